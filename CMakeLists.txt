@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(etcdboot VERSION 0.1.0 DESCRIPTION "A kubeadm-style bootstrapper for local etcd" LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests" ON)
+option(ETCDBOOT_FUZZ "Build the libFuzzer targets; needs clang" OFF)
+set(ETCDBOOT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+add_subdirectory(lib)
+#add_subdirectory(phases)
+#add_subdirectory(cmd)
+#include(cmake/package.cmake)
+
+#if(BUILD_TESTING)
+#  enable_testing()
+#  add_subdirectory(tests)
+#endif()

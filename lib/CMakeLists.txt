@@ -1,0 +1,19 @@
+# One library a folder. A folder includes only folders above it in this list; tests/integration/test_tree.py checks that.
+
+# yaml-cpp 0.8 moved its target into a namespace.
+set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+
+etcdboot_library(text text)
+etcdboot_library(diag diag USES text)
+etcdboot_library(doc doc USES diag LINKS ${yaml_cpp} nlohmann_json::nlohmann_json)
+etcdboot_library(net net USES diag LINKS resolv Threads::Threads ${CMAKE_DL_LIBS})
+etcdboot_library(config config USES doc)
+etcdboot_library(flags flags USES config net)
+
+# libcurl is loaded at its first use, so only its headers are needed here.
+target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+
+file(READ flags/flags.tsv FLAGS_TSV)
+file(READ flags/gates.tsv GATES_TSV)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS flags/flags.tsv flags/gates.tsv)
+configure_file(flags/table_data.hpp.in flags/table_data.hpp @ONLY)

@@ -1,0 +1,144 @@
+#include "lib/config/read.hpp"
+
+#include "lib/doc/yaml.hpp"
+
+namespace etcdboot::config {
+namespace {
+
+// One argument of another program. The rest of its arguments are kubeadm's business, and go unchecked.
+Field foreign_arg(const Cursor& args, std::string_view name) {
+  Field result;
+  for (const auto& entry : args.value().entries()) {
+    if (bare_name(entry.key) == name) result = args.enter(entry).field();
+  }
+  if (!args.value().is_list()) return result;
+  for (const auto& item : args.items()) {
+    if (bare_name(item.value()["name"].str()) == name) result = item["value"].field();
+  }
+  return result;
+}
+
+Cluster read_cluster(const Cursor& root) {
+  Cluster cluster;
+  cluster.source = root.origin().source;
+  Strings keys{"etcd"};
+  for (const auto& field : cluster_fields) {
+    cluster.*field.member = root[field.path].field();
+    keys.push_back(text::cut(field.path, ".").before);
+  }
+  root.warn_of_near_misses(keys);
+  root["networking"].warn_of_near_misses({"dnsDomain"});
+  if (root.value()["apiServer"].is_map())
+    cluster.etcd_servers = foreign_arg(root["apiServer.extraArgs"], "etcd-servers");
+  cluster.etcd = read_etcd(root["etcd"], true);
+  return cluster;
+}
+
+Discovery read_discovery(const Cursor& root) {
+  const auto token = root["discovery.bootstrapToken"];
+  root["discovery"].warn_of_near_misses({"bootstrapToken", "file", "timeout"}, {"tlsBootstrapToken"});
+  token.warn_of_near_misses({"apiServerEndpoint", "token", "caCertHashes", "unsafeSkipCAVerification"});
+  Discovery discovery{token["apiServerEndpoint"].field(),
+                      token["token"].field(),
+                      token["caCertHashes"].fields(),
+                      token["unsafeSkipCAVerification"].truth(),
+                      root["discovery.file.kubeConfigPath"].field(),
+                      root["discovery.timeout"].field()};
+  discovery.timeout.override_with(root["timeouts.discovery"].field());
+  if (!discovery.token) discovery.token = root["discovery.tlsBootstrapToken"].field();
+  return discovery;
+}
+
+Node read_node(const Cursor& root, Node::Kind kind) {
+  const bool joins = kind == Node::Kind::join;
+  Node node;
+  node.source = root.origin().source;
+  node.kind = kind;
+  root.warn_of_near_misses(
+      {"etcd", "nodeRegistration", "localAPIEndpoint", "patches", "dryRun", "timeouts", "discovery", "controlPlane"});
+  root["nodeRegistration"].warn_of_near_misses({"name", "kubeletExtraArgs"});
+  root["patches"].warn_of_near_misses({"directory"});
+  root["timeouts"].warn_of_near_misses({"etcdAPICall"});
+  const auto endpoint = root[joins ? "controlPlane.localAPIEndpoint" : "localAPIEndpoint"];
+  endpoint.warn_of_near_misses({"advertiseAddress"});
+
+  node.name = root["nodeRegistration.name"].field();
+  node.api_address = endpoint["advertiseAddress"].field();
+  node.node_ip = foreign_arg(root["nodeRegistration.kubeletExtraArgs"], "node-ip");
+  node.patches_dir = root["patches.directory"].field();
+  node.etcd_api_timeout = root["timeouts.etcdAPICall"].field();
+  node.dry_run = root["dryRun"].truth();
+  node.etcd = read_etcd(root["etcd"], false);
+  if (!joins) return node;
+
+  root["controlPlane"].warn_of_near_misses({"localAPIEndpoint", "certificateKey"});
+  if (root.value().find("localAPIEndpoint") != nullptr) {
+    root.diagnostics().warn(root["localAPIEndpoint"].origin(),
+                            "localAPIEndpoint is ignored; in a JoinConfiguration it stands under controlPlane");
+  }
+  node.control_plane = root.value().find("controlPlane") != nullptr;
+  node.certificate_key = root["controlPlane.certificateKey"].field();
+  node.discovery = read_discovery(root);
+  return node;
+}
+
+void check_api_version(const Cursor& place) {
+  const auto version = text::cut(place.field().value, "kubeadm.k8s.io/");
+  const Strings known{"v1beta1", "v1beta2", "v1beta3", "v1beta4", "v1"};
+  // All versions are read alike, so a document that names none is not in doubt.
+  if (!place.field() || (version.before.empty() && contains(known, version.after))) return;
+  place.refuse("is " + text::quote(place.field().value) + ", which etcdboot does not read",
+               "write kubeadm.k8s.io/v1beta4; v1beta1 to v1beta3 and v1 are read too");
+}
+
+void read_document(const doc::Value& value, const std::string& source, Documents& documents, Diagnostics& diagnostics) {
+  const Cursor root(value, {source, value.line()}, "", diagnostics);
+  if (!value.is_map()) {
+    return diagnostics.refuse(root.origin(), "this document is not a map of fields",
+                              "start it with `apiVersion: kubeadm.k8s.io/v1beta4` and a `kind`");
+  }
+  const auto kind = root["kind"].field().value;
+  const Strings ours{"ClusterConfiguration", "InitConfiguration", "JoinConfiguration"};
+  const auto& api = value["apiVersion"].str();
+  if (contains(ours, kind) && (!text::has(api, ".") || text::has(text::lower(api), "kubeadm"))) {
+    check_api_version(root["apiVersion"]);
+    if (kind == ours[0]) return documents.clusters.push_back(read_cluster(root));
+    documents.nodes.push_back(read_node(root, kind == ours[1] ? Node::Kind::init : Node::Kind::join));
+  } else if (kind == "ConfigMap" && value["data"][ours[0]].is_scalar()) {
+    const auto inner = root["data.ClusterConfiguration"];
+    // Blank lines in front keep the line numbers those of the file.
+    const std::string padding(static_cast<std::size_t>(inner.origin().line), '\n');
+    for (const auto& each : doc::read_yaml(padding + inner.value().str(), source)) {
+      if (each["kind"].str() == ours[0]) read_document(each, source, documents, diagnostics);
+    }
+  } else if (kind == "List") {
+    for (const auto& item : value["items"].items()) read_document(item, source, documents, diagnostics);
+  } else if (kind.empty() && !value.entries().empty()) {
+    diagnostics.refuse(root.origin(), "this document has no `kind`", "add one of " + text::join(ours, ", "));
+  } else if (const auto meant = text::closest(kind, ours);
+             !meant.empty() && meant != kind && kind != "ResetConfiguration") {
+    root["kind"].refuse("is " + text::quote(kind) + ", which is not a known kind", "did you mean " + meant + "?");
+  }
+}
+
+}  // namespace
+
+Documents read(std::string_view bytes, const std::string& source, Diagnostics& diagnostics) {
+  Documents documents;
+  try {
+    const auto values = doc::read_yaml(bytes, source);
+    if (values.empty())
+      diagnostics.refuse({source}, "the file is empty", "`etcdboot config print` gives a starter file");
+    const auto earlier = diagnostics.problems.size();
+    for (const auto& value : values) read_document(value, source, documents, diagnostics);
+    if (!values.empty() && documents.clusters.empty() && documents.nodes.empty() &&
+        earlier == diagnostics.problems.size()) {
+      diagnostics.warn({source}, "the file holds no ClusterConfiguration, InitConfiguration or JoinConfiguration");
+    }
+  } catch (const Error& error) {
+    append(diagnostics.problems, error.problems());
+  }
+  return documents;
+}
+
+}  // namespace etcdboot::config

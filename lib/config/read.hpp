@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/config/cursor.hpp"
+#include "lib/config/types.hpp"
+
+namespace etcdboot::config {
+
+/// The kubeadm documents in a file's bytes, those inside a `kubeadm-config` ConfigMap included. Checks their shape;
+/// what the values mean is checked when they are merged. Problems go to `diagnostics`.
+Documents read(std::string_view bytes, const std::string& source, Diagnostics& diagnostics);
+
+/// The `etcd` section of a document.
+LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide);
+/// `extraArgs`, as a map or as a list.
+std::vector<Arg> read_args(const Cursor& args);
+std::vector<Env> read_envs(const Cursor& envs);
+/// A flag's name without its leading dashes.
+std::string bare_name(std::string_view name);
+
+}  // namespace etcdboot::config

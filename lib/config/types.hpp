@@ -1,0 +1,140 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/diag/error.hpp"
+#include "lib/doc/value.hpp"
+
+/// kubeadm's config documents as plain values: only the fields that etcdboot reads, each with its origin.
+namespace etcdboot::config {
+
+/// A setting. Empty means that it was not given.
+struct Field {
+  std::string value;
+  Origin origin;
+
+  explicit operator bool() const { return !value.empty(); }
+  /// Takes `higher` if that was given.
+  void override_with(const Field& higher) {
+    if (higher) *this = higher;
+  }
+};
+using Fields = std::vector<Field>;
+
+enum class MergeMethod { replace, append, prepend };
+
+/// An entry of `extraArgs`, its name without dashes. An empty value removes the flag.
+struct Arg {
+  std::string name;
+  std::string value;
+  Origin origin;
+  MergeMethod method = MergeMethod::replace;
+};
+
+struct Env {
+  std::string name;
+  std::string value;
+  Origin origin;
+  doc::Value value_from = {};
+};
+
+struct Volume {
+  std::string name;
+  std::string host_path;
+  std::string mount_path;
+  std::string path_type = {};
+  bool read_only = false;
+  Origin origin = {};
+};
+
+/// `etcd.local`.
+struct LocalEtcd {
+  Field image_repository;
+  Field image_tag;
+  Field version;
+  Field data_dir;
+  Field advertise_address;
+  Fields advertise_subnets;
+  Fields server_sans;
+  Fields peer_sans;
+  std::vector<Arg> args;
+  std::vector<Env> envs;
+  std::vector<Volume> volumes;
+};
+
+/// A ClusterConfiguration.
+struct Cluster {
+  std::string source;
+  Field kubernetes_version;
+  Field image_repository;
+  Field certificates_dir;
+  Field encryption_algorithm;
+  Field certificate_validity;
+  Field ca_validity;
+  Field dns_domain;
+  /// The API server's `etcd-servers` argument.
+  Field etcd_servers;
+  LocalEtcd etcd;
+};
+
+struct Discovery {
+  Field endpoint;
+  Field token;
+  Fields ca_cert_hashes;
+  bool skip_ca_verification = false;
+  Field file;
+  Field timeout;
+};
+
+/// An InitConfiguration or JoinConfiguration.
+struct Node {
+  enum class Kind { init, join };
+
+  std::string source;
+  Kind kind = Kind::init;
+  Field name;
+  Field api_address;
+  Field node_ip;
+  Field patches_dir;
+  Field etcd_api_timeout;
+  Field certificate_key;
+  bool dry_run = false;
+  bool control_plane = false;
+  Discovery discovery;
+  LocalEtcd etcd;
+};
+
+/// The documents of one or more files, in the order given.
+struct Documents {
+  std::vector<Cluster> clusters;
+  std::vector<Node> nodes;
+};
+
+/// A text field of a document: its dotted path and its member. These tables drive reading, writing and merging.
+template <class Document>
+struct FieldPath {
+  const char* path;
+  Field Document::*member;
+};
+
+inline constexpr FieldPath<LocalEtcd> local_fields[] = {
+    {"imageRepository", &LocalEtcd::image_repository},
+    {"imageTag", &LocalEtcd::image_tag},
+    {"version", &LocalEtcd::version},
+    {"dataDir", &LocalEtcd::data_dir},
+    {"advertiseAddress", &LocalEtcd::advertise_address},
+};
+
+inline constexpr FieldPath<Cluster> cluster_fields[] = {
+    {"kubernetesVersion", &Cluster::kubernetes_version},
+    {"imageRepository", &Cluster::image_repository},
+    {"certificatesDir", &Cluster::certificates_dir},
+    {"encryptionAlgorithm", &Cluster::encryption_algorithm},
+    {"certificateValidityPeriod", &Cluster::certificate_validity},
+    {"caCertificateValidityPeriod", &Cluster::ca_validity},
+    {"networking.dnsDomain", &Cluster::dns_domain},
+};
+
+}  // namespace etcdboot::config

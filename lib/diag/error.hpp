@@ -1,0 +1,69 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace etcdboot {
+
+/// The exit statuses, which are kubeadm's.
+enum class Exit { ok = 0, failed = 1, preflight = 2, invalid = 3 };
+
+/// Where a value came from: a file and line, a command-line flag, or a word such as "default".
+struct Origin {
+  std::string source;
+  int line = 0;
+
+  std::string str() const;
+  bool operator==(const Origin&) const = default;
+};
+
+/// One thing that is wrong: where, what (the value and the reason), and what to do about it.
+struct Problem {
+  Origin origin;
+  std::string what;
+  std::string fix;
+
+  std::string str() const;
+};
+
+/// The one exception family. `cmd` turns it into text and an exit status.
+class Error : public std::runtime_error {
+ public:
+  Error(Exit status, std::vector<Problem> problems);
+  Error(Exit status, std::string what, std::string fix = "");
+  /// A failure while running.
+  explicit Error(std::string what, std::string fix = "");
+
+  Exit status() const { return status_; }
+  const std::vector<Problem>& problems() const { return problems_; }
+  /// This error with one more paragraph, such as what became of the work that it cut short.
+  Error followed_by(std::string what, std::string fix = "") const;
+
+ private:
+  Exit status_;
+  std::vector<Problem> problems_;
+};
+
+/// An Error for the system call that just failed: "cannot ACTION: reason".
+Error system_failure(const std::string& action);
+
+struct Notice {
+  bool warning = false;
+  Origin origin;
+  std::string what;
+};
+
+/// Collects all that reading and checking have to say, so that it is reported together.
+struct Diagnostics {
+  std::vector<Problem> problems;
+  std::vector<Notice> notices;
+
+  void refuse(Origin origin, std::string what, std::string fix);
+  void warn(Origin origin, std::string what);
+  void note(Origin origin, std::string what);
+  /// Throws the problems, if any, in file and line order.
+  void raise(Exit status = Exit::invalid) const;
+};
+
+}  // namespace etcdboot

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/doc/value.hpp"
+
+namespace etcdboot::doc {
+
+constexpr std::size_t max_file_size = std::size_t{4} << 20U;
+constexpr std::size_t max_nesting = 100;
+/// Values in one file, and bytes of text in them, with every alias expanded.
+constexpr std::size_t max_values = 250'000;
+constexpr std::size_t max_expanded_size = 4 * max_file_size;
+
+/// The non-empty documents of a YAML or JSON file, with aliases and `<<` merges resolved.
+/// Throws an invalid-input Error that names `source` and the line for bad syntax or a passed limit.
+std::vector<Value> read_yaml(std::string_view bytes, const std::string& source);
+
+/// Block-style YAML with sorted keys, laid out as kubeadm does. A string always reads back as a string.
+std::string to_yaml(const Value& value);
+
+}  // namespace etcdboot::doc

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/flags/settings.hpp"
+#include "lib/flags/version.hpp"
+
+namespace etcdboot::flags {
+
+/// The node that flags are rendered for.
+struct Machine {
+  std::string name;
+  net::Ip address;
+  Origin address_origin = {};
+  /// The addresses that it is known to have.
+  std::vector<net::Subnet> subnets = {};
+  /// False on a workstation, where the node may have more addresses than `subnets` shows.
+  bool is_here = false;
+
+  bool has(const net::Ip& ip) const;
+};
+
+/// Where in a member's life the flags are rendered.
+enum class Stage {
+  found,   ///< Init: the founding flags count.
+  seal,    ///< A founder whose cluster has formed: as `found`, but it can never start a new cluster.
+  join,    ///< Cluster-wide founding flags are dropped, and cluster-wide advertised hosts rewritten.
+  member,  ///< Apply and restore: as `join`, and the node's own founding flags are dropped too.
+};
+
+struct Membership {
+  Stage stage = Stage::found;
+  /// The members that are known. This node's entry is replaced, or added at the end.
+  std::vector<Peer> peers = {};
+  /// Whether `peers` is the live member list.
+  bool is_live = false;
+  /// The name that a member keeps.
+  std::string name = {};
+  /// The hosts that the member already advertises.
+  Strings own_hosts = {};
+  /// False if `discovery-srv` must give way to the member list.
+  bool srv_fits = true;
+};
+
+struct Context {
+  Release release;
+  Machine machine;
+  Membership membership = {};
+  std::string certificates_dir = "/etc/kubernetes/pki";
+  std::string dns_domain = "cluster.local";
+  bool allow_unknown_flags = false;
+};
+
+/// One source of flags.
+struct Layer {
+  Scope scope = Scope::node;
+  std::vector<config::Arg> args = {};
+  std::vector<config::Env> envs = {};
+};
+
+}  // namespace etcdboot::flags

@@ -1,0 +1,104 @@
+#include "lib/text/units.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <limits>
+
+#include "lib/text/strings.hpp"
+
+namespace etcdboot::text {
+namespace {
+
+constexpr auto largest_signed = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
+
+std::uint64_t nanoseconds_in(std::string_view unit) {
+  if (unit == "ns") return 1;
+  if (unit == "us" || unit == "µs" || unit == "μs") return 1'000;
+  if (unit == "ms") return 1'000'000;
+  if (unit == "s") return 1'000'000'000;
+  if (unit == "m") return 60'000'000'000;
+  return unit == "h" ? 3'600'000'000'000 : 0;
+}
+
+std::string_view take_until(std::string_view& text, std::size_t end) {
+  const auto taken = text.substr(0, end);
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool take_sign(std::string_view& text) {
+  const bool negative = text.starts_with('-');
+  if (negative || text.starts_with('+')) text.remove_prefix(1);
+  return negative;
+}
+
+std::string format_utc(std::time_t time, bool compact) {
+  std::tm parts{};
+  gmtime_r(&time, &parts);
+  std::array<char, 64> buffer{};
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), compact ? "%Y%m%dT%H%M%SZ" : "%FT%TZ", &parts)};
+}
+
+}  // namespace
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  const bool negative = take_sign(text);
+  if (text == "0") return Duration(0);
+  if (text.empty()) return std::nullopt;
+  std::uint64_t total = 0;
+  while (!text.empty()) {
+    const auto number = cut(take_until(text, text.find_first_not_of("0123456789.")), ".");
+    const auto unit = nanoseconds_in(take_until(text, text.find_first_of("0123456789.")));
+    if (unit == 0 || (number.before.empty() && number.after.empty()) || has(number.after, ".")) return std::nullopt;
+    const auto whole = parse_unsigned("0" + number.before);
+    if (!whole || *whole > (largest_signed - total) / unit) return std::nullopt;
+    total += *whole * unit;
+    auto place = unit;
+    for (const char digit : number.after) total += static_cast<std::uint64_t>(digit - '0') * (place /= 10);
+    if (total > largest_signed) return std::nullopt;
+  }
+  return Duration(static_cast<std::int64_t>(total) * (negative ? -1 : 1));
+}
+
+std::optional<bool> parse_go_bool(std::string_view text) {
+  if (contains(Strings{"1", "t", "T", "true", "True", "TRUE"}, text)) return true;
+  if (contains(Strings{"0", "f", "F", "false", "False", "FALSE"}, text)) return false;
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_go_unsigned(std::string_view text) {
+  if (text.starts_with('_') || text.ends_with('_') || has(text, "__")) return std::nullopt;
+  const auto prefix = lower(text.substr(0, 2));
+  const int base = prefix == "0x" ? 16 : prefix == "0o" ? 8 : prefix == "0b" ? 2 : 0;
+  if (base != 0) return parse_unsigned(replace_all(text.substr(2), "_", ""), base);
+  return parse_unsigned(replace_all(text, "_", ""), text.starts_with('0') ? 8 : 10);
+}
+
+std::optional<std::int64_t> parse_go_signed(std::string_view text) {
+  const bool negative = take_sign(text);
+  const auto size = parse_go_unsigned(text);
+  if (!size || *size > largest_signed + (negative ? 1 : 0)) return std::nullopt;
+  return static_cast<std::int64_t>(negative ? ~*size + 1 : *size);
+}
+
+std::string format_duration(Duration duration) {
+  if (duration < 1s) return fmt::format("{}ms", duration / 1ms);
+  if (duration < 2min) return fmt::format("{}s", duration / 1s);
+  if (duration < 2h) return fmt::format("{}m", duration / 1min);
+  if (duration < 48h) return fmt::format("{}h", duration / 1h);
+  return fmt::format("{}d", duration / 24h);
+}
+
+std::string format_size(std::uint64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} B", bytes);
+  auto size = static_cast<double>(bytes) / 1000;
+  std::string_view prefixes = "kMGTPE";
+  for (; size >= 1000; size /= 1000) prefixes.remove_prefix(1);
+  return fmt::format("{:.1f} {}B", size, prefixes[0]);
+}
+
+std::string format_time(std::time_t time) { return format_utc(time, false); }
+std::string time_stamp() { return format_utc(std::time(nullptr), true); }
+
+}  // namespace etcdboot::text

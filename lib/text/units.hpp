@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace etcdboot {
+
+using Duration = std::chrono::nanoseconds;
+using namespace std::chrono_literals;
+
+}  // namespace etcdboot
+
+/// Numbers, durations, sizes and dates as etcd, kubeadm and people spell them.
+namespace etcdboot::text {
+
+/// Go's duration syntax, such as `1h30m` or `-1.5s`. It has no day unit.
+std::optional<Duration> parse_duration(std::string_view text);
+/// Go's boolean spellings: 1, t, T, true, True, TRUE and their opposites.
+std::optional<bool> parse_go_bool(std::string_view text);
+/// Integers as Go's flag package reads them: `0x`, `0o` and `0b` prefixes, a leading 0 for octal, and underscores.
+std::optional<std::uint64_t> parse_go_unsigned(std::string_view text);
+std::optional<std::int64_t> parse_go_signed(std::string_view text);
+
+std::string format_duration(Duration duration);
+std::string format_size(std::uint64_t bytes);
+/// RFC 3339, in UTC.
+std::string format_time(std::time_t time);
+/// The present moment as part of a file name, such as 20260131T120000Z.
+std::string time_stamp();
+
+}  // namespace etcdboot::text
