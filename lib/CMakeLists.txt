@@ -9,9 +9,17 @@ etcdboot_library(doc doc USES diag LINKS ${yaml_cpp} nlohmann_json::nlohmann_jso
 etcdboot_library(net net USES diag LINKS resolv Threads::Threads ${CMAKE_DL_LIBS})
 etcdboot_library(config config USES doc)
 etcdboot_library(flags flags USES config net)
+etcdboot_library(host host USES net)
+etcdboot_library(pki pki USES host LINKS OpenSSL::Crypto Threads::Threads)
+etcdboot_library(manifest manifest USES flags)
+etcdboot_library(render render USES manifest pki)
+etcdboot_library(etcd etcd USES doc pki)
+etcdboot_library(kube kube USES doc pki)
+etcdboot_library(cluster cluster USES etcd flags)
+etcdboot_library(node node USES etcd kube render)
 
 # libcurl is loaded at its first use, so only its headers are needed here.
-target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
 
 file(READ flags/flags.tsv FLAGS_TSV)
 file(READ flags/gates.tsv GATES_TSV)

@@ -20,7 +20,7 @@ void Cursor::refuse(const std::string& what, const std::string& fix) const {
 
 Cursor Cursor::enter(const doc::Entry& entry) const {
   const auto key = text::printable(entry.key.substr(0, 100));
-  return {entry.value, {origin_.source, entry.line}, path_.empty() ? key : path_ + "." + key, *diagnostics_};
+  return {entry.value, at_line(entry.line), path_.empty() ? key : path_ + "." + key, *diagnostics_};
 }
 
 Cursor Cursor::child(const std::string& key) const {
@@ -53,8 +53,7 @@ std::vector<Cursor> Cursor::items() const {
   }
   std::vector<Cursor> result;
   for (const auto& item : value_->items()) {
-    result.emplace_back(item, Origin{origin_.source, item.line()}, fmt::format("{}[{}]", path_, result.size()),
-                        *diagnostics_);
+    result.emplace_back(item, at_line(item.line()), fmt::format("{}[{}]", path_, result.size()), *diagnostics_);
   }
   return result;
 }

@@ -36,6 +36,8 @@ class Cursor {
 
  private:
   Cursor child(const std::string& key) const;
+  /// A root without a line number gives none to what lies below it.
+  Origin at_line(int line) const { return {origin_.source, origin_.line > 0 ? line : 0}; }
 
   const doc::Value* value_;
   Origin origin_;

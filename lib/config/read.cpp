@@ -91,8 +91,9 @@ void check_api_version(const Cursor& place) {
                "write kubeadm.k8s.io/v1beta4; v1beta1 to v1beta3 and v1 are read too");
 }
 
-void read_document(const doc::Value& value, const std::string& source, Documents& documents, Diagnostics& diagnostics) {
-  const Cursor root(value, {source, value.line()}, "", diagnostics);
+void read_document(const doc::Value& value, const std::string& source, Documents& documents, Diagnostics& diagnostics,
+                   bool with_lines = true) {
+  const Cursor root(value, {source, with_lines ? value.line() : 0}, "", diagnostics);
   if (!value.is_map()) {
     return diagnostics.refuse(root.origin(), "this document is not a map of fields",
                               "start it with `apiVersion: kubeadm.k8s.io/v1beta4` and a `kind`");
@@ -138,6 +139,14 @@ Documents read(std::string_view bytes, const std::string& source, Diagnostics& d
   } catch (const Error& error) {
     append(diagnostics.problems, error.problems());
   }
+  return documents;
+}
+
+Documents read_saved(std::string_view yaml, const std::string& source) {
+  Documents documents;
+  Diagnostics diagnostics;
+  for (const auto& value : doc::read_yaml(yaml, source)) read_document(value, source, documents, diagnostics, false);
+  diagnostics.raise();
   return documents;
 }
 

@@ -27,7 +27,7 @@ Error::Error(std::string what, std::string fix) : Error(Exit::failed, std::move(
 
 Error Error::followed_by(std::string what, std::string fix) const {
   auto all = problems_;
-  all.push_back({{}, std::move(what), std::move(fix)});
+  all.push_back({{}, std::move(what), std::move(fix), true});
   return {status_, std::move(all)};
 }
 

@@ -23,6 +23,8 @@ struct Problem {
   Origin origin;
   std::string what;
   std::string fix;
+  /// Not a fault of its own, but what became of the work that the fault before it cut short.
+  bool is_sequel = false;
 
   std::string str() const;
 };

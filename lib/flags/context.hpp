@@ -37,6 +37,8 @@ struct Membership {
   bool is_live = false;
   /// The name that a member keeps.
   std::string name = {};
+  /// The peer URLs for which `peers` was written. While they stand, so does that list, word for word.
+  net::Urls listed_for = {};
   /// The hosts that the member already advertises.
   Strings own_hosts = {};
   /// False if `discovery-srv` must give way to the member list.

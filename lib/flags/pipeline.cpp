@@ -28,6 +28,8 @@ std::string advertised_for(const Settings& so_far, const char* listen_flag, std:
 
 std::string member_list(const Settings& so_far, const Membership& membership) {
   const Peer self{so_far.get("name", "default"), so_far.urls("initial-advertise-peer-urls")};
+  if (!membership.peers.empty() && net::same_urls(membership.listed_for, self.urls))
+    return spell_peers(membership.peers);
   std::vector<Peer> peers;
   bool placed = false;
   for (const auto& peer : membership.peers) {

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/flags/settings.hpp"
+
+namespace etcdboot::manifest {
+
+/// The flags that name a file which etcd reads.
+const Strings& file_flags();
+
+struct MountInputs {
+  std::string certificates_dir;
+  /// `extraVolumes`, low to high.
+  std::vector<config::Volume> extra = {};
+  /// The places that a patch mounts something on.
+  Strings patched = {};
+  /// The host's own mount points.
+  Strings host_mounts = {};
+};
+
+/// The volumes that give etcd every path that its flags name, and the extra ones.
+std::vector<config::Volume> volumes_for(const flags::Settings& settings, const MountInputs& inputs,
+                                        Diagnostics& diagnostics);
+
+}  // namespace etcdboot::manifest

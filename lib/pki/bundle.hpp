@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "lib/pki/certificate.hpp"
+#include "lib/text/units.hpp"
+
+/// One node's certificates, as values: which there are, and how to get from those that it has to those that it needs.
+namespace etcdboot::pki {
+
+enum class Role { ca, server, peer, healthcheck_client, apiserver_client };
+
+struct RoleInfo {
+  Role role;
+  /// kubeadm's name for it.
+  const char* name;
+  /// Below the certificates directory, less `.crt` or `.key`.
+  const char* file;
+  /// Null where it is the node's name.
+  const char* common_name;
+  const char* purpose;
+};
+
+inline constexpr std::array<RoleInfo, 5> roles{{
+    {Role::ca, "etcd-ca", "etcd/ca", "etcd-ca", "the CA that signs the others"},
+    {Role::server, "etcd-server", "etcd/server", nullptr, "the certificate that serves clients"},
+    {Role::peer, "etcd-peer", "etcd/peer", nullptr, "the certificate that members show each other"},
+    {Role::healthcheck_client, "etcd-healthcheck-client", "etcd/healthcheck-client", "kube-etcd-healthcheck-client",
+     "the client certificate for health checks and tools"},
+    {Role::apiserver_client, "apiserver-etcd-client", "apiserver-etcd-client", "kube-apiserver-etcd-client",
+     "the API server's client certificate"},
+}};
+
+inline const RoleInfo& info(Role role) { return roles.at(static_cast<std::size_t>(role)); }
+
+struct Bundle {
+  std::array<Pair, roles.size()> pairs;
+
+  Pair& operator[](Role role) { return pairs.at(static_cast<std::size_t>(role)); }
+  const Pair& operator[](Role role) const { return pairs.at(static_cast<std::size_t>(role)); }
+  bool operator==(const Bundle&) const = default;
+};
+
+/// What a node's config asks of its certificates.
+struct Needs {
+  std::string directory = "/etc/kubernetes/pki";
+  std::string node_name = {};
+  std::string algorithm = "RSA-2048";
+  Duration validity = 24h * 365;
+  Duration ca_validity = 24h * 3650;
+  /// Besides the node's name and loopback, which each new certificate gets.
+  Strings server_sans = {};
+  Strings peer_sans = {};
+};
+
+/// The certificates that must be issued, each with the reason, such as "is missing".
+using Faults = std::map<Role, std::string>;
+
+/// Judges all but the `skipped`. Throws if mending would take a CA key that is not there, or would replace a CA or
+/// another CA's certificate.
+Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Role>& skipped = {});
+
+/// `have` with those certificates issued. New keys are made in parallel, and old ones are kept.
+Bundle mend(const Bundle& have, const Needs& needs, const Faults& faults);
+
+}  // namespace etcdboot::pki

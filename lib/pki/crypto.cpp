@@ -1,0 +1,118 @@
+#include "lib/pki/crypto.hpp"
+
+#include <openssl/err.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
+#include "lib/pki/openssl.hpp"
+#include "lib/text/encoding.hpp"
+#include "lib/text/strings.hpp"
+
+namespace etcdboot::pki {
+
+using openssl::buffer_of;
+using openssl::bytes_of;
+using DigestContext = openssl::Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
+
+Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  openssl::need(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1, "start a digest");
+}
+
+void Sha256::add(std::string_view bytes) {
+  openssl::need(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1, "compute a digest");
+}
+
+std::string Sha256::finish() {
+  std::string digest(size, '\0');
+  openssl::need(EVP_DigestFinal_ex(context_.get(), buffer_of(digest), nullptr) == 1, "compute a digest");
+  return digest;
+}
+
+std::string sha256(std::string_view bytes) {
+  Sha256 digest;
+  digest.add(bytes);
+  return digest.finish();
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  std::string code(Sha256::size, '\0');
+  openssl::need(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(),
+                     buffer_of(code), nullptr) != nullptr,
+                "compute an HMAC");
+  return code;
+}
+
+bool same_secret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+std::string random_hex(std::size_t bytes) {
+  std::string random(bytes, '\0');
+  openssl::need(RAND_bytes(buffer_of(random), static_cast<int>(bytes)) == 1, "draw random bytes");
+  return text::to_hex(random);
+}
+
+std::string sign(std::string_view message, const std::string& key) {
+  const auto signer = openssl::read_key(key);
+  const DigestContext context(EVP_MD_CTX_new());
+  openssl::need(signer && EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, signer.get()) == 1,
+                "sign with the peer key");
+  auto size = static_cast<std::size_t>(EVP_PKEY_get_size(signer.get()));
+  std::string signature(size, '\0');
+  openssl::need(EVP_DigestSign(context.get(), buffer_of(signature), &size, bytes_of(message), message.size()) == 1,
+                "sign with the peer key");
+  signature.resize(size);
+  return signature;
+}
+
+bool verify(std::string_view message, std::string_view signature, const std::string& certificate) {
+  const auto signers = openssl::read_certificates(certificate);
+  const DigestContext context(EVP_MD_CTX_new());
+  const bool holds =
+      !signers.empty() &&
+      EVP_DigestVerifyInit(context.get(), nullptr, EVP_sha256(), nullptr, X509_get0_pubkey(signers.front().get())) ==
+          1 &&
+      EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(message), message.size()) == 1;
+  ERR_clear_error();
+  return holds;
+}
+
+std::optional<std::string> decrypt(std::string_view sealed, std::string_view key) {
+  constexpr std::size_t nonce_size = 12;
+  constexpr std::size_t tag_size = 16;
+  if (key.size() != 32 || sealed.size() < nonce_size + tag_size) return std::nullopt;
+  const auto body = sealed.substr(nonce_size, sealed.size() - nonce_size - tag_size);
+  std::string tag(sealed.substr(sealed.size() - tag_size));
+  std::string plain(body.size(), '\0');
+  const openssl::Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context(EVP_CIPHER_CTX_new());
+  int size = 0;
+  const bool opened =
+      EVP_DecryptInit_ex(context.get(), EVP_aes_256_gcm(), nullptr, bytes_of(key), bytes_of(sealed)) == 1 &&
+      EVP_DecryptUpdate(context.get(), buffer_of(plain), &size, bytes_of(body), static_cast<int>(body.size())) == 1 &&
+      EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_GCM_SET_TAG, tag_size, tag.data()) == 1 &&
+      EVP_DecryptFinal_ex(context.get(), buffer_of(plain) + size, &size) == 1;
+  return opened ? std::optional(plain) : std::nullopt;
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string encoded((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  encoded.resize(
+      static_cast<std::size_t>(EVP_EncodeBlock(buffer_of(encoded), bytes_of(bytes), static_cast<int>(bytes.size()))));
+  return encoded;
+}
+
+std::string to_base64_url(std::string_view bytes) {
+  return text::replace_all(text::replace_all(text::replace_all(to_base64(bytes), "+", "-"), "/", "_"), "=", "");
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  const auto packed = text::join(text::words(text), "");
+  std::string bytes(packed.size() / 4 * 3 + 3, '\0');
+  const int size = EVP_DecodeBlock(buffer_of(bytes), bytes_of(packed), static_cast<int>(packed.size()));
+  const int padding = packed.ends_with("==") ? 2 : packed.ends_with('=') ? 1 : 0;
+  if (size < padding) return std::nullopt;
+  bytes.resize(static_cast<std::size_t>(size - padding));
+  return bytes;
+}
+
+}  // namespace etcdboot::pki

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "lib/pki/certificate.hpp"
+#include "lib/text/units.hpp"
+
+/// Making keys and certificates, in kubeadm's form.
+namespace etcdboot::pki {
+
+/// The values of `encryptionAlgorithm`, the default first.
+const Strings& algorithms();
+std::string make_key(const std::string& algorithm);
+
+struct Subject {
+  std::string common_name;
+  std::string organization = {};
+  Strings sans = {};
+  /// Every leaf has clientAuth.
+  bool server_auth = false;
+};
+
+std::string make_authority(const std::string& key, Duration validity);
+std::string issue(const Subject& subject, const std::string& key, const Pair& authority, Duration validity);
+/// `certificate` with new dates and a new serial number; its subject, key and extensions stay.
+std::string renew(const std::string& certificate, const Pair& authority, Duration validity);
+/// A client certificate for this run alone, which is never written to disk.
+Pair short_lived_client(const Subject& subject, const Pair& authority);
+
+}  // namespace etcdboot::pki

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <openssl/bio.h>
+#include <openssl/evp.h>
+#include <openssl/x509.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Owners for OpenSSL's objects. For this folder alone.
+namespace etcdboot::pki::openssl {
+
+template <auto free>
+struct Free {
+  template <class Object>
+  void operator()(Object* object) const {
+    free(object);
+  }
+};
+template <class Object, auto free>
+using Owned = std::unique_ptr<Object, Free<free>>;
+
+using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
+using Cert = Owned<X509, X509_free>;
+
+/// Null if `pem` holds none, or an encrypted one.
+Key read_key(std::string_view pem);
+std::vector<Cert> read_certificates(std::string_view pem);
+/// The first certificate. Throws if there is none.
+Cert read_certificate(std::string_view pem);
+std::string to_pem(EVP_PKEY* key);
+std::string to_pem(X509* certificate);
+
+/// Throws OpenSSL's last error unless `succeeded`.
+void need(bool succeeded, const char* action);
+
+inline const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
+inline unsigned char* buffer_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+}  // namespace etcdboot::pki::openssl

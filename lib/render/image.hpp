@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "lib/render/inputs.hpp"
+
+namespace etcdboot::render {
+
+struct Image {
+  std::string reference;
+  flags::Release release;
+  /// Where the tag came from.
+  Origin origin;
+};
+
+Image choose_image(const Inputs& inputs, Diagnostics& diagnostics);
+/// `reference`, with the etcd version that `version`, or else its tag, gives.
+Image describe_image(const std::string& reference, const Origin& origin, const config::Field& version,
+                     Diagnostics& diagnostics);
+
+struct Reference {
+  /// All before the image's own name.
+  std::string repository;
+  std::string name;
+  /// With any digest.
+  std::string tag;
+};
+Reference split_reference(const std::string& reference);
+
+/// The newest tag that kubeadm is known to use for a minor of etcd.
+std::string newest_tag(int minor);
+
+}  // namespace etcdboot::render

@@ -1,0 +1,134 @@
+#include "lib/render/machine.hpp"
+
+#include <fmt/core.h>
+
+namespace etcdboot::render {
+namespace {
+
+struct Choice {
+  net::Ip address;
+  Origin origin;
+};
+
+std::string choose_name(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
+  config::Field field{facts.name, {"the host name"}};
+  field.override_with(highest(inputs, &config::Node::name));
+  auto name = text::lower(text::trim(field.value));
+  if (net::is_host_name(name)) return name;
+  diagnostics.refuse(field.origin, "the node name " + text::quote(field.value) + " is not a host name",
+                     "use letters, digits, dashes and dots, in nodeRegistration.name or --node-name");
+  return "node";
+}
+
+// A wildcard asks for detection, as it does in kubeadm. Of a dual-stack pair the first counts.
+std::optional<Choice> typed_address(const config::Field& field, Diagnostics& diagnostics) {
+  if (!field) return std::nullopt;
+  const auto ip = net::Ip::parse(text::trim(text::cut(field.value, ",").before));
+  if (!ip) {
+    diagnostics.refuse(
+        field.origin, text::quote(field.value) + " is not an IP address",
+        "write the address alone, with no brackets, port or prefix; a name belongs in the advertise flags");
+  }
+  return ip && !ip->is_wildcard() ? std::optional(Choice{*ip, field.origin}) : std::nullopt;
+}
+
+struct Subnets {
+  std::vector<net::Subnet> included;
+  std::vector<net::Subnet> excluded;
+  config::Fields fields;
+
+  /// The best of `candidates`: in the first subnet that holds one, and in none that is excluded.
+  std::optional<net::Ip> pick(const std::vector<net::Ip>& candidates) const {
+    for (std::size_t i = 0; i < std::max<std::size_t>(included.size(), 1); ++i) {
+      for (const auto& ip : candidates) {
+        const bool barred =
+            std::any_of(excluded.begin(), excluded.end(), [&](const net::Subnet& each) { return each.holds(ip); });
+        if (!barred && (included.empty() || included[i].holds(ip))) return ip;
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+Subnets read_subnets(const Inputs& inputs, Diagnostics& diagnostics) {
+  Subnets result;
+  for (const auto* section : sections(inputs)) {
+    if (!section->advertise_subnets.empty()) result.fields = section->advertise_subnets;
+  }
+  for (const auto& field : result.fields) {
+    const bool excludes = field.value.starts_with('!');
+    if (const auto subnet = net::Subnet::parse(text::trim(field.value.substr(excludes ? 1 : 0)))) {
+      (excludes ? result.excluded : result.included).push_back(*subnet);
+    } else {
+      diagnostics.refuse(field.origin, text::quote(field.value) + " is not a subnet",
+                         "write it as 192.0.2.0/24, or as \"!192.0.2.0/24\" to exclude it");
+    }
+  }
+  return result;
+}
+
+std::vector<net::Ip> routable_addresses(const host::Facts& facts) {
+  std::vector<net::Ip> addresses;
+  for (const auto& subnet : facts.subnets) {
+    if (subnet.address.is_routable()) add_once(addresses, subnet.address);
+  }
+  return addresses;
+}
+
+std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& facts) {
+  if (inputs.likely_address) return Choice{*inputs.likely_address, {"this host's address"}};
+  if (facts.default_address) return Choice{*facts.default_address, {"the default route"}};
+  auto addresses = routable_addresses(facts);
+  if (addresses.size() > 1 && !addresses[0].is_v6())
+    std::erase_if(addresses, [](const net::Ip& ip) { return ip.is_v6(); });
+  return addresses.size() == 1 ? std::optional(Choice{addresses[0], {"this host's only address"}}) : std::nullopt;
+}
+
+std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
+  auto own = typed_address(highest(inputs, &config::LocalEtcd::advertise_address), diagnostics);
+  const auto api = typed_address(highest(inputs, &config::Node::api_address), diagnostics);
+  const auto subnets = read_subnets(inputs, diagnostics);
+  if (own) return own;
+  auto kubeadms = api ? api : typed_address(highest(inputs, &config::Node::node_ip), diagnostics);
+  auto fallback = kubeadms ? kubeadms : detect_address(inputs, facts);
+  if (subnets.fields.empty()) return fallback;
+
+  const auto& origin = subnets.fields.front().origin;
+  const bool elsewhere = inputs.may_be_elsewhere && kubeadms && !facts.has(kubeadms->address);
+  auto candidates = elsewhere ? std::vector<net::Ip>{} : routable_addresses(facts);
+  if (fallback && (elsewhere || facts.has(fallback->address))) candidates.insert(candidates.begin(), fallback->address);
+  if (const auto picked = subnets.pick(candidates)) return Choice{*picked, origin};
+  Strings typed;
+  for (const auto& field : subnets.fields) typed.push_back(field.value);
+  diagnostics.refuse(
+      origin,
+      fmt::format("no known address of this node lies in advertiseSubnets {}", text::quote(text::join(typed, ", "))),
+      "correct the subnets, or give the node's address with --advertise-address");
+  return fallback;
+}
+
+}  // namespace
+
+flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
+  const auto name = choose_name(inputs, facts, diagnostics);
+  const auto earlier = diagnostics.problems.size();
+  const auto choice = choose_address(inputs, facts, diagnostics);
+  if (!choice && diagnostics.problems.size() == earlier) {
+    diagnostics.refuse({}, "cannot choose this node's address: the host has no default route",
+                       "pass --advertise-address, or set localAPIEndpoint.advertiseAddress");
+  }
+  if (!choice) {
+    const auto stand_in = net::Ip::parse("192.0.2.1").value_or(net::Ip());
+    return {name, stand_in, {}, {net::Subnet::only(stand_in)}, false};
+  }
+  const auto& address = choice->address;
+  if (facts.has(address) || address.is_loopback() || !inputs.may_be_elsewhere)
+    return {name, address, choice->origin, facts.subnets, true};
+  diagnostics.warn(choice->origin,
+                   fmt::format("this host does not have the node address {}; rendering for another node, and "
+                               "ignoring this host's addresses",
+                               address.str()));
+  return {name, address, choice->origin, {net::Subnet::only(address)}, false};
+}
+
+}  // namespace etcdboot::render

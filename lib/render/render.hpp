@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lib/host/system.hpp"
+#include "lib/manifest/manifest.hpp"
+#include "lib/pki/bundle.hpp"
+#include "lib/render/image.hpp"
+#include "lib/render/inputs.hpp"
+
+namespace etcdboot::render {
+
+/// One member, rendered.
+struct Plan {
+  flags::Machine machine;
+  Image image;
+  /// The final flags, each with its origin.
+  flags::Settings settings;
+  manifest::Manifest manifest;
+  pki::Needs needs;
+};
+
+/// The one path from config to pod, for init, join, apply and restore. It is pure: it reads no file and opens no
+/// connection. The plan is sound only if `diagnostics` has no problem afterwards.
+Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
+
+}  // namespace etcdboot::render
