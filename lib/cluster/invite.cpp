@@ -1,0 +1,80 @@
+#include "lib/cluster/invite.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/diag/error.hpp"
+#include "lib/doc/decode.hpp"
+#include "lib/doc/json.hpp"
+
+namespace etcdboot::cluster {
+namespace {
+
+constexpr const char* invite_kind = "EtcdbootInvite";
+
+std::string certificate_fault(const pki::Bundle& bundle) {
+  for (const auto& each : pki::roles) {
+    const auto& pair = bundle[each.role];
+    const auto certificate = pki::Certificate::parse(pair.certificate);
+    const bool is_sound =
+        certificate &&
+        (each.role == pki::Role::ca ||
+         (pki::key_matches(pair) && pki::is_signed_by(pair.certificate, bundle[pki::Role::ca].certificate)));
+    if (!is_sound)
+      return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", each.name);
+    if (certificate->has_expired())
+      return fmt::format("the invite has expired: its certificate {} ended on {}", each.name,
+                         text::format_time(certificate->not_after));
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string Invite::serialize() const {
+  auto json = doc::Value::map({{"kind", invite_kind},
+                               {"format", 1},
+                               {"name", name},
+                               {"addresses", addresses},
+                               {"clusterId", etcd::spell(cluster_id)},
+                               {"endpoints", net::spell(endpoints)},
+                               {"kubeadmConfig", kubeadm_config},
+                               {"overrides", overrides}});
+  for (const auto& each : pki::roles) {
+    auto& entry = json.slot("certificates").slot(each.name);
+    entry.slot("certificate") = pki::certificates_only(certificates[each.role].certificate);
+    if (each.role != pki::Role::ca) entry.slot("key") = certificates[each.role].key;
+  }
+  return doc::to_json(json);
+}
+
+Invite Invite::parse(std::string_view bytes, const std::string& source) {
+  const auto refusal =
+      [&](const std::string& what,
+          const char* fix = "copy it again, or make a new one with `etcdboot invite` on a node that has the CA key") {
+        return Error(Exit::invalid, {{{source}, what, fix}});
+      };
+  const auto json = doc::parse_json(doc::decode_text(bytes, source)).value_or(doc::Value());
+  if (json["kind"].str() != invite_kind)
+    throw refusal("this is not a whole invite: it is cut short, or another kind of file");
+  if (json["format"].number() != 1)
+    throw refusal("the invite was written by a newer etcdboot", "upgrade etcdboot on this host");
+  Invite invite{json["name"].str(),
+                json["addresses"].strings(),
+                text::parse_unsigned(json["clusterId"].str(), 16).value_or(0),
+                net::parse_urls(json["endpoints"].strings()),
+                {},
+                json["kubeadmConfig"].str(),
+                json["overrides"].str()};
+  for (const auto& each : pki::roles) {
+    const auto& entry = json["certificates"][each.name];
+    invite.certificates[each.role] = {entry["certificate"].str(), each.role == pki::Role::ca ? "" : entry["key"].str()};
+  }
+  if (!net::is_host_name(invite.name) || invite.addresses.empty() || !net::Ip::parse(invite.addresses.front()) ||
+      invite.endpoints.empty()) {
+    throw refusal("the invite is damaged: it lacks a name, an address or an endpoint");
+  }
+  if (const auto fault = certificate_fault(invite.certificates); !fault.empty()) throw refusal(fault);
+  return invite;
+}
+
+}  // namespace etcdboot::cluster

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/etcd/types.hpp"
+#include "lib/pki/bundle.hpp"
+
+namespace etcdboot::cluster {
+
+/// All that one node needs to join. It never holds the CA key, yet it is an administrator's credential.
+struct Invite {
+  std::string name;
+  /// The node's addresses and DNS names; the first is its address.
+  Strings addresses;
+  etcd::Id cluster_id = 0;
+  net::Urls endpoints;
+  pki::Bundle certificates;
+  /// kubeadm's ClusterConfiguration, which lies below the stored one, and the node's own overrides. YAML, or empty.
+  std::string kubeadm_config;
+  std::string overrides;
+
+  std::string serialize() const;
+  /// Throws an invalid-input Error that names `source` if the file is cut, or its certificates are unsound or expired.
+  static Invite parse(std::string_view bytes, const std::string& source);
+};
+
+}  // namespace etcdboot::cluster

@@ -1,0 +1,102 @@
+#include "lib/etcd/bolt.hpp"
+
+#include <fcntl.h>
+
+#include <cstring>
+
+#include "lib/diag/interrupt.hpp"
+
+namespace etcdboot::etcd {
+namespace {
+
+// A page starts with its id (8 bytes), flags (2), count (2) and number of overflow pages (4). Elements have 16 bytes.
+constexpr std::size_t page_header = 16;
+constexpr std::size_t element_size = 16;
+constexpr std::size_t meta_size = 80;
+
+Error damaged() { return Error("it is not a whole etcd database"); }
+
+std::string_view slice(std::string_view bytes, std::uint64_t offset, std::uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset) throw damaged();
+  return bytes.substr(offset, size);
+}
+
+template <class Number>
+std::uint64_t number_at(std::string_view bytes, std::uint64_t offset) {
+  Number number{};
+  std::memcpy(&number, slice(bytes, offset, sizeof number).data(), sizeof number);
+  return number;
+}
+
+// After the page header: magic, version, page size and flags (4 bytes each), then root, sequence, free list, page
+// count, transaction and an FNV-1a checksum (8 each).
+bool is_sound_meta(std::string_view page) {
+  std::uint64_t hash = 0xcbf29ce484222325U;
+  for (const char byte : slice(page, page_header, 56))
+    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
+  return number_at<std::uint32_t>(page, 16) == 0xED0CDAEDU && number_at<std::uint64_t>(page, 72) == hash;
+}
+
+}  // namespace
+
+Bolt::Bolt(const std::string& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (!file_) throw system_failure("read " + path);
+  size_ = static_cast<std::uint64_t>(std::max<off_t>(::lseek(file_.get(), 0, SEEK_END), 0));
+  auto meta = read(0, meta_size);
+  page_size_ = number_at<std::uint32_t>(meta, 24);
+  if (page_size_ < 512) throw damaged();
+  const auto transaction = [](const std::string& page) { return number_at<std::uint64_t>(page, 64); };
+  const auto second = read(page_size_, meta_size);
+  if (is_sound_meta(second) && (!is_sound_meta(meta) || transaction(second) > transaction(meta))) meta = second;
+  if (!is_sound_meta(meta) || number_at<std::uint64_t>(meta, 56) > size_ / page_size_) throw damaged();
+  root_ = number_at<std::uint64_t>(meta, 32);
+}
+
+std::string Bolt::read(std::uint64_t offset, std::uint64_t size) const {
+  constexpr std::uint64_t largest_page = 1U << 30U;
+  if (offset > size_ || size > size_ - offset || size > largest_page) throw damaged();
+  std::string bytes(size, '\0');
+  if (::pread(file_.get(), bytes.data(), size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size))
+    throw damaged();
+  return bytes;
+}
+
+// A sound tree has each page once, so reading more than the file holds means a cycle.
+std::string Bolt::read_page(std::uint64_t id, std::uint64_t& budget) const {
+  check_interrupt();
+  if (id > size_ / page_size_) throw damaged();
+  auto page = read(id * page_size_, page_size_);
+  const auto size = (number_at<std::uint32_t>(page, 12) + 1) * page_size_;
+  if (size > budget) throw damaged();
+  budget -= size;
+  return size == page_size_ ? page : read(id * page_size_, size);
+}
+
+void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const {
+  constexpr std::uint64_t branch = 1;
+  constexpr std::uint64_t leaf = 2;
+  const auto kind = number_at<std::uint16_t>(page, 8);
+  if ((kind != branch && kind != leaf) || depth > 64) throw damaged();
+  for (std::uint64_t i = 0; i < number_at<std::uint16_t>(page, 10); ++i) {
+    const auto element = page_header + i * element_size;
+    if (kind == branch) {
+      walk(read_page(number_at<std::uint64_t>(page, element + 8), budget), depth + 1, budget, visit);
+      continue;
+    }
+    const auto start = element + number_at<std::uint32_t>(page, element + 4);
+    const auto key = slice(page, start, number_at<std::uint32_t>(page, element + 8));
+    visit(key, slice(page, start + key.size(), number_at<std::uint32_t>(page, element + 12)));
+  }
+}
+
+void Bolt::for_each(std::string_view bucket, const Visitor& visit) const {
+  auto budget = size_;
+  walk(read_page(root_, budget), 0, budget, [&](std::string_view name, std::string_view value) {
+    if (name != bucket) return;
+    // A bucket is its root page's id and a sequence number. A small one has id 0, and its page follows inline.
+    const auto root = number_at<std::uint64_t>(value, 0);
+    walk(root != 0 ? read_page(root, budget) : std::string(slice(value, 16, value.size() - 16)), 0, budget, visit);
+  });
+}
+
+}  // namespace etcdboot::etcd

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "lib/diag/descriptor.hpp"
+
+namespace etcdboot::etcd {
+
+/// Reads a bbolt file, which is what etcd's database and its snapshots are, a page at a time. Damage is an Error.
+class Bolt {
+ public:
+  using Visitor = std::function<void(std::string_view key, std::string_view value)>;
+
+  explicit Bolt(const std::string& path);
+  /// Visits the entries of a top-level bucket in key order; none if there is no such bucket.
+  void for_each(std::string_view bucket, const Visitor& visit) const;
+
+ private:
+  std::string read(std::uint64_t offset, std::uint64_t size) const;
+  std::string read_page(std::uint64_t id, std::uint64_t& budget) const;
+  void walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const;
+
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+  std::uint64_t page_size_ = 0;
+  std::uint64_t root_ = 0;
+};
+
+}  // namespace etcdboot::etcd

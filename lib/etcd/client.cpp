@@ -1,0 +1,189 @@
+#include "lib/etcd/client.hpp"
+
+#include <cstdlib>
+
+namespace etcdboot::etcd {
+namespace {
+
+using net::MessageWriter;
+
+MemberList read_members(const net::Message& reply) {
+  MemberList list{reply.message(1).number(1), {}};
+  for (const auto& each : reply.messages(2)) {
+    list.members.push_back({each.number(1), each.text(2), net::parse_urls(each.texts(3)),
+                            net::parse_urls(each.texts(4)), each.number(5) != 0});
+  }
+  std::sort(list.members.begin(), list.members.end(),
+            [](const Member& a, const Member& b) { return a.label() < b.label(); });
+  return list;
+}
+
+Cause cause_of(const net::TransportError& error) {
+  using Kind = net::TransportError::Kind;
+  return error.kind() == Kind::not_sent      ? Cause::unreachable
+         : error.kind() == Kind::certificate ? Cause::certificate
+                                             : Cause::unknown_outcome;
+}
+
+std::string advice_for(Cause cause, const std::string& message) {
+  if (cause == Cause::certificate)
+    return "use this cluster's CA, and check the clocks and `etcdboot certs check-expiration`";
+  if (cause == Cause::no_space) return "run `etcdboot defrag`";
+  if (text::has(message, "permission denied")) return "give the etcd user kube-etcd-healthcheck-client the root role";
+  return cause == Cause::unreachable ? "check that etcd runs there, and that the address and port are right and open"
+                                     : "";
+}
+
+}  // namespace
+
+Client::Client(net::Urls endpoints, net::Tls tls) : tls_(std::move(tls)), http_(tls_) { use(std::move(endpoints)); }
+
+void Client::use(net::Urls endpoints) {
+  std::erase_if(endpoints, [](const net::Url& url) { return url.is_unix(); });
+  if (endpoints.empty()) return;
+  endpoints_.clear();
+  for (const auto& url : endpoints) add_once(endpoints_, url);
+}
+
+void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt) {
+  Strings reports;
+  auto overall = Cause::unreachable;
+  for (std::size_t tried = 0; tried < endpoints_.size(); ++tried) {
+    const auto endpoint = endpoints_.front();
+    auto cause = Cause::other;
+    try {
+      return attempt(endpoint);
+    } catch (const net::TransportError& error) {
+      cause = cause_of(error);
+      reports.push_back(endpoint.str() + ": " + error.what());
+    } catch (const net::GrpcError& error) {
+      cause = classify(error.code(), error.what());
+      reports.push_back(endpoint.str() + ": " + error.what());
+    }
+    const bool is_the_members_fault = cause == Cause::unreachable || cause == Cause::certificate ||
+                                      cause == Cause::no_leader || cause == Cause::asked_a_learner ||
+                                      cause == Cause::unknown_outcome;
+    if (is_the_members_fault) std::rotate(endpoints_.begin(), endpoints_.begin() + 1, endpoints_.end());
+    if (!is_the_members_fault || (cause == Cause::unknown_outcome && kind == Kind::change)) {
+      throw Failure(cause, "etcd at " + reports.back(), advice_for(cause, reports.back()));
+    }
+    if (cause != Cause::unreachable && cause != Cause::asked_a_learner && overall != Cause::no_leader) overall = cause;
+  }
+  const auto* opening = overall == Cause::no_leader ? "etcd has no quorum: " : "cannot reach etcd: ";
+  throw Failure(overall, opening + (reports.empty() ? "no endpoint is known" : text::join(reports, "; ")),
+                advice_for(overall, ""));
+}
+
+net::Message Client::call(const char* method, const MessageWriter& argument, Kind kind, Duration timeout) {
+  // etcd gives up on a change after 7 s. Hearing that is better than cutting the connection first.
+  if (timeout == 0s) timeout = kind == Kind::change ? 10s : 4s;
+  net::Message reply("");
+  on_some_endpoint(kind, [&](const net::Url& endpoint) {
+    net::Request request{endpoint.str() + "/etcdserverpb." + method, timeout};
+    if (kind != Kind::local_read) request.headers.emplace_back("hasleader: true");
+    reply = net::grpc_call(http_, request, argument);
+  });
+  return reply;
+}
+
+MemberList Client::members() {
+  // etcd 3.4 has no linearizable list. A linearizable read first brings the member that answers it up to date.
+  for (auto tries = endpoints_.size();; --tries) {
+    get("health");
+    const auto reader = endpoints_.front();
+    auto list = read_members(call("Cluster/MemberList", MessageWriter().number(1, 1), Kind::read));
+    if (endpoints_.front() == reader) return list;
+    if (tries == 0) throw Failure(Cause::unknown_outcome, "no etcd member answers twice in a row");
+  }
+}
+
+MemberList Client::last_known_members() { return read_members(call("Cluster/MemberList", {}, Kind::local_read)); }
+
+Id Client::add_learner(const net::Urls& peer_urls) {
+  MessageWriter request;
+  for (const auto& url : peer_urls) request.text(1, url.str());
+  return call("Cluster/MemberAdd", request.number(2, 1), Kind::change).message(2).number(1);
+}
+
+void Client::promote(Id member) { call("Cluster/MemberPromote", MessageWriter().number(1, member), Kind::change); }
+
+void Client::remove(Id member) { call("Cluster/MemberRemove", MessageWriter().number(1, member), Kind::change); }
+
+void Client::update(Id member, const net::Urls& peer_urls) {
+  auto request = MessageWriter().number(1, member);
+  for (const auto& url : peer_urls) request.text(2, url.str());
+  call("Cluster/MemberUpdate", request, Kind::change);
+}
+
+KeyValue Client::get(const std::string& key) {
+  const auto found = call("KV/Range", MessageWriter().text(1, key), Kind::read).message(2);
+  return {found.text(5), found.number(3), found.number(6)};
+}
+
+bool Client::put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease) {
+  constexpr std::uint64_t by_last_change = 2;
+  const auto compare = MessageWriter().number(2, by_last_change).text(3, key).number(6, revision);
+  const auto put = MessageWriter().message(2, MessageWriter().text(1, key).text(2, value).number(3, lease));
+  return call("KV/Txn", MessageWriter().message(1, compare).message(2, put), Kind::change).number(2) != 0;
+}
+
+void Client::erase(const std::string& key) { call("KV/DeleteRange", MessageWriter().text(1, key), Kind::change); }
+
+std::uint64_t Client::grant_lease(Duration life) {
+  return call("Lease/LeaseGrant", MessageWriter().number(1, static_cast<std::uint64_t>(life / 1s)), Kind::read)
+      .number(2);
+}
+
+bool Client::renew_lease(std::uint64_t lease) {
+  return call("Lease/LeaseKeepAlive", MessageWriter().number(1, lease), Kind::read).number(3) > 0;
+}
+
+void Client::revoke_lease(std::uint64_t lease) {
+  call("Lease/LeaseRevoke", MessageWriter().number(1, lease), Kind::read);
+}
+
+void Client::compact(std::uint64_t revision, Duration limit) {
+  call("KV/Compact", MessageWriter().number(1, revision).number(2, 1), Kind::change, limit);
+}
+
+std::vector<Alarm> Client::alarms() {
+  std::vector<Alarm> alarms;
+  for (const auto& each : call("Maintenance/Alarm", {}, Kind::read).messages(2))
+    alarms.push_back({each.number(1), each.number(2)});
+  return alarms;
+}
+
+void Client::clear(const Alarm& alarm) {
+  constexpr std::uint64_t deactivate = 2;
+  call("Maintenance/Alarm", MessageWriter().number(1, deactivate).number(2, alarm.member_id).number(3, alarm.type),
+       Kind::change);
+}
+
+Status Client::status() {
+  const auto reply = call("Maintenance/Status", {}, Kind::local_read);
+  const auto header = reply.message(1);
+  return {header.number(1), header.number(2), reply.number(4), reply.text(2),   header.number(3),
+          reply.number(3),  reply.number(9),  reply.number(5), reply.number(7), reply.number(10) != 0};
+}
+
+std::uint64_t Client::quota() {
+  std::string metrics;
+  on_some_endpoint(Kind::local_read,
+                   [&](const net::Url& endpoint) { metrics = http_.send({endpoint.str() + "/metrics"}).body; });
+  const double bytes = std::strtod(text::cut(metrics, "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
+  return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
+}
+
+void Client::move_leader(Id target) { call("Maintenance/MoveLeader", MessageWriter().number(1, target), Kind::change); }
+
+void Client::defragment(Duration limit) { call("Maintenance/Defragment", {}, Kind::change, limit); }
+
+void Client::snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data) {
+  // As for a change, a stream that has begun is not begun again on another member.
+  on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
+    net::grpc_stream(http_, {endpoint.str() + "/etcdserverpb.Maintenance/Snapshot", stall}, {},
+                     [&](const net::Message& piece) { on_data(piece.view(3), piece.number(2)); });
+  });
+}
+
+}  // namespace etcdboot::etcd

@@ -1,0 +1,40 @@
+#include "lib/etcd/failure.hpp"
+
+#include <array>
+
+#include "lib/net/grpc.hpp"
+
+namespace etcdboot::etcd {
+
+Cause classify(std::uint64_t code, const std::string& message) {
+  struct Sign {
+    const char* text;
+    Cause cause;
+  };
+  // "can only promote a learner member" is also how the message about being in sync begins.
+  static constexpr std::array<Sign, 16> signs{{
+      {"in sync with leader", Cause::not_in_sync},
+      {"can only promote a learner member", Cause::already_voter},
+      {"unhealthy cluster", Cause::unhealthy},
+      {"too many learner members", Cause::too_many_learners},
+      {"Peer URLs already exists", Cause::already_exists},
+      {"member ID already exist", Cause::already_exists},
+      {"member not found", Cause::not_found},
+      {"ID removed", Cause::not_found},
+      {"lease not found", Cause::not_found},
+      {"not enough started members", Cause::breaks_quorum},
+      {"rpc not supported for learner", Cause::asked_a_learner},
+      {"no leader", Cause::no_leader},
+      {"not capable", Cause::no_leader},
+      {"database space exceeded", Cause::no_space},
+      {"timed out", Cause::unknown_outcome},
+      {"context ", Cause::unknown_outcome},
+  }};
+  if (const auto* sign = first_where(signs, [&](const Sign& each) { return text::has(message, each.text); }))
+    return sign->cause;
+  const bool cut_short =
+      code == net::GrpcError::unavailable || text::has(message, "stopped") || text::has(message, "proposal dropped");
+  return cut_short ? Cause::unknown_outcome : Cause::other;
+}
+
+}  // namespace etcdboot::etcd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "lib/etcd/client.hpp"
+
+/// Snapshot files as etcdctl has them: the database, and then its SHA-256.
+namespace etcdboot::etcd {
+
+struct SnapshotFile {
+  std::uint64_t size = 0;
+  /// In hex; empty for a bare database file.
+  std::string digest;
+};
+
+using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
+
+/// Streams a snapshot to `path`, which is replaced only once the digest holds.
+SnapshotFile save_snapshot(Client& client, const std::string& path, Duration stall, const OnProgress& on_progress);
+
+/// Throws an Error if the file is cut or corrupt, or has no digest and `needs_digest`.
+SnapshotFile verify_snapshot(const std::string& path, bool needs_digest);
+
+}  // namespace etcdboot::etcd

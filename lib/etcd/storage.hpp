@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "lib/etcd/types.hpp"
+#include "lib/host/files.hpp"
+
+/// What etcd's files say, read without etcd.
+namespace etcdboot::etcd {
+
+struct Identity {
+  Id cluster_id = 0;
+  Id member_id = 0;
+};
+/// Whose write-ahead log lies in `folder`; zeros if none does.
+Identity read_wal_identity(const host::Files& files, const std::string& folder);
+
+/// The members that a database file lists; none if it cannot be read. A hint at where to ask, and never the truth.
+std::vector<Member> read_stored_members(const std::string& path);
+
+struct Contents {
+  std::uint64_t revision = 0;
+  std::uint64_t keys = 0;
+  /// Such as 3.5.0.
+  std::string cluster_version;
+  /// The value of the key that was asked for.
+  std::string value;
+};
+/// Walks a database file's whole history. Throws an Error if it is damaged.
+Contents read_contents(const std::string& path, const std::string& key);
+
+}  // namespace etcdboot::etcd

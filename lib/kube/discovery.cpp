@@ -1,0 +1,120 @@
+#include "lib/kube/discovery.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/diag/interrupt.hpp"
+#include "lib/pki/certificate.hpp"
+#include "lib/pki/crypto.hpp"
+#include "lib/text/encoding.hpp"
+
+namespace etcdboot::kube {
+namespace {
+
+constexpr const char* cluster_info_path = "/api/v1/namespaces/kube-public/configmaps/cluster-info";
+constexpr const char* new_join_line =
+    "on a control-plane node, `kubeadm token create --print-join-command` gives a fresh token and the right hash";
+
+// cluster-info's data, once it has this token's signature.
+doc::Value await_signature(const Api& api, const std::string& signature_key, Duration patience) {
+  for (const Deadline deadline(patience);; pause_for(250ms)) {
+    try {
+      const auto reply = api.get(cluster_info_path);
+      if (reply.json["data"].find(signature_key) != nullptr) return reply.json["data"];
+      if (reply.status == 200 && reply.json["data"].find("kubeconfig") != nullptr && deadline.has_passed()) {
+        throw Error("the cluster does not know this bootstrap token: it is unknown, or has expired", new_join_line);
+      }
+      if (deadline.has_passed() || (reply.status != 200 && reply.status < 500)) {
+        throw Error(
+            fmt::format("{} does not serve kubeadm's cluster-info (HTTP status {})", api.server.str(), reply.status),
+            "check the endpoint; `kubeadm init phase bootstrap-token` publishes cluster-info");
+      }
+    } catch (const net::TransportError& error) {
+      if (deadline.has_passed() || error.kind() == net::TransportError::Kind::unanswered) {
+        throw Error(error.what(), "check the endpoint, and HTTPS_PROXY and NO_PROXY");
+      }
+    }
+  }
+}
+
+// Of a bundle of CAs, only those that are pinned are trusted.
+std::string pinned_authorities(const std::string& authority, const Strings& pins) {
+  constexpr std::string_view end = "-----END CERTIFICATE-----\n";
+  std::string trusted;
+  Strings found;
+  for (auto rest = text::cut(pki::certificates_only(authority), end); rest.found; rest = text::cut(rest.after, end)) {
+    const auto pem = rest.before + std::string(end);
+    found.push_back("sha256:" +
+                    text::to_hex(pki::sha256(pki::Certificate::parse(pem).value_or(pki::Certificate()).public_key)));
+    if (first_where(pins, [&](const std::string& pin) { return text::lower(pin) == found.back(); }) != nullptr)
+      trusted += pem;
+  }
+  if (trusted.empty())
+    throw Error("the cluster's CA does not match --discovery-token-ca-cert-hash: it has " + text::join(found, ", "),
+                new_join_line);
+  return trusted;
+}
+
+}  // namespace
+
+void check_token(const std::string& token, const Origin& origin) {
+  const auto parts = text::cut(token, ".");
+  if (parts.before.size() == 6 && parts.after.size() == 16 &&
+      (parts.before + parts.after).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") == std::string::npos) {
+    return;
+  }
+  throw Error(
+      Exit::invalid,
+      {{origin, "the bootstrap token is malformed: it must be 6 and 16 lower-case letters or digits, joined by a dot",
+        new_join_line}});
+}
+
+void check_pin(const std::string& pin, const Origin& origin) {
+  if (text::lower(pin).starts_with("sha256:") && text::from_hex(pin.substr(7)).value_or("").size() == pki::Sha256::size)
+    return;
+  throw Error(Exit::invalid,
+              {{origin, "the CA certificate hash is malformed: it must be sha256: and 64 hex digits", new_join_line}});
+}
+
+bool is_signed_with(const std::string& content, const std::string& jws, const std::string& token) {
+  const auto parts = text::cut(jws, "..");
+  const auto expected = pki::hmac_sha256(text::cut(token, ".").after, parts.before + "." + pki::to_base64_url(content));
+  return pki::same_secret(parts.after, pki::to_base64_url(expected));
+}
+
+Api discover_by_token(const net::Url& server, const std::string& token, const Strings& pins, Duration patience) {
+  const auto signature_key = "jws-kubeconfig-" + text::cut(token, ".").before;
+  const auto data = await_signature({server, {"", "", "", false}}, signature_key, patience);
+  const auto& kubeconfig = data["kubeconfig"].str();
+  if (!is_signed_with(kubeconfig, data[signature_key].str(), token)) {
+    throw Error(
+        "cluster-info's signature does not match the bootstrap token: the token's secret is wrong, or this is not your "
+        "cluster",
+        new_join_line);
+  }
+  // What came over the network must not name a local file.
+  const auto authority = Api::from_kubeconfig(kubeconfig, "cluster-info", host::Files("/dev/null")).tls.authority;
+  Api api{server, {pins.empty() ? authority : pinned_authorities(authority, pins)}};
+  if (api.get(cluster_info_path).json["data"]["kubeconfig"].str() != kubeconfig) {
+    throw Error("cluster-info changed when it was read again over verified TLS",
+                "run the command again; if this repeats, something stands between this host and the cluster");
+  }
+  api.token = token;
+  return api;
+}
+
+std::string download(const std::string& url) {
+  const auto address = text::cut(text::cut(url, "://").after, "/").before;
+  const auto server = net::parse_endpoint(address.substr(address.find('@') + 1), 443);
+  if (!server) throw Error(Exit::invalid, "the discovery file's URL is malformed", "write it as https://HOST/PATH");
+  net::Request request{url, 30s};
+  request.proxy = proxy_for(*server);
+  try {
+    auto response = net::Http({}).send(request);
+    if (response.status == 200) return std::move(response.body);
+    throw Error(fmt::format("{} answers {} for the discovery file", server->str(), response.status), "check the URL");
+  } catch (const net::TransportError& error) {
+    throw Error("cannot download the discovery file from " + server->str() + ": " + error.what(), "check the URL");
+  }
+}
+
+}  // namespace etcdboot::kube

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "lib/kube/api.hpp"
+
+/// kubeadm's ways to come to trust an API server. No message holds a secret.
+namespace etcdboot::kube {
+
+/// Throw an invalid-input Error, blaming `origin`, if the value is malformed.
+void check_token(const std::string& token, const Origin& origin);
+void check_pin(const std::string& pin, const Origin& origin);
+
+/// Whether `jws`, a detached JSON Web Signature, signs `content` with this bootstrap token.
+bool is_signed_with(const std::string& content, const std::string& jws, const std::string& token);
+
+/// Reads cluster-info, and checks its signature and the pins; with no pin, the signature alone. The token is sent
+/// nowhere. `patience` is for a server that is starting, and a signature that is still to be made.
+Api discover_by_token(const net::Url& server, const std::string& token, const Strings& pins, Duration patience);
+
+/// The text at an https URL, which the system's CAs must vouch for.
+std::string download(const std::string& url);
+
+}  // namespace etcdboot::kube

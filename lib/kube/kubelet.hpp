@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "lib/host/files.hpp"
+
+namespace etcdboot::kube {
+
+/// This host's kubelet, as its command line and config file describe it.
+struct Kubelet {
+  bool has_process = false;
+  std::string root_dir = "/var/lib/kubelet";
+  std::string logs_dir = "/var/log/pods";
+  /// Each is empty where it is not known.
+  std::string runtime_socket;
+  std::string static_pod_path;
+  /// Empty if the health endpoint is switched off.
+  std::string health_url;
+
+  static Kubelet inspect(const host::Files& files);
+  /// Why it does not seem to be running, or "".
+  std::string fault() const;
+};
+
+}  // namespace etcdboot::kube

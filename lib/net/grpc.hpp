@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "lib/net/http.hpp"
+#include "lib/net/protobuf.hpp"
+
+namespace etcdboot::net {
+
+/// A call that the server answered with a status other than OK.
+class GrpcError : public Error {
+ public:
+  static constexpr std::uint64_t unimplemented = 12;
+  static constexpr std::uint64_t unavailable = 14;
+
+  GrpcError(std::uint64_t code, std::string message) : Error(std::move(message)), code_(code) {}
+  std::uint64_t code() const { return code_; }
+
+ private:
+  std::uint64_t code_;
+};
+
+using OnMessage = std::function<void(Message)>;
+
+/// Cuts a gRPC body into messages: each is a zero byte, a 4-byte length and that many bytes.
+class FrameReader {
+ public:
+  /// Throws an Error on a compressed or oversized frame.
+  void feed(std::string_view bytes, const OnMessage& on_message);
+  bool is_between_frames() const { return header_.empty(); }
+
+ private:
+  std::string header_;
+  std::string body_;
+};
+
+/// Calls the method at `request.url`. Throws TransportError or GrpcError.
+Message grpc_call(Http& http, Request request, const MessageWriter& argument);
+/// Likewise for a method that streams its replies; `request.timeout` is how long the stream may stall.
+void grpc_stream(Http& http, Request request, const MessageWriter& argument, const OnMessage& on_message);
+
+}  // namespace etcdboot::net

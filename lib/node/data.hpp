@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+
+#include "lib/etcd/storage.hpp"
+#include "lib/manifest/manifest.hpp"
+
+namespace etcdboot::node {
+
+/// A member's files on the host. The data directory itself is never renamed, since it is often a mount point.
+class Data {
+ public:
+  Data(const host::Files& files, const manifest::Manifest& manifest);
+
+  const std::string& directory() const { return directory_; }
+  std::string member_dir() const;
+  std::string wal_dir() const;
+  std::string database() const;
+
+  /// Whether etcd has written anything here.
+  bool exists() const;
+  etcd::Identity identity() const;
+  /// The id of the etcd that has the database open: 0 if none has, and -1 if it cannot be seen from here.
+  int process() const;
+  /// Makes the data directory, with the mode that etcd wants.
+  void prepare() const;
+
+  /// Renames `member`, and a separate WAL, beside themselves, and returns their new paths. Stop etcd first.
+  /// With the same stamp it can be repeated.
+  Strings set_aside(const std::string& stamp) const;
+  /// Takes that back. Nothing may be in the way.
+  void bring_back(const std::string& stamp) const;
+  /// Whether `set_aside` could have made this path.
+  static bool is_set_aside(const std::string& path);
+
+  // New data is prepared in a staging folder inside the data directory, and renamed into place when it is whole.
+  std::string staging_dir() const;
+  /// Copies the present data there, as a data directory that has its WAL inside.
+  void copy_to_staging() const;
+  /// Brings the staged WAL next to where a separate one belongs, which may be another disk.
+  void finish_staging() const;
+  bool has_staged() const;
+  /// Can be repeated.
+  void install_staged() const;
+  void clear_staging() const;
+
+ private:
+  Strings parts() const;
+
+  const host::Files* files_;
+  std::string directory_;
+  /// Empty if the WAL lies inside `member`.
+  std::string separate_wal_;
+  std::string wal_;
+};
+
+}  // namespace etcdboot::node
