@@ -1,0 +1,15 @@
+file(READ starters/init.yaml INIT_STARTER)
+file(READ starters/join.yaml JOIN_STARTER)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS starters/init.yaml starters/join.yaml)
+configure_file(embedded.hpp.in embedded.hpp @ONLY)
+
+add_library(etcdboot_cmd STATIC completion.cpp flags.cpp help.cpp parse.cpp print.cpp terminal.cpp tree.cpp)
+target_link_libraries(etcdboot_cmd PUBLIC etcdboot_phases PRIVATE CLI11::CLI11)
+
+add_executable(etcdboot main.cpp)
+target_link_libraries(etcdboot PRIVATE etcdboot_cmd)
+set_target_properties(etcdboot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Writes the man pages, the completion scripts and the command reference. It is not installed.
+add_executable(etcdboot_manual manual.cpp)
+target_link_libraries(etcdboot_manual PRIVATE etcdboot_cmd)

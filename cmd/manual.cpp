@@ -1,0 +1,102 @@
+// etcdboot_manual DIR: writes the man pages, the completion scripts and commands.md, all from the command tree.
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "cmd/completion.hpp"
+#include "cmd/embedded.hpp"
+#include "cmd/help.hpp"
+#include "lib/host/files.hpp"
+
+namespace etcdboot::cmd {
+namespace {
+
+std::string roff(const std::string& text) {
+  return "\\&" + text::replace_all(text::replace_all(text, "\\", "\\e"), "-", "\\-") + "\n";
+}
+
+std::string man_item(const std::string& term, const std::string& meaning) {
+  return ".TP\n.B " + roff(term) + roff(meaning);
+}
+
+std::string man_head(const std::string& page, const Command& command, const std::string& path) {
+  auto text = fmt::format(
+      ".TH {} 1 \"\" \"etcdboot {}\" \"etcdboot manual\"\n.nh\n.ad l\n.SH NAME\n{} \\- {}\n.SH SYNOPSIS\n{}",
+      text::upper(page), program_version, page, command.summary, roff(usage_line(command, path)));
+  return text + ".SH DESCRIPTION\n" + roff(command.summary + ". " + command.description);
+}
+
+std::string man_page(const Command& top, const std::string& top_path) {
+  auto page = man_head(text::replace_all(top_path, " ", "-"), top, top_path);
+  walk(top, top_path, [&](const Command& command, const std::string& path) {
+    if (!command.action) return;
+    if (!command.phase.empty()) {
+      page += man_item(path, command.summary);
+      return;
+    }
+    page += &command == &top
+                ? ".SH OPTIONS\n"
+                : ".SS " + roff(usage_line(command, path)) + roff(command.summary + ". " + command.description);
+    for (const auto* flag : command.accepted_flags()) page += man_item(flag->synopsis(), flag->help);
+    page += ".PP\nExample:\n.B " + roff(example_line(command, path));
+    if (command.child("phase") != nullptr) page += ".SH PHASES\n";
+  });
+  return page + ".SH SEE ALSO\n.BR etcdboot (1)\n";
+}
+
+std::string front_page(const Command& root) {
+  auto page = man_head(root.name, root, root.name) + ".SH COMMANDS\n";
+  for (const auto& command : root.children) page += man_item("etcdboot-" + command.name + "(1)", command.summary);
+  return page + ".SH FILES\n" + man_item("/etc/kubernetes/manifests/etcd.yaml", "The static pod.") +
+         man_item("/etc/kubernetes/pki/etcd", "The certificates.") +
+         man_item("/var/lib/etcdboot", "The node's remembered config, unfinished work and backups.");
+}
+
+std::string markdown(const Command& root) {
+  std::string page =
+      "<!-- Generated from cmd/tree.cpp and cmd/flags.cpp; tests/run --refresh rewrites it. -->\n# Commands\n\n"
+      "Every command takes `-o`, `--rootfs`, `-v` and `--help`. [Exit statuses and refusals](refusals.md) have their "
+      "own page.\n";
+  walk(root, root.name, [&](const Command& command, const std::string& path) {
+    if (!command.action) return;
+    if (!command.phase.empty()) {
+      page += fmt::format("- `{}`: {}.\n", text::cut(path, " ").after, command.summary);
+      return;
+    }
+    page += fmt::format("\n## {}\n\n{}\n\n    {}\n", text::trim(text::cut(path, " ").after + " " + command.arguments),
+                        text::trim(command.summary + ". " + command.description), example_line(command, path));
+    Strings names;
+    for (const auto& name : text::distinct(text::words(command.flags))) names.push_back("`--" + name + "`");
+    if (!names.empty()) page += "\nFlags: " + text::join(names, ", ") + ".\n";
+    if (command.child("phase") != nullptr) page += "\n";
+  });
+  page += "\n## Flags\n\n| Flag | Meaning |\n|---|---|\n";
+  for (const auto& flag : all_flags()) page += fmt::format("| `{}` | {} |\n", flag.synopsis(), flag.help);
+  return page;
+}
+
+void write_manual(const host::Files& files) {
+  constexpr unsigned mode = 0644;
+  const auto& root = command_tree();
+  files.write("/man1/etcdboot.1", front_page(root), mode);
+  for (const auto& command : root.children)
+    files.write("/man1/etcdboot-" + command.name + ".1", man_page(command, "etcdboot " + command.name), mode);
+  files.write("/bash/etcdboot", bash_completion(), mode);
+  files.write("/zsh/_etcdboot", zsh_completion(), mode);
+  files.write("/fish/etcdboot.fish", fish_completion(), mode);
+  files.write("/commands.md", markdown(root), mode);
+}
+
+}  // namespace
+}  // namespace etcdboot::cmd
+
+int main(int count, char** words) {
+  try {
+    if (count != 2) throw etcdboot::Error("usage: etcdboot_manual DIR");
+    etcdboot::cmd::write_manual(etcdboot::host::Files(words[1]));
+    return 0;
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));
+    return 1;
+  }
+}

@@ -1,0 +1,183 @@
+#include "cmd/print.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/doc/yaml.hpp"
+#include "lib/text/units.hpp"
+
+namespace etcdboot::cmd {
+namespace {
+
+using doc::Value;
+
+std::string table(std::vector<Strings> rows) {
+  std::vector<std::size_t> widths;
+  for (auto& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = row[i].empty() ? "-" : text::printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string result;
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i)
+      result += row[i] + (i + 1 < row.size() ? std::string(widths[i] + 2 - row[i].size(), ' ') : "\n");
+  }
+  return result;
+}
+
+std::string joined(const Value& list) { return text::join(list.strings(), ","); }
+std::string size_in(const Value& bytes) { return bytes.is_null() ? "" : text::format_size(bytes.number()); }
+std::string place_of(const Value& item) {
+  return item["source"].str() + (item["line"].is_null() ? "" : ":" + item["line"].str());
+}
+std::string flag_in(const Value& item) { return item["name"].str() + "=" + item["value"].str(); }
+std::string counted(std::uint64_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+bool is_pod(const Value& report) { return report["kind"].str() == "Pod"; }
+
+}  // namespace
+
+std::string print_nothing(const Value& /*report*/) { return ""; }
+std::string print_text(const Value& report) { return report["text"].str(); }
+std::string print_yaml(const Value& report) { return doc::to_yaml(report); }
+std::string print_version(const Value& report) { return "etcdboot " + report["version"].str() + "\n"; }
+
+std::string print_init(const Value& report) {
+  if (is_pod(report)) return doc::to_yaml(report);
+  if (report.find("joinCommand") == nullptr) return "";
+  return fmt::format(
+      "To add a member, invite it here:\n\n  {}\n\nThen copy the file to that node, and run there:\n\n  {}\n\nA node "
+      "that has the CA and its key needs no invite:\n\n  {}\n",
+      report["inviteCommand"].str(), report["joinCommand"].str(), report["joinWithCACommand"].str());
+}
+
+std::string print_join(const Value& report) {
+  if (is_pod(report)) return doc::to_yaml(report);
+  if (report.find("id") == nullptr) return "";
+  return fmt::format("{} is member {} of cluster {}, and serves at {}\n", report["name"].str(), report["id"].str(),
+                     report["clusterId"].str(), joined(report["clientURLs"]));
+}
+
+std::string print_invite(const Value& report) {
+  if (!report["written"].truth()) return "Would write " + report["file"].str() + "\n";
+  return fmt::format("Copy {0} to {1}, and run there:\n\n  etcdboot join --control-plane --invite {0}\n",
+                     report["file"].str(), report["name"].str());
+}
+
+std::string print_status(const Value& report) {
+  std::vector<Strings> rows{{"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS"}};
+  for (const auto& member : report["members"].items()) {
+    rows.push_back({member["name"].str(), member["id"].str(),
+                    member["leader"].truth() ? "leader" : member["role"].str(),
+                    member["healthy"].truth() ? "healthy" : "unhealthy", member["version"].str(),
+                    size_in(member["databaseBytes"]), member["lag"].str(), joined(member["alarms"])});
+  }
+  auto text = rows.size() == 1 ? "" : table(rows) + "\n";
+  text += report["healthy"].truth() ? "The cluster is healthy" : "The cluster is unhealthy";
+  if (rows.size() > 1)
+    text += fmt::format(": {} of {} up", report["healthyVoters"].str(), counted(report["voters"].number(), "voter"));
+  text += report["quorum"].truth()
+              ? "; it survives " + counted(report["failuresTolerated"].number(), "more failure") + ".\n"
+              : ".\n";
+  for (const auto& problem : report["problems"].strings()) text += "problem: " + text::printable(problem) + "\n";
+  return text;
+}
+
+std::string print_members(const Value& report) {
+  std::vector<Strings> rows{{"NAME", "ID", "ROLE", "PEER URLS", "CLIENT URLS"}};
+  for (const auto& member : report["members"].items()) {
+    rows.push_back({member["started"].truth() ? member["name"].str() : "(unstarted)", member["id"].str(),
+                    member["role"].str(), joined(member["peerURLs"]), joined(member["clientURLs"])});
+  }
+  return table(rows);
+}
+
+std::string print_changes(const Value& report) {
+  std::string text;
+  for (const auto& change : report["changes"].items()) {
+    const auto& kind = change["kind"].str();
+    const auto name =
+        (kind == "flag" ? "--" : "") + change["name"].str() + (kind == "flag" || kind == "variable" ? "=" : " ");
+    const auto origin = change["source"].str().empty() ? "" : "  (" + place_of(change) + ")";
+    if (kind == "pod") text += "~ the pod's " + change["name"].str() + "\n";
+    if (!change["old"].is_null()) text += fmt::format("- {}{}\n", name, change["old"].str());
+    if (!change["new"].is_null()) text += fmt::format("+ {}{}{}\n", name, change["new"].str(), origin);
+  }
+  return text.empty() && !report["restart"].truth() ? "No change.\n" : text;
+}
+
+std::string print_validation(const Value& /*report*/) { return "The config is valid.\n"; }
+
+std::string print_explanation(const Value& report) {
+  auto text = fmt::format("name     {}\naddress  {}  ({})\nimage    {}  ({})\n\n", report["name"].str(),
+                          report["address"]["value"].str(), place_of(report["address"]), report["image"]["value"].str(),
+                          place_of(report["image"]));
+  for (const auto& flag : report["flags"].items()) {
+    text +=
+        fmt::format("{}={}  ({})\n", flag["variable"].is_null() ? "--" + flag["name"].str() : flag["variable"].str(),
+                    flag["value"].str(), place_of(flag));
+    for (const auto& loser : flag["displaced"].items())
+      text += fmt::format("    displaces {}  ({})\n", flag_in(loser), place_of(loser));
+    for (const auto& note : flag["notes"].strings()) {
+      if (!text::has(note, " displaces ")) text += "    " + note + "\n";
+    }
+  }
+  for (const auto& flag : report["dropped"].items())
+    text += fmt::format("dropped {}  ({}): {}\n", flag_in(flag), place_of(flag), flag["reason"].str());
+  return text;
+}
+
+std::string print_upload(const Value& report) { return doc::to_yaml(report["config"]); }
+
+std::string print_expiry(const Value& report) {
+  std::vector<Strings> rows{{"CERTIFICATE", "EXPIRES", "LEFT", "STATUS"}};
+  for (const auto& item : report["certificates"].items()) {
+    const auto hours = item["secondsLeft"].number() / 3600;
+    const bool has_time = item["status"].str() == "ok" || item["status"].str() == "expiring";
+    rows.push_back({item["name"].str(), item["expires"].str(),
+                    !has_time    ? ""
+                    : hours < 48 ? fmt::format("{}h", hours)
+                                 : fmt::format("{}d", hours / 24),
+                    item["status"].str()});
+  }
+  return table(rows);
+}
+
+std::string print_saved(const Value& report) {
+  return fmt::format("Saved {} ({}) from {}; its digest holds.\n", report["file"].str(), size_in(report["bytes"]),
+                     report["endpoint"].str());
+}
+
+std::string print_snapshot(const Value& report) {
+  Strings names;
+  for (const auto& member : report["members"].items())
+    names.push_back(member[member["name"].str().empty() ? "id" : "name"].str());
+  return table({{"file", report["file"].str()},
+                {"size", size_in(report["bytes"])},
+                {"sha256", report["sha256"].str().empty() ? "none" : report["sha256"].str() + " (holds)"},
+                {"revision", report["revision"].str()},
+                {"keys", report["keys"].str()},
+                {"etcd", report["clusterVersion"].str()},
+                {"members", text::join(names, ", ")}});
+}
+
+std::string print_refounded(const Value& report) {
+  if (is_pod(report)) return doc::to_yaml(report);
+  return fmt::format(
+      "This node is the one member of cluster {}, at revision {}.\nGrow it again with `etcdboot invite` and `etcdboot "
+      "join`.\n",
+      report["clusterId"].str(), report["revision"].str());
+}
+
+std::string print_defrag(const Value& report) {
+  std::vector<Strings> rows{{"NAME", "BEFORE", "AFTER", "FREED"}};
+  for (const auto& member : report["members"].items())
+    rows.push_back({member["name"].str(), size_in(member["bytesBefore"]), size_in(member["bytesAfter"]),
+                    size_in(member["bytesFreed"])});
+  return table(rows);
+}
+
+}  // namespace etcdboot::cmd

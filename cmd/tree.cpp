@@ -1,0 +1,252 @@
+#include "cmd/tree.hpp"
+
+#include "cmd/completion.hpp"
+#include "cmd/embedded.hpp"
+#include "cmd/print.hpp"
+#include "lib/config/schema.hpp"
+#include "lib/doc/json.hpp"
+#include "lib/flags/table.hpp"
+#include "lib/pki/issue.hpp"
+#include "phases/run.hpp"
+
+namespace etcdboot::cmd {
+namespace {
+
+using phases::Report;
+using phases::Run;
+
+constexpr const char* render_flags =
+    "config etcd-arg patches node-name advertise-address apiserver-advertise-address cert-dir image-repository "
+    "kubernetes-version ignore-preflight-errors ";
+constexpr const char* kubeadm_flags = " cri-socket apiserver-bind-port upload-certs";
+constexpr const char* cluster_flags = " endpoints cert-dir timeout";
+
+std::string with_render(const char* more) { return std::string(render_flags) + more; }
+std::string with_cluster(const char* more) { return std::string(more) + cluster_flags; }
+
+void add_phase(Command& phases, const Command& whole, const std::string& name, const std::string& help) {
+  const auto leaf = [&](const std::string& word, const std::string& phase, const std::string& summary) {
+    return Command{word, summary, whole.arguments, "", whole.example, whole.flags, whole.action, whole.printer, {},
+                   {},   phase};
+  };
+  const auto parts = text::cut(name, "/");
+  if (!parts.found) return phases.children.push_back(leaf(name, name, help));
+  if (phases.child(parts.before) == nullptr) phases.children.push_back({parts.before, help});
+  auto& group = phases.children.back();
+  if (group.children.size() == 1) {
+    group.summary = "Write certificates";
+    group.children.insert(group.children.begin(), leaf("all", parts.before + "/all", "All of these"));
+  }
+  group.children.push_back(leaf(parts.after, name, help));
+}
+
+Command with_phases(Command whole, const std::vector<phases::PhaseInfo>& list) {
+  Command phases{"phase", "Run one phase of " + whole.name};
+  for (const auto& phase : list) {
+    add_phase(phases, whole, phase.name, phase.help);
+    if (!phase.alias.empty()) add_phase(phases, whole, phase.alias, "The same as " + phase.name);
+  }
+  Strings names;
+  for (const auto& phase : list) add_once(names, text::cut(phase.name, "/").before);
+  whole.description += " Its phases are " + text::join(names, ", ") + ".";
+  whole.children.push_back(std::move(phases));
+  return whole;
+}
+
+Command init_command() {
+  return with_phases(
+      {"init", "Found a cluster on this node", "",
+       "Founds a cluster of one member, or of several from initial-cluster or discovery-srv; every founder then runs "
+       "the same command with the same CA. "
+       "It is safe to run at every boot: on a member it changes nothing, and on a wiped one it refuses.",
+       "--config cluster.yaml", with_render("dry-run skip-phases timeout") + kubeadm_flags, phases::init, print_init},
+      phases::init_phases());
+}
+
+Command join_command() {
+  return with_phases(
+      {"join", "Add this node to a cluster", "[ENDPOINT]",
+       "Finds the cluster by an invite, by an etcd ENDPOINT with the CA on this host, or by kubeadm's token and the "
+       "API server's ENDPOINT. "
+       "The node starts as a learner, and becomes a voter only once it is caught up and reachable. A failure before "
+       "that is undone.",
+       "--control-plane --invite cp2.invite",
+       with_render(
+           "control-plane invite replace token discovery-token tls-bootstrap-token discovery-token-ca-cert-hash "
+           "discovery-token-unsafe-skip-ca-verification certificate-key discovery-file endpoints dry-run skip-phases "
+           "timeout") +
+           kubeadm_flags,
+       phases::join, print_join},
+      phases::join_phases());
+}
+
+Command text_command(const char* name, const char* summary, std::function<std::string()> text, Strings aliases = {}) {
+  return {name,
+          summary,
+          "",
+          "",
+          "",
+          "",
+          [text = std::move(text)](Run&) {
+            return Report{doc::Value::map({{"text", text()}})};
+          },
+          print_text,
+          {},
+          std::move(aliases)};
+}
+
+Command config_command() {
+  auto print = text_command("print", "Print a commented starter file, or the schema", [] { return init_starter; });
+  print.example = "> cluster.yaml";
+  const auto schema = [](Run&) {
+    auto names = flags::names_in({});
+    std::erase_if(names, [](const std::string& name) {
+      return name.starts_with(flags::gate_prefix) || name.starts_with("test.");
+    });
+    return Report{config::schema(names, pki::algorithms())};
+  };
+  print.children = {text_command("init", "A starter file for init", [] { return init_starter; }, {"init-defaults"}),
+                    text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
+                    {"schema", "A JSON Schema of the config, for editors", "", "", "> etcdboot.schema.json", "", schema,
+                     doc::to_json}};
+  Command config{"config", "Check, explain, view and change the config"};
+  config.children = {
+      {"validate", "Report every problem in a config", "",
+       "Renders the files for init, for join or for both, as their documents suggest. With no file it checks this "
+       "node's member.",
+       "--config cluster.yaml", with_render("join"), phases::validate_config, print_validation},
+      {"explain", "Show each final flag, where it came from and what it displaced", "",
+       "On a member it explains what apply would render, with any files on top. Elsewhere, and for files that name "
+       "another node, it explains the files alone.",
+       "--config cluster.yaml", with_render("join endpoints timeout"), phases::explain_config, print_explanation},
+      std::move(print),
+      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""),
+       phases::view_config, print_yaml},
+      {"upload", "Merge a ClusterConfiguration into the stored config", "",
+       "It changes only what the file names, and is refused if the result would not render for a member. It restarts "
+       "nothing: run apply on each node.",
+       "--config change.yaml", with_cluster("config etcd-arg replace dry-run ignore-preflight-errors"),
+       phases::upload_config, print_upload}};
+  return config;
+}
+
+Command group(const char* name, const char* summary, std::vector<Command> children) {
+  Command command{name, summary};
+  command.children = std::move(children);
+  return command;
+}
+
+Command member_command() {
+  return group(
+      "member", "List and remove members",
+      {{"list", "List the members", "", "", "", with_cluster(""), phases::list_members, print_members},
+       {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
+        "Leadership moves away first. This revokes nothing: the node's certificates stay valid until they expire.",
+        "cp3", with_cluster("dry-run force"), phases::remove_member, print_nothing}});
+}
+
+Command certs_command() {
+  return group("certs", "Check and renew this node's certificates",
+               {{"check-expiration", "Show when each certificate ends", "",
+                 "The exit status is 1 if one is missing, has expired, or ends within --warn-within.",
+                 "--warn-within 30d", "warn-within config cert-dir", phases::check_expiration, print_expiry},
+                {"renew", "Renew certificates, keeping their keys and SANs", "[NAME...]",
+                 "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
+                 "key renews from a fresh invite. The CA is never renewed.",
+                 "all", "invite force dry-run config cert-dir", phases::renew_certificates, print_expiry}});
+}
+
+Command snapshot_command() {
+  return group("snapshot", "Back up and restore",
+               {{"save", "Save a snapshot of the database", "FILE",
+                 "An earlier file of that name is replaced only once the new one's digest holds.", "backup.db",
+                 with_cluster(""), phases::save_snapshot, print_saved},
+                {"status", "Check a snapshot file, offline", "FILE", "", "backup.db", "skip-hash-check",
+                 phases::snapshot_status, print_snapshot},
+                {"restore", "Found a one-member cluster from a snapshot", "FILE",
+                 "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
+                 "The other nodes then reset and join.",
+                 "backup.db", with_render("invite skip-hash-check force dry-run timeout"), phases::restore_snapshot,
+                 print_refounded}});
+}
+
+Command completion_command() {
+  return group("completion", "Print a shell completion script",
+               {text_command("bash", "For bash", bash_completion), text_command("zsh", "For zsh", zsh_completion),
+                text_command("fish", "For fish", fish_completion)});
+}
+
+Command build_tree() {
+  auto root = group(
+      "etcdboot", "Bootstrap and look after local etcd, from kubeadm's config files",
+      {
+          init_command(),
+          {"invite", "Write what one new node needs to join, without the CA key", "NAME ADDRESS...",
+           "The first ADDRESS is the node's; further addresses and DNS names go into its certificates. NAME may be a "
+           "member's, to replace it or renew its certificates. "
+           "An invite is an administrator's credential: it reads and writes all of etcd until it expires.",
+           "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
+           phases::invite, print_invite},
+          join_command(),
+          {"status", "Show the health of the cluster and of each member", "",
+           "The exit status is 1 if a member is not healthy or an alarm is raised.", "-o json", with_cluster(""),
+           phases::status, print_status},
+          {"apply", "Render this member again, and restart it if that changes it", "",
+           "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
+           "difference. One node restarts at a time, and only if the rest keep quorum. "
+           "If the new process does not become healthy, the old manifest comes back.",
+           "--etcd-arg quota-backend-bytes=8589934592", with_render("forget invite local force dry-run timeout"),
+           phases::apply, print_changes},
+          member_command(),
+          config_command(),
+          certs_command(),
+          snapshot_command(),
+          {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",
+           "One member at a time, the leader last.", "--compact", with_cluster("compact dry-run force"), phases::defrag,
+           print_defrag},
+          {"recover", "Make a survivor that has lost quorum a one-member cluster", "",
+           "It works on a copy of the data, and sets the original aside. It refuses while there is quorum.", "--force",
+           with_render("invite force dry-run timeout"), phases::recover, print_refounded},
+          {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
+           "Nothing is deleted without --purge. The last voter needs --local.", "--force",
+           "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
+           phases::reset, print_nothing},
+          completion_command(),
+          {"version", "Print the version", "", "", "", "",
+           [](Run&) {
+             return Report{doc::Value::map({{"version", program_version}})};
+           },
+           print_version},
+      });
+  root.description =
+      "Exit status: 0 done; 1 failed while running; 2 refused before any change; 3 invalid config or usage.";
+  return root;
+}
+
+}  // namespace
+
+const Command* Command::child(const std::string& word) const {
+  return first_where(children, [&](const Command& each) { return each.name == word || contains(each.aliases, word); });
+}
+
+std::vector<const Flag*> Command::accepted_flags() const {
+  const auto names = text::words(flags + " output rootfs v");
+  std::vector<const Flag*> accepted;
+  for (const auto& flag : all_flags()) {
+    if (action && contains(names, flag.name)) accepted.push_back(&flag);
+  }
+  return accepted;
+}
+
+const Command& command_tree() {
+  static const Command root = build_tree();
+  return root;
+}
+
+void walk(const Command& command, const std::string& path,
+          const std::function<void(const Command&, const std::string&)>& visit) {
+  visit(command, path);
+  for (const auto& child : command.children) walk(child, path + " " + child.name, visit);
+}
+
+}  // namespace etcdboot::cmd

@@ -1,0 +1,1 @@
+etcdboot_library(phases . USES cluster node)
