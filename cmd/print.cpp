@@ -154,7 +154,7 @@ std::string print_saved(const Value& report) {
 std::string print_snapshot(const Value& report) {
   Strings names;
   for (const auto& member : report["members"].items())
-    names.push_back(member[member["name"].str().empty() ? "id" : "name"].str());
+    names.push_back(member["name"].str().empty() ? joined(member["peerURLs"]) : member["name"].str());
   return table({{"file", report["file"].str()},
                 {"size", size_in(report["bytes"])},
                 {"sha256", report["sha256"].str().empty() ? "none" : report["sha256"].str() + " (holds)"},

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "lib/diag/interrupt.hpp"
 #include "lib/host/system.hpp"
 #include "lib/node/state.hpp"
-#include "lib/text/units.hpp"
 #include "phases/console.hpp"
 #include "phases/options.hpp"
 
@@ -79,7 +79,7 @@ auto as_preflight(Steps steps) {
   try {
     return steps();
   } catch (const Error& error) {
-    if (error.status() != Exit::failed) throw;
+    if (error.status() != Exit::failed || is_interrupted()) throw;
     throw Error(Exit::preflight, error.problems());
   }
 }

@@ -27,6 +27,8 @@ struct Member {
   bool has_started() const { return !client_urls.empty(); }
   /// Its name, or else its id.
   std::string label() const { return name.empty() ? spell(id) : name; }
+  /// Its name, or else its host: how to find the machine.
+  std::string whereabouts() const { return name.empty() && !peer_urls.empty() ? peer_urls.front().host : label(); }
 };
 
 struct MemberList {

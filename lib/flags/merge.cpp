@@ -70,7 +70,7 @@ void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
     if (loser.layer == ways[i - 1].layer) {
       diagnostics.refuse(
           loser.origin,
-          fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both",
+          fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both [B1]",
                       loser.shown(), ways[i - 1].shown(), ways[i - 1].origin.str()),
           "remove one of them");
     }

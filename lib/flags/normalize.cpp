@@ -92,7 +92,7 @@ class Normalizer {
     for (const auto& item : text::list_items(setting.value)) {
       const auto pair = text::cut(item, "=");
       if (pair.after.empty()) {
-        diagnostics_.refuse(setting.origin, "feature-gates has " + text::quote(item) + " with no value",
+        diagnostics_.refuse(setting.origin, "feature-gates has " + text::quote(item) + " with no value [V4]",
                             "write " + text::printable(pair.before) + "=true or =false");
         continue;
       }
@@ -125,7 +125,7 @@ class Normalizer {
     const auto& old = earlier.setting;
     if (old.variable != later.setting.variable && !earlier.removes() && !later.removes()) {
       diagnostics_.refuse(later.setting.origin,
-                          fmt::format("{} is set both as a flag and as {} (see {}); etcd exits if it gets both",
+                          fmt::format("{} is set both as a flag and as {} (see {}); etcd exits if it gets both [P5]",
                                       old.name, variable_of(old.name), old.origin.str()),
                           "keep one of the two");
     } else if (old.variable != later.setting.variable && later.removes()) {

@@ -25,8 +25,8 @@ AtomicFile::AtomicFile(std::string path, unsigned mode) : path_(std::move(path))
   if (::stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     throw Error("cannot write " + path_ + ": it is not a regular file", "name a file");
   }
-  // Naming the file later goes through /proc.
-  if (::access("/proc/self/fd", F_OK) == 0) {
+  // Naming the file later goes through /proc. The kubelet logs an error for each nameless file in its folder.
+  if (::access("/proc/self/fd", F_OK) == 0 && !path::parent(path_).ends_with("/manifests")) {
     file_ = Descriptor(::open(path::parent(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600));
   }
   if (!file_) {

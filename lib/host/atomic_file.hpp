@@ -8,7 +8,8 @@
 
 namespace etcdboot::host {
 
-/// A file that appears whole or not at all. Until `commit` it has no name, so not even a kill leaves a part behind.
+/// A file that appears whole or not at all. Until `commit` it has no name, or else a hidden one that the next write
+/// reuses.
 class AtomicFile {
  public:
   AtomicFile(std::string path, unsigned mode);

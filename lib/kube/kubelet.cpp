@@ -45,7 +45,6 @@ Kubelet Kubelet::inspect(const host::Files& files) {
   config = kubelet_config(files, setting("--config", "", "/var/lib/kubelet/config.yaml"));
   Kubelet kubelet;
   kubelet.has_process = !words.empty();
-  kubelet.root_dir = setting("--root-dir", "", kubelet.root_dir);
   kubelet.logs_dir = setting("--pod-logs-dir", "podLogsDir", kubelet.logs_dir);
   kubelet.static_pod_path = setting("--pod-manifest-path", "staticPodPath", "");
   kubelet.runtime_socket =

@@ -9,7 +9,6 @@ namespace etcdboot::kube {
 /// This host's kubelet, as its command line and config file describe it.
 struct Kubelet {
   bool has_process = false;
-  std::string root_dir = "/var/lib/kubelet";
   std::string logs_dir = "/var/log/pods";
   /// Each is empty where it is not known.
   std::string runtime_socket;

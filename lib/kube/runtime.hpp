@@ -15,7 +15,6 @@ class Runtime {
  public:
   struct Container {
     std::string id;
-    std::string pod_uid;
     bool is_running = false;
     bool has_exited = false;
   };

@@ -1,5 +1,7 @@
 #include "lib/node/static_pod.hpp"
 
+#include <utility>
+
 #include "lib/manifest/manifest.hpp"
 #include "lib/node/log.hpp"
 #include "lib/text/path.hpp"
@@ -66,23 +68,12 @@ void StaticPod::start(const std::string& manifest) {
 }
 
 void StaticPod::stop(Duration limit, const std::function<bool()>& is_free) {
+  has_just_stopped_ = has_just_stopped_ || is_installed() || !sandboxes().empty();
   files_.remove(file());
-  const auto is_gone = [&] {
-    bool lives = false;
-    for (const auto& container : containers()) {
-      add_once(stopped_uids_, container.pod_uid);
-      lives = lives || container.is_running;
-    }
-    return !lives && (!is_free || is_free());
-  };
+  const auto is_gone = [&] { return !is_running() && (!is_free || is_free()); };
   // The kubelet finishes starting a pod before it ends it, and may restart a crashed container until the sandbox is
   // gone. That wait is bounded on its own, since a sandbox outlives a kubelet that is down.
-  const auto is_forgotten = [&] {
-    const auto live = sandboxes();
-    for (const auto& uid : live) add_once(stopped_uids_, uid);
-    return live.empty() && noticed_.has_passed();
-  };
-  is_forgotten();
+  const auto is_forgotten = [&] { return sandboxes().empty() && noticed_.has_passed(); };
   if (poll_until(limit, is_gone, 50ms)) poll_until(10s, is_forgotten, 50ms);
   if (!poll_until(std::min<Duration>(limit, 5s), is_gone, 50ms)) {
     throw Error(
@@ -92,11 +83,11 @@ void StaticPod::stop(Duration limit, const std::function<bool()>& is_free) {
 }
 
 void StaticPod::await_cleanup() {
-  const auto is_left = [&](const std::string& uid) {
-    return files_.exists(path::join(kubelet_.root_dir, "pods/" + uid));
-  };
-  poll_until(3s, [&] { return runtime_ && std::none_of(stopped_uids_.begin(), stopped_uids_.end(), is_left); });
-  stopped_uids_.clear();
+  if (!std::exchange(has_just_stopped_, false)) return;
+  // The kubelet removes the container at its next look, once a second. It then polls for 300 ms until the volumes are
+  // unmounted, and only after that lets a pod of the same name start. Nothing outside it shows that last step.
+  poll_until(2500ms, [&] { return runtime_ && containers().empty(); });
+  pause_for(400ms);
 }
 
 std::optional<StaticPod::Ended> StaticPod::ended() {

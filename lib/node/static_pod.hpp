@@ -52,7 +52,7 @@ class StaticPod {
   kube::Kubelet kubelet_;
   std::optional<kube::Runtime> runtime_;
   Strings earlier_;
-  Strings stopped_uids_;
+  bool has_just_stopped_ = false;
   Deadline noticed_{0s};
 };
 

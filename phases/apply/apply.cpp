@@ -86,7 +86,8 @@ class Application {
                   "run `etcdboot reset --local`, and join again");
     }
     // A member that is down in a cluster without quorum has nothing to lose by a restart.
-    const bool is_stranded = !survey_.has_quorum && (seat() == nullptr || !seat()->status || survey_.voters() == 1);
+    const bool is_stranded =
+        !survey_.has_quorum && (seat() == nullptr || !seat()->status || survey_.voters() == 1 || !has_old_address());
     is_alone_ = run_.options.local || is_stranded || (run_.options.dry_run && !survey_.has_quorum);
     if (!is_alone_ && !survey_.has_quorum) {
       throw Error(Exit::preflight, "the cluster has no quorum: " + survey_.faults(),
@@ -160,8 +161,9 @@ class Application {
     Checks checks(run_);
     check_version(checks);
     const auto id = own_id();
-    if (restarts() && is_up() && survey_.voters() > 2 &&
-        survey_.healthy_voters(id) < cluster::Survey::majority(survey_.voters())) {
+    // Of two voters the other must be well too, or this one could not come back to it.
+    const int needed = std::min(cluster::Survey::majority(survey_.voters()), survey_.voters() - 1);
+    if (restarts() && is_up() && survey_.healthy_voters(id) < needed) {
       throw Error(Exit::preflight,
                   "restarting this member would break quorum, as these are down: " + survey_.faults(id),
                   "bring them back or remove them first");
@@ -268,7 +270,7 @@ class Application {
                        : others_carry ? Restart::in_place
                                       : Restart::quickly,
                        survey_.has_quorum && has_old_address());
-      changeover.finish();
+      changeover.finish(survey_.has_quorum || survey_.voters() == 1);
     } catch (const Error& error) {
       changeover.roll_back(error);
     }
@@ -278,7 +280,7 @@ class Application {
     const auto listeners = old_.settings().urls("listen-peer-urls");
     return std::all_of(listeners.begin(), listeners.end(), [&](const net::Url& url) {
       const auto ip = url.ip();
-      return !ip || !ip->is_routable() || plan_.machine.has(*ip);
+      return !ip || !ip->is_routable() || run_.facts().has(*ip);
     });
   }
 

@@ -46,17 +46,27 @@ void Changeover::await_peer_url() {
   });
 }
 
-void Changeover::finish() {
-  const auto status = pod_.await_healthy(own_tls(next_));
+void Changeover::finish(bool had_quorum) {
+  auto state = journal_.next;
+  state.manifest = next_.text();
+  etcd::Status status;
+  if (!had_quorum) run_.timeout = std::min<Duration>(run_.timeout, 30s);
+  try {
+    status = pod_.await_healthy(own_tls(next_));
+  } catch (const Error& error) {
+    if (had_quorum || is_interrupted() || !runs_manifest(run_, next_)) throw;
+    run_.warn(std::string(error.what()) +
+              "; the change stays, as the cluster had no quorum before either. Run apply again once it has");
+    node::save_state(run_.files, state);
+    return node::clear_journal(run_.files);
+  }
   if (journal_.member_id != 0 && status.member_id != journal_.member_id) {
     throw Error("etcd has come up as another member, " + etcd::spell(status.member_id));
   }
   if (!journal_.new_peer_urls.empty()) await_peer_url();
   const HoldSignals hold;
-  auto state = journal_.next;
   state.member_id = status.member_id;
   state.cluster_id = status.cluster_id;
-  state.manifest = next_.text();
   node::save_state(run_.files, state);
   node::clear_journal(run_.files);
   run_.say(next_.name() + " is healthy on etcd " + status.version);
@@ -144,7 +154,7 @@ void Changeover::resume() {
     // The old process may still be on its way out, and must not be taken for the new one.
     if (!installed || (journal_.stage == "restarting" && !runs_manifest(run_, next_))) pod_.restart(old_, next_);
     pod_.start(next_);
-    finish();
+    finish(true);
   } catch (const Error& error) {
     roll_back(error);
   }

@@ -15,7 +15,8 @@ class Changeover {
   /// `updates_first` is for a member whose old address still works: its peer URL changes while there is quorum.
   void begin(Restart restart, bool updates_first);
   /// Waits until the new process is healthy and the cluster reaches it, and saves the state.
-  void finish();
+  /// In a cluster that had no quorum before, it is enough that the process stays up.
+  void finish(bool had_quorum);
   /// Undoes all, which needs no etcd but for the peer URL, and throws `cause` with what became of the member.
   [[noreturn]] void roll_back(const Error& cause);
 

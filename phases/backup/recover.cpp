@@ -87,12 +87,13 @@ Strings refuse_with_quorum(Run& run, const Local& local) {
   Strings others;
   for (const auto& seat : survey.seats) {
     if (&seat == own) continue;
-    others.push_back(seat.member.label());
+    others.push_back(seat.member.whereabouts());
     if (!seat.status) continue;
     const bool is_ahead = own == nullptr || !own->status || seat.status->committed_index > own->status->committed_index;
     run.warn(fmt::format("{} still answers{}", seat.member.label(),
                          is_ahead ? ", and may hold later writes than this member; consider recovering there" : ""));
   }
+  std::sort(others.begin(), others.end());
   return others;
 }
 

@@ -157,7 +157,7 @@ Strings check_old_members(Checks& checks, const Local& local, const Inspected& s
   net::Urls urls;
   for (const auto& member : members) {
     if (shares_peer_url(member, manifest) || (local.manifest && shares_peer_url(member, *local.manifest))) continue;
-    if (!member.name.empty() && member.name != manifest.name()) add_once(former, member.name);
+    if (!member.peer_urls.empty() && !contains(urls, member.peer_urls.front())) add_once(former, member.whereabouts());
     for (const auto& url : member.peer_urls) add_once(urls, url);
   }
   for (const auto& answer : etcd::ask_peers(urls, peer_tls(run, refounding.certificates.bundle, manifest))) {
@@ -167,6 +167,7 @@ Strings check_old_members(Checks& checks, const Local& local, const Inspected& s
         "an old member still answers at " + answer.url.str() + ", and a restore would make a second cluster beside it",
         "run `etcdboot reset --local` there first; if that cluster only lacks quorum, `etcdboot recover` loses less");
   }
+  std::sort(former.begin(), former.end());
   return former;
 }
 

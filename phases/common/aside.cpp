@@ -16,7 +16,11 @@ Strings set_data_aside(const Run& run, const manifest::Manifest& manifest, const
     if (!contains(state.set_aside, path)) run.say("set the data aside as " + path);
     add_once(state.set_aside, path);
   }
-  if (state.set_aside.size() != known) node::save_state(run.files, state);
+  try {
+    if (state.set_aside.size() != known) node::save_state(run.files, state);
+  } catch (const Error& error) {
+    run.warn(error.what());  // The note only serves --purge, and a full disk must not stop a rollback.
+  }
   return moved;
 }
 

@@ -91,9 +91,9 @@ void make_room(node::OwnLayer& layer, const Given& given) {
 void remember(node::State& state, const Given& given) {
   auto& layer = state.layer ? *state.layer : state.layer.emplace();
   // The ClusterConfigurations of one run are one layer, which is kept with the last file that had one.
-  const auto* holder = &given.parts.back();
+  const Given::Part* holder = nullptr;
   for (const auto& part : given.parts) {
-    if (part.name != command_line_source && !part.documents.clusters.empty()) holder = &part;
+    if (!part.documents.clusters.empty() && (part.name != command_line_source || holder == nullptr)) holder = &part;
   }
   for (const auto& part : given.parts) {
     config::Documents documents{{}, part.documents.nodes};

@@ -37,8 +37,15 @@ std::string authority_in_force(const Run& run, const pki::Bundle& certificates, 
 
 etcd::MemberList members_on_disk(const Run& run, const Local& local) {
   if (!local.manifest || local.manifest->data_dir().empty()) return {};
-  return {local.identity.cluster_id,
-          etcd::read_stored_members(run.files.real(node::Data(run.files, *local.manifest).database()))};
+  auto members = etcd::read_stored_members(run.files.real(node::Data(run.files, *local.manifest).database()));
+  // etcd 3.5 keeps no names or client URLs there. Members are likely to serve as this one does.
+  for (auto& member : members) {
+    if (member.id == local.identity.member_id) member.name = local.manifest->name();
+    if (member.has_started() || member.peer_urls.empty()) continue;
+    for (const auto& own : local.manifest->client_urls())
+      add_once(member.client_urls, {own.scheme, member.peer_urls.front().host, own.port});
+  }
+  return {local.identity.cluster_id, std::move(members)};
 }
 
 // Peer ports tell the member list even without quorum.

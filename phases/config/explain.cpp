@@ -1,5 +1,6 @@
 // `config validate` and `config explain`.
 #include "lib/flags/table.hpp"
+#include "lib/render/machine.hpp"
 #include "phases/commands.hpp"
 #include "phases/common/recall.hpp"
 
@@ -65,6 +66,11 @@ render::Plan plan_from_files(Run& run, Given given, Kind kind, Diagnostics& diag
   inputs.may_be_elsewhere = true;
   inputs.allow_unknown_flags = run.ignores("UnknownFlag");
   if (kind == Kind::join) inputs.membership.stage = flags::Stage::join;
+  // A machine with no network, such as a build job's, can still judge the files.
+  if (!run.facts().default_address && !names_an_address(inputs)) {
+    Diagnostics trial;
+    inputs.likely_address = render::choose_machine(inputs, run.facts(), trial).address;
+  }
   auto plan = render::render(inputs, run.facts(), given.diagnostics);
   for (const auto& problem : given.diagnostics.problems) diagnostics.refuse(problem.origin, problem.what, problem.fix);
   append(diagnostics.notices, given.diagnostics.notices);

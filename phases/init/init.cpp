@@ -2,6 +2,7 @@
 
 #include "lib/pki/store.hpp"
 #include "lib/render/machine.hpp"
+#include "lib/render/needs.hpp"
 #include "phases/common/aside.hpp"
 #include "phases/common/workflow.hpp"
 #include "phases/init/founding.hpp"
@@ -37,10 +38,17 @@ flags::Membership membership_on_disk(const Run& run) {
   return membership;
 }
 
-render::Plan plan_founder(const Founding& founding, bool may_be_elsewhere) {
+render::Plan plan_founder(Founding& founding, bool may_be_elsewhere) {
   auto& run = founding.run;
   auto inputs = founding.given.inputs();
   inputs.may_be_elsewhere = may_be_elsewhere;
+  // The CA is the same for every node, and is often made on a machine that is none.
+  if (run.options.phase == "certs/etcd-ca") {
+    pki::Needs needs = render::read_needs(inputs, founding.given.diagnostics);
+    raise_file_problems(run, founding.given);
+    run.settle(founding.given.diagnostics);
+    return {{}, {}, {}, {}, std::move(needs)};
+  }
   Diagnostics unjudged;
   const auto machine = render::choose_machine(inputs, run.facts(), unjudged);
   if (machine.is_here || run.files.is_rooted()) inputs.membership = membership_on_disk(run);

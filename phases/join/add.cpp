@@ -67,6 +67,7 @@ class Admission {
       }
     } catch (const Error& error) {
       unfinished = error;  // A learner has no vote, so it can be stopped all the same.
+      if (calls_itself_a_voter()) enter("promoting");
     }
     if (journal_.stage == "promoting") throw Error("someone else has promoted this member, so it keeps running");
     pod.stop(manifest_);
@@ -94,6 +95,15 @@ class Admission {
     return first_where(list.members, [&](const etcd::Member& member) {
       return member.is_learner && net::same_urls(member.peer_urls, journal_.new_peer_urls);
     });
+  }
+
+  bool calls_itself_a_voter() {
+    try {
+      const auto status = own_.status();
+      return status.member_id == journal_.member_id && !status.is_learner;
+    } catch (const etcd::Failure&) {
+      return false;
+    }
   }
 
   bool is_voter() {

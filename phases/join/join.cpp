@@ -72,6 +72,14 @@ void refuse_foreign_invite(Joining& joining) {
                                "make one for this node with `etcdboot invite NAME ADDRESS`"}});
 }
 
+bool is_known_removed(const Run& run, const Local& local) {
+  try {
+    return client_for(run, local).members().find(local.identity.member_id) == nullptr;
+  } catch (const etcd::Failure&) {
+    return false;
+  }
+}
+
 // After a success the same command changes nothing, even once its token has expired or its invite is deleted.
 bool has_joined_already(Joining& joining) {
   auto& run = joining.run;
@@ -83,7 +91,7 @@ bool has_joined_already(Joining& joining) {
                            (!has_invite || read_invite(run).cluster_id == local.identity.cluster_id);
   bool is_listed = false;
   try {
-    if (is_same_way && !run.options.replace) {
+    if (is_same_way && !run.options.replace && !is_known_removed(run, local)) {
       // At boot the member may still be starting.
       Pod pod(run);
       pod.start(*local.installed);

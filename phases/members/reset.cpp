@@ -13,6 +13,17 @@ namespace {
 
 using manifest::Manifest;
 
+// A purge may be how a full disk is freed, so there it does without the records that guard against a kill.
+template <class Write>
+void keep_record(const Run& run, Write write) {
+  try {
+    write();
+  } catch (const Error& error) {
+    if (!run.options.purge) throw;
+    run.warn(error.what());
+  }
+}
+
 // Without a manifest, the config says where a member's files would be.
 Manifest presumed_manifest(Run& run) {
   auto given = read_documents(run);
@@ -50,7 +61,7 @@ void leave_cluster(Run& run, Local local, const std::optional<node::Journal>& jo
   run.node_id();
   auto state = node::load_state(run.files);
   note_membership(state, survey, seat->member.id);
-  if (survey.voters(seat->member.id) > 0) node::save_state(run.files, state);
+  if (survey.voters(seat->member.id) > 0) keep_record(run, [&] { node::save_state(run.files, state); });
   take_member_out(run, *client, survey, *seat);
 }
 
@@ -60,7 +71,7 @@ void set_certificates_aside(const Run& run, const std::string& directory, const 
   for (auto each = pki::roles.rbegin(); each != pki::roles.rend(); ++each) {
     if (each->role == pki::Role::ca && run.options.keep_ca) continue;
     for (const auto& file : {pki::certificate_path(directory, each->role), pki::key_path(directory, each->role)}) {
-      if (const auto content = run.files.read(file))
+      if (const auto content = run.files.read(file); content && !run.options.purge)
         run.files.write(backup + "/pki" + file.substr(directory.size()), *content);
       run.files.remove(file);
     }
@@ -86,7 +97,7 @@ Report clear_node(Run& run, const Manifest& manifest, const std::string& stamp) 
   const auto backup = path::join(node::backups_dir, "reset.aside-" + stamp);
   clear_helper(run);
   if (const auto text = files.read(manifest::file)) {
-    files.write(path::join(backup, "etcd.yaml"), *text);
+    if (!run.options.purge) files.write(path::join(backup, "etcd.yaml"), *text);
     run.say(std::string("removing ") + manifest::file + ", and waiting for etcd to stop");
   }
   Pod(run).stop(manifest);
@@ -96,19 +107,18 @@ Report clear_node(Run& run, const Manifest& manifest, const std::string& stamp) 
   set_certificates_aside(run, manifest.certificates_dir(), backup);
   node::State state;
   state.set_aside = node::load_state(files).set_aside;
-  node::back_up_state(files, backup);
+  if (!run.options.purge) node::back_up_state(files, backup);
   if (files.exists(backup)) {
-    add_once(state.set_aside, backup);
     moved.push_back(backup);
     run.say("set the certificates, the manifest and the node's config aside in " + backup);
   }
-  node::save_state(files, state);
+  for (const auto& path : moved) add_once(state.set_aside, path);
   Strings deleted;
   if (run.options.purge) {
     deleted = purge(run, std::exchange(state.set_aside, {}), data);
-    node::save_state(files, state);
     moved.clear();
   }
+  node::save_state(files, state);
   node::clear_journal(files);
   return {doc::Value::map({{"setAside", moved}, {"deleted", deleted}})};
 }
@@ -130,6 +140,12 @@ Report reset(Run& run) {
   if (!local.manifest && local.identity.member_id == 0) local.identity = node::Data(run.files, manifest).identity();
   const bool has_left = journal && journal->command == "reset";
   if (!run.options.dry_run) run.ask(reset_question(run, manifest));
+  if (const auto fault = run.options.dry_run || run.options.purge ? "" : run.files.write_fault(node::state_dir);
+      !fault.empty()) {
+    throw Error(Exit::preflight,
+                std::string("nothing can be set aside in ") + node::state_dir + ": " + text::lower(fault),
+                "free some space there; --purge needs none");
+  }
   if (!run.options.local && !has_left) leave_cluster(run, local, journal);
   if (run.options.dry_run) {
     run.say("would stop etcd, and " + std::string(run.options.purge ? "delete" : "set aside") +
@@ -141,7 +157,7 @@ Report reset(Run& run) {
     journal = node::Journal{"reset", "clearing"};
     journal->old_manifest = manifest.text();
     journal->stamp = fresh_stamp();
-    node::save_journal(run.files, *journal);
+    keep_record(run, [&] { node::save_journal(run.files, *journal); });
   }
   auto report = clear_node(run, manifest, journal.value_or(node::Journal()).stamp);
   if (run.options.local && !local.state.endpoints.empty()) {

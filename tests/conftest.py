@@ -1,0 +1,51 @@
+"""Fixtures. A test that lacks root or a program is skipped, unless ETCDBOOT_STRICT is set, as it is in CI."""
+import os
+import shutil
+
+import pytest
+from support.hosts import Net
+from support.programs import ETCD_RELEASES, KUBERNETES, etcd_folder
+
+
+def require(holds, what):
+    if not holds:
+        (pytest.fail if os.environ.get("ETCDBOOT_STRICT") else pytest.skip)(f"needs {what}")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        for need in mark.args:
+            if need == "root":
+                require(os.geteuid() == 0, "root, for namespaces of its own")
+            elif need == "etcd":
+                require(all((etcd_folder(series) / "etcd").exists() for series in ETCD_RELEASES), "etcd 3.4 and 3.5")
+            else:
+                require((KUBERNETES / need).exists() or shutil.which(need), need)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    for net in getattr(item, "nets", []) if report.failed else []:
+        report.sections.append(("etcd's logs", net.logs()))
+
+
+@pytest.fixture
+def hosts(request, tmp_path):
+    """hosts(size, series, ...) brings up a network of that many nodes."""
+    require(os.geteuid() == 0 and (KUBERNETES / "kubelet").exists(), "root and a kubelet")
+    request.node.nets = []
+
+    def bring_up(size, series="3.5", **options):
+        net = Net(size, tmp_path)
+        request.addfinalizer(net.down)
+        request.node.nets.append(net)
+        net.up(series, **options)
+        return net
+
+    return bring_up
+
+
+@pytest.fixture(params=sorted(ETCD_RELEASES))
+def series(request):
+    return request.param

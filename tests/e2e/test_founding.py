@@ -1,0 +1,146 @@
+"""init, under real kubelets."""
+import yaml
+from support import configs
+from support.clusters import Writer, cluster_document, found, invite, join, share_ca
+from support.hosts import MANIFEST, at_once, eventually
+
+
+def srv_records(*nodes):
+    return [f"--srv-host=_etcd-server-ssl._tcp.etcd.test,{node.name}.etcd.test,2380" for node in nodes]
+
+
+def member_list(*nodes):
+    return ",".join(f"{node.name}=https://{node.ip}:2380" for node in nodes)
+
+
+def prepare_founders(net, founders, document):
+    config = net.config(document)
+    founders[0].boot("init", "phase", "certs", "etcd-ca", "--config", config)
+    share_ca(*founders)
+    return config
+
+
+def test_two_phases_give_a_pod_that_the_kubelet_runs(hosts):
+    node, = hosts(1).nodes
+    config = node.net.config(configs.founder(node.name, node.ip), configs.cluster(local={"imageTag": "3.5.16-0"}))
+    node.boot("init", "phase", "certs", "all", "--config", config)
+    node.boot("init", "phase", "etcd", "local", "--config", config)
+    eventually("a write over TLS", lambda: "OK" in node.etcdctl("put", "greeting", "hello", status=None))
+    assert node.etcdctl("get", "greeting", "--print-value-only") == "hello\n"
+
+    def pod_is_ready():
+        pods = yaml.safe_load(node.sh("curl -s http://127.0.0.1:10255/pods"))["items"]
+        return any(each["type"] == "Ready" and each["status"] == "True" for each in pods[0]["status"]["conditions"])
+
+    eventually("the kubelet's probes to pass", pod_is_ready)
+    node.boot("init", "--config", config)
+    assert node.flags()["initial-cluster-state"] == "existing"
+    assert node.etcdctl("get", "greeting", "--print-value-only") == "hello\n"
+
+
+def test_init_again_changes_nothing_and_a_wiped_founder_stays_down(hosts, series):
+    first, second, third = hosts(3, series).nodes
+    config = found(first, cluster_document(series))
+    before = first.read(MANIFEST), first.etcd_process()
+    first.boot("init", "--config", config).expect(0, "nothing to do")
+    first.boot("init", "phase", "etcd", "local", "--config", config).expect(0, "keeping")
+    assert (first.read(MANIFEST), first.etcd_process()) == before
+    join(first, second)
+    join(first, third)
+    with Writer(second):
+        first.stop_etcd()
+        first.sh("rm -r /var/lib/etcd/member")
+        first.start_etcd()
+        eventually("etcd to refuse", lambda: first.sh("grep -rs 'cannot fetch cluster' /var/log/pods", status=None))
+        assert not first.has("/var/lib/etcd/member/wal")
+        first.boot("init", "--config", config, status=2).expect(2, "second, empty cluster", "etcdboot join")
+        first.boot("join", second.ip, "--control-plane", "--replace")
+        assert second.voters() == ["node1", "node2", "node3"]
+
+
+def test_three_founders_start_from_srv_records_and_others_join(hosts):
+    net = hosts(5)
+    founders, (fourth, fifth) = net.nodes[:3], net.nodes[3:]
+    net.rig("dns", *srv_records(*founders))
+    config = prepare_founders(net, founders, cluster_document(args={"discovery-srv": "etcd.test"}))
+    at_once(*[lambda node=node: node.boot("init", "--config", config) for node in founders])
+    for node in founders:
+        flags = node.flags()
+        assert "initial-cluster" not in flags
+        assert (flags["discovery-srv"], flags["initial-cluster-state"]) == ("etcd.test", "existing")
+    founders[1].boot("apply").expect(0, "no restart")
+    with Writer(founders[0]):
+        net.rig("dns", *srv_records(*founders, fourth))
+        join(founders[0], fourth)
+        assert "initial-cluster" not in fourth.flags() and fourth.flags()["discovery-srv"] == "etcd.test"
+        join(founders[0], fifth)
+        assert "discovery-srv" not in fifth.flags() and "node5=" in fifth.flags()["initial-cluster"]
+        assert len(founders[0].voters()) == 5
+
+
+def test_listed_founders_wait_for_each_other_and_a_blank_one_is_refused(hosts, series):
+    net = hosts(3, series)
+    first, second, third = net.nodes
+    document = cluster_document(series, {"initial-cluster": member_list(*net.nodes)})
+    first.boot("init", "--config", net.config(document), status=2).expect(2, "[SharedCA]")
+    config = prepare_founders(net, net.nodes, document)
+    first.boot("init", "--config", config, "--timeout", "5s", status=1).expect(1, "timed out", "may have voted")
+    assert first.has(MANIFEST)
+    at_once(*[lambda node=node: node.boot("init", "--config", config) for node in net.nodes])
+    assert "initial-cluster" not in first.boot("config", "view").out
+    with Writer(first):
+        third.stop_etcd()
+        third.sh("rm -r /var/lib/etcd /var/lib/etcdboot")
+        third.boot("init", "--config", config, status=2).expect(2, "has started before", "--replace")
+        assert not third.has(MANIFEST)
+        third.boot("join", second.ip, "--control-plane", "--replace")
+        assert first.voters() == ["node1", "node2", "node3"]
+
+
+def test_preflight_names_each_fault_and_writes_nothing(hosts):
+    net = hosts(2)
+    node, other = net.nodes
+    plain = net.config(cluster_document())
+
+    def refused(config, *phrases):
+        node.boot("init", "--config", config, status=2).expect(2, *phrases)
+        assert not node.has(MANIFEST) and not node.has("/etc/kubernetes/pki")
+
+    by_srv = net.config(cluster_document(args={"discovery-srv": "etcd.test"}))
+    refused(by_srv, "[DiscoverySRV]", "no SRV record")
+    net.rig("dns", *srv_records(other), "--srv-host=_etcd-server-ssl._tcp.etcd.test,gone.etcd.test,2380")
+    refused(by_srv, "cannot resolve gone.etcd.test", "0 of the targets")
+    wrong_name = {"initial-advertise-peer-urls": "https://node2.etcd.test:2380"}
+    refused(net.config(cluster_document(args=wrong_name)), "[DNS]", "another machine: 10.77.0.2")
+    refused(net.config(cluster_document(args={"peer-crl-file": "/etc/crl/none.crl"})), "[CertificateFiles]")
+
+    node.write(MANIFEST + ".bak", node.boot("init", "--config", plain, "--dry-run").out.replace("3.5.16", "3.5.0"))
+    node.sh("systemctl stop kubelet; mkdir -p /var/lib/etcd; mount -t tmpfs -o size=1m tmpfs /var/lib/etcd")
+    node.write("/var/lib/etcd/member/snap/db", "old")
+    node.sh("setsid -f busybox httpd -f -p 2380 >/dev/null 2>&1")
+    eventually("the port to be taken", lambda: node.sh("ss -Hltn sport = 2380"))
+    names = ["DuplicateManifest", "Service-Kubelet", "DirAvailable--var-lib-etcd", "DiskSpace", "Port-2380"]
+    refused(plain, *[f"error: [{name}]" for name in names])
+    node.boot("init", "phase", "preflight", "--config", plain, "--ignore-preflight-errors", ",".join(names).lower())
+    node.sh("mount -o remount,ro /var/lib/etcd")
+    refused(plain, "[DiskWritable]", "read-only")
+
+
+def test_init_quotes_the_fatal_line_and_a_rerun_goes_on(hosts):
+    node, = hosts(1).nodes
+    forked = node.net.config(cluster_document(args={"fork-only": "1"}))
+    failure = node.boot("init", "--config", forked, "--ignore-preflight-errors=UnknownFlag", status=1)
+    failure.expect(1, "flag provided but not defined: -fork-only")
+    found(node)
+    assert node.status()["healthy"]
+
+
+def test_status_warns_of_an_unsealed_member_with_peers(hosts):
+    first, second = hosts(2).nodes
+    first.boot("init", "--config", first.net.config(cluster_document()), "--skip-phases=seal")
+    assert not first.status()["warnings"]
+    second.boot("join", "--control-plane", "--invite", invite(first, second))
+    first.boot("status").expect(0, "not sealed")
+    with Writer(first):
+        first.boot("init", "phase", "seal")
+    assert not first.status()["warnings"]

@@ -1,0 +1,8 @@
+#include "lib/cluster/invite.hpp"
+
+#include "tests/fuzz/target.hpp"
+
+void fuzz_one(std::string_view input) {
+  const auto invite = etcdboot::cluster::Invite::parse(input, "fuzz");
+  must(invite.certificates[etcdboot::pki::Role::ca].key.empty() && !invite.endpoints.empty());
+}

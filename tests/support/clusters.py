@@ -1,0 +1,88 @@
+"""Founding and growing clusters, and a client that writes all the while."""
+import signal
+from collections.abc import Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+from . import configs
+from .hosts import PKI, Host, Job, Net, eventually
+from .programs import ETCD_RELEASES, Result, Word
+
+
+def cluster_document(series: str = "3.5", args: Mapping[str, str] | None = None, **local: Any) -> configs.Document:
+    return configs.cluster(args, {"imageTag": ETCD_RELEASES[series] + "-0", **local}, encryptionAlgorithm="ECDSA-P256")
+
+
+def found(host: Host, document: configs.Document | None = None) -> Path:
+    config = host.net.config(configs.founder(host.name, host.ip), document or cluster_document())
+    host.boot("init", "--config", config)
+    return config
+
+
+def invite(inviter: Host, host: Host, *more: Word) -> Path:
+    path = host.net.path("invite")
+    inviter.boot("invite", host.name, host.ip, *more, "--file", path)
+    return path
+
+
+def join_words(inviter: Host, host: Host) -> list[Word]:
+    return ["join", "--control-plane", "--invite", invite(inviter, host)]
+
+
+def join(inviter: Host, host: Host, *more: Word, status: int | None = 0) -> Result:
+    return host.boot(*join_words(inviter, host), *more, status=status)
+
+
+def grow(net: Net, size: int, document: configs.Document | None = None) -> list[Host]:
+    """Makes the first `size` nodes a cluster, and returns all nodes."""
+    found(net.nodes[0], document)
+    for host in net.nodes[1:size]:
+        join(net.nodes[0], host)
+    return net.nodes
+
+
+def share_ca(source: Host, *hosts: Host) -> None:
+    for host in hosts:
+        host.copy_from(source, f"{PKI}/ca.crt", f"{PKI}/ca.key")
+
+
+def leader_of(*hosts: Host) -> Host:
+    name = eventually("a leader", lambda: [each["name"] for each in hosts[0].status()["members"] if each["leader"]])[0]
+    return next(host for host in hosts if host.name == name)
+
+
+class Writer:
+    """Writes from the hub for as long as it is entered. On leaving, every acknowledged write is read back."""
+
+    def __init__(self, member: Host, *more_hosts: str) -> None:
+        net = member.net
+        self.reader = member
+        self.log = net.path("acknowledged")
+        net.hub.copy_from(member, f"{PKI}/ca.crt", f"{PKI}/healthcheck-client.crt", f"{PKI}/healthcheck-client.key")
+        hosts = [node.ip for node in net.nodes] + list(more_hosts)
+        self.job = Job(net.hub, ["python3", Path(__file__).with_name("write_forever.py"), self.log, PKI, *hosts])
+
+    def acknowledged(self) -> set[str]:
+        return set(self.log.read_text().split("\n")[:-1])
+
+    def await_write(self) -> None:
+        before = len(self.acknowledged())
+        eventually("an acknowledged write", lambda: len(self.acknowledged()) > before)
+
+    def stored(self) -> set[str]:
+        return set(self.reader.etcdctl("get", "--prefix", "--keys-only", "/written/").split())
+
+    def __enter__(self) -> "Writer":
+        self.await_write()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,
+                 trace: TracebackType | None) -> None:
+        if kind is None:
+            self.await_write()
+        self.job.signal(signal.SIGTERM)
+        self.job.finish(None)
+        if kind is None:
+            lost = self.acknowledged() - self.stored()
+            assert not lost, f"{len(lost)} acknowledged writes are lost, such as {min(lost)}"

@@ -1,0 +1,47 @@
+"""Where the programs under test are, and how to run one."""
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+TESTDATA = ROOT / "testdata"
+BUILD = Path(os.environ.get("ETCDBOOT_BUILD", ROOT / "build/dev")).resolve()
+ETCDBOOT = BUILD / "etcdboot"
+TOOLS = Path(os.environ.get("ETCDBOOT_TOOLS", "/opt/etcdboot-tools"))
+KUBERNETES = TOOLS / "kubernetes/bin"
+ETCD_RELEASES = {"3.4": "3.4.23", "3.5": "3.5.16"}
+
+Word = str | Path
+
+
+def etcd_folder(series: str) -> Path:
+    return TOOLS / f"etcd-{series}"
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def json(self) -> Any:
+        return json.loads(self.out)
+
+    def expect(self, status: int | None, *phrases: str) -> "Result":
+        """Asserts the exit status, unless it is None, and that stderr holds each phrase."""
+        shown = f"exit status {self.status}\n--- stdout\n{self.out[-3000:]}\n--- stderr\n{self.err[-5000:]}"
+        assert status is None or self.status == status, f"wanted exit status {status}, got {shown}"
+        for phrase in phrases:
+            assert phrase in self.err, f"stderr lacks {phrase!r}: {shown}"
+        return self
+
+
+def run(*command: Word, status: int | None = 0, stdin: str = "", env: Mapping[str, str] | None = None,
+        cwd: Path | None = None, timeout: float = 600) -> Result:
+    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, cwd=cwd,
+                          errors="replace", timeout=timeout, env={**os.environ, **(env or {})})
+    return Result(done.returncode, done.stdout, done.stderr).expect(status)

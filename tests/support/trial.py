@@ -1,0 +1,101 @@
+"""usage: python3 -m support.trial FIRST_SEED COUNT, on an isolated host.
+
+What etcdboot renders, etcd starts with: each draw that is accepted must become ready on real etcd, and each refusal must
+name a stated policy, or a rule that real etcd confirms. Prints one line of JSON for each draw.
+"""
+import http.client
+import json
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from . import configs
+from .draw import ADDRESS, Draw, draw
+from .programs import ETCD_RELEASES, ETCDBOOT, etcd_folder, run
+
+WORK = Path("/srv/trial")
+# etcd starts in spite of these, and docs/refusals.md says why they are refused.
+POLICIES = {"policy", "mount", "U9", "T4"}
+
+
+def is_ready(host: str, port: int, path: str) -> bool:
+    try:
+        connection = http.client.HTTPConnection(host, port, timeout=2)
+        connection.request("GET", path)
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+
+
+def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict[str, str]) -> str:
+    """Why etcd does not become ready with this pod, or ""."""
+    container = configs.container_of(manifest)
+    for volume in yaml.safe_load(manifest)["spec"]["volumes"]:
+        if volume["hostPath"].get("type") == "DirectoryOrCreate":
+            Path(volume["hostPath"]["path"]).mkdir(parents=True, exist_ok=True)
+    variables = {each["name"]: each.get("value", "") for each in container.get("env", [])} | more_variables
+    probe = container["readinessProbe"]["httpGet"]
+    with open(WORK / "etcd.log", "w+", errors="replace") as log:
+        etcd = subprocess.Popen([etcd_folder(series) / "etcd", *container["command"][1:], *more], env=variables, cwd=WORK,
+                                stdout=log, stderr=log)
+        deadline, ready = time.monotonic() + 30, False
+        while etcd.poll() is None and time.monotonic() < deadline and not ready:
+            time.sleep(0.05)
+            ready = is_ready(probe["host"], container["ports"][0]["containerPort"], probe["path"])
+        etcd.kill()
+        etcd.wait()
+        log.seek(0)
+        lines = log.read().splitlines() or [""]
+    causes = [line for line in lines if re.search(r"panic|fatal| C \| |invalid value", line)]
+    return "" if ready else "not ready: " + (causes or lines[-1:])[0][:300]
+
+
+def confirm(series: str, drawn: Draw, message: str) -> bool:
+    """Whether real etcd fails when it is given the flags that a refusal names, over the defaults."""
+    named = [each for each in drawn.settings if re.search(rf"(?<![\w-])({re.escape(each.name)}|{each.variable()})(?![\w-])",
+                                                          message) or each.name in ("name", "heartbeat-interval")]
+    order = ["cluster", "second cluster", "node", "command line", "patch"]
+    named.sort(key=lambda each: order.index(each.layer))
+    final = {each.name: each.value.replace("{node.ip}", ADDRESS).replace("{node.name}", "cp1") for each in named}
+    plain = Draw(drawn.tag).write(WORK)
+    run(ETCDBOOT, "init", "phase", "certs", "all", *plain)
+    pod = yaml.safe_load(run(ETCDBOOT, "init", "--dry-run", *plain).out)
+    command = pod["spec"]["containers"][0]["command"]
+    command[:] = [word for word in command if word[2:].partition("=")[0] not in final]
+    variables = {each.variable(): each.value for each in named if each.is_variable and "[P5]" in message}
+    return bool(etcd_fault(series, yaml.safe_dump(pod), [f"--{name}={value}" for name, value in final.items() if value],
+                           variables))
+
+
+def judge(seed: int) -> dict[str, object]:
+    series = sorted(ETCD_RELEASES)[seed % 2]
+    drawn = draw(seed, ETCD_RELEASES[series] + "-0")
+    for leftover in [*Path("/var/lib").iterdir(), *Path("/etc/kubernetes").iterdir(), *Path("/srv").glob("[!r]*")]:
+        shutil.rmtree(leftover)
+    WORK.mkdir()
+    arguments = drawn.write(WORK)
+    result = run(ETCDBOOT, "init", "phase", "etcd", "local", "--dry-run", *arguments, status=None)
+    record: dict[str, object] = {"seed": seed, "etcd": series, "draw": [vars(each) for each in drawn.settings]}
+    if result.status == 0:
+        run(ETCDBOOT, "init", "phase", "certs", "all", *arguments)
+        fault = etcd_fault(series, result.out, [], {})
+        return record | {"verdict": "broken" if fault else "accepted", "why": fault}
+    errors = re.findall(r"^error: (.*)$", result.err, re.M)
+    rules = [re.search(r"\[(\w+)\]$", error) for error in errors]
+    if result.status != 3 or not errors or not all(rules):
+        return record | {"verdict": "unexplained", "why": result.err}
+    if any(rule and rule[1] in POLICIES for rule in rules):
+        return record | {"verdict": "refused by policy", "why": errors}
+    confirmed = any(confirm(series, drawn, error) for error in errors)
+    return record | {"verdict": "refused by rule" if confirmed else "unconfirmed", "why": errors}
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    for each_seed in range(first, first + count):
+        print(json.dumps(judge(each_seed)), flush=True)

@@ -1,0 +1,45 @@
+#include "cmd/help.hpp"
+#include "cmd/parse.hpp"
+#include "cmd/terminal.hpp"
+#include "tests/unit/support.hpp"
+
+namespace etcdboot::test {
+
+TEST_CASE("flags stand anywhere, in kubeadm's spellings") {
+  const auto parsed =
+      cmd::parse(text::words("--rootfs /r init --config=a -v 5 phase certs --config - all --dry-run=false -ojson "
+                             "--etcd-arg --a=b --cri-socket x"));
+  CHECK(parsed.options.phase == "certs/all");
+  CHECK(parsed.options.configs == Strings{"a", "-"});
+  CHECK(parsed.options.etcd_args == Strings{"--a=b"});
+  CHECK(parsed.options.rootfs + parsed.options.verbosity + parsed.options.output == "/r5json");
+  CHECK_FALSE(parsed.options.dry_run);
+  CHECK(cmd::parse(text::words("join -v [fd00::1]:2379 --control-plane")).options.words == Strings{"[fd00::1]:2379"});
+}
+
+TEST_CASE("a usage error says what was meant") {
+  const auto verdict = [](const char* line) { return error_of([&] { cmd::parse(text::words(line)); }); };
+  CHECK_HAS(verdict("statsu"), "did you mean status?");
+  CHECK_HAS(verdict("init --confg=a"), "did you mean --config?");
+  CHECK_HAS(verdict("init --config --dry-run"), "--config needs a value");
+  CHECK_HAS(verdict("reset --rootfs="), "empty value");
+  CHECK_HAS(verdict("invite cp2"), "needs NAME ADDRESS...");
+  CHECK_HAS(verdict("reset --force=maybe"), "--force");
+}
+
+TEST_CASE("every command's example parses, and leads to that command") {
+  cmd::walk(cmd::command_tree(), "etcdboot", [](const cmd::Command& command, const std::string& path) {
+    const auto words = text::words(text::cut(cmd::example_line(command, path), ">").before);
+    INFO(path);
+    CHECK(cmd::parse({words.begin() + 1, words.end()}).path.starts_with(path));
+    for (const auto& name : text::words(command.flags)) CHECK(cmd::find_flag("--" + name) != nullptr);
+  });
+}
+
+TEST_CASE("what has the shape of a secret is hidden") {
+  const std::string hex(64, 'a');
+  CHECK(cmd::without_secrets("at abcdef.0123456789abcdef: " + hex + ", sha256:" + hex) ==
+        "at abcdef.(hidden): (hidden), sha256:" + hex);
+}
+
+}  // namespace etcdboot::test

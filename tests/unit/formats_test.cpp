@@ -1,0 +1,43 @@
+// What a release stored must open in every later one. testdata/formats holds files of each format, and never changes.
+#include "lib/cluster/invite.hpp"
+#include "lib/cluster/stored_config.hpp"
+#include "lib/node/state.hpp"
+#include "phases/common/layer.hpp"
+#include "tests/unit/support.hpp"
+
+namespace etcdboot::test {
+namespace {
+
+std::string format_1(const std::string& name) { return host::Files(TESTDATA "/formats/1").read(name).value_or(""); }
+
+}  // namespace
+
+TEST_CASE("an invite and a stored config of format 1 open") {
+  const auto invite = cluster::Invite::parse(format_1("invite.json"), "invite.json");
+  CHECK(invite.name == "node2");
+  CHECK_HAS(invite.overrides, "max-wals");
+  CHECK_HAS(cluster::verify_config(format_1("stored-config.json"), invite.certificates[pki::Role::ca].certificate),
+            "imageTag");
+}
+
+TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved again") {
+  const TemporaryRoot root;
+  for (const auto* name : {"node.json", "journal.json"})
+    root.files.write(std::string("/var/lib/etcdboot/") + name, format_1(name));
+  const auto state = node::load_state(root.files);
+  const auto journal = node::load_journal(root.files).value_or(node::Journal());
+  CHECK(journal.command == "apply");
+  CHECK(phases::inputs_of(state).patches.size() == 1);
+  node::save_state(root.files, state);
+  node::save_journal(root.files, journal);
+  for (const auto* name : {"node.json", "journal.json"})
+    CHECK(root.files.read(std::string("/var/lib/etcdboot/") + name) == format_1(name));
+}
+
+TEST_CASE("a newer format is refused, and not overwritten") {
+  const TemporaryRoot root;
+  root.files.write("/var/lib/etcdboot/node.json", R"({"format": 2})");
+  CHECK_HAS(error_of([&] { node::load_state(root.files); }), "newer etcdboot");
+}
+
+}  // namespace etcdboot::test

@@ -1,0 +1,58 @@
+#include "lib/kube/api.hpp"
+#include "lib/net/dns.hpp"
+#include "lib/net/grpc.hpp"
+#include "tests/unit/support.hpp"
+
+namespace etcdboot::test {
+
+using namespace std::string_literals;
+
+TEST_CASE("a URL has a scheme, a host and a port, and nothing else") {
+  CHECK(net::parse_urls("https://[fd00::1]:2380").at(0).host == "fd00::1");
+  for (const auto* bad : {"https://a", "https://a:1/", "ftp://a:1", "a:1", "https://fd00::1:2380", "https://a:65536"})
+    CHECK(net::url_fault(bad));
+}
+
+TEST_CASE("an endpoint may lack its scheme and port") {
+  for (const auto* typed : {"fd00::1", "[fd00::1]", "[fd00::1]:2379", "https://[fd00::1]:2379"}) {
+    CHECK(net::parse_endpoint(typed, 2379).value_or(net::Url()).str() == "https://[fd00::1]:2379");
+  }
+}
+
+TEST_CASE("an SRV reply gives its targets, and a cut one gives none") {
+  const auto reply =
+      "\0\0\x81\x80\0\0\0\1\0\0\0\0"s + "\1x\0\0\x21\0\1\0\0\0\0\0\x0f"s + "\0\0\0\0\x09\x4c\2n1\4test\0"s;
+  CHECK(net::spell(net::parse_srv_reply(reply, "https")) == Strings{"https://n1.test:2380"});
+  for (std::size_t size = 0; size < reply.size(); ++size)
+    CHECK(net::parse_srv_reply(reply.substr(0, size), "https").empty());
+}
+
+TEST_CASE("gRPC frames are put together however they are split") {
+  const auto body = "\0\0\0\0\2\x08\x07"s + "\0\0\0\0\0"s + "\0\0\0\0\2\x08\x09"s;
+  for (std::size_t cut = 0; cut <= body.size(); ++cut) {
+    net::FrameReader reader;
+    std::vector<std::uint64_t> numbers;
+    for (const auto& piece : {body.substr(0, cut), body.substr(cut)})
+      reader.feed(piece, [&](const net::Message& message) { numbers.push_back(message.number(1)); });
+    CHECK(numbers == std::vector<std::uint64_t>{7, 0, 9});
+    CHECK(reader.is_between_frames());
+  }
+  CHECK_HAS(error_of([] { net::FrameReader().feed("\0\xff\xff\xff\xff"s, {}); }), "usual size");
+  CHECK_HAS(error_of([] { net::Message("\x0a\x05x"); }), "malformed");
+}
+
+TEST_CASE("NO_PROXY takes addresses, subnets, domains and ports") {
+  const auto proxy = [](const char* host, const char* exempt) {
+    return kube::choose_proxy({"https", host, 6443}, "proxy:3128", exempt);
+  };
+  CHECK(proxy("192.0.2.1", "") == "http://proxy:3128");
+  for (const auto* exempt : {"*", "192.0.2.1", "a, 192.0.2.0/24", "192.0.2.1:6443"})
+    CHECK(proxy("192.0.2.1", exempt).empty());
+  for (const auto* exempt : {"example.com", ".example.com", "*.example.com", "API.example.com"})
+    CHECK(proxy("api.example.com", exempt).empty());
+  for (const auto* exempt : {"ample.com", "example.com:443", "192.0.2.0/24"})
+    CHECK_FALSE(proxy("api.example.com", exempt).empty());
+  CHECK(proxy("127.0.0.1", "").empty());
+}
+
+}  // namespace etcdboot::test

@@ -1,0 +1,84 @@
+#include "lib/cluster/invite.hpp"
+#include "lib/cluster/stored_config.hpp"
+#include "lib/pki/issue.hpp"
+#include "lib/pki/store.hpp"
+#include "tests/unit/support.hpp"
+
+namespace etcdboot::test {
+namespace {
+
+using pki::Role;
+
+pki::Needs quick_needs() { return {"/pki", "cp1", "ECDSA-P256", 24h, 48h, {"192.0.2.1"}, {"192.0.2.1"}}; }
+
+pki::Bundle completed(const pki::Bundle& have, const pki::Needs& needs = quick_needs()) {
+  return pki::mend(have, needs, pki::find_faults(have, needs));
+}
+
+}  // namespace
+
+TEST_CASE("a certificate that lacks a SAN is reissued with its key and its old SANs") {
+  const auto first = completed({});
+  CHECK(completed(first) == first);
+  auto needs = quick_needs();
+  needs.peer_sans = {"new.test"};
+  const auto second = completed(first, needs);
+  const auto peer = pki::Certificate::parse(second[Role::peer].certificate).value_or(pki::Certificate());
+  CHECK((peer.covers("new.test") && peer.covers("192.0.2.1")));
+  CHECK(second[Role::peer].key == first[Role::peer].key);
+  CHECK(second[Role::server] == first[Role::server]);
+
+  auto keyless = first;
+  keyless[Role::ca].key.clear();
+  CHECK(completed(keyless) == keyless);
+  CHECK_HAS(error_of([&] { completed(keyless, needs); }), "lacks the SAN new.test");
+}
+
+TEST_CASE("a CA is never replaced, and neither is another CA's certificate") {
+  auto bundle = completed({});
+  bundle[Role::ca] = {};
+  CHECK_HAS(error_of([&] { completed(bundle); }), "is missing");
+  bundle[Role::ca] = completed({})[Role::ca];
+  CHECK_HAS(error_of([&] { completed(bundle); }), "not signed by the CA");
+  bundle[Role::ca].certificate = "garbage";
+  CHECK_HAS(error_of([&] { completed(bundle); }), "never replaces");
+}
+
+TEST_CASE("a pair that a kill left half switched loads as a matching pair") {
+  const TemporaryRoot root;
+  const auto bundle = completed({});
+  pki::save(root.files, "/pki", bundle);
+  root.files.write("/pki/etcd/.peer.crt.pair", bundle[Role::peer].certificate + "\n" + bundle[Role::peer].key);
+  root.files.link("/pki/etcd/peer.crt", ".peer.crt.pair");
+  root.files.link("/pki/etcd/peer.key", ".peer.crt.pair");
+  CHECK(pki::load(root.files, "/pki") == bundle);
+  pki::save(root.files, "/pki", bundle);
+  CHECK(root.files.read("/pki/etcd/peer.crt") == bundle[Role::peer].certificate);
+  CHECK_FALSE(root.files.exists("/pki/etcd/.peer.crt.pair"));
+}
+
+TEST_CASE("only a member of this cluster can sign the stored config") {
+  const auto bundle = completed({});
+  const auto& ca = bundle[Role::ca].certificate;
+  const auto verdict = [&](const std::string& stored) { return error_of([&] { cluster::verify_config(stored, ca); }); };
+  const auto stored = cluster::sign_config("a: b\n", bundle[Role::peer]);
+  CHECK(cluster::verify_config(stored, ca) == "a: b\n");
+  CHECK_HAS(verdict(text::replace_all(stored, "a: b", "a: c")), "changed after");
+  CHECK_HAS(verdict(cluster::sign_config("a: b\n", bundle[Role::apiserver_client])), "is a client");
+  CHECK_HAS(verdict(cluster::sign_config("a: b\n", completed({})[Role::peer])), "not from this cluster's CA");
+  CHECK_HAS(verdict("a: b"), "not in etcdboot's format");
+  const pki::Pair expired{pki::renew(bundle[Role::peer].certificate, bundle[Role::ca], -1min), bundle[Role::peer].key};
+  CHECK(verdict(cluster::sign_config("a: b\n", expired)).empty());
+}
+
+TEST_CASE("an invite never holds the CA key, and is refused when cut") {
+  const cluster::Invite invite{"cp2", {"192.0.2.2"}, 7, net::parse_urls("https://192.0.2.1:2379"), completed({}), "",
+                               ""};
+  const auto bytes = invite.serialize();
+  CHECK_FALSE(text::has(bytes, text::split(invite.certificates[Role::ca].key, '\n').at(1)));
+  CHECK(cluster::Invite::parse(bytes, "f").certificates[Role::peer] == invite.certificates[Role::peer]);
+  for (std::size_t size = 0; size + 2 < bytes.size(); size += 97)
+    CHECK_HAS(error_of([&] { cluster::Invite::parse(bytes.substr(0, size), "f"); }), "cut short");
+}
+
+}  // namespace etcdboot::test

@@ -1,0 +1,91 @@
+#pragma once
+
+#if __has_include(<catch2/catch_test_macros.hpp>)
+#include <catch2/catch_test_macros.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+#include <cstdlib>
+#include <string>
+
+#include "lib/config/read.hpp"
+#include "lib/host/files.hpp"
+#include "lib/render/render.hpp"
+
+#define CHECK_HAS(whole, part)                \
+  do {                                        \
+    const std::string checked_text = (whole); \
+    INFO(checked_text);                       \
+    CHECK(text::has(checked_text, part));     \
+  } while (false)
+
+namespace etcdboot::test {
+
+/// The text and the fix of the Error that `call` throws, or "".
+template <class Call>
+std::string error_of(Call call) {
+  try {
+    call();
+    return "";
+  } catch (const Error& error) {
+    return error.what() + (" / " + error.problems().front().fix);
+  }
+}
+
+/// A folder that stands for a host's root, and goes with the test.
+class TemporaryRoot {
+ public:
+  TemporaryRoot() : files(::mkdtemp(path_.data())) {}
+  ~TemporaryRoot() { host::Files().remove_tree(path_); }
+  TemporaryRoot(const TemporaryRoot&) = delete;
+  TemporaryRoot& operator=(const TemporaryRoot&) = delete;
+
+ private:
+  std::string path_ = "/tmp/etcdboot-test-XXXXXX";
+
+ public:
+  const host::Files files;
+};
+
+inline net::Subnet subnet(const char* cidr) { return net::Subnet::parse(cidr).value_or(net::Subnet()); }
+
+inline host::Facts facts_of_cp1() {
+  return {"cp1", {subnet("192.0.2.1/24"), subnet("198.51.100.1/24")}, subnet("192.0.2.1").address};
+}
+
+/// A ClusterConfiguration for etcd 3.5.16 with these lines of flow-style `etcd.local`.
+inline std::string cluster_with(const std::string& local, const std::string& tag = "3.5.16-0") {
+  return "---\nkind: ClusterConfiguration\netcd: {local: {imageTag: '" + tag + "', " + local + "}}\n";
+}
+inline std::string node_with(const std::string& local) {
+  return "---\nkind: InitConfiguration\netcd: {local: {" + local + "}}\n";
+}
+
+inline render::Inputs inputs_from(const std::string& yaml, Diagnostics& diagnostics) {
+  auto documents = config::read(yaml, "c.yaml", diagnostics);
+  render::Inputs inputs;
+  inputs.clusters = std::move(documents.clusters);
+  inputs.nodes = std::move(documents.nodes);
+  return inputs;
+}
+
+struct Rendered {
+  render::Plan plan;
+  /// One a line, each with its fix.
+  std::string problems;
+  std::string notices;
+
+  explicit Rendered(const std::string& yaml, const std::function<void(render::Inputs&)>& adjust = {}) {
+    Diagnostics diagnostics;
+    auto inputs = inputs_from(yaml, diagnostics);
+    if (adjust) adjust(inputs);
+    plan = render::render(inputs, facts_of_cp1(), diagnostics);
+    for (const auto& problem : diagnostics.problems) problems += problem.str() + " / " + problem.fix + "\n";
+    for (const auto& notice : diagnostics.notices) notices += notice.what + "\n";
+  }
+  std::string flag(const char* name) const { return plan.manifest.settings().get(name, "(none)"); }
+  const doc::Value& container() const { return *manifest::find_container(plan.manifest.pod()); }
+};
+
+}  // namespace etcdboot::test
