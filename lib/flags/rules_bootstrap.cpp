@@ -13,9 +13,12 @@ const char* const list_flag = "initial-cluster";
 const char* const state_flag = "initial-cluster-state";
 const char* const peer_flag = "initial-advertise-peer-urls";
 
-// etcd compares peer URLs after resolving them, so a name may stand for any host. Preflight looks them up.
+// etcd compares peer URLs after resolving them, so any name but localhost may stand for any host. Preflight looks them
+// up.
 bool may_be_same(const net::Url& a, const net::Url& b) {
-  return a == b || (a.scheme == b.scheme && a.port == b.port && (!a.ip() || !b.ip()));
+  const bool may_meet = (!a.ip() || !b.ip()) && (a.is_loopback() == b.is_loopback() || (!a.ip() && !a.is_loopback()) ||
+                                                 (!b.ip() && !b.is_loopback()));
+  return a == b || (a.scheme == b.scheme && a.port == b.port && may_meet);
 }
 
 bool may_all_be_same(net::Urls left, const net::Urls& right) {

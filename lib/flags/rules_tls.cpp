@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "lib/flags/rules.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::flags {
 namespace {
@@ -21,6 +22,19 @@ Strings cipher_suites() {
 void check_pair(const Rules& rules, const std::string& cert, const std::string& key) {
   if (rules.settings.has(cert) != rules.settings.has(key)) {
     rules.refuse("T1", {cert, key}, fmt::format("{} and {} need each other", cert, key), "set both");
+  }
+  // Of kubeadm's files, the names tell which belong together. Preflight tries the others.
+  const auto stem = [&](const std::string& flag, const char* ending) {
+    const auto file = path::clean(rules.settings.get(flag));
+    const auto folder = path::join(rules.context.certificates_dir, "etcd/");
+    for (const auto* name : {"ca", "server", "peer", "healthcheck-client"}) {
+      if (file == folder + name + ending) return std::string(name);
+    }
+    return std::string();
+  };
+  if (const auto own = stem(cert, ".crt"), other = stem(key, ".key"); !own.empty() && !other.empty() && own != other) {
+    rules.refuse("T1", {cert, key}, rules.shown(key) + " is not the key of " + rules.shown(cert),
+                 "set both to one pair");
   }
 }
 

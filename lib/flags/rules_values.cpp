@@ -67,6 +67,13 @@ void check_gates(const Rules& rules) {
     rules.refuse("V5", {persist, checkpoint}, rules.shown(persist) + " needs lease checkpoints",
                  "also set " + show(checkpoint, "true"));
   }
+  // These releases warn of checkpoints that do not persist, through a logger that only zap sets up.
+  const bool has_no_logger =
+      rules.is_minor(4) && rules.context.release >= Version{4, 20} && rules.settings.get("logger") != "zap";
+  if (has_no_logger && is_on(checkpoint) && !is_on(persist)) {
+    rules.refuse("V5", {checkpoint}, rules.shown(checkpoint) + " makes this release panic with its default logger",
+                 "also set logger=zap, or " + show(persist, "true"));
+  }
   if (rules.context.release) return;
   // Nothing was translated, so both spellings of a setting may be left.
   for (const auto& [name, setting] : rules.settings.flags) {

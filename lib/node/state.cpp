@@ -84,6 +84,8 @@ State load_state(const host::Files& files) { return state_from(read_own_file(fil
 
 void save_state(const host::Files& files, const State& state) { write_own_file(files, state_file, to_json(state)); }
 
+void clear_state(const host::Files& files) { files.remove(state_file); }
+
 void back_up_state(const host::Files& files, const std::string& folder) {
   if (const auto state = load_state(files); state.layer)
     write_own_file(files, path::join(folder, "node.json"), to_json(state));

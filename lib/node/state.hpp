@@ -80,6 +80,7 @@ struct Journal {
 
 State load_state(const host::Files& files);
 void save_state(const host::Files& files, const State& state);
+void clear_state(const host::Files& files);
 
 /// Copies the state file into `folder`, if it holds a node layer.
 void back_up_state(const host::Files& files, const std::string& folder);

@@ -118,10 +118,10 @@ void check_disk(Checks& checks, const manifest::Manifest& manifest, std::uint64_
 
 void check_certificates(Checks& checks, const manifest::Manifest& manifest, const pki::Bundle& certificates) {
   const auto now = std::time(nullptr);
-  Strings ours;
+  std::map<std::string, std::string> contents;
   for (const auto& each : pki::roles) {
-    append(ours, {pki::certificate_path(manifest.certificates_dir(), each.role),
-                  pki::key_path(manifest.certificates_dir(), each.role)});
+    contents[pki::certificate_path(manifest.certificates_dir(), each.role)] = certificates[each.role].certificate;
+    contents[pki::key_path(manifest.certificates_dir(), each.role)] = certificates[each.role].key;
     const auto certificate = pki::Certificate::parse(certificates[each.role].certificate);
     if (!certificate || certificate->not_before <= now) continue;
     checks.fail("Clock",
@@ -131,9 +131,19 @@ void check_certificates(Checks& checks, const manifest::Manifest& manifest, cons
   }
   for (const auto& flag : manifest::file_flags()) {
     const auto path = manifest.host_path_of(flag);
-    if (path.empty() || contains(ours, path) || checks.run.files.exists(path)) continue;
-    checks.fail("CertificateFiles", fmt::format("{} names {}, which is not there", flag, path),
-                "put the file there, or remove the flag");
+    if (path.empty() || contents.contains(path)) continue;
+    const auto content = checks.run.files.read(path);
+    contents[path] = content.value_or("");
+    if (!content)
+      checks.fail("CertificateFiles", fmt::format("{} names {}, which is not there", flag, path),
+                  "put the file there, or remove the flag");
+  }
+  for (const std::string side : {"", "client-", "peer-", "peer-client-"}) {
+    const pki::Pair pair{contents[manifest.host_path_of(side + "cert-file")],
+                         contents[manifest.host_path_of(side + "key-file")]};
+    if (pair.certificate.empty() || pair.key.empty() || pki::key_matches(pair)) continue;
+    checks.fail("CertificateFiles", fmt::format("{0}key-file is not the key of {0}cert-file", side),
+                "set both to one pair");
   }
 }
 

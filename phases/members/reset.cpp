@@ -118,7 +118,8 @@ Report clear_node(Run& run, const Manifest& manifest, const std::string& stamp) 
     deleted = purge(run, std::exchange(state.set_aside, {}), data);
     moved.clear();
   }
-  node::save_state(files, state);
+  if (state.set_aside.empty()) node::clear_state(files);
+  if (!state.set_aside.empty()) node::save_state(files, state);
   node::clear_journal(files);
   return {doc::Value::map({{"setAside", moved}, {"deleted", deleted}})};
 }

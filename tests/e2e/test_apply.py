@@ -40,7 +40,7 @@ def test_a_flag_changes_on_three_nodes_at_once(hosts):
 
 
 def test_the_node_layer_is_remembered_and_forgotten(hosts, tmp_path):
-    node, = grow(hosts(1), 1)
+    (node,) = grow(hosts(1), 1)
     own = node.net.config(configs.joiner({"max-wals": "7"}), configs.cluster({"max-snapshots": "8"}))
     patches = tmp_path / "patches"
     patches.mkdir()

@@ -16,9 +16,11 @@ def header_of(node):
 
 def fill(node, megabytes):
     """Overwrites one key, and stops at the first refusal."""
-    node.sh(f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder('3.5')}/etcdctl put ballast \
+    node.sh(
+        f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder('3.5')}/etcdctl put ballast \
         --endpoints=https://127.0.0.1:2379 --cacert={PKI}/ca.crt --cert={PKI}/peer.crt --key={PKI}/peer.key || break
-        done""")
+        done"""
+    )
 
 
 def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
@@ -40,7 +42,11 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
     assert new["cluster_id"] != old["cluster_id"] and new["revision"] > 10**9
     assert first.flags()["max-wals"] == "7" and first.flags()["initial-cluster-state"] == "existing"
     assert first.sh("ls -A /etc/kubernetes/manifests /var/lib/etcd").split() == [
-        "/etc/kubernetes/manifests:", "etcd.yaml", "/var/lib/etcd:", "member"]
+        "/etc/kubernetes/manifests:",
+        "etcd.yaml",
+        "/var/lib/etcd:",
+        "member",
+    ]
     for node in second, third:
         node.boot("reset", "--local", "--force")
         join(first, node)
@@ -48,7 +54,7 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
 
 
 def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
-    node, = grow(hosts(1, series), 1, cluster_document(series, {"wal-dir": "/var/lib/wal/etcd"}))
+    (node,) = grow(hosts(1, series), 1, cluster_document(series, {"wal-dir": "/var/lib/wal/etcd"}))
     ours, theirs = tmp_path / "ours.db", tmp_path / "theirs.db"
     etcdctl = etcd_folder(series) / "etcdctl"
     node.etcdctl("put", "/written/kept", "1")
@@ -78,7 +84,7 @@ def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
 
 
 def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
-    node, = grow(hosts(1), 1)
+    (node,) = grow(hosts(1), 1)
     node.sh("mkdir /var/lib/small; mount -t tmpfs -o size=2m tmpfs /var/lib/small")
     node.boot("snapshot", "save", "/var/lib/small/backup.db")
     before = node.sh("cd /var/lib/small; ls -A; sha256sum *")
@@ -87,9 +93,18 @@ def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
     assert node.sh("cd /var/lib/small; ls -A; sha256sum *") == before
     manifest = node.read(MANIFEST)
     with Writer(node):
-        node.run("env", f"PATH={etcd_folder('3.5')}", ETCDBOOT, "snapshot", "restore", "/var/lib/small/backup.db",
-                 "--force", "--etcd-arg=fork-only=1", "--ignore-preflight-errors=UnknownFlag",
-                 status=1).expect(1, "not defined: -fork-only", "as they were")
+        node.run(
+            "env",
+            f"PATH={etcd_folder('3.5')}",
+            ETCDBOOT,
+            "snapshot",
+            "restore",
+            "/var/lib/small/backup.db",
+            "--force",
+            "--etcd-arg=fork-only=1",
+            "--ignore-preflight-errors=UnknownFlag",
+            status=1,
+        ).expect(1, "not defined: -fork-only", "as they were")
         node.await_healthy()
     assert node.read(MANIFEST) == manifest
 

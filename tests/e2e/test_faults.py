@@ -17,8 +17,11 @@ shares = pytest.mark.parametrize("share", range(1, SHARES + 1) if os.environ.get
 
 def assert_tidy(*nodes):
     for node in nodes:
-        assert not node.sh("find /etc/kubernetes /var/lib/etcd /var/lib/etcdboot -name '.*' -o -name journal.json "
-                           "-o -name 'etcdboot-helper*'", status=None)
+        assert not node.sh(
+            "find /etc/kubernetes /var/lib/etcd /var/lib/etcdboot -name '.*' -o -name journal.json "
+            "-o -name 'etcdboot-helper*'",
+            status=None,
+        )
 
 
 def kill_at_each_step(share, node, words, rerun_statuses=(0,)):
@@ -37,7 +40,7 @@ def kill_at_each_step(share, node, words, rerun_statuses=(0,)):
 
 @shares
 def test_init_is_killed(hosts, share):
-    node, = hosts(1).nodes
+    (node,) = hosts(1).nodes
     for step in kill_at_each_step(share, node, ["init", "--config", node.net.config(cluster_document())]):
         if step > share:
             assert node.status()["healthy"] and node.flags()["initial-cluster-state"] == "existing"
@@ -79,13 +82,15 @@ def test_apply_is_killed(hosts, share):
     with Writer(second, "10.77.0.101"):
         for step in kill_at_each_step(share, first, words):
             assert second.members()["node1"]["peerURLs"] == [f"https://{wanted['address']}:2380"]
-            assert step == share or f"--max-wals={wanted['wals']}" in first.sh("tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline")
+            assert step == share or f"--max-wals={wanted['wals']}" in first.sh(
+                "tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline"
+            )
             assert first.status()["healthy"]
 
 
 @shares
 def test_restore_is_killed(hosts, share, tmp_path):
-    node, = grow(hosts(1), 1, cluster_document(args={"wal-dir": "/var/lib/wal/etcd"}))
+    (node,) = grow(hosts(1), 1, cluster_document(args={"wal-dir": "/var/lib/wal/etcd"}))
     node.sh(f"ln -s {etcd_folder('3.5')}/etcdutl /run/testnet/")
     node.etcdctl("put", "generation", "saved")
     node.boot("snapshot", "save", tmp_path / "backup.db")
@@ -97,7 +102,7 @@ def test_restore_is_killed(hosts, share, tmp_path):
 
 @shares
 def test_recover_is_killed(hosts, share):
-    node, = grow(hosts(1), 1)
+    (node,) = grow(hosts(1), 1)
     with Writer(node) as writer:
         # Killed after its last change, it has recovered, and the rerun finds quorum.
         for step in kill_at_each_step(share, node, ["recover", "--force"], rerun_statuses=(0, 2)):
@@ -131,10 +136,8 @@ def test_a_full_disk_is_named_and_costs_nothing(hosts):
         for command in ["apply", "--etcd-arg=max-wals=9"], ["reset"]:
             assert "space" in second.boot(*command, "--force", status=None).err
             assert second.read(MANIFEST) == manifest and first.status()["healthyVoters"] == 2
-        second.boot("reset", "--force", "--purge", status=None)
+        second.boot("reset", "--force", "--purge")
         assert first.voters() == ["node1"] and not second.sh("ls -A /var/lib/etcd")
-        second.sh("rm /var/lib/etcdboot/filler")
-        second.boot("reset", "--force")
     assert_tidy(second)
 
 

@@ -21,7 +21,7 @@ def prepare_founders(net, founders, document):
 
 
 def test_two_phases_give_a_pod_that_the_kubelet_runs(hosts):
-    node, = hosts(1).nodes
+    (node,) = hosts(1).nodes
     config = node.net.config(configs.founder(node.name, node.ip), configs.cluster(local={"imageTag": "3.5.16-0"}))
     node.boot("init", "phase", "certs", "all", "--config", config)
     node.boot("init", "phase", "etcd", "local", "--config", config)
@@ -127,7 +127,7 @@ def test_preflight_names_each_fault_and_writes_nothing(hosts):
 
 
 def test_init_quotes_the_fatal_line_and_a_rerun_goes_on(hosts):
-    node, = hosts(1).nodes
+    (node,) = hosts(1).nodes
     forked = node.net.config(cluster_document(args={"fork-only": "1"}))
     failure = node.boot("init", "--config", forked, "--ignore-preflight-errors=UnknownFlag", status=1)
     failure.expect(1, "flag provided but not defined: -fork-only")

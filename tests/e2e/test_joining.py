@@ -54,18 +54,29 @@ def test_bad_input_is_refused_before_any_change(hosts):
         assert first.voters() == ["node1"] and not second.has(MANIFEST)
 
     refused(3, "another node's invite", "--invite", invite(first, stranger))
-    path.write_text(good[:len(good) // 2])
+    path.write_text(good[: len(good) // 2])
     refused(3, "cut short", "--invite", path)
     brief = invite(first, second, "--config", net.config(configs.cluster(certificateValidityPeriod="1s")))
-    eventually("the invite to expire", lambda: "has expired" in second.boot(
-        "join", "--control-plane", "--dry-run", "--invite", brief, status=None).err)
+    eventually(
+        "the invite to expire",
+        lambda: "has expired"
+        in second.boot("join", "--control-plane", "--dry-run", "--invite", brief, status=None).err,
+    )
     refused(3, "has expired", "--invite", brief)
     path.write_text(good)
     named = invite(first, second, "nowhere.etcd.test")
-    refused(2, "cannot resolve nowhere.etcd.test", "--invite", named,
-            "--etcd-arg", "initial-advertise-peer-urls=https://nowhere.etcd.test:2380")
+    refused(
+        2,
+        "cannot resolve nowhere.etcd.test",
+        "--invite",
+        named,
+        "--etcd-arg",
+        "initial-advertise-peer-urls=https://nowhere.etcd.test:2380",
+    )
     refused(2, "[MemberName]", "--invite", path, "--node-name", "node1")
-    refused(2, "[VersionSkew]", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.4.23-0"})))
+    refused(
+        2, "[VersionSkew]", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.4.23-0"}))
+    )
     refused(2, "3.5.26", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.6.5-0"})))
     refused(2, "connection refused", "--invite", path, stranger.ip)
     refused(2, "does not resolve", "--invite", path, "nowhere.etcd.test")
@@ -78,7 +89,9 @@ def test_bad_input_is_refused_before_any_change(hosts):
     assert not second.has("/etc/kubernetes/pki") and not second.has("/var/lib/etcdboot")
 
     stored = json.loads(first.etcdctl("get", "/etcdboot/config", "--print-value-only"))
-    first.etcdctl("put", "/etcdboot/config", json.dumps({**stored, "config": stored["config"] + "imageRepository: x\n"}))
+    first.etcdctl(
+        "put", "/etcdboot/config", json.dumps({**stored, "config": stored["config"] + "imageRepository: x\n"})
+    )
     refused(2, "no valid signature", "--invite", path)
     first.boot("config", "upload", "--replace", "--config", net.config(cluster_document()))
     second.boot("init", "phase", "certs", "etcd-ca")

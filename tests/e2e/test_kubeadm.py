@@ -15,7 +15,7 @@ pytestmark = pytest.mark.needs("kubeadm", "haproxy")
 
 
 def follow(node, heading, variables=""):
-    script, = manual.commands("docs/kubeadm.md", heading)
+    (script,) = manual.commands("docs/kubeadm.md", heading)
     return node.sh(f"cd {node.net.folder}\n{variables}{script}")
 
 
@@ -37,7 +37,9 @@ def test_a_token_join_succeeds_where_kubeadms_own_fails(bare_nodes):
         follow(second, "Add a control-plane node", Ticket.issue(first).variables(second))
         assert eventually("the second node", lambda: control_plane_nodes(second)[1:]) == ["node2"]
         assert second.flags()["listen-metrics-urls"] == f"http://{second.ip}:2381"
-        sources = {flag["name"]: flag["source"] for flag in second.boot("config", "explain", "-o", "json").json()["flags"]}
+        sources = {
+            flag["name"]: flag["source"] for flag in second.boot("config", "explain", "-o", "json").json()["flags"]
+        }
         assert (sources["max-wals"], sources["max-snapshots"]) == ("kubeadm-config", "stored config")
         second.boot("apply").expect(0, "no restart")
 
@@ -77,9 +79,13 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
 
     def refused(status, *phrases, **changes):
         wrong = dataclasses.replace(ticket, **changes)
-        result = second.boot("join", *wrong.words(), "--timeout", "3s", "-v", "9", status=status).expect(status, *phrases)
+        result = second.boot("join", *wrong.words(), "--timeout", "3s", "-v", "9", status=status).expect(
+            status, *phrases
+        )
         assert not [secret for secret in (wrong.token[7:], wrong.key) if secret in result.out + result.err]
-        assert not second.has("/etc/kubernetes/pki") and not second.has(MANIFEST) and not second.has("/var/lib/etcdboot")
+        assert (
+            not second.has("/etc/kubernetes/pki") and not second.has(MANIFEST) and not second.has("/var/lib/etcdboot")
+        )
 
     refused(3, "token is malformed", "kubeadm token create", token="not-a-real-token")
     refused(3, "key is malformed", "upload-certs", key="abc123abc123")
@@ -97,9 +103,19 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     second.run("env", proxy, *dry_run, status=2).expect(2, "through HTTPS_PROXY")
     # With the API server exempt by port, the run shows that etcd never goes through the proxy.
     second.run("env", proxy, f"NO_PROXY=example.org,{first.ip}:6443", *dry_run)
-    unpinned = [ticket.endpoint, "--control-plane", "--token", ticket.token, "--certificate-key", ticket.key, "--dry-run"]
+    unpinned = [
+        ticket.endpoint,
+        "--control-plane",
+        "--token",
+        ticket.token,
+        "--certificate-key",
+        ticket.key,
+        "--dry-run",
+    ]
     second.boot("join", *unpinned, status=3).expect(3, "--discovery-token-ca-cert-hash")
-    second.boot("join", *unpinned, "--discovery-token-unsafe-skip-ca-verification").expect(0, "warning: the cluster's CA")
+    second.boot("join", *unpinned, "--discovery-token-unsafe-skip-ca-verification").expect(
+        0, "warning: the cluster's CA"
+    )
 
     config_map = json.loads(first.sh(f"{KUBECTL} -n kube-system get configmap kubeadm-config -o json"))
 
@@ -108,7 +124,9 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
         first.run(*KUBECTL.split(), "-n", "kube-system", "patch", "configmap", "kubeadm-config", "-p", patch)
 
     original = config_map["data"]["ClusterConfiguration"]
-    set_kubeadm_config(yaml.safe_dump({**yaml.safe_load(original), "etcd": {"external": {"endpoints": ["https://x:1"]}}}))
+    set_kubeadm_config(
+        yaml.safe_dump({**yaml.safe_load(original), "etcd": {"external": {"endpoints": ["https://x:1"]}}})
+    )
     refused(3, "external etcd", "kubeadm join")
     set_kubeadm_config(original)
     assert first.voters() == ["node1"]
@@ -122,7 +140,9 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     refused(2, "expires after two hours", "upload-certs")
     third.boot("join", "--config", net.config(document)).expect(0, "nothing to do")
     discovery_file = net.path("discovery")
-    discovery_file.write_text(first.sh(f"{KUBECTL} -n kube-public get cm cluster-info -o jsonpath={{.data.kubeconfig}}"))
+    discovery_file.write_text(
+        first.sh(f"{KUBECTL} -n kube-public get cm cluster-info -o jsonpath={{.data.kubeconfig}}")
+    )
     by_file = ["join", "--control-plane", "--discovery-file", discovery_file, "--token", ticket.token]
     second.boot(*by_file, status=2).expect(2, "--certificate-key")
     share_ca(first, second)

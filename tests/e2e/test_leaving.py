@@ -1,5 +1,5 @@
 """status, member remove and reset, under real kubelets."""
-from support.clusters import Writer, cluster_document, found, grow, join, leader_of
+from support.clusters import Writer, cluster_document, found, grow, leader_of
 from support.hosts import MANIFEST, PKI, eventually
 
 
@@ -21,7 +21,10 @@ def test_the_leader_leaves_by_reset_with_its_data_on_a_mount_point(hosts, series
         assert leader.has(f"{PKI}/ca.crt") and not leader.has(f"{PKI}/peer.key")
         assert leader.sh("ls /var/lib/etcdboot/backups/*/pki/etcd/peer.key")
     leader.boot("reset", "--force", "--purge")
-    assert leader.sh("find /var/lib/etcd /var/lib/wal /var/lib/etcdboot/backups -mindepth 1") == "/var/lib/etcd/lost+found\n"
+    assert (
+        leader.sh("find /var/lib/etcd /var/lib/wal /var/lib/etcdboot/backups -mindepth 1")
+        == "/var/lib/etcd/lost+found\n"
+    )
 
 
 def test_no_removal_breaks_quorum(hosts, series):
@@ -36,7 +39,10 @@ def test_no_removal_breaks_quorum(hosts, series):
         second.boot("apply", "--etcd-arg", "max-wals=9", "--force", status=2).expect(2, "would break quorum")
         first.boot("member", "remove", "node9", status=1).expect(1, "no member has the name")
         third.boot("reset", "--force")
-        assert [each["name"] for each in first.boot("member", "list", "-o", "json").json()["members"]] == ["node1", "node2"]
+        assert [each["name"] for each in first.boot("member", "list", "-o", "json").json()["members"]] == [
+            "node1",
+            "node2",
+        ]
 
         second.stop_etcd()
         eventually("the loss of quorum", lambda: not first.status()["quorum"])

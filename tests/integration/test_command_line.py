@@ -30,8 +30,10 @@ def test_the_init_starters_comments_are_valid_too(etcdboot, tmp_path):
 def test_explain_gives_each_flags_place_and_what_it_displaced(etcdboot):
     config = configs.dump(configs.cluster({"snapshot-count": "5", "discovery-srv": "example.test"}))
     words = ["config", "explain", "--config", "-", *NODE, "--etcd-arg", "snapshot-count=6"]
-    assert ("--snapshot-count=6  (--etcd-arg)\n    displaces snapshot-count=5  (standard input:6)\n"
-            "    displaces snapshot-count=10000  (default)\n") in etcdboot(*words, stdin=config).out
+    assert (
+        "--snapshot-count=6  (--etcd-arg)\n    displaces snapshot-count=5  (standard input:6)\n"
+        "    displaces snapshot-count=10000  (default)\n"
+    ) in etcdboot(*words, stdin=config).out
     flags = {flag["name"]: flag for flag in etcdboot(*words, "-o", "json", stdin=config).json()["flags"]}
     assert (flags["discovery-srv"]["line"], flags["discovery-srv"]["displaced"][0]["name"]) == (8, "initial-cluster")
 
@@ -50,17 +52,20 @@ def test_a_warning_gives_the_line_that_lets_kubeadms_api_server_in(etcdboot):
     assert "https://127.0.0.1:3379" in line and "API server" not in etcdboot(*words, stdin=configs.dump(mended)).err
 
 
-@pytest.mark.parametrize("words, status, phrase", [
-    (["join", "192.0.2.1"], 3, "--control-plane"),
-    (["join", "--control-plane"], 3, "--invite"),
-    (["join", "--control-plane", "abcdef.0123456789abcdef", "abcdef.0123456789abcdef"], 3, "abcdef.(hidden)"),
-    (["init", "--skip-phases=sael"], 3, "not a phase"),
-    (["init", "--timeout=soon"], 3, "not a positive duration"),
-    (["member"], 3, "list, remove"),
-    (["status"], 2, "no etcd member"),
-    (["apply"], 2, "no etcd member"),
-    (["snapshot", "status", "/no/such.db"], 1, "No such file"),
-])
+@pytest.mark.parametrize(
+    "words, status, phrase",
+    [
+        (["join", "192.0.2.1"], 3, "--control-plane"),
+        (["join", "--control-plane"], 3, "--invite"),
+        (["join", "--control-plane", "abcdef.0123456789abcdef", "abcdef.0123456789abcdef"], 3, "abcdef.(hidden)"),
+        (["init", "--skip-phases=sael"], 3, "not a phase"),
+        (["init", "--timeout=soon"], 3, "not a positive duration"),
+        (["member"], 3, "list, remove"),
+        (["status"], 2, "no etcd member"),
+        (["apply"], 2, "no etcd member"),
+        (["snapshot", "status", "/no/such.db"], 1, "No such file"),
+    ],
+)
 def test_misuse_gets_its_exit_status_and_writes_nothing(etcdboot, tmp_path, words, status, phrase):
     assert etcdboot(*words, status=status).expect(status, phrase, "error: ").out == ""
     assert not list(tmp_path.iterdir())
@@ -91,15 +96,17 @@ def test_the_schema_agrees_with_etcdboot_on_every_file_in_testdata(etcdboot):
 
 
 @pytest.mark.needs("zsh", "fish")
-@pytest.mark.parametrize("line, offered", [("snap", "snapshot"), ("init --config x phase certs etcd-p", "etcd-peer"),
-                                           ("reset --ke", "--keep-ca")])
+@pytest.mark.parametrize(
+    "line, offered",
+    [("snap", "snapshot"), ("init --config x phase certs etcd-p", "etcd-peer"), ("reset --ke", "--keep-ca")],
+)
 def test_each_shell_completes(line, offered):
     words = f"etcdboot {line}"
     scripts = {
         "bash": f". {MANUAL}/bash/etcdboot; COMP_WORDS=({words}); COMP_CWORD={len(line.split())}; _etcdboot; "
-                'echo "${COMPREPLY[@]}"',
+        'echo "${COMPREPLY[@]}"',
         "zsh": f"compdef() {{ }}; compadd() {{ print -l -- ${{(P)2}} }}; . {MANUAL}/zsh/_etcdboot; words=({words}); "
-               "CURRENT=$#words; _etcdboot",
+        "CURRENT=$#words; _etcdboot",
         "fish": f"source {MANUAL}/fish/etcdboot.fish; complete -C '{words}'",
     }
     for shell, script in scripts.items():

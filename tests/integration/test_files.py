@@ -19,8 +19,11 @@ etcd:
     - name: listen-client-urls
       value: "https://127.0.0.1:2379,https://{node.ip}:2379"
 """
-CONFIG_MAP = ("apiVersion: v1\ndata:\n  ClusterConfiguration: |\n" + textwrap.indent(CLEAN, "    ")
-              + "kind: ConfigMap\nmetadata:\n  name: kubeadm-config\n")
+CONFIG_MAP = (
+    "apiVersion: v1\ndata:\n  ClusterConfiguration: |\n"
+    + textwrap.indent(CLEAN, "    ")
+    + "kind: ConfigMap\nmetadata:\n  name: kubeadm-config\n"
+)
 SAME = {
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "a BOM": CLEAN.encode("utf-8-sig"),
@@ -28,7 +31,9 @@ SAME = {
     "UTF-16 big-endian with no BOM": CLEAN.encode("utf-16-be"),
     "comments before the first ---": f"# Größe\n\n---\n{CLEAN}---\n# end\n".encode(),
     "no final line end": CLEAN.rstrip().encode(),
-    "a merge key": CLEAN.replace("etcd:", "x: &x {name: max-wals}\netcd:").replace("- name: max-wals", "- <<: *x").encode(),
+    "a merge key": CLEAN.replace("etcd:", "x: &x {name: max-wals}\netcd:")
+    .replace("- name: max-wals", "- <<: *x")
+    .encode(),
     "an unquoted number": CLEAN.replace('"7"', "7").encode(),
     "a version that looks like a number": CLEAN.replace("v1.30.0", "1.30").encode(),
     "stray spaces": CLEAN.replace('"7"', '" 7 "').replace("2379,", "2379, ").replace("\n", "  \n").encode(),
@@ -37,7 +42,10 @@ SAME = {
 }
 NAMED = {
     "a field's case": (CLEAN.replace("extraArgs", "extraargs"), "did you mean extraArgs?"),
-    "a kind's case": (CLEAN.replace("ClusterConfiguration", "clusterconfiguration"), "did you mean ClusterConfiguration?"),
+    "a kind's case": (
+        CLEAN.replace("ClusterConfiguration", "clusterconfiguration"),
+        "did you mean ClusterConfiguration?",
+    ),
     "a flag's case": (CLEAN.replace("max-wals", "Max-Wals"), "did you mean max-wals?"),
     "tabs": (CLEAN.replace("    extraArgs", "\textraArgs"), "config.yaml:6"),
     "a missing ---": (CLEAN + CLEAN, "put `---` between"),
@@ -45,7 +53,8 @@ NAMED = {
     "an escape sequence": (CLEAN.replace('"7"', '"\\e[2J"'), "control character"),
 }
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
-    f"a{level}: &a{level} [{', '.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12))
+    f"a{level}: &a{level} [{', '.join([f'*a{level - 1}'] * 9)}]\n" for level in range(1, 12)
+)
 BEYOND_LIMITS = {
     "empty": (b"", "empty"),
     "binary": (bytes(range(256)) * 100, "config.yaml"),
@@ -62,8 +71,21 @@ def render(tmp_path, content, *more, status=0):
     config = tmp_path / "config.yaml"
     config.write_bytes(content)
     # Past 256 MB an allocation fails, which is not exit status 3.
-    return run("prlimit", f"--as={256 << 20}", ETCDBOOT, "init", "--dry-run", "--rootfs", tmp_path, "--node-name=cp1",
-               "--advertise-address=192.0.2.1", "--config", config, *more, status=status)
+    return run(
+        "prlimit",
+        f"--as={256 << 20}",
+        ETCDBOOT,
+        "init",
+        "--dry-run",
+        "--rootfs",
+        tmp_path,
+        "--node-name=cp1",
+        "--advertise-address=192.0.2.1",
+        "--config",
+        config,
+        *more,
+        status=status,
+    )
 
 
 @pytest.mark.parametrize("variant", SAME)
@@ -89,7 +111,9 @@ def test_what_is_no_file_is_refused(tmp_path, path):
     render(tmp_path, CLEAN.encode(), "--config", path, status=3).expect(3, path)
 
 
-@pytest.mark.parametrize("text", ["a: b", "x\"\\n- --evil", "'; touch x", "#", "{a}", "*a", "true", "1e3", "null", "naïve"])
+@pytest.mark.parametrize(
+    "text", ["a: b", 'x"\\n- --evil', "'; touch x", "#", "{a}", "*a", "true", "1e3", "null", "naïve"]
+)
 def test_text_stays_text_in_the_manifest(tmp_path, text):
     config = configs.cluster({"initial-cluster-token": text}, {"extraEnvs": configs.pairs({"NOTE": text})})
     manifest = render(tmp_path, configs.dump(config).encode()).out

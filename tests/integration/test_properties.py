@@ -53,7 +53,11 @@ def test_no_draw_gives_two_ways_to_bootstrap_or_a_foreign_listener_or_depends_on
             assert name not in flags, seed
             flags[name] = variable["value"]
         assert len(BOOTSTRAP & flags.keys()) <= 1 and all(flags.values()), seed
-        hosts = {url.split("//")[1].rpartition(":")[0] for name, urls in flags.items() if name.startswith("listen-")
-                 for url in urls.split(",")}
+        hosts = {
+            url.split("//")[1].rpartition(":")[0]
+            for name, urls in flags.items()
+            if name.startswith("listen-")
+            for url in urls.split(",")
+        }
         assert hosts <= {ADDRESS, "127.0.0.1", "0.0.0.0", "localhost", "[::1]"}, seed
     assert accepted > 30

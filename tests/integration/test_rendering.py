@@ -18,8 +18,8 @@ SETTINGS = {
 }
 PATCHES = {
     "etcd0+strategic.yaml": "spec:\n  containers:\n  - name: etcd\n    resources: {limits: {memory: 2Gi}}\n"
-                            "    volumeMounts: [{name: extra, mountPath: /extra}]\n    startupProbe: null\n"
-                            "  volumes: [{name: extra, hostPath: {path: /srv/extra}}]\n",
+    "    volumeMounts: [{name: extra, mountPath: /extra}]\n    startupProbe: null\n"
+    "  volumes: [{name: extra, hostPath: {path: /srv/extra}}]\n",
     "etcd1+merge.json": '{"metadata": {"labels": {"team": "storage"}}}',
     "etcd2+json.yaml": "- {op: replace, path: /spec/containers/0/livenessProbe/periodSeconds, value: 30}",
     "kube-apiserver.yaml": "metadata: {name: other}",
@@ -31,8 +31,9 @@ def pods_of_both(tmp_path, address, *documents):
     config.write_text(configs.dump(*documents))
     script = f'"$1" init phase etcd local --config {config} >&2; cat /{MANIFEST}'
     host = isolated(address + ("/64" if ":" in address else "/24"))
-    ours, theirs = [yaml.safe_load(run(*host, "sh", "-ec", script, "sh", tool).out)
-                    for tool in (ETCDBOOT, KUBERNETES / "kubeadm")]
+    ours, theirs = [
+        yaml.safe_load(run(*host, "sh", "-ec", script, "sh", tool).out) for tool in (ETCDBOOT, KUBERNETES / "kubeadm")
+    ]
     assert ours["spec"].pop("enableServiceLinks") is False
     return ours, theirs
 
@@ -49,8 +50,12 @@ def test_every_config_case_holds():
 @pytest.mark.parametrize("version", ["v1.33.4", "v1.34.3"])
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_the_pod_equals_kubeadms(tmp_path, address, version, setting):
-    ours, theirs = pods_of_both(tmp_path, address, configs.founder("cp1", address),
-                                configs.cluster(local=SETTINGS[setting], kubernetesVersion=version))
+    ours, theirs = pods_of_both(
+        tmp_path,
+        address,
+        configs.founder("cp1", address),
+        configs.cluster(local=SETTINGS[setting], kubernetesVersion=version),
+    )
     assert ours == theirs
 
 
@@ -59,8 +64,12 @@ def test_patches_do_what_kubeadms_do(tmp_path):
     (tmp_path / "patches").mkdir()
     for name, content in PATCHES.items():
         (tmp_path / "patches" / name).write_text(content)
-    ours, theirs = pods_of_both(tmp_path, "192.0.2.1", configs.founder(patches={"directory": f"{tmp_path}/patches"}),
-                                configs.cluster(kubernetesVersion="v1.34.3"))
+    ours, theirs = pods_of_both(
+        tmp_path,
+        "192.0.2.1",
+        configs.founder(patches={"directory": f"{tmp_path}/patches"}),
+        configs.cluster(kubernetesVersion="v1.34.3"),
+    )
     assert ours == theirs and ours["metadata"]["labels"]["team"] == "storage"
 
 
@@ -69,19 +78,25 @@ def test_certificates_say_what_kubeadms_say_and_each_tool_keeps_the_others(tmp_p
     config = tmp_path / "config.yaml"
     config.write_text(configs.dump(configs.founder(), configs.cluster(kubernetesVersion="v1.34.3")))
     script = f"""cd /etc/kubernetes; "$1" init phase certs all --config {config} >&2
-        sha256sum pki/etcd/* pki/*etcd-client* >sums; "$2" init phase certs all --config {config} >&2; sha256sum -c sums >&2
+        sha256sum pki/etcd/* pki/*etcd-client* >sums
+        "$2" init phase certs all --config {config} >&2; sha256sum -c sums >&2
         for stem in {' '.join(STEMS)}; do
           stat -c '%n %a' pki/$stem.*; head -n 1 pki/$stem.key
-          openssl x509 -in pki/$stem.crt -noout -subject -issuer -ext keyUsage,extendedKeyUsage,basicConstraints,subjectAltName
+          openssl x509 -in pki/$stem.crt -noout -subject -issuer \
+            -ext keyUsage,extendedKeyUsage,basicConstraints,subjectAltName
         done"""
     tools = [ETCDBOOT, KUBERNETES / "kubeadm"]
-    ours, theirs = [sorted(re.split(r",\s*|\n\s*", run(*isolated("192.0.2.1/24"), "sh", "-ec", script, "sh", *order).out))
-                    for order in (tools, tools[::-1])]
+    ours, theirs = [
+        sorted(re.split(r",\s*|\n\s*", run(*isolated("192.0.2.1/24"), "sh", "-ec", script, "sh", *order).out))
+        for order in (tools, tools[::-1])
+    ]
     assert ours == theirs
 
 
 def test_the_example_renders_as_its_golden_file(tmp_path):
-    rendered = run(ETCDBOOT, "init", "--dry-run", "--rootfs", tmp_path, "--config", TESTDATA / "example/cluster.yaml").out
+    rendered = run(
+        ETCDBOOT, "init", "--dry-run", "--rootfs", tmp_path, "--config", TESTDATA / "example/cluster.yaml"
+    ).out
     assert rendered == (TESTDATA / "example/etcd.golden").read_text()
     assert not list(tmp_path.iterdir())
 
@@ -99,11 +114,23 @@ def test_a_second_run_leaves_every_file_untouched(tmp_path):
     assert (tmp_path / "var/lib/etcd").stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize("algorithm, sign", [("RSA-2048", "(2048 bit)"), ("RSA-3072", "(3072 bit)"),
-                                             ("RSA-4096", "(4096 bit)"), ("ECDSA-P256", "P-256"), ("ECDSA-P384", "P-384")])
+@pytest.mark.parametrize(
+    "algorithm, sign",
+    [
+        ("RSA-2048", "(2048 bit)"),
+        ("RSA-3072", "(3072 bit)"),
+        ("RSA-4096", "(4096 bit)"),
+        ("ECDSA-P256", "P-256"),
+        ("ECDSA-P384", "P-384"),
+    ],
+)
 def test_each_algorithm_and_validity_period_is_honoured(tmp_path, algorithm, sign):
-    config = configs.dump(configs.founder(), configs.cluster(
-        encryptionAlgorithm=algorithm, certificateValidityPeriod="48h", caCertificateValidityPeriod="96h"))
+    config = configs.dump(
+        configs.founder(),
+        configs.cluster(
+            encryptionAlgorithm=algorithm, certificateValidityPeriod="48h", caCertificateValidityPeriod="96h"
+        ),
+    )
     for name in "etcd-ca", "etcd-peer":
         run(ETCDBOOT, "init", "phase", "certs", name, "--rootfs", tmp_path, "--config", "-", stdin=config)
     folder = tmp_path / "etc/kubernetes/pki/etcd"

@@ -9,7 +9,10 @@ def sources(*folders):
 
 
 def test_each_folder_includes_only_those_below_it():
-    order = ["lib/" + name for name in re.findall(r"^etcdboot_library\((\w+)", (ROOT / "lib/CMakeLists.txt").read_text(), re.M)]
+    order = [
+        "lib/" + name
+        for name in re.findall(r"^etcdboot_library\((\w+)", (ROOT / "lib/CMakeLists.txt").read_text(), re.M)
+    ]
     order += ["phases", "cmd"]
 
     def rank(path):
@@ -21,7 +24,14 @@ def test_each_folder_includes_only_those_below_it():
 
 
 def test_each_library_stays_inside_its_folder():
-    homes = {"CLI/": "cmd", "yaml-cpp/": "doc", "nlohmann/": "doc", "openssl/": "pki", "curl/": "net", "protozero/": "net"}
+    homes = {
+        "CLI/": "cmd",
+        "yaml-cpp/": "doc",
+        "nlohmann/": "doc",
+        "openssl/": "pki",
+        "curl/": "net",
+        "protozero/": "net",
+    }
     for source in sources("lib", "phases", "cmd"):
         for prefix, home in homes.items():
             assert f"#include <{prefix}" not in source.read_text() or source.parent.name == home, source

@@ -21,10 +21,21 @@ def cluster(args: Mapping[str, str] | None = None, local: Mapping[str, Any] | No
     return {"apiVersion": API, "kind": "ClusterConfiguration", **fields, **etcd_section(args, local)}
 
 
-def founder(name: str = "cp1", address: str = "192.0.2.1", args: Mapping[str, str] | None = None,
-            local: Mapping[str, Any] | None = None, **fields: Any) -> Document:
-    return {"apiVersion": API, "kind": "InitConfiguration", "nodeRegistration": {"name": name},
-            "localAPIEndpoint": {"advertiseAddress": address}, **fields, **etcd_section(args, local)}
+def founder(
+    name: str = "cp1",
+    address: str = "192.0.2.1",
+    args: Mapping[str, str] | None = None,
+    local: Mapping[str, Any] | None = None,
+    **fields: Any
+) -> Document:
+    return {
+        "apiVersion": API,
+        "kind": "InitConfiguration",
+        "nodeRegistration": {"name": name},
+        "localAPIEndpoint": {"advertiseAddress": address},
+        **fields,
+        **etcd_section(args, local),
+    }
 
 
 def joiner(args: Mapping[str, str] | None = None, local: Mapping[str, Any] | None = None, **fields: Any) -> Document:

@@ -23,12 +23,27 @@ BY_TYPE = {
     "urls": ["http://127.0.0.1:4001"],
 }
 BAD = ["yes", "5", "8Gi", "08", "1d", "-", "a,,b", "1.5", "https://x", "99999999999999999999"]
-HOSTS = ["127.0.0.1", "0.0.0.0", "localhost", "{node.ip}", ADDRESS, ADDRESS, "192.168.0.77", "172.20.0.9", "[::1]", "name"]
+HOSTS = [
+    "127.0.0.1",
+    "0.0.0.0",
+    "localhost",
+    "{node.ip}",
+    ADDRESS,
+    ADDRESS,
+    "192.168.0.77",
+    "172.20.0.9",
+    "[::1]",
+    "name",
+]
 BY_NAME = {
     "name": ["a", "etcd-{node.name}", "default", "a,b"],
     "data-dir": ["/var/lib/etcd", "/srv/data", "data"],
     "wal-dir": ["/srv/wal/etcd", "/var/lib/etcd/wal", "/wal", "/var/lib/etcd"],
-    "initial-cluster": [f"cp1=https://{ADDRESS}:2380", "{node.name}=https://{node.ip}:2380", f"x=https://{ADDRESS}:2380"],
+    "initial-cluster": [
+        f"cp1=https://{ADDRESS}:2380",
+        "{node.name}=https://{node.ip}:2380",
+        f"x=https://{ADDRESS}:2380",
+    ],
     "heartbeat-interval": ["0", "50", "100", "250"],
     "election-timeout": ["0", "400", "1000", "2000", "60000"],
     "auto-compaction-retention": ["0", "1", "1h", "5m", "1d", "-1"],
@@ -41,8 +56,11 @@ BY_NAME = {
     "feature-gates": ["CompactHashCheck=true", "LeaseCheckpointPersist=true", "InitialCorruptCheck=false", "No=true"],
 }
 # A member that is to find others cannot become ready alone.
-NEEDS_PEERS = {"discovery-srv": ["example.test"], "discovery": ["https://example.test/token"],
-               "discovery-endpoints": ["https://example.test:2379"]}
+NEEDS_PEERS = {
+    "discovery-srv": ["example.test"],
+    "discovery": ["https://example.test/token"],
+    "discovery-endpoints": ["https://example.test:2379"],
+}
 
 with open(ROOT / "lib/flags/flags.tsv") as table:
     ROWS = [row for row in csv.reader(table, delimiter="\t") if row[0] != "flag" and not row[0].startswith("#")]
@@ -54,8 +72,10 @@ def draw_urls(dice: random.Random, name: str) -> str:
     usual = 2380 if "peer" in name else 2381 if "metrics" in name else 2382 if "http" in name else 2379
     schemes = ["http"] * 4 + ["https"] if "metrics" in name else ["https"] * 4 + ["http"]
     hosts = [host for host in HOSTS if host != "name" or name.startswith("listen-")]
-    return ",".join(f"{dice.choice(schemes)}://{dice.choice(hosts)}:{dice.choice([usual] * 4 + [usual + 1000, 2379])}"
-                    for _ in range(dice.choice([1, 1, 2])))
+    return ",".join(
+        f"{dice.choice(schemes)}://{dice.choice(hosts)}:{dice.choice([usual] * 4 + [usual + 1000, 2379])}"
+        for _ in range(dice.choice([1, 1, 2]))
+    )
 
 
 def draw_value(dice: random.Random, name: str) -> str:
@@ -91,20 +111,27 @@ class Draw:
 
     def section(self, layer: str) -> configs.Document:
         own = [each for each in self.settings if each.layer == layer]
-        return {"extraArgs": [{"name": each.name, "value": each.value} for each in own if not each.is_variable],
-                "extraEnvs": [{"name": each.variable(), "value": each.value} for each in own if each.is_variable]}
+        return {
+            "extraArgs": [{"name": each.name, "value": each.value} for each in own if not each.is_variable],
+            "extraEnvs": [{"name": each.variable(), "value": each.value} for each in own if each.is_variable],
+        }
 
     def documents(self) -> list[configs.Document]:
-        return [configs.cluster(local={"imageTag": self.tag, **self.section("cluster")}, encryptionAlgorithm="ECDSA-P256"),
-                configs.cluster(local=self.section("second cluster")),
-                configs.founder("cp1", ADDRESS, local=self.section("node"))]
+        return [
+            configs.cluster(local={"imageTag": self.tag, **self.section("cluster")}, encryptionAlgorithm="ECDSA-P256"),
+            configs.cluster(local=self.section("second cluster")),
+            configs.founder("cp1", ADDRESS, local=self.section("node")),
+        ]
 
     def write(self, folder: Path) -> list[str]:
         """Writes the files, and returns etcdboot's arguments."""
         (folder / "patches").mkdir(exist_ok=True)
         (folder / "config.yaml").write_text(configs.dump(*self.documents()))
-        operations = [{"op": "add", "path": "/spec/containers/0/command/-", "value": f"--{each.name}={each.value}"}
-                      for each in self.settings if each.layer == "patch"]
+        operations = [
+            {"op": "add", "path": "/spec/containers/0/command/-", "value": f"--{each.name}={each.value}"}
+            for each in self.settings
+            if each.layer == "patch"
+        ]
         (folder / "patches/etcd+json.json").write_text(json.dumps(operations))
         typed = [f"--etcd-arg={each.name}={each.value}" for each in self.settings if each.layer == "command line"]
         return [f"--config={folder}/config.yaml", f"--patches={folder}/patches", *typed]

@@ -40,8 +40,13 @@ class Job:
         self.stem = host.net.path("job")
         with open(f"{self.stem}.out", "w") as out, open(f"{self.stem}.err", "w") as err:
             script = f'echo $$ >{self.stem}.pid; exec "$@"'
-            self.process = subprocess.Popen([TESTNET, "exec", host.name, "sh", "-c", script, "sh", *command],
-                                            stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=host.net.env)
+            self.process = subprocess.Popen(
+                [TESTNET, "exec", host.name, "sh", "-c", script, "sh", *command],
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                env=host.net.env,
+            )
 
     def said(self) -> str:
         return Path(f"{self.stem}.err").read_text()
@@ -86,9 +91,16 @@ class Host:
         return result
 
     def etcdctl(self, *words: Word, status: int | None = 0) -> str:
-        return self.run(etcd_folder("3.5") / "etcdctl", f"--endpoints=https://{self.url_host()}:2379",
-                        f"--cacert={PKI}/ca.crt", f"--cert={PKI}/healthcheck-client.crt",
-                        f"--key={PKI}/healthcheck-client.key", "--command-timeout=30s", *words, status=status).out
+        return self.run(
+            etcd_folder("3.5") / "etcdctl",
+            f"--endpoints=https://{self.url_host()}:2379",
+            f"--cacert={PKI}/ca.crt",
+            f"--cert={PKI}/healthcheck-client.crt",
+            f"--key={PKI}/healthcheck-client.key",
+            "--command-timeout=30s",
+            *words,
+            status=status,
+        ).out
 
     def url_host(self) -> str:
         return f"[{self.ip}]" if ":" in self.ip else self.ip
@@ -113,7 +125,7 @@ class Host:
         return self.run(ETCDBOOT, "status", "-o", "json", status=None).json()
 
     def await_healthy(self) -> None:
-        eventually(f"a healthy cluster at {self.name}", lambda: self.status()["healthy"])
+        eventually(f"a healthy cluster at {self.name}", lambda: bool(self.status()["healthy"]))
 
     def members(self) -> dict[str, Any]:
         """By name, as etcdctl has them."""
@@ -149,8 +161,10 @@ class Net:
     def __init__(self, size: int, folder: Path) -> None:
         self.folder = folder
         self.state = Path(tempfile.mkdtemp(prefix="etcdboot-", dir="/var/tmp"))
-        self.env = {"TESTNET_DIR": str(self.state / "net"),
-                    "PATH": f"{BUILD}:{KUBERNETES}:/usr/sbin:/usr/bin:/sbin:/bin"}
+        self.env = {
+            "TESTNET_DIR": str(self.state / "net"),
+            "PATH": f"{BUILD}:{KUBERNETES}:/usr/sbin:/usr/bin:/sbin:/bin",
+        }
         self.hub = Host(self, "hub", 254)
         self.nodes = [Host(self, f"node{number}", number) for number in range(1, size + 1)]
 
@@ -165,9 +179,15 @@ class Net:
 
     def load_images(self, series: str, tools: str = "", control_plane: bool = False) -> None:
         kube = "kube" if control_plane else ""
-        self.rig("images", env={"TESTNET_IMAGES": str(TOOLS / "images" / f"{series}-{tools}-{kube}"),
-                                "TESTNET_ETCD": str(etcd_folder(series) / "etcd"),
-                                "TESTNET_TOOLS": tools, "TESTNET_KUBE": kube})
+        self.rig(
+            "images",
+            env={
+                "TESTNET_IMAGES": str(TOOLS / "images" / f"{series}-{tools}-{kube}"),
+                "TESTNET_ETCD": str(etcd_folder(series) / "etcd"),
+                "TESTNET_TOOLS": tools,
+                "TESTNET_KUBE": kube,
+            },
+        )
 
     def down(self) -> None:
         self.rig("down")

@@ -40,8 +40,22 @@ class Result:
         return self
 
 
-def run(*command: Word, status: int | None = 0, stdin: str = "", env: Mapping[str, str] | None = None,
-        cwd: Path | None = None, timeout: float = 600) -> Result:
-    done = subprocess.run([str(word) for word in command], input=stdin, capture_output=True, text=True, cwd=cwd,
-                          errors="replace", timeout=timeout, env={**os.environ, **(env or {})})
+def run(
+    *command: Word,
+    status: int | None = 0,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float = 600,
+) -> Result:
+    done = subprocess.run(
+        [str(word) for word in command],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        cwd=cwd,
+        errors="replace",
+        timeout=timeout,
+        env={**os.environ, **(env or {})},
+    )
     return Result(done.returncode, done.stdout, done.stderr).expect(status)

@@ -1,7 +1,7 @@
 """usage: python3 -m support.trial FIRST_SEED COUNT, on an isolated host.
 
-What etcdboot renders, etcd starts with: each draw that is accepted must become ready on real etcd, and each refusal must
-name a stated policy, or a rule that real etcd confirms. Prints one line of JSON for each draw.
+Each draw that etcdboot accepts must become ready on real etcd, and each refusal must name a stated policy, or a rule
+that real etcd confirms. Prints one line of JSON for each draw.
 """
 import http.client
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 
 from . import configs
-from .draw import ADDRESS, Draw, draw
+from .draw import ADDRESS, LAYERS, TYPES, Draw, draw
 from .programs import ETCD_RELEASES, ETCDBOOT, etcd_folder, run
 
 WORK = Path("/srv/trial")
@@ -41,8 +41,13 @@ def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict
     variables = {each["name"]: each.get("value", "") for each in container.get("env", [])} | more_variables
     probe = container["readinessProbe"]["httpGet"]
     with open(WORK / "etcd.log", "w+", errors="replace") as log:
-        etcd = subprocess.Popen([etcd_folder(series) / "etcd", *container["command"][1:], *more], env=variables, cwd=WORK,
-                                stdout=log, stderr=log)
+        etcd = subprocess.Popen(
+            [etcd_folder(series) / "etcd", *container["command"][1:], *more],
+            env=variables,
+            cwd=WORK,
+            stdout=log,
+            stderr=log,
+        )
         deadline, ready = time.monotonic() + 30, False
         while etcd.poll() is None and time.monotonic() < deadline and not ready:
             time.sleep(0.05)
@@ -57,19 +62,28 @@ def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict
 
 def confirm(series: str, drawn: Draw, message: str) -> bool:
     """Whether real etcd fails when it is given the flags that a refusal names, over the defaults."""
-    named = [each for each in drawn.settings if re.search(rf"(?<![\w-])({re.escape(each.name)}|{each.variable()})(?![\w-])",
-                                                          message) or each.name in ("name", "heartbeat-interval")]
-    order = ["cluster", "second cluster", "node", "command line", "patch"]
-    named.sort(key=lambda each: order.index(each.layer))
+    named = [
+        each
+        for each in drawn.settings
+        if re.search(rf"(?<![\w-])({re.escape(each.name)}|{each.variable()})(?![\w-])", message)
+        or each.name in ("name", "heartbeat-interval")
+    ]
+    named.sort(key=lambda each: LAYERS.index(each.layer))
     final = {each.name: each.value.replace("{node.ip}", ADDRESS).replace("{node.name}", "cp1") for each in named}
+    # A refusal may name a flag as it was translated, or as it follows from another.
+    final |= {name: value for name, value in re.findall(r": ([a-z-]+)=(\S+) ", message) if name in TYPES}
+    final |= {"initial-advertise-peer-urls": urls for urls in re.findall(r"but it advertises (\S+)", message)}
     plain = Draw(drawn.tag).write(WORK)
     run(ETCDBOOT, "init", "phase", "certs", "all", *plain)
     pod = yaml.safe_load(run(ETCDBOOT, "init", "--dry-run", *plain).out)
     command = pod["spec"]["containers"][0]["command"]
     command[:] = [word for word in command if word[2:].partition("=")[0] not in final]
     variables = {each.variable(): each.value for each in named if each.is_variable and "[P5]" in message}
-    return bool(etcd_fault(series, yaml.safe_dump(pod), [f"--{name}={value}" for name, value in final.items() if value],
-                           variables))
+    return bool(
+        etcd_fault(
+            series, yaml.safe_dump(pod), [f"--{name}={value}" for name, value in final.items() if value], variables
+        )
+    )
 
 
 def judge(seed: int) -> dict[str, object]:
