@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/diag/interrupt.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
 
@@ -75,7 +75,7 @@ std::string Run::input_path(const std::string& typed) const {
 std::string Run::output_path(const std::string& typed) const {
   if (typed.empty() || typed == "-")
     throw Error(Exit::invalid, "the output is a secret, and goes only to a file", "name a file");
-  return typed.starts_with('/') ? files.real(typed) : typed;
+  return typed.starts_with('/') && files.is_folder(path::parent(typed)) ? files.real(typed) : typed;
 }
 
 std::optional<node::Journal> Run::begin_changes() {

@@ -53,7 +53,7 @@ class Run {
   /// Polls until nothing is pending, and shows what is. Throws once `timeout` passes without progress.
   void await(const std::function<std::optional<Pending>()>& poll) const;
 
-  /// Where a file that the user named is read: below `--rootfs` if it is there, and else as typed.
+  /// Where a file that the user named lies: below `--rootfs` if it, or for output its folder, is there; else as typed.
   std::string input_path(const std::string& typed) const;
   std::string output_path(const std::string& typed) const;
 

@@ -6,6 +6,13 @@
 
 namespace etcdboot::doc {
 
+Value::Value() = default;
+Value::Value(const Value& other) = default;
+Value::Value(Value&& other) noexcept = default;
+Value& Value::operator=(const Value& other) = default;
+Value& Value::operator=(Value&& other) noexcept = default;
+Value::~Value() = default;
+
 Value::Value(Kind kind, std::string text, int line) : kind_(kind), line_(line), text_(std::move(text)) {}
 Value::Value(std::string text) : Value(Kind::string, std::move(text)) {}
 Value::Value(const char* text) : Value(Kind::string, text) {}

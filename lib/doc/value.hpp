@@ -19,7 +19,14 @@ class Value {
  public:
   enum class Kind : std::uint8_t { null, boolean, number, string, list, map };
 
-  Value() = default;
+  // Entry is not complete yet, so these cannot be defaulted here.
+  Value();
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
   Value(Kind kind, std::string text, int line = 0);
   Value(std::string text);
   Value(const char* text);

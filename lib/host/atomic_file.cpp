@@ -12,7 +12,7 @@
 namespace etcdboot::host {
 
 std::string temporary_name(const std::string& path) {
-  return path::join(path::parent(path), "." + path::base_name(path) + ".etcdboot-new");
+  return path::join(path::parent(path), "." + path::base_name(path) + temporary_ending);
 }
 
 void sync_path(const std::string& path) {

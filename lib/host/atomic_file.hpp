@@ -30,6 +30,7 @@ class AtomicFile {
   std::uint64_t flushed_ = 0;
 };
 
+constexpr const char* temporary_ending = ".etcdboot-new";
 /// The name under which the successor of `path` waits for its rename. The kubelet ignores a name with a leading dot.
 std::string temporary_name(const std::string& path);
 /// Makes a file's content, or a folder's names, durable.

@@ -117,7 +117,10 @@ std::string Files::write_fault(const std::string& folder) const {
 }
 
 bool Files::write(const std::string& path, std::string_view content, unsigned mode) const {
-  if (!is_folder(path) && read(path) == content) return false;
+  if (!is_folder(path) && read(path) == content) {
+    ::unlink(real(temporary_name(path)).c_str());  // A kill may have left one.
+    return false;
+  }
   make_folder(path::parent(path), 0755);
   AtomicFile file(real(path), mode);
   file.append(content);

@@ -147,6 +147,9 @@ Guard::Guard(const host::Files& files) {
   if (!lock_) throw Error(Exit::preflight, "another etcdboot command is changing this node", "wait for it to end");
   // A kill between naming a new file and renaming it leaves that name behind.
   for (const auto* file : {state_file, journal_file, id_file, manifest::file}) files.remove(host::temporary_name(file));
+  for (const auto& name : files.list(backups_dir)) {
+    if (name.starts_with('.') && name.ends_with(host::temporary_ending)) files.remove(path::join(backups_dir, name));
+  }
   auto id = read_own_file(files, id_file).value_or(Value())["id"].str();
   if (id.empty()) {
     id = pki::random_hex(8);

@@ -51,7 +51,7 @@ class Swap {
     pod_.start(next_);
     etcd::Client client(next_.local_endpoints(),
                         client_tls(run_, pki::load(run_.files, next_.certificates_dir()), next_));
-    const auto status = pod_.await_healthy(client.tls());
+    auto status = pod_.await_healthy(client.tls());
     // The lock comes back with the data, and its holder is gone.
     etcd::retrying(run_.timeout, [&] { client.erase(cluster::lock_key); });
     auto state = journal_.next;

@@ -71,7 +71,7 @@ etcd::MemberList members_from_peers(const Run& run, const Local& local) {
 const Manifest& Local::require_manifest() const {
   if (manifest) return *manifest;
   throw Error(Exit::preflight, std::string("this node has no etcd member: ") + manifest::file + " is not there",
-              "run `etcdboot init` or `etcdboot join` first");
+              "run `etcdboot init` or `etcdboot join` first; to ask a cluster from elsewhere, pass --endpoints");
 }
 
 std::optional<Manifest> read_installed(const Run& run) {

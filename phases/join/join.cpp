@@ -133,8 +133,10 @@ Report join(Run& run) {
   require_control_plane(run, joining.given);
   joining.state.joined_by = way_name(run, joining.given);
   joining.inputs = digest_of_inputs(joining);
-  const bool needs_no_cluster =
-      options.dry_run ? options.phase != "preflight" : options.phase == "control-plane-prepare/certs";
+  const bool only_makes_certificates =
+      options.phase == "control-plane-prepare/certs" ||
+      (options.phase == "control-plane-prepare/all" && joining.state.joined_by.empty());
+  const bool needs_no_cluster = options.dry_run ? options.phase != "preflight" : only_makes_certificates;
   const bool is_offline =
       needs_no_cluster && joining.given.has_cluster_file() && options.words.empty() && options.endpoints.empty();
   if (!is_offline) raise_file_problems(run, joining.given);

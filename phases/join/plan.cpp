@@ -145,6 +145,10 @@ void plan_joiner(Joining& joining) {
   }
   joining.state.stored_config = read_stored_config(client);
 
+  if (is_first && shared_clusters(joining.state).empty() && !joining.given.has_cluster_file()) {
+    run.note("the cluster has no stored config, so this member gets the defaults; `etcdboot config upload` stores one");
+  }
+
   auto inputs = joiner_inputs(joining);
   inputs.running_version = survey.version();
   if (!names_an_address(inputs)) inputs.likely_address = source_towards_cluster(survey);

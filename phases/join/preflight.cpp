@@ -118,6 +118,7 @@ void preflight_join(Joining& joining) {
   check_ports(checks, plan.manifest, read_installed(run));
   const auto* leader = joining.survey.leader();
   check_disk(checks, plan.manifest, leader != nullptr && leader->status ? leader->status->database_size : 0);
+  checks.raise();
   check_certificates(checks, plan.manifest, joiner_certificates(joining).bundle);
   checks.raise();
 

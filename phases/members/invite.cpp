@@ -33,17 +33,16 @@ Strings invited_addresses(const Strings& typed) {
 }
 
 // An invite also renews certificates that have expired, when the cluster cannot be asked.
-cluster::Survey survey_if_possible(Run& run, Local& local) {
+cluster::Survey survey_if_possible(Run& run, Local& local, const Given& given) {
   auto client = client_for(run, local);
   cluster::Survey survey;
   try {
     survey = survey_from(run, local, client);
   } catch (const etcd::Failure& failure) {
-    if (!local.manifest) throw;
+    if (!local.manifest && !given.has_cluster_file()) throw;
     run.detail(failure.what());
   }
-  if (!survey.has_quorum)
-    run.warn("the cluster does not answer, so the invite rests on this node's saved copy of the config");
+  if (!survey.has_quorum) run.warn("the cluster does not answer, so the invite rests on the config that this host has");
   refresh_shared_config(run, local, survey.has_quorum ? &client : nullptr);
   return survey;
 }
@@ -82,12 +81,13 @@ render::Plan plan_invitee(Run& run, const Local& local, const Given& given, cons
   return plan;
 }
 
-net::Urls endpoints_for_invite(const Local& local, const cluster::Survey& survey) {
+net::Urls endpoints_for_invite(const Run& run, const Local& local, const cluster::Survey& survey) {
   net::Urls endpoints;
   for (const auto& seat : survey.seats) {
     if (seat.is_voter()) append(endpoints, seat.member.client_urls);
   }
   append(endpoints, survey.endpoints());
+  append(endpoints, typed_endpoints(run));
   if (endpoints.empty()) endpoints = local.require_manifest().client_urls();
   net::Urls reachable;
   for (const auto& url : endpoints) {
@@ -136,11 +136,11 @@ Report invite(Run& run) {
                     " is not here",
                 "run it on a node that has the key, such as the first");
   }
-  const auto survey = survey_if_possible(run, local);
+  const auto survey = survey_if_possible(run, local, given);
   auto needs = plan_invitee(run, local, given, invite, survey).needs;
   needs.directory = local.certificates_dir;
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : local.identity.cluster_id;
-  invite.endpoints = endpoints_for_invite(local, survey);
+  invite.endpoints = endpoints_for_invite(run, local, survey);
   invite.certificates = prepare_certificates(authority, needs).bundle;
   invite.kubeadm_config = local.state.kubeadm_config;
   invite.overrides = overrides_in(given, local);

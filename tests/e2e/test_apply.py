@@ -194,3 +194,14 @@ def test_a_node_that_kubeadm_made_is_adopted_with_its_hand_edits(hosts):
     manifest = node.read(MANIFEST)
     assert configs.container_of(manifest)["env"] == container["env"]
     assert "memory: 300Mi" in manifest and "path: /var/lib/etcd-from-backup" in manifest
+
+
+def test_members_that_are_all_down_are_mended_one_by_one(hosts):
+    nodes = grow(hosts(2), 2)
+    nodes[0].etcdctl("put", "kept", "yes")
+    for node in nodes:
+        node.sh(f"sed -i 's/--snapshot-count=10000/--snapshot-count=many/' {MANIFEST}")
+    eventually("both to be down", lambda: not any(node.etcd_process() for node in nodes))
+    nodes[0].boot("apply", "--local", "--force", "--timeout", "10s").expect(0, "changed outside", "no quorum before")
+    nodes[1].boot("apply", "--local", "--force")
+    assert nodes[0].etcdctl("get", "kept", "--print-value-only") == "yes\n"

@@ -206,3 +206,14 @@ def test_uploads_merge_and_reach_joiners(hosts):
     assert "(stored config:" in second.boot("config", "explain").out
     upload({"max-wals": "9"}, "--replace")
     assert stored() == {"max-wals": "9"}
+
+
+def test_a_join_can_be_run_phase_by_phase(hosts):
+    first, second = grow(hosts(2), 1)
+    path = invite(first, second)
+    second.boot("join", "phase", "preflight", "--invite", path)
+    assert not second.has(PKI)
+    second.boot("join", "phase", "control-plane-prepare", "all", "--invite", path)
+    assert second.has(f"{PKI}/peer.crt") and first.voters() == ["node1"]
+    second.boot("join", "phase", "control-plane-join", "etcd", first.ip)
+    assert first.voters() == ["node1", "node2"]

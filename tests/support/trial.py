@@ -71,7 +71,7 @@ def confirm(series: str, drawn: Draw, message: str) -> bool:
     named.sort(key=lambda each: LAYERS.index(each.layer))
     final = {each.name: each.value.replace("{node.ip}", ADDRESS).replace("{node.name}", "cp1") for each in named}
     # A refusal may name a flag as it was translated, or as it follows from another.
-    final |= {name: value for name, value in re.findall(r": ([a-z-]+)=(\S+) ", message) if name in TYPES}
+    final |= {name: value for name, value in re.findall(r" ([a-z-]+)=(\S+)(?= )", message) if name in TYPES}
     final |= {"initial-advertise-peer-urls": urls for urls in re.findall(r"but it advertises (\S+)", message)}
     plain = Draw(drawn.tag).write(WORK)
     run(ETCDBOOT, "init", "phase", "certs", "all", *plain)

@@ -43,7 +43,7 @@ TEST_CASE("a flattened config renders as its layers do") {
   Diagnostics diagnostics;
   const Rendered apart(layers);
   const Rendered flat(config::to_yaml({{flags::flatten(inputs_from(layers, diagnostics).clusters)}, {}}));
-  CHECK(apart.problems + flat.problems == "");
+  CHECK((apart.problems + flat.problems).empty());
   CHECK(flat.plan.manifest.text() == apart.plan.manifest.text());
   CHECK(flat.plan.needs.server_sans == apart.plan.needs.server_sans);
 }

@@ -13,11 +13,11 @@
 #include "lib/host/files.hpp"
 #include "lib/render/render.hpp"
 
-#define CHECK_HAS(whole, part)                \
-  do {                                        \
-    const std::string checked_text = (whole); \
-    INFO(checked_text);                       \
-    CHECK(text::has(checked_text, part));     \
+#define CHECK_HAS(whole, part)                 \
+  do {                                         \
+    const std::string& checked_text = (whole); \
+    INFO(checked_text);                        \
+    CHECK(text::has(checked_text, part));      \
   } while (false)
 
 namespace etcdboot::test {
