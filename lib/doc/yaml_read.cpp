@@ -194,6 +194,13 @@ void bound_flow_tokens(std::string_view text, const std::string& source) {
     if (line.find('\t') < line.find_first_not_of(" \t")) {
       refuse_file({source, number}, "this is not valid YAML: the line is indented with a tab", "indent with spaces");
     }
+    if (text::has(line, ":\u00a0") || content.starts_with("\u00a0")) {
+      refuse_file({source, number},
+                  "this is not valid YAML: the line has a no-break space, as text from a web page may",
+                  "type a plain space there");
+    }
+    if (content.starts_with("```"))
+      refuse_file({source, number}, "this is not valid YAML: the line is a Markdown fence", "remove it");
     const auto quote = content.find_first_of("\"'");
     if (quote != std::string::npos && quote < content.find(" #") && content.rfind(content[quote]) == quote &&
         (quote == 0 || content[quote - 1] == ' ')) {

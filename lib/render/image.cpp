@@ -115,6 +115,13 @@ Image describe_image(const std::string& reference, const Origin& origin, const c
   return image;
 }
 
+void pin_image(Inputs& inputs, const std::string& reference) {
+  const auto parts = split_reference(reference);
+  auto& etcd = inputs.nodes.emplace_back().etcd;
+  etcd.image_repository.value = parts.repository;
+  etcd.image_tag.value = parts.tag;
+}
+
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics) {
   const auto running = split_reference(inputs.running_image);
   config::Field repository{running.repository.empty() ? "registry.k8s.io" : running.repository, {"default"}};

@@ -202,11 +202,8 @@ class Application {
     auto before = local_;
     before.state.stored_config = node::load_state(run_.files).stored_config;
     auto inputs = recall(run_, before, {}, seat()).inputs;
-    const auto image = render::split_reference(plan_.manifest.image());
-    auto& etcd = inputs.nodes.emplace_back().etcd;
-    etcd.image_repository.value = image.repository;
-    etcd.image_tag.value = image.tag;
-    etcd.version.value = wanted->str();
+    render::pin_image(inputs, plan_.manifest.image());
+    inputs.nodes.back().etcd.version.value = wanted->str();
     Diagnostics unjudged;
     return render::render(inputs, run_.facts(), unjudged).manifest.text();
   }

@@ -121,13 +121,14 @@ Report recover(Run& run) {
                 "run recover on another member, or `etcdboot snapshot restore`");
   const auto given = read_given_for_member(run, local);
   const auto former = refuse_with_quorum(run, local);
-  // A recovery changes as little as it can, so the config is the one that the member last ran with.
+  // A recovery changes as little as it can, so config and image are those that the member last ran with.
   if (!local.state.layer) read_config_from_disk(run, local, data);
   adopt_if_unknown(run, local);
   const auto size =
       run.files.size_of_tree(path::join(data.member_dir(), "snap")) + run.files.size_of_tree(data.wal_dir());
-  const auto refounding = plan_refounding(run, local, recall(run, local, given, nullptr, LostAddress::detect_anew),
-                                          given.diagnostics, size);
+  auto recalled = recall(run, local, given, nullptr, LostAddress::detect_anew);
+  render::pin_image(recalled.inputs, old.image());
+  const auto refounding = plan_refounding(run, local, std::move(recalled), given.diagnostics, size);
   const auto& next = refounding.plan.manifest;
   if (next.data_dir() != old.data_dir() || next.wal_dir() != old.wal_dir() || next.image() != old.image()) {
     throw Error(Exit::preflight, "recover keeps the member's image, data-dir and wal-dir, and the config names others",

@@ -35,7 +35,9 @@ void check_ports(Checks& checks, const manifest::Manifest& manifest,
 void check_no_data(Checks& checks, const manifest::Manifest& manifest);
 /// The disks can be written, and have room for a WAL and `bytes` more.
 void check_disk(Checks& checks, const manifest::Manifest& manifest, std::uint64_t bytes);
-/// The clock lies within the certificates' dates, and the files that flags name besides them exist.
+/// No certificate is from the future.
+void check_clock(Checks& checks, const pki::Bundle& certificates);
+/// Likewise; and the files that flags name exist, and each key matches its certificate.
 void check_certificates(Checks& checks, const manifest::Manifest& manifest, const pki::Bundle& certificates);
 
 /// The advertised names lead here, and the names of `peers` elsewhere.

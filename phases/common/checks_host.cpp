@@ -116,18 +116,24 @@ void check_disk(Checks& checks, const manifest::Manifest& manifest, std::uint64_
   }
 }
 
-void check_certificates(Checks& checks, const manifest::Manifest& manifest, const pki::Bundle& certificates) {
+void check_clock(Checks& checks, const pki::Bundle& certificates) {
   const auto now = std::time(nullptr);
-  std::map<std::string, std::string> contents;
   for (const auto& each : pki::roles) {
-    contents[pki::certificate_path(manifest.certificates_dir(), each.role)] = certificates[each.role].certificate;
-    contents[pki::key_path(manifest.certificates_dir(), each.role)] = certificates[each.role].key;
     const auto certificate = pki::Certificate::parse(certificates[each.role].certificate);
     if (!certificate || certificate->not_before <= now) continue;
     checks.fail("Clock",
                 fmt::format("this host's clock shows {}, and the certificate {} is valid only from {}",
                             text::format_time(now), each.name, text::format_time(certificate->not_before)),
                 "set the clock right, here or where the certificate was made");
+  }
+}
+
+void check_certificates(Checks& checks, const manifest::Manifest& manifest, const pki::Bundle& certificates) {
+  check_clock(checks, certificates);
+  std::map<std::string, std::string> contents;
+  for (const auto& each : pki::roles) {
+    contents[pki::certificate_path(manifest.certificates_dir(), each.role)] = certificates[each.role].certificate;
+    contents[pki::key_path(manifest.certificates_dir(), each.role)] = certificates[each.role].key;
   }
   for (const auto& flag : manifest::file_flags()) {
     const auto path = manifest.host_path_of(flag);

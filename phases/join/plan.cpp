@@ -118,7 +118,12 @@ etcd::Client& reach_cluster(Joining& joining) {
   joining.access = open_way(run, joining.way);
   joining.state.kubeadm_config = joining.access.kubeadm_config;
   const auto directory = certificates_dir(joining);
-  const auto tls = client_tls(run, certificates_in(joining, directory), {});
+  const auto certificates = certificates_in(joining, directory);
+  // With a clock that is behind, the first handshake would fail and not say why.
+  Checks checks(run);
+  check_clock(checks, certificates);
+  checks.raise();
+  const auto tls = client_tls(run, certificates, {});
   if (tls.authority.empty() || tls.certificate.empty()) {
     const auto ca = pki::certificate_path(directory, pki::Role::ca);
     throw Error(tls.authority.empty() ? "etcd's CA " + ca + " is not on this host"

@@ -60,7 +60,8 @@ def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
     node.etcdctl("put", "/written/kept", "1")
     node.etcdctl("put", "/written/deleted", "1")
     node.etcdctl("del", "/written/deleted")
-    node.boot("snapshot", "save", ours)
+    assert "100%" in node.run("script", "-qec", f"etcdboot snapshot save {ours}", "/dev/null").out
+    assert "%" not in node.boot("snapshot", "save", ours).err
     node.etcdctl("snapshot", "save", theirs)
     node.run(etcdctl, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
     status = node.boot("snapshot", "status", theirs, "-o", "json").json()

@@ -73,6 +73,8 @@ def test_bad_input_is_refused_before_any_change(hosts):
         "--etcd-arg",
         "initial-advertise-peer-urls=https://nowhere.etcd.test:2380",
     )
+    behind = ["faketime", "-f", "-1d", "etcdboot", "join", "--control-plane", "--invite", path]
+    second.run(*behind, status=2).expect(2, "[Clock]")
     refused(2, "[MemberName]", "--invite", path, "--node-name", "node1")
     refused(
         2, "[VersionSkew]", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.4.23-0"}))
@@ -217,3 +219,19 @@ def test_a_join_can_be_run_phase_by_phase(hosts):
     assert second.has(f"{PKI}/peer.crt") and first.voters() == ["node1"]
     second.boot("join", "phase", "control-plane-join", "etcd", first.ip)
     assert first.voters() == ["node1", "node2"]
+
+
+def test_a_member_on_loopback_blocks_joins_until_it_moves(hosts):
+    first, second = hosts(2).nodes
+    first.boot(
+        "init",
+        "--config",
+        first.net.config(cluster_document()),
+        "--etcd-arg",
+        "listen-peer-urls=https://127.0.0.1:2380",
+        "--etcd-arg",
+        "initial-advertise-peer-urls=https://127.0.0.1:2380",
+    )
+    join(first, second, status=2).expect(2, "[LoopbackPeer]")
+    first.boot("apply", "--forget", "command line", "--force")
+    join(first, second)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 import yaml
-from support import configs, control_plane, manual
+from support import control_plane, manual
 from support.clusters import Writer, invite, share_ca
 from support.control_plane import BALANCER, KUBECTL, Ticket, control_plane_nodes
 from support.hosts import MANIFEST, eventually
@@ -131,8 +131,7 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     set_kubeadm_config(original)
     assert first.voters() == ["node1"]
 
-    token = {"apiServerEndpoint": ticket.endpoint, "token": ticket.token, "caCertHashes": [ticket.pin]}
-    document = configs.joiner(discovery={"bootstrapToken": token}) | {"controlPlane": {"certificateKey": ticket.key}}
+    document = ticket.document()
     third.boot("join", "--config", net.config(document))
     assert not third.sh(f"grep -rl -e {ticket.token[7:]} -e {ticket.key} /var/lib/etcdboot", status=None)
 

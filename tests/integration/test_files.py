@@ -48,6 +48,8 @@ NAMED = {
     ),
     "a flag's case": (CLEAN.replace("max-wals", "Max-Wals"), "did you mean max-wals?"),
     "tabs": (CLEAN.replace("    extraArgs", "\textraArgs"), "config.yaml:6"),
+    "a no-break space": (CLEAN.replace("kind: ", "kind:\u00a0"), "no-break space"),
+    "a Markdown fence": (f"```yaml\n{CLEAN}```\n", "Markdown fence"),
     "a missing ---": (CLEAN + CLEAN, "put `---` between"),
     "an open quote": (CLEAN.replace('2379"', "2379"), "quote"),
     "an escape sequence": (CLEAN.replace('"7"', '"\\e[2J"'), "control character"),

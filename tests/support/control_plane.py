@@ -102,6 +102,10 @@ class Ticket:
             self.key,
         ]
 
+    def document(self) -> configs.Document:
+        token = {"apiServerEndpoint": self.endpoint, "token": self.token, "caCertHashes": [self.pin]}
+        return configs.joiner(discovery={"bootstrapToken": token}) | {"controlPlane": {"certificateKey": self.key}}
+
     def variables(self, node: Host) -> str:
         return f"ENDPOINT={self.endpoint} TOKEN={self.token} HASH={self.pin} KEY={self.key} ADDRESS={node.ip}\n"
 
