@@ -21,7 +21,7 @@ bool is_exempt(const net::Url& server, std::string entry) {
 }
 
 // The entry of a kubeconfig's list that has this name, or the first if no name is given.
-const doc::Value& named_entry(const doc::Value& config, const std::string& kind, const std::string& name) {
+doc::Value named_entry(const doc::Value& config, const std::string& kind, const std::string& name) {
   const auto& list = config[kind + "s"];
   const auto* entry =
       first_where(list.items(), [&](const doc::Value& each) { return name.empty() || each["name"].str() == name; });
@@ -64,9 +64,9 @@ Api::Reply Api::get(const std::string& path) const {
 Api Api::from_kubeconfig(const std::string& text, const std::string& source, const host::Files& files) {
   const auto documents = doc::read_yaml(text, source);
   const auto config = documents.empty() ? doc::Value() : documents.front();
-  const auto& context = named_entry(config, "context", config["current-context"].str());
-  const auto& cluster = named_entry(config, "cluster", context["cluster"].str());
-  const auto& user = named_entry(config, "user", context["user"].str());
+  const auto context = named_entry(config, "context", config["current-context"].str());
+  const auto cluster = named_entry(config, "cluster", context["cluster"].str());
+  const auto user = named_entry(config, "user", context["user"].str());
   const auto material = [&](const doc::Value& section, const std::string& key) {
     const auto& file = section[key].str();
     if (file.empty()) return pki::from_base64(section[key + "-data"].str()).value_or("");

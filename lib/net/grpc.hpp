@@ -11,7 +11,6 @@ namespace etcdboot::net {
 /// A call that the server answered with a status other than OK.
 class GrpcError : public Error {
  public:
-  static constexpr std::uint64_t unimplemented = 12;
   static constexpr std::uint64_t unavailable = 14;
 
   GrpcError(std::uint64_t code, std::string message) : Error(std::move(message)), code_(code) {}

@@ -16,6 +16,7 @@ class StaticPod {
 
   bool has_runtime() const { return runtime_.has_value(); }
   bool is_installed() const { return files_.exists(file()); }
+  bool holds(const std::string& manifest) const { return files_.read(file()) == manifest; }
   /// Pulls the image if the runtime lacks it. Returns why that failed, or "". The kubelet may yet succeed.
   std::string fetch_image(const std::string& image, Duration limit);
 

@@ -3,6 +3,7 @@
 #include "lib/doc/yaml.hpp"
 #include "lib/net/dns.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/render/needs.hpp"
 
 namespace etcdboot::phases {
 
@@ -60,6 +61,13 @@ Certificates member_certificates(const Run& run, const pki::Needs& needs) {
   return as_preflight([&] {
     return prepare_certificates(have, needs, is_bare ? std::vector<pki::Role>() : std::vector{pki::Role::ca});
   });
+}
+
+void add_target_names(pki::Needs& needs, const net::Urls& targets) {
+  for (const auto& target : targets) {
+    add_once(needs.peer_sans, render::as_san(target.host));
+    add_once(needs.server_sans, render::as_san(target.host));
+  }
 }
 
 bool shares_peer_url(const etcd::Member& member, const manifest::Manifest& manifest) {

@@ -30,6 +30,8 @@ Certificates member_certificates(const Run& run, const pki::Needs& needs);
 /// With `discovery-srv`, the records; and the target among them that is this node.
 net::Urls srv_records(const flags::Settings& settings);
 net::Urls own_targets(const net::Urls& records, const net::Urls& own_peer_urls);
+/// etcd knows a member that it found by SRV under its target's name, so the certificates need that name.
+void add_target_names(pki::Needs& needs, const net::Urls& targets);
 /// Whether the member has a peer URL that leads to the same address and port as one of the manifest's.
 bool shares_peer_url(const etcd::Member& member, const manifest::Manifest& manifest);
 

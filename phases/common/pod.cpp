@@ -12,6 +12,9 @@
 namespace etcdboot::phases {
 namespace {
 
+// Longer than the kubelet takes to replace a pod in place.
+constexpr auto nudge_interval = 35s;
+
 // The kubelet gives etcd 30 s to end before it kills it.
 Duration stop_limit(const Run& run) { return std::max<Duration>(run.timeout, 45s); }
 
@@ -37,6 +40,7 @@ void Pod::start(const manifest::Manifest& manifest) {
   old_process_ = installed && installed != manifest.text() ? process_of(run_, manifest) : 0;
   manifest_ = manifest;
   pull_grace_.reset();
+  next_nudge_ = pod_.holds(manifest.text()) ? std::nullopt : std::optional(Deadline(nudge_interval));
   pod_.start(manifest.text());
 }
 
@@ -51,8 +55,17 @@ void Pod::restart(const manifest::Manifest& running, const manifest::Manifest& n
   start(next);
 }
 
+// Now and then the kubelet never starts a pod that returns unchanged just after it was removed.
+void Pod::nudge_if_overlooked() {
+  if (!next_nudge_ || !next_nudge_->has_passed() || pod_.has_sandbox() || pod_.is_running()) return;
+  run_.say("the kubelet has not taken up the manifest; writing it again");
+  const auto manifest = manifest_;
+  restart(manifest, manifest);
+}
+
 std::optional<Pending> Pod::launching() {
   if (!pod_.has_runtime() || pod_.has_started()) return std::nullopt;
+  nudge_if_overlooked();
   if (missing_image_ != manifest_.image()) {
     return Pending{"the kubelet to start etcd", 1, 0, "", "see the kubelet's log: journalctl -u kubelet"};
   }

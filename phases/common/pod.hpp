@@ -36,6 +36,8 @@ class Pod {
   etcd::Status await_healthy(const net::Tls& tls);
 
  private:
+  void nudge_if_overlooked();
+
   Run& run_;
   node::StaticPod pod_;
   manifest::Manifest manifest_;
@@ -43,6 +45,8 @@ class Pod {
   std::string missing_image_;
   std::string pull_fault_;
   std::optional<Deadline> pull_grace_;
+  /// When to write the manifest again if the kubelet has not taken it up; nothing if this run did not write it.
+  std::optional<Deadline> next_nudge_;
 };
 
 /// The name of the pod that runs etcd's own tools from its image.

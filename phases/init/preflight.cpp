@@ -4,7 +4,6 @@
 #include "lib/etcd/peer.hpp"
 #include "lib/net/dns.hpp"
 #include "lib/pki/store.hpp"
-#include "lib/render/needs.hpp"
 #include "phases/common/checks.hpp"
 #include "phases/init/founding.hpp"
 
@@ -73,13 +72,12 @@ const net::Urls& find_founders(Founding& founding) {
   auto& plan = founding.plan;
   auto& founders = founding.founders.emplace(srv_records(plan.settings));
   const auto own = own_targets(founders, plan.manifest.peer_urls());
-  for (const auto& target : own) add_once(plan.needs.peer_sans, render::as_san(target.host));
+  add_target_names(plan.needs, own);
   if (plan.settings.has("discovery-srv") && own.empty() && !contains(founding.selected, "preflight")) {
     founding.run.warn("no SRV record under " + plan.settings.get("discovery-srv") +
                       " leads to this node, so its certificate gets no target name; "
                       "run this again once there is one, or put the name in peerCertSANs");
   }
-  for (const auto& target : own) add_once(plan.needs.server_sans, render::as_san(target.host));
   for (const auto& peer : plan.manifest.peers()) append(founders, peer.urls);
   return founders;
 }

@@ -72,6 +72,7 @@ class Admission {
     if (journal_.stage == "promoting") throw Error("someone else has promoted this member, so it keeps running");
     pod.stop(manifest_);
     set_data_aside(run_, manifest_, journal_.stamp);
+    pod.under_kubelet().await_cleanup();  // The retry may follow at once.
     if (unfinished) throw Error(*unfinished);
     node::clear_journal(run_.files);
   }
@@ -125,6 +126,11 @@ class Admission {
         journal_.member_id = added != nullptr ? added->id : client_.add_learner(journal_.new_peer_urls);
         return std::nullopt;
       } catch (const etcd::Failure& failure) {
+        // kubeadm takes no lock, so its learner can still come between.
+        if (failure.cause() == Cause::too_many_learners) {
+          return Pending{"another learner to be promoted", 1, 0, failure.what(),
+                         "if its join is dead, run `etcdboot member remove` on a member"};
+        }
         if (!failure.is_passing() && failure.cause() != Cause::unhealthy && failure.cause() != Cause::already_exists)
           throw;
         return Pending{"the cluster to take a member; it refuses for 5 s after one connects", 0, 0, failure.what(),
@@ -304,7 +310,6 @@ bool resume_join(Joining& joining, node::Journal journal) {
   if (!goes_on || !admission.is_listed()) {
     run.say("undoing the join that was cut short");
     admission.undo(pod);
-    pod.under_kubelet().await_cleanup();
     return false;
   }
   run.say("going on with the join that was cut short");

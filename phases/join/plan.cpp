@@ -188,10 +188,7 @@ const Certificates& joiner_certificates(Joining& joining) {
   auto needs = joining.plan.needs;
   const auto have = certificates_in(joining, needs.directory);
   // A joiner is added under the URL that it advertises, so it can do without its target's name.
-  for (const auto& target : have[pki::Role::ca].key.empty() ? net::Urls() : joining.srv_targets) {
-    add_once(needs.peer_sans, render::as_san(target.host));
-    add_once(needs.server_sans, render::as_san(target.host));
-  }
+  if (!have[pki::Role::ca].key.empty()) add_target_names(needs, joining.srv_targets);
   if (have[pki::Role::ca].certificate.empty()) {
     throw Error(Exit::preflight,
                 "etcd's CA " + pki::certificate_path(needs.directory, pki::Role::ca) + " is not on this host",

@@ -74,10 +74,7 @@ render::Plan plan_invitee(Run& run, const Local& local, const Given& given, cons
   auto diagnostics = given.diagnostics;
   auto plan = render::render(inputs, facts, diagnostics);
   run.settle(diagnostics);
-  for (const auto& target : own_targets(srv_records(plan.settings), plan.manifest.peer_urls())) {
-    add_once(plan.needs.peer_sans, render::as_san(target.host));
-    add_once(plan.needs.server_sans, render::as_san(target.host));
-  }
+  add_target_names(plan.needs, own_targets(srv_records(plan.settings), plan.manifest.peer_urls()));
   return plan;
 }
 

@@ -100,7 +100,8 @@ Report clear_node(Run& run, const Manifest& manifest, const std::string& stamp) 
     if (!run.options.purge) files.write(path::join(backup, "etcd.yaml"), *text);
     run.say(std::string("removing ") + manifest::file + ", and waiting for etcd to stop");
   }
-  Pod(run).stop(manifest);
+  Pod pod(run);
+  pod.stop(manifest);
   const HoldSignals hold;
   data.clear_staging();
   auto moved = set_data_aside(run, manifest, stamp);
@@ -121,6 +122,7 @@ Report clear_node(Run& run, const Manifest& manifest, const std::string& stamp) 
   if (state.set_aside.empty()) node::clear_state(files);
   if (!state.set_aside.empty()) node::save_state(files, state);
   node::clear_journal(files);
+  pod.under_kubelet().await_cleanup();  // An init or join may follow at once.
   return {doc::Value::map({{"setAside", moved}, {"deleted", deleted}})};
 }
 

@@ -192,3 +192,13 @@ def test_after_the_promote_was_sent_a_join_only_goes_forward(hosts):
         second.firewall()
         second.boot(*words)
         assert first.voters() == ["node1", "node2"]
+
+
+def test_a_manifest_that_the_kubelet_overlooks_is_written_again(hosts):
+    (node,) = hosts(1).nodes
+    node.sh("systemctl stop kubelet")
+    job = node.start("init", "--config", node.net.config(cluster_document()), "--ignore-preflight-errors=all")
+    job.await_saying("writing it again")
+    node.net.rig("kubelet", node.name)
+    job.finish()
+    assert node.status()["healthy"]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import configs
 from .hosts import Host, Net, eventually
+from .programs import KUBERNETES
 
 BALANCER = "10.77.0.254:6443"
 KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
@@ -24,18 +25,13 @@ TOLERATED = [
 
 def prepare(net: Net) -> None:
     """Gives each node what kubeadm expects of a host: a default route, and a kubeadm that bears the rig's quirks."""
+    wrapper = f"""#!/bin/bash
+[[ $1 == @(init|join) && $2 != phase ]] && set -- "$@" --ignore-preflight-errors={",".join(TOLERATED)}
+exec {KUBERNETES}/kubeadm "$@"
+"""
     for node in net.nodes:
         node.sh(f"ip route add default via {net.hub.ip}")
-        node.run(
-            "install",
-            "-m755",
-            "/dev/stdin",
-            "/run/testnet/kubeadm",
-            stdin=f"""#!/bin/bash
-[[ $1 == @(init|join) && $2 != phase ]] && set -- "$@" --ignore-preflight-errors={",".join(TOLERATED)}
-PATH=${{PATH#*:}}:/run/testnet exec env PATH="/run/testnet:$PATH" "$(PATH=${{PATH#*:}} command -v kubeadm)" "$@"
-""",
-        )
+        node.run("install", "-m755", "/dev/stdin", "/run/testnet/kubeadm", stdin=wrapper)
 
 
 def start_balancer(net: Net, backend: Host) -> None:
