@@ -267,7 +267,7 @@ class Application {
                        : others_carry ? Restart::in_place
                                       : Restart::quickly,
                        survey_.has_quorum && has_old_address());
-      changeover.finish(survey_.has_quorum || survey_.voters() == 1);
+      changeover.finish(survey_.has_quorum || survey_.seats.size() == 1);
     } catch (const Error& error) {
       changeover.roll_back(error);
     }

@@ -21,14 +21,15 @@ std::string known_name(Run& run, const Local& local) {
 
 std::optional<net::Ip> present_address(Run& run, const manifest::Manifest& manifest) {
   for (const auto& url : manifest.peer_urls()) {
-    if (const auto ip = url.ip(); ip && run.facts().has(*ip)) return ip;
+    if (const auto ip = url.ip(); ip && ip->is_routable() && run.facts().has(*ip)) return ip;
   }
   for (const auto* flag : {"listen-peer-urls", "listen-client-urls"}) {
     for (const auto& url : manifest.settings().urls(flag)) {
       if (const auto ip = url.ip(); ip && ip->is_routable()) return ip;
     }
   }
-  return std::nullopt;
+  const auto urls = manifest.peer_urls();
+  return !urls.empty() && urls.front().is_loopback() ? urls.front().ip() : std::nullopt;
 }
 
 void describe_member(Run& run, const Local& local, const cluster::Seat* seat, render::Inputs& inputs) {
