@@ -121,15 +121,18 @@ bool is_founding(std::string_view flag) {
          (flag.starts_with("discovery") && !flag.starts_with("discovery-srv"));
 }
 
-bool is_secret(std::string_view flag) {
+static bool is_secret(std::string_view flag) {
   return flag == "discovery" || flag == "discovery-token" || flag == "discovery-user" || flag == "discovery-proxy" ||
          flag == "initial-cluster-token" || text::has(flag, "password");
 }
 
+std::string masked(std::string_view flag, std::string_view value) {
+  return std::string(is_secret(flag) ? "(hidden)" : value);
+}
+
 std::string show(std::string_view flag, std::string_view value) {
-  const auto shown = is_secret(flag)      ? "(hidden)"
-                     : value.size() > 300 ? std::string(value.substr(0, 300)) + "..."
-                                          : std::string(value);
+  auto shown = masked(flag, value);
+  if (shown.size() > 300) shown = shown.substr(0, 300) + "...";
   if (flag.starts_with(gate_prefix))
     return "feature-gates=" + std::string(flag.substr(gate_prefix.size())) + "=" + shown;
   return std::string(flag) + "=" + shown;

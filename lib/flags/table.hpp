@@ -52,8 +52,8 @@ std::string flag_of(std::string_view variable);
 const Strings& bootstrap_flags();
 /// Whether a flag describes one founder, and so must not reach other nodes.
 bool is_founding(std::string_view flag);
-/// Whether a flag's value must not be shown.
-bool is_secret(std::string_view flag);
+/// A flag's value, or a stand-in if it must not be shown.
+std::string masked(std::string_view flag, std::string_view value);
 /// A flag with its value, for a message.
 std::string show(std::string_view flag, std::string_view value);
 

@@ -139,6 +139,13 @@ void save_journal(const host::Files& files, const Journal& journal) {
   write_own_file(files, journal_file, std::move(json));
 }
 
+void enter_stage(const host::Files& files, Journal& journal, const char* stage) {
+  auto next = journal;
+  next.stage = stage;
+  save_journal(files, next);
+  journal = std::move(next);
+}
+
 void clear_journal(const host::Files& files) { files.remove(journal_file); }
 
 Guard::Guard(const host::Files& files) {

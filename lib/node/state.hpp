@@ -87,6 +87,8 @@ void back_up_state(const host::Files& files, const std::string& folder);
 
 std::optional<Journal> load_journal(const host::Files& files);
 void save_journal(const host::Files& files, const Journal& journal);
+/// Saves the journal at a new stage. If that fails, `journal` keeps its old one, as the disk does.
+void enter_stage(const host::Files& files, Journal& journal, const char* stage);
 void clear_journal(const host::Files& files);
 
 /// Keeps two commands on one node apart, for as long as it lives.

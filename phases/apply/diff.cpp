@@ -22,8 +22,7 @@ Value change_of(const char* kind, const std::string& name, Value before, Value a
 
 Value shown_value(const flags::Setting* setting) {
   if (setting == nullptr) return {};
-  return flags::is_secret(setting->name) ? text::cut(flags::show(setting->name, setting->value), "=").after
-                                         : setting->value;
+  return flags::masked(setting->name, setting->value);
 }
 
 template <class Map>

@@ -27,12 +27,7 @@ class Swap {
     return journal_.stage == "starting" && (pod_.under_kubelet().is_running() || data_.process() != 0);
   }
 
-  void enter(const char* stage) {
-    auto next = journal_;
-    next.stage = stage;
-    node::save_journal(run_.files, next);
-    journal_ = std::move(next);
-  }
+  void enter(const char* stage) { node::enter_stage(run_.files, journal_, stage); }
 
   etcd::Status go_forward() {
     const HoldSignals hold;

@@ -11,9 +11,8 @@ using doc::Value;
 using Kind = config::Node::Kind;
 
 Value describe_flag(const std::string& name, const std::string& value, const Origin& origin) {
-  const auto shown = text::cut(flags::show(name, value), "=");
   auto item = Value::map({{"name", text::replace_all(name, flags::gate_prefix, "feature-gates:")},
-                          {"value", flags::is_secret(name) ? shown.after : value},
+                          {"value", flags::masked(name, value)},
                           {"source", origin.source}});
   if (origin.line > 0) item.slot("line") = origin.line;
   return item;

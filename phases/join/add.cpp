@@ -84,12 +84,7 @@ class Admission {
  private:
   Duration patience() const { return std::clamp<Duration>(run_.timeout, 10s, 30s); }
 
-  void enter(const char* stage) {
-    auto next = journal_;
-    next.stage = stage;
-    node::save_journal(run_.files, next);
-    journal_ = std::move(next);
-  }
+  void enter(const char* stage) { node::enter_stage(run_.files, journal_, stage); }
 
   const etcd::Member* find_own(const etcd::MemberList& list) const {
     if (journal_.member_id != 0) return list.find(journal_.member_id);
