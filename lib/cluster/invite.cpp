@@ -35,8 +35,8 @@ std::string Invite::serialize() const {
                                {"format", 1},
                                {"name", name},
                                {"addresses", addresses},
-                               {"clusterId", etcd::spell(cluster_id)},
-                               {"endpoints", net::spell(endpoints)},
+                               {"clusterId", etcd::to_string(cluster_id)},
+                               {"endpoints", net::to_strings(endpoints)},
                                {"kubeadmConfig", kubeadm_config},
                                {"overrides", overrides}});
   for (const auto& each : pki::roles) {

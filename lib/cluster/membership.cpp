@@ -4,14 +4,15 @@
 
 namespace etcdboot::cluster {
 
-const Seat& find_member(const Survey& survey, const std::string& name_or_id) {
-  std::vector<const Seat*> matches;
+const MemberHealth& find_member(const Survey& survey, const std::string& name_or_id) {
+  std::vector<const MemberHealth*> matches;
   Strings known;
   for (const auto& seat : survey.seats) {
     const auto& member = seat.member;
     if (text::parse_unsigned(name_or_id, 16) == member.id) return seat;
     if (!member.name.empty() && text::lower(member.name) == text::lower(name_or_id)) matches.push_back(&seat);
-    known.push_back(fmt::format("{} ({})", member.name.empty() ? "unstarted" : member.name, etcd::spell(member.id)));
+    known.push_back(
+        fmt::format("{} ({})", member.name.empty() ? "unstarted" : member.name, etcd::to_string(member.id)));
   }
   if (matches.size() == 1) return *matches.front();
   throw Error(
@@ -19,7 +20,7 @@ const Seat& find_member(const Survey& survey, const std::string& name_or_id) {
       "name one of " + text::join(known, ", "));
 }
 
-void check_removal(const Survey& survey, const Seat& seat) {
+void check_removal(const Survey& survey, const MemberHealth& seat) {
   require_quorum(survey);
   if (!seat.is_voter()) return;
   const auto id = seat.member.id;
@@ -39,7 +40,7 @@ std::string step_down(const etcd::Client& client, const Survey& survey, etcd::Id
   const auto* leader = survey.leader();
   if (leader == nullptr || leader->member.id != member) return "";
   // Of the heirs, one that is upgraded already will not have to hand over again.
-  const Seat* heir = nullptr;
+  const MemberHealth* heir = nullptr;
   for (const auto& seat : survey.seats) {
     if (&seat != leader && seat.is_voter() && seat.is_healthy() &&
         (heir == nullptr || seat.version() > heir->version()))
@@ -75,7 +76,7 @@ void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {
       if (passes && !deadline.has_passed()) continue;
       if (!may_yet_apply) throw;
       throw Error(fmt::format("outcome unknown: the removal of member {} was sent, and may yet apply; {}",
-                              etcd::spell(member), failure.what()),
+                              etcd::to_string(member), failure.what()),
                   "when the cluster answers again, run the same command; no local data was touched");
     }
   }
@@ -106,8 +107,9 @@ std::string version_fault(const Survey& survey, const flags::Version& wanted, et
     return fmt::format("etcd 3.6 needs every member on {} or later first, and one runs {}", fit_for_3_6.str(),
                        oldest->str());
   }
-  const auto* silent = first_where(
-      survey.seats, [&](const Seat& seat) { return seat.is_voter() && !seat.status && seat.member.id != member; });
+  const auto* silent = first_where(survey.seats, [&](const MemberHealth& seat) {
+    return seat.is_voter() && !seat.status && seat.member.id != member;
+  });
   if (wanted.minor == oldest->minor || silent == nullptr) return "";
   return fmt::format("etcd {} is a new minor, and the version of {} is not known while it is down", wanted.str(),
                      silent->member.label());

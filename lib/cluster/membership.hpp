@@ -8,10 +8,10 @@
 namespace etcdboot::cluster {
 
 /// The member with this name or id. Throws an Error that lists the members if there is not exactly one.
-const Seat& find_member(const Survey& survey, const std::string& name_or_id);
+const MemberHealth& find_member(const Survey& survey, const std::string& name_or_id);
 
 /// Throws a preflight Error if the rest would have no quorum without this member.
-void check_removal(const Survey& survey, const Seat& seat);
+void check_removal(const Survey& survey, const MemberHealth& seat);
 
 /// If `member` leads and another voter is healthy, hands leadership over, and returns the new leader's name.
 std::string step_down(const etcd::Client& client, const Survey& survey, etcd::Id member);

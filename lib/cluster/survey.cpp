@@ -16,8 +16,8 @@ net::Urls places_to_ask(const etcd::Member& member) {
   return places;
 }
 
-Seat examine(const etcd::Member& member, etcd::Id cluster_id, const net::Urls& places, const net::Tls& tls) {
-  Seat seat{member};
+MemberHealth examine(const etcd::Member& member, etcd::Id cluster_id, const net::Urls& places, const net::Tls& tls) {
+  MemberHealth seat{member};
   for (const auto& place : places) {
     try {
       etcd::Client client({place}, tls);
@@ -50,17 +50,18 @@ etcd::MemberList list_members(etcd::Client& client, bool& has_quorum) {
 
 }  // namespace
 
-const Seat* Survey::find(etcd::Id id) const {
-  return first_where(seats, [&](const Seat& seat) { return seat.member.id == id; });
+const MemberHealth* Survey::find(etcd::Id id) const {
+  return first_where(seats, [&](const MemberHealth& seat) { return seat.member.id == id; });
 }
 
-const Seat* Survey::leader() const {
-  return first_where(seats, [](const Seat& seat) { return seat.is_leader() && seat.is_healthy(); });
+const MemberHealth* Survey::leader() const {
+  return first_where(seats, [](const MemberHealth& seat) { return seat.is_leader() && seat.is_healthy(); });
 }
 
 int Survey::voters(etcd::Id except) const {
-  return static_cast<int>(std::count_if(seats.begin(), seats.end(),
-                                        [&](const Seat& seat) { return seat.is_voter() && seat.member.id != except; }));
+  return static_cast<int>(std::count_if(seats.begin(), seats.end(), [&](const MemberHealth& seat) {
+    return seat.is_voter() && seat.member.id != except;
+  }));
 }
 
 int Survey::healthy_voters(etcd::Id except) const { return static_cast<int>(endpoints(except).size()); }
@@ -100,7 +101,7 @@ std::string Survey::faults(etcd::Id except) const {
 
 Survey survey_members(const etcd::MemberList& list, const etcd::Client& client) {
   Survey survey{list.cluster_id, false, {}, {}};
-  std::vector<std::future<Seat>> pending;
+  std::vector<std::future<MemberHealth>> pending;
   for (const auto& member : list.members) {
     auto places = places_to_ask(member);
     // A member whose address has changed, or that stands behind NAT, may answer only where the list came from.

@@ -10,7 +10,7 @@
 namespace etcdboot::cluster {
 
 /// A member, and how it answered for itself.
-struct Seat {
+struct MemberHealth {
   etcd::Member member;
   std::optional<etcd::Status> status = {};
   /// Where it answered.
@@ -29,11 +29,11 @@ struct Survey {
   etcd::Id cluster_id = 0;
   /// Without quorum the members are those that one of them last heard of.
   bool has_quorum = false;
-  std::vector<Seat> seats;
+  std::vector<MemberHealth> seats;
   std::vector<etcd::Alarm> alarms;
 
-  const Seat* find(etcd::Id id) const;
-  const Seat* leader() const;
+  const MemberHealth* find(etcd::Id id) const;
+  const MemberHealth* leader() const;
   /// The counts leave out the member `except`.
   int voters(etcd::Id except = 0) const;
   int healthy_voters(etcd::Id except = 0) const;

@@ -23,21 +23,21 @@ bool can_stand_unquoted(const std::string& text) {
   return starts_well && !text.ends_with(':');
 }
 
-std::string spell_string(const std::string& text) { return can_stand_unquoted(text) ? text : quote_json(text); }
+std::string string_to_yaml(const std::string& text) { return can_stand_unquoted(text) ? text : quote_json(text); }
 
 bool is_block(const Value& value) { return !value.items().empty() || !value.entries().empty(); }
 
-std::string spell_leaf(const Value& value) {
+std::string leaf_to_yaml(const Value& value) {
   if (value.is_null()) return "null";
   if (value.is_list()) return "[]";
   if (value.is_map()) return "{}";
-  return value.kind() == Value::Kind::string ? spell_string(value.str()) : value.str();
+  return value.kind() == Value::Kind::string ? string_to_yaml(value.str()) : value.str();
 }
 
 // The caller has indented the first line.
 void write_block(std::string& out, const Value& value, std::size_t indent) {
   if (!is_block(value)) {
-    out += spell_leaf(value) + "\n";
+    out += leaf_to_yaml(value) + "\n";
     return;
   }
   for (const auto& item : value.items()) {
@@ -51,7 +51,7 @@ void write_block(std::string& out, const Value& value, std::size_t indent) {
   for (const auto* entry : sorted) {
     if (entry != sorted.front()) out.append(indent, ' ');
     const auto inner = indent + (entry->value.is_map() ? 2 : 0);
-    out += spell_string(entry->key) + (is_block(entry->value) ? ":\n" + std::string(inner, ' ') : ": ");
+    out += string_to_yaml(entry->key) + (is_block(entry->value) ? ":\n" + std::string(inner, ' ') : ": ");
     write_block(out, entry->value, inner);
   }
 }

@@ -4,7 +4,7 @@
 
 namespace etcdboot::etcd {
 
-std::string spell(Id id) { return fmt::format("{:x}", id); }
+std::string to_string(Id id) { return fmt::format("{:x}", id); }
 
 Member Member::from_json(const doc::Value& json) {
   return {json["id"].number(), json["name"].str(), net::parse_urls(json["peerURLs"].strings()),

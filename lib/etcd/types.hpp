@@ -12,7 +12,7 @@ namespace etcdboot::etcd {
 /// A member's or a cluster's id. 0 is none.
 using Id = std::uint64_t;
 /// In hex, as etcd's logs and etcdctl show it.
-std::string spell(Id id);
+std::string to_string(Id id);
 
 struct Member {
   Id id = 0;
@@ -26,7 +26,7 @@ struct Member {
   static Member from_json(const doc::Value& json);
   bool has_started() const { return !client_urls.empty(); }
   /// Its name, or else its id.
-  std::string label() const { return name.empty() ? spell(id) : name; }
+  std::string label() const { return name.empty() ? to_string(id) : name; }
   /// Its name, or else its host: how to find the machine.
   std::string whereabouts() const { return name.empty() && !peer_urls.empty() ? peer_urls.front().host : label(); }
 };

@@ -20,7 +20,7 @@ void read_gates(Gates& gates, const std::string& list) {
   }
 }
 
-std::string spell_gates(const Gates& gates) {
+std::string gates_to_string(const Gates& gates) {
   Strings items;
   for (const auto& [name, value] : gates) items.push_back(std::string(name).append("=").append(value));
   return text::join(items, ",");
@@ -48,7 +48,7 @@ std::string make_room(LocalEtcd& low, const std::string& flag, const std::string
       forget_flag(low, std::string(gate_prefix) + gate);
       gates[gate] = state;
     }
-    return spell_gates(gates);
+    return gates_to_string(gates);
   }
   forget_flag(low, flag);
   if (!value.empty() && contains(bootstrap_flags(), flag)) {

@@ -29,7 +29,7 @@ std::string advertised_for(const Settings& so_far, const char* listen_flag, std:
 std::string member_list(const Settings& so_far, const Membership& membership) {
   const Peer self{so_far.get("name", "default"), so_far.urls("initial-advertise-peer-urls")};
   if (!membership.peers.empty() && net::same_urls(membership.listed_for, self.urls))
-    return spell_peers(membership.peers);
+    return peers_to_string(membership.peers);
   std::vector<Peer> peers;
   bool placed = false;
   for (const auto& peer : membership.peers) {
@@ -40,7 +40,7 @@ std::string member_list(const Settings& so_far, const Membership& membership) {
     placed = placed || is_self;
   }
   if (!placed) peers.push_back(self);
-  return spell_peers(peers);
+  return peers_to_string(peers);
 }
 
 // kubeadm's defaults. Those that follow other flags take them from `so_far`.
@@ -137,7 +137,7 @@ void report_changes(const Settings& settings, Diagnostics& diagnostics) {
 
 }  // namespace
 
-Settings settle(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics) {
+Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics) {
   std::vector<Changes> changes;
   changes.reserve(layers.size());
   for (const auto& layer : layers) {

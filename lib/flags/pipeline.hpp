@@ -8,7 +8,7 @@ namespace etcdboot::flags {
 
 /// The final flags, from the defaults for the etcd version and `layers`, low to high, cluster-wide ones first.
 /// Notices, and all that would stop etcd, go to `diagnostics`.
-Settings settle(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics);
+Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics);
 
 /// Where the kubelet probes the member.
 net::Url probe_url(const Settings& settings);

@@ -61,7 +61,7 @@ std::vector<Peer> parse_peers(std::string_view initial_cluster) {
   return peers;
 }
 
-std::string spell_peers(const std::vector<Peer>& peers) {
+std::string peers_to_string(const std::vector<Peer>& peers) {
   Strings items;
   for (const auto& peer : peers) {
     for (const auto& url : peer.urls) items.push_back(peer.name + "=" + url.str());

@@ -72,7 +72,7 @@ struct Peer {
   net::Urls urls;
 };
 std::vector<Peer> parse_peers(std::string_view initial_cluster);
-std::string spell_peers(const std::vector<Peer>& peers);
+std::string peers_to_string(const std::vector<Peer>& peers);
 
 const Strings& listen_flags();
 const Strings& advertise_flags();

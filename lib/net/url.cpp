@@ -86,7 +86,7 @@ Urls parse_urls(const Strings& items) {
 
 Urls parse_urls(std::string_view list) { return parse_urls(text::list_items(list)); }
 
-Strings spell(const Urls& urls) {
+Strings to_strings(const Urls& urls) {
   Strings items;
   for (const auto& url : urls) items.push_back(url.str());
   return items;

@@ -43,7 +43,7 @@ std::optional<UrlFault> url_fault(std::string_view text);
 /// The well-formed URLs among `items`, or of a comma-separated list.
 Urls parse_urls(const Strings& items);
 Urls parse_urls(std::string_view list);
-Strings spell(const Urls& urls);
+Strings to_strings(const Urls& urls);
 /// Whether both hold the same URLs, in any order.
 bool same_urls(const Urls& a, const Urls& b);
 

@@ -14,8 +14,8 @@ using doc::Value;
 using manifest::Manifest;
 
 Manifest render_quietly(const render::Inputs& inputs, const host::Facts& facts) {
-  Diagnostics unjudged;
-  return render::render(inputs, facts, unjudged).manifest;
+  Diagnostics ignored;
+  return render::render(inputs, facts, ignored).manifest;
 }
 
 // Older kubeadm does not set these, and nobody removed them.

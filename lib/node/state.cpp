@@ -41,10 +41,10 @@ void write_own_file(const host::Files& files, const std::string& path, Value jso
 }
 
 Value to_json(const State& state) {
-  auto json = Value::map({{"memberId", etcd::spell(state.member_id)},
-                          {"clusterId", etcd::spell(state.cluster_id)},
-                          {"endpoints", net::spell(state.endpoints)},
-                          {"peerURLs", net::spell(state.peer_urls)},
+  auto json = Value::map({{"memberId", etcd::to_string(state.member_id)},
+                          {"clusterId", etcd::to_string(state.cluster_id)},
+                          {"endpoints", net::to_strings(state.endpoints)},
+                          {"peerURLs", net::to_strings(state.peer_urls)},
                           {"joinedBy", state.joined_by},
                           {"kubeadmConfig", state.kubeadm_config},
                           {"storedConfig", state.stored_config},
@@ -119,10 +119,10 @@ std::optional<Journal> load_journal(const host::Files& files) {
 void save_journal(const host::Files& files, const Journal& journal) {
   auto json = Value::map({{"command", journal.command},
                           {"stage", journal.stage},
-                          {"memberId", etcd::spell(journal.member_id)},
-                          {"oldPeerURLs", net::spell(journal.old_peer_urls)},
-                          {"newPeerURLs", net::spell(journal.new_peer_urls)},
-                          {"endpoints", net::spell(journal.endpoints)},
+                          {"memberId", etcd::to_string(journal.member_id)},
+                          {"oldPeerURLs", net::to_strings(journal.old_peer_urls)},
+                          {"newPeerURLs", net::to_strings(journal.new_peer_urls)},
+                          {"endpoints", net::to_strings(journal.endpoints)},
                           {"oldManifest", journal.old_manifest},
                           {"newManifest", journal.new_manifest},
                           {"fallbackManifest", journal.fallback_manifest},

@@ -103,7 +103,7 @@ Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Rol
   return faults;
 }
 
-Bundle mend(const Bundle& have, const Needs& needs, const Faults& faults) {
+Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults) {
   auto bundle = have;
   std::map<Role, std::future<std::string>> keys;
   for (const auto& [role, reason] : faults) {

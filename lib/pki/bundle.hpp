@@ -63,6 +63,6 @@ using Faults = std::map<Role, std::string>;
 Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Role>& skipped = {});
 
 /// `have` with those certificates issued. New keys are made in parallel, and old ones are kept.
-Bundle mend(const Bundle& have, const Needs& needs, const Faults& faults);
+Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults);
 
 }  // namespace etcdboot::pki

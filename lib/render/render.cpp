@@ -89,7 +89,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;
   const auto build = [&](Diagnostics& findings) {
-    plan.settings = flags::settle(layers, context, findings);
+    plan.settings = flags::resolve(layers, context, findings);
     for (const auto& name : removed_variables) plan.settings.variables.erase(name);
     return manifest::build_pod(plan.settings, plan.image.reference, context.release,
                                manifest::volumes_for(plan.settings, mounts, findings));
@@ -99,8 +99,8 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
     plan.manifest = manifest::Manifest(build(diagnostics));
   } else {
     // A patch may mend what a lower layer got wrong, so only the second rendering is judged.
-    Diagnostics unjudged;
-    const auto plain = build(unjudged);
+    Diagnostics ignored;
+    const auto plain = build(ignored);
     auto patched = manifest::apply_patches(plain, inputs.patches, diagnostics);
     if (const auto image = (*manifest::find_container(patched.pod))["image"].str(); image != plan.image.reference) {
       const bool is_versioned = flags::Version::parse(split_reference(image).tag).has_value();

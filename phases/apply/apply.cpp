@@ -35,7 +35,7 @@ class Application {
                                    {"restart", restarts()},
                                    {"applied", !run_.options.dry_run}})};
     if (moves()) {
-      const auto spelled = [](const net::Urls& urls) { return text::join(net::spell(urls), ","); };
+      const auto spelled = [](const net::Urls& urls) { return text::join(net::to_strings(urls), ","); };
       report.data.slot("changes").push(doc::Value::map({{"kind", "member"},
                                                         {"name", "peer URL"},
                                                         {"old", spelled(listed_urls_)},
@@ -62,7 +62,7 @@ class Application {
   }
 
  private:
-  const cluster::Seat* seat() const { return own_seat(local_, survey_); }
+  const cluster::MemberHealth* seat() const { return own_seat(local_, survey_); }
   bool is_up() const { return seat() != nullptr && seat()->is_healthy(); }
   bool restarts() const { return !local_.installed || !old_.runs_as(plan_.manifest); }
   bool moves() const { return !net::same_peers(listed_urls_, plan_.manifest.peer_urls()); }
@@ -194,7 +194,7 @@ class Application {
   std::string fallback_manifest() {
     const auto running = running_version();
     const auto& wanted = plan_.image.release;
-    const auto is_behind = [&](const cluster::Seat& other) {
+    const auto is_behind = [&](const cluster::MemberHealth& other) {
       return other.member.id != own_id() && other.version() && other.version()->minor < wanted->minor;
     };
     if (!wanted || !running || wanted->minor == running->minor || first_where(survey_.seats, is_behind) != nullptr)
@@ -204,8 +204,8 @@ class Application {
     auto inputs = recall(run_, before, {}, seat()).inputs;
     render::pin_image(inputs, plan_.manifest.image());
     inputs.nodes.back().etcd.version.value = wanted->str();
-    Diagnostics unjudged;
-    return render::render(inputs, run_.facts(), unjudged).manifest.text();
+    Diagnostics ignored;
+    return render::render(inputs, run_.facts(), ignored).manifest.text();
   }
 
   std::string take_snapshot(const std::string& stamp) {

@@ -34,7 +34,7 @@ void Changeover::await_peer_url() {
   etcd::Client own(next_.local_endpoints(), own_tls(next_));
   if (journal_.member_id == 0) journal_.member_id = own.status().member_id;
   cluster::update_peer_urls(own, journal_.member_id, journal_.new_peer_urls, run_.timeout);
-  run_.say("the member's peer URL is now " + text::join(net::spell(journal_.new_peer_urls), ","));
+  run_.say("the member's peer URL is now " + text::join(net::to_strings(journal_.new_peer_urls), ","));
   const auto tls = peer_tls(run_, pki::load(run_.files, next_.certificates_dir()), next_);
   run_.await([&]() -> std::optional<Pending> {
     for (const auto& answer : etcd::ask_peers(journal_.new_peer_urls, tls)) {
@@ -61,7 +61,7 @@ void Changeover::finish(bool had_quorum) {
     return node::clear_journal(run_.files);
   }
   if (journal_.member_id != 0 && status.member_id != journal_.member_id) {
-    throw Error("etcd has come up as another member, " + etcd::spell(status.member_id));
+    throw Error("etcd has come up as another member, " + etcd::to_string(status.member_id));
   }
   if (!journal_.new_peer_urls.empty()) await_peer_url();
   const HoldSignals hold;

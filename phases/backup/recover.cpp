@@ -139,7 +139,7 @@ Report recover(Run& run) {
       fmt::format("Make {} at {} a one-member cluster with its own data? Writes that only other members hold are lost; "
                   "and if those still run "
                   "somewhere out of reach, there will be two clusters.",
-                  next.name(), text::join(net::spell(next.peer_urls()), ",")));
+                  next.name(), text::join(net::to_strings(next.peer_urls()), ",")));
   const auto status = refound(run, local, refounding, "", [&](Pod& pod) {
     run.say("stopping etcd, and copying its data");
     pod.stop(old);

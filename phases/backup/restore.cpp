@@ -52,8 +52,8 @@ class Restorer {
                   file,
                   "--data-dir=" + folder,
                   "--name=" + manifest.name(),
-                  "--initial-cluster=" + flags::spell_peers({{manifest.name(), manifest.peer_urls()}}),
-                  "--initial-advertise-peer-urls=" + text::join(net::spell(manifest.peer_urls()), ","),
+                  "--initial-cluster=" + flags::peers_to_string({{manifest.name(), manifest.peer_urls()}}),
+                  "--initial-advertise-peer-urls=" + text::join(net::to_strings(manifest.peer_urls()), ","),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
     if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
     has_bumped_ = can_bump_revision(version);
@@ -128,8 +128,8 @@ void choose_stored_config(const Run& run, const Inspected& snapshot, const Given
 
 // With no image named, a restore must not upgrade the data unasked.
 void fit_version(Run& run, const flags::Release& written_by, render::Inputs& inputs) {
-  Diagnostics unjudged;
-  const auto release = render::choose_image(inputs, unjudged).release;
+  Diagnostics ignored;
+  const auto release = render::choose_image(inputs, ignored).release;
   if (!written_by || !release || release->minor == written_by->minor || !inputs.running_image.empty()) return;
   if (render::highest(inputs, &config::LocalEtcd::image_tag)) return;
   inputs.running_version = flags::Version::parse(render::newest_tag(written_by->minor));
@@ -180,8 +180,8 @@ Report restore_snapshot(Run& run) {
   if (const auto status = resume_refounding(run, journal, inputs)) return refounding_report(run, *status, {});
   auto local = inspect_node(run);
   const auto given = read_given_for_member(run, local);
-  Diagnostics unjudged;
-  if (!local.manifest) local = inspect_node(run, render::read_needs(given.inputs(), unjudged).directory);
+  Diagnostics ignored;
+  if (!local.manifest) local = inspect_node(run, render::read_needs(given.inputs(), ignored).directory);
   if (!run.options.invite.empty())
     local.certificates = take_over(local.certificates, read_invite(run).certificates, local.certificates_dir);
   choose_stored_config(run, snapshot, given, local);

@@ -50,7 +50,7 @@ Report snapshot_status(Run& run) {
   auto members = doc::Value::list();
   for (const auto& member : inspected.members) {
     members.push(doc::Value::map(
-        {{"id", etcd::spell(member.id)}, {"name", member.name}, {"peerURLs", net::spell(member.peer_urls)}}));
+        {{"id", etcd::to_string(member.id)}, {"name", member.name}, {"peerURLs", net::to_strings(member.peer_urls)}}));
   }
   return {doc::Value::map({{"file", run.options.words.at(0)},
                            {"bytes", inspected.file.size},

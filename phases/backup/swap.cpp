@@ -193,8 +193,8 @@ Report refounding_report(const Run& run, const etcd::Status& status, const Strin
     run.note("before these former members start again, run `etcdboot reset --local` on each, and then join it anew: " +
              text::join(former, ", "));
   }
-  return {doc::Value::map({{"id", etcd::spell(status.member_id)},
-                           {"clusterId", etcd::spell(status.cluster_id)},
+  return {doc::Value::map({{"id", etcd::to_string(status.member_id)},
+                           {"clusterId", etcd::to_string(status.cluster_id)},
                            {"revision", status.revision},
                            {"formerMembers", former}})};
 }

@@ -10,7 +10,7 @@ namespace etcdboot::phases {
 Certificates prepare_certificates(const pki::Bundle& have, const pki::Needs& needs,
                                   const std::vector<pki::Role>& skipped) {
   auto faults = pki::find_faults(have, needs, skipped);
-  return {pki::mend(have, needs, faults), std::move(faults)};
+  return {pki::repair(have, needs, faults), std::move(faults)};
 }
 
 void write_certificate(const Run& run, const std::string& directory, const Certificates& certificates, pki::Role role) {

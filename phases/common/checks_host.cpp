@@ -85,8 +85,8 @@ void check_no_data(Checks& checks, const manifest::Manifest& manifest) {
   const auto identity = data.identity();
   const auto whose = identity.member_id == 0
                          ? "etcd data"
-                         : fmt::format("the data of member {} of cluster {}", etcd::spell(identity.member_id),
-                                       etcd::spell(identity.cluster_id));
+                         : fmt::format("the data of member {} of cluster {}", etcd::to_string(identity.member_id),
+                                       etcd::to_string(identity.cluster_id));
   checks.fail("DirAvailable-" + text::replace_all(data.directory(), "/", "-"),
               data.directory() + " already holds " + whose,
               "`etcdboot reset --local` sets it aside, and erases nothing; or choose another dataDir");

@@ -205,9 +205,9 @@ cluster::Survey survey_for_change(const Run& run, const Local& local, etcd::Clie
   return survey;
 }
 
-const cluster::Seat* own_seat(const Local& local, const cluster::Survey& survey) {
+const cluster::MemberHealth* own_seat(const Local& local, const cluster::Survey& survey) {
   if (local.identity.member_id != 0 || !local.manifest) return survey.find(local.identity.member_id);
-  return first_where(survey.seats, [&](const cluster::Seat& seat) {
+  return first_where(survey.seats, [&](const cluster::MemberHealth& seat) {
     return net::same_peers(seat.member.peer_urls, local.manifest->peer_urls());
   });
 }

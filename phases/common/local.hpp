@@ -51,7 +51,7 @@ cluster::Survey survey_for_change(const Run& run, const Local& local, etcd::Clie
 void require_live_changes(const flags::Release& version);
 
 /// This node's member in the survey, or null.
-const cluster::Seat* own_seat(const Local& local, const cluster::Survey& survey);
+const cluster::MemberHealth* own_seat(const Local& local, const cluster::Survey& survey);
 /// Notes in `state` that the node is this member, and where the others are.
 void note_membership(node::State& state, const cluster::Survey& survey, etcd::Id member);
 

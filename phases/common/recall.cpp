@@ -32,7 +32,7 @@ std::optional<net::Ip> present_address(Run& run, const manifest::Manifest& manif
   return !urls.empty() && urls.front().is_loopback() ? urls.front().ip() : std::nullopt;
 }
 
-void describe_member(Run& run, const Local& local, const cluster::Seat* seat, render::Inputs& inputs) {
+void describe_member(Run& run, const Local& local, const cluster::MemberHealth* seat, render::Inputs& inputs) {
   config::Node base;
   base.name = {known_name(run, local), {"this node"}};
   inputs.nodes.insert(inputs.nodes.begin(), base);
@@ -130,7 +130,7 @@ Strings adopt_if_unknown(Run& run, Local& local) {
   return adopted.summary;
 }
 
-Recalled recall(Run& run, const Local& local, const Given& given, const cluster::Seat* seat, LostAddress lost) {
+Recalled recall(Run& run, const Local& local, const Given& given, const cluster::MemberHealth* seat, LostAddress lost) {
   auto state = local.state;
   auto& layer = state.layer ? *state.layer : state.layer.emplace();
   for (const auto& name : run.options.forget) forget(layer, name);

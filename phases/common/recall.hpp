@@ -26,7 +26,7 @@ struct Recalled {
 
 enum class LostAddress { refuse, detect_anew };
 /// `seat` is the member as the cluster lists it, if that is known.
-Recalled recall(Run& run, const Local& local, const Given& given, const cluster::Seat* seat,
+Recalled recall(Run& run, const Local& local, const Given& given, const cluster::MemberHealth* seat,
                 LostAddress lost = LostAddress::refuse);
 
 }  // namespace etcdboot::phases

@@ -13,7 +13,7 @@ namespace etcdboot::phases {
 namespace {
 
 // The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
-void check_renders_for(const Run& run, const cluster::Survey& survey, const cluster::Seat& seat,
+void check_renders_for(const Run& run, const cluster::Survey& survey, const cluster::MemberHealth& seat,
                        const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics) {
   const auto& member = seat.member;
   render::Inputs inputs;

@@ -49,7 +49,8 @@ void remember_inputs(Founding& founding, node::State& state, const Manifest& ins
   if (state.layer) state.layer->allow_unknown_flags = founding.run.ignores("UnknownFlag");
 }
 
-cluster::Survey await_all_members(const Run& run, etcd::Client& client, bool (*is_ready)(const cluster::Seat&)) {
+cluster::Survey await_all_members(const Run& run, etcd::Client& client,
+                                  bool (*is_ready)(const cluster::MemberHealth&)) {
   cluster::Survey survey;
   run.await([&]() -> std::optional<Pending> {
     try {
@@ -62,7 +63,7 @@ cluster::Survey await_all_members(const Run& run, etcd::Client& client, bool (*i
     for (const auto& seat : survey.seats) {
       if (seat.is_voter() && !is_ready(seat))
         late.push_back(seat.member.has_started() ? seat.member.name
-                                                 : text::join(net::spell(seat.member.peer_urls), ","));
+                                                 : text::join(net::to_strings(seat.member.peer_urls), ","));
     }
     if (late.empty()) return std::nullopt;
     pause_for(200ms);
@@ -79,7 +80,7 @@ Manifest sealed(const Manifest& installed, const cluster::Survey& survey) {
   std::vector<flags::Peer> peers;
   for (const auto& seat : survey.seats) peers.push_back({seat.member.label(), seat.member.peer_urls});
   return installed.with_flags({{"initial-cluster-state", "existing"},
-                               {"initial-cluster", flags::spell_peers(peers)},
+                               {"initial-cluster", flags::peers_to_string(peers)},
                                {"discovery", ""},
                                {"discovery-endpoints", ""},
                                {"discovery-token", ""}});
@@ -113,7 +114,8 @@ void await_founders(Founding& founding) {
       append(expected, peer.urls);
     if (!expected.empty() && !net::same_peers(survey.peer_urls(), expected)) {
       throw Error(fmt::format("the cluster has formed with the members {}, and not with the founders {}",
-                              text::join(net::spell(survey.peer_urls()), ", "), text::join(net::spell(expected), ", ")),
+                              text::join(net::to_strings(survey.peer_urls()), ", "),
+                              text::join(net::to_strings(expected), ", ")),
                   "make sure that every founder sees the same config and DNS; then run `etcdboot reset --local "
                   "--keep-ca` and init again");
     }
@@ -123,12 +125,13 @@ void await_founders(Founding& founding) {
   note_membership(state, survey, status.member_id);
   remember_inputs(founding, state, installed);
   node::save_state(run.files, state);
-  note_membership(state,
-                  await_all_members(run, client, [](const cluster::Seat& seat) { return seat.member.has_started(); }),
-                  status.member_id);
+  note_membership(
+      state,
+      await_all_members(run, client, [](const cluster::MemberHealth& seat) { return seat.member.has_started(); }),
+      status.member_id);
   node::save_state(run.files, state);
-  run.say(fmt::format("etcd {} is healthy as member {} of cluster {}", status.version, etcd::spell(status.member_id),
-                      etcd::spell(status.cluster_id)));
+  run.say(fmt::format("etcd {} is healthy as member {} of cluster {}", status.version,
+                      etcd::to_string(status.member_id), etcd::to_string(status.cluster_id)));
 }
 
 void upload_first_config(Founding& founding) {
@@ -162,7 +165,8 @@ void seal_founder(Founding& founding) {
   auto& pod = watch_pod(founding, installed);
   const auto status = pod.await_healthy(client.tls());
   const auto lock = take_lock(run, client, "the seal of " + installed.name());
-  const auto survey = await_all_members(run, client, [](const cluster::Seat& seat) { return seat.is_healthy(); });
+  const auto survey =
+      await_all_members(run, client, [](const cluster::MemberHealth& seat) { return seat.is_healthy(); });
   Checks checks(run);
   check_kubelet(checks);
   check_peers(checks, survey.peer_urls(status.member_id), peer_tls(run, local.certificates, installed));

@@ -49,8 +49,8 @@ render::Plan plan_founder(Founding& founding, bool may_be_elsewhere) {
     run.settle(founding.given.diagnostics);
     return {{}, {}, {}, {}, std::move(needs)};
   }
-  Diagnostics unjudged;
-  const auto machine = render::choose_machine(inputs, run.facts(), unjudged);
+  Diagnostics ignored;
+  const auto machine = render::choose_machine(inputs, run.facts(), ignored);
   if (machine.is_here || run.files.is_rooted()) inputs.membership = membership_on_disk(run);
   return render_checked(run, inputs, founding.given.diagnostics);
 }
@@ -128,7 +128,7 @@ void show_join_command(Founding& founding) {
   const auto endpoints = manifest.client_urls();
   founding.report.data = doc::Value::map(
       {{"name", manifest.name()},
-       {"endpoints", net::spell(endpoints)},
+       {"endpoints", net::to_strings(endpoints)},
        {"inviteCommand", "etcdboot invite NAME ADDRESS --file NAME.invite"},
        {"joinCommand", "etcdboot join --control-plane --invite NAME.invite"},
        {"joinWithCACommand",

@@ -30,7 +30,7 @@ void check_srv_records(Checks& checks, const render::Plan& plan, const net::Urls
   if (own.size() != 1) {
     return checks.fail("DiscoverySRV",
                        fmt::format("discovery-srv: {} of the targets {} lead to this node's {}, and exactly one must",
-                                   own.size(), text::join(net::spell(records), ", "), advertised),
+                                   own.size(), text::join(net::to_strings(records), ", "), advertised),
                        "correct the records, or this node's address and peer port");
   }
   if (!text::has(advertised, own.front().scheme + "://")) {

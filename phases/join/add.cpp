@@ -133,7 +133,7 @@ class Admission {
       }
     });
     enter("starting");
-    run_.say("added the learner " + etcd::spell(journal_.member_id));
+    run_.say("added the learner " + etcd::to_string(journal_.member_id));
   }
 
   void start(Pod& pod) {
@@ -151,10 +151,10 @@ class Admission {
     etcd::Status status;
     if (auto pending = pod.starting(own_, status)) return pending;
     if (status.member_id != journal_.member_id || status.cluster_id != list.cluster_id) {
-      throw Error(
-          fmt::format("the etcd on this host is member {} of cluster {}, and not the learner {}",
-                      etcd::spell(status.member_id), etcd::spell(status.cluster_id), etcd::spell(journal_.member_id)),
-          "stop that etcd, or give this member other ports and another dataDir");
+      throw Error(fmt::format("the etcd on this host is member {} of cluster {}, and not the learner {}",
+                              etcd::to_string(status.member_id), etcd::to_string(status.cluster_id),
+                              etcd::to_string(journal_.member_id)),
+                  "stop that etcd, or give this member other ports and another dataDir");
     }
     const auto goal = std::exchange(catch_up_goal_, target).value_or(target);
     if (status.applied_index < goal) {
@@ -256,10 +256,10 @@ void clear_for_replacement(Joining& joining, Pod& pod, cluster::Lock& lock) {
 
 Report joined_report(const Manifest& manifest, etcd::Identity identity, bool has_changed) {
   return {doc::Value::map({{"name", manifest.name()},
-                           {"id", etcd::spell(identity.member_id)},
-                           {"clusterId", etcd::spell(identity.cluster_id)},
-                           {"peerURLs", net::spell(manifest.peer_urls())},
-                           {"clientURLs", net::spell(manifest.client_urls())},
+                           {"id", etcd::to_string(identity.member_id)},
+                           {"clusterId", etcd::to_string(identity.cluster_id)},
+                           {"peerURLs", net::to_strings(manifest.peer_urls())},
+                           {"clientURLs", net::to_strings(manifest.client_urls())},
                            {"changed", has_changed}})};
 }
 

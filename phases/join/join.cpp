@@ -110,7 +110,7 @@ bool has_joined_already(Joining& joining) {
     if (as_preflight([&] { return reach_cluster(joining).last_known_members(); }).cluster_id !=
         local.identity.cluster_id) {
       throw Error(Exit::preflight,
-                  "this node is a member of another cluster, " + etcd::spell(local.identity.cluster_id),
+                  "this node is a member of another cluster, " + etcd::to_string(local.identity.cluster_id),
                   "leave that one first, with `etcdboot reset`");
     }
   }

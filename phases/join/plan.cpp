@@ -22,8 +22,8 @@ render::Inputs joiner_inputs(const Joining& joining) {
 }
 
 std::string certificates_dir(const Joining& joining) {
-  Diagnostics unjudged;
-  return render::read_needs(joiner_inputs(joining), unjudged).directory;
+  Diagnostics ignored;
+  return render::read_needs(joiner_inputs(joining), ignored).directory;
 }
 
 // An invite holds all that a dry run needs, so that one goes on where only root can read the host's certificates.
@@ -157,8 +157,8 @@ void plan_joiner(Joining& joining) {
   auto inputs = joiner_inputs(joining);
   inputs.running_version = survey.version();
   if (!names_an_address(inputs)) inputs.likely_address = source_towards_cluster(survey);
-  Diagnostics unjudged;
-  const auto draft = render::render(inputs, run.facts(), unjudged);
+  Diagnostics ignored;
+  const auto draft = render::render(inputs, run.facts(), ignored);
   inputs.membership.peers = other_members(joining, draft.manifest);
   inputs.membership.is_live = true;
   inputs.membership.srv_fits = srv_fits(joining, draft, inputs.membership.peers);

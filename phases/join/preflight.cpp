@@ -7,34 +7,34 @@
 namespace etcdboot::phases {
 namespace {
 
-void check_place_is_free(Joining& joining, Checks& checks, const cluster::Seat& seat) {
+void check_place_is_free(Joining& joining, Checks& checks, const cluster::MemberHealth& seat) {
   const auto& member = seat.member;
   const auto& manifest = joining.plan.manifest;
   const auto fix = [&](const char* other) {
     return fmt::format(
         "{}; if that member is dead, {}", other,
-        joining.replaced == 0 ? "pass --replace" : "run `etcdboot member remove " + etcd::spell(member.id) + "`");
+        joining.replaced == 0 ? "pass --replace" : "run `etcdboot member remove " + etcd::to_string(member.id) + "`");
   };
   if (member.name == manifest.name()) {
-    checks.fail("MemberName", fmt::format("the name {} is taken by member {}", member.name, etcd::spell(member.id)),
+    checks.fail("MemberName", fmt::format("the name {} is taken by member {}", member.name, etcd::to_string(member.id)),
                 fix("choose another with --node-name"));
   } else if (shares_peer_url(member, manifest)) {
     checks.fail("PeerURL",
-                fmt::format("the peer URL {} is taken by member {}", text::join(net::spell(member.peer_urls), ","),
+                fmt::format("the peer URL {} is taken by member {}", text::join(net::to_strings(member.peer_urls), ","),
                             member.label()),
                 fix("use another address or port"));
   }
 }
 
-void check_member(Joining& joining, Checks& checks, const cluster::Seat& seat) {
+void check_member(Joining& joining, Checks& checks, const cluster::MemberHealth& seat) {
   const auto& member = seat.member;
   check_place_is_free(joining, checks, seat);
   if (member.is_learner) {
     checks.fail("StaleLearner",
                 fmt::format("the learner {} at {} is left from a join that did not finish, and blocks all others",
-                            member.label(), text::join(net::spell(member.peer_urls), ",")),
+                            member.label(), text::join(net::to_strings(member.peer_urls), ",")),
                 "run that join again, or remove the learner: on a member, `etcdboot member remove " +
-                    etcd::spell(member.id) + "`");
+                    etcd::to_string(member.id) + "`");
   } else if (!seat.is_healthy()) {
     checks.fail("ClusterHealth", fmt::format("the voter {} is not healthy: {}", member.label(), seat.fault),
                 "bring it back, or remove it: on a member, `etcdboot member remove " + member.label() + "`");
@@ -46,7 +46,7 @@ void check_member(Joining& joining, Checks& checks, const cluster::Seat& seat) {
   }
 }
 
-void refuse_live_replacement(Joining& joining, const cluster::Seat& seat) {
+void refuse_live_replacement(Joining& joining, const cluster::MemberHealth& seat) {
   // A peer URL on this host is answered by this node's own leftovers, if at all.
   const bool is_here = shares_peer_url(seat.member, joining.plan.manifest);
   const auto tls = peer_tls(joining.run, joiner_certificates(joining).bundle, joining.plan.manifest);
@@ -124,7 +124,7 @@ void preflight_join(Joining& joining) {
 
   // While another node joins or restarts, the cluster looks unwell. Its state is then judged once the lock is ours.
   auto& client = reach_cluster(joining);
-  const auto is_unsettled = [](const cluster::Seat& seat) { return !seat.is_healthy() || !seat.is_voter(); };
+  const auto is_unsettled = [](const cluster::MemberHealth& seat) { return !seat.is_healthy() || !seat.is_voter(); };
   if (first_where(joining.survey.seats, is_unsettled) != nullptr && !cluster::lock_holder(client)) plan_joiner(joining);
   try {
     check_cluster(joining, checks);

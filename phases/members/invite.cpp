@@ -153,7 +153,7 @@ Report invite(Run& run) {
   return {doc::Value::map({{"file", run.options.file},
                            {"name", invite.name},
                            {"addresses", invite.addresses},
-                           {"endpoints", net::spell(invite.endpoints)},
+                           {"endpoints", net::to_strings(invite.endpoints)},
                            {"expires", ends},
                            {"written", !run.options.dry_run}})};
 }

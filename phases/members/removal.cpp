@@ -5,7 +5,7 @@
 
 namespace etcdboot::phases {
 
-void take_member_out(Run& run, etcd::Client& client, const cluster::Survey& survey, const cluster::Seat& seat) {
+void take_member_out(Run& run, etcd::Client& client, const cluster::Survey& survey, const cluster::MemberHealth& seat) {
   const auto id = seat.member.id;
   // Another node's restart looks like a member that is down, so with the lock held elsewhere the verdict waits.
   if (!cluster::lock_holder(client) || survey.voters(id) == 0) cluster::check_removal(survey, seat);
@@ -46,7 +46,7 @@ Report remove_member(Run& run) {
         "there, run `etcdboot reset --local` on it");
   }
   return {doc::Value::map(
-      {{"id", etcd::spell(seat.member.id)}, {"name", seat.member.name}, {"removed", !run.options.dry_run}})};
+      {{"id", etcd::to_string(seat.member.id)}, {"name", seat.member.name}, {"removed", !run.options.dry_run}})};
 }
 
 }  // namespace etcdboot::phases

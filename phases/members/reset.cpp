@@ -30,8 +30,8 @@ Manifest presumed_manifest(Run& run) {
   raise_file_problems(run, given);
   auto inputs = given.inputs();
   inputs.may_be_elsewhere = true;
-  Diagnostics unjudged;
-  return render::render(inputs, run.facts(), unjudged).manifest;
+  Diagnostics ignored;
+  return render::render(inputs, run.facts(), ignored).manifest;
 }
 
 void leave_cluster(Run& run, Local local, const std::optional<node::Journal>& journal) {

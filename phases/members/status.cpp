@@ -10,15 +10,15 @@ namespace {
 using doc::Value;
 
 Value describe_member(const etcd::Member& member) {
-  return Value::map({{"id", etcd::spell(member.id)},
+  return Value::map({{"id", etcd::to_string(member.id)},
                      {"name", member.name},
                      {"role", member.is_learner ? "learner" : "voter"},
                      {"started", member.has_started()},
-                     {"peerURLs", net::spell(member.peer_urls)},
-                     {"clientURLs", net::spell(member.client_urls)}});
+                     {"peerURLs", net::to_strings(member.peer_urls)},
+                     {"clientURLs", net::to_strings(member.client_urls)}});
 }
 
-Value describe_seat(const cluster::Survey& survey, const cluster::Seat& seat) {
+Value describe_seat(const cluster::Survey& survey, const cluster::MemberHealth& seat) {
   auto item = describe_member(seat.member);
   item.slot("leader") = seat.is_leader();
   item.slot("healthy") = seat.is_healthy();
@@ -46,9 +46,9 @@ Strings find_problems(const cluster::Survey& survey) {
         "there is no quorum; if the missing members are lost for good, run `etcdboot recover` on a survivor");
   for (const auto& seat : survey.seats) {
     if (seat.is_healthy()) continue;
-    const auto advice = seat.is_voter()
-                            ? ""
-                            : "; if its join is dead, run `etcdboot member remove " + etcd::spell(seat.member.id) + "`";
+    const auto advice =
+        seat.is_voter() ? ""
+                        : "; if its join is dead, run `etcdboot member remove " + etcd::to_string(seat.member.id) + "`";
     problems.push_back(fmt::format("{} is not healthy: {}{}", seat.member.label(), seat.fault, advice));
   }
   for (const auto& alarm : survey.alarms) {
@@ -97,7 +97,7 @@ Report status(Run& run) {
   for (const auto& warning : warnings) run.warn(warning);
   auto members = Value::list();
   for (const auto& seat : survey.seats) members.push(describe_seat(survey, seat));
-  return {Value::map({{"clusterId", etcd::spell(survey.cluster_id)},
+  return {Value::map({{"clusterId", etcd::to_string(survey.cluster_id)},
                       {"healthy", problems.empty()},
                       {"quorum", survey.has_quorum},
                       {"voters", survey.voters()},
@@ -114,13 +114,13 @@ Report list_members(Run& run) {
   auto client = client_for(run, local);
   const auto survey = survey_from(run, local, client);
   if (std::none_of(survey.seats.begin(), survey.seats.end(),
-                   [](const cluster::Seat& seat) { return seat.status.has_value(); })) {
+                   [](const cluster::MemberHealth& seat) { return seat.status.has_value(); })) {
     throw Error("no member answers: " + survey.faults(), "see `etcdboot status`");
   }
   if (!survey.has_quorum) run.warn("there is no quorum, so this is the list as one member last heard it");
   auto members = Value::list();
   for (const auto& seat : survey.seats) members.push(describe_member(seat.member));
-  return {Value::map({{"clusterId", etcd::spell(survey.cluster_id)}, {"members", members}})};
+  return {Value::map({{"clusterId", etcd::to_string(survey.cluster_id)}, {"members", members}})};
 }
 
 }  // namespace etcdboot::phases

@@ -29,7 +29,7 @@ void compact_history(const Run& run, etcd::Client& client) {
 }
 
 // Returns the database's size afterwards.
-std::uint64_t defragment(const Run& run, const cluster::Seat& seat, etcd::Client& member) {
+std::uint64_t defragment(const Run& run, const cluster::MemberHealth& seat, etcd::Client& member) {
   run.say("defragmenting " + seat.member.label());
   // A compaction goes on in the background on followers, and frees pages as it goes.
   std::uint64_t in_use = UINT64_MAX;
@@ -54,7 +54,8 @@ Report defrag(Run& run) {
   }
   if (run.options.compact && acts) compact_history(run, client);
   auto seats = survey.seats;
-  std::stable_partition(seats.begin(), seats.end(), [](const cluster::Seat& seat) { return !seat.is_leader(); });
+  std::stable_partition(seats.begin(), seats.end(),
+                        [](const cluster::MemberHealth& seat) { return !seat.is_leader(); });
   auto members = Value::list();
   Strings full;
   for (const auto& seat : seats) {

@@ -22,7 +22,7 @@ TEST_CASE("an endpoint may lack its scheme and port") {
 TEST_CASE("an SRV reply gives its targets, and a cut one gives none") {
   const auto reply =
       "\0\0\x81\x80\0\0\0\1\0\0\0\0"s + "\1x\0\0\x21\0\1\0\0\0\0\0\x0f"s + "\0\0\0\0\x09\x4c\2n1\4test\0"s;
-  CHECK(net::spell(net::parse_srv_reply(reply, "https")) == Strings{"https://n1.test:2380"});
+  CHECK(net::to_strings(net::parse_srv_reply(reply, "https")) == Strings{"https://n1.test:2380"});
   for (std::size_t size = 0; size < reply.size(); ++size)
     CHECK(net::parse_srv_reply(reply.substr(0, size), "https").empty());
 }

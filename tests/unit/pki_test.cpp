@@ -12,7 +12,7 @@ using pki::Role;
 pki::Needs quick_needs() { return {"/pki", "cp1", "ECDSA-P256", 24h, 48h, {"192.0.2.1"}, {"192.0.2.1"}}; }
 
 pki::Bundle completed(const pki::Bundle& have, const pki::Needs& needs = quick_needs()) {
-  return pki::mend(have, needs, pki::find_faults(have, needs));
+  return pki::repair(have, needs, pki::find_faults(have, needs));
 }
 
 }  // namespace
