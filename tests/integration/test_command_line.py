@@ -98,20 +98,26 @@ def test_the_schema_agrees_with_etcdboot_on_every_file_in_testdata(etcdboot):
 @pytest.mark.needs("zsh", "fish")
 @pytest.mark.parametrize(
     "line, offered",
-    [("snap", "snapshot"), ("init --config x phase certs etcd-p", "etcd-peer"), ("reset --ke", "--keep-ca")],
+    [
+        ("re", ["recover", "reset"]),
+        ("snapshot re", ["restore"]),
+        ("init --config x phase certs etcd-p", ["etcd-peer"]),
+        ("reset --p", ["--purge"]),
+    ],
 )
 def test_each_shell_completes(line, offered):
     words = f"etcdboot {line}"
     scripts = {
         "bash": f". {MANUAL}/bash/etcdboot; COMP_WORDS=({words}); COMP_CWORD={len(line.split())}; _etcdboot; "
-        'echo "${COMPREPLY[@]}"',
+        "printf '%s\\n' ${COMPREPLY[@]}",
         "zsh": f"compdef() {{ }}; compadd() {{ print -l -- ${{(P)2}} }}; . {MANUAL}/zsh/_etcdboot; words=({words}); "
         "CURRENT=$#words; _etcdboot",
         "fish": f"source {MANUAL}/fish/etcdboot.fish; complete -C '{words}'",
     }
     for shell, script in scripts.items():
-        found = run(shell, "-c", script).out.split()
-        assert offered in found and "version" not in found[:1], shell
+        found = [each.split("\t")[0] for each in run(shell, "-c", script).out.splitlines()]
+        # In zsh it is compadd, which is stubbed here, that drops what does not fit the word so far.
+        assert sorted(each for each in found if shell != "zsh" or each.startswith(line.split()[-1])) == offered, shell
 
 
 @pytest.mark.needs("man")

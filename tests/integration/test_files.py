@@ -59,13 +59,13 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
 )
 BEYOND_LIMITS = {
     "empty": (b"", "empty"),
-    "binary": (bytes(range(256)) * 100, "config.yaml"),
-    "over 4 MB": (CLEAN.encode() + b"#" * (4 << 20), "4"),
+    "binary": (bytes(range(256)) * 100, "binary data"),
+    "over 4 MB": (CLEAN.encode() + b"#" * (4 << 20), "limit of 4 MB"),
     "nested too deep": (b"kind: ClusterConfiguration\nx: " + b"[" * 200_000, "nest"),
     "nested too deep in blocks": (b"- " * 200_000, "nest"),
     "an alias bomb": (BOMB.encode(), "alias"),
-    "too many values": (b"x: [" + b"a," * 2_000_000 + b"]", "config.yaml"),
-    "a lone comma": (b",", "config.yaml"),
+    "too many values": (b"x: [" + b"a," * 2_000_000 + b"]", "limit of 250000 values"),
+    "a lone comma": (b",", "config.yaml:1: this is not valid YAML"),
 }
 
 
@@ -108,9 +108,17 @@ def test_a_file_beyond_the_limits_is_refused_in_bounded_memory(tmp_path, kind):
     render(tmp_path, content, status=3).expect(3, phrase)
 
 
-@pytest.mark.parametrize("path", ["/dev/zero", "/dev/urandom", "/", "/no/such/file"])
-def test_what_is_no_file_is_refused(tmp_path, path):
-    render(tmp_path, CLEAN.encode(), "--config", path, status=3).expect(3, path)
+@pytest.mark.parametrize(
+    "path, reason",
+    [
+        ("/dev/zero", "the file is larger"),
+        ("/dev/urandom", "the file is larger"),
+        ("/", "Is a directory"),
+        ("/no/such/file", "No such file"),
+    ],
+)
+def test_what_is_no_file_is_refused(tmp_path, path, reason):
+    render(tmp_path, CLEAN.encode(), "--config", path, status=3).expect(3, f"{path}: {reason}")
 
 
 @pytest.mark.parametrize(
