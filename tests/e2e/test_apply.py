@@ -7,10 +7,6 @@ from support.clusters import Writer, cluster_document, found, grow, invite, join
 from support.hosts import MANIFEST, PKI, at_once, eventually
 
 
-def running_flags(node):
-    return node.sh("tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline").split()
-
-
 def certificate(node, name, *what):
     return node.run("openssl", "x509", "-noout", *what, "-in", f"{PKI}/{name}.crt").out
 
@@ -34,9 +30,9 @@ def test_a_flag_changes_on_three_nodes_at_once(hosts):
             return all(job.process.poll() is not None for job in jobs)
 
         eventually("the three applies", all_are_done, 400)
-        assert any("moved leadership" in job.finish().err for job in jobs) and all(job.finish() for job in jobs)
+        assert "moved leadership" in "".join(job.finish().err for job in jobs)
     for node in nodes:
-        assert "--quota-backend-bytes=4000000000" in running_flags(node)
+        assert "--quota-backend-bytes=4000000000" in node.running_flags()
 
 
 def test_the_node_layer_is_remembered_and_forgotten(hosts, tmp_path):
@@ -50,7 +46,7 @@ def test_the_node_layer_is_remembered_and_forgotten(hosts, tmp_path):
         node.boot("apply", "--config", own, "--patches", patches, "--force").expect(0, "config upload")
         own.unlink()
         node.boot("apply", "--etcd-arg", "max-txn-ops=300", stdin="y\n")
-        assert {"--max-wals=7", "--max-snapshots=8", "--max-txn-ops=300"} <= set(running_flags(node))
+        assert {"--max-wals=7", "--max-snapshots=8", "--max-txn-ops=300"} <= set(node.running_flags())
         process = node.etcd_process()
         assert node.boot("apply").out == "No change.\n"
         node.boot("apply", "--forget", "nothing", status=3)
@@ -59,7 +55,7 @@ def test_the_node_layer_is_remembered_and_forgotten(hosts, tmp_path):
             node.boot("apply", "--etcd-arg", flag, "--force", status=2).expect(2, "would start it empty")
         assert node.etcd_process() == process and "team: storage" in node.read(MANIFEST)
         node.boot("apply", "--forget", own.name, "--forget", "max-txn-ops", "--forget", "etcd.yaml", "--force")
-        assert not [word for word in running_flags(node) if word.startswith("--max-")]
+        assert not [word for word in node.running_flags() if word.startswith("--max-")]
         assert "team" not in node.read(MANIFEST)
 
         node.stop_etcd()
@@ -190,7 +186,7 @@ def test_a_node_that_kubeadm_made_is_adopted_with_its_hand_edits(hosts):
         node.boot("apply", "--force").expect(0, "hand edits are kept", "max-snapshots=8")
         assert node.boot("apply").out == "No change.\n"
     wanted = {"--max-wals=7", "--max-snapshots=8", "--max-txn-ops=300", "--initial-cluster-state=existing"}
-    assert wanted <= set(running_flags(node))
+    assert wanted <= set(node.running_flags())
     manifest = node.read(MANIFEST)
     assert configs.container_of(manifest)["env"] == container["env"]
     assert "memory: 300Mi" in manifest and "path: /var/lib/etcd-from-backup" in manifest

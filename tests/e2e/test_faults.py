@@ -1,18 +1,27 @@
 """A failed command costs the cluster nothing: kills at each step, a full disk, a cut network, a lost leader.
 
 Each command is killed before its first step, its second, and so on, and is then run again. The steps are dealt out to
-SHARES tests. CI runs one share; KILL_SHARES=all runs every step.
+SHARES tests. The commit's hash picks the share that runs; KILL_SHARES names others, as in 2,5, or all.
 """
 import itertools
 import os
 
 import pytest
 from support.clusters import Writer, cluster_document, found, grow, join, join_words, leader_of
-from support.hosts import MANIFEST, eventually
-from support.programs import etcd_folder
+from support.hosts import KILLED, MANIFEST, eventually
+from support.programs import ROOT, etcd_folder, run
 
 SHARES = 6
-shares = pytest.mark.parametrize("share", range(1, SHARES + 1) if os.environ.get("KILL_SHARES") == "all" else [4])
+
+
+def chosen_shares():
+    if named := os.environ.get("KILL_SHARES"):
+        return range(1, SHARES + 1) if named == "all" else [int(share) for share in named.split(",")]
+    commit = run("sh", "-c", 'git -c safe.directory="$PWD" rev-parse --verify HEAD', cwd=ROOT, status=None).out
+    return [int(commit or "0", 16) % SHARES + 1]
+
+
+shares = pytest.mark.parametrize("share", chosen_shares())
 
 
 def assert_tidy(*nodes):
@@ -33,7 +42,7 @@ def kill_at_each_step(share, node, words, rerun_statuses=(0,)):
             assert step > share, "the command was never killed"
             print(f"STEPS {step}")
             return
-        assert killed.status in (-9, 137), killed.err
+        assert killed.status in KILLED, killed.err
         assert node.boot(*words(again=True) if callable(words) else words, status=None).status in rerun_statuses
         assert_tidy(node)
 
@@ -82,9 +91,7 @@ def test_apply_is_killed(hosts, share):
     with Writer(second, "10.77.0.101"):
         for step in kill_at_each_step(share, first, words):
             assert second.members()["node1"]["peerURLs"] == [f"https://{wanted['address']}:2380"]
-            assert step == share or f"--max-wals={wanted['wals']}" in first.sh(
-                "tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline"
-            )
+            assert step == share or f"--max-wals={wanted['wals']}" in first.running_flags()
             assert first.status()["healthy"]
 
 

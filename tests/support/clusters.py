@@ -1,13 +1,14 @@
 """Founding and growing clusters, and a client that writes all the while."""
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 from . import configs
 from .hosts import PKI, Host, Job, Net, eventually
-from .programs import ETCD_RELEASES, Result, Word
+from .programs import ETCD_RELEASES, Result, Word, etcd_folder
 
 
 def cluster_document(series: str = "3.5", args: Mapping[str, str] | None = None, **local: Any) -> configs.Document:
@@ -50,6 +51,30 @@ def share_ca(source: Host, *hosts: Host) -> None:
 def leader_of(*hosts: Host) -> Host:
     name = eventually("a leader", lambda: [each["name"] for each in hosts[0].status()["members"] if each["leader"]])[0]
     return next(host for host in hosts if host.name == name)
+
+
+def lose_quorum(member: Host, dead_voters: int = 1) -> None:
+    """Adds voters that never start. For more than one, etcd needs `strict-reconfig-check=false`."""
+    for number in range(dead_voters):
+        member.etcdctl("member", "add", f"dead{number}", f"--peer-urls=https://10.77.0.254:{2380 + number}")
+    eventually("the loss of quorum", lambda: not member.status()["quorum"])
+
+
+def save_snapshot(member: Host) -> Path:
+    """Also puts the tool that restores it on the host's PATH."""
+    member.sh(f"ln -sf {etcd_folder('3.5')}/etcdutl /run/testnet/")
+    path = member.net.path("snapshot")
+    member.boot("snapshot", "save", path)
+    return path
+
+
+@contextmanager
+def lock_held(member: Host) -> Iterator[None]:
+    """Holds the cluster's lock, as a command on another node would."""
+    lease = member.etcdctl("lease", "grant", "9000").split()[1]
+    member.etcdctl("put", "/etcdboot/lock", '{"format":1,"node":"other","work":"a long apply"}', "--lease", lease)
+    yield
+    member.etcdctl("lease", "revoke", lease)
 
 
 class Writer:

@@ -42,6 +42,12 @@ def joiner(args: Mapping[str, str] | None = None, local: Mapping[str, Any] | Non
     return {"apiVersion": API, "kind": "JoinConfiguration", "controlPlane": {}, **fields, **etcd_section(args, local)}
 
 
+def dry_run(kind: str) -> Document:
+    """A document of this kind that asks for a dry run, where kubeadm has that field."""
+    asked = {"dryRun": True}
+    return {"apiVersion": API, "kind": kind, **({"node": asked} if kind == "UpgradeConfiguration" else asked)}
+
+
 def dump(*documents: Document) -> str:
     return str(yaml.safe_dump_all(documents, sort_keys=False))
 

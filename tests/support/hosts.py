@@ -1,4 +1,5 @@
 """Throw-away hosts with a real kubelet, on a network of their own; see tests/rig/testnet."""
+import json
 import os
 import shlex
 import signal
@@ -16,6 +17,9 @@ from .programs import BUILD, ETCDBOOT, KUBERNETES, ROOT, TOOLS, Result, Word, et
 TESTNET = ROOT / "tests/rig/testnet"
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
 PKI = "/etc/kubernetes/pki/etcd"
+JOURNAL = "/var/lib/etcdboot/journal.json"
+STATE = "/var/lib/etcdboot/node.json"
+KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
 T = TypeVar("T")
 
 
@@ -74,21 +78,41 @@ class Host:
     def sh(self, script: str, status: int | None = 0) -> str:
         return self.run("bash", "-ec", script, status=status).out
 
-    def boot(self, *words: Word, status: int | None = 0, stdin: str = "") -> Result:
+    def boot(self, *words: Word, status: int | None = 0, stdin: str = "", program: Path = ETCDBOOT) -> Result:
         """Runs etcdboot."""
-        result = self.run(ETCDBOOT, *words, status=None, stdin=stdin)
+        result = self.run(program, *words, status=None, stdin=stdin)
         print(f"{self.name}$ etcdboot {shlex.join(map(str, words))} -> {result.status}\n{result.err}")
         return result.expect(status)
+
+    def fails(self, error_id: str, *words: Word, status: int = 2) -> dict[str, str]:
+        """Runs etcdboot, which must fail with that error."""
+        return self.boot(*words, "-o", "json", status=status).error(error_id)
+
+    def changes(self, *words: Word) -> bool:
+        """Runs etcdboot, and returns its word on whether it changed anything."""
+        changed = self.boot(*words, "-o", "json").json()["changed"]
+        assert isinstance(changed, bool)
+        return changed
 
     def start(self, *words: Word) -> Job:
         return Job(self, [ETCDBOOT, *words])
 
-    def boot_killed(self, step: int, *words: Word) -> Result:
-        """Runs etcdboot, and has it killed just before that step; see tests/e2e/kill_at_step.cpp."""
+    def boot_preloaded(self, settings: list[str], program: Path, *words: Word) -> Result:
+        """The settings are those of tests/e2e/kill_at_step.cpp."""
         preload = f"LD_PRELOAD={BUILD / 'tests/libkill_at_step.so'}"
-        result = self.run("env", preload, f"KILL_AT_STEP={step}", ETCDBOOT, *words, status=None)
-        print(f"{self.name}$ etcdboot {shlex.join(map(str, words))} # step {step} -> {result.status}\n{result.err}")
+        result = self.run("env", preload, *settings, program, *words, status=None)
+        print(f"{self.name}$ {shlex.join(map(str, [*settings, program, *words]))} -> {result.status}\n{result.err}")
         return result
+
+    def boot_killed(self, step: int, *words: Word) -> Result:
+        """Runs etcdboot, and has it killed just before that step."""
+        return self.boot_preloaded([f"KILL_AT_STEP={step}"], ETCDBOOT, *words)
+
+    def cut_short(self, point: str, *words: Word, program: Path = ETCDBOOT, by: int = signal.SIGKILL) -> None:
+        """Runs etcdboot, and has it sent a signal at a point such as "stage starting". It must leave a journal."""
+        result = self.boot_preloaded([f"KILL_AT={point}", f"KILL_SIGNAL={int(by)}"], program, *words)
+        assert result.status in (KILLED if by == signal.SIGKILL else (1,)), f"it did not end at: {point}"
+        assert json.loads(self.read(JOURNAL))["format"] == 1
 
     def etcdctl(self, *words: Word, status: int | None = 0) -> str:
         return self.run(
@@ -101,6 +125,11 @@ class Host:
             *words,
             status=status,
         ).out
+
+    def value(self, key: str) -> str:
+        """The key's value, once this member serves."""
+        eventually(f"{self.name} to serve", lambda: self.etcdctl("get", "none", "-w", "json", status=None))
+        return self.etcdctl("get", key, "--print-value-only").strip()
 
     def url_host(self) -> str:
         return f"[{self.ip}]" if ":" in self.ip else self.ip
@@ -121,6 +150,16 @@ class Host:
         """The id of the running etcd, or ""."""
         return self.run("pgrep", "-x", "etcd", status=None).out.strip()
 
+    def running_flags(self) -> list[str]:
+        return self.sh("tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline").split()
+
+    def fingerprint(self) -> str:
+        """Differs once etcd has restarted, its data has moved, or a file of etcdboot's has changed."""
+        return self.etcd_process() + self.sh(
+            "find /etc/kubernetes /var/lib/etcdboot -type f -exec sha256sum {} + | sort; ls -Ai /var/lib/etcd",
+            status=None,
+        )
+
     def status(self) -> Any:
         return self.run(ETCDBOOT, "status", "-o", "json", status=None).json()
 
@@ -131,6 +170,9 @@ class Host:
         """By name, as etcdctl has them."""
         listed = Result(0, self.etcdctl("member", "list", "-w", "json"), "").json()["members"]
         return {member.get("name", ""): member for member in listed}
+
+    def member_id(self, name: str) -> str:
+        return f"{self.members()[name]['ID']:x}"
 
     def voters(self) -> list[str]:
         members = self.members()

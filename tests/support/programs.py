@@ -39,6 +39,20 @@ class Result:
             assert phrase in self.err, f"stderr lacks {phrase!r}: {shown}"
         return self
 
+    def error(self, *ids: str) -> dict[str, str]:
+        """The error that has one of these ids, from a run with `-o json`."""
+        assert self.out, f"stdout is empty, and stderr is\n{self.err[-5000:]}"
+        errors: list[dict[str, str]] = self.json()["errors"]
+        assert all(error["id"] and error["message"] and "fix" in error for error in errors), errors
+        matches = [error for error in errors if error["id"] in ids]
+        assert matches, f"no error is {' or '.join(ids)}: {errors}"
+        return matches[0]
+
+    def would(self, *words: str) -> bool:
+        """Whether a dry run names a step with all of these words."""
+        steps = [line.partition("would ")[2] for line in self.err.splitlines() if "warning: " not in line]
+        return any(all(word in step for word in words) for step in steps)
+
 
 def run(
     *command: Word,
