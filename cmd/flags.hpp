@@ -1,10 +1,9 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "phases/options.hpp"
+#include "lib/text/strings.hpp"
 
 namespace etcdboot::cmd {
 
@@ -14,7 +13,6 @@ struct Flag {
   /// What its value is called; empty for a switch.
   std::string value;
   std::string help;
-  std::variant<std::string phases::Options::*, Strings phases::Options::*, bool phases::Options::*> target;
   /// Its one-letter form, or "".
   std::string letter = {};
 

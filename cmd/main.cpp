@@ -1,43 +1,28 @@
-#include "cmd/help.hpp"
-#include "cmd/parse.hpp"
-#include "cmd/terminal.hpp"
-#include "phases/run.hpp"
+#include "cmd/run.hpp"
+#include "lib/net/dns.hpp"
+#include "lib/net/http.hpp"
+#include "lib/pki/tls_server.hpp"
 
-namespace etcdboot::cmd {
+namespace etcdboot {
 namespace {
 
-Exit execute(const Strings& arguments, Terminal& terminal) {
-  const auto parsed = parse(arguments);
-  const auto& command = *parsed.command;
-  if (parsed.wants_help || arguments.empty()) {
-    terminal.print(help_text(command, parsed.path));
-    return Exit::ok;
+class RealTransport : public net::Transport {
+ public:
+  std::unique_ptr<net::HttpClient> client(const net::Tls& tls) override { return net::make_curl_client(tls); }
+  std::unique_ptr<Background> serve(const net::Url& listener, const net::Tls& tls,
+                                    const net::Response& reply) override {
+    return pki::serve_tls(listener, tls, reply);
   }
-  if (!command.action) {
-    Strings names;
-    for (const auto& child : command.children) names.push_back(child.name);
-    throw Error(Exit::invalid, "`" + parsed.path + "` needs a command", "add one of " + text::join(names, ", "));
-  }
-  terminal.configure(parsed.options, command.printer);
-  phases::Run run(parsed.options, terminal, text::cut(text::cut(parsed.path, " ").after, " phase").before);
-  const auto report = command.action(run);
-  terminal.report(report.data);
-  return report.status;
-}
+};
 
 }  // namespace
-}  // namespace etcdboot::cmd
+}  // namespace etcdboot
 
 int main(int count, char** words) {
   using namespace etcdboot;
-  cmd::Terminal terminal;
-  try {
-    return static_cast<int>(cmd::execute({words + std::min(count, 1), words + count}, terminal));
-  } catch (const Error& error) {
-    terminal.error(error);
-    return static_cast<int>(error.status());
-  } catch (const std::exception& error) {
-    terminal.notice({true, {}, std::string("etcdboot failed unexpectedly, which is a bug: ") + error.what()});
-    return static_cast<int>(Exit::failed);
-  }
+  auto& streams = cmd::real_streams();
+  RealTransport transport;
+  return static_cast<int>(
+      cmd::run({words + std::min(count, 1), words + count},
+               {host::real_disk(), host::real_system(), real_clock(), net::real_resolver(), transport, streams}));
 }

@@ -93,7 +93,7 @@ void write_manual(const host::Files& files) {
 int main(int count, char** words) {
   try {
     if (count != 2) throw etcdboot::Error("usage: etcdboot_manual DIR");
-    etcdboot::cmd::write_manual(etcdboot::host::Files(words[1]));
+    etcdboot::cmd::write_manual(etcdboot::host::Files(etcdboot::host::real_disk(), words[1]));
     return 0;
   } catch (const std::exception& error) {
     static_cast<void>(std::fprintf(stderr, "%s\n", error.what()));

@@ -6,62 +6,120 @@ namespace etcdboot::cmd {
 namespace {
 
 Error usage_error(const Parsed& parsed, const std::string& what, const std::string& meant = "") {
-  return {Exit::invalid, what, meant.empty() ? "see `" + parsed.path + " --help`" : "did you mean " + meant + "?"};
+  return {Exit::invalid, "Usage", what,
+          meant.empty() ? "see `" + parsed.path + " --help`" : "did you mean " + meant + "?"};
 }
 
-// One flag as `--name` or `--name=value`, from the spellings that kubeadm takes too. It may use up the next word.
-std::string read_flag(const Parsed& parsed, Strings::const_iterator& word, Strings::const_iterator end) {
-  auto parts = text::cut(*word, "=");
-  if (!word->starts_with("--") && word->size() > 2 && !parts.found) {
-    if (const auto* flag = find_flag(word->substr(0, 2)); flag != nullptr && !flag->value.empty())
-      parts = {word->substr(0, 2), word->substr(2), true};
+// The command line with kubeadm's spellings, which CLI11 would not take, written as `--name` or `--name=value`.
+struct Respelled {
+  Strings words;
+  /// What follows `--`.
+  Strings plain_words;
+  /// The flags as they were typed, known or not.
+  Strings flags;
+  /// The first flag that lacks its value.
+  std::string fault;
+  std::string format;
+  bool wants_help = false;
+
+  explicit Respelled(const Strings& typed) {
+    for (auto word = typed.begin(); word != typed.end(); ++word) {
+      if (*word == "--") {
+        plain_words.assign(word + 1, typed.end());
+        return;
+      }
+      if (*word == "--help" || *word == "-h" || (*word == "help" && words.empty())) {
+        wants_help = true;
+      } else if (*word == "--version" || !word->starts_with('-') || *word == "-") {
+        words.push_back(*word == "--version" ? "version" : *word);
+      } else {
+        read_flag(word, typed.end());
+      }
+    }
   }
-  const auto* flag = find_flag(parts.before);
-  if (flag == nullptr) return parts.before;
-  const bool has_next = word + 1 != end;
-  if (flag->name == "v" && !parts.found) return "--v=" + (has_next && text::parse_unsigned(word[1]) ? *++word : "1");
-  if (!flag->value.empty() && !parts.found) {
-    if (!has_next || find_flag(word[1]) != nullptr) throw usage_error(parsed, "--" + flag->name + " needs a value");
-    parts = {"", *++word, true};
+
+  // It may use up the next word.
+  void read_flag(Strings::const_iterator& word, Strings::const_iterator end) {
+    auto parts = text::cut(*word, "=");
+    if (!word->starts_with("--") && word->size() > 2 && !parts.found) {
+      if (const auto* flag = find_flag(word->substr(0, 2)); flag != nullptr && !flag->value.empty())
+        parts = {word->substr(0, 2), word->substr(2), true};
+    }
+    const auto* flag = find_flag(parts.before);
+    const auto name = flag != nullptr ? "--" + flag->name : parts.before;
+    add_once(flags, name);
+    if (flag == nullptr) return;
+    const bool has_next = word + 1 != end;
+    if (flag->name == "v" && !parts.found) {
+      parts = {"", has_next && text::parse_unsigned(word[1]) ? *++word : "1", true};
+    } else if (!flag->value.empty() && !parts.found && has_next && find_flag(word[1]) == nullptr) {
+      parts = {"", *++word, true};
+    }
+    if (fault.empty() && !flag->value.empty() && !parts.found) fault = name + " needs a value";
+    // An unset shell variable must not quietly turn --rootfs or --config off.
+    if (fault.empty() && parts.after.empty() && (flag->value == "DIR" || flag->value == "FILE"))
+      fault = name + " has an empty value";
+    if (flag->name == "output" && !parts.after.empty()) format = parts.after;
+    if (!parts.after.empty()) words.push_back(name + "=" + parts.after);
+    if (flag->value.empty() && !parts.found) words.push_back(name);
   }
-  // An unset shell variable must not quietly turn --rootfs or --config off.
-  if (parts.found && parts.after.empty() && (flag->value == "DIR" || flag->value == "FILE"))
-    throw usage_error(parsed, "--" + flag->name + " has an empty value");
-  return "--" + flag->name + (parts.found ? "=" + parts.after : "");
+};
+
+// A command's subcommands are made when it is reached, since making the whole tree takes as long as a render.
+void add_subcommands(CLI::App& app, const Command& command, Parsed& parsed) {
+  app.require_subcommand(0, 1);
+  for (const auto& child : command.children) {
+    auto* sub = app.add_subcommand(child.name);
+    for (const auto& alias : child.aliases) sub->alias(alias);
+    sub->preparse_callback([sub, &child, &parsed](std::size_t /*left*/) {
+      parsed.command = &child;
+      parsed.path += " " + child.name;
+      add_subcommands(*sub, child, parsed);
+    });
+  }
 }
 
-void parse_flags(Parsed& parsed, Strings flags) {
+// Flags stand anywhere, so they all belong to the root, and the command's own are told apart afterwards.
+void parse_words(const Respelled& typed, Parsed& parsed) {
   CLI::App app;
   app.set_help_flag();
-  Strings names;
-  for (const auto* flag : parsed.command->accepted_flags()) {
-    const auto& name = names.emplace_back("--" + flag->name);
-    auto& options = parsed.options;
-    if (const auto* one = std::get_if<0>(&flag->target))
-      app.add_option(name, options.**one)->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    if (const auto* many = std::get_if<1>(&flag->target)) app.add_option(name, options.**many)->allow_extra_args(false);
-    if (const auto* on = std::get_if<2>(&flag->target)) app.add_flag(name, options.**on);
+  app.fallthrough()->allow_extras();
+  std::map<std::string, Strings> values;
+  std::map<std::string, bool> switches;
+  for (const auto& name : typed.flags) {
+    const auto* flag = find_flag(name);
+    if (flag != nullptr && flag->value.empty()) app.add_flag(name, switches[flag->name]);
+    if (flag != nullptr && !flag->value.empty()) app.add_option(name, values[flag->name])->allow_extra_args(false);
   }
-  for (const auto& flag : flags) {
-    const auto name = text::cut(flag, "=").before;
-    if (!contains(names, name))
-      throw usage_error(parsed, "`" + parsed.path + "` has no flag " + text::quote(name), text::closest(name, names));
-  }
-  std::erase_if(flags, [](const std::string& flag) { return flag.find('=') + 1 == flag.size(); });
-  std::reverse(flags.begin(), flags.end());
+  add_subcommands(app, command_tree(), parsed);
   try {
-    app.parse(flags);
+    app.parse(Strings(typed.words.rbegin(), typed.words.rend()));
   } catch (const CLI::Error& error) {
     throw usage_error(parsed, text::cut(error.what(), " = ").before);
   }
-  if (!contains(Strings{"", "text", "json", "yaml"}, parsed.options.output))
-    throw Error(Exit::invalid, "-o " + text::quote(parsed.options.output) + " is not a format",
+  auto& arguments = parsed.arguments = {app.remaining(true), std::move(values), parsed.command->phase};
+  append(arguments.words, typed.plain_words);
+  std::erase_if(arguments.flags, [](const auto& flag) { return flag.second.empty(); });
+  for (const auto& [name, is_on] : switches) {
+    if (is_on) arguments.flags[name] = {"true"};
+  }
+}
+
+void check_flags(const Respelled& typed, const Parsed& parsed) {
+  Strings names;
+  for (const auto* flag : parsed.command->accepted_flags()) names.push_back("--" + flag->name);
+  for (const auto& name : typed.flags) {
+    if (!contains(names, name))
+      throw usage_error(parsed, "`" + parsed.path + "` has no flag " + text::quote(name), text::closest(name, names));
+  }
+  if (!contains(Strings{"", "text", "json", "yaml"}, typed.format))
+    throw Error(Exit::invalid, "Usage", "-o " + text::quote(typed.format) + " is not a format",
                 "write text, json or yaml");
 }
 
 void check_words(const Parsed& parsed) {
   const auto& command = *parsed.command;
-  const auto& words = parsed.options.words;
+  const auto& words = parsed.arguments.words;
   const auto wanted = text::words(command.arguments);
   if (words.size() > wanted.size() && !text::has(command.arguments, "...")) {
     Strings names;
@@ -77,34 +135,19 @@ void check_words(const Parsed& parsed) {
 
 }  // namespace
 
-Parsed parse(const Strings& arguments) {
-  Parsed parsed{&command_tree(), command_tree().name, false, {}};
-  auto& words = parsed.options.words;
-  Strings flags;
-  bool flags_have_ended = false;
-  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-    const bool is_flag = word->starts_with('-') && word->size() > 1 && !flags_have_ended;
-    const auto* child = words.empty() ? parsed.command->child(*word == "--version" ? "version" : *word) : nullptr;
-    if (child != nullptr) {
-      parsed.command = child;
-      parsed.path += " " + child->name;
-    } else if (is_flag ? *word == "--help" || *word == "-h"
-                       : *word == "help" && words.empty() && parsed.command->arguments.empty()) {
-      parsed.wants_help = true;
-    } else if (*word == "--" && is_flag) {
-      flags_have_ended = true;
-    } else if (is_flag) {
-      flags.push_back(read_flag(parsed, word, arguments.end()));
-    } else {
-      words.push_back(*word);
-    }
-  }
+Parsed parse(const Strings& words) {
+  const Respelled typed(words);
+  Parsed parsed{&command_tree(), command_tree().name, typed.wants_help, {}};
+  parse_words(typed, parsed);
+  if (!typed.fault.empty()) throw usage_error(parsed, typed.fault);
+  const auto& rest = parsed.arguments.words;
+  if (!rest.empty() && rest.front() == "help" && parsed.command->arguments.empty()) parsed.wants_help = true;
   if (parsed.wants_help) return parsed;
   check_words(parsed);
-  if (!parsed.command->action) return parsed;
-  parse_flags(parsed, std::move(flags));
-  parsed.options.phase = parsed.command->phase;
+  if (parsed.command->action) check_flags(typed, parsed);
   return parsed;
 }
+
+std::string format_in(const Strings& words) { return Respelled(words).format; }
 
 }  // namespace etcdboot::cmd

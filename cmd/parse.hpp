@@ -9,10 +9,12 @@ struct Parsed {
   /// Such as "etcdboot member list".
   std::string path;
   bool wants_help = false;
-  phases::Options options;
+  Arguments arguments;
 };
 
 /// Throws an invalid-usage Error. It never quotes a flag's value, which may be a secret.
-Parsed parse(const Strings& arguments);
+Parsed parse(const Strings& words);
+/// The value of `-o`, even if the rest cannot be parsed.
+std::string format_in(const Strings& words);
 
 }  // namespace etcdboot::cmd

@@ -147,7 +147,7 @@ std::string print_expiry(const Value& report) {
 }
 
 std::string print_saved(const Value& report) {
-  return fmt::format("Saved {} ({}) from {}; its digest holds.\n", report["file"].str(), size_in(report["bytes"]),
+  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", report["file"].str(), size_in(report["bytes"]),
                      report["endpoint"].str());
 }
 
@@ -157,7 +157,7 @@ std::string print_snapshot(const Value& report) {
     names.push_back(member["name"].str().empty() ? joined(member["peerURLs"]) : member["name"].str());
   return table({{"file", report["file"].str()},
                 {"size", size_in(report["bytes"])},
-                {"sha256", report["sha256"].str().empty() ? "none" : report["sha256"].str() + " (holds)"},
+                {"sha256", report["sha256"].str().empty() ? "none" : report["sha256"].str() + " (matches)"},
                 {"revision", report["revision"].str()},
                 {"keys", report["keys"].str()},
                 {"etcd", report["clusterVersion"].str()},

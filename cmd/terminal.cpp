@@ -1,10 +1,7 @@
 #include "cmd/terminal.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <unistd.h>
 
-#include <cstdio>
 #include <utility>
 
 #include "cmd/print.hpp"
@@ -14,21 +11,15 @@
 namespace etcdboot::cmd {
 namespace {
 
-// A message that cannot be shown must not stop a change to the cluster half-way.
-void write_error_stream(const std::string& text) {
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
-}
-
-// One byte at a time, so that a signal can end the wait.
-std::string read_answer() {
-  std::string answer;
-  for (char byte = 0; byte != '\n' && answer.size() < 100; check_interrupt()) {
-    pollfd input{STDIN_FILENO, POLLIN, 0};
-    if (::poll(&input, 1, 100) <= 0) continue;
-    if (::read(STDIN_FILENO, &byte, 1) != 1) break;
-    answer += byte;
+doc::Value describe_errors(const std::vector<Problem>& problems, Exit status) {
+  const auto* usual_id = status == Exit::invalid ? "InvalidInput" : status == Exit::preflight ? "Refused" : "Failed";
+  auto list = doc::Value::list();
+  for (const auto& problem : problems) {
+    list.push(doc::Value::map({{"id", problem.id.empty() ? usual_id : problem.id},
+                               {"message", without_secrets(problem.str())},
+                               {"fix", without_secrets(problem.fix)}}));
   }
-  return answer;
+  return list;
 }
 
 }  // namespace
@@ -51,20 +42,23 @@ std::string without_secrets(std::string text) {
   return text;
 }
 
-void Terminal::configure(const phases::Options& options, Printer printer) {
-  format_ = options.output;
+Terminal::Terminal(Streams& streams, const Clock& clock, std::string format)
+    : streams_(streams), clock_(clock), format_(std::move(format)), next_bar_(clock, 0s) {}
+
+void Terminal::configure(Printer printer, bool is_verbose) {
   printer_ = printer;
-  is_verbose_ = !options.verbosity.empty() && options.verbosity != "0";
+  is_verbose_ = is_verbose;
 }
 
 void Terminal::tell(const std::string& line) {
-  write_error_stream((std::exchange(shows_bar_, false) ? "\n" : "") + text::printable(without_secrets(line)) + "\n");
+  streams_.write_message((std::exchange(shows_bar_, false) ? "\n" : "") + text::printable(without_secrets(line)) +
+                         "\n");
 }
 
-void Terminal::step(const std::string& phase, const std::string& text) { tell("[" + phase + "] " + text); }
+void Terminal::step(const std::string& text) { tell("[" + phase_ + "] " + text); }
 
-void Terminal::detail(const std::string& phase, const std::string& text) {
-  if (is_verbose_) step(phase, text);
+void Terminal::detail(const std::string& text) {
+  if (is_verbose_) step(text);
 }
 
 void Terminal::notice(const Notice& notice) {
@@ -73,45 +67,53 @@ void Terminal::notice(const Notice& notice) {
 
 void Terminal::progress(std::uint64_t done, std::uint64_t total) {
   if ((done != total && !next_bar_.has_passed()) || total == 0) return;
-  next_bar_ = Deadline(100ms);
-  if (::isatty(STDERR_FILENO) == 0) return;
+  next_bar_ = Deadline(clock_, 100ms);
+  if (!streams_.shows_progress()) return;
   constexpr std::uint64_t width = 30;
-  write_error_stream(fmt::format("\r[{:<30}] {:>3}%  {} of {}\x1b[K", std::string(done * width / total, '='),
-                                 done * 100 / total, text::format_size(done), text::format_size(total)));
+  streams_.write_message(fmt::format("\r[{:<30}] {:>3}%  {} of {}\x1b[K", std::string(done * width / total, '='),
+                                     done * 100 / total, text::format_size(done), text::format_size(total)));
   shows_bar_ = true;
 }
 
-void Terminal::preview(const doc::Value& report) {
-  if (format_ == "json" || format_ == "yaml") return;
-  this->report(report);
-  has_previewed_ = true;
-}
-
 bool Terminal::confirm(const std::string& question) {
-  write_error_stream(text::printable(question) + " [y/N] ");
-  const auto answer = text::lower(text::trim(read_answer()));
-  if (::isatty(STDIN_FILENO) == 0) write_error_stream("\n");
+  streams_.write_message(text::printable(question) + " [y/N] ");
+  const auto answer = text::lower(text::trim(streams_.read_answer()));
   return answer == "y" || answer == "yes";
 }
 
-void Terminal::report(const doc::Value& report) {
+void Terminal::preview(const Output& output) {
+  if (format_ == "json" || format_ == "yaml") return;
+  print(printer_(output.data));
+  has_previewed_ = true;
+}
+
+void Terminal::print(const Output& output) {
   if (has_previewed_) return;
-  print(format_ == "json"                             ? doc::to_json(report)
-        : format_ == "yaml" && printer_ != print_text ? doc::to_yaml(report)
-                                                      : printer_(report));
+  if (!prints_json() && (format_ != "yaml" || printer_ == print_text)) return print(printer_(output.data));
+  auto data = output.data;
+  if (output.outcome && (prints_json() || !output.is_document)) {
+    data.slot("changed") = output.outcome->changed;
+    data.slot("dryRun") = output.outcome->dry_run;
+  }
+  if (!output.errors.empty()) data.slot("errors") = describe_errors(output.errors, output.status);
+  print(prints_json() ? doc::to_json(data) : doc::to_yaml(data));
 }
 
 void Terminal::print(const std::string& text) {
-  if (std::exchange(shows_bar_, false)) write_error_stream("\n");
-  const auto safe = text::printable(text, true);
-  if (std::fwrite(safe.data(), 1, safe.size(), stdout) != safe.size() || std::fflush(stdout) != 0)
-    throw system_failure("write to standard output");
+  if (std::exchange(shows_bar_, false)) streams_.write_message("\n");
+  streams_.write_output(text::printable(text, true));
 }
 
-void Terminal::error(const Error& error) {
+void Terminal::print(const Error& error) {
   for (const auto& problem : error.problems()) {
     tell((problem.is_sequel ? "" : "error: ") + problem.str());
     if (!problem.fix.empty()) tell("  fix: " + problem.fix);
+  }
+  try {
+    if (prints_json())
+      print(doc::to_json(doc::Value::map({{"errors", describe_errors(error.problems(), error.status())}})));
+  } catch (const Error&) {
+    // Stdout may be what has failed, and stderr has told of it.
   }
 }
 

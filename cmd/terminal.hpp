@@ -1,37 +1,46 @@
 #pragma once
 
-#include "cmd/tree.hpp"
-#include "lib/diag/interrupt.hpp"
-#include "phases/console.hpp"
+#include "cmd/output.hpp"
+#include "cmd/streams.hpp"
+#include "lib/diag/clock.hpp"
+#include "lib/diag/events.hpp"
 
 namespace etcdboot::cmd {
 
 /// Results go to stdout, and all else to stderr. No text reaches either with a control character in it.
-class Terminal : public phases::Console {
+class Terminal : public Events {
  public:
-  void configure(const phases::Options& options, Printer printer);
+  /// `format` is the value of `-o`.
+  Terminal(Streams& streams, const Clock& clock, std::string format);
+  void configure(Printer printer, bool is_verbose);
+  bool prints_json() const { return format_ == "json"; }
 
-  void step(const std::string& phase, const std::string& text) override;
-  void detail(const std::string& phase, const std::string& text) override;
+  void enter_phase(const std::string& name) override { phase_ = name; }
+  void step(const std::string& text) override;
+  void detail(const std::string& text) override;
   void notice(const Notice& notice) override;
   void progress(std::uint64_t done, std::uint64_t total) override;
-  void preview(const doc::Value& report) override;
   bool confirm(const std::string& question) override;
 
-  void report(const doc::Value& report);
-  void error(const Error& error);
-  /// Writes to stdout. Throws if that fails.
+  /// As text, shows the report early, for the user to decide on, and not again at the end.
+  void preview(const Output& output);
+  /// These two throw if stdout cannot be written.
+  void print(const Output& output);
   void print(const std::string& text);
+  void print(const Error& error);
 
  private:
   void tell(const std::string& line);
 
+  Streams& streams_;
+  const Clock& clock_;
   std::string format_;
+  std::string phase_;
   Printer printer_ = nullptr;
   bool is_verbose_ = false;
   bool has_previewed_ = false;
   bool shows_bar_ = false;
-  Deadline next_bar_{0s};
+  Deadline next_bar_;
 };
 
 /// `text` with all that has the shape of a bootstrap token or a certificate key blanked out, wherever it was typed.

@@ -7,13 +7,11 @@
 #include "lib/doc/json.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/pki/issue.hpp"
-#include "phases/run.hpp"
+#include "phases/commands/init.hpp"
+#include "phases/commands/join.hpp"
 
 namespace etcdboot::cmd {
 namespace {
-
-using phases::Report;
-using phases::Run;
 
 constexpr const char* render_flags =
     "config etcd-arg patches node-name advertise-address apiserver-advertise-address cert-dir image-repository "
@@ -40,7 +38,7 @@ void add_phase(Command& phases, const Command& whole, const std::string& name, c
   group.children.push_back(leaf(parts.after, name, help));
 }
 
-Command with_phases(Command whole, const std::vector<phases::PhaseInfo>& list) {
+Command with_phases(Command whole, const std::vector<phases::Phase>& list) {
   Command phases{"phase", "Run one phase of " + whole.name};
   for (const auto& phase : list) {
     add_phase(phases, whole, phase.name, phase.help);
@@ -59,7 +57,7 @@ Command init_command() {
        "Founds a cluster of one member, or of several from initial-cluster or discovery-srv; every founder then runs "
        "the same command with the same CA. "
        "It is safe to run at every boot: on a member it changes nothing, and on a wiped one it refuses.",
-       "--config cluster.yaml", with_render("dry-run skip-phases timeout") + kubeadm_flags, phases::init, print_init},
+       "--config cluster.yaml", with_render("dry-run skip-phases timeout") + kubeadm_flags, run_init, print_init},
       phases::init_phases());
 }
 
@@ -76,7 +74,7 @@ Command join_command() {
            "discovery-token-unsafe-skip-ca-verification certificate-key discovery-file endpoints dry-run skip-phases "
            "timeout") +
            kubeadm_flags,
-       phases::join, print_join},
+       run_join, print_join},
       phases::join_phases());
 }
 
@@ -87,8 +85,8 @@ Command text_command(const char* name, const char* summary, std::function<std::s
           "",
           "",
           "",
-          [text = std::move(text)](Run&) {
-            return Report{doc::Value::map({{"text", text()}})};
+          [text = std::move(text)](const Call&) {
+            return Output{doc::Value::map({{"text", text()}})};
           },
           print_text,
           {},
@@ -98,12 +96,12 @@ Command text_command(const char* name, const char* summary, std::function<std::s
 Command config_command() {
   auto print = text_command("print", "Print a commented starter file, or the schema", [] { return init_starter; });
   print.example = "> cluster.yaml";
-  const auto schema = [](Run&) {
+  const auto schema = [](const Call&) {
     auto names = flags::names_in({});
     std::erase_if(names, [](const std::string& name) {
       return name.starts_with(flags::gate_prefix) || name.starts_with("test.");
     });
-    return Report{config::schema(names, pki::algorithms())};
+    return Output{config::schema(names, pki::algorithms())};
   };
   print.children = {text_command("init", "A starter file for init", [] { return init_starter; }, {"init-defaults"}),
                     text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
@@ -114,19 +112,19 @@ Command config_command() {
       {"validate", "Report every problem in a config", "",
        "Renders the files for init, for join or for both, as their documents suggest. With no file it checks this "
        "node's member.",
-       "--config cluster.yaml", with_render("join"), phases::validate_config, print_validation},
+       "--config cluster.yaml", with_render("join"), run_config_validate, print_validation},
       {"explain", "Show each final flag, where it came from and what it displaced", "",
        "On a member it explains what apply would render, with any files on top. Elsewhere, and for files that name "
        "another node, it explains the files alone.",
-       "--config cluster.yaml", with_render("join endpoints timeout"), phases::explain_config, print_explanation},
+       "--config cluster.yaml", with_render("join endpoints timeout"), run_config_explain, print_explanation},
       std::move(print),
-      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""),
-       phases::view_config, print_yaml},
+      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""), run_config_view,
+       print_yaml},
       {"upload", "Merge a ClusterConfiguration into the stored config", "",
        "It changes only what the file names, and is refused if the result would not render for a member. It restarts "
        "nothing: run apply on each node.",
        "--config change.yaml", with_cluster("config etcd-arg replace dry-run ignore-preflight-errors"),
-       phases::upload_config, print_upload}};
+       run_config_upload, print_upload}};
   return config;
 }
 
@@ -139,34 +137,34 @@ Command group(const char* name, const char* summary, std::vector<Command> childr
 Command member_command() {
   return group(
       "member", "List and remove members",
-      {{"list", "List the members", "", "", "", with_cluster(""), phases::list_members, print_members},
+      {{"list", "List the members", "", "", "", with_cluster(""), run_member_list, print_members},
        {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
         "Leadership moves away first. This revokes nothing: the node's certificates stay valid until they expire.",
-        "cp3", with_cluster("dry-run force"), phases::remove_member, print_nothing}});
+        "cp3", with_cluster("dry-run force"), run_member_remove, print_nothing}});
 }
 
 Command certs_command() {
   return group("certs", "Check and renew this node's certificates",
                {{"check-expiration", "Show when each certificate ends", "",
                  "The exit status is 1 if one is missing, has expired, or ends within --warn-within.",
-                 "--warn-within 30d", "warn-within config cert-dir", phases::check_expiration, print_expiry},
+                 "--warn-within 30d", "warn-within config cert-dir", run_certs_check, print_expiry},
                 {"renew", "Renew certificates, keeping their keys and SANs", "[NAME...]",
                  "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
                  "key renews from a fresh invite. The CA is never renewed.",
-                 "all", "invite force dry-run config cert-dir", phases::renew_certificates, print_expiry}});
+                 "all", "invite force dry-run config cert-dir", run_certs_renew, print_expiry}});
 }
 
 Command snapshot_command() {
   return group("snapshot", "Back up and restore",
                {{"save", "Save a snapshot of the database", "FILE",
-                 "An earlier file of that name is replaced only once the new one's digest holds.", "backup.db",
-                 with_cluster(""), phases::save_snapshot, print_saved},
+                 "An earlier file of that name is replaced only once the new one's checksum matches.", "backup.db",
+                 with_cluster(""), run_snapshot_save, print_saved},
                 {"status", "Check a snapshot file, offline", "FILE", "", "backup.db", "skip-hash-check",
-                 phases::snapshot_status, print_snapshot},
+                 run_snapshot_status, print_snapshot},
                 {"restore", "Found a one-member cluster from a snapshot", "FILE",
                  "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
                  "The other nodes then reset and join.",
-                 "backup.db", with_render("invite skip-hash-check force dry-run timeout"), phases::restore_snapshot,
+                 "backup.db", with_render("invite skip-hash-check force dry-run timeout"), run_snapshot_restore,
                  print_refounded}});
 }
 
@@ -186,35 +184,36 @@ Command build_tree() {
            "member's, to replace it or renew its certificates. "
            "An invite is an administrator's credential: it reads and writes all of etcd until it expires.",
            "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
-           phases::invite, print_invite},
+           run_invite, print_invite},
           join_command(),
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy or an alarm is raised.", "-o json", with_cluster(""),
-           phases::status, print_status},
+           run_status, print_status},
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
            "difference. One node restarts at a time, and only if the rest keep quorum. "
            "If the new process does not become healthy, the old manifest comes back.",
            "--etcd-arg quota-backend-bytes=8589934592", with_render("forget invite local force dry-run timeout"),
-           phases::apply, print_changes},
+           run_apply, print_changes},
           member_command(),
           config_command(),
           certs_command(),
           snapshot_command(),
           {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",
-           "One member at a time, the leader last.", "--compact", with_cluster("compact dry-run force"), phases::defrag,
-           print_defrag},
+           "One member at a time, the leader last, under the cluster's lock.", "--compact",
+           with_cluster("compact dry-run force"), run_defrag, print_defrag},
           {"recover", "Make a survivor that has lost quorum a one-member cluster", "",
-           "It works on a copy of the data, and sets the original aside. It refuses while there is quorum.", "--force",
-           with_render("invite force dry-run timeout"), phases::recover, print_refounded},
+           "It works on a copy of the data, and sets the original aside. It refuses while a majority of the voters "
+           "answers, or may be alive.",
+           "--force", with_render("invite force dry-run timeout"), run_recover, print_refounded},
           {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
            "Nothing is deleted without --purge. The last voter needs --local.", "--force",
            "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
-           phases::reset, print_nothing},
+           run_reset, print_nothing},
           completion_command(),
           {"version", "Print the version", "", "", "", "",
-           [](Run&) {
-             return Report{doc::Value::map({{"version", program_version}})};
+           [](const Call&) {
+             return Output{doc::Value::map({{"version", program_version}})};
            },
            print_version},
       });

@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "cmd/actions.hpp"
 #include "cmd/flags.hpp"
-#include "phases/commands.hpp"
 
 namespace etcdboot::cmd {
 
-using Action = std::function<phases::Report(phases::Run&)>;
-/// A report as text.
-using Printer = std::string (*)(const doc::Value&);
+using Action = std::function<Output(const Call&)>;
 
 /// A node of the command tree, from which parsing, help, man pages and completion all follow.
 struct Command {

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* invite_kind = "EtcdbootInvite";
 
-std::string certificate_fault(const pki::Bundle& bundle) {
+std::string certificate_fault(const pki::Bundle& bundle, std::time_t now) {
   for (const auto& each : pki::roles) {
     const auto& pair = bundle[each.role];
     const auto certificate = pki::Certificate::parse(pair.certificate);
@@ -21,7 +21,7 @@ std::string certificate_fault(const pki::Bundle& bundle) {
          (pki::key_matches(pair) && pki::is_signed_by(pair.certificate, bundle[pki::Role::ca].certificate)));
     if (!is_sound)
       return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", each.name);
-    if (certificate->has_expired())
+    if (certificate->has_expired(now))
       return fmt::format("the invite has expired: its certificate {} ended on {}", each.name,
                          text::format_time(certificate->not_after));
   }
@@ -47,7 +47,7 @@ std::string Invite::serialize() const {
   return doc::to_json(json);
 }
 
-Invite Invite::parse(std::string_view bytes, const std::string& source) {
+Invite Invite::parse(std::string_view bytes, const std::string& source, std::time_t now) {
   const auto refusal =
       [&](const std::string& what,
           const char* fix = "copy it again, or make a new one with `etcdboot invite` on a node that has the CA key") {
@@ -73,7 +73,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source) {
       invite.endpoints.empty()) {
     throw refusal("the invite is damaged: it lacks a name, an address or an endpoint");
   }
-  if (const auto fault = certificate_fault(invite.certificates); !fault.empty()) throw refusal(fault);
+  if (const auto fault = certificate_fault(invite.certificates, now); !fault.empty()) throw refusal(fault);
   return invite;
 }
 

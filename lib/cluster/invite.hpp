@@ -22,7 +22,7 @@ struct Invite {
 
   std::string serialize() const;
   /// Throws an invalid-input Error that names `source` if the file is cut, or its certificates are unsound or expired.
-  static Invite parse(std::string_view bytes, const std::string& source);
+  static Invite parse(std::string_view bytes, const std::string& source, std::time_t now);
 };
 
 }  // namespace etcdboot::cluster

@@ -19,59 +19,77 @@ std::optional<Holder> holder_of(const etcd::KeyValue& key) {
 
 }  // namespace
 
-std::optional<Holder> lock_holder(etcd::Client& client) { return holder_of(client.get(lock_key)); }
-
-Lock::Lock(etcd::Client& client, const Holder& holder, Duration patience, const OnWait& on_wait) : client_(client) {
-  while (!etcd::retrying(patience, [&] { return try_take(holder, on_wait); })) pause_for(100ms);
-  endpoints_ = client.endpoints();
-  keeper_ = std::thread([this] { keep_alive(); });
+std::optional<Holder> lock_holder(etcd::Client& client) {
+  try {
+    return holder_of(client.last_known_value(lock_key));
+  } catch (const etcd::Failure&) {
+    return std::nullopt;
+  }
 }
 
-bool Lock::try_take(const Holder& holder, const OnWait& on_wait) {
+void free_abandoned_lock(etcd::Client& client, const std::string& node) {
+  const auto key = client.get(lock_key);
+  if (const auto holder = holder_of(key); holder && holder->node == node) client.revoke_lease(key.lease);
+}
+
+Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout)
+    : client_(client.at(client.endpoints())), renewer_(client.at(client.endpoints())) {
+  auto& clock = client_.network().clock;
+  await(clock, events, timeout, [&]() -> std::optional<Pending> {
+    try {
+      return try_take(holder);
+    } catch (const etcd::Failure& failure) {
+      if (!failure.is_passing() && failure.cause() != etcd::Cause::not_found) throw;
+      return Pending{"the cluster to give its lock", 0, 0, failure.what(), "see `etcdboot status`", "LockTimeout"};
+    }
+  });
+  renewer_.use(client_.endpoints());
+  renewal_ = clock.repeat(renewal_interval, [this] { renew(); });
+}
+
+std::optional<Pending> Lock::try_take(const Holder& holder) {
   const auto key = client_.get(lock_key);
+  Pending busy{"the cluster's lock", 1, key.revision, "", "run the command again when that work is done",
+               "LockTimeout"};
   if (const auto other = holder_of(key); other && other->node != holder.node) {
-    on_wait("the cluster's lock, which " + other->work + " holds");
-    return false;
+    busy.what += ", which " + other->work + " holds";
+    client_.network().clock.pause(75ms);
+    return busy;
   }
   lease_ = client_.grant_lease(lease_life);
   const auto value = doc::Value::map({{"format", 1}, {"node", holder.node}, {"work", holder.work}});
-  return client_.put_if(lock_key, key.revision, doc::to_json(value), lease_);
+  return client_.put_if(lock_key, key.revision, doc::to_json(value), lease_) ? std::nullopt : std::optional(busy);
 }
 
-void Lock::keep_alive() {
-  etcd::Client client({}, client_.tls());
-  std::unique_lock guard(mutex_);
-  while (!released_.wait_for(guard, renewal_interval, [this] { return is_released_; })) {
-    client.use(std::exchange(endpoints_, {}));
-    guard.unlock();
-    try {
-      client.renew_lease(lease_);
-    } catch (const Error&) {
-      // The next round tries again, and `confirm` tells if that came too late.
-    }
-    guard.lock();
+void Lock::renew() {
+  {
+    const std::lock_guard guard(mutex_);
+    renewer_.use(std::exchange(new_endpoints_, {}));
+  }
+  try {
+    renewer_.renew_lease(lease_);
+  } catch (const Error&) {
+    // The next round tries again, and `confirm` tells if that came too late.
   }
 }
 
 void Lock::confirm() {
-  if (etcd::retrying(10s, [&] { return client_.get(lock_key); }).lease == lease_) return;
-  throw Error("the cluster's lock was lost, as etcd could not be reached to renew it", "run the command again");
+  // The renewal gives the step that follows a whole lease.
+  const auto is_ours = [&] { return client_.renew_lease(lease_) && client_.get(lock_key).lease == lease_; };
+  if (etcd::retrying(client_, 10s, is_ours)) return;
+  throw Error(Exit::failed, "LockLost", "the cluster's lock was lost, as etcd could not be reached to renew it",
+              "run the command again");
 }
 
 void Lock::use(const net::Urls& endpoints) {
   client_.use(endpoints);
   const std::lock_guard guard(mutex_);
-  endpoints_ = endpoints;
+  new_endpoints_ = endpoints;
 }
 
 Lock::~Lock() {
-  {
-    const std::lock_guard guard(mutex_);
-    is_released_ = true;
-  }
-  released_.notify_one();
-  keeper_.join();
-  const HoldSignals hold;
+  const HoldCancellation hold(client_.network().clock.cancellation);
+  renewal_.reset();
   try {
     client_.revoke_lease(lease_);
   } catch (const Error&) {

@@ -1,12 +1,10 @@
 #pragma once
 
-#include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
+#include "lib/diag/wait.hpp"
 #include "lib/etcd/client.hpp"
 
 namespace etcdboot::cluster {
@@ -16,21 +14,21 @@ constexpr const char* lock_key = "/etcdboot/lock";
 struct Holder {
   /// The same for every run on one node, so that it can take its lock back after a kill.
   std::string node;
-  /// Such as "join on cp2".
+  /// Such as "the join of cp2".
   std::string work;
 };
 
-/// Who has the lock now.
+/// Who has the lock, as some member last heard: this works without quorum. Nothing also if no member tells.
 std::optional<Holder> lock_holder(etcd::Client& client);
+/// Frees the lock if `node` has it, which it then had when it was killed.
+void free_abandoned_lock(etcd::Client& client, const std::string& node);
 
-/// The cluster's one lock, which covers every restart, promote, remove and address change. It is a key on a lease that
-/// a thread renews, so it frees itself when its holder dies.
+/// The cluster's one lock, which covers all that stalls a voter or changes the member list. It is a key on a lease that
+/// is renewed in the background, so it frees itself when its holder dies.
 class Lock {
  public:
-  using OnWait = std::function<void(const std::string& what)>;
-
-  /// Waits while a live holder has it, and for up to `patience` while etcd does not answer.
-  Lock(etcd::Client& client, const Holder& holder, Duration patience, const OnWait& on_wait);
+  /// Waits until it is free. Throws once `timeout` passes with no change of holder, and a Failure under an alarm.
+  Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout);
   ~Lock();
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
@@ -41,16 +39,16 @@ class Lock {
   void use(const net::Urls& endpoints);
 
  private:
-  bool try_take(const Holder& holder, const OnWait& on_wait);
-  void keep_alive();
+  std::optional<Pending> try_take(const Holder& holder);
+  void renew();
 
-  etcd::Client& client_;
+  etcd::Client client_;
+  etcd::Client renewer_;
   std::uint64_t lease_ = 0;
   std::mutex mutex_;
-  std::condition_variable released_;
-  bool is_released_ = false;
-  net::Urls endpoints_;
-  std::thread keeper_;
+  /// For the renewer to take up.
+  net::Urls new_endpoints_;
+  std::unique_ptr<Background> renewal_;
 };
 
 }  // namespace etcdboot::cluster

@@ -1,149 +1,237 @@
 #include "lib/cluster/survey.hpp"
 
-#include <future>
+#include "lib/etcd/peer.hpp"
 
 namespace etcdboot::cluster {
 namespace {
 
-// Under kubeadm a member may advertise loopback, or the first node's URL. Its peer host is then the better guess.
-net::Urls places_to_ask(const etcd::Member& member) {
+using etcd::Cause;
+
+net::Urls places_to_ask(const etcd::Member& member, const etcd::Client& client) {
   auto places = member.client_urls;
+  // Under kubeadm a member may advertise loopback, or the first node's URL. Its peer host is then the better guess.
   for (const auto& url : member.client_urls) {
     for (const auto& peer : member.peer_urls) {
       if (url.ip() && peer.ip()) add_once(places, {url.scheme, peer.host, url.port});
     }
   }
+  // A member whose address has changed, or that stands behind NAT, may answer only where the list came from.
+  if (member.has_started() && !client.endpoints().empty()) add_once(places, client.endpoints().front());
   return places;
 }
 
-MemberHealth examine(const etcd::Member& member, etcd::Id cluster_id, const net::Urls& places, const net::Tls& tls) {
-  MemberHealth seat{member};
-  for (const auto& place : places) {
+void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Client& model) {
+  const auto& member = health.member;
+  for (const auto& place : places_to_ask(member, model)) {
     try {
-      etcd::Client client({place}, tls);
+      auto client = model.at({place});
       const auto status = client.status();
       if (status.member_id != member.id || (cluster_id != 0 && status.cluster_id != cluster_id))
-        throw etcd::Failure(etcd::Cause::other, place.str() + " is another member");
-      seat = {member, status, place};
-      if (status.leader == 0) return {member, status, place, "it has no leader"};
-      if (!member.is_learner) client.get("health");
-      return seat;
+        throw etcd::Failure(Cause::other_cluster, place.str() + " is another member");
+      health = {member, status, place, "", Presence::alive};
+      if (status.leader == 0) throw etcd::Failure(Cause::no_leader, "it has no leader");
+      if (member.is_learner) return;
+      client.get("health");
+      health.presence = Presence::voting;
+      return;
     } catch (const etcd::Failure& failure) {
-      if (seat.fault.empty()) seat.fault = text::replace_all(failure.what(), "cannot reach etcd: ", "");
-      if (seat.status) return seat;
+      const auto cause = failure.cause();
+      if (health.fault.empty()) health.fault = failure.brief();
+      health.lacks_quorum = health.status && (cause == Cause::no_leader || cause == Cause::unknown_outcome);
+      if (health.status) return;
+      const bool is_shut_out = cause == Cause::certificate || cause == Cause::denied;
+      if (is_shut_out && contains(member.client_urls, place)) health.presence = Presence::hidden;
     }
   }
-  if (seat.fault.empty()) seat.fault = "it has never started";
-  return seat;
+  if (health.fault.empty()) health.fault = "it has never started";
 }
 
-etcd::MemberList list_members(etcd::Client& client, bool& has_quorum) {
+// A member without quorum, and one whose client port is shut, still answers there.
+void ask_peer_port(MemberHealth& health, etcd::Id cluster_id, const net::Network& network, const net::Tls& tls) {
+  for (const auto& url : health.member.peer_urls) {
+    auto answer = etcd::ask_peer(network, url, tls);
+    if (answer.is_hidden) health.presence = std::max(health.presence, Presence::hidden);
+    if (!answer.fault.empty() || (cluster_id != 0 && answer.list.cluster_id != cluster_id)) continue;
+    health.own_list = std::move(answer.list.members);
+    const bool votes = health.is_voter() && !health.lacks_quorum && etcd::is_in_quorum(network, url, tls).is_yes();
+    health.presence = votes ? Presence::voting : Presence::alive;
+    if (!health.status) health.fault = "it answers only on its peer port; " + health.fault;
+    return;
+  }
+}
+
+std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads) {
+  std::vector<MemberHealth> members;
+  for (const auto& member : list.members) members.push_back({member, {}, {}, "", Presence::silent});
+  std::vector<Clock::Task> tasks;
+  for (auto& health : members) {
+    tasks.emplace_back([&] {
+      ask_client_port(health, list.cluster_id, client);
+      if (!health.is_healthy()) ask_peer_port(health, list.cluster_id, client.network(), leads.peer_tls);
+    });
+  }
+  client.network().clock.run_together(tasks);
+  return members;
+}
+
+etcd::MemberList find_list(etcd::Client& client, const Leads& leads, Survey& survey) {
   try {
     auto list = client.members();
-    has_quorum = true;
+    survey.source = ListSource::quorum;
     return list;
   } catch (const etcd::Failure& failure) {
-    if (failure.cause() != etcd::Cause::no_leader && failure.cause() != etcd::Cause::unknown_outcome) throw;
-    return client.last_known_members();
+    survey.failure = failure;
   }
+  survey.source = ListSource::member;
+  try {
+    const auto cause = survey.failure->cause();
+    if (cause != Cause::unreachable && cause != Cause::certificate) return client.last_known_members();
+  } catch (const etcd::Failure&) {
+    // A member that was restarted without quorum takes connections, and answers none.
+  }
+  const auto cluster_id = leads.remembered.cluster_id;
+  for (auto& answer : etcd::ask_peers(client.network(), leads.peer_urls, leads.peer_tls)) {
+    if (!answer.list.members.empty() && (cluster_id == 0 || answer.list.cluster_id == cluster_id))
+      return std::move(answer.list);
+  }
+  survey.source = ListSource::memory;
+  return leads.remembered;
+}
+
+void point_at_voters(etcd::Client& client, const Survey& survey) {
+  auto endpoints = survey.endpoints();
+  for (const auto& health : survey.members) {
+    if (health.is_voter() && !health.is_healthy() && survey.source != ListSource::memory)
+      append(endpoints, health.member.client_urls);
+  }
+  append(endpoints, client.endpoints());
+  client.use(endpoints);
+}
+
+// Without quorum, members may disagree about who they are. Each list counts.
+void judge_without_confirmation(Survey& survey, const etcd::Client& client, const Leads& leads) {
+  std::vector<std::vector<etcd::Member>> lists(1);
+  etcd::MemberList unlisted{survey.cluster_id, {}};
+  for (const auto& health : survey.members) {
+    lists.front().push_back(health.member);
+    lists.push_back(health.own_list);
+    for (const auto& member : health.own_list) {
+      if (survey.find(member.id) == nullptr && unlisted.find(member.id) == nullptr) unlisted.members.push_back(member);
+    }
+  }
+  auto all = survey;
+  append(all.members, examine(unlisted, client, leads));
+  for (auto& list : lists) {
+    std::erase_if(list, [](const etcd::Member& member) { return member.is_learner; });
+    const auto alive = std::count_if(list.begin(), list.end(),
+                                     [&](const etcd::Member& member) { return all.find(member.id)->may_be_alive(); });
+    survey.majority_may_live = survey.majority_may_live || alive >= Survey::majority(static_cast<int>(list.size()));
+  }
+  const auto* unclear = first_where(all.members, [](const MemberHealth& health) {
+    return health.is_voter() && health.may_be_alive() && !health.lacks_quorum;
+  });
+  if (all.voting() > 0) {
+    survey.quorum = Fact::known(true);
+  } else if (survey.source == ListSource::memory || survey.members.empty()) {
+    survey.quorum = Fact::unknown(survey.failure ? survey.failure->what() : "no member answers");
+  } else if (survey.majority_may_live && unclear != nullptr) {
+    survey.quorum = Fact::unknown(survey.faults());
+  } else {
+    survey.quorum = Fact::known(false);
+  }
+}
+
+Survey survey_once(etcd::Client& client, const Leads& leads) {
+  Survey survey;
+  const auto take = [&](const etcd::MemberList& list) {
+    survey.cluster_id = list.cluster_id;
+    survey.members = examine(list, client, leads);
+    point_at_voters(client, survey);
+  };
+  take(find_list(client, leads, survey));
+  try {
+    // The member that was asked may be cut off from a majority that is well.
+    if (!survey.is_confirmed() && survey.healthy_voters() > 0) take(client.members());
+    if (survey.voting() > 0) survey.alarms = client.alarms();
+    if (survey.healthy_voters() > 0) {
+      survey.source = ListSource::quorum;
+      survey.quorum = Fact::known(true);
+      survey.majority_may_live = true;
+      survey.failure.reset();
+      return survey;
+    }
+  } catch (const etcd::Failure& failure) {
+    if (!survey.failure) survey.failure = failure;
+  }
+  survey.source = std::min(survey.source, ListSource::member);
+  judge_without_confirmation(survey, client, leads);
+  return survey;
 }
 
 }  // namespace
 
 const MemberHealth* Survey::find(etcd::Id id) const {
-  return first_where(seats, [&](const MemberHealth& seat) { return seat.member.id == id; });
+  return first_where(members, [&](const MemberHealth& health) { return health.member.id == id; });
 }
 
 const MemberHealth* Survey::leader() const {
-  return first_where(seats, [](const MemberHealth& seat) { return seat.is_leader() && seat.is_healthy(); });
+  return first_where(members, [](const MemberHealth& health) { return health.is_leader() && health.is_healthy(); });
 }
 
 int Survey::voters(etcd::Id except) const {
-  return static_cast<int>(std::count_if(seats.begin(), seats.end(), [&](const MemberHealth& seat) {
-    return seat.is_voter() && seat.member.id != except;
+  return static_cast<int>(std::count_if(members.begin(), members.end(), [&](const MemberHealth& health) {
+    return health.is_voter() && health.member.id != except;
   }));
 }
 
-int Survey::healthy_voters(etcd::Id except) const { return static_cast<int>(endpoints(except).size()); }
+int Survey::voting(etcd::Id except) const {
+  return static_cast<int>(std::count_if(members.begin(), members.end(), [&](const MemberHealth& health) {
+    return health.votes() && health.member.id != except;
+  }));
+}
 
 net::Urls Survey::endpoints(etcd::Id except) const {
   net::Urls urls;
-  for (const auto& seat : seats) {
-    if (seat.is_voter() && seat.is_healthy() && seat.member.id != except) urls.push_back(seat.endpoint);
+  for (const auto& health : members) {
+    if (health.is_voter() && health.is_healthy() && health.member.id != except) urls.push_back(health.endpoint);
   }
   return urls;
 }
 
 net::Urls Survey::peer_urls(etcd::Id except) const {
   net::Urls urls;
-  for (const auto& seat : seats) {
-    if (seat.member.id != except) append(urls, seat.member.peer_urls);
+  for (const auto& health : members) {
+    if (health.member.id != except) append(urls, health.member.peer_urls);
   }
   return urls;
 }
 
 flags::Release Survey::version() const {
   flags::Release oldest;
-  for (const auto& seat : seats) {
-    if (const auto own = seat.version(); own && (!oldest || *own < *oldest)) oldest = own;
+  for (const auto& health : members) {
+    if (const auto own = health.version(); own && (!oldest || *own < *oldest)) oldest = own;
   }
   return oldest;
 }
 
 std::string Survey::faults(etcd::Id except) const {
   Strings lines;
-  for (const auto& seat : seats) {
-    if (seat.is_voter() && !seat.is_healthy() && seat.member.id != except)
-      lines.push_back(seat.member.label() + " (" + seat.fault + ")");
+  for (const auto& health : members) {
+    if (health.is_voter() && !health.is_healthy() && health.member.id != except)
+      lines.push_back(health.member.label() + " (" + health.fault + ")");
   }
   return text::join(lines, ", ");
 }
 
-Survey survey_members(const etcd::MemberList& list, const etcd::Client& client) {
-  Survey survey{list.cluster_id, false, {}, {}};
-  std::vector<std::future<MemberHealth>> pending;
-  for (const auto& member : list.members) {
-    auto places = places_to_ask(member);
-    // A member whose address has changed, or that stands behind NAT, may answer only where the list came from.
-    if (member.has_started() && !client.endpoints().empty()) add_once(places, client.endpoints().front());
-    pending.push_back(std::async(std::launch::async, examine, member, list.cluster_id, places, client.tls()));
+Survey take_survey(etcd::Client& client, const Leads& leads, Duration patience) {
+  auto& clock = client.network().clock;
+  for (const Deadline deadline(clock, patience);; clock.pause(100ms)) {
+    auto survey = survey_once(client, leads);
+    const bool may_be_electing = survey.is_confirmed() ? survey.leader() == nullptr
+                                                       : survey.source == ListSource::member &&
+                                                             (!survey.failure || survey.failure->is_passing());
+    if (!may_be_electing || deadline.has_passed()) return survey;
   }
-  for (auto& each : pending) survey.seats.push_back(each.get());
-  survey.has_quorum = survey.healthy_voters() > 0;
-  return survey;
-}
-
-Survey take_survey(etcd::Client& client) {
-  bool is_confirmed = false;
-  const auto list = list_members(client, is_confirmed);
-  auto survey = survey_members(list, client);
-  auto endpoints = survey.endpoints();
-  for (const auto& seat : survey.seats) {
-    if (seat.is_voter() && !seat.is_healthy()) append(endpoints, seat.member.client_urls);
-  }
-  append(endpoints, client.endpoints());
-  client.use(endpoints);
-  // The member that was asked may be cut off from a majority that is well.
-  if (survey.has_quorum && !is_confirmed) survey = survey_members(client.members(), client);
-  if (survey.has_quorum) survey.alarms = client.alarms();
-  return survey;
-}
-
-Survey take_survey(etcd::Client& client, Duration patience) {
-  for (const Deadline deadline(patience);; pause_for(100ms)) {
-    try {
-      auto survey = take_survey(client);
-      if ((survey.has_quorum && survey.leader() != nullptr) || deadline.has_passed()) return survey;
-    } catch (const etcd::Failure& failure) {
-      if (!failure.is_passing() || failure.cause() == etcd::Cause::unreachable || deadline.has_passed()) throw;
-    }
-  }
-}
-
-void require_quorum(const Survey& survey) {
-  if (survey.has_quorum) return;
-  throw Error(Exit::preflight, "the cluster has no quorum: " + survey.faults(),
-              "bring members back; if they are lost for good, run `etcdboot recover` on a survivor");
 }
 
 }  // namespace etcdboot::cluster

@@ -4,41 +4,71 @@
 #include <string>
 #include <vector>
 
+#include "lib/diag/fact.hpp"
 #include "lib/etcd/client.hpp"
 #include "lib/flags/version.hpp"
 
 namespace etcdboot::cluster {
 
+/// How much of a member shows, on either of its ports.
+enum class Presence {
+  silent,  ///< Nothing: it is down, or out of reach.
+  hidden,  ///< Something listens, and will not say what it is, as behind a certificate error.
+  alive,   ///< It answers as this member.
+  voting,  ///< It has just served a linearizable read, so it is part of a quorum.
+};
+
 /// A member, and how it answered for itself.
 struct MemberHealth {
   etcd::Member member;
   std::optional<etcd::Status> status = {};
-  /// Where it answered.
+  /// Where it answered clients.
   net::Url endpoint = {};
   /// Why it is not healthy, or "". A healthy voter serves a linearizable read; a healthy learner knows the leader.
   std::string fault = {};
+  Presence presence = Presence::voting;
+  /// Whether it showed that it is in no quorum.
+  bool lacks_quorum = false;
+  /// The members as its peer port lists them; asked only if it is not healthy.
+  std::vector<etcd::Member> own_list = {};
 
   bool is_healthy() const { return fault.empty(); }
   bool is_voter() const { return !member.is_learner; }
+  /// A member that votes counts for quorum even if it serves no client.
+  bool votes() const { return is_voter() && presence == Presence::voting; }
+  bool may_be_alive() const { return presence != Presence::silent; }
   bool is_leader() const { return status && status->leader == member.id; }
   flags::Release version() const { return status ? flags::Version::parse(status->version) : std::nullopt; }
+};
+
+enum class ListSource {
+  memory,  ///< Nobody told. The list is this node's guess, and never to be shown as fact.
+  member,  ///< As one member last heard it.
+  quorum,
 };
 
 /// A cluster at one moment.
 struct Survey {
   etcd::Id cluster_id = 0;
-  /// Without quorum the members are those that one of them last heard of.
-  bool has_quorum = false;
-  std::vector<MemberHealth> seats;
-  std::vector<etcd::Alarm> alarms;
+  ListSource source = ListSource::memory;
+  Fact quorum = {};
+  /// Whether most voters answer or may be alive, by the list of any member that answers.
+  bool majority_may_live = false;
+  /// Why no quorum confirmed the list.
+  std::optional<etcd::Failure> failure = {};
+  std::vector<MemberHealth> members = {};
+  std::vector<etcd::Alarm> alarms = {};
 
+  /// Only then is a member that is not listed known to be gone, and can the cluster be changed.
+  bool is_confirmed() const { return source == ListSource::quorum; }
   const MemberHealth* find(etcd::Id id) const;
   const MemberHealth* leader() const;
   /// The counts leave out the member `except`.
   int voters(etcd::Id except = 0) const;
-  int healthy_voters(etcd::Id except = 0) const;
+  int voting(etcd::Id except = 0) const;
+  int healthy_voters() const { return static_cast<int>(endpoints().size()); }
   /// How many more voters may fail.
-  int spare_voters() const { return std::max(healthy_voters() - majority(voters()), 0); }
+  int spare_voters() const { return std::max(voting() - majority(voters()), 0); }
   /// Where the healthy voters answer.
   net::Urls endpoints(etcd::Id except = 0) const;
   net::Urls peer_urls(etcd::Id except = 0) const;
@@ -50,13 +80,15 @@ struct Survey {
   static int majority(int voters) { return voters / 2 + 1; }
 };
 
-/// Asks every member at once, and points `client` at the healthy voters first. Throws if no member answers.
-Survey take_survey(etcd::Client& client);
-/// Likewise, but sits out an election for up to `patience`.
-Survey take_survey(etcd::Client& client, Duration patience);
-/// For when no member serves a list: asks those of `list`, which came from elsewhere.
-Survey survey_members(const etcd::MemberList& list, const etcd::Client& client);
-/// Throws a preflight Error that points to `recover` unless there is quorum.
-void require_quorum(const Survey& survey);
+/// What this node knows for when no client port answers.
+struct Leads {
+  net::Tls peer_tls = {};
+  net::Urls peer_urls = {};
+  etcd::MemberList remembered = {};
+};
+
+/// Asks every member at once, on both ports where need be, and points `client` at the healthy voters first. It sits
+/// out an election for up to `patience`. What cannot be found out is unknown in the result; it throws no Failure.
+Survey take_survey(etcd::Client& client, const Leads& leads, Duration patience = 0s);
 
 }  // namespace etcdboot::cluster

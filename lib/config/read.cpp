@@ -67,7 +67,7 @@ Node read_node(const Cursor& root, Node::Kind kind) {
   node.node_ip = foreign_arg(root["nodeRegistration.kubeletExtraArgs"], "node-ip");
   node.patches_dir = root["patches.directory"].field();
   node.etcd_api_timeout = root["timeouts.etcdAPICall"].field();
-  node.dry_run = root["dryRun"].truth();
+
   node.etcd = read_etcd(root["etcd"], false);
   if (!joins) return node;
 
@@ -91,6 +91,23 @@ void check_api_version(const Cursor& place) {
                "write kubeadm.k8s.io/v1beta4; v1beta1 to v1beta3 and v1 are read too");
 }
 
+// A slip in this one field would turn a trial into the real thing, so it is refused and not only warned of.
+bool asks_for_dry_run(const Cursor& root, const std::string& kind) {
+  // An UpgradeConfiguration has one for each of its commands.
+  const auto places =
+      kind == "UpgradeConfiguration" ? std::vector{root, root["apply"], root["node"], root["plan"]} : std::vector{root};
+  bool asks = false;
+  for (const auto& place : places) {
+    asks = place["dryRun"].truth() || asks;
+    for (const auto& entry : place.value().entries()) {
+      const auto plain = text::replace_all(text::replace_all(text::lower(entry.key), "-", ""), "_", "");
+      if (plain == "dryrun" && entry.key != "dryRun" && entry.value.truth())
+        place.enter(entry).refuse("is not a known field", "did you mean dryRun?");
+    }
+  }
+  return asks;
+}
+
 void read_document(const doc::Value& value, const std::string& source, Documents& documents, Diagnostics& diagnostics,
                    bool with_lines = true) {
   const Cursor root(value, {source, with_lines ? value.line() : 0}, "", diagnostics);
@@ -100,8 +117,13 @@ void read_document(const doc::Value& value, const std::string& source, Documents
   }
   const auto kind = root["kind"].field().value;
   const Strings ours{"ClusterConfiguration", "InitConfiguration", "JoinConfiguration"};
+  const Strings of_other_commands{"ResetConfiguration", "UpgradeConfiguration"};
   const auto& api = value["apiVersion"].str();
-  if (contains(ours, kind) && (!text::has(api, ".") || text::has(text::lower(api), "kubeadm"))) {
+  const bool is_kubeadms = !text::has(api, ".") || text::has(text::lower(api), "kubeadm");
+  if (is_kubeadms && (contains(ours, kind) || contains(of_other_commands, kind)))
+    documents.dry_run = asks_for_dry_run(root, kind) || documents.dry_run;
+  if (contains(of_other_commands, kind)) return;
+  if (contains(ours, kind) && is_kubeadms) {
     check_api_version(root["apiVersion"]);
     if (kind == ours[0]) return documents.clusters.push_back(read_cluster(root));
     documents.nodes.push_back(read_node(root, kind == ours[1] ? Node::Kind::init : Node::Kind::join));
@@ -116,8 +138,9 @@ void read_document(const doc::Value& value, const std::string& source, Documents
     for (const auto& item : value["items"].items()) read_document(item, source, documents, diagnostics);
   } else if (kind.empty() && !value.entries().empty()) {
     diagnostics.refuse(root.origin(), "this document has no `kind`", "add one of " + text::join(ours, ", "));
-  } else if (const auto meant = text::closest(kind, ours);
-             !meant.empty() && meant != kind && kind != "ResetConfiguration") {
+  } else if (const auto meant =
+                 text::closest(kind, {ours[0], ours[1], ours[2], of_other_commands[0], of_other_commands[1]});
+             !meant.empty() && meant != kind) {
     root["kind"].refuse("is " + text::quote(kind) + ", which is not a known kind", "did you mean " + meant + "?");
   }
 }
@@ -132,7 +155,7 @@ Documents read(std::string_view bytes, const std::string& source, Diagnostics& d
       diagnostics.refuse({source}, "the file is empty", "`etcdboot config print` gives a starter file");
     const auto earlier = diagnostics.problems.size();
     for (const auto& value : values) read_document(value, source, documents, diagnostics);
-    if (!values.empty() && documents.clusters.empty() && documents.nodes.empty() &&
+    if (!values.empty() && documents.clusters.empty() && documents.nodes.empty() && !documents.dry_run &&
         earlier == diagnostics.problems.size()) {
       diagnostics.warn({source}, "the file holds no ClusterConfiguration, InitConfiguration or JoinConfiguration");
     }

@@ -100,7 +100,6 @@ struct Node {
   Field patches_dir;
   Field etcd_api_timeout;
   Field certificate_key;
-  bool dry_run = false;
   bool control_plane = false;
   Discovery discovery;
   LocalEtcd etcd;
@@ -110,6 +109,8 @@ struct Node {
 struct Documents {
   std::vector<Cluster> clusters;
   std::vector<Node> nodes;
+  /// Whether any of them, of whatever kind of kubeadm's, says `dryRun: true`.
+  bool dry_run = false;
 };
 
 /// A text field of a document: its dotted path and its member. These tables drive reading, writing and merging.

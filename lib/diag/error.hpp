@@ -25,6 +25,8 @@ struct Problem {
   std::string fix;
   /// Not a fault of its own, but what became of the work that the fault before it cut short.
   bool is_sequel = false;
+  /// The rule or check, as docs/refusals.md lists it; or "".
+  std::string id = {};
 
   std::string str() const;
 };
@@ -34,6 +36,7 @@ class Error : public std::runtime_error {
  public:
   Error(Exit status, std::vector<Problem> problems);
   Error(Exit status, std::string what, std::string fix = "");
+  Error(Exit status, std::string id, std::string what, std::string fix);
   /// A failure while running.
   explicit Error(std::string what, std::string fix = "");
 
@@ -41,6 +44,8 @@ class Error : public std::runtime_error {
   const std::vector<Problem>& problems() const { return problems_; }
   /// This error with one more paragraph, such as what became of the work that it cut short.
   Error followed_by(std::string what, std::string fix = "") const;
+  /// The same problems with another exit status.
+  Error as(Exit status) const { return {status, problems_}; }
 
  private:
   Exit status_;
@@ -61,7 +66,9 @@ struct Diagnostics {
   std::vector<Problem> problems;
   std::vector<Notice> notices;
 
-  void refuse(Origin origin, std::string what, std::string fix);
+  void refuse(Origin origin, std::string what, std::string fix, std::string id = "");
+  /// The message ends in the rule's name.
+  void refuse_by_rule(const char* rule, Origin origin, const std::string& what, std::string fix);
   void warn(Origin origin, std::string what);
   void note(Origin origin, std::string what);
   /// Throws the problems, if any, in file and line order.

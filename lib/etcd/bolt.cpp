@@ -1,10 +1,8 @@
 #include "lib/etcd/bolt.hpp"
 
-#include <fcntl.h>
-
 #include <cstring>
 
-#include "lib/diag/interrupt.hpp"
+#include "lib/diag/error.hpp"
 
 namespace etcdboot::etcd {
 namespace {
@@ -39,9 +37,7 @@ bool is_sound_meta(std::string_view page) {
 
 }  // namespace
 
-Bolt::Bolt(const std::string& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-  if (!file_) throw system_failure("read " + path);
-  size_ = static_cast<std::uint64_t>(std::max<off_t>(::lseek(file_.get(), 0, SEEK_END), 0));
+Bolt::Bolt(const host::Files& files, const std::string& path) : file_(files.open(path)), size_(file_->size()) {
   auto meta = read(0, meta_size);
   page_size_ = number_at<std::uint32_t>(meta, 24);
   if (page_size_ < 512) throw damaged();
@@ -55,15 +51,13 @@ Bolt::Bolt(const std::string& path) : file_(::open(path.c_str(), O_RDONLY | O_CL
 std::string Bolt::read(std::uint64_t offset, std::uint64_t size) const {
   constexpr std::uint64_t largest_page = 1U << 30U;
   if (offset > size_ || size > size_ - offset || size > largest_page) throw damaged();
-  std::string bytes(size, '\0');
-  if (::pread(file_.get(), bytes.data(), size, static_cast<off_t>(offset)) != static_cast<ssize_t>(size))
-    throw damaged();
+  auto bytes = file_->read(offset, size);
+  if (bytes.size() != size) throw damaged();
   return bytes;
 }
 
 // A sound tree has each page once, so reading more than the file holds means a cycle.
 std::string Bolt::read_page(std::uint64_t id, std::uint64_t& budget) const {
-  check_interrupt();
   if (id > size_ / page_size_) throw damaged();
   auto page = read(id * page_size_, page_size_);
   const auto size = (number_at<std::uint32_t>(page, 12) + 1) * page_size_;

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/diag/descriptor.hpp"
+#include "lib/host/files.hpp"
 
 namespace etcdboot::etcd {
 
@@ -14,7 +14,7 @@ class Bolt {
  public:
   using Visitor = std::function<void(std::string_view key, std::string_view value)>;
 
-  explicit Bolt(const std::string& path);
+  Bolt(const host::Files& files, const std::string& path);
   /// Visits the entries of a top-level bucket in key order; none if there is no such bucket.
   void for_each(std::string_view bucket, const Visitor& visit) const;
 
@@ -23,7 +23,7 @@ class Bolt {
   std::string read_page(std::uint64_t id, std::uint64_t& budget) const;
   void walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const;
 
-  Descriptor file_;
+  std::unique_ptr<host::Reader> file_;
   std::uint64_t size_ = 0;
   std::uint64_t page_size_ = 0;
   std::uint64_t root_ = 0;

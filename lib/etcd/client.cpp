@@ -18,6 +18,11 @@ MemberList read_members(const net::Message& reply) {
   return list;
 }
 
+KeyValue read_value(const net::Message& reply) {
+  const auto found = reply.message(2);
+  return {found.text(5), found.number(3), found.number(6)};
+}
+
 Cause cause_of(const net::TransportError& error) {
   using Kind = net::TransportError::Kind;
   return error.kind() == Kind::not_sent      ? Cause::unreachable
@@ -25,18 +30,25 @@ Cause cause_of(const net::TransportError& error) {
                                              : Cause::unknown_outcome;
 }
 
-std::string advice_for(Cause cause, const std::string& message) {
+std::string advice_for(Cause cause) {
   if (cause == Cause::certificate)
     return "use this cluster's CA, and check the clocks and `etcdboot certs check-expiration`";
   if (cause == Cause::no_space) return "run `etcdboot defrag`";
-  if (text::has(message, "permission denied")) return "give the etcd user kube-etcd-healthcheck-client the root role";
+  if (cause == Cause::corrupt)
+    return "reset the member that the alarm names, run `etcdctl alarm disarm`, and join it again";
+  if (cause == Cause::other_cluster)
+    return "if this node's cluster is gone, run `etcdboot reset --local`, then join that one";
+  if (cause == Cause::denied) return "give the etcd user kube-etcd-healthcheck-client the root role";
   return cause == Cause::unreachable ? "check that etcd runs there, and that the address and port are right and open"
                                      : "";
 }
 
 }  // namespace
 
-Client::Client(net::Urls endpoints, net::Tls tls) : tls_(std::move(tls)), http_(tls_) { use(std::move(endpoints)); }
+Client::Client(const net::Network& network, net::Urls endpoints, net::Tls tls, Id cluster_id)
+    : network_(network), tls_(std::move(tls)), cluster_id_(cluster_id), http_(network.transport.client(tls_)) {
+  use(std::move(endpoints));
+}
 
 void Client::use(net::Urls endpoints) {
   std::erase_if(endpoints, [](const net::Url& url) { return url.is_unix(); });
@@ -48,7 +60,7 @@ void Client::use(net::Urls endpoints) {
 void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt) {
   Strings reports;
   auto overall = Cause::unreachable;
-  for (std::size_t tried = 0; tried < endpoints_.size(); ++tried) {
+  for (auto left = endpoints_.size(); left > 0; --left) {
     const auto endpoint = endpoints_.front();
     auto cause = Cause::other;
     try {
@@ -59,29 +71,40 @@ void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url
     } catch (const net::GrpcError& error) {
       cause = classify(error.code(), error.what());
       reports.push_back(endpoint.str() + ": " + error.what());
+    } catch (const Failure& failure) {
+      if (failure.cause() != Cause::other_cluster || kind == Kind::change || endpoints_.size() == 1) throw;
+      endpoints_.erase(endpoints_.begin());
+      reports.emplace_back(failure.what());
+      continue;
     }
     const bool is_the_members_fault = cause == Cause::unreachable || cause == Cause::certificate ||
                                       cause == Cause::no_leader || cause == Cause::asked_a_learner ||
                                       cause == Cause::unknown_outcome;
     if (is_the_members_fault) std::rotate(endpoints_.begin(), endpoints_.begin() + 1, endpoints_.end());
     if (!is_the_members_fault || (cause == Cause::unknown_outcome && kind == Kind::change)) {
-      throw Failure(cause, "etcd at " + reports.back(), advice_for(cause, reports.back()));
+      throw Failure(cause, reports.back(), advice_for(cause), "etcd at ");
     }
     if (cause != Cause::unreachable && cause != Cause::asked_a_learner && overall != Cause::no_leader) overall = cause;
   }
-  const auto* opening = overall == Cause::no_leader ? "etcd has no quorum: " : "cannot reach etcd: ";
-  throw Failure(overall, opening + (reports.empty() ? "no endpoint is known" : text::join(reports, "; ")),
-                advice_for(overall, ""));
+  const auto* opening = overall == Cause::no_leader ? "etcd has no leader: " : "cannot reach etcd: ";
+  throw Failure(overall, reports.empty() ? "no endpoint is known" : text::join(reports, "; "), advice_for(overall),
+                opening);
 }
 
 net::Message Client::call(const char* method, const MessageWriter& argument, Kind kind, Duration timeout) {
+  if (kind >= Kind::repeatable && !network_.permissions.cluster)
+    throw std::logic_error(std::string(method) + " was to be sent by a run that may not change the cluster");
   // etcd gives up on a change after 7 s. Hearing that is better than cutting the connection first.
   if (timeout == 0s) timeout = kind == Kind::change ? 10s : 4s;
   net::Message reply("");
   on_some_endpoint(kind, [&](const net::Url& endpoint) {
     net::Request request{endpoint.str() + "/etcdserverpb." + method, timeout};
     if (kind != Kind::local_read) request.headers.emplace_back("hasleader: true");
-    reply = net::grpc_call(http_, request, argument);
+    reply = net::grpc_call(*http_, request, argument);
+    if (const auto id = reply.message(1).number(1); cluster_id_ != 0 && id != 0 && id != cluster_id_) {
+      throw Failure(Cause::other_cluster, "etcd at " + endpoint.str() + " belongs to another cluster, " + to_string(id),
+                    advice_for(Cause::other_cluster));
+    }
   });
   return reply;
 }
@@ -116,8 +139,12 @@ void Client::update(Id member, const net::Urls& peer_urls) {
 }
 
 KeyValue Client::get(const std::string& key) {
-  const auto found = call("KV/Range", MessageWriter().text(1, key), Kind::read).message(2);
-  return {found.text(5), found.number(3), found.number(6)};
+  return read_value(call("KV/Range", MessageWriter().text(1, key), Kind::read));
+}
+
+KeyValue Client::last_known_value(const std::string& key) {
+  constexpr unsigned serializable = 7;
+  return read_value(call("KV/Range", MessageWriter().text(1, key).number(serializable, 1), Kind::local_read));
 }
 
 bool Client::put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease) {
@@ -130,16 +157,16 @@ bool Client::put_if(const std::string& key, std::uint64_t revision, const std::s
 void Client::erase(const std::string& key) { call("KV/DeleteRange", MessageWriter().text(1, key), Kind::change); }
 
 std::uint64_t Client::grant_lease(Duration life) {
-  return call("Lease/LeaseGrant", MessageWriter().number(1, static_cast<std::uint64_t>(life / 1s)), Kind::read)
+  return call("Lease/LeaseGrant", MessageWriter().number(1, static_cast<std::uint64_t>(life / 1s)), Kind::repeatable)
       .number(2);
 }
 
 bool Client::renew_lease(std::uint64_t lease) {
-  return call("Lease/LeaseKeepAlive", MessageWriter().number(1, lease), Kind::read).number(3) > 0;
+  return call("Lease/LeaseKeepAlive", MessageWriter().number(1, lease), Kind::repeatable).number(3) > 0;
 }
 
 void Client::revoke_lease(std::uint64_t lease) {
-  call("Lease/LeaseRevoke", MessageWriter().number(1, lease), Kind::read);
+  call("Lease/LeaseRevoke", MessageWriter().number(1, lease), Kind::repeatable);
 }
 
 void Client::compact(std::uint64_t revision, Duration limit) {
@@ -169,7 +196,7 @@ Status Client::status() {
 std::uint64_t Client::quota() {
   std::string metrics;
   on_some_endpoint(Kind::local_read,
-                   [&](const net::Url& endpoint) { metrics = http_.send({endpoint.str() + "/metrics"}).body; });
+                   [&](const net::Url& endpoint) { metrics = http_->send({endpoint.str() + "/metrics"}).body; });
   const double bytes = std::strtod(text::cut(metrics, "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
   return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
 }
@@ -181,7 +208,7 @@ void Client::defragment(Duration limit) { call("Maintenance/Defragment", {}, Kin
 void Client::snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data) {
   // As for a change, a stream that has begun is not begun again on another member.
   on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
-    net::grpc_stream(http_, {endpoint.str() + "/etcdserverpb.Maintenance/Snapshot", stall}, {},
+    net::grpc_stream(*http_, {endpoint.str() + "/etcdserverpb.Maintenance/Snapshot", stall}, {},
                      [&](const net::Message& piece) { on_data(piece.view(3), piece.number(2)); });
   });
 }

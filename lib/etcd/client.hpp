@@ -7,6 +7,7 @@
 #include "lib/etcd/failure.hpp"
 #include "lib/etcd/types.hpp"
 #include "lib/net/grpc.hpp"
+#include "lib/net/network.hpp"
 
 namespace etcdboot::etcd {
 
@@ -14,8 +15,12 @@ namespace etcdboot::etcd {
 /// certain that nothing was changed. Every call has a deadline, and throws Failure.
 class Client {
  public:
-  Client(net::Urls endpoints, net::Tls tls);
+  /// With a `cluster_id`, an endpoint that answers for another cluster is given up.
+  Client(const net::Network& network, net::Urls endpoints, net::Tls tls, Id cluster_id = 0);
+  /// A client like this one, for other endpoints or another thread.
+  Client at(net::Urls endpoints) const { return {network_, std::move(endpoints), tls_, cluster_id_}; }
 
+  const net::Network& network() const { return network_; }
   const net::Urls& endpoints() const { return endpoints_; }
   const net::Tls& tls() const { return tls_; }
   /// Replaces the endpoints, unless `endpoints` is empty.
@@ -33,6 +38,8 @@ class Client {
 
   /// A linearizable read.
   KeyValue get(const std::string& key);
+  /// As one member last heard; this works without quorum.
+  KeyValue last_known_value(const std::string& key);
   /// Writes only if the key's revision is still `revision`, which is 0 for a key that does not exist.
   bool put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease = 0);
   void erase(const std::string& key);
@@ -55,13 +62,29 @@ class Client {
   void snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data);
 
  private:
-  enum class Kind { local_read, read, change };
+  /// A change that is `repeatable` may be sent again when its outcome is unknown.
+  enum class Kind { local_read, read, repeatable, change };
   net::Message call(const char* method, const net::MessageWriter& argument, Kind kind, Duration timeout = {});
   void on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt);
 
+  net::Network network_;
   net::Urls endpoints_;
   net::Tls tls_;
-  net::Http http_;
+  Id cluster_id_;
+  std::unique_ptr<net::HttpClient> http_;
 };
+
+/// Runs `call`, which must be safe to repeat, until it gets past passing failures or `limit` is up.
+template <class Call>
+auto retrying(const Client& client, Duration limit, Call call) {
+  auto& clock = client.network().clock;
+  for (const Deadline deadline(clock, limit);; clock.pause(100ms)) {
+    try {
+      return call();
+    } catch (const Failure& failure) {
+      if (!failure.is_passing() || deadline.has_passed()) throw;
+    }
+  }
+}
 
 }  // namespace etcdboot::etcd

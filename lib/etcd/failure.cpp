@@ -6,13 +6,35 @@
 
 namespace etcdboot::etcd {
 
+namespace {
+
+const char* id_of(Cause cause) {
+  switch (cause) {
+    case Cause::unreachable:
+      return "EtcdUnreachable";
+    case Cause::certificate:
+      return "EtcdCertificate";
+    case Cause::denied:
+      return "EtcdDenied";
+    case Cause::no_leader:
+      return "EtcdNoLeader";
+    default:
+      return "EtcdFailed";
+  }
+}
+
+}  // namespace
+
+Failure::Failure(Cause cause, std::string brief, std::string fix, const std::string& opening)
+    : Error(Exit::failed, id_of(cause), opening + brief, std::move(fix)), cause_(cause), brief_(std::move(brief)) {}
+
 Cause classify(std::uint64_t code, const std::string& message) {
   struct Sign {
     const char* text;
     Cause cause;
   };
   // "can only promote a learner member" is also how the message about being in sync begins.
-  static constexpr std::array<Sign, 16> signs{{
+  static constexpr std::array<Sign, 20> signs{{
       {"in sync with leader", Cause::not_in_sync},
       {"can only promote a learner member", Cause::already_voter},
       {"unhealthy cluster", Cause::unhealthy},
@@ -27,6 +49,10 @@ Cause classify(std::uint64_t code, const std::string& message) {
       {"no leader", Cause::no_leader},
       {"not capable", Cause::no_leader},
       {"database space exceeded", Cause::no_space},
+      {"corrupt cluster", Cause::corrupt},
+      {"has been compacted", Cause::compacted},
+      {"permission denied", Cause::denied},
+      {"etcdserver: user name", Cause::denied},
       {"timed out", Cause::unknown_outcome},
       {"context ", Cause::unknown_outcome},
   }};

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
-#include "lib/diag/interrupt.hpp"
+#include "lib/diag/error.hpp"
 
 namespace etcdboot::etcd {
 
@@ -21,6 +22,11 @@ enum class Cause {
   not_found,
   breaks_quorum,
   no_space,
+  corrupt,
+  compacted,
+  /// etcd's own authentication is on, and this user may not.
+  denied,
+  other_cluster,
   other,
 };
 
@@ -29,10 +35,13 @@ Cause classify(std::uint64_t code, const std::string& message);
 
 class Failure : public Error {
  public:
-  Failure(Cause cause, std::string what, std::string fix = "")
-      : Error(std::move(what), std::move(fix)), cause_(cause) {}
+  /// The message is `opening` and then `brief`.
+  Failure(Cause cause, std::string brief, std::string fix = "", const std::string& opening = "");
 
   Cause cause() const { return cause_; }
+  const std::string& brief() const { return brief_; }
+  /// Under an alarm etcd grants no lease.
+  bool is_alarm() const { return cause_ == Cause::no_space || cause_ == Cause::corrupt; }
   /// Whether an election or a restart could be the cause.
   bool is_passing() const {
     return cause_ == Cause::unreachable || cause_ == Cause::unknown_outcome || cause_ == Cause::no_leader;
@@ -40,18 +49,7 @@ class Failure : public Error {
 
  private:
   Cause cause_;
+  std::string brief_;
 };
-
-/// Runs `call`, which must be safe to repeat, until it gets past passing failures or `limit` is up.
-template <class Call>
-auto retrying(Duration limit, Call call) {
-  for (const Deadline deadline(limit);; pause_for(100ms)) {
-    try {
-      return call();
-    } catch (const Failure& failure) {
-      if (!failure.is_passing() || deadline.has_passed()) throw;
-    }
-  }
-}
 
 }  // namespace etcdboot::etcd

@@ -1,38 +1,74 @@
 #include "lib/etcd/peer.hpp"
 
-#include <future>
+#include <array>
 
 #include "lib/doc/json.hpp"
 
 namespace etcdboot::etcd {
 namespace {
 
-PeerAnswer ask_peer(const net::Url& url, const net::Tls& tls) {
+constexpr const char* announcement_header = "x-etcdboot";
+// In the order of the kinds.
+constexpr std::array announcement_words{"none", "empty", "recovering", "yielding"};
+
+Announcement read_announcement(const std::string& header) {
+  const auto parts = text::cut(header, " ");
+  const auto* word = std::find(announcement_words.begin(), announcement_words.end(), parts.before);
+  if (word == announcement_words.end()) return {};
+  return {static_cast<Announcement::Kind>(word - announcement_words.begin()),
+          text::parse_unsigned(parts.after, 16).value_or(0)};
+}
+
+}  // namespace
+
+net::Response Announcement::to_reply() const {
+  // etcd retries after a 503. It takes a 403 or 410 to mean that it has been removed.
+  return {503,
+          "",
+          {{announcement_header, announcement_words.at(static_cast<std::size_t>(kind)) + (" " + to_string(member))}}};
+}
+
+PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls) {
   PeerAnswer answer{url};
+  if (url.is_unix()) return {url, "it is a socket on another host"};
   try {
-    auto response = net::Http(tls).send({url.str() + "/members", 3s});
+    auto response = network.transport.client(tls)->send({url.str() + "/members", 3s});
+    answer.announcement = read_announcement(response.headers[announcement_header]);
     const auto json = doc::parse_json(response.body).value_or(doc::Value());
-    if (response.status != 200 || !json.is_list()) return {url, "it is not etcd's peer port"};
+    if (response.status != 200 || !json.is_list()) {
+      answer.fault = answer.announcement.kind == Announcement::Kind::none
+                         ? "it is not etcd's peer port"
+                         : "etcdboot is at work there, and no etcd runs";
+      return answer;
+    }
     answer.list.cluster_id = text::parse_unsigned(response.headers["x-etcd-cluster-id"], 16).value_or(0);
     for (const auto& item : json.items()) answer.list.members.push_back(Member::from_json(item));
   } catch (const net::TransportError& error) {
     answer.fault = error.what();
     answer.is_refusal = error.kind() == net::TransportError::Kind::certificate;
+    answer.is_hidden = error.kind() != net::TransportError::Kind::not_sent;
   }
   return answer;
 }
 
-}  // namespace
-
-std::vector<PeerAnswer> ask_peers(const net::Urls& urls, const net::Tls& tls) {
-  std::vector<std::future<PeerAnswer>> pending;
-  for (const auto& url : urls) {
-    if (!url.is_unix()) pending.push_back(std::async(std::launch::async, ask_peer, url, tls));
-  }
+std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls) {
   std::vector<PeerAnswer> answers;
-  answers.reserve(pending.size());
-  for (auto& each : pending) answers.push_back(each.get());
+  for (const auto& url : urls) {
+    if (!url.is_unix()) answers.push_back({url});
+  }
+  std::vector<Clock::Task> tasks;
+  for (auto& answer : answers) tasks.emplace_back([&] { answer = ask_peer(network, answer.url, tls); });
+  network.clock.run_together(tasks);
   return answers;
+}
+
+Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls) {
+  try {
+    const auto status = network.transport.client(tls)->send({url.str() + "/downgrade/enabled", 2s}).status;
+    return status == 200 ? Fact::known(true) : Fact::unknown("HTTP status " + std::to_string(status));
+  } catch (const net::TransportError& error) {
+    return Fact::unknown(error.what());
+  }
 }
 
 }  // namespace etcdboot::etcd

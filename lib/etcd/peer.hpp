@@ -3,22 +3,44 @@
 #include <string>
 #include <vector>
 
+#include "lib/diag/fact.hpp"
 #include "lib/etcd/types.hpp"
-#include "lib/net/http.hpp"
+#include "lib/net/network.hpp"
 
 namespace etcdboot::etcd {
+
+/// What etcdboot says on a node's peer port while no etcd runs there.
+struct Announcement {
+  enum class Kind {
+    none,
+    empty,       ///< A founder without data, in the roll call.
+    recovering,  ///< `recover` is at work for this member.
+    yielding,    ///< It has given way to another node's.
+  };
+  Kind kind = Kind::none;
+  Id member = 0;
+
+  net::Response to_reply() const;
+};
 
 /// What a peer port said over a fresh connection. It answers with or without quorum.
 struct PeerAnswer {
   net::Url url;
-  /// Why there is no answer, or "".
+  /// Why there is no answer from etcd, or "".
   std::string fault = {};
   /// Whether something listens there, but will not speak with this certificate or is not trusted.
   bool is_refusal = false;
+  /// Whether it may be an etcd all the same: it refused, or took the connection and did not answer.
+  bool is_hidden = false;
+  Announcement announcement = {};
   MemberList list = {};
 };
 
-/// Asks all at once, as a member with the peer certificate in `tls` would.
-std::vector<PeerAnswer> ask_peers(const net::Urls& urls, const net::Tls& tls);
+/// Asks as a member with the peer certificate in `tls` would.
+PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls);
+/// Asks all at once.
+std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls);
+/// Yes if the member there completes a linearizable read. etcd 3.4 has no such call, and none ever says no.
+Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls);
 
 }  // namespace etcdboot::etcd

@@ -1,9 +1,7 @@
 #include "lib/etcd/snapshot.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <utility>
 
-#include "lib/host/atomic_file.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
 
@@ -27,7 +25,7 @@ class DigestCheck {
   }
 
   std::uint64_t size() const { return size_; }
-  /// The digest in hex if it holds, or "".
+  /// The digest in hex if it matches, or "".
   std::string finish() { return hash_.finish() == tail_ ? text::to_hex(tail_) : ""; }
 
  private:
@@ -38,46 +36,43 @@ class DigestCheck {
 
 }  // namespace
 
-SnapshotFile save_snapshot(Client& client, const std::string& path, Duration stall, const OnProgress& on_progress) {
-  host::AtomicFile file(path, 0600);
-  DigestCheck check;
-  client.snapshot(stall, [&](std::string_view bytes, std::uint64_t remaining) {
-    file.append(bytes);
-    check.add(bytes);
-    on_progress(check.size(), check.size() + remaining);
+SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
+                           const OnProgress& on_progress) {
+  SnapshotFile saved;
+  files.write_with(path, 0600, [&](host::Writer& file) {
+    DigestCheck check;
+    client.snapshot(stall, [&](std::string_view bytes, std::uint64_t remaining) {
+      file.append(bytes);
+      check.add(bytes);
+      on_progress(check.size(), check.size() + remaining);
+    });
+    saved = {check.size(), check.finish()};
+    if (saved.digest.empty())
+      throw Error("the snapshot that etcd sent does not match its checksum", "run the command again");
   });
-  SnapshotFile saved{check.size(), check.finish()};
-  if (saved.digest.empty())
-    throw Error("the snapshot that etcd sent does not match its digest", "run the command again");
-  file.commit();
   return saved;
 }
 
-SnapshotFile verify_snapshot(const std::string& path, bool needs_digest) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
-  if (!file || ::fstat(file.get(), &status) != 0) throw system_failure("read " + path);
-  if (!S_ISREG(status.st_mode) || status.st_size == 0)
-    throw Error(path + " is empty, or not a regular file", "name a snapshot file");
+SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, bool needs_digest) {
+  const auto file = files.open(path);
+  const auto size = file->size();
+  if (size == 0) throw Error(path + " is empty", "name a snapshot file");
   // A database is a whole number of pages.
-  const auto size = static_cast<std::uint64_t>(status.st_size);
+
   if (size % 512 == 0 && !needs_digest) return {size, ""};
   if (size % 512 != pki::Sha256::size) {
-    throw Error(path + " has no digest at its end: it is cut short, or is not a snapshot",
+    throw Error(path + " has no checksum at its end: it is cut short, or is not a snapshot",
                 size % 512 == 0
                     ? "use another snapshot; for a db file copied from a data directory, pass --skip-hash-check"
                     : "use another snapshot");
   }
   DigestCheck check;
-  std::string buffer(1U << 20U, '\0');
-  while (const auto got = ::read(file.get(), buffer.data(), buffer.size())) {
-    if (got < 0) throw system_failure("read " + path);
-    check_interrupt();
-    check.add({buffer.data(), static_cast<std::size_t>(got)});
-  }
+  constexpr std::uint64_t piece = 1U << 20U;
+  for (std::uint64_t offset = 0; offset < size; offset += piece)
+    check.add(file->read(offset, std::min(piece, size - offset)));
   SnapshotFile verified{size, check.finish()};
   if (verified.digest.empty())
-    throw Error(path + " is corrupt: it does not match its SHA-256 digest", "use another snapshot");
+    throw Error(path + " is corrupt: it does not match its SHA-256 checksum", "use another snapshot");
   return verified;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/etcd/client.hpp"
+#include "lib/host/files.hpp"
 
 /// Snapshot files as etcdctl has them: the database, and then its SHA-256.
 namespace etcdboot::etcd {
@@ -17,10 +18,11 @@ struct SnapshotFile {
 
 using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
-/// Streams a snapshot to `path`, which is replaced only once the digest holds.
-SnapshotFile save_snapshot(Client& client, const std::string& path, Duration stall, const OnProgress& on_progress);
+/// Streams a snapshot to `path`, which is replaced only once its checksum matches.
+SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
+                           const OnProgress& on_progress);
 
-/// Throws an Error if the file is cut or corrupt, or has no digest and `needs_digest`.
-SnapshotFile verify_snapshot(const std::string& path, bool needs_digest);
+/// Throws an Error if the file is cut or corrupt, or has no checksum and `needs_digest`.
+SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, bool needs_digest);
 
 }  // namespace etcdboot::etcd

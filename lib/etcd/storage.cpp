@@ -3,10 +3,11 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "lib/diag/error.hpp"
+#include "lib/diag/cancellation.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/etcd/bolt.hpp"
 #include "lib/net/protobuf.hpp"
+#include "lib/pki/crypto.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::etcd {
@@ -19,31 +20,69 @@ std::uint64_t revision_number(std::string_view bytes) {
   return number;
 }
 
-}  // namespace
-
-Identity read_wal_identity(const host::Files& files, const std::string& folder) {
-  const auto names = files.list(folder);
-  const auto* name = first_where(names, [](const std::string& each) { return each.ends_with(".wal"); });
-  if (name == nullptr) return {};
-  // Each segment starts with a checksum record and a metadata record. A frame is an 8-byte length, whose top byte
-  // gives the padding, and then the record.
-  constexpr std::uint64_t metadata = 1;
-  auto head = host::read_input(files.real(path::join(folder, *name)), 4096);
-  for (std::uint64_t frame = 0; head.size() > sizeof frame;) {
-    std::memcpy(&frame, head.data(), sizeof frame);
-    const auto size = frame & ~(0xFFULL << 56U);
-    if (size == 0 || size > head.size() - sizeof frame) break;
-    const net::Message record(head.substr(sizeof frame, size));
-    if (record.number(1) == metadata) return {record.message(3).number(2), record.message(3).number(1)};
-    head.erase(0, sizeof frame + size + (frame >> 56U & 7U));
-  }
-  return {};
+Strings wal_segments(const host::Files& files, const std::string& folder) {
+  auto names = files.list(folder);
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".wal"); });
+  return names;
 }
 
-std::vector<Member> read_stored_members(const std::string& path) {
+// Each segment starts with a checksum record and a metadata record. A frame is an 8-byte length, whose top byte gives
+// the padding, and then the record. The room that etcd allocates ahead is zeros.
+void read_wal_head(const host::Reader& segment, Wal& wal) {
+  constexpr std::uint64_t metadata = 1;
+  constexpr std::uint64_t entry = 2;
+  constexpr std::uint64_t snapshot = 5;
+  constexpr std::size_t head_size = 32U << 10U;
+  const auto head = segment.read(0, std::min<std::uint64_t>(head_size, segment.size()));
+  for (std::uint64_t offset = 0, frame = 0;;) {
+    const bool is_at_end = offset + sizeof frame > head.size();
+    if (!is_at_end) std::memcpy(&frame, &head[offset], sizeof frame);
+    const auto size = is_at_end ? 0 : frame & ~(0xFFULL << 56U);
+    if (size == 0 && (!is_at_end || offset >= segment.size())) wal.kind = Wal::Kind::blank;
+    if (size == 0 || size > head.size() - offset - sizeof frame) return;
+    const net::Message record(head.substr(offset + sizeof frame, size));
+    const auto type = record.number(1);
+    if (type == metadata) wal.identity = {record.message(3).number(2), record.message(3).number(1)};
+    if (type == entry || (type == snapshot && record.message(3).number(1) != 0)) return;
+    offset += sizeof frame + size + (frame >> 56U & 7U);
+  }
+}
+
+}  // namespace
+
+Wal read_wal(const host::Files& files, const std::string& folder) {
+  const auto names = wal_segments(files, folder);
+  if (names.empty()) return {};
+  const auto first = files.open(path::join(folder, names.front()));
+  Wal wal{Wal::Kind::written};
+  try {
+    read_wal_head(*first, wal);
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    wal.kind = Wal::Kind::damaged;
+  }
+  if (wal.kind == Wal::Kind::blank && names.size() > 1) wal.kind = Wal::Kind::written;
+  if (wal.identity.member_id == 0) wal.kind = Wal::Kind::damaged;
+  return wal;
+}
+
+std::string wal_fingerprint(const host::Files& files, const std::string& folder) {
+  constexpr std::uint64_t piece = 1U << 20U;
+  const auto names = wal_segments(files, folder);
+  if (names.empty()) return "";
+  const auto last = files.open(path::join(folder, names.back()));
+  pki::Sha256 hash;
+  hash.add(names.back());
+  for (std::uint64_t offset = 0; offset < last->size(); offset += piece)
+    hash.add(last->read(offset, std::min(piece, last->size() - offset)));
+  return hash.finish();
+}
+
+std::vector<Member> read_stored_members(const host::Files& files, const std::string& path) {
   std::vector<Member> members;
   try {
-    Bolt(path).for_each("members", [&](std::string_view /*id*/, std::string_view json) {
+    Bolt(files, path).for_each("members", [&](std::string_view /*id*/, std::string_view json) {
       if (const auto parsed = doc::parse_json(json)) members.push_back(Member::from_json(*parsed));
     });
   } catch (const Error&) {
@@ -52,8 +91,8 @@ std::vector<Member> read_stored_members(const std::string& path) {
   return members;
 }
 
-Contents read_contents(const std::string& path, const std::string& key) {
-  const Bolt database(path);
+Contents read_contents(const host::Files& files, const std::string& path, const std::string& key) {
+  const Bolt database(files, path);
   Contents contents;
   std::unordered_set<std::size_t> live;
   database.for_each("key", [&](std::string_view revision, std::string_view bytes) {

@@ -14,11 +14,28 @@ struct Identity {
   Id cluster_id = 0;
   Id member_id = 0;
 };
-/// Whose write-ahead log lies in `folder`; zeros if none does.
-Identity read_wal_identity(const host::Files& files, const std::string& folder);
+
+/// What a write-ahead log shows at its start.
+struct Wal {
+  enum class Kind {
+    none,
+    /// It has ids and no history. etcd writes such a log on a wiped member, and then panics.
+    blank,
+    written,
+    damaged,
+  };
+  Kind kind = Kind::none;
+  /// Zeros where it does not tell.
+  Identity identity = {};
+
+  bool may_hold_history() const { return kind == Kind::written || kind == Kind::damaged; }
+};
+Wal read_wal(const host::Files& files, const std::string& folder);
+/// Changes whenever etcd starts on this log or accepts a write.
+std::string wal_fingerprint(const host::Files& files, const std::string& folder);
 
 /// The members that a database file lists; none if it cannot be read. A hint at where to ask, and never the truth.
-std::vector<Member> read_stored_members(const std::string& path);
+std::vector<Member> read_stored_members(const host::Files& files, const std::string& path);
 
 struct Contents {
   std::uint64_t revision = 0;
@@ -29,6 +46,6 @@ struct Contents {
   std::string value;
 };
 /// Walks a database file's whole history. Throws an Error if it is damaged.
-Contents read_contents(const std::string& path, const std::string& key);
+Contents read_contents(const host::Files& files, const std::string& path, const std::string& key);
 
 }  // namespace etcdboot::etcd

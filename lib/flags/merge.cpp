@@ -68,9 +68,9 @@ void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
   for (std::size_t i = 1; i < ways.size(); ++i) {
     const auto& loser = ways[i];
     if (loser.layer == ways[i - 1].layer) {
-      diagnostics.refuse(
-          loser.origin,
-          fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both [B1]",
+      diagnostics.refuse_by_rule(
+          "B1", loser.origin,
+          fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both",
                       loser.shown(), ways[i - 1].shown(), ways[i - 1].origin.str()),
           "remove one of them");
     }

@@ -92,8 +92,8 @@ class Normalizer {
     for (const auto& item : text::list_items(setting.value)) {
       const auto pair = text::cut(item, "=");
       if (pair.after.empty()) {
-        diagnostics_.refuse(setting.origin, "feature-gates has " + text::quote(item) + " with no value [V4]",
-                            "write " + text::printable(pair.before) + "=true or =false");
+        diagnostics_.refuse_by_rule("V4", setting.origin, "feature-gates has " + text::quote(item) + " with no value",
+                                    "write " + text::printable(pair.before) + "=true or =false");
         continue;
       }
       Change gate{{std::string(gate_prefix) + pair.before, pair.after, "", setting.origin, setting.scope, rank_}};
@@ -124,10 +124,10 @@ class Normalizer {
   void supersede(Change& earlier, Change later) {
     const auto& old = earlier.setting;
     if (old.variable != later.setting.variable && !earlier.removes() && !later.removes()) {
-      diagnostics_.refuse(later.setting.origin,
-                          fmt::format("{} is set both as a flag and as {} (see {}); etcd exits if it gets both [P5]",
-                                      old.name, variable_of(old.name), old.origin.str()),
-                          "keep one of the two");
+      diagnostics_.refuse_by_rule("P5", later.setting.origin,
+                                  fmt::format("{} is set both as a flag and as {} (see {}); etcd exits if it gets both",
+                                              old.name, variable_of(old.name), old.origin.str()),
+                                  "keep one of the two");
     } else if (old.variable != later.setting.variable && later.removes()) {
       return;  // Removing the flag beside its variable is how kubeadm users avoid that clash, and so is the reverse.
     } else if (!earlier.removes()) {

@@ -94,7 +94,7 @@ void check_type(const Rules& rules, const Setting& setting, std::string_view typ
 }  // namespace
 
 void Rules::refuse(const char* rule, const Strings& flags, const std::string& what, const std::string& fix) const {
-  diagnostics.refuse(settings.blame(flags), fmt::format("{} [{}]", what, rule), fix);
+  diagnostics.refuse_by_rule(rule, settings.blame(flags), what, fix);
 }
 
 void Rules::warn(const Strings& flags, const std::string& what) const { diagnostics.warn(settings.blame(flags), what); }

@@ -35,9 +35,9 @@ void check_bindable(const Rules& rules, const Listener& listener) {
   }
   const auto fix = own.empty() ? "give this host an address" : "use one that it has: " + text::join(own, ", ");
   if (*url.ip() == machine.address) {
-    return rules.diagnostics.refuse(
-        machine.address_origin,
-        fmt::format("the node address {} is not on this host, so etcd cannot listen on it [U3]", url.host), fix);
+    return rules.diagnostics.refuse_by_rule(
+        "U3", machine.address_origin,
+        fmt::format("the node address {} is not on this host, so etcd cannot listen on it", url.host), fix);
   }
   rules.refuse("U3", {flag},
                fmt::format("{}: {} is not an address of this host, so etcd cannot listen on it", flag, url.host), fix);

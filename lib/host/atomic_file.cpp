@@ -7,18 +7,10 @@
 #include <cstdio>
 
 #include "lib/diag/error.hpp"
+#include "lib/host/files.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::host {
-
-std::string temporary_name(const std::string& path) {
-  return path::join(path::parent(path), "." + path::base_name(path) + temporary_ending);
-}
-
-void sync_path(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || (::fsync(file.get()) != 0 && errno != EINVAL)) throw system_failure("sync " + path);
-}
 
 AtomicFile::AtomicFile(std::string path, unsigned mode) : path_(std::move(path)), temporary_(temporary_name(path_)) {
   struct stat status {};
@@ -69,7 +61,6 @@ void AtomicFile::commit() {
   }
   if (std::rename(temporary_.c_str(), path_.c_str()) != 0) throw system_failure("write " + path_);
   named_ = false;
-  sync_path(path::parent(path_));
 }
 
 }  // namespace etcdboot::host

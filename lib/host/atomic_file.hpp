@@ -5,21 +5,21 @@
 #include <string_view>
 
 #include "lib/diag/descriptor.hpp"
+#include "lib/host/disk.hpp"
 
 namespace etcdboot::host {
 
-/// A file that appears whole or not at all. Until `commit` it has no name, or else a hidden one that the next write
+/// The real disk's writer. Until `commit` it has no name, or else a hidden one that the next write
 /// reuses.
-class AtomicFile {
+class AtomicFile : public Writer {
  public:
   AtomicFile(std::string path, unsigned mode);
-  ~AtomicFile();
+  ~AtomicFile() override;
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  void append(std::string_view bytes);
-  /// Syncs the file, renames it onto its path and syncs the folder.
-  void commit();
+  void append(std::string_view bytes) override;
+  void commit() override;
 
  private:
   std::string path_;
@@ -29,11 +29,5 @@ class AtomicFile {
   std::uint64_t size_ = 0;
   std::uint64_t flushed_ = 0;
 };
-
-constexpr const char* temporary_ending = ".etcdboot-new";
-/// The name under which the successor of `path` waits for its rename. The kubelet ignores a name with a leading dot.
-std::string temporary_name(const std::string& path);
-/// Makes a file's content, or a folder's names, durable.
-void sync_path(const std::string& path);
 
 }  // namespace etcdboot::host

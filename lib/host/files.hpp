@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "lib/text/strings.hpp"
+#include "lib/diag/permissions.hpp"
+#include "lib/host/disk.hpp"
 
 namespace etcdboot::host {
 
@@ -13,44 +15,63 @@ namespace etcdboot::host {
 /// an Error that names the path; a missing file is none, unless it is the source of a rename or copy.
 class Files {
  public:
-  explicit Files(std::string root = "");
+  explicit Files(Disk& disk, std::string root = "", const Permissions& permissions = all_permissions);
 
   bool is_rooted() const { return !root_.empty(); }
   /// The path to give the system.
   std::string real(const std::string& path) const;
+  /// For paths that are real already.
+  Files unrooted() const { return Files(*disk_, "", *permissions_); }
+  /// Where a file that the user named lies: below `--rootfs` if it, or for output its folder, is there; else as typed.
+  std::string input_path(const std::string& typed) const;
+  std::string output_path(const std::string& typed) const;
+  /// A file that the user named, or standard input for `-`, cut after `limit` + 1 bytes. Throws an invalid-input Error.
+  std::string read_input(const std::string& typed, std::size_t limit) const;
 
-  bool exists(const std::string& path) const;
-  bool is_folder(const std::string& path) const;
+  bool exists(const std::string& path) const { return disk_->kind(real(path)) != Disk::Kind::none; }
+  bool is_folder(const std::string& path) const { return disk_->kind(real(path)) == Disk::Kind::folder; }
   std::optional<std::string> read(const std::string& path) const;
   /// The last `size` bytes.
   std::string read_tail(const std::string& path, std::size_t size) const;
+  /// Throws if it is missing, or no regular file.
+  std::unique_ptr<Reader> open(const std::string& path) const;
   /// The names in a folder, sorted.
   Strings list(const std::string& folder) const;
   std::uint64_t size_of_tree(const std::string& path) const;
   /// The bytes free where `path` is or would be.
-  std::uint64_t free_space(const std::string& path) const;
-  /// Why no file can be written in `folder` or its nearest existing parent, or "". Leaves no trace.
-  std::string write_fault(const std::string& folder) const;
+  std::uint64_t free_space(const std::string& path) const { return disk_->free_space(nearest_existing(path)); }
+  /// Why no file can be written in `folder` or its nearest existing parent, or "".
+  std::string write_fault(const std::string& folder) const { return disk_->write_fault(nearest_existing(folder)); }
+  int lock_holder(const std::string& path) const { return disk_->lock_holder(real(path)); }
 
   /// Replaces the file in one step, making its folders. False, and the file untouched, if it held `content` already.
   bool write(const std::string& path, std::string_view content, unsigned mode = 0600) const;
+  /// Replaces the file, in a folder that exists, by what `fill` appends; unless that throws.
+  void write_with(const std::string& path, unsigned mode, const std::function<void(Writer&)>& fill) const;
   /// Replaces the file by a symbolic link, in one step.
   void link(const std::string& path, const std::string& target) const;
   /// Missing parents get mode 0755.
   void make_folder(const std::string& path, unsigned mode) const;
   void rename(const std::string& from, const std::string& to) const;
   void copy_tree(const std::string& from, const std::string& to) const;
+  /// For what another program wrote.
+  void sync_tree(const std::string& path) const;
   void remove(const std::string& path) const;
   void remove_tree(const std::string& path) const;
+  std::unique_ptr<FileLock> try_lock(const std::string& path) const { return writable().try_lock(real(path)); }
 
  private:
+  Disk& writable() const;
   std::string nearest_existing(const std::string& path) const;
 
+  Disk* disk_;
   std::string root_;
+  const Permissions* permissions_;
 };
 
-/// A file that the user named, or standard input for `-`, cut after `limit` + 1 bytes. Throws an invalid-input Error.
-std::string read_input(const std::string& path, std::size_t limit);
+constexpr const char* temporary_ending = ".etcdboot-new";
+/// The name under which the successor of `path` waits for its rename. The kubelet ignores a name with a leading dot.
+std::string temporary_name(const std::string& path);
 /// `path` made absolute against the working directory.
 std::string absolute(const std::string& path);
 

@@ -2,19 +2,18 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
-#include <cerrno>
 #include <csignal>
 
-#include "lib/diag/interrupt.hpp"
+#include "lib/diag/cancellation.hpp"
+#include "lib/diag/descriptor.hpp"
 #include "lib/host/files.hpp"
-#include "lib/host/system.hpp"
 #include "lib/text/path.hpp"
+#include "lib/text/units.hpp"
 
 namespace etcdboot::host {
 namespace {
@@ -38,7 +37,7 @@ std::string collect_output(int pipe) {
   constexpr std::size_t kept = 16384;
   std::string output;
   std::array<char, 4096> buffer{};
-  while (!is_interrupted()) {
+  while (!signals().is_due()) {
     pollfd waiting{pipe, POLLIN, 0};
     if (::poll(&waiting, 1, 100) <= 0) continue;
     const auto got = ::read(pipe, buffer.data(), buffer.size());
@@ -71,16 +70,16 @@ std::optional<Finished> run_program(const Strings& command, const Strings& varia
   }
   writer = Descriptor();
   auto output = collect_output(reader.get());
-  if (is_interrupted()) ::kill(child, SIGKILL);
+  if (signals().is_due()) ::kill(child, SIGKILL);
   int status = 0;
   ::waitpid(child, &status, 0);
-  check_interrupt();
+  signals().check();
   return Finished{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), std::move(output)};
 }
 
 bool started_after(int process, const std::string& path) {
   // After the name in brackets, the start time is the 20th field, in ticks since boot.
-  const auto line = Files().read("/proc/" + std::to_string(process) + "/stat").value_or("");
+  const auto line = Files(real_disk()).read("/proc/" + std::to_string(process) + "/stat").value_or("");
   const auto fields = text::words(line.substr(line.rfind(')') + 1));
   struct stat file {};
   timespec now{};
@@ -92,26 +91,6 @@ bool started_after(int process, const std::string& path) {
   const auto started =
       Duration(1s) / ::sysconf(_SC_CLK_TCK) * static_cast<std::int64_t>(text::parse_unsigned(fields[19]).value_or(0));
   return span(now) - span(since_boot) + started > span(file.st_mtim);
-}
-
-Descriptor try_lock(const std::string& path) {
-  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
-  if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno != EWOULDBLOCK) throw system_failure("lock " + path);
-  return Descriptor();
-}
-
-int lock_holder(const std::string& path) {
-  struct stat status {};
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  // etcd retries its own lock, so holding a shared one for an instant does not harm a member that is starting.
-  if (!file || ::fstat(file.get(), &status) != 0 || ::flock(file.get(), LOCK_SH | LOCK_NB) == 0) return 0;
-  for (const auto& line : text::split(Files().read("/proc/locks").value_or(""), '\n')) {
-    const auto row = text::words(line);
-    if (row.size() < 6 || row[1] != "FLOCK" || !row[5].ends_with(":" + std::to_string(status.st_ino))) continue;
-    if (const auto id = text::parse_unsigned(row[4]).value_or(0); id != 0) return static_cast<int>(id);
-  }
-  return -1;
 }
 
 }  // namespace etcdboot::host

@@ -2,19 +2,15 @@
 
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <sys/utsname.h>
 
 #include <bit>
-#include <cerrno>
-#include <cstring>
 #include <memory>
-#include <system_error>
 
-#include "lib/diag/descriptor.hpp"
 #include "lib/diag/error.hpp"
 #include "lib/host/files.hpp"
+#include "lib/host/process.hpp"
+#include "lib/host/socket.hpp"
 #include "lib/text/encoding.hpp"
 
 namespace etcdboot::host {
@@ -23,7 +19,7 @@ namespace {
 // The rows of a table in /proc that have at least `columns` columns.
 std::vector<Strings> read_table(const std::string& path, std::size_t columns) {
   std::vector<Strings> rows;
-  for (const auto& line : text::split(Files().read(path).value_or(""), '\n')) {
+  for (const auto& line : text::split(Files(real_disk()).read(path).value_or(""), '\n')) {
     if (auto row = text::words(line); row.size() >= columns) rows.push_back(std::move(row));
   }
   return rows;
@@ -51,21 +47,6 @@ unsigned prefix_length(const sockaddr* mask) {
   return length;
 }
 
-struct SocketAddress {
-  sockaddr_storage storage{};
-
-  SocketAddress() = default;
-  SocketAddress(const net::Ip& ip, std::uint16_t port) {
-    auto* v4 = reinterpret_cast<sockaddr_in*>(&storage);
-    auto* v6 = reinterpret_cast<sockaddr_in6*>(&storage);
-    storage.ss_family = ip.is_v6() ? AF_INET6 : AF_INET;
-    (ip.is_v6() ? v6->sin6_port : v4->sin_port) = htons(port);
-    const auto bytes = ip.bytes();
-    std::memcpy(ip.is_v6() ? static_cast<void*>(&v6->sin6_addr) : &v4->sin_addr, bytes.data(), bytes.size());
-  }
-  sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
-};
-
 // /proc/net/tcp prints an address as 32-bit words in the machine's byte order.
 std::optional<net::Ip> parse_kernel_address(const std::string& hex) {
   auto bytes = text::from_hex(hex).value_or("");
@@ -73,12 +54,6 @@ std::optional<net::Ip> parse_kernel_address(const std::string& hex) {
     std::reverse(word, word + 4);
   }
   return net::Ip::from_bytes(bytes);
-}
-
-}  // namespace
-
-bool Facts::has(const net::Ip& ip) const {
-  return first_where(subnets, [&](const net::Subnet& subnet) { return subnet.address == ip; }) != nullptr;
 }
 
 Facts inspect() {
@@ -102,37 +77,7 @@ Facts inspect() {
   return facts;
 }
 
-bool is_root() { return ::geteuid() == 0; }
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-std::optional<net::Ip> source_towards(const net::Ip& target) {
-  // Connecting a datagram socket chooses the route and sends nothing.
-  SocketAddress remote(target, 9);
-  SocketAddress local;
-  socklen_t size = sizeof local.storage;
-  const Descriptor socket(::socket(remote.storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!socket || ::connect(socket.get(), remote.get(), size) != 0 ||
-      ::getsockname(socket.get(), local.get(), &size) != 0) {
-    return std::nullopt;
-  }
-  return net::Ip::from_socket_address(local.get());
-}
-
-std::string bind_fault(const net::Url& listener) {
-  if (listener.is_unix()) return "";
-  SocketAddress address(listener.ip().value_or(net::Ip::loopback(false)), listener.port);
-  const Descriptor socket(::socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const int on = 1;
-  const bool bound = socket && ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-                     ::bind(socket.get(), address.get(), sizeof address.storage) == 0;
-  return bound ? "" : std::generic_category().message(errno);
-}
-
-std::vector<Inbound> inbound_connections(std::uint16_t port) {
+std::vector<Inbound> connections_to(std::uint16_t port) {
   std::vector<Inbound> connections;
   for (const auto* table : {"/proc/net/tcp", "/proc/net/tcp6"}) {
     for (const auto& row : read_table(table, 10)) {
@@ -144,6 +89,35 @@ std::vector<Inbound> inbound_connections(std::uint16_t port) {
     }
   }
   return connections;
+}
+
+class RealSystem : public System {
+ public:
+  Facts facts() override { return inspect(); }
+  bool is_root() override { return ::geteuid() == 0; }
+  std::optional<net::Ip> source_towards(const net::Ip& target) override { return host::source_towards(target); }
+  std::string bind_fault(const net::Url& listener) override { return host::bind_fault(listener); }
+  std::vector<Inbound> inbound_connections(std::uint16_t port) override { return connections_to(port); }
+  bool started_after(int process, const std::string& path) override { return host::started_after(process, path); }
+  std::optional<Finished> run_program(const Strings& command, const Strings& variables) override {
+    return host::run_program(command, variables);
+  }
+};
+
+}  // namespace
+
+bool Facts::has(const net::Ip& ip) const {
+  return first_where(subnets, [&](const net::Subnet& subnet) { return subnet.address == ip; }) != nullptr;
+}
+
+System& real_system() {
+  static RealSystem instance;
+  return instance;
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace etcdboot::host

@@ -7,7 +7,6 @@
 
 #include "lib/net/url.hpp"
 
-/// What the kernel knows of this machine. Nothing here sends a packet.
 namespace etcdboot::host {
 
 /// All that rendering needs to know of a machine.
@@ -21,23 +20,41 @@ struct Facts {
   bool has(const net::Ip& ip) const;
 };
 
-Facts inspect();
-bool is_root();
-/// The value of an environment variable, or "".
-std::string environment(const char* name);
-
-/// The address that a connection to `target` would come from; nothing if there is no route.
-std::optional<net::Ip> source_towards(const net::Ip& target);
-/// Why `listener` cannot be bound now, or "".
-std::string bind_fault(const net::Url& listener);
-
 struct Inbound {
   net::Ip from;
   std::uint64_t socket = 0;
 
   bool operator==(const Inbound&) const = default;
 };
-/// The established connections to a local port.
-std::vector<Inbound> inbound_connections(std::uint16_t port);
+
+struct Finished {
+  int status = 0;
+  /// The end of its stdout and stderr.
+  std::string output;
+};
+
+/// What the kernel knows of this machine, and its other processes. Nothing here sends a packet.
+class System {
+ public:
+  virtual ~System() = default;
+
+  virtual Facts facts() = 0;
+  virtual bool is_root() = 0;
+  /// The address that a connection to `target` would come from; nothing if there is no route.
+  virtual std::optional<net::Ip> source_towards(const net::Ip& target) = 0;
+  /// Why `listener` cannot be bound now, or "".
+  virtual std::string bind_fault(const net::Url& listener) = 0;
+  /// The established connections to a local port.
+  virtual std::vector<Inbound> inbound_connections(std::uint16_t port) = 0;
+  /// Whether a process began after a file was last written.
+  virtual bool started_after(int process, const std::string& path) = 0;
+  /// Runs a program from PATH, with `variables` for its whole environment. Nothing if there is no such program.
+  /// It ends with this process, also on a kill.
+  virtual std::optional<Finished> run_program(const Strings& command, const Strings& variables) = 0;
+};
+
+System& real_system();
+/// The value of an environment variable, or "".
+std::string environment(const char* name);
 
 }  // namespace etcdboot::host

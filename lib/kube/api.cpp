@@ -30,6 +30,8 @@ doc::Value named_entry(const doc::Value& config, const std::string& kind, const 
 
 }  // namespace
 
+host::Files no_files() { return host::Files(host::real_disk(), "/dev/null"); }
+
 std::string choose_proxy(const net::Url& server, const std::string& https_proxy, const std::string& no_proxy) {
   const auto entries = text::list_items(text::lower(no_proxy));
   const bool exempt =
@@ -46,13 +48,13 @@ std::string proxy_for(const net::Url& server) {
   return choose_proxy(server, either_case("HTTPS_PROXY"), either_case("NO_PROXY"));
 }
 
-Api::Reply Api::get(const std::string& path) const {
+Api::Reply Api::get(const net::Network& network, const std::string& path) const {
   net::Request request{server.str() + path, timeout, {"accept: application/json"}};
   request.proxy = proxy_for(server);
   request.connect_timeout = std::min<Duration>(timeout, 5s);
   if (!token.empty() && tls.verify) request.headers.push_back("authorization: Bearer " + token);
   try {
-    const auto response = net::Http(tls).send(request);
+    const auto response = network.transport.client(tls)->send(request);
     return {response.status, doc::parse_json(response.body).value_or(doc::Value())};
   } catch (const net::TransportError& error) {
     const auto* route = request.proxy.empty() ? "" : " through HTTPS_PROXY";

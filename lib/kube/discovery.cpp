@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "lib/diag/interrupt.hpp"
 #include "lib/pki/certificate.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
@@ -15,10 +14,11 @@ constexpr const char* new_join_line =
     "on a control-plane node, `kubeadm token create --print-join-command` gives a fresh token and the right hash";
 
 // cluster-info's data, once it has this token's signature.
-doc::Value await_signature(const Api& api, const std::string& signature_key, Duration patience) {
-  for (const Deadline deadline(patience);; pause_for(250ms)) {
+doc::Value await_signature(const net::Network& network, const Api& api, const std::string& signature_key,
+                           Duration patience) {
+  for (const Deadline deadline(network.clock, patience);; network.clock.pause(250ms)) {
     try {
-      const auto reply = api.get(cluster_info_path);
+      const auto reply = api.get(network, cluster_info_path);
       if (reply.json["data"].find(signature_key) != nullptr) return reply.json["data"];
       if (reply.status == 200 && reply.json["data"].find("kubeconfig") != nullptr && deadline.has_passed()) {
         throw Error("the cluster does not know this bootstrap token: it is unknown, or has expired", new_join_line);
@@ -81,9 +81,10 @@ bool is_signed_with(const std::string& content, const std::string& jws, const st
   return pki::same_secret(parts.after, pki::to_base64_url(expected));
 }
 
-Api discover_by_token(const net::Url& server, const std::string& token, const Strings& pins, Duration patience) {
+Api discover_by_token(const net::Network& network, const net::Url& server, const std::string& token,
+                      const Strings& pins, Duration patience) {
   const auto signature_key = "jws-kubeconfig-" + text::cut(token, ".").before;
-  const auto data = await_signature({server, {"", "", "", false}}, signature_key, patience);
+  const auto data = await_signature(network, {server, {"", "", "", false}}, signature_key, patience);
   const auto& kubeconfig = data["kubeconfig"].str();
   if (!is_signed_with(kubeconfig, data[signature_key].str(), token)) {
     throw Error(
@@ -91,10 +92,10 @@ Api discover_by_token(const net::Url& server, const std::string& token, const St
         "cluster",
         new_join_line);
   }
-  // What came over the network must not name a local file.
-  const auto authority = Api::from_kubeconfig(kubeconfig, "cluster-info", host::Files("/dev/null")).tls.authority;
+
+  const auto authority = Api::from_kubeconfig(kubeconfig, "cluster-info", no_files()).tls.authority;
   Api api{server, {pins.empty() ? authority : pinned_authorities(authority, pins)}};
-  if (api.get(cluster_info_path).json["data"]["kubeconfig"].str() != kubeconfig) {
+  if (api.get(network, cluster_info_path).json["data"]["kubeconfig"].str() != kubeconfig) {
     throw Error("cluster-info changed when it was read again over verified TLS",
                 "run the command again; if this repeats, something stands between this host and the cluster");
   }
@@ -102,14 +103,14 @@ Api discover_by_token(const net::Url& server, const std::string& token, const St
   return api;
 }
 
-std::string download(const std::string& url) {
+std::string download(const net::Network& network, const std::string& url) {
   const auto address = text::cut(text::cut(url, "://").after, "/").before;
   const auto server = net::parse_endpoint(address.substr(address.find('@') + 1), 443);
   if (!server) throw Error(Exit::invalid, "the discovery file's URL is malformed", "write it as https://HOST/PATH");
   net::Request request{url, 30s};
   request.proxy = proxy_for(*server);
   try {
-    auto response = net::Http({}).send(request);
+    auto response = network.transport.client({})->send(request);
     if (response.status == 200) return std::move(response.body);
     throw Error(fmt::format("{} answers {} for the discovery file", server->str(), response.status), "check the URL");
   } catch (const net::TransportError& error) {

@@ -16,9 +16,10 @@ bool is_signed_with(const std::string& content, const std::string& jws, const st
 
 /// Reads cluster-info, and checks its signature and the pins; with no pin, the signature alone. The token is sent
 /// nowhere. `patience` is for a server that is starting, and a signature that is still to be made.
-Api discover_by_token(const net::Url& server, const std::string& token, const Strings& pins, Duration patience);
+Api discover_by_token(const net::Network& network, const net::Url& server, const std::string& token,
+                      const Strings& pins, Duration patience);
 
 /// The text at an https URL, which the system's CAs must vouch for.
-std::string download(const std::string& url);
+std::string download(const net::Network& network, const std::string& url);
 
 }  // namespace etcdboot::kube

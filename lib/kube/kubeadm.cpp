@@ -13,8 +13,8 @@ constexpr const char* upload_certs =
     "on a control-plane node, `kubeadm init phase upload-certs --upload-certs` uploads the certificates again and "
     "prints their key";
 
-Api::Reply get_from_kube_system(const Api& api, const std::string& path) {
-  auto reply = api.get("/api/v1/namespaces/kube-system/" + path);
+Api::Reply get_from_kube_system(const net::Network& network, const Api& api, const std::string& path) {
+  auto reply = api.get(network, "/api/v1/namespaces/kube-system/" + path);
   if (reply.status == 401) {
     throw Error(api.token.empty()
                     ? "the API server refuses these credentials"
@@ -26,8 +26,8 @@ Api::Reply get_from_kube_system(const Api& api, const std::string& path) {
 
 }  // namespace
 
-std::string read_kubeadm_config(const Api& api) {
-  const auto reply = get_from_kube_system(api, "configmaps/kubeadm-config");
+std::string read_kubeadm_config(const net::Network& network, const Api& api) {
+  const auto reply = get_from_kube_system(network, api, "configmaps/kubeadm-config");
   const auto& config = reply.json["data"]["ClusterConfiguration"].str();
   if (reply.status == 200 && !config.empty()) return config;
   const bool anonymous = api.token.empty() && api.tls.certificate.empty();
@@ -41,8 +41,8 @@ void check_certificate_key(const std::string& key, const Origin& origin) {
   throw Error(Exit::invalid, {{origin, "the certificate key is malformed: it must be 64 hex digits", upload_certs}});
 }
 
-Authorities download_authorities(const Api& api, const std::string& certificate_key) {
-  const auto reply = get_from_kube_system(api, "secrets/kubeadm-certs");
+Authorities download_authorities(const net::Network& network, const Api& api, const std::string& certificate_key) {
+  const auto reply = get_from_kube_system(network, api, "secrets/kubeadm-certs");
   if (reply.status == 403 || reply.status == 404) {
     throw Error("the Secret kubeadm-certs is not there: it expires after two hours, or was never uploaded",
                 upload_certs);
@@ -62,14 +62,14 @@ Authorities download_authorities(const Api& api, const std::string& certificate_
   return authorities;
 }
 
-Api as_administrator(const Api& api, const pki::Pair& cluster_authority) {
-  const auto client = pki::short_lived_client({"kubernetes-admin", "kubeadm:cluster-admins"}, cluster_authority);
+Api as_administrator(const Api& api, const pki::Pair& cluster_authority, std::time_t now) {
+  const auto client = pki::short_lived_client({"kubernetes-admin", "kubeadm:cluster-admins"}, cluster_authority, now);
   return {api.server, {api.tls.authority, client.certificate, client.key}};
 }
 
-net::Urls list_etcd_endpoints(const Api& api) {
+net::Urls list_etcd_endpoints(const net::Network& network, const Api& api) {
   const auto reply =
-      api.get("/api/v1/namespaces/kube-system/pods?labelSelector=component%3Detcd%2Ctier%3Dcontrol-plane");
+      api.get(network, "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Detcd%2Ctier%3Dcontrol-plane");
   net::Urls endpoints;
   for (const auto& pod : reply.json["items"].items()) {
     append(endpoints,

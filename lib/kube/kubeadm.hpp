@@ -5,11 +5,11 @@
 #include "lib/kube/api.hpp"
 #include "lib/pki/certificate.hpp"
 
-/// What kubeadm keeps in a cluster's API. Each failure names the kubeadm command that mends it.
+/// What kubeadm keeps in a cluster's API. Each failure names the kubeadm command that repairs it.
 namespace etcdboot::kube {
 
 /// The ClusterConfiguration in `kubeadm-config`, as YAML.
-std::string read_kubeadm_config(const Api& api);
+std::string read_kubeadm_config(const net::Network& network, const Api& api);
 
 /// Throws an invalid-input Error, blaming `origin`, if the key is malformed.
 void check_certificate_key(const std::string& key, const Origin& origin);
@@ -19,11 +19,11 @@ struct Authorities {
   pki::Pair cluster;
 };
 /// The CAs in the `kubeadm-certs` Secret, decrypted.
-Authorities download_authorities(const Api& api, const std::string& certificate_key);
+Authorities download_authorities(const net::Network& network, const Api& api, const std::string& certificate_key);
 
 /// `api` with an administrator's certificate from the cluster's CA, made in memory; a bootstrap token cannot list pods.
-Api as_administrator(const Api& api, const pki::Pair& cluster_authority);
+Api as_administrator(const Api& api, const pki::Pair& cluster_authority, std::time_t now);
 /// The client URLs on the etcd pods, which lag behind the member list. None if they may not be listed.
-net::Urls list_etcd_endpoints(const Api& api);
+net::Urls list_etcd_endpoints(const net::Network& network, const Api& api);
 
 }  // namespace etcdboot::kube

@@ -1,14 +1,12 @@
 #include "lib/kube/kubelet.hpp"
 
 #include "lib/doc/yaml.hpp"
-#include "lib/net/http.hpp"
 #include "lib/net/url.hpp"
 
 namespace etcdboot::kube {
 namespace {
 
-Strings kubelet_command_line() {
-  const host::Files system;
+Strings kubelet_command_line(const host::Files& system) {
   for (const auto& id : system.list("/proc")) {
     try {
       if (!text::parse_unsigned(id) || system.read("/proc/" + id + "/comm") != "kubelet\n") continue;
@@ -32,7 +30,7 @@ doc::Value kubelet_config(const host::Files& files, const std::string& path) {
 }  // namespace
 
 Kubelet Kubelet::inspect(const host::Files& files) {
-  const auto words = kubelet_command_line();
+  const auto words = kubelet_command_line(files.unrooted());
   doc::Value config;
   const auto setting = [&](const std::string& flag, const char* field, const std::string& fallback) {
     auto value = config[field].str().empty() ? fallback : config[field].str();
@@ -56,10 +54,10 @@ Kubelet Kubelet::inspect(const host::Files& files) {
   return kubelet;
 }
 
-std::string Kubelet::fault() const {
+std::string Kubelet::fault(net::Transport& transport) const {
   if (health_url.empty()) return has_process ? "" : "it has no process";
   try {
-    const auto status = net::Http({}).send({health_url, 2s}).status;
+    const auto status = transport.client({})->send({health_url, 2s}).status;
     return status == 200 ? "" : health_url + " answers " + std::to_string(status);
   } catch (const net::TransportError& error) {
     return health_url + ": " + error.what();

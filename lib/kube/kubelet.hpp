@@ -3,6 +3,7 @@
 #include <string>
 
 #include "lib/host/files.hpp"
+#include "lib/net/transport.hpp"
 
 namespace etcdboot::kube {
 
@@ -18,7 +19,7 @@ struct Kubelet {
 
   static Kubelet inspect(const host::Files& files);
   /// Why it does not seem to be running, or "".
-  std::string fault() const;
+  std::string fault(net::Transport& transport) const;
 };
 
 }  // namespace etcdboot::kube

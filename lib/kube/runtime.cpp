@@ -18,17 +18,17 @@ bool is_static_pod(const std::string& wanted, const std::string& name, const std
 
 }  // namespace
 
-Runtime::Runtime(std::string socket, std::string package)
-    : socket_(std::move(socket)), package_(std::move(package)), http_({}) {}
+Runtime::Runtime(net::Transport& transport, std::string socket, std::string package)
+    : socket_(std::move(socket)), package_(std::move(package)), http_(transport.client({})) {}
 
-std::optional<Runtime> Runtime::find(const host::Files& files, const Kubelet& kubelet) {
+std::optional<Runtime> Runtime::find(net::Transport& transport, const host::Files& files, const Kubelet& kubelet) {
   Strings sockets{"/run/containerd/containerd.sock", "/run/crio/crio.sock", "/run/cri-dockerd.sock"};
   if (!kubelet.runtime_socket.empty()) sockets = {kubelet.runtime_socket};
   for (const auto& socket : sockets) {
     for (const auto* package : {"runtime.v1", "runtime.v1alpha2"}) {
       if (!files.exists(socket)) break;
       try {
-        Runtime runtime(files.real(socket), package);
+        Runtime runtime(transport, files.real(socket), package);
         runtime.call("RuntimeService/Version", {}, 3s);
         return runtime;
       } catch (const net::GrpcError&) {
@@ -44,7 +44,7 @@ std::optional<Runtime> Runtime::find(const host::Files& files, const Kubelet& ku
 net::Message Runtime::call(const char* method, const MessageWriter& argument, Duration limit) {
   net::Request request{"http://localhost/" + package_ + "." + method, limit};
   request.unix_socket = socket_;
-  return net::grpc_call(http_, request, argument);
+  return net::grpc_call(*http_, request, argument);
 }
 
 std::vector<Runtime::Container> Runtime::containers(const std::string& pod) {

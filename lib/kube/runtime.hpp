@@ -25,7 +25,7 @@ class Runtime {
   };
 
   /// Nothing if none answers at the kubelet's socket or, where that is not known, at the usual ones.
-  static std::optional<Runtime> find(const host::Files& files, const Kubelet& kubelet);
+  static std::optional<Runtime> find(net::Transport& transport, const host::Files& files, const Kubelet& kubelet);
 
   /// The etcd containers of the static pod of this name in kube-system, ended ones too.
   std::vector<Container> containers(const std::string& pod);
@@ -37,12 +37,12 @@ class Runtime {
   void pull(const std::string& image, Duration limit);
 
  private:
-  Runtime(std::string socket, std::string package);
+  Runtime(net::Transport& transport, std::string socket, std::string package);
   net::Message call(const char* method, const net::MessageWriter& argument, Duration limit = 10s);
 
   std::string socket_;
   std::string package_;
-  net::Http http_;
+  std::unique_ptr<net::HttpClient> http_;
 };
 
 }  // namespace etcdboot::kube

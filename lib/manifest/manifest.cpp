@@ -32,6 +32,26 @@ flags::Settings read_settings(const flags::Layer& layer) {
   return settings;
 }
 
+member::Spec describe(const doc::Value& pod, std::string text) {
+  const auto& container = *find_container(pod);
+  std::vector<member::Mount> mounts;
+  for (const auto& mount : container["volumeMounts"].items()) {
+    const auto* volume = first_where(pod["spec"]["volumes"].items(), [&](const doc::Value& each) {
+      return each["name"] == mount["name"] && !each["hostPath"]["path"].str().empty();
+    });
+    mounts.push_back({path::clean(mount["mountPath"].str()),
+                      volume != nullptr ? (*volume)["hostPath"]["path"].str() + "/" + mount["subPath"].str() : ""});
+  }
+  std::string certificates_dir;
+  for (const auto& volume : pod["spec"]["volumes"].items()) {
+    const auto source = path::clean(volume["hostPath"]["path"].str());
+    if (volume["name"].str() == "etcd-certs" && path::base_name(source) == "etcd")
+      certificates_dir = path::parent(source);
+  }
+  return {std::move(text), read_settings(read_invocation(container, {file}).layer), container["image"].str(),
+          std::move(mounts), certificates_dir};
+}
+
 }  // namespace
 
 const doc::Value* find_container(const doc::Value& pod) {
@@ -78,66 +98,17 @@ std::map<std::string, std::string> flag_values(const flags::Layer& layer) {
   return values;
 }
 
-Manifest::Manifest(doc::Value pod)
-    : pod_(std::move(pod)),
-      text_(doc::to_yaml(pod_)),
-      settings_(read_settings(read_invocation(*find_container(pod_), {file}).layer)) {}
+Manifest::Manifest(doc::Value pod) : Spec(describe(pod, doc::to_yaml(pod))), pod_(std::move(pod)) {}
+
+Manifest::Manifest(doc::Value pod, std::string text) : Spec(describe(pod, std::move(text))), pod_(std::move(pod)) {}
 
 Manifest Manifest::parse(const std::string& text, const std::string& source) {
   auto documents = doc::read_yaml(text, source);
   if (documents.empty() || documents[0]["kind"].str() != "Pod" ||
       find_container(std::as_const(documents[0])) == nullptr) {
-    throw Error(source + " is not a pod with a container named etcd", "mend the file, or move it out of its folder");
+    throw Error(source + " is not a pod with a container named etcd", "correct the file, or move it out of its folder");
   }
-  Manifest result(std::move(documents[0]));
-  result.text_ = text;
-  return result;
-}
-
-const std::string& Manifest::image() const {
-  const auto* container = find_container(pod_);
-  return (container != nullptr ? *container : pod_)["image"].str();
-}
-
-net::Urls Manifest::local_endpoints() const {
-  net::Urls endpoints;
-  for (const auto& url : settings_.urls("listen-client-urls")) {
-    if (!url.is_unix()) add_once(endpoints, url.dialable());
-  }
-  for (const auto& url : client_urls()) {
-    if (endpoints.empty()) endpoints.push_back(url);
-  }
-  return endpoints;
-}
-
-std::vector<flags::Peer> Manifest::peers() const { return flags::parse_peers(settings_.get("initial-cluster")); }
-
-std::string Manifest::host_path_of(std::string_view flag) const {
-  const auto inside = path::clean(settings_.get(flag));
-  if (!inside.starts_with('/')) return "";
-  std::string mount_path;
-  const doc::Value* nearest = nullptr;
-  for (const auto& mount : (*find_container(pod_))["volumeMounts"].items()) {
-    const auto candidate = path::clean(mount["mountPath"].str());
-    if (!path::within(inside, candidate) || candidate.size() < mount_path.size()) continue;
-    mount_path = candidate;
-    nearest = &mount;
-  }
-  for (const auto& volume : pod_["spec"]["volumes"].items()) {
-    const auto& source = volume["hostPath"]["path"].str();
-    if (nearest == nullptr || volume["name"] != (*nearest)["name"] || source.empty()) continue;
-    return path::clean(source + "/" + (*nearest)["subPath"].str() + "/" + inside.substr(mount_path.size()));
-  }
-  return "";
-}
-
-std::string Manifest::certificates_dir() const {
-  for (const auto& volume : pod_["spec"]["volumes"].items()) {
-    const auto source = path::clean(volume["hostPath"]["path"].str());
-    if (volume["name"].str() == "etcd-certs" && path::base_name(source) == "etcd") return path::parent(source);
-  }
-  const auto folder = path::parent(host_path_of("trusted-ca-file"));
-  return path::base_name(folder) == "etcd" ? path::parent(folder) : flags::Context().certificates_dir;
+  return {std::move(documents[0]), text};
 }
 
 Manifest Manifest::with_flags(const std::vector<std::pair<std::string, std::string>>& changes) const {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "lib/member/spec.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::manifest {
@@ -120,8 +121,8 @@ class Mounter {
  private:
   void refuse(const std::string& flag, const std::string& what, const std::string& fix) {
     const auto* setting = settings_.find(flag);
-    diagnostics_.refuse(settings_.blame({flag}),
-                        fmt::format("{} {} [mount]", setting != nullptr ? setting->shown() : flag, what), fix);
+    diagnostics_.refuse_by_rule("mount", settings_.blame({flag}),
+                                fmt::format("{} {}", setting != nullptr ? setting->shown() : flag, what), fix);
   }
 
   std::string checked_path(const std::string& flag, const std::string& value) {
@@ -182,27 +183,6 @@ class Mounter {
 
 }  // namespace
 
-const Strings& file_flags() {
-  static const Strings names{"cert-file",
-                             "key-file",
-                             "trusted-ca-file",
-                             "ca-file",
-                             "client-cert-file",
-                             "client-key-file",
-                             "client-crl-file",
-                             "peer-cert-file",
-                             "peer-key-file",
-                             "peer-trusted-ca-file",
-                             "peer-ca-file",
-                             "peer-client-cert-file",
-                             "peer-client-key-file",
-                             "peer-crl-file",
-                             "discovery-cert",
-                             "discovery-key",
-                             "discovery-cacert"};
-  return names;
-}
-
 std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInputs& inputs, Diagnostics& diagnostics) {
   Mounter mounter(settings, inputs, diagnostics);
   // What is written comes first, so that no read-only volume stands in its way.
@@ -216,7 +196,7 @@ std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInpu
       if (!contains(streams, output)) mounter.mount_file(flag, output, true);
     }
   }
-  for (const auto& flag : file_flags()) mounter.mount_file(flag, settings.get(flag), false);
+  for (const auto& flag : member::file_flags()) mounter.mount_file(flag, settings.get(flag), false);
   for (const auto& option : text::list_items(settings.get("auth-token"))) {
     const auto pair = text::cut(option, "=");
     if (pair.before == "pub-key" || pair.before == "priv-key") mounter.mount_file("auth-token", pair.after, false);

@@ -7,9 +7,6 @@
 
 namespace etcdboot::manifest {
 
-/// The flags that name a file which etcd reads.
-const Strings& file_flags();
-
 struct MountInputs {
   std::string certificates_dir;
   /// `extraVolumes`, low to high.

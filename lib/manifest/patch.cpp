@@ -75,7 +75,7 @@ void check_patched(const Value& pod) {
       throw Error("the mount " + text::quote(mount["name"].str()) + " has no volume", "add it to spec.volumes");
   }
   if (const auto strays = read_invocation(*container, {}).strays; !strays.empty()) {
-    throw Error("the command has the word " + text::quote(strays[0]) + ", which is no flag [P3]",
+    throw Error(Exit::invalid, "P3", "the command has the word " + text::quote(strays[0]) + ", which is no flag [P3]",
                 "write each flag as --name=value");
   }
 }
@@ -156,7 +156,8 @@ Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, Diagn
       diagnostics.refuse(problem.origin.source.empty() ? origin : problem.origin, problem.what,
                          problem.fix.empty()
                              ? "correct the patch; it applies to the pod that --dry-run prints without it"
-                             : problem.fix);
+                             : problem.fix,
+                         problem.id);
     }
   }
   for (const auto& mount : (*find_container(result.pod))["volumeMounts"].items()) {

@@ -8,12 +8,13 @@
 #include <future>
 #include <thread>
 
-#include "lib/diag/interrupt.hpp"
+#include "lib/diag/clock.hpp"
 
 namespace etcdboot::net {
 namespace {
 
 constexpr auto resolver_patience = 2500ms;
+constexpr const char* no_answer = "the resolver does not answer";
 
 // The resolver has no deadline of its own, so it runs in a thread that can be left behind.
 template <class Work>
@@ -29,7 +30,7 @@ Resolved ask_for_addresses(const std::string& host) {
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
   if (const int code = getaddrinfo(host.c_str(), nullptr, &hints, &first); code != 0)
-    return {{}, text::lower(gai_strerror(code))};
+    return {{}, text::lower(gai_strerror(code)), code != EAI_NONAME && code != EAI_NODATA && code != EAI_ADDRFAMILY};
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(first, freeaddrinfo);
   Resolved result;
   for (const auto* each = first; each != nullptr; each = each->ai_next) {
@@ -38,53 +39,52 @@ Resolved ask_for_addresses(const std::string& host) {
   return result;
 }
 
-Urls ask_for_srv(const std::string& name, const std::string& scheme) {
+SrvAnswer ask_for_srv(const std::string& name, const std::string& scheme) {
   std::string reply(NS_MAXMSG, '\0');
   const int size =
       res_search(name.c_str(), ns_c_in, ns_t_srv, reinterpret_cast<unsigned char*>(reply.data()), NS_MAXMSG);
-  return parse_srv_reply(std::string_view(reply).substr(0, static_cast<std::size_t>(std::max(size, 0))), scheme);
+  if (size >= 0) return {parse_srv_reply(std::string_view(reply).substr(0, static_cast<std::size_t>(size)), scheme)};
+  return {{}, h_errno == HOST_NOT_FOUND || h_errno == NO_DATA ? "" : no_answer};
 }
+
+class RealResolver : public Resolver {
+ public:
+  Names look_up(const Strings& names) override {
+    std::map<std::string, std::future<Resolved>> pending;
+    for (const auto& name : names) pending[name] = in_background([name] { return ask_for_addresses(name); });
+    const Deadline deadline(real_clock(), resolver_patience);
+    Names result;
+    for (auto& [name, answer] : pending) {
+      const bool is_ready = answer.wait_for(deadline.left()) == std::future_status::ready;
+      result.answers[name] = is_ready ? answer.get() : Resolved{{}, no_answer, true};
+    }
+    return result;
+  }
+
+  SrvAnswer look_up_peers(const std::string& domain, const std::string& service_name) override {
+    const auto ask = [&](const char* service, const char* scheme) {
+      const auto name = fmt::format("_{}{}{}._tcp.{}", service, service_name.empty() ? "" : "-", service_name, domain);
+      return in_background([name, scheme] { return ask_for_srv(name, scheme); });
+    };
+    std::array pending{ask("etcd-server-ssl", "https"), ask("etcd-server", "http")};
+    const Deadline deadline(real_clock(), resolver_patience);
+    SrvAnswer peers;
+    for (auto& each : pending) {
+      // etcd merges both sets, so half an answer is none.
+      if (each.wait_for(deadline.left()) != std::future_status::ready) return {{}, no_answer};
+      auto answer = each.get();
+      if (!answer.fault.empty()) return answer;
+      append(peers.targets, answer.targets);
+    }
+    return peers;
+  }
+};
 
 }  // namespace
 
-std::map<std::string, Resolved> resolve_all(const Strings& hosts) {
-  std::map<std::string, Resolved> results;
-  std::map<std::string, std::future<Resolved>> pending;
-  for (const auto& host : text::distinct(hosts)) {
-    if (const auto ip = Ip::parse(host)) {
-      results[host] = {{*ip}, ""};
-    } else {
-      pending[host] = in_background([host] { return ask_for_addresses(host); });
-    }
-  }
-  const Deadline deadline(resolver_patience);
-  for (auto& [host, answer] : pending) {
-    results[host] = answer.wait_for(deadline.left()) == std::future_status::ready
-                        ? answer.get()
-                        : Resolved{{}, "the resolver does not answer"};
-  }
-  return results;
-}
-
-Resolved resolve(const std::string& host) { return resolve_all({host})[host]; }
-
-bool same_peers(const Urls& a, const Urls& b) {
-  if (a.size() != b.size() || same_urls(a, b)) return a.size() == b.size();
-  Strings hosts;
-  for (const auto* urls : {&a, &b}) {
-    for (const auto& url : *urls) hosts.push_back(url.host);
-  }
-  auto resolved = resolve_all(hosts);
-  auto unmatched = b;
-  for (const auto& url : a) {
-    const auto twin = std::find_if(unmatched.begin(), unmatched.end(), [&](const Url& other) {
-      return url == other ||
-             (url.scheme == other.scheme && url.port == other.port && resolved[url.host].meets(resolved[other.host]));
-    });
-    if (twin == unmatched.end()) return false;
-    unmatched.erase(twin);
-  }
-  return true;
+Resolver& real_resolver() {
+  static RealResolver instance;
+  return instance;
 }
 
 Urls parse_srv_reply(std::string_view reply, const std::string& scheme) {
@@ -106,20 +106,6 @@ Urls parse_srv_reply(std::string_view reply, const std::string& scheme) {
   }
   std::sort(targets.begin(), targets.end(), [](const Url& a, const Url& b) { return a.str() < b.str(); });
   return targets;
-}
-
-Urls look_up_peers(const std::string& domain, const std::string& service_name) {
-  const auto ask = [&](const char* service, const char* scheme) {
-    const auto name = fmt::format("_{}{}{}._tcp.{}", service, service_name.empty() ? "" : "-", service_name, domain);
-    return in_background([name, scheme] { return ask_for_srv(name, scheme); });
-  };
-  std::array answers{ask("etcd-server-ssl", "https"), ask("etcd-server", "http")};
-  const Deadline deadline(resolver_patience);
-  Urls peers;
-  for (auto& answer : answers) {
-    if (answer.wait_for(deadline.left()) == std::future_status::ready) append(peers, answer.get());
-  }
-  return peers;
 }
 
 }  // namespace etcdboot::net

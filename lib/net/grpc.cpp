@@ -22,7 +22,7 @@ std::string percent_decoded(std::string_view encoded) {
   return decoded;
 }
 
-Response send_framed(Http& http, Request& request, const MessageWriter& argument) {
+Response send_framed(HttpClient& http, Request& request, const MessageWriter& argument) {
   std::string body(1, '\0');
   for (const unsigned shift : {24U, 16U, 8U, 0U}) body += static_cast<char>(argument.bytes().size() >> shift & 0xFFU);
   request.grpc_body = body + argument.bytes();
@@ -51,7 +51,7 @@ void FrameReader::feed(std::string_view bytes, const OnMessage& on_message) {
   while (!bytes.empty() && fill(header_, frame_header_size)) {
     std::size_t size = 0;
     for (const char byte : header_.substr(1)) size = size << 8U | static_cast<unsigned char>(byte);
-    if (header_[0] != 0 || size > Http::largest_body)
+    if (header_[0] != 0 || size > Response::largest_body)
       throw TransportError(TransportError::Kind::unanswered, "the reply is not a gRPC message of a usual size");
     body_.reserve(size);
     if (!fill(body_, size)) return;
@@ -60,14 +60,14 @@ void FrameReader::feed(std::string_view bytes, const OnMessage& on_message) {
   }
 }
 
-Message grpc_call(Http& http, Request request, const MessageWriter& argument) {
+Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument) {
   std::optional<Message> reply;
   FrameReader().feed(send_framed(http, request, argument).body, [&](Message message) { reply = std::move(message); });
   if (!reply) throw TransportError(TransportError::Kind::unanswered, "the reply was cut short");
   return std::move(*reply);
 }
 
-void grpc_stream(Http& http, Request request, const MessageWriter& argument, const OnMessage& on_message) {
+void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message) {
   FrameReader reader;
   request.on_data = [&](std::string_view bytes) { reader.feed(bytes, on_message); };
   send_framed(http, request, argument);

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "lib/net/http.hpp"
 #include "lib/net/protobuf.hpp"
+#include "lib/net/transport.hpp"
 
 namespace etcdboot::net {
 
@@ -35,8 +35,8 @@ class FrameReader {
 };
 
 /// Calls the method at `request.url`. Throws TransportError or GrpcError.
-Message grpc_call(Http& http, Request request, const MessageWriter& argument);
+Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument);
 /// Likewise for a method that streams its replies; `request.timeout` is how long the stream may stall.
-void grpc_stream(Http& http, Request request, const MessageWriter& argument, const OnMessage& on_message);
+void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message);
 
 }  // namespace etcdboot::net

@@ -6,8 +6,6 @@
 #include <array>
 #include <exception>
 
-#include "lib/diag/interrupt.hpp"
-
 namespace etcdboot::net {
 namespace {
 
@@ -45,17 +43,17 @@ struct Transfer {
   const Request& request;
   Response response = {};
   std::exception_ptr failure = {};
-  Deadline stall{request.timeout};
+  Deadline stall{real_clock(), request.timeout};
 };
 
 std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, Transfer* transfer) {
   try {
     if (transfer->request.on_data) {
       transfer->request.on_data({data, size});
-      transfer->stall = Deadline(transfer->request.timeout);
-    } else if (transfer->response.body.append(data, size).size() > Http::largest_body) {
+      transfer->stall = Deadline(real_clock(), transfer->request.timeout);
+    } else if (transfer->response.body.append(data, size).size() > Response::largest_body) {
       throw TransportError(TransportError::Kind::unanswered,
-                           "the reply is larger than " + text::format_size(Http::largest_body));
+                           "the reply is larger than " + text::format_size(Response::largest_body));
     }
     return size;
   } catch (...) {
@@ -74,7 +72,7 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, Trans
 
 int watch_transfer(Transfer* transfer, curl_off_t /*down*/, curl_off_t /*got*/, curl_off_t /*up*/,
                    curl_off_t /*sent*/) {
-  return is_interrupted() || (transfer->request.on_data && transfer->stall.has_passed()) ? 1 : 0;
+  return signals().is_due() || (transfer->request.on_data && transfer->stall.has_passed()) ? 1 : 0;
 }
 
 void set_tls(CURL* handle, const Tls& tls) {
@@ -144,13 +142,19 @@ TransportError explain(CURL* handle, CURLcode code, std::string detail) {
   return {kind, detail};
 }
 
-}  // namespace
+class CurlClient : public HttpClient {
+ public:
+  explicit CurlClient(Tls tls) : tls_(std::move(tls)), handle_(Curl::get().init(), Curl::get().cleanup) {
+    if (!handle_) throw Error("cannot start libcurl");
+  }
+  Response send(const Request& request) override;
 
-Http::Http(Tls tls) : tls_(std::move(tls)), handle_(Curl::get().init(), Curl::get().cleanup) {
-  if (!handle_) throw Error("cannot start libcurl");
-}
+ private:
+  Tls tls_;
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
 
-Response Http::send(const Request& request) {
+Response CurlClient::send(const Request& request) {
   const auto& curl = Curl::get();
   auto* handle = handle_.get();
   curl.reset(handle);
@@ -175,8 +179,12 @@ Response Http::send(const Request& request) {
   curl.reset(handle);  // The options point at this function's variables.
   if (transfer.failure) std::rethrow_exception(transfer.failure);
   if (!failure) return std::move(transfer.response);
-  check_interrupt();
+  signals().check();
   throw TransportError(*failure);
 }
+
+}  // namespace
+
+std::unique_ptr<HttpClient> make_curl_client(const Tls& tls) { return std::make_unique<CurlClient>(tls); }
 
 }  // namespace etcdboot::net

@@ -1,75 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "lib/diag/error.hpp"
-#include "lib/text/strings.hpp"
-#include "lib/text/units.hpp"
+#include "lib/net/transport.hpp"
 
 namespace etcdboot::net {
 
-/// Whom to trust and whom to be, in PEM.
-struct Tls {
-  /// The only CA that is trusted; the system's CAs if empty.
-  std::string authority;
-  std::string certificate = {};
-  std::string key = {};
-  bool verify = true;
-};
-
-struct Request {
-  std::string url;
-  Duration timeout = 5s;
-  Strings headers = {};
-  /// Makes it a POST over HTTP/2, as gRPC needs.
-  std::optional<std::string> grpc_body = {};
-  std::string unix_socket = {};
-  /// The environment's proxies are never used unasked.
-  std::string proxy = {};
-  Duration connect_timeout = 2s;
-  /// Takes the body piece by piece, with no bound on its size; `timeout` is then how long it may stall.
-  std::function<void(std::string_view)> on_data = {};
-};
-
-struct Response {
-  long status = 0;
-  std::string body;
-  /// Headers and trailers, by lower-case name.
-  std::map<std::string, std::string> headers;
-};
-
-/// A request that got no answer.
-class TransportError : public Error {
- public:
-  enum class Kind {
-    not_sent,     ///< No connection: the server cannot have acted.
-    certificate,  ///< One side refused the other's certificate.
-    unanswered,   ///< The server may have acted.
-  };
-  TransportError(Kind kind, std::string what) : Error(std::move(what)), kind_(kind) {}
-  Kind kind() const { return kind_; }
-
- private:
-  Kind kind_;
-};
-
-/// An HTTP client for one thread. It keeps TLS connections open, and follows no redirect. libcurl is loaded when the
-/// first one is made, since linking it would double the time of every command that needs no network.
-class Http {
- public:
-  static constexpr std::size_t largest_body = 16U << 20U;
-
-  explicit Http(Tls tls);
-  Response send(const Request& request);
-
- private:
-  Tls tls_;
-  std::unique_ptr<void, void (*)(void*)> handle_;
-};
+/// libcurl is loaded when the first one is made, since linking it would double the time of every command that needs no
+/// network.
+std::unique_ptr<HttpClient> make_curl_client(const Tls& tls);
 
 }  // namespace etcdboot::net

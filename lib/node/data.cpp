@@ -1,6 +1,5 @@
 #include "lib/node/data.hpp"
 
-#include "lib/host/process.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::node {
@@ -11,10 +10,10 @@ constexpr const char* staging_mark = ".etcdboot-staging";
 
 }  // namespace
 
-Data::Data(const host::Files& files, const manifest::Manifest& manifest)
-    : files_(&files), directory_(manifest.data_dir()), wal_(manifest.wal_dir()) {
+Data::Data(const host::Files& files, const member::Spec& member)
+    : files_(&files), directory_(member.data_dir()), wal_(member.wal_dir()) {
   if (directory_.empty())
-    throw Error(std::string(manifest::file) + " keeps etcd's data in no hostPath volume", "mend the manifest by hand");
+    throw Error("this member's data-dir lies in no folder of the host", "correct its manifest by hand");
   if (wal_.empty()) wal_ = path::join(member_dir(), "wal");
   if (!path::within(wal_, member_dir())) separate_wal_ = wal_;
 }
@@ -30,14 +29,17 @@ Strings Data::parts() const {
 
 bool Data::exists() const { return !files_->list(member_dir()).empty() || !files_->list(wal_).empty(); }
 
-etcd::Identity Data::identity() const { return etcd::read_wal_identity(*files_, wal_); }
-
-int Data::process() const { return host::lock_holder(files_->real(database())); }
+int Data::process() const { return files_->lock_holder(database()); }
 
 void Data::prepare() const { files_->make_folder(directory_, 0700); }
 
-Strings Data::set_aside(const std::string& stamp) const {
+// etcd goes on acknowledging writes after its folder is renamed.
+void Data::require_closed() const {
   if (process() != 0) throw Error("a process still has " + database() + " open", "stop it, then run the command again");
+}
+
+Strings Data::set_aside(const std::string& stamp) const {
+  require_closed();
   Strings moved;
   for (const auto& part : parts()) {
     const auto target = text::join({part, stamp}, aside_mark);
@@ -47,10 +49,25 @@ Strings Data::set_aside(const std::string& stamp) const {
   return moved;
 }
 
-void Data::bring_back(const std::string& stamp) const {
+Strings Data::bring_back(const std::string& stamp, const std::string& stamp_for_newer) const {
+  Strings moved;
   for (const auto& part : parts()) {
-    if (const auto source = text::join({part, stamp}, aside_mark); files_->exists(source)) files_->rename(source, part);
+    const auto source = text::join({part, stamp}, aside_mark);
+    if (!files_->exists(source)) continue;
+    if (files_->exists(part)) {
+      require_closed();
+      files_->rename(part, moved.emplace_back(text::join({part, stamp_for_newer}, aside_mark)));
+    }
+    files_->rename(source, part);
   }
+  return moved;
+}
+
+bool Data::has_set_aside(const std::string& stamp) const {
+  const auto all = parts();
+  return std::any_of(all.begin(), all.end(), [&](const std::string& part) {
+    return files_->exists(text::join({part, stamp}, aside_mark));
+  });
 }
 
 bool Data::is_set_aside(const std::string& path) { return text::has(path::base_name(path), aside_mark); }
@@ -63,6 +80,7 @@ void Data::copy_to_staging() const {
 }
 
 void Data::finish_staging() const {
+  files_->sync_tree(staging_dir());
   const auto staged = path::join(staging_dir(), "member/wal");
   if (!separate_wal_.empty()) {
     files_->copy_tree(staged, separate_wal_ + staging_mark);

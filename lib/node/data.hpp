@@ -3,14 +3,14 @@
 #include <string>
 
 #include "lib/etcd/storage.hpp"
-#include "lib/manifest/manifest.hpp"
+#include "lib/member/spec.hpp"
 
 namespace etcdboot::node {
 
 /// A member's files on the host. The data directory itself is never renamed, since it is often a mount point.
 class Data {
  public:
-  Data(const host::Files& files, const manifest::Manifest& manifest);
+  Data(const host::Files& files, const member::Spec& member);
 
   const std::string& directory() const { return directory_; }
   std::string member_dir() const;
@@ -19,7 +19,7 @@ class Data {
 
   /// Whether etcd has written anything here.
   bool exists() const;
-  etcd::Identity identity() const;
+  etcd::Wal wal() const { return etcd::read_wal(*files_, wal_); }
   /// The id of the etcd that has the database open: 0 if none has, and -1 if it cannot be seen from here.
   int process() const;
   /// Makes the data directory, with the mode that etcd wants.
@@ -28,8 +28,9 @@ class Data {
   /// Renames `member`, and a separate WAL, beside themselves, and returns their new paths. Stop etcd first.
   /// With the same stamp it can be repeated.
   Strings set_aside(const std::string& stamp) const;
-  /// Takes that back. Nothing may be in the way.
-  void bring_back(const std::string& stamp) const;
+  /// Takes that back, and can be repeated. What is in the way is set aside under `stamp_for_newer`, and returned.
+  Strings bring_back(const std::string& stamp, const std::string& stamp_for_newer) const;
+  bool has_set_aside(const std::string& stamp) const;
   /// Whether `set_aside` could have made this path.
   static bool is_set_aside(const std::string& path);
 
@@ -37,7 +38,7 @@ class Data {
   std::string staging_dir() const;
   /// Copies the present data there, as a data directory that has its WAL inside.
   void copy_to_staging() const;
-  /// Brings the staged WAL next to where a separate one belongs, which may be another disk.
+  /// Makes the staged data durable, and brings its WAL next to where a separate one belongs, which may be another disk.
   void finish_staging() const;
   bool has_staged() const;
   /// Can be repeated.
@@ -46,6 +47,7 @@ class Data {
 
  private:
   Strings parts() const;
+  void require_closed() const;
 
   const host::Files* files_;
   std::string directory_;

@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "lib/diag/descriptor.hpp"
 #include "lib/etcd/types.hpp"
 #include "lib/host/files.hpp"
 #include "lib/manifest/patch.hpp"
-#include "lib/pki/bundle.hpp"
 
 /// etcdboot's own files on a node. docs/architecture.md describes their formats.
 namespace etcdboot::node {
@@ -30,7 +28,12 @@ struct OwnLayer {
   std::vector<Source> sources;
   std::vector<manifest::Patch> patches;
   bool allow_unknown_flags = false;
+
+  bool operator==(const OwnLayer&) const = default;
 };
+
+/// The name under which a layer keeps what was adopted from a member that etcdboot did not make.
+constexpr const char* adopted_source = "adopted";
 
 struct State {
   /// Not 0 from the moment that the node has been a member, until it is reset.
@@ -47,61 +50,26 @@ struct State {
   std::string kubeadm_config;
   /// A copy of the config in etcd, for when etcd is down.
   std::string stored_config;
-  /// The last manifest that etcdboot wrote and saw healthy.
-  std::string manifest;
+  /// The last definition of the member that etcdboot installed and kept.
+  std::string member;
   /// What was set aside, which is all that `reset --purge` may delete.
   Strings set_aside;
 };
 
-/// The command in progress. It is on disk before each step that a rerun must know of.
-struct Journal {
-  /// The command's name, and how far it has come.
-  std::string command;
-  std::string stage;
-  etcd::Id member_id = 0;
-  net::Urls old_peer_urls = {};
-  net::Urls new_peer_urls = {};
-  net::Urls endpoints = {};
-  std::string old_manifest = {};
-  std::string new_manifest = {};
-  /// Never with the CA key.
-  pki::Bundle old_certificates = {};
-  /// For an upgrade that cannot be taken back: the new image with the old flags.
-  std::string fallback_manifest = {};
-  /// A digest of the command's inputs, which tells a rerun from another command.
-  std::string inputs = {};
-  /// The snapshot that was taken before an upgrade.
-  std::string snapshot = {};
-  /// Names what this command sets aside.
-  std::string stamp = {};
-  /// The state to save when the command has succeeded.
-  State next = {};
+/// A file of ours that cannot be read as one.
+class DamagedFile : public Error {
+ public:
+  using Error::Error;
 };
 
+/// Throws DamagedFile, or an Error if a newer etcdboot wrote it.
 State load_state(const host::Files& files);
+/// For the commands that are the way out of any damage: a damaged state counts as none.
+State load_state_or_none(const host::Files& files);
 void save_state(const host::Files& files, const State& state);
 void clear_state(const host::Files& files);
 
 /// Copies the state file into `folder`, if it holds a node layer.
 void back_up_state(const host::Files& files, const std::string& folder);
-
-std::optional<Journal> load_journal(const host::Files& files);
-void save_journal(const host::Files& files, const Journal& journal);
-/// Saves the journal at a new stage. If that fails, `journal` keeps its old one, as the disk does.
-void enter_stage(const host::Files& files, Journal& journal, const char* stage);
-void clear_journal(const host::Files& files);
-
-/// Keeps two commands on one node apart, for as long as it lives.
-class Guard {
- public:
-  /// Throws a preflight Error if another command is running.
-  explicit Guard(const host::Files& files);
-  /// The same on every run, and different on every node.
-  const std::string& node_id() const { return node_id_; }
-
- private:
-  Descriptor lock_;
-  std::string node_id_;
-};
 
 }  // namespace etcdboot::node

@@ -21,7 +21,7 @@ const Strings& needed_sans(Role role, const Needs& needs) {
 
 std::string stem(Role role, const Needs& needs) { return path::join(needs.directory, info(role).file); }
 
-void check_authority(const Bundle& have, const Needs& needs) {
+void check_authority(const Bundle& have, const Needs& needs, std::time_t now) {
   const auto& pair = have[Role::ca];
   const auto file = stem(Role::ca, needs);
   const auto ca = Certificate::parse(pair.certificate);
@@ -29,17 +29,17 @@ void check_authority(const Bundle& have, const Needs& needs) {
   if (!ca || !ca->is_ca) throw Error(file + ".crt is not a CA certificate in PEM format", fix);
   if (!pair.key.empty() && !key_matches(pair))
     throw Error(file + ".key is not the unencrypted key of " + file + ".crt", fix);
-  if (ca->has_expired()) {
+  if (ca->has_expired(now)) {
     throw Error(fmt::format("the CA {}.crt expired on {}", file, text::format_time(ca->not_after)),
                 "check this host's clock; etcdboot never replaces a CA");
   }
 }
 
 // Why a leaf must be issued, or "".
-std::string leaf_fault(Role role, const Bundle& have, const Needs& needs) {
+std::string leaf_fault(Role role, const Bundle& have, const Needs& needs, std::time_t now) {
   const auto& pair = have[role];
   const auto& ca = have[Role::ca];
-  if (pair.certificate.empty()) return "is missing";
+  if (pair.certificate.empty()) return is_missing;
   const auto certificate = Certificate::parse(pair.certificate);
   if (!certificate) return "is not a certificate in PEM format";
   if (!is_signed_by(pair.certificate, ca.certificate)) {
@@ -47,7 +47,7 @@ std::string leaf_fault(Role role, const Bundle& have, const Needs& needs) {
                 "put the right CA back, or move the certificate and its key away to have new ones made");
   }
   if (!key_matches(pair)) return pair.key.empty() ? "has no key" : "does not match its key";
-  if (certificate->has_expired()) return "expired on " + text::format_time(certificate->not_after);
+  if (certificate->has_expired(now)) return "expired on " + text::format_time(certificate->not_after);
   if (role != Role::server && !certificate->client_auth) return "lacks clientAuth";
   if (serves(role) && !certificate->server_auth) return "lacks serverAuth";
   auto missing = needed_sans(role, needs);
@@ -69,11 +69,11 @@ Subject subject_for(Role role, const Pair& old, const Needs& needs) {
 
 }  // namespace
 
-Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Role>& skipped) {
+Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, const std::vector<Role>& skipped) {
   Faults faults;
   const auto ca_file = stem(Role::ca, needs);
   if (!have[Role::ca].certificate.empty()) {
-    check_authority(have, needs);
+    check_authority(have, needs, now);
   } else if (const auto* leaf =
                  first_where(roles, [&](const RoleInfo& each) { return !have[each.role].certificate.empty(); })) {
     throw Error(fmt::format("the CA {}.crt is missing, but {}.crt is there", ca_file, stem(leaf->role, needs)),
@@ -85,12 +85,13 @@ Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Rol
     throw Error(ca_file + ".key is not an unencrypted key in PEM format",
                 "put the right key there, or move this one away");
   } else {
-    faults[Role::ca] = "is missing";
+    faults[Role::ca] = is_missing;
   }
   const bool can_sign = !have[Role::ca].key.empty() || faults.contains(Role::ca);
   Diagnostics refusals;
   for (const auto& each : roles) {
-    const auto fault = each.role == Role::ca || contains(skipped, each.role) ? "" : leaf_fault(each.role, have, needs);
+    const auto fault =
+        each.role == Role::ca || contains(skipped, each.role) ? "" : leaf_fault(each.role, have, needs, now);
     if (fault.empty()) continue;
     faults[each.role] = fault;
     if (can_sign) continue;
@@ -103,18 +104,19 @@ Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Rol
   return faults;
 }
 
-Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults) {
+Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std::time_t now) {
   auto bundle = have;
+  const auto launch = needs.algorithm.starts_with("RSA") ? std::launch::async : std::launch::deferred;
   std::map<Role, std::future<std::string>> keys;
   for (const auto& [role, reason] : faults) {
-    if (!is_key(have[role].key)) keys[role] = std::async(std::launch::async, make_key, needs.algorithm);
+    if (!is_key(have[role].key)) keys[role] = std::async(launch, make_key, needs.algorithm);
   }
   for (const auto& [role, reason] : faults) {
     auto& pair = bundle[role];
     if (keys.contains(role)) pair.key = keys[role].get();
-    pair.certificate = role == Role::ca
-                           ? make_authority(pair.key, needs.ca_validity)
-                           : issue(subject_for(role, have[role], needs), pair.key, bundle[Role::ca], needs.validity);
+    pair.certificate =
+        role == Role::ca ? make_authority(pair.key, now, needs.ca_validity)
+                         : issue(subject_for(role, have[role], needs), pair.key, bundle[Role::ca], now, needs.validity);
   }
   return bundle;
 }

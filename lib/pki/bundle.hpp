@@ -55,14 +55,15 @@ struct Needs {
   Strings peer_sans = {};
 };
 
-/// The certificates that must be issued, each with the reason, such as "is missing".
+/// The certificates that must be issued, each with the reason.
 using Faults = std::map<Role, std::string>;
+constexpr const char* is_missing = "is missing";
 
-/// Judges all but the `skipped`. Throws if mending would take a CA key that is not there, or would replace a CA or
+/// Judges all but the `skipped`. Throws if a repair would take a CA key that is not there, or would replace a CA or
 /// another CA's certificate.
-Faults find_faults(const Bundle& have, const Needs& needs, const std::vector<Role>& skipped = {});
+Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, const std::vector<Role>& skipped = {});
 
-/// `have` with those certificates issued. New keys are made in parallel, and old ones are kept.
-Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults);
+/// `have` with those certificates issued. New RSA keys are made in parallel, and old ones are kept.
+Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std::time_t now);
 
 }  // namespace etcdboot::pki

@@ -35,7 +35,7 @@ struct Certificate {
 
   /// Whether a SAN stands for this address or name.
   bool covers(const std::string& host) const;
-  bool has_expired() const { return not_after < std::time(nullptr); }
+  bool has_expired(std::time_t now) const { return not_after < now; }
 };
 
 bool is_key(std::string_view pem);

@@ -63,13 +63,14 @@ openssl::Cert start_certificate(const Subject& subject, EVP_PKEY* key) {
   return certificate;
 }
 
-std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer_key, Duration validity) {
+std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer_key, std::time_t now,
+                               Duration validity) {
   constexpr long backdated = 300;
   const openssl::Owned<BIGNUM, BN_free> serial(BN_new());
   need(BN_rand(serial.get(), 63, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) == 1 &&
            BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate)) != nullptr,
        "number a certificate");
-  auto now = std::time(nullptr);
+
   need(X509_time_adj(X509_getm_notBefore(certificate), -backdated, &now) != nullptr &&
            X509_time_adj(X509_getm_notAfter(certificate), validity / 1s, &now) != nullptr,
        "date a certificate");
@@ -83,9 +84,9 @@ std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer
   return openssl::to_pem(certificate);
 }
 
-std::string sign_leaf(X509* certificate, const Pair& authority, Duration validity) {
+std::string sign_leaf(X509* certificate, const Pair& authority, std::time_t now, Duration validity) {
   return finish_certificate(certificate, openssl::read_certificate(authority.certificate).get(),
-                            usable_key(authority.key).get(), validity);
+                            usable_key(authority.key).get(), now, validity);
 }
 
 }  // namespace
@@ -105,26 +106,27 @@ std::string make_key(const std::string& algorithm) {
   return openssl::to_pem(key.get());
 }
 
-std::string make_authority(const std::string& key, Duration validity) {
+std::string make_authority(const std::string& key, std::time_t now, Duration validity) {
   const auto own_key = usable_key(key);
   const auto owner = start_certificate({"etcd-ca", "", {"etcd-ca"}}, own_key.get());
   auto* certificate = owner.get();
   add_extension(certificate, certificate, NID_key_usage, "critical,digitalSignature,keyEncipherment,keyCertSign");
   add_extension(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE");
   add_extension(certificate, certificate, NID_subject_key_identifier, "hash");
-  return finish_certificate(certificate, certificate, own_key.get(), validity);
+  return finish_certificate(certificate, certificate, own_key.get(), now, validity);
 }
 
-std::string issue(const Subject& subject, const std::string& key, const Pair& authority, Duration validity) {
+std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
+                  Duration validity) {
   const auto certificate = start_certificate(subject, usable_key(key).get());
   add_extension(certificate.get(), nullptr, NID_key_usage, "critical,digitalSignature,keyEncipherment");
   add_extension(certificate.get(), nullptr, NID_ext_key_usage,
                 subject.server_auth ? "serverAuth,clientAuth" : "clientAuth");
   add_extension(certificate.get(), nullptr, NID_basic_constraints, "critical,CA:FALSE");
-  return sign_leaf(certificate.get(), authority, validity);
+  return sign_leaf(certificate.get(), authority, now, validity);
 }
 
-std::string renew(const std::string& certificate, const Pair& authority, Duration validity) {
+std::string renew(const std::string& certificate, const Pair& authority, std::time_t now, Duration validity) {
   const auto old = openssl::read_certificate(certificate);
   const auto fresh = start_certificate({}, X509_get0_pubkey(old.get()));
   need(X509_set_subject_name(fresh.get(), X509_get_subject_name(old.get())) == 1, "name a certificate");
@@ -133,12 +135,12 @@ std::string renew(const std::string& certificate, const Pair& authority, Duratio
     const bool names_issuer = OBJ_obj2nid(X509_EXTENSION_get_object(extension)) == NID_authority_key_identifier;
     need(names_issuer || X509_add_ext(fresh.get(), extension, -1) == 1, "extend a certificate");
   }
-  return sign_leaf(fresh.get(), authority, validity);
+  return sign_leaf(fresh.get(), authority, now, validity);
 }
 
-Pair short_lived_client(const Subject& subject, const Pair& authority) {
+Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {
   auto key = make_key("ECDSA-P256");
-  return {issue(subject, key, authority, 24h), std::move(key)};
+  return {issue(subject, key, authority, now, 24h), std::move(key)};
 }
 
 }  // namespace etcdboot::pki

@@ -20,11 +20,12 @@ struct Subject {
   bool server_auth = false;
 };
 
-std::string make_authority(const std::string& key, Duration validity);
-std::string issue(const Subject& subject, const std::string& key, const Pair& authority, Duration validity);
+std::string make_authority(const std::string& key, std::time_t now, Duration validity);
+std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
+                  Duration validity);
 /// `certificate` with new dates and a new serial number; its subject, key and extensions stay.
-std::string renew(const std::string& certificate, const Pair& authority, Duration validity);
+std::string renew(const std::string& certificate, const Pair& authority, std::time_t now, Duration validity);
 /// A client certificate for this run alone, which is never written to disk.
-Pair short_lived_client(const Subject& subject, const Pair& authority);
+Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now);
 
 }  // namespace etcdboot::pki

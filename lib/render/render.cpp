@@ -68,9 +68,9 @@ void check_storage(const Plan& plan, const Inputs& inputs, Diagnostics& diagnost
     if (inputs.patches.empty() || !plan.settings.get(flag).starts_with('/') ||
         !plan.manifest.host_path_of(flag).empty())
       continue;
-    diagnostics.refuse(
-        {inputs.patches.back().path},
-        fmt::format("after the patches, {} lies in no hostPath volume, and would vanish with the pod [mount]", flag),
+    diagnostics.refuse_by_rule(
+        "mount", {inputs.patches.back().path},
+        fmt::format("after the patches, {} lies in no hostPath volume, and would vanish with the pod", flag),
         "leave its volume as it is");
   }
 }

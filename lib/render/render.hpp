@@ -16,6 +16,8 @@ struct Plan {
   flags::Settings settings;
   manifest::Manifest manifest;
   pki::Needs needs;
+
+  const member::Spec& member() const { return manifest; }
 };
 
 /// The one path from config to pod, for init, join, apply and restore. It is pure: it reads no file and opens no

@@ -99,6 +99,6 @@ std::string format_size(std::uint64_t bytes) {
 }
 
 std::string format_time(std::time_t time) { return format_utc(time, false); }
-std::string time_stamp() { return format_utc(std::time(nullptr), true); }
+std::string time_stamp(std::time_t time) { return format_utc(time, true); }
 
 }  // namespace etcdboot::text

@@ -29,7 +29,7 @@ std::string format_duration(Duration duration);
 std::string format_size(std::uint64_t bytes);
 /// RFC 3339, in UTC.
 std::string format_time(std::time_t time);
-/// The present moment as part of a file name, such as 20260131T120000Z.
-std::string time_stamp();
+/// A moment as part of a file name, such as 20260131T120000Z.
+std::string time_stamp(std::time_t time);
 
 }  // namespace etcdboot::text

@@ -9,12 +9,12 @@ TEST_CASE("flags stand anywhere, in kubeadm's spellings") {
   const auto parsed =
       cmd::parse(text::words("--rootfs /r init --config=a -v 5 phase certs --config - all --dry-run=false -ojson "
                              "--etcd-arg --a=b --cri-socket x"));
-  CHECK(parsed.options.phase == "certs/all");
-  CHECK(parsed.options.configs == Strings{"a", "-"});
-  CHECK(parsed.options.etcd_args == Strings{"--a=b"});
-  CHECK(parsed.options.rootfs + parsed.options.verbosity + parsed.options.output == "/r5json");
-  CHECK_FALSE(parsed.options.dry_run);
-  CHECK(cmd::parse(text::words("join -v [fd00::1]:2379 --control-plane")).options.words == Strings{"[fd00::1]:2379"});
+  CHECK(parsed.arguments.phase == "certs/all");
+  CHECK(parsed.arguments.all("config") == Strings{"a", "-"});
+  CHECK(parsed.arguments.all("etcd-arg") == Strings{"--a=b"});
+  CHECK(parsed.arguments.last("rootfs") + parsed.arguments.last("v") + parsed.arguments.last("output") == "/r5json");
+  CHECK_FALSE(parsed.arguments.has("dry-run"));
+  CHECK(cmd::parse(text::words("join -v [fd00::1]:2379 --control-plane")).arguments.words == Strings{"[fd00::1]:2379"});
 }
 
 TEST_CASE("a usage error says what was meant") {

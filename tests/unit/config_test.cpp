@@ -48,4 +48,20 @@ TEST_CASE("a flattened config renders as its layers do") {
   CHECK(flat.plan.needs.server_sans == apart.plan.needs.server_sans);
 }
 
+TEST_CASE("dryRun counts in every kind of document, and a slip in it is refused") {
+  const auto asks = [](const std::string& yaml) {
+    Diagnostics diagnostics;
+    const bool dry_run = config::read(yaml, "c.yaml", diagnostics).dry_run;
+    diagnostics.raise();
+    return dry_run;
+  };
+  for (const std::string kind : {"Init", "Join", "Reset", "Cluster", "Upgrade"}) {
+    const auto head = "kind: " + kind + "Configuration\n";
+    CHECK(asks(head + "dryRun: true\n"));
+    CHECK_HAS(error_of([&] { asks(head + "dry-run: true\n"); }), "did you mean dryRun?");
+  }
+  CHECK(asks("kind: UpgradeConfiguration\napply: {dryRun: true}\n"));
+  CHECK_FALSE(asks("kind: InitConfiguration\ndryRun: false\n"));
+}
+
 }  // namespace etcdboot::test

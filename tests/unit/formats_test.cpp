@@ -1,19 +1,21 @@
 // What a release stored must open in every later one. testdata/formats holds files of each format, and never changes.
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/stored_config.hpp"
-#include "lib/node/state.hpp"
-#include "phases/common/layer.hpp"
+#include "lib/node/journal.hpp"
+#include "phases/decide/layer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
 namespace {
 
-std::string format_1(const std::string& name) { return host::Files(TESTDATA "/formats/1").read(name).value_or(""); }
+std::string format_1(const std::string& name) {
+  return host::Files(host::real_disk(), TESTDATA "/formats/1").read(name).value_or("");
+}
 
 }  // namespace
 
 TEST_CASE("an invite and a stored config of format 1 open") {
-  const auto invite = cluster::Invite::parse(format_1("invite.json"), "invite.json");
+  const auto invite = cluster::Invite::parse(format_1("invite.json"), "invite.json", std::time(nullptr));
   CHECK(invite.name == "node2");
   CHECK_HAS(invite.overrides, "max-wals");
   CHECK_HAS(cluster::verify_config(format_1("stored-config.json"), invite.certificates[pki::Role::ca].certificate),
@@ -26,12 +28,37 @@ TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved
     root.files.write(std::string("/var/lib/etcdboot/") + name, format_1(name));
   const auto state = node::load_state(root.files);
   const auto journal = node::load_journal(root.files).value_or(node::Journal());
-  CHECK(journal.command == "apply");
+  CHECK(node::command_of(journal) == "apply");
   CHECK(phases::inputs_of(state).patches.size() == 1);
   node::save_state(root.files, state);
   node::save_journal(root.files, journal);
   for (const auto* name : {"node.json", "journal.json"})
     CHECK(root.files.read(std::string("/var/lib/etcdboot/") + name) == format_1(name));
+}
+
+TEST_CASE("each kind of journal opens as it was saved") {
+  const TemporaryRoot root;
+  const auto urls = net::parse_urls("https://192.0.2.1:2380");
+  node::ChangeRecord change{node::ChangeRecord::Stage::undoing, 7, "old", "new", "fallback", urls, urls, urls, false};
+  change.certificates.written[pki::Role::peer] = "successor";
+  const std::vector<node::Journal> journals{
+      node::FoundRecord{"member", urls},
+      node::SealRecord{"unsealed", "sealed"},
+      node::JoinRecord{node::JoinRecord::Stage::promoting, 7, "member", urls, urls, "digest", "stamp"},
+      change,
+      node::RefoundRecord{true, node::RefoundRecord::Stage::installing, "old", "new", true, 99},
+      node::RefoundRecord{false, node::RefoundRecord::Stage::starting, "", "new"},
+      node::LeaveRecord{"member", "stamp", 7, false, true, true}};
+  const auto saved = [&](const node::Journal& journal) {
+    node::save_journal(root.files, journal);
+    return root.files.read("/var/lib/etcdboot/journal.json");
+  };
+  for (const auto& journal : journals) {
+    const auto bytes = saved(journal);
+    const auto loaded = node::load_journal(root.files).value_or(node::Journal());
+    CHECK(loaded.index() == journal.index());
+    CHECK(saved(loaded) == bytes);
+  }
 }
 
 TEST_CASE("a newer format is refused, and not overwritten") {

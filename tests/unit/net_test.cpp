@@ -55,4 +55,18 @@ TEST_CASE("NO_PROXY takes addresses, subnets, domains and ports") {
   CHECK(proxy("127.0.0.1", "").empty());
 }
 
+TEST_CASE("a resolver's silence does not make two peers differ") {
+  net::Names names;
+  names.answers["gone.test"] = {{}, "no such name", false};
+  names.answers["silent.test"] = {{}, "timed out", true};
+  names.answers["cp1.test"] = {{subnet("192.0.2.1").address}};
+  const auto is_cp1 = [&](const std::string& host) {
+    return names.same_peers(net::parse_urls("https://" + host + ":2380"), net::parse_urls("https://192.0.2.1:2380"));
+  };
+  CHECK(is_cp1("cp1.test").is_yes());
+  CHECK(is_cp1("gone.test").is_no());
+  CHECK(is_cp1("silent.test").is_unknown());
+  CHECK(is_cp1("unasked.test").is_unknown());
+}
+
 }  // namespace etcdboot::test

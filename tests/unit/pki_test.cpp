@@ -12,7 +12,7 @@ using pki::Role;
 pki::Needs quick_needs() { return {"/pki", "cp1", "ECDSA-P256", 24h, 48h, {"192.0.2.1"}, {"192.0.2.1"}}; }
 
 pki::Bundle completed(const pki::Bundle& have, const pki::Needs& needs = quick_needs()) {
-  return pki::repair(have, needs, pki::find_faults(have, needs));
+  return pki::repair(have, needs, pki::find_faults(have, needs, some_day), some_day);
 }
 
 }  // namespace
@@ -67,7 +67,8 @@ TEST_CASE("only a member of this cluster can sign the stored config") {
   CHECK_HAS(verdict(cluster::sign_config("a: b\n", bundle[Role::apiserver_client])), "is a client");
   CHECK_HAS(verdict(cluster::sign_config("a: b\n", completed({})[Role::peer])), "not from this cluster's CA");
   CHECK_HAS(verdict("a: b"), "not in etcdboot's format");
-  const pki::Pair expired{pki::renew(bundle[Role::peer].certificate, bundle[Role::ca], -1min), bundle[Role::peer].key};
+  const pki::Pair expired{pki::renew(bundle[Role::peer].certificate, bundle[Role::ca], some_day, -1min),
+                          bundle[Role::peer].key};
   CHECK(verdict(cluster::sign_config("a: b\n", expired)).empty());
 }
 
@@ -76,9 +77,9 @@ TEST_CASE("an invite never holds the CA key, and is refused when cut") {
                                ""};
   const auto bytes = invite.serialize();
   CHECK_FALSE(text::has(bytes, text::split(invite.certificates[Role::ca].key, '\n').at(1)));
-  CHECK(cluster::Invite::parse(bytes, "f").certificates[Role::peer] == invite.certificates[Role::peer]);
+  CHECK(cluster::Invite::parse(bytes, "f", some_day).certificates[Role::peer] == invite.certificates[Role::peer]);
   for (std::size_t size = 0; size + 2 < bytes.size(); size += 97)
-    CHECK_HAS(error_of([&] { cluster::Invite::parse(bytes.substr(0, size), "f"); }), "cut short");
+    CHECK_HAS(error_of([&] { cluster::Invite::parse(bytes.substr(0, size), "f", some_day); }), "cut short");
 }
 
 }  // namespace etcdboot::test

@@ -1,5 +1,5 @@
-#include "lib/node/adopt.hpp"
-#include "phases/common/layer.hpp"
+#include "lib/supervisor/static_pod/adopt.hpp"
+#include "phases/decide/layer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -92,7 +92,7 @@ TEST_CASE("an adopted layer renders the manifest that it came from") {
   render::Inputs bare;
   bare.running_image = edited.image();
   node::State state;
-  state.layer = node::adopt(edited, bare, facts_of_cp1()).layer;
+  state.layer = supervisor::adopt_manifest(edited, bare, facts_of_cp1()).layer;
   auto inputs = phases::inputs_of(state);
   inputs.running_image = edited.image();
   Diagnostics diagnostics;
@@ -103,7 +103,7 @@ TEST_CASE("a node remembers only what the stored config does not say") {
   node::State state;
   state.stored_config = cluster_with("extraArgs: {max-wals: 7}");
   Diagnostics diagnostics;
-  phases::Given given;
+  phases::UserConfig given;
   given.parts = {
       {"/a.yaml", config::read(cluster_with("extraArgs: {max-wals: 7, max-snapshots: 8}"), "a.yaml", diagnostics)}};
   phases::remember(state, given);

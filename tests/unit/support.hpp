@@ -7,9 +7,11 @@
 #endif
 
 #include <cstdlib>
+#include <ctime>
 #include <string>
 
 #include "lib/config/read.hpp"
+#include "lib/diag/finding.hpp"
 #include "lib/host/files.hpp"
 #include "lib/render/render.hpp"
 
@@ -33,11 +35,20 @@ std::string error_of(Call call) {
   }
 }
 
+/// Each finding as "id: message", one a line.
+inline std::string told(const Findings& findings) {
+  std::string lines;
+  for (const auto& finding : findings) lines += finding.id + ": " + finding.message + "\n";
+  return lines;
+}
+
+constexpr std::time_t some_day = 1'800'000'000;
+
 /// A folder that stands for a host's root, and goes with the test.
 class TemporaryRoot {
  public:
-  TemporaryRoot() : files(::mkdtemp(path_.data())) {}
-  ~TemporaryRoot() { host::Files().remove_tree(path_); }
+  TemporaryRoot() : files(host::real_disk(), ::mkdtemp(path_.data())) {}
+  ~TemporaryRoot() { host::Files(host::real_disk()).remove_tree(path_); }
   TemporaryRoot(const TemporaryRoot&) = delete;
   TemporaryRoot& operator=(const TemporaryRoot&) = delete;
 

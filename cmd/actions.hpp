@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cmd/arguments.hpp"
+#include "cmd/output.hpp"
+
+namespace etcdboot::phases {
+struct World;
+}
+
+/// Each command from its flags to its request, and from its report to its output.
+namespace etcdboot::cmd {
+
+class Terminal;
+
+struct Call {
+  const Arguments& arguments;
+  const phases::World& world;
+  Terminal& terminal;
+};
+
+Output run_init(const Call& call);
+Output run_join(const Call& call);
+Output run_invite(const Call& call);
+Output run_apply(const Call& call);
+Output run_reset(const Call& call);
+Output run_recover(const Call& call);
+Output run_defrag(const Call& call);
+
+Output run_status(const Call& call);
+Output run_member_list(const Call& call);
+Output run_member_remove(const Call& call);
+
+Output run_config_validate(const Call& call);
+Output run_config_explain(const Call& call);
+Output run_config_view(const Call& call);
+Output run_config_upload(const Call& call);
+
+Output run_certs_check(const Call& call);
+Output run_certs_renew(const Call& call);
+
+Output run_snapshot_save(const Call& call);
+Output run_snapshot_status(const Call& call);
+Output run_snapshot_restore(const Call& call);
+
+}  // namespace etcdboot::cmd

@@ -1,0 +1,187 @@
+// The commands that add, change, list and remove members.
+#include "cmd/actions.hpp"
+#include "cmd/requests.hpp"
+#include "cmd/terminal.hpp"
+#include "phases/commands/apply.hpp"
+#include "phases/commands/init.hpp"
+#include "phases/commands/invite.hpp"
+#include "phases/commands/join.hpp"
+#include "phases/commands/leave.hpp"
+#include "phases/commands/status.hpp"
+
+namespace etcdboot::cmd {
+namespace {
+
+using doc::Value;
+
+Value describe_member(const etcd::Member& member) {
+  return Value::map({{"id", etcd::to_string(member.id)},
+                     {"name", member.name},
+                     {"role", member.is_learner ? "learner" : "voter"},
+                     {"started", member.has_started()},
+                     {"peerURLs", net::to_strings(member.peer_urls)},
+                     {"clientURLs", net::to_strings(member.client_urls)}});
+}
+
+Value describe_health(const cluster::Survey& survey, const cluster::MemberHealth& health) {
+  auto item = describe_member(health.member);
+  item.slot("leader") = health.is_leader();
+  item.slot("healthy") = health.is_healthy();
+  if (!health.is_healthy()) item.slot("fault") = health.fault;
+  item.slot("alarms") = Value::list();
+  for (const auto& alarm : survey.alarms) {
+    if (alarm.member_id == health.member.id) item.slot("alarms").push(alarm.name());
+  }
+  if (!health.status) return item;
+  const auto& status = *health.status;
+  item.slot("version") = status.version;
+  item.slot("databaseBytes") = status.database_size;
+  item.slot("databaseBytesInUse") = status.database_in_use;
+  const auto* leader = survey.leader();
+  const auto reached = status.applied_index != 0 ? status.applied_index : status.committed_index;
+  if (leader != nullptr && leader->status)
+    item.slot("lag") = leader->status->committed_index - std::min(reached, leader->status->committed_index);
+  return item;
+}
+
+Strings sentences_of(const Findings& findings) {
+  Strings sentences;
+  for (const auto& finding : findings)
+    sentences.push_back(finding.message + (finding.fix.empty() ? "" : "; " + finding.fix));
+  return sentences;
+}
+
+Output describe_change(const phases::ApplyReport& report) {
+  auto changes = Value::list();
+  for (const auto& each : report.differences) {
+    auto item = Value::map({{"kind", each.kind},
+                            {"name", each.name},
+                            {"old", each.before ? Value(*each.before) : Value()},
+                            {"new", each.after ? Value(*each.after) : Value()},
+                            {"source", each.origin.source}});
+    if (each.origin.line > 0) item.slot("line") = each.origin.line;
+    changes.push(std::move(item));
+  }
+  return {Value::map({{"name", report.name},
+                      {"changes", changes},
+                      {"restart", report.restarts},
+                      {"applied", !report.outcome.dry_run}}),
+          report.outcome};
+}
+
+}  // namespace
+
+Output run_init(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto report = phases::init(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments)});
+  if (report.definition) return {*report.definition, report.outcome, true};
+  if (!report.member) return {Value::map(), report.outcome};
+  const auto& endpoints = report.member->endpoints;
+  return {Value::map({{"name", report.member->name},
+                      {"endpoints", net::to_strings(endpoints)},
+                      {"inviteCommand", "etcdboot invite NAME ADDRESS --file NAME.invite"},
+                      {"joinCommand", "etcdboot join --control-plane --invite NAME.invite"},
+                      {"joinWithCACommand", "etcdboot join " +
+                                                (endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port()) +
+                                                " --control-plane"}}),
+          report.outcome};
+}
+
+Output run_join(const Call& call) {
+  const auto& arguments = call.arguments;
+  const phases::JoinSources sources{
+      .endpoint = arguments.words.empty() ? "" : arguments.words.front(),
+      .endpoints = target_in(arguments).endpoints,
+      .typed_endpoints = arguments.all("endpoints"),
+      .invite = arguments.last("invite"),
+      .token = arguments.last("token"),
+      .discovery_token = arguments.last("discovery-token"),
+      .tls_bootstrap_token = arguments.last("tls-bootstrap-token"),
+      .ca_cert_hashes = arguments.all("discovery-token-ca-cert-hash"),
+      .skip_ca_verification = arguments.has("discovery-token-unsafe-skip-ca-verification"),
+      .certificate_key = arguments.last("certificate-key"),
+      .discovery_file = arguments.last("discovery-file")};
+  const auto report = phases::join(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments),
+                                                sources, arguments.has("control-plane"), arguments.has("replace")});
+  if (report.definition) return {*report.definition, report.outcome, true};
+  if (!report.member) return {Value::map(), report.outcome};
+  const auto& member = *report.member;
+  return {Value::map({{"name", member.name},
+                      {"id", etcd::to_string(member.id)},
+                      {"clusterId", etcd::to_string(member.cluster_id)},
+                      {"peerURLs", net::to_strings(member.peer_urls)},
+                      {"clientURLs", net::to_strings(member.client_urls)}}),
+          report.outcome};
+}
+
+Output run_invite(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto& words = arguments.words;
+  const auto report = phases::invite(call.world, {config_in(arguments),
+                                                  target_in(arguments),
+                                                  controls_in(arguments),
+                                                  words.at(0),
+                                                  {words.begin() + 1, words.end()},
+                                                  arguments.last("file")});
+  return {Value::map({{"file", arguments.last("file")},
+                      {"name", report.name},
+                      {"addresses", report.addresses},
+                      {"endpoints", net::to_strings(report.endpoints)},
+                      {"expires", text::format_time(report.ends)},
+                      {"written", !report.outcome.dry_run}}),
+          report.outcome};
+}
+
+Output run_apply(const Call& call) {
+  const auto& arguments = call.arguments;
+  return describe_change(phases::apply(
+      call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"), arguments.has("local")},
+      [&](const phases::ApplyReport& report) { call.terminal.preview(describe_change(report)); }));
+}
+
+Output run_reset(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto report = phases::reset(call.world, {config_in(arguments),
+                                                 target_in(arguments),
+                                                 controls_in(arguments),
+                                                 {arguments.has("keep-ca"), arguments.has("purge")},
+                                                 arguments.has("local")});
+  return {Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
+}
+
+Output run_status(const Call& call) {
+  const auto report = phases::status(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  const auto& survey = report.survey;
+  for (const auto& warning : sentences_of(report.warnings)) call.terminal.warn(warning);
+  auto members = Value::list();
+  for (const auto& health : survey.members) members.push(describe_health(survey, health));
+  return failing_on(report.problems, {Value::map({{"clusterId", etcd::to_string(survey.cluster_id)},
+                                                  {"healthy", report.problems.empty()},
+                                                  {"quorum", survey.quorum.is_yes()},
+                                                  {"quorumKnown", !survey.quorum.is_unknown()},
+                                                  {"voters", survey.voters()},
+                                                  {"healthyVoters", survey.healthy_voters()},
+                                                  {"failuresTolerated", survey.spare_voters()},
+                                                  {"members", members},
+                                                  {"problems", sentences_of(report.problems)},
+                                                  {"warnings", sentences_of(report.warnings)}})});
+}
+
+Output run_member_list(const Call& call) {
+  const auto list = phases::list_members(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  auto members = Value::list();
+  for (const auto& member : list.members) members.push(describe_member(member));
+  return {Value::map({{"clusterId", etcd::to_string(list.cluster_id)}, {"members", members}})};
+}
+
+Output run_member_remove(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto report =
+      phases::remove_member(call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0)});
+  return {Value::map({{"id", etcd::to_string(report.member.id)},
+                      {"name", report.member.name},
+                      {"removed", !report.outcome.dry_run}}),
+          report.outcome};
+}
+
+}  // namespace etcdboot::cmd

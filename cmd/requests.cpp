@@ -1,0 +1,47 @@
+#include "cmd/requests.hpp"
+
+namespace etcdboot::cmd {
+
+phases::Controls controls_in(const Arguments& arguments) {
+  phases::Controls controls{arguments.has("dry-run"), arguments.has("force")};
+  for (const auto& check : arguments.list("ignore-preflight-errors"))
+    controls.ignored_checks.push_back(text::lower(check));
+  if (!arguments.has("timeout")) return controls;
+  const auto timeout = text::parse_duration(arguments.last("timeout")).value_or(0s);
+  if (timeout <= 0s || timeout > 24h * 365) {
+    throw Error(Exit::invalid, "--timeout " + text::quote(arguments.last("timeout")) + " is not a positive duration",
+                "write it as 90s or 5m");
+  }
+  controls.given_timeout = timeout;
+  return controls;
+}
+
+phases::ConfigSources config_in(const Arguments& arguments) {
+  return {.files = arguments.all("config"),
+          .etcd_args = arguments.all("etcd-arg"),
+          .forget = arguments.all("forget"),
+          .patches = arguments.last("patches"),
+          .node_name = arguments.last("node-name"),
+          .advertise_address = arguments.last("advertise-address"),
+          .api_address = arguments.last("apiserver-advertise-address"),
+          .cert_dir = arguments.last("cert-dir"),
+          .image_repository = arguments.last("image-repository"),
+          .kubernetes_version = arguments.last("kubernetes-version"),
+          .allow_unknown_flags = controls_in(arguments).ignores("UnknownFlag")};
+}
+
+phases::ClusterTarget target_in(const Arguments& arguments) {
+  phases::ClusterTarget target{{}, arguments.has("cert-dir") ? host::absolute(arguments.last("cert-dir")) : ""};
+  for (const auto& typed : arguments.list("endpoints")) {
+    const auto url = net::parse_endpoint(typed, 2379);
+    if (!url)
+      throw Error(Exit::invalid, "--endpoints: " + text::quote(typed) + " is not an endpoint",
+                  "write HOST, HOST:PORT or a URL");
+    target.endpoints.push_back(*url);
+  }
+  return target;
+}
+
+phases::PhaseChoice phases_in(const Arguments& arguments) { return {arguments.phase, arguments.list("skip-phases")}; }
+
+}  // namespace etcdboot::cmd

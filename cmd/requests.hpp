@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cmd/arguments.hpp"
+#include "phases/commands/phase_list.hpp"
+#include "phases/observe/cluster.hpp"
+#include "phases/observe/user_config.hpp"
+
+/// The parts that several commands' requests share. Each throws an invalid-usage Error for a value that it cannot read.
+namespace etcdboot::cmd {
+
+phases::Controls controls_in(const Arguments& arguments);
+phases::ConfigSources config_in(const Arguments& arguments);
+phases::ClusterTarget target_in(const Arguments& arguments);
+phases::PhaseChoice phases_in(const Arguments& arguments);
+
+}  // namespace etcdboot::cmd

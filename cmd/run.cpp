@@ -1,0 +1,56 @@
+#include "cmd/run.hpp"
+
+#include "cmd/help.hpp"
+#include "cmd/parse.hpp"
+#include "cmd/terminal.hpp"
+#include "lib/supervisor/static_pod/static_pod.hpp"
+#include "phases/world.hpp"
+
+namespace etcdboot::cmd {
+namespace {
+
+Exit run_command(const Strings& words, const Platform& platform, Terminal& terminal) {
+  const auto parsed = parse(words);
+  const auto& command = *parsed.command;
+  if (parsed.wants_help || words.empty()) {
+    terminal.print(help_text(command, parsed.path));
+    return Exit::ok;
+  }
+  if (!command.action) {
+    Strings names;
+    for (const auto& child : command.children) names.push_back(child.name);
+    throw Error(Exit::invalid, "`" + parsed.path + "` needs a command", "add one of " + text::join(names, ", "));
+  }
+  const auto& arguments = parsed.arguments;
+  terminal.configure(command.printer, arguments.has("v") && arguments.last("v") != "0");
+  terminal.enter_phase(text::cut(text::cut(parsed.path, " ").after, " phase").before);
+
+  Permissions permissions;
+  const host::Files files(platform.disk, arguments.last("rootfs"), permissions);
+  auto& clock = platform.clock;
+  const auto supervisor = supervisor::make_static_pod(files, platform.system, clock, platform.transport, terminal);
+  const phases::World world{
+      files,       platform.system, clock,      clock.cancellation, platform.resolver, platform.transport,
+      *supervisor, terminal,        permissions};
+  const auto output = command.action({arguments, world, terminal});
+  terminal.print(output);
+  return output.status;
+}
+
+}  // namespace
+
+Exit run(const Strings& arguments, const Platform& platform) {
+  Terminal terminal(platform.streams, platform.clock, format_in(arguments));
+  try {
+    return run_command(arguments, platform, terminal);
+  } catch (const Error& error) {
+    terminal.print(error);
+    return error.status();
+  } catch (const std::exception& error) {
+    terminal.print(
+        Error(Exit::failed, "Bug", std::string("etcdboot failed unexpectedly, which is a bug: ") + error.what(), ""));
+    return Exit::failed;
+  }
+}
+
+}  // namespace etcdboot::cmd

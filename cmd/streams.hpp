@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+namespace etcdboot::cmd {
+
+/// Standard input, output and error.
+class Streams {
+ public:
+  virtual ~Streams() = default;
+
+  /// Throws an Error if that fails.
+  virtual void write_output(const std::string& text) = 0;
+  /// Never fails: a message that cannot be shown must not stop a change to the cluster half-way.
+  virtual void write_message(const std::string& text) = 0;
+  /// Whether a person watches the messages.
+  virtual bool shows_progress() const = 0;
+  /// One line, or "" at the end of input.
+  virtual std::string read_answer() = 0;
+};
+
+/// The process's own. Call it before any file is opened: it fills each closed stream, whose number a file would get.
+Streams& real_streams();
+
+}  // namespace etcdboot::cmd

@@ -1,0 +1,54 @@
+#include "lib/etcd/log.hpp"
+
+#include "lib/doc/json.hpp"
+
+namespace etcdboot::etcd {
+namespace {
+
+// Each line starts with a time, a stream and a tag.
+Strings log_messages(std::string_view log) {
+  Strings messages;
+  for (const auto& line : text::split(log, '\n')) {
+    auto message = line;
+    for (const auto* stream : {" stderr F ", " stdout F "}) {
+      if (const auto parts = text::cut(line, stream); parts.found) message = parts.after;
+    }
+    if (!text::trim(message).empty()) messages.push_back(std::move(message));
+  }
+  return messages;
+}
+
+std::string readable(const std::string& message) {
+  const auto json = doc::parse_json(message).value_or(doc::Value());
+  const auto& error = json["error"].str();
+  const auto text = json["msg"].str().empty() ? message : json["msg"].str() + (error.empty() ? "" : ": " + error);
+  return text::trim(text.substr(0, 600));
+}
+
+}  // namespace
+
+std::string fatal_line(std::string_view log) {
+  static const Strings marks{R"("level":"fatal")",
+                             R"("level":"panic")",
+                             "\tfatal\t",
+                             "\tpanic\t",
+                             " C | ",
+                             "panic: ",
+                             "flag provided but not defined",
+                             "invalid value ",
+                             "failed to verify flags",
+                             "error verifying flags",
+                             "permanently removed"};
+  for (const auto& message : log_messages(log)) {
+    if (first_where(marks, [&](const std::string& mark) { return text::has(message, mark); }) != nullptr)
+      return readable(message);
+  }
+  return "";
+}
+
+std::string last_line(std::string_view log) {
+  const auto messages = log_messages(log);
+  return messages.empty() ? "" : readable(messages.back());
+}
+
+}  // namespace etcdboot::etcd

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Reading a container's log, as the kubelet keeps it, for why etcd ended.
+namespace etcdboot::etcd {
+
+/// etcd's fatal error or panic, or "".
+std::string fatal_line(std::string_view log);
+std::string last_line(std::string_view log);
+
+}  // namespace etcdboot::etcd

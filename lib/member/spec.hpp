@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/flags/settings.hpp"
+
+namespace etcdboot::member {
+
+/// The flags that name a file which etcd reads.
+const Strings& file_flags();
+
+/// A folder or file as etcd sees it, and where it lies on the host: "" if nowhere.
+struct Mount {
+  std::string inside;
+  std::string on_host;
+};
+
+/// What a member is, whatever runs it: its flags and environment, its paths on the host, and its program.
+class Spec {
+ public:
+  Spec() = default;
+  Spec(std::string text, flags::Settings settings, std::string image, std::vector<Mount> mounts,
+       std::string certificates_dir);
+
+  /// The definition that the supervisor installs. Only the supervisor reads it.
+  const std::string& text() const { return text_; }
+  /// Its flags, with variables expanded as far as they are known.
+  const flags::Settings& settings() const { return settings_; }
+  /// Where its etcd comes from, which also tells the version.
+  const std::string& image() const { return image_; }
+
+  std::string name() const { return settings_.get("name", "default"); }
+  net::Urls peer_urls() const { return settings_.urls("initial-advertise-peer-urls"); }
+  net::Urls peer_listeners() const { return settings_.urls("listen-peer-urls"); }
+  net::Urls client_urls() const { return settings_.urls("advertise-client-urls"); }
+  /// Where a client on the same host reaches the member.
+  net::Urls local_endpoints() const;
+  /// The members in `initial-cluster`.
+  std::vector<flags::Peer> peers() const { return flags::parse_peers(settings_.get("initial-cluster")); }
+  /// Whether etcd exits on an empty disk, and does not found a cluster.
+  bool is_sealed() const { return settings_.get("initial-cluster-state") == "existing"; }
+  /// Whether a discovery service, and not the config or DNS, tells the founders.
+  bool uses_discovery_service() const { return settings_.has("discovery") || settings_.has("discovery-endpoints"); }
+
+  /// Where on the host the path in a flag lies; "" if the flag is not set, or the path is not on the host.
+  std::string host_path_of(std::string_view flag) const;
+  std::string data_dir() const { return host_path_of("data-dir"); }
+  std::string wal_dir() const { return host_path_of("wal-dir"); }
+  bool has_same_data(const Spec& other) const { return data_dir() == other.data_dir() && wal_dir() == other.wal_dir(); }
+  std::string certificates_dir() const;
+
+ private:
+  std::string text_;
+  flags::Settings settings_;
+  std::string image_;
+  std::vector<Mount> mounts_;
+  /// "" if only the flags tell.
+  std::string certificates_dir_;
+};
+
+}  // namespace etcdboot::member

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/diag/clock.hpp"
+#include "lib/net/url.hpp"
+
+namespace etcdboot::net {
+
+/// Whom to trust and whom to be, in PEM.
+struct Tls {
+  /// The only CA that is trusted; the system's CAs if empty.
+  std::string authority;
+  std::string certificate = {};
+  std::string key = {};
+  bool verify = true;
+};
+
+struct Request {
+  std::string url;
+  Duration timeout = 5s;
+  Strings headers = {};
+  /// Makes it a POST over HTTP/2, as gRPC needs.
+  std::optional<std::string> grpc_body = {};
+  std::string unix_socket = {};
+  /// The environment's proxies are never used unasked.
+  std::string proxy = {};
+  Duration connect_timeout = 2s;
+  /// Takes the body piece by piece, with no bound on its size; `timeout` is then how long it may stall.
+  std::function<void(std::string_view)> on_data = {};
+};
+
+struct Response {
+  static constexpr std::size_t largest_body = 16U << 20U;
+
+  long status = 0;
+  std::string body;
+  /// Headers and trailers, by lower-case name.
+  std::map<std::string, std::string> headers;
+};
+
+/// A request that got no answer.
+class TransportError : public Error {
+ public:
+  enum class Kind {
+    not_sent,     ///< No connection: the server cannot have acted.
+    certificate,  ///< One side refused the other's certificate.
+    unanswered,   ///< The server may have acted.
+  };
+  TransportError(Kind kind, std::string what) : Error(std::move(what)), kind_(kind) {}
+  Kind kind() const { return kind_; }
+
+ private:
+  Kind kind_;
+};
+
+/// An HTTP client for one thread. It keeps TLS connections open, and follows no redirect.
+class HttpClient {
+ public:
+  virtual ~HttpClient() = default;
+  /// Throws TransportError, or Interrupted if the command is cancelled meanwhile.
+  virtual Response send(const Request& request) = 0;
+};
+
+/// Every byte that goes to etcd, the kubelet, the container runtime or an API server.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// It connects at its first request.
+  virtual std::unique_ptr<HttpClient> client(const Tls& tls) = 0;
+  /// Answers every request to `listener` with the status and headers of `reply`. Over https it takes only clients
+  /// that `tls.authority` has signed, if `tls.verify`. Throws an Error if the port cannot be bound.
+  virtual std::unique_ptr<Background> serve(const Url& listener, const Tls& tls, const Response& reply) = 0;
+};
+
+}  // namespace etcdboot::net

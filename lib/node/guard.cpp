@@ -1,0 +1,41 @@
+#include "lib/node/guard.hpp"
+
+#include "lib/node/own_file.hpp"
+#include "lib/pki/crypto.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::node {
+namespace {
+
+// Without the file a node only waits for its own lease to end, so neither damage nor a full disk stops a command here.
+std::string lasting_id(const host::Files& files) {
+  auto id = pki::random_hex(8);
+  try {
+    if (auto saved = read_own_file(files, id_file).value_or(doc::Value())["id"].str(); !saved.empty()) return saved;
+    write_own_file(files, id_file, doc::Value::map({{"id", id}}));
+  } catch (const DamagedFile&) {
+    files.remove(id_file);
+  } catch (const Error&) {
+    return id;
+  }
+  return id;
+}
+
+}  // namespace
+
+std::optional<Guard> Guard::try_take(const host::Files& files, const std::string& host_name) {
+  files.make_folder(state_dir, 0700);
+  Guard guard;
+  guard.lock_ = files.try_lock(path::join(state_dir, "lock"));
+  if (!guard.lock_) return std::nullopt;
+  // A kill between naming a new file and renaming it leaves that name behind.
+  for (const auto* file : {state_file, journal_file, id_file}) files.remove(host::temporary_name(file));
+  for (const auto& name : files.list(backups_dir)) {
+    if (name.starts_with('.') && name.ends_with(host::temporary_ending)) files.remove(path::join(backups_dir, name));
+  }
+  // Clones of one disk image share the file, but not the host name.
+  guard.node_id_ = host_name + "/" + lasting_id(files);
+  return guard;
+}
+
+}  // namespace etcdboot::node

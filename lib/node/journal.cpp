@@ -1,0 +1,201 @@
+#include "lib/node/journal.hpp"
+
+#include <array>
+
+#include "lib/node/own_file.hpp"
+
+namespace etcdboot::node {
+namespace {
+
+using doc::Value;
+
+// In the order of each record's stages.
+constexpr std::array join_stages{"adding", "starting", "promoting", "undoing"};
+constexpr std::array change_stages{"restarting", "moving", "undoing"};
+constexpr std::array refound_stages{"staging", "clearing", "installing", "starting", "undoing"};
+
+template <class Stage, std::size_t size>
+const char* stage_name(const std::array<const char*, size>& names, Stage stage) {
+  return names.at(static_cast<std::size_t>(stage));
+}
+
+template <class Stage, std::size_t size>
+Stage stage_in(const std::array<const char*, size>& names, const Value& json) {
+  const auto* found = std::find(names.begin(), names.end(), json["stage"].str());
+  if (found == names.end()) throw damaged_file(journal_file);
+  return static_cast<Stage>(found - names.begin());
+}
+
+// Every record has these keys. Others are written only where they say more than their absence does.
+Value record_with(const char* stage, std::initializer_list<doc::Entry> entries) {
+  auto json = Value::map({{"stage", stage}, {"memberId", "0"}, {"next", to_json(State())}});
+  for (const auto* key : {"oldPeerURLs", "newPeerURLs", "endpoints"}) json.slot(key) = Value::list();
+  for (const auto* key : {"oldManifest", "newManifest", "fallbackManifest", "inputs", "snapshot", "stamp"})
+    json.slot(key) = "";
+  for (const auto& entry : entries) json.slot(entry.key) = entry.value;
+  return json;
+}
+
+void add_certificates(Value& json, const ReplacedCertificates& certificates) {
+  for (const auto& each : pki::roles) {
+    const auto& pair = certificates.old[each.role];
+    if (pair.certificate.empty()) continue;
+    json.slot("oldCertificates").slot(each.name) =
+        Value::map({{"certificate", pair.certificate}, {"key", each.role == pki::Role::ca ? "" : pair.key}});
+  }
+  for (const auto& [role, certificate] : certificates.written)
+    json.slot("newCertificates").slot(pki::info(role).name) = certificate;
+}
+
+ReplacedCertificates certificates_in(const Value& json) {
+  ReplacedCertificates certificates;
+  for (const auto& each : pki::roles) {
+    const auto& pair = json["oldCertificates"][each.name];
+    certificates.old[each.role] = {pair["certificate"].str(), pair["key"].str()};
+    if (const auto* written = json["newCertificates"].find(each.name)) certificates.written[each.role] = written->str();
+  }
+  return certificates;
+}
+
+Value record_json(const FoundRecord& record) {
+  return record_with("starting", {{"newManifest", record.member},
+                                  {"newPeerURLs", net::to_strings(record.founders)},
+                                  {"next", to_json(record.next)}});
+}
+
+Value record_json(const SealRecord& record) {
+  return record_with("sealing", {{"oldManifest", record.unsealed}, {"newManifest", record.sealed}});
+}
+
+Value record_json(const JoinRecord& record) {
+  return record_with(stage_name(join_stages, record.stage), {{"memberId", etcd::to_string(record.member_id)},
+                                                             {"newManifest", record.member},
+                                                             {"newPeerURLs", net::to_strings(record.peer_urls)},
+                                                             {"endpoints", net::to_strings(record.endpoints)},
+                                                             {"inputs", record.inputs},
+                                                             {"stamp", record.stamp},
+                                                             {"next", to_json(record.next)}});
+}
+
+Value record_json(const ChangeRecord& record) {
+  auto json =
+      record_with(stage_name(change_stages, record.stage), {{"memberId", etcd::to_string(record.member_id)},
+                                                            {"oldManifest", record.old_member},
+                                                            {"newManifest", record.new_member},
+                                                            {"fallbackManifest", record.fallback_member},
+                                                            {"oldPeerURLs", net::to_strings(record.old_peer_urls)},
+                                                            {"newPeerURLs", net::to_strings(record.new_peer_urls)},
+                                                            {"endpoints", net::to_strings(record.endpoints)},
+                                                            {"snapshot", record.snapshot},
+                                                            {"stamp", record.stamp},
+                                                            {"next", to_json(record.next)}});
+  if (record.had_quorum == record.endpoints.empty()) json.slot("hadQuorum") = record.had_quorum;
+  add_certificates(json, record.certificates);
+  return json;
+}
+
+Value record_json(const RefoundRecord& record) {
+  auto json = record_with(stage_name(refound_stages, record.stage), {{"oldManifest", record.old_member},
+                                                                     {"newManifest", record.new_member},
+                                                                     {"inputs", record.inputs},
+                                                                     {"stamp", record.stamp},
+                                                                     {"next", to_json(record.next)}});
+  if (record.had_data) json.slot("hadData") = true;
+  if (record.revision != 0) json.slot("revision") = record.revision;
+  add_certificates(json, record.certificates);
+  return json;
+}
+
+Value record_json(const LeaveRecord& record) {
+  auto json = record_with(
+      "clearing",
+      {{"oldManifest", record.member}, {"stamp", record.stamp}, {"memberId", etcd::to_string(record.member_id)}});
+  if (!record.was_installed) json.slot("wasStopped") = true;
+  if (record.has_left) json.slot("hasLeft") = true;
+  if (record.removes_ca) json.slot("removesCA") = true;
+  return json;
+}
+
+Journal journal_from(const Value& json) {
+  const auto& command = json["command"].str();
+  const auto& old_member = json["oldManifest"].str();
+  const auto& new_member = json["newManifest"].str();
+  const auto& stamp = json["stamp"].str();
+  const auto member_id = id_in(json["memberId"]);
+  const auto new_peer_urls = urls_in(json["newPeerURLs"]);
+  const auto endpoints = urls_in(json["endpoints"]);
+  if (command == "init" && json["stage"].str() == "sealing") return SealRecord{old_member, new_member};
+  if (command == "init") return FoundRecord{new_member, new_peer_urls, state_from(json["next"])};
+  if (command == "join") {
+    return JoinRecord{stage_in<JoinRecord::Stage>(join_stages, json),
+                      member_id,
+                      new_member,
+                      new_peer_urls,
+                      endpoints,
+                      json["inputs"].str(),
+                      stamp,
+                      state_from(json["next"])};
+  }
+  if (command == "apply") {
+    return ChangeRecord{stage_in<ChangeRecord::Stage>(change_stages, json),
+                        member_id,
+                        old_member,
+                        new_member,
+                        json["fallbackManifest"].str(),
+                        urls_in(json["oldPeerURLs"]),
+                        new_peer_urls,
+                        endpoints,
+                        json["hadQuorum"].is_null() ? !endpoints.empty() : json["hadQuorum"].truth(),
+                        certificates_in(json),
+                        json["snapshot"].str(),
+                        stamp,
+                        state_from(json["next"])};
+  }
+  if (command == "recover" || command == "snapshot restore") {
+    return RefoundRecord{command == "recover",
+                         stage_in<RefoundRecord::Stage>(refound_stages, json),
+                         old_member,
+                         new_member,
+                         json["hadData"].truth(),
+                         json["revision"].number(),
+                         certificates_in(json),
+                         json["inputs"].str(),
+                         stamp,
+                         state_from(json["next"])};
+  }
+  if (command != "reset") throw damaged_file(journal_file);
+  return LeaveRecord{
+      old_member, stamp, member_id, !json["wasStopped"].truth(), json["hasLeft"].truth(), json["removesCA"].truth()};
+}
+
+struct CommandName {
+  const char* operator()(const FoundRecord& /*record*/) const { return "init"; }
+  const char* operator()(const SealRecord& /*record*/) const { return "init"; }
+  const char* operator()(const JoinRecord& /*record*/) const { return "join"; }
+  const char* operator()(const ChangeRecord& /*record*/) const { return "apply"; }
+  const char* operator()(const RefoundRecord& record) const {
+    return record.is_recovery ? "recover" : "snapshot restore";
+  }
+  const char* operator()(const LeaveRecord& /*record*/) const { return "reset"; }
+};
+
+}  // namespace
+
+std::string command_of(const Journal& journal) { return std::visit(CommandName(), journal); }
+
+bool has_journal(const host::Files& files) { return files.exists(journal_file); }
+
+std::optional<Journal> load_journal(const host::Files& files) {
+  const auto json = read_own_file(files, journal_file);
+  return json ? std::optional(journal_from(*json)) : std::nullopt;
+}
+
+void save_journal(const host::Files& files, const Journal& journal) {
+  auto json = std::visit([](const auto& record) { return record_json(record); }, journal);
+  json.slot("command") = command_of(journal);
+  write_own_file(files, journal_file, std::move(json));
+}
+
+void clear_journal(const host::Files& files) { files.remove(journal_file); }
+
+}  // namespace etcdboot::node

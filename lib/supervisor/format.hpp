@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lib/host/system.hpp"
+#include "lib/member/spec.hpp"
+#include "lib/node/state.hpp"
+#include "lib/render/inputs.hpp"
+
+namespace etcdboot::supervisor {
+
+/// Flags to set, or to remove where the value is empty.
+using FlagChanges = std::vector<std::pair<std::string, std::string>>;
+
+struct Adopted {
+  node::OwnLayer layer;
+  /// What it holds, for a notice.
+  Strings summary;
+};
+
+/// How a supervisor writes a member down. All of this is pure.
+class Format {
+ public:
+  virtual ~Format() = default;
+
+  /// What a definition is called in a list of changes, and the file that holds it.
+  virtual std::string kind() const = 0;
+  virtual std::string file() const = 0;
+
+  /// Throws an Error that names `source` if the text defines no member.
+  virtual member::Spec parse(const std::string& text, const std::string& source) const = 0;
+  /// The definition as a dry run reports it.
+  virtual doc::Value to_value(const member::Spec& member) const = 0;
+  virtual member::Spec with_flags(const member::Spec& member, const FlagChanges& changes) const = 0;
+  /// Whether both run the same, however they are spelled.
+  virtual bool runs_alike(const member::Spec& a, const member::Spec& b) const = 0;
+  /// The names of the parts that differ, flags, variables and image apart.
+  virtual Strings other_differences(const member::Spec& a, const member::Spec& b) const = 0;
+  /// The node layer that makes `inputs` render a member which etcdboot did not make.
+  virtual Adopted adopt(const member::Spec& installed, const render::Inputs& inputs,
+                        const host::Facts& facts) const = 0;
+};
+
+}  // namespace etcdboot::supervisor

@@ -1,0 +1,57 @@
+#include "lib/supervisor/static_pod/node_agents.hpp"
+
+namespace etcdboot::supervisor {
+
+const kube::Kubelet& NodeAgents::kubelet() {
+  if (!kubelet_) kubelet_ = kube::Kubelet::inspect(files);
+  return *kubelet_;
+}
+
+kube::Runtime* NodeAgents::runtime() {
+  // It may have been restarting at the last search.
+  if (!runtime_ && next_search_.has_passed()) {
+    runtime_ = kube::Runtime::find(transport, files, kubelet());
+    next_search_ = Deadline(clock, 1s);
+  }
+  return runtime_ ? &*runtime_ : nullptr;
+}
+
+bool NodeAgents::Pod::is_running() const {
+  return std::any_of(containers.begin(), containers.end(), [](const auto& container) { return container.is_running; });
+}
+
+bool NodeAgents::try_runtime(const std::function<void(kube::Runtime&)>& call) {
+  try {
+    if (runtime() == nullptr) return false;
+    call(*runtime_);
+    return true;
+  } catch (const net::TransportError& error) {
+    runtime_fault = error.what();
+  } catch (const net::GrpcError& error) {
+    runtime_fault = error.what();
+  }
+  return false;
+}
+
+std::optional<NodeAgents::Pod> NodeAgents::look_at(const std::string& pod) {
+  std::optional<Pod> seen;
+  try_runtime([&](kube::Runtime& runtime) { seen = {runtime.containers(pod), runtime.sandboxes(pod)}; });
+  return seen;
+}
+
+void NodeAgents::pull(const std::string& image, Duration timeout) {
+  pull_fault = {};
+  if (runtime() == nullptr) return;
+  bool is_there = false;
+  const auto answers = [&] {
+    return try_runtime([&](kube::Runtime& runtime) { is_there = runtime.has_image(image); });
+  };
+  if (!poll_until(clock, timeout, answers, 200ms)) {
+    throw Error(Exit::failed, "ContainerRuntime", "the container runtime does not answer: " + runtime_fault,
+                "start it, then run the command again");
+  }
+  if (!is_there && !try_runtime([&](kube::Runtime& runtime) { runtime.pull(image, timeout); }))
+    pull_fault = {image, runtime_fault};
+}
+
+}  // namespace etcdboot::supervisor

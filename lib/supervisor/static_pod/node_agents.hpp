@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/diag/clock.hpp"
+#include "lib/kube/runtime.hpp"
+
+namespace etcdboot::supervisor {
+
+/// This host's kubelet and container runtime, each found at its first use.
+class NodeAgents {
+ public:
+  NodeAgents(const host::Files& files, Clock& clock, net::Transport& transport)
+      : files(files), clock(clock), transport(transport), next_search_(clock, 0s) {}
+
+  const kube::Kubelet& kubelet();
+  /// Null if none has ever answered; the pod's logs and the lock on the database must then do.
+  kube::Runtime* runtime();
+
+  struct Pod {
+    std::vector<kube::Runtime::Container> containers;
+    Strings sandboxes;
+
+    bool is_running() const;
+  };
+  /// What the runtime has of a static pod. Nothing if it does not answer, or answers with an error.
+  std::optional<Pod> look_at(const std::string& pod);
+
+  struct PullFault {
+    std::string image;
+    std::string cause;
+  };
+  /// Pulls the image if the runtime lacks it, and keeps in `pull_fault` why that failed. The kubelet may yet succeed.
+  void pull(const std::string& image, Duration timeout);
+
+  const host::Files& files;
+  Clock& clock;
+  net::Transport& transport;
+  PullFault pull_fault;
+  /// Why the runtime last gave no answer.
+  std::string runtime_fault;
+
+ private:
+  /// False if it gave no answer.
+  bool try_runtime(const std::function<void(kube::Runtime&)>& call);
+
+  std::optional<kube::Kubelet> kubelet_;
+  std::optional<kube::Runtime> runtime_;
+  Deadline next_search_;
+};
+
+}  // namespace etcdboot::supervisor

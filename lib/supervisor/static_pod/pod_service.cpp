@@ -1,0 +1,244 @@
+#include "lib/supervisor/static_pod/pod_service.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "lib/etcd/log.hpp"
+#include "lib/manifest/manifest.hpp"
+#include "lib/node/data.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::supervisor {
+namespace {
+
+constexpr std::size_t log_tail = 128U << 10U;
+// Longer than the kubelet takes to replace a pod in place.
+constexpr auto nudge_interval = 35s;
+// The kubelet gives etcd 30 s to end before it kills it.
+constexpr Duration least_stop_time = 45s;
+
+// The kubelet may have credentials that etcdboot lacks, and more patience.
+bool kubelet_may_pull(const std::string& fault) {
+  const auto lowered = text::lower(fault);
+  return text::has(lowered, "authoriz") || text::has(lowered, "denied") || text::has(lowered, "forbidden") ||
+         text::has(lowered, "in time");
+}
+
+}  // namespace
+
+PodService::PodService(NodeAgents& agents, Events& events, std::string name)
+    : agents_(agents), events_(events), name_(std::move(name)), noticed_(agents.clock, 0s) {}
+
+std::string PodService::file() const { return path::join(manifest::folder, name_ + ".yaml"); }
+
+std::string PodService::spare_file() const { return path::join(manifest::folder, "." + name_ + ".yaml.stopped"); }
+
+void PodService::bring_back_spare() const {
+  const auto& files = agents_.files;
+  if (files.exists(spare_file()) && !files.exists(file())) files.rename(spare_file(), file());
+}
+
+void PodService::remove_temporary_files() const {
+  const auto& files = agents_.files;
+  for (const auto& path : {file(), spare_file()}) files.remove(host::temporary_name(path));
+  if (files.exists(file())) files.remove(spare_file());
+}
+
+int PodService::process_of(const member::Spec& member) const {
+  return member.data_dir().empty() ? 0 : node::Data(agents_.files, member).process();
+}
+
+Strings PodService::logs() {
+  const auto& files = agents_.files;
+  const auto& root = agents_.kubelet().logs_dir;
+  Strings paths;
+  for (const auto& pod : files.list(root)) {
+    const auto folder = path::join(path::join(root, pod), "etcd");
+    for (const auto& name : pod.starts_with("kube-system_" + name_ + "-") ? files.list(folder) : Strings()) {
+      if (name.ends_with(".log")) paths.push_back(path::join(folder, name));
+    }
+  }
+  return paths;
+}
+
+std::optional<NodeAgents::Pod> PodService::look() {
+  auto pod = agents_.look_at(name_);
+  if (!pod || !std::exchange(lacks_earlier_, false)) return pod;
+  // If that takes a new container for an old one, a crash still shows at its next start.
+  append(earlier_, pod->sandboxes);
+  for (const auto& container : pod->containers) earlier_.push_back(container.id);
+  return pod;
+}
+
+bool PodService::has_started(const Pod& pod) const {
+  return std::any_of(pod.containers.begin(), pod.containers.end(), [&](const auto& each) { return is_new(each.id); });
+}
+
+void PodService::start(const member::Spec& member) {
+  const auto& files = agents_.files;
+  const auto installed = files.read(file());
+  const bool stays = installed == member.text();
+  if (stays && member.text() == member_.text()) return;
+  try {
+    await_cleanup();
+    // The process of a manifest that stays as it is counts as the new one.
+    old_process_ = installed && !stays ? process_of(member) : 0;
+    member_ = member;
+    pull_grace_.reset();
+    next_nudge_ = stays ? std::nullopt : std::optional(Deadline(agents_.clock, nudge_interval));
+    earlier_ = logs();
+    lacks_earlier_ = true;
+    look();
+    files.write(file(), member.text());
+  } catch (const Error&) {
+    member_ = {};
+    bring_back_spare();
+    throw;
+  }
+  files.remove(spare_file());
+  noticed_ = Deadline(agents_.clock, 2s);
+}
+
+void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) {
+  const auto& files = agents_.files;
+  auto& clock = agents_.clock;
+  const auto installed = files.read(file());
+  if (installed && stop == Stop::for_now) files.write(spare_file(), *installed);
+  if (stop == Stop::for_good) files.remove(spare_file());
+  const auto before = look();
+  has_just_stopped_ = has_just_stopped_ || installed || (before && !before->sandboxes.empty());
+  files.remove(file());
+  member_ = {};
+
+  // A runtime that gives no answer may yet start the container that it was asked for.
+  std::optional<Pod> pod;
+  const auto is_gone = [&] {
+    pod = look();
+    return (pod ? !pod->is_running() : agents_.runtime() == nullptr) && process_of(running) == 0;
+  };
+  // The kubelet finishes starting a pod before it ends it, and may restart a crashed container until the sandbox is
+  // gone. That wait is bounded on its own, since a sandbox outlives a kubelet that is down.
+  const auto is_forgotten = [&] { return is_gone() && (!pod || pod->sandboxes.empty()) && noticed_.has_passed(); };
+  const auto limit = std::max(timeout, least_stop_time);
+  if (poll_until(clock, limit, is_gone, 50ms) &&
+      (poll_until(clock, 10s, is_forgotten, 50ms) || poll_until(clock, limit, is_gone, 50ms)))
+    return;
+  throw Error(
+      Exit::failed, "NotStopped",
+      fmt::format("the pod {} has not stopped {} after its manifest was removed{}", name_, text::format_duration(limit),
+                  pod || agents_.runtime() == nullptr ? "" : "; the container runtime: " + agents_.runtime_fault),
+      "check that the kubelet and its container runtime run, then run the command again");
+}
+
+void PodService::restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) {
+  // In place survives a kill, but keeps the member down for 16 s.
+  if (restart == Restart::steadily && agents_.files.read(file()).value_or(next.text()) != next.text())
+    return start(next);
+  const HoldCancellation hold(agents_.clock.cancellation);
+  try {
+    stop(running, Stop::for_now, timeout);
+  } catch (const Error&) {
+    bring_back_spare();
+    throw;
+  }
+  start(next);
+}
+
+void PodService::await_cleanup() {
+  if (!std::exchange(has_just_stopped_, false)) return;
+  const HoldCancellation hold(agents_.clock.cancellation);
+  // The kubelet removes the container at its next look, once a second. It then polls for 300 ms until the volumes are
+  // unmounted, and only after that lets a pod of the same name start. Nothing outside it shows that last step.
+  poll_until(agents_.clock, 2500ms, [&] {
+    const auto pod = look();
+    return pod && pod->containers.empty();
+  });
+  agents_.clock.pause(400ms);
+}
+
+std::optional<Ended> PodService::ended() { return ended(look()); }
+
+std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
+  const auto& files = agents_.files;
+  for (const auto& container : pod.value_or(Pod()).containers) {
+    if (!container.has_exited || !is_new(container.id)) continue;
+    try {
+      const auto ending = agents_.runtime()->ending(container.id);
+      const auto log = files.read_tail(ending.log_path, log_tail);
+      const auto fatal = etcd::fatal_line(log);
+      return Ended{ending.status, !fatal.empty()            ? fatal
+                                  : !ending.message.empty() ? ending.message
+                                                            : etcd::last_line(log)};
+    } catch (const net::GrpcError&) {
+      continue;  // The kubelet has just removed it.
+    } catch (const net::TransportError&) {
+      break;
+    }
+  }
+  for (const auto& log : agents_.runtime() != nullptr ? Strings() : logs()) {
+    const auto fatal = is_new(log) ? etcd::fatal_line(files.read_tail(log, log_tail)) : "";
+    if (!fatal.empty()) return Ended{1, fatal};
+  }
+  return std::nullopt;
+}
+
+std::optional<Pending> PodService::creating() {
+  const auto pod = look();
+  if (pod) return has_started(*pod) ? std::nullopt : creating(*pod);
+  return Pending{"the container runtime to answer", 1, 0, agents_.runtime_fault, "start it"};
+}
+
+std::optional<Pending> PodService::creating(const Pod& pod) {
+  const bool is_taken_up =
+      std::any_of(pod.sandboxes.begin(), pod.sandboxes.end(), [&](const auto& uid) { return is_new(uid); });
+  // Now and then the kubelet never starts a pod that returns unchanged just after it was removed.
+  if (next_nudge_ && next_nudge_->has_passed() && !is_taken_up) {
+    events_.step("the kubelet has not taken up the manifest; writing it again");
+    const auto member = member_;
+    restart(member, member, Restart::quickly, 0s);
+  }
+  const auto& pull = agents_.pull_fault;
+  if (pull.image != member_.image())
+    return Pending{"the kubelet to start etcd", 1, 0, "", "see the kubelet's log: journalctl -u kubelet"};
+  const auto* const fix = "load or push the image, or correct imageRepository and imageTag";
+  if (!pull_grace_ && is_taken_up && !kubelet_may_pull(pull.cause)) pull_grace_ = Deadline(agents_.clock, 5s);
+  if (pull_grace_ && pull_grace_->has_passed())
+    throw StartFailed(Exit::failed, "ImageMissing",
+                      "the image " + pull.image + " is missing, and cannot be pulled: " + pull.cause, fix);
+  return Pending{"the kubelet to pull the image " + pull.image, 1, 0, pull.cause, fix};
+}
+
+std::optional<Pending> PodService::launching() {
+  const auto pod = look();
+  // A container that ended with its runtime is no verdict on etcd once another runs in its place.
+  if (const auto end = pod && pod->is_running() ? std::nullopt : ended(pod)) {
+    throw StartFailed(Exit::failed, "EtcdExited",
+                      fmt::format("etcd exited with status {}: {}", end->status, end->cause),
+                      "correct the cause, then run the command again");
+  }
+  const int process = process_of(member_);
+  const bool has_new_container = pod && has_started(*pod);
+  if (old_process_ != 0 && process == old_process_ && (process > 0 || !has_new_container))
+    return Pending{"the kubelet to stop the old etcd", 0, 0, "", "check that the kubelet runs"};
+  old_process_ = 0;
+  if (pod) return has_new_container || pod->is_running() ? std::nullopt : creating(*pod);
+  if (process != 0 || agents_.runtime() == nullptr) return std::nullopt;
+  return Pending{"the container runtime to answer", 1, 0, agents_.runtime_fault, "start it"};
+}
+
+std::string PodService::last_words() {
+  std::string newest_line;
+  std::string newest_log;
+  for (const auto& log : logs()) {
+    // A log's lines start with their time.
+    const auto lines = text::split(text::trim(agents_.files.read_tail(log, 8192)), '\n');
+    if (!is_new(log) || lines.empty() || lines.back() < newest_line) continue;
+    newest_line = lines.back();
+    newest_log = log;
+  }
+  const auto fatal = newest_log.empty() ? "" : etcd::fatal_line(agents_.files.read_tail(newest_log, log_tail));
+  return fatal.empty() ? etcd::last_line(newest_line) : fatal;
+}
+
+}  // namespace etcdboot::supervisor

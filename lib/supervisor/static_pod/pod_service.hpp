@@ -1,0 +1,59 @@
+#pragma once
+
+#include "lib/supervisor/static_pod/node_agents.hpp"
+#include "lib/supervisor/supervisor.hpp"
+
+namespace etcdboot::supervisor {
+
+/// One static pod under this host's kubelet: its manifest file, and what has become of it.
+class PodService : public Service {
+ public:
+  PodService(NodeAgents& agents, Events& events, std::string name);
+
+  void start(const member::Spec& member) override;
+  void stop(const member::Spec& running, Stop stop, Duration timeout) override;
+  void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) override;
+  std::optional<Pending> launching() override;
+  std::string last_words() override;
+
+  std::string file() const;
+  /// After `stop`, waits for the kubelet to forget the pod; one that is written sooner starts some 12 s later.
+  void await_cleanup();
+  /// What stands before a container has started, whether or not it still runs.
+  std::optional<Pending> creating();
+  /// How a container that was started since `start` has ended, if one has.
+  std::optional<Ended> ended();
+  void remove_temporary_files() const;
+
+ private:
+  using Pod = NodeAgents::Pod;
+
+  /// While the pod is stopped for now, its manifest waits here: coming back by a rename needs no free space.
+  std::string spare_file() const;
+  void bring_back_spare() const;
+  std::optional<Pod> look();
+  bool is_new(const std::string& id) const { return !contains(earlier_, id); }
+  bool has_started(const Pod& pod) const;
+  std::optional<Ended> ended(const std::optional<Pod>& pod);
+  std::optional<Pending> creating(const Pod& pod);
+  Strings logs();
+  int process_of(const member::Spec& member) const;
+
+  NodeAgents& agents_;
+  Events& events_;
+  std::string name_;
+  member::Spec member_;
+  /// The containers, sandboxes and logs from before the last start, which do not count.
+  Strings earlier_;
+  /// The runtime did not answer at that start.
+  bool lacks_earlier_ = false;
+  int old_process_ = 0;
+  bool has_just_stopped_ = false;
+  /// Until then the kubelet may not have seen the last manifest.
+  Deadline noticed_;
+  std::optional<Deadline> pull_grace_;
+  /// When to write the manifest again if the kubelet has not taken it up; nothing if this run did not write it.
+  std::optional<Deadline> next_nudge_;
+};
+
+}  // namespace etcdboot::supervisor

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "lib/diag/finding.hpp"
+#include "lib/diag/wait.hpp"
+#include "lib/supervisor/format.hpp"
+
+/// What runs this node's member. A failure of the supervisor itself is waited for, for up to `timeout`.
+namespace etcdboot::supervisor {
+
+/// The id of the finding that the supervisor would run a second etcd beside the member.
+constexpr const char* second_member_id = "DuplicateManifest";
+
+struct Ended {
+  int status = 0;
+  /// etcd's fatal line, or else its last.
+  std::string cause;
+};
+
+/// The process that was started has ended, or can never start.
+class StartFailed : public Error {
+ public:
+  using Error::Error;
+};
+
+/// One etcd that can be started and stopped.
+class Service {
+ public:
+  enum class Stop { for_now, for_good };
+  enum class Restart {
+    steadily,  ///< It is set to start at every moment. For a member that other voters carry meanwhile.
+    quickly,   ///< With the shortest outage. A kill may leave it stopped, so journal it first.
+  };
+
+  virtual ~Service() = default;
+
+  /// Sets it to start, in place of any other definition, and returns. If it runs so already, nothing happens.
+  /// If that fails after a stop `for_now`, it is set to start as before.
+  virtual void start(const member::Spec& member) = 0;
+  /// Returns once no process has the data open that `running` names, and none will be started.
+  virtual void stop(const member::Spec& running, Stop stop, Duration timeout) = 0;
+  /// Also ends any pause between a crash and the next try. If this fails, it is set to start as before.
+  virtual void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) = 0;
+  /// What stands before the process that was last started runs. Throws StartFailed, quoting etcd.
+  virtual std::optional<Pending> launching() = 0;
+  /// Its fatal line or else its last, or "".
+  virtual std::string last_words() = 0;
+};
+
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+
+  virtual const Format& format() const = 0;
+  /// The member's definition as it is installed.
+  virtual std::optional<std::string> installed() = 0;
+  /// Whether it could start and stop a member. With `waits`, one that is just restarting gets some seconds.
+  virtual Findings check(bool waits) = 0;
+  /// Whether the etcd that has this member's data open was started from the installed definition.
+  virtual bool runs_installed(const member::Spec& member) = 0;
+
+  virtual Service& member() = 0;
+  /// Only writes the definition: no process is asked or waited for.
+  virtual void install(const member::Spec& member) = 0;
+  /// After a stop for good, waits until a new member could start without delay.
+  virtual void await_release() = 0;
+  /// Gets the member's program ahead of its start, as far as that is possible.
+  virtual void fetch_program(const member::Spec& member, Duration timeout) = 0;
+  /// Likewise, but throws unless it is there. No member is stopped to find out.
+  virtual void require_program(const member::Spec& member, Duration timeout) = 0;
+
+  /// A second etcd beside the member, which is not restarted; and `member` made into one, with other flags.
+  virtual Service& helper() = 0;
+  virtual member::Spec as_helper(const member::Spec& member, const FlagChanges& changes) = 0;
+  /// Runs one of the tools that come with the member's etcd. Nothing if none can be run that way.
+  virtual std::optional<Ended> run_tool(const member::Spec& member, const Strings& command,
+                                        const std::vector<config::Volume>& paths,
+                                        const std::function<std::uint64_t()>& progress, Duration timeout) = 0;
+  /// Removes what a kill may have left: temporary files, a helper or a tool.
+  virtual void tidy(Duration timeout) = 0;
+};
+
+}  // namespace etcdboot::supervisor

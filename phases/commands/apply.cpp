@@ -1,0 +1,205 @@
+#include "phases/commands/apply.hpp"
+
+#include "lib/text/path.hpp"
+#include "phases/commands/member_config.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/host_checks.hpp"
+#include "phases/observe/cluster.hpp"
+#include "phases/operations/change.hpp"
+#include "phases/operations/node_files.hpp"
+#include "phases/operations/restored_data.hpp"
+#include "phases/operations/resume.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class Apply {
+ public:
+  Apply(Executor& executor, const ApplyRequest& request, UserConfig user,
+        const std::function<void(const ApplyReport&)>& show)
+      : executor_(executor),
+        world_(executor.world),
+        request_(request),
+        user_(std::move(user)),
+        show_(show),
+        invite_(read_invite(world_, request.invite)),
+        access_(access_cluster(world_, node_with_member())) {}
+
+  ApplyReport run() {
+    const auto draft = plan(false);
+    if (!draft.restarts && !draft.moves) return keep(draft);
+    prepare(draft);
+    std::optional<Locked<ChangePlan>> locked;
+    if (!draft.view.is_alone) {
+      locked =
+          executor_.plan_under_lock(access_.client, "the apply on " + draft.old().name(), Executor::UnderAlarm::refuse,
+                                    [&] { return checked(executor_.is_dry_run() ? draft : plan(true)); });
+    } else if (executor_.approve(draft.decision)) {
+      locked = {nullptr, draft};
+    }
+    if (!locked) return report_of(draft);
+    const auto snapshot = save_snapshot(locked->plan);
+    // That may have taken long.
+    if (!snapshot.empty() && locked->lock) executor_.approve((locked->plan = checked(plan(true))).decision);
+    if (!locked->plan.restarts && !locked->plan.moves) return keep(locked->plan);
+    change_member(executor_, access_.client, *locked, snapshot);
+    return report_of(locked->plan);
+  }
+
+ private:
+  NodeView node_with_member() const {
+    auto node = observe_node(world_);
+    node.require_member();
+    return node;
+  }
+
+  ChangeView observe(bool has_lock) {
+    ChangeView view;
+    view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
+    view.node = node_with_member();
+    view.saved_config = view.node.state.stored_config;
+    if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
+    executor_.require(check_listed(view));
+    view.is_alone = request_.is_local || (!has_lock && is_stranded(view));
+    if (!view.is_alone)
+      executor_.check([&] { return check_quorum(view.survey, "to change this member all the same, pass --local; "); });
+    view.is_alone = view.is_alone || !view.survey.is_confirmed();
+    as_refusal(world_, [&] {
+      auto& client = access_.client;
+      if (!view.is_alone)
+        view.node.state.stored_config =
+            etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
+      read_kubeadm_config(world_, view.node.state);
+    });
+    return view;
+  }
+
+  ChangePlan plan(bool has_lock) {
+    auto plan = render_change(observe(has_lock), user_);
+    if (has_lock) plan.diagnostics.notices.clear();
+    world_.events.report(plan.diagnostics);
+    const auto& next = plan.rendered.member();
+    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
+                                        observe_data(world_, next));
+    if (plan.restarts || plan.moves) show(plan);
+    executor_.require(findings);
+    executor_.check([&] {
+      plan.certificates = member_certificates(executor_, plan.rendered.needs, invite_);
+      return Findings();
+    });
+    return plan;
+  }
+
+  ApplyReport report_of(const ChangePlan& plan) const {
+    return {executor_.outcome(), plan.old().name(), plan.differences, plan.restarts};
+  }
+
+  void show(const ChangePlan& plan) {
+    if (std::exchange(shown_, plan.differences) != plan.differences) show_(report_of(plan));
+  }
+
+  // All that can be done before the lock. Whether the others can carry a restart shows only once they have had their
+  // turn.
+  void prepare(const ChangePlan& plan) {
+    const auto& next = plan.rendered.member();
+    if (!world_.files.is_rooted()) {
+      executor_.check([&] {
+        const auto host = observe_host(world_, next, plan.old(), {}, !executor_.is_dry_run());
+        auto findings = check_host(host, plan.rendered, {}, 0);
+        if (plan.certificates.bundle != pki::Bundle())
+          append(findings, check_certificates(host, next, plan.certificates.bundle, world_.clock.now()));
+        return findings;
+      });
+    }
+    executor_.require_live();
+    prepared_ = next.text();
+    auto decision = plan.decision;
+    std::erase_if(decision.findings, [](const Finding& finding) { return finding.id == breaks_quorum_id; });
+    if (executor_.approve(decision)) world_.supervisor.require_program(next, executor_.timeout());
+  }
+
+  ChangePlan checked(ChangePlan plan) {
+    if (!plan.restarts && !plan.moves) return plan;
+    if (plan.rendered.member().text() != prepared_) prepare(plan);
+    // Old connections hide an expired certificate, which shows only when a member has to connect anew.
+    const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
+    if (!tls.certificate.empty())
+      append(plan.decision.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls)));
+    return plan;
+  }
+
+  std::string save_snapshot(const ChangePlan& plan) {
+    if (plan.old().image() == plan.rendered.member().image()) return "";
+    if (!plan.view.survey.is_confirmed()) {
+      world_.events.warn("no snapshot can be taken before the image changes, as the cluster does not answer");
+      return "";
+    }
+    auto path = path::join(node::backups_dir, "snapshot-" + fresh_stamp(world_) + ".db");
+    executor_.act("", [&] {
+      world_.files.make_folder(node::backups_dir, 0700);
+      download_snapshot(world_, access_.client, world_.files.real(path), executor_.timeout());
+    });
+    world_.events.step("saved a snapshot as " + path);
+    return path;
+  }
+
+  // The member stays as it runs, so only its certificates and what the node remembers may change.
+  ApplyReport keep(const ChangePlan& plan) {
+    const auto& node = plan.view.node;
+    auto next = plan.next;
+    next.member = plan.old().text();
+    const bool renews = plan.certificates.bundle != pki::Bundle() && plan.certificates.bundle != node.certificates;
+    if (renews) executor_.act("write new certificates", [] {});
+    if (next.layer != node::load_state(world_.files).layer) executor_.act("remember this node's config", [] {});
+    executor_.save_state(next);
+    if (!executor_.is_dry_run()) write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
+    if (!world_.files.is_rooted()) require_serving(plan);
+    show(plan);
+    if (!executor_.is_dry_run()) world_.events.step("the manifest is as it should be; no restart");
+    return report_of(plan);
+  }
+
+  void require_serving(const ChangePlan& plan) {
+    if (plan.view.own() != nullptr && plan.view.own()->is_healthy()) return;
+    auto own = own_client(world_, plan.old());
+    std::string fault;
+    const auto serves = [&] {
+      try {
+        fault = own.status().leader != 0 ? "" : "it has no leader";
+      } catch (const etcd::Failure& failure) {
+        fault = failure.what();
+      }
+      return fault.empty();
+    };
+    if (poll_until(world_.clock, executor_.is_dry_run() ? 0s : std::min<Duration>(executor_.timeout(), 10s), serves,
+                   200ms))
+      return;
+    const auto message = "the manifest is as it should be, and the member does not serve: " + fault;
+    if (!executor_.is_dry_run()) throw Error(Exit::failed, "MemberDown", message, "see `etcdboot status`");
+    world_.events.warn(message);
+  }
+
+  Executor& executor_;
+  const World& world_;
+  const ApplyRequest& request_;
+  UserConfig user_;
+  const std::function<void(const ApplyReport&)>& show_;
+  std::optional<cluster::Invite> invite_;
+  ClusterAccess access_;
+  std::optional<std::vector<Difference>> shown_;
+  /// The definition that the host has been checked for.
+  std::string prepared_;
+};
+
+}  // namespace
+
+ApplyReport apply(const World& world, const ApplyRequest& request,
+                  const std::function<void(const ApplyReport&)>& show) {
+  auto user = read_member_config(world, request.config);
+  Executor executor(world, user.applied_to(request.controls),
+                    {"apply", Intent::Reach::node, request.is_local ? Intent::Need::nothing : Intent::Need::settled},
+                    resume_operation);
+  return Apply(executor, request, std::move(user), show).run();
+}
+
+}  // namespace etcdboot::phases

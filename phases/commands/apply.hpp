@@ -1,0 +1,26 @@
+#pragma once
+
+#include "phases/decide/differences.hpp"
+#include "phases/observe/user_config.hpp"
+
+namespace etcdboot::phases {
+
+struct ApplyRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+  /// From the saved config, and without the lock.
+  bool is_local = false;
+};
+
+struct ApplyReport {
+  Outcome outcome;
+  std::string name;
+  std::vector<Difference> differences;
+  bool restarts = false;
+};
+
+/// `show` gets the report before anything is asked or changed, and again if the plan is another under the lock.
+ApplyReport apply(const World& world, const ApplyRequest& request, const std::function<void(const ApplyReport&)>& show);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "lib/pki/bundle.hpp"
+#include "phases/observe/user_config.hpp"
+
+/// `certs check-expiration` and `certs renew`.
+namespace etcdboot::phases {
+
+struct ExpiryReport {
+  enum class State { ok, expiring, expired, missing };
+  struct Certificate {
+    std::string name;
+    std::string path;
+    State state = State::missing;
+    std::time_t ends = 0;
+    std::int64_t seconds_left = 0;
+  };
+
+  std::vector<Certificate> certificates;
+  bool has_ca_key = false;
+};
+/// One that ends within `period` is expiring.
+ExpiryReport check_expiration(const World& world, const ConfigSources& sources, Duration period);
+
+struct RenewRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+  /// None for all.
+  Strings names;
+};
+struct RenewReport {
+  Outcome outcome;
+  ExpiryReport after;
+};
+RenewReport renew_certificates(const World& world, const RenewRequest& request);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "phases/commands/phase_list.hpp"
+#include "phases/observe/user_config.hpp"
+
+namespace etcdboot::phases {
+
+struct InitRequest {
+  ConfigSources config;
+  Controls controls;
+  PhaseChoice phases;
+};
+
+struct InitReport {
+  /// How others reach the member.
+  struct Address {
+    std::string name;
+    net::Urls endpoints;
+  };
+
+  Outcome outcome;
+  /// What a dry run would install.
+  std::optional<doc::Value> definition = {};
+  std::optional<Address> member = {};
+};
+
+std::vector<Phase> init_phases();
+InitReport init(const World& world, const InitRequest& request);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,224 @@
+#include "phases/commands/join_planner.hpp"
+
+#include "lib/pki/store.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/commands/member_config.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/host_checks.hpp"
+#include "phases/decide/layer.hpp"
+#include "phases/decide/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+
+JoinPlanner::JoinPlanner(Executor& executor, const JoinRequest& request, UserConfig user, JoinMethod method)
+    : executor_(executor),
+      world_(executor.world),
+      request_(request),
+      user_(std::move(user)),
+      method_(std::move(method)) {
+  if (!method_.invite) return;
+  add_invite_layer(user_, *method_.invite, request.cluster.invite);
+  found_ = {{}, method_.invite->certificates, method_.invite->kubeadm_config};
+}
+
+render::Inputs JoinPlanner::inputs(const node::State& state) const {
+  auto result = joiner_inputs(state, user_);
+  result.may_be_elsewhere =
+      executor_.is_dry_run() || world_.files.is_rooted() || request_.phases.only.starts_with("control-plane-prepare");
+  return result;
+}
+
+std::string JoinPlanner::certificates_dir() const {
+  node::State state;
+  state.kubeadm_config = found_.kubeadm_config;
+  Diagnostics ignored;
+  return render::read_needs(inputs(state), ignored).directory;
+}
+
+// An invite holds all that a dry run needs, so that one goes on where only root can read the host's certificates.
+pki::Bundle JoinPlanner::certificates_in(const std::string& directory) const {
+  const bool can_do_without = executor_.is_dry_run() && has_offered_ca();
+  return with_offered(can_do_without ? pki::Bundle() : pki::load(world_.files, directory), found_.offered, directory);
+}
+
+// Behind a load balancer the API server's host is no member, and the API says where they are.
+void JoinPlanner::find_etcd(etcd::Client& client) {
+  for (const Deadline deadline(world_.clock, method_.patience);; world_.clock.pause(250ms)) {
+    try {
+      client.last_known_members();
+      return;
+    } catch (const etcd::Failure& failure) {
+      if (!found_.api) throw;
+      auto endpoints = endpoints_from_api(world_, found_, certificates_dir());
+      if (deadline.has_passed()) {
+        throw failure.followed_by(
+            "the etcd pods in the API show no member that answers either",
+            "pass --certificate-key, which lets etcdboot list them, or name a member with --endpoints");
+      }
+      append(endpoints, client.endpoints());
+      client.use(endpoints);
+    }
+  }
+}
+
+ClusterAccess& JoinPlanner::access() {
+  if (access_) return *access_;
+  found_ = follow_join_method(world_, method_);
+  const auto directory = certificates_dir();
+  const auto have = certificates_in(directory);
+  // With a clock that is behind, the first handshake would fail and not say why.
+  executor_.require(check_clock(have, world_.clock.now()));
+  const auto credentials = credentials_for(world_, have, {});
+  const auto& tls = credentials.client;
+  if (tls.authority.empty() || tls.certificate.empty()) {
+    const auto ca = pki::certificate_path(directory, pki::Role::ca);
+    throw Error(tls.authority.empty() ? "etcd's CA " + ca + " is not on this host"
+                                      : "this host has " + ca + ", but neither its key nor a client certificate",
+                method_.is_kubeadms()
+                    ? "pass --certificate-key, which `kubeadm init phase upload-certs --upload-certs` prints; or copy "
+                      "ca.crt and ca.key from a member"
+                    : "copy ca.crt and ca.key from a member, or join with --invite");
+  }
+  etcd::Client client(world_.network(), found_.endpoints, tls);
+  find_etcd(client);
+  return access_.emplace(
+      ClusterAccess{std::move(client), {credentials.peer.certificate.empty() ? tls : credentials.peer}});
+}
+
+std::optional<net::Ip> JoinPlanner::source_towards(const cluster::Survey& survey) const {
+  const auto names = world_.resolver.resolve_hosts({survey.peer_urls()});
+  for (const auto& url : survey.peer_urls()) {
+    for (const auto& address : names[url.host].addresses) {
+      if (const auto source = world_.system.source_towards(address); source && source->is_routable()) return source;
+    }
+  }
+  return std::nullopt;
+}
+
+node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
+  auto& client = access().client;
+  node::State state;
+  state.joined_by = join_method_name(request_.cluster, user_);
+  state.kubeadm_config = found_.kubeadm_config;
+  state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
+  if (request_.replaces) {
+    executor_.check([&] {
+      const auto node = observe_node(world_, "", OnDamage::pass_over);
+      state.layer = inherited_layer(node, user_, survey.cluster_id);
+      if (state.layer && state.kubeadm_config.empty()) state.kubeadm_config = node.state.kubeadm_config;
+      return Findings();
+    });
+  }
+  return state;
+}
+
+JoinPlan JoinPlanner::plan() {
+  const bool is_first = !std::exchange(has_planned_, true);
+  JoinPlan plan{{}, survey_patiently(world_, access(), executor_.timeout())};
+  const auto& survey = plan.survey;
+  executor_.require(check_changeable(survey));
+  plan.replaces = request_.replaces;
+  plan.next = starting_state(survey);
+  auto diagnostics = user_.diagnostics;
+  if (method_.invite && method_.invite->cluster_id != survey.cluster_id)
+    diagnostics.note({}, "the cluster has been restored or founded anew since the invite was made");
+  if (shared_clusters(plan.next).empty() && !user_.has_cluster_file())
+    diagnostics.note(
+        {}, "the cluster has no stored config, so this member gets the defaults; `etcdboot config upload` stores one");
+
+  const auto facts = world_.facts();
+  auto wanted = inputs(plan.next);
+  wanted.running_version = survey.version();
+  if (!names_an_address(wanted)) wanted.likely_address = source_towards(survey);
+  Diagnostics ignored;
+  const auto draft = render::render(wanted, facts, ignored);
+  const auto records = look_up_srv(world_, draft.settings);
+  if (!records.fault.empty())
+    diagnostics.warn({}, "the look-up of the SRV records failed, so the member list is used: " + records.fault);
+  plan.names = world_.resolver.resolve_hosts({survey.peer_urls(), draft.member().peer_urls(), records.targets});
+  plan.places = sort_members(survey, draft.member(), plan.names, plan.replaces);
+  plan.own_targets = plan.names.leading_to(records.targets, draft.member().peer_urls());
+  wanted.membership.peers = plan.places.others;
+  wanted.membership.is_live = true;
+  wanted.membership.srv_fits = srv_fits(records, draft.member(), plan.places, plan.names);
+  plan.rendered = render::render(wanted, facts, diagnostics);
+  if (!is_first) diagnostics.notices.clear();
+  world_.events.report(diagnostics);
+  note_membership(plan.next, survey, plan.places.replaced != 0 ? plan.places.replaced : plan.places.waiting_learner);
+  remember(plan.next, user_);
+  return plan;
+}
+
+JoinPlan JoinPlanner::plan_offline() {
+  JoinPlan plan;
+  plan.next.kubeadm_config = found_.kubeadm_config;
+  auto wanted = inputs(plan.next);
+  for (const auto& cluster : wanted.clusters) {
+    for (const auto& arg : cluster.etcd.args) {
+      if (arg.name == "initial-cluster") wanted.membership.peers = flags::parse_peers(arg.value);
+    }
+  }
+  auto diagnostics = user_.diagnostics;
+  plan.rendered = render_after(wanted, world_.facts(), diagnostics);
+  world_.events.report(diagnostics);
+  if (plan.rendered.settings.has("initial-cluster") && executor_.is_dry_run()) {
+    world_.events.note(
+        "the cluster is not asked, so initial-cluster lists only the members that the files name; a real join lists "
+        "them all");
+  }
+  return plan;
+}
+
+const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
+  auto needs = needs_of_run(executor_, plan.rendered.needs);
+  const auto have = certificates_ ? certificates_->bundle : certificates_in(needs.directory);
+  // A joiner is added under the URL that it advertises, so it can do without its target's name.
+  if (!have[pki::Role::ca].key.empty()) add_target_names(needs, plan.own_targets);
+  if (have[pki::Role::ca].certificate.empty()) {
+    throw Error(Exit::preflight,
+                "etcd's CA " + pki::certificate_path(needs.directory, pki::Role::ca) + " is not on this host",
+                "copy ca.crt and ca.key there from a member, or join with --invite");
+  }
+  auto made = as_refusal(world_, [&] { return plan_certificates(have, needs, world_.clock.now()); });
+  if (certificates_) made.issued.merge(certificates_->issued);
+  if (access_) access_->leads.peer_tls = credentials_for(world_, made.bundle, plan.rendered.member()).peer;
+  return certificates_.emplace(std::move(made));
+}
+
+bool JoinPlanner::can_check_host(const JoinPlan& plan) const {
+  return !executor_.is_dry_run() || (plan.rendered.machine.is_here && !world_.files.is_rooted());
+}
+
+void JoinPlanner::check_host(const JoinPlan& plan) {
+  if (!can_check_host(plan)) return;
+  const auto& member = plan.rendered.member();
+  const auto peers = plan.survey.peer_urls(plan.places.replaced);
+  HostView host;
+  executor_.check([&] {
+    host = observe_host(world_, member, observe_installed(world_), peers, !executor_.is_dry_run());
+    const auto* leader = plan.survey.leader();
+    auto findings = phases::check_host(host, plan.rendered, peers,
+                                       leader != nullptr && leader->status ? leader->status->database_size : 0);
+    append(findings, check_joiner_address(member));
+    return findings;
+  });
+  executor_.check([&] { return check_certificates(host, member, certificates(plan).bundle, world_.clock.now()); });
+}
+
+JoinPlan JoinPlanner::decided(JoinPlan plan) {
+  Leftovers leftovers;
+  std::vector<PeerView> peers;
+  executor_.check([&] {
+    if (!can_check_host(plan)) return Findings();
+    if (const auto installed = observe_installed(world_)) leftovers.installed = observe_data(world_, *installed);
+    leftovers.in_the_way = observe_data(world_, plan.rendered.member());
+    plan.certificates = certificates(plan);
+    peers = observe_peers(world_, voters_to_reach(plan), access().leads.peer_tls);
+    return Findings();
+  });
+  plan.decision = decide_join(plan, leftovers, world_.format().file());
+  append(plan.decision.findings, check_peers(peers));
+  return plan;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,35 @@
+#include "phases/commands/member_config.hpp"
+
+#include "lib/pki/store.hpp"
+#include "phases/decide/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+
+UserConfig read_member_config(const World& world, const ConfigSources& sources) {
+  auto user = read_user_config(world, sources);
+  narrow_to_member(world, user);
+  return user;
+}
+
+void narrow_to_member(const World& world, UserConfig& user) {
+  // The command line is always this node's.
+  if (user.inputs().nodes.size() > 1) keep_own_documents(observe_node(world, "", OnDamage::pass_over), user);
+  read_node_settings(world, user);
+  raise_file_problems(user, world.facts());
+}
+
+pki::Needs needs_of_run(const Executor& executor, pki::Needs needs) {
+  if (executor.is_dry_run()) needs.algorithm = "ECDSA-P256";
+  return needs;
+}
+
+Certificates member_certificates(const Executor& executor, const pki::Needs& needs,
+                                 const std::optional<cluster::Invite>& invite, bool may_make_ca) {
+  const auto& world = executor.world;
+  auto have = pki::load(world.files, needs.directory);
+  if (invite) have = with_offered(have, invite->certificates, needs.directory);
+  return plan_certificates(have, needs_of_run(executor, needs), world.clock.now(),
+                           may_make_ca ? std::vector<pki::Role>() : std::vector{pki::Role::ca});
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,196 @@
+#include "phases/commands/refound.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/cluster/stored_config.hpp"
+#include "lib/render/needs.hpp"
+#include "lib/text/path.hpp"
+#include "phases/commands/member_config.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/host_checks.hpp"
+#include "phases/observe/cluster.hpp"
+#include "phases/operations/recovered_data.hpp"
+#include "phases/operations/restored_data.hpp"
+#include "phases/operations/resume.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+NodeView observe_damaged_node(const World& world, const UserConfig& user) {
+  Diagnostics ignored;
+  auto node = observe_node(world, render::read_needs(user.inputs(), ignored).directory, OnDamage::pass_over);
+  for (const auto& damage : node.damage) world.events.warn(damage + "; going on without it");
+  return node;
+}
+
+// Makes the plan's certificates, and checks the host for `bytes` of new data.
+void check_refounding(Executor& executor, const NodeView& node, RefoundPlan& plan,
+                      const std::optional<cluster::Invite>& invite, std::uint64_t bytes, bool may_make_ca) {
+  const auto& world = executor.world;
+  const auto& member = plan.rendered.member();
+  world.events.report(plan.diagnostics);
+  executor.require(check_live_changes(plan.rendered.image.release));
+  executor.require_live();
+  executor.check([&] {
+    plan.certificates = member_certificates(executor, plan.rendered.needs, invite, may_make_ca);
+    return Findings();
+  });
+  if (world.files.is_rooted()) return;
+  executor.check([&] {
+    const auto host = observe_host(world, member,
+                                   node.installed               ? node.installed
+                                   : node.data.is_open.is_yes() ? node.member
+                                                                : std::nullopt,
+                                   {}, !executor.is_dry_run());
+    auto findings = check_host(host, plan.rendered, {}, bytes);
+    if (plan.certificates.bundle != pki::Bundle())
+      append(findings, check_certificates(host, member, plan.certificates.bundle, world.clock.now()));
+    return findings;
+  });
+}
+
+std::vector<etcd::Member> members_on_disk(const World& world, const NodeView& node) {
+  auto members = node.data.has_database
+                     ? etcd::read_stored_members(world.files, node::Data(world.files, *node.member).database())
+                     : std::vector<etcd::Member>();
+  for (const auto& url : node.state.peer_urls) members.push_back({0, "", {url}});
+  return members;
+}
+
+// The peer URLs of those of `named` that are not this node's. Their names go into the plan.
+net::Urls note_other_members(const World& world, const NodeView& node, const std::vector<etcd::Member>& named,
+                             RefoundPlan& plan) {
+  auto own = own_peer_urls(plan.rendered.member());
+  if (node.member) append(own, own_peer_urls(*node.member));
+  net::Urls urls;
+  for (const auto& member : named) append(urls, member.peer_urls);
+  const auto names = world.resolver.resolve_hosts({own, urls});
+  urls.clear();
+  for (const auto& member : old_members(named, own, names)) {
+    if (member.id != 0 && member.id == node.identity.member_id) continue;
+    add_once(plan.former_members, member.whereabouts());
+    append(urls, member.peer_urls);
+  }
+  std::sort(plan.former_members.begin(), plan.former_members.end());
+  return urls;
+}
+
+RefoundReport report_of(const Executor& executor, const Strings& former) {
+  const auto& world = executor.world;
+  if (!former.empty()) {
+    world.events.note(
+        "these nodes may have been members; before one starts etcd again, run `etcdboot reset --local` on it, and "
+        "then join it anew: " +
+        text::join(former, ", "));
+  }
+  auto client = own_client(world, observe_node(world).require_member());
+  return {executor.outcome(), {}, etcd::retrying(client, executor.timeout(), [&] { return client.status(); }), former};
+}
+
+// etcd may be down, so its config is read from the database.
+std::string config_on_disk(const World& world, const NodeView& node) {
+  try {
+    const auto stored =
+        node.state.layer
+            ? ""
+            : etcd::read_contents(world.files, node::Data(world.files, *node.member).database(), cluster::config_key)
+                  .value;
+    return stored.empty() ? "" : cluster::verify_config(stored, node.certificates[pki::Role::ca].certificate);
+  } catch (const Error& error) {
+    world.events.detail(std::string("using the saved copy of the stored config: ") + error.what());
+    return "";
+  }
+}
+
+// An election, or a member that is restarting, looks like lost quorum for a moment.
+cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& access) {
+  cluster::Survey survey;
+  poll_until(
+      executor.world.clock, std::min<Duration>(executor.timeout(), 5s),
+      [&] { return (survey = access.survey()).quorum.is_yes(); }, 250ms);
+  return survey;
+}
+
+}  // namespace
+
+RefoundReport restore_snapshot(const World& world, const RestoreRequest& request) {
+  const auto user = read_member_config(world, request.config);
+  const auto invite = read_invite(world, request.invite);
+  const auto snapshot = observe_snapshot(world, request.snapshot, request.needs_checksum);
+  Executor executor(
+      world, user.applied_to(request.controls),
+      {"snapshot restore", Intent::Reach::node, Intent::Need::way_out, snapshot.path + " " + snapshot.file.digest},
+      resume_operation);
+  if (executor.has_finished_rerun()) return report_of(executor, {});
+
+  const auto node = observe_damaged_node(world, user);
+  auto trusting = node;
+  if (invite) trusting.certificates = with_offered(node.certificates, invite->certificates, node.certificates_dir);
+  auto plan = render_restored(trusting, user, snapshot);
+  const auto& member = plan.rendered.member();
+  check_refounding(executor, node, plan, invite, snapshot.file.size, !world.supervisor.installed());
+  auto named = snapshot.members;
+  append(named, members_on_disk(world, node));
+  const auto others = note_other_members(world, node, named, plan);
+  const auto ask_old_members = [&] {
+    return check_old_members(
+        etcd::ask_peers(world.network(), others, credentials_for(world, plan.certificates.bundle, member).peer));
+  };
+  plan.decision = decide_restore(plan, node, observe_data(world, member), snapshot);
+  if (!world.files.is_rooted()) append(plan.decision.findings, ask_old_members());
+  if (!executor.approve(plan.decision)) return {executor.outcome(), world.format().to_value(member)};
+
+  refound(executor, node, plan,
+          restored_data(executor, snapshot, plan.rendered, [&] { executor.require(ask_old_members()); }), false,
+          snapshot.contents.revision);
+  world.events.step(
+      fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));
+  return report_of(executor, plan.former_members);
+}
+
+RefoundReport recover(const World& world, const RecoverRequest& request) {
+  const auto user = read_member_config(world, request.config);
+  const auto invite = read_invite(world, request.invite);
+  Executor executor(world, user.applied_to(request.controls), {"recover", Intent::Reach::node, Intent::Need::way_out},
+                    resume_operation);
+  if (executor.has_finished_rerun()) return report_of(executor, {});
+
+  const auto node = observe_damaged_node(world, user);
+  const auto& old = node.require_member();
+  executor.require(check_recoverable(node));
+  auto access = access_cluster(world, node);
+  const auto survey = survey_for_recovery(executor, access);
+  auto plan = render_recovered(node, user, config_on_disk(world, node));
+  std::vector<etcd::Member> named;
+  for (const auto& health : survey.members) named.push_back(health.member);
+  if (survey.source == cluster::ListSource::memory) append(named, members_on_disk(world, node));
+  auto others = note_other_members(world, node, named, plan);
+  // Those that are only heard of may have been recovered, or know of members that this one does not.
+  auto heard_of = plan;
+  for (const auto& url : access.leads.peer_urls) named.push_back({0, "", {url}});
+  for (const auto& health : survey.members) append(named, health.own_list);
+  others = note_other_members(world, node, named, heard_of);
+  const auto peers =
+      survey.quorum.is_yes() ? std::vector<PeerView>() : observe_voters(world, others, access.leads.peer_tls);
+  executor.require(check_quorum_is_lost(survey, node.identity.member_id, peers));
+
+  const node::Data data(world.files, old);
+  check_refounding(
+      executor, node, plan, invite,
+      world.files.size_of_tree(path::join(data.member_dir(), "snap")) + world.files.size_of_tree(data.wal_dir()),
+      false);
+  executor.require(check_keeps_data(plan, old));
+  const auto& member = plan.rendered.member();
+  if (!executor.approve(decide_recovery(plan, node))) return {executor.outcome(), world.format().to_value(member)};
+
+  // The answer may have taken long, and the others may be back.
+  const auto has_waited = !user.applied_to(request.controls).force;
+  if (has_waited)
+    executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id,
+                                          observe_voters(world, others, access.leads.peer_tls)));
+  refound(executor, node, plan, recovered_data(executor, node, member, others), true, 0);
+  world.events.step(member.name() + " is now a cluster of one");
+  return report_of(executor, plan.former_members);
+}
+
+}  // namespace etcdboot::phases

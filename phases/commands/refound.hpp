@@ -1,0 +1,34 @@
+#pragma once
+
+#include "lib/etcd/types.hpp"
+#include "phases/observe/user_config.hpp"
+
+/// `snapshot restore` and `recover`.
+namespace etcdboot::phases {
+
+struct RecoverRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+};
+
+struct RestoreRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+  std::string snapshot;
+  bool needs_checksum = true;
+};
+
+struct RefoundReport {
+  Outcome outcome;
+  /// What a dry run would install. It has none of the rest.
+  std::optional<doc::Value> definition = {};
+  etcd::Status status = {};
+  Strings former_members = {};
+};
+
+RefoundReport restore_snapshot(const World& world, const RestoreRequest& request);
+RefoundReport recover(const World& world, const RecoverRequest& request);
+
+}  // namespace etcdboot::phases

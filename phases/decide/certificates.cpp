@@ -1,0 +1,127 @@
+#include "phases/decide/certificates.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/issue.hpp"
+#include "lib/pki/store.hpp"
+#include "lib/render/needs.hpp"
+
+namespace etcdboot::phases {
+
+using pki::Role;
+
+Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs, std::time_t now,
+                               const std::vector<Role>& skipped) {
+  auto faults = pki::find_faults(have, needs, now, skipped);
+  return {pki::repair(have, needs, faults, now), std::move(faults)};
+}
+
+pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory) {
+  auto& ca = have[pki::Role::ca];
+  const auto& offered_ca = offered[pki::Role::ca];
+  if (offered_ca.certificate.empty()) return have;
+  const bool has_other_key = !ca.key.empty() && !pki::key_matches({offered_ca.certificate, ca.key});
+  if (ca.certificate.empty() ? has_other_key : !pki::same_authority(ca.certificate, offered_ca.certificate)) {
+    throw Error(
+        Exit::preflight,
+        "this host has another CA than the cluster's, in " + pki::certificate_path(directory, pki::Role::ca),
+        "if it is left from an earlier cluster, `etcdboot reset --local` sets it aside; etcdboot never replaces a CA");
+  }
+  if (ca.certificate.empty()) ca.certificate = offered_ca.certificate;
+  if (ca.key.empty()) ca.key = offered_ca.key;
+  for (const auto& each : pki::roles) {
+    if (each.role != pki::Role::ca && !offered[each.role].certificate.empty()) have[each.role] = offered[each.role];
+  }
+  return have;
+}
+
+void add_target_names(pki::Needs& needs, const net::Urls& targets) {
+  for (const auto& target : targets) {
+    add_once(needs.peer_sans, render::as_san(target.host));
+    add_once(needs.server_sans, render::as_san(target.host));
+  }
+}
+
+node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next) {
+  node::ReplacedCertificates replaced;
+  for (const auto& each : pki::roles) {
+    if (each.role == Role::ca || have[each.role] == next[each.role]) continue;
+    replaced.old[each.role] = have[each.role];
+    replaced.written[each.role] = next[each.role].certificate;
+  }
+  return replaced;
+}
+
+pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced, const pki::Bundle& on_disk,
+                                     std::time_t now) {
+  pki::Bundle back;
+  for (const auto& [role, written] : replaced.written) {
+    const auto& old = replaced.old[role];
+    const auto certificate = pki::Certificate::parse(old.certificate);
+    if (on_disk[role].certificate == written && certificate && !certificate->has_expired(now) && pki::key_matches(old))
+      back[role] = old;
+  }
+  return back;
+}
+
+std::vector<Role> roles_named(const Strings& words) {
+  std::vector<Role> chosen;
+  Strings names;
+  for (const auto& each : pki::roles) {
+    if (each.role == Role::ca) continue;
+    names.emplace_back(each.name);
+    if (words.empty() || contains(words, "all") || contains(words, each.name)) chosen.push_back(each.role);
+  }
+  for (const auto& word : words) {
+    if (word != "all" && !contains(names, word))
+      throw Error(Exit::invalid, text::quote(word) + " is not a certificate that can be renewed",
+                  "name all, or some of " + text::join(names, ", "));
+  }
+  return chosen;
+}
+
+// The key stays, so that one rename renews the pair.
+pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
+                                std::time_t now) {
+  const auto& ca = have[Role::ca];
+  if (!pki::key_matches(ca)) {
+    throw Error(Exit::preflight, "the CA key " + pki::key_path(needs.directory, Role::ca) + " is not here",
+                "on a node that has it, run `etcdboot invite` with this node's name and addresses; then pass the file "
+                "with --invite");
+  }
+  if (pki::Certificate::parse(ca.certificate).value_or(pki::Certificate()).has_expired(now))
+    throw Error(Exit::preflight, "the CA has expired, so nothing that it signs would be valid",
+                "check this host's clock; etcdboot never replaces a CA");
+  pki::Bundle renewed;
+  for (const auto role : chosen) {
+    if (!pki::key_matches(have[role]) || !pki::is_signed_by(have[role].certificate, ca.certificate)) {
+      throw Error(Exit::preflight,
+                  pki::certificate_path(needs.directory, role) + " is missing, or does not fit its key or the CA",
+                  "`etcdboot apply` or `etcdboot init phase certs all` makes a new one");
+    }
+    renewed[role] = {pki::renew(have[role].certificate, ca, now, needs.validity), have[role].key};
+  }
+  return renewed;
+}
+
+pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
+                                const cluster::Invite& invite, bool may_drop_names) {
+  const auto offered = with_offered(have, invite.certificates, needs.directory);
+  pki::Bundle renewed;
+  for (const auto role : chosen) {
+    const auto old = pki::Certificate::parse(have[role].certificate).value_or(pki::Certificate());
+    const auto fresh = pki::Certificate::parse(offered[role].certificate).value_or(pki::Certificate());
+    auto lost = old.sans;
+    std::erase_if(lost, [&](const std::string& san) { return fresh.covers(san); });
+    if (!lost.empty() && !may_drop_names) {
+      throw Error(Exit::preflight,
+                  fmt::format("the invite is for {}, and its {} lacks this node's SAN {}", invite.name,
+                              pki::info(role).name, text::join(lost, ", ")),
+                  "make the invite with this node's name, and those among its addresses; or pass --force to drop them");
+    }
+    renewed[role] = offered[role];
+  }
+  return renewed;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "lib/cluster/invite.hpp"
+#include "lib/node/journal.hpp"
+
+namespace etcdboot::phases {
+
+/// Certificates as they will be, made in memory so that they can be tried before any is written.
+struct Certificates {
+  pki::Bundle bundle = {};
+  pki::Faults issued = {};
+};
+
+Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs, std::time_t now,
+                               const std::vector<pki::Role>& skipped = {});
+/// `have` with the CA and the certificates that `offered` holds. Throws a preflight Error if `have` has another CA.
+pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory);
+/// etcd knows a member that it found by SRV under its target's name, so the certificates need that name.
+void add_target_names(pki::Needs& needs, const net::Urls& targets);
+
+/// What to record before `next` is written over `have`.
+node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next);
+/// What a rollback puts back. It is never one that has been renewed since, or one that would no longer work.
+pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced, const pki::Bundle& on_disk,
+                                     std::time_t now);
+
+/// The roles that `certs renew` is to renew. Throws an invalid-input Error.
+std::vector<pki::Role> roles_named(const Strings& words);
+/// Those alone, renewed. Both throw a preflight Error.
+pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
+                                std::time_t now);
+pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
+                                const cluster::Invite& invite, bool may_drop_names);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "phases/decide/certificates.hpp"
+#include "phases/decide/decision.hpp"
+#include "phases/decide/differences.hpp"
+#include "phases/decide/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+
+/// A member and its cluster, as apply finds them.
+struct ChangeView {
+  /// With the shared config as it is now.
+  NodeView node;
+  /// The shared config that the member was last rendered with.
+  std::string saved_config = {};
+  cluster::Survey survey = {};
+  /// 0 if the survey does not list it.
+  etcd::Id listed_id = 0;
+  /// Without the lock, and from the saved config.
+  bool is_alone = false;
+
+  const cluster::MemberHealth* own() const { return survey.find(listed_id); }
+};
+
+/// Whether a restart can cost the cluster nothing although no quorum gives the lock.
+bool is_stranded(const ChangeView& view);
+Findings check_listed(const ChangeView& view);
+
+struct ChangePlan {
+  ChangeView view;
+  render::Plan rendered = {};
+  Diagnostics diagnostics = {};
+  node::State next = {};
+  /// The member's peer URLs as the cluster lists them.
+  net::Urls listed_urls = {};
+  std::vector<Difference> differences = {};
+  bool restarts = false;
+  bool moves = false;
+  Certificates certificates = {};
+  Decision decision = {};
+
+  const member::Spec& old() const { return view.node.require_member(); }
+  etcd::Id member_id() const { return view.listed_id != 0 ? view.listed_id : view.node.identity.member_id; }
+  bool is_down() const { return view.node.data.is_open.is_no(); }
+  /// Its peer URL changes while there is quorum, unless its old address is gone.
+  bool updates_first() const;
+  bool is_carried_by_others() const;
+  /// The other members that must take a fresh connection from it.
+  net::Urls peers_to_reach() const;
+};
+
+/// Renders the member anew. The plan is sound only if its diagnostics have no problem.
+ChangePlan render_change(ChangeView view, const UserConfig& user);
+/// Completes the plan, given where the names lead and what lies in the new data directory. Returns the findings that
+/// leave nothing to plan with.
+Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data);
+/// The old flags with what cannot be taken back, a new minor or the data's new place; or "" if all can.
+std::string fallback_member(const ChangePlan& plan);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,119 @@
+#include "phases/decide/cluster_checks.hpp"
+
+#include <fmt/core.h>
+
+namespace etcdboot::phases {
+
+Findings check_quorum(const cluster::Survey& survey, const std::string& otherwise) {
+  if (survey.is_confirmed()) return {};
+  if (survey.quorum.is_no()) {
+    return {{"NoQuorum", Severity::guard, "cluster", "the cluster has no quorum: " + survey.faults(),
+             "bring members back; " + otherwise + "if they are lost for good, run `etcdboot recover` on a survivor"}};
+  }
+  const auto message = survey.quorum.is_yes()
+                           ? "the cluster has quorum, and none of its members serves this node: " + survey.faults()
+                           : "cannot tell whether the cluster has quorum: " + survey.quorum.cause();
+  const auto fix = survey.failure ? survey.failure->problems().front().fix : "";
+  return {{"QuorumUnknown", Severity::guard, "cluster", message,
+           otherwise +
+               (fix.empty() ? "check that the members run, and that their client ports are open to this node" : fix)}};
+}
+
+Findings check_live_changes(const flags::Release& version) {
+  if (!version || version->minor > 3) return {};
+  return {{"NoLearners", Severity::guard, version->str(),
+           "a member runs etcd " + version->str() + ", and a live change needs 3.4 or later, which has learners",
+           "upgrade etcd first"}};
+}
+
+Findings check_changeable(const cluster::Survey& survey) {
+  auto findings = check_quorum(survey);
+  append(findings, check_live_changes(survey.version()));
+  return findings;
+}
+
+const cluster::MemberHealth& find_member(const cluster::Survey& survey, const std::string& name_or_id) {
+  std::vector<const cluster::MemberHealth*> matches;
+  Strings known;
+  for (const auto& health : survey.members) {
+    const auto& member = health.member;
+    if (text::parse_unsigned(name_or_id, 16) == member.id) return health;
+    if (!member.name.empty() && text::lower(member.name) == text::lower(name_or_id)) matches.push_back(&health);
+    known.push_back(
+        fmt::format("{} ({})", member.name.empty() ? "unstarted" : member.name, etcd::to_string(member.id)));
+  }
+  if (matches.size() == 1) return *matches.front();
+  throw Error(
+      Exit::failed, "NoSuchMember",
+      fmt::format("{} member has the name or id {}", matches.empty() ? "no" : "more than one", text::quote(name_or_id)),
+      "name one of " + text::join(known, ", "));
+}
+
+Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealth& health) {
+  const auto id = health.member.id;
+  const auto name = health.member.label();
+  if (!health.is_voter()) return {};
+  if (survey.voters(id) == 0) {
+    return {{"LastVoter", Severity::guard, name,
+             name + " is the last voter, and holds the cluster's only copy of its state",
+             "to end the cluster, run `etcdboot reset --local` on it"}};
+  }
+  // The removal must also be sent to one of the rest, and confirmed by it.
+  if (survey.voting(id) >= cluster::Survey::majority(survey.voters(id)) && !survey.endpoints(id).empty()) return {};
+  return {{breaks_quorum_id, Severity::guard, name,
+           fmt::format("removing {} would break quorum: of the {} voters left, only {} would be healthy; down: {}",
+                       name, survey.voters(id), survey.endpoints(id).size(), survey.faults(id)),
+           "bring those back, or remove them first"}};
+}
+
+Findings check_restart(const cluster::Survey& survey, etcd::Id member) {
+  // Of two voters the other must be well too, or this one could not come back to it.
+  const int needed = std::min(cluster::Survey::majority(survey.voters()), survey.voters(member));
+  if (survey.voting(member) >= needed) return {};
+  return {{breaks_quorum_id, Severity::guard, etcd::to_string(member),
+           "restarting this member would break quorum, as these are down: " + survey.faults(member),
+           "bring them back or remove them first"}};
+}
+
+std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member) {
+  const auto oldest = survey.version();
+  if (!oldest) return "";
+  if (wanted.minor < oldest->minor) {
+    return fmt::format("etcd {} cannot run in a cluster of {}: that would go back a minor", wanted.str(),
+                       oldest->series());
+  }
+  if (wanted.minor > oldest->minor + 1) {
+    return fmt::format("etcd {} would skip a minor: a member runs {}, so 3.{} comes first", wanted.str(), oldest->str(),
+                       oldest->minor + 1);
+  }
+  // Earlier releases of 3.5 leave stale members in the store that 3.6 reads.
+  constexpr flags::Version fit_for_3_6{5, 26};
+  if (wanted.minor == 6 && *oldest < fit_for_3_6) {
+    return fmt::format("etcd 3.6 needs every member on {} or later first, and one runs {}", fit_for_3_6.str(),
+                       oldest->str());
+  }
+  const auto* silent = first_where(survey.members, [&](const cluster::MemberHealth& health) {
+    return health.is_voter() && !health.status && health.member.id != member;
+  });
+  if (wanted.minor == oldest->minor || silent == nullptr) return "";
+  return fmt::format("etcd {} is a new minor, and the version of {} is not known while it is down", wanted.str(),
+                     silent->member.label());
+}
+
+std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces) {
+  return fmt::format(
+      "join it instead: `etcdboot join {} --control-plane{}`; without the CA here, run `etcdboot invite {} ADDRESS "
+      "--file "
+      "F` on a member and join with --invite F",
+      endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port(), replaces ? " --replace" : "", name);
+}
+
+Finding wiped_member(const NodeView& node, const std::string& danger) {
+  const auto name = node.member ? node.member->name() : "NAME";
+  return {"WipedMember", Severity::guard, name,
+          "this node has been a member of a cluster, and its data is gone; " + danger,
+          join_advice(node.state.endpoints, name, true) +
+              ". If no member is left, use `etcdboot snapshot restore`, or `etcdboot reset --local` to start empty"};
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "lib/cluster/survey.hpp"
+#include "phases/decide/decision.hpp"
+
+namespace etcdboot::phases {
+
+struct DefragPlan {
+  cluster::Survey survey;
+  /// The healthy voters, the leader last.
+  std::vector<cluster::MemberHealth> members = {};
+  Decision decision = {};
+};
+/// `survey` must be confirmed.
+DefragPlan decide_defrag(cluster::Survey survey, bool compacts);
+
+}  // namespace etcdboot::phases

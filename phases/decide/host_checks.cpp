@@ -1,0 +1,181 @@
+#include "phases/decide/host_checks.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/store.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+std::string addresses_to_string(const net::Resolved& resolved) {
+  Strings addresses;
+  for (const auto& ip : resolved.addresses) addresses.push_back(ip.str());
+  return text::join(addresses, ", ");
+}
+
+// The advertised names lead here, and the names of `peers` elsewhere.
+Findings check_names(const net::Names& names, const render::Plan& plan, const net::Urls& peers) {
+  Findings findings;
+  const auto fail = [&](const std::string& name, const std::string& message, const char* fix) {
+    add_once(findings, {"DNS", Severity::check, name, message, fix});
+  };
+  for (const auto& [name, answer] : names.answers) {
+    if (!answer.addresses.empty()) continue;
+    fail(name, fmt::format("this host cannot resolve {}: {}", name, answer.fault),
+         answer.is_unknown
+             ? "check that this host's DNS server answers; etcd starts before cluster DNS does"
+             : "add it to the host's DNS or /etc/hosts, or use an address; etcd starts before cluster DNS does");
+  }
+  const auto peer_urls = own_peer_urls(plan.member());
+  auto own = peer_urls;
+  append(own, plan.member().client_urls());
+  // Behind NAT a name leads to an address that is advertised and not local.
+  const auto is_here = [&](const net::Ip& ip) {
+    return plan.machine.has(ip) || ip.is_loopback() ||
+           first_where(own, [&](const net::Url& url) { return url.ip() == ip; }) != nullptr;
+  };
+  for (const auto& url : own) {
+    const auto found = names[url.host];
+    if (url.ip() || found.addresses.empty() || std::any_of(found.addresses.begin(), found.addresses.end(), is_here))
+      continue;
+    fail(url.host,
+         fmt::format("this node advertises {}, which leads to another machine: {}", url.host,
+                     addresses_to_string(found)),
+         "correct the name or its record; behind NAT, pass --ignore-preflight-errors=DNS");
+  }
+  for (const auto& url : peers) {
+    const auto found = names[url.host];
+    const bool shares_port =
+        first_where(peer_urls, [&](const net::Url& each) { return each.port == url.port; }) != nullptr;
+    const bool leads_here =
+        !found.addresses.empty() && std::all_of(found.addresses.begin(), found.addresses.end(), is_here);
+    if (url.ip() || contains(own, url) || !shares_port || !leads_here) continue;
+    fail(
+        url.host,
+        fmt::format("{} is another member's name, and leads to this machine: {}", url.host, addresses_to_string(found)),
+        "correct its record");
+  }
+  return findings;
+}
+
+Findings check_folder(const HostView::Folder& folder, std::uint64_t database_bytes) {
+  // etcd allocates its WAL segment, and the next one, at 64 MB each.
+  constexpr std::uint64_t wal_size = 130'000'000;
+  if (!folder.write_fault.empty()) {
+    return {{"DiskWritable", Severity::check, folder.path,
+             "cannot write in " + folder.path + ": " + text::lower(folder.write_fault),
+             "mount it writable, with room to spare"}};
+  }
+  const auto needed = (folder.holds_database ? database_bytes : 0) + (folder.holds_wal ? wal_size : 0);
+  if (folder.free >= needed) return {};
+  return {{"DiskSpace", Severity::check, folder.path,
+           fmt::format("{} has {} free, and etcd needs {}", folder.path, text::format_size(folder.free),
+                       text::format_size(needed)),
+           "free some space there"}};
+}
+
+}  // namespace
+
+Findings check_host(const HostView& host, const render::Plan& plan, const net::Urls& peers,
+                    std::uint64_t database_bytes) {
+  auto findings = check_names(host.names, plan, peers);
+  append(findings, host.supervisor);
+  for (const auto& port : host.busy_ports) {
+    findings.push_back(
+        {fmt::format("Port-{}", port.url.port), Severity::check, port.url.host_port(),
+         fmt::format("etcd cannot listen on {} ({}): {}", port.url.host_port(), port.flag, text::lower(port.fault)),
+         "stop what uses the port, or choose another"});
+  }
+  for (const auto& folder : host.folders) append(findings, check_folder(folder, database_bytes));
+  return findings;
+}
+
+Findings check_no_data(const DataView& data) {
+  if (!data.exists) return {};
+  const auto& identity = data.wal.identity;
+  const auto whose = identity.member_id == 0
+                         ? "etcd data"
+                         : fmt::format("the data of member {} of cluster {}", etcd::to_string(identity.member_id),
+                                       etcd::to_string(identity.cluster_id));
+  return {{"DirAvailable-" + text::replace_all(data.directory, "/", "-"), Severity::check, data.directory,
+           data.directory + " already holds " + whose,
+           "`etcdboot reset --local` sets it aside, and erases nothing; or choose another dataDir"}};
+}
+
+Findings check_same_data(const member::Spec& old, const DataView& before, const DataView& after) {
+  if (before.directory.empty() || (before.directory == after.directory && before.wal_dir == after.wal_dir)) return {};
+  const auto member = before.wal.identity.member_id;
+  const bool has_nothing_to_lose = before.wal.kind == etcd::Wal::Kind::none && !old.is_sealed();
+  // A copy that was made while etcd runs lacks the writes since.
+  const bool has_moved = !before.is_open.is_yes() && after.wal.kind == etcd::Wal::Kind::written && after.has_database &&
+                         (member == 0 || after.wal.identity.member_id == member);
+  if (has_nothing_to_lose || has_moved) return {};
+  return {{"DataLeftBehind", Severity::guard, before.directory,
+           "this member's data is in " + before.directory + " and its WAL in " + before.wal_dir +
+               "; the new data-dir or wal-dir would start it empty, or from a stale copy",
+           "keep the old setting; or move the manifest out of its folder, wait for etcd to stop, move the data, and "
+           "run `etcdboot apply`; or reset and join again"}};
+}
+
+Findings check_clock(const pki::Bundle& certificates, std::time_t now) {
+  Findings findings;
+  for (const auto& each : pki::roles) {
+    const auto certificate = pki::Certificate::parse(certificates[each.role].certificate);
+    if (!certificate || certificate->not_before <= now) continue;
+    findings.push_back({"Clock", Severity::check, each.name,
+                        fmt::format("this host's clock shows {}, and the certificate {} is valid only from {}",
+                                    text::format_time(now), each.name, text::format_time(certificate->not_before)),
+                        "set the clock right, here or where the certificate was made"});
+  }
+  return findings;
+}
+
+Findings check_certificates(const HostView& host, const member::Spec& member, const pki::Bundle& certificates,
+                            std::time_t now) {
+  auto findings = check_clock(certificates, now);
+  auto contents = host.flag_files;
+  for (const auto& each : pki::roles) {
+    contents[pki::certificate_path(member.certificates_dir(), each.role)] = certificates[each.role].certificate;
+    contents[pki::key_path(member.certificates_dir(), each.role)] = certificates[each.role].key;
+  }
+  for (const auto& flag : member::file_flags()) {
+    const auto path = member.host_path_of(flag);
+    if (path.empty() || contents[path]) continue;
+    findings.push_back({"CertificateFiles", Severity::check, path,
+                        fmt::format("{} names {}, which is not there", flag, path),
+                        "put the file there, or remove the flag"});
+  }
+  for (const std::string side : {"", "client-", "peer-", "peer-client-"}) {
+    const pki::Pair pair{contents[member.host_path_of(side + "cert-file")].value_or(""),
+                         contents[member.host_path_of(side + "key-file")].value_or("")};
+    if (pair.certificate.empty() || pair.key.empty() || pki::key_matches(pair)) continue;
+    findings.push_back({"CertificateFiles", Severity::check, side + "key-file",
+                        fmt::format("{0}key-file is not the key of {0}cert-file", side), "set both to one pair"});
+  }
+  return findings;
+}
+
+Findings check_peers(const std::vector<PeerView>& peers) {
+  Findings findings;
+  for (const auto& peer : peers) {
+    const auto& answer = peer.answer;
+    const auto url = answer.url.str();
+    if (peer.uncovered_source) {
+      const auto source = peer.uncovered_source->str();
+      findings.push_back(
+          {"PeerSourceAddress", Severity::check, url,
+           fmt::format("this node reaches {} from {}, which is not in its peer certificate, so etcd refuses it [T11]",
+                       url, source),
+           "add " + source + " to peerCertSANs, or to the addresses of this node's invite"});
+    } else if (!answer.fault.empty()) {
+      findings.push_back({"PeerReachable", Severity::check, url,
+                          fmt::format("no fresh connection to the peer {}: {}", url, answer.fault),
+                          answer.is_refusal
+                              ? "run `etcdboot certs check-expiration` there and here, and renew what has expired"
+                              : "check that the member runs, and that its peer port is open to this node"});
+    }
+  }
+  return findings;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "lib/cluster/invite.hpp"
+#include "lib/cluster/survey.hpp"
+#include "lib/render/render.hpp"
+#include "phases/decide/certificates.hpp"
+#include "phases/decide/decision.hpp"
+#include "phases/observe/host.hpp"
+#include "phases/observe/user_config.hpp"
+
+namespace etcdboot::phases {
+
+/// Puts the invite's name, address and overrides among the given config.
+void add_invite_layer(UserConfig& user, const cluster::Invite& invite, const std::string& file);
+/// The layer that a member which is replaced on its own host passes on, with room made for `user`.
+std::optional<node::OwnLayer> inherited_layer(const NodeView& node, const UserConfig& user, etcd::Id cluster_id);
+render::Inputs joiner_inputs(const node::State& state, const UserConfig& user);
+
+/// The members, sorted into this node's own and the others.
+struct Places {
+  /// The member of this node's name or peer URL that `--replace` removes, or 0.
+  etcd::Id replaced = 0;
+  /// A learner with this node's peer URLs that has never started, and that this node becomes; or 0.
+  etcd::Id waiting_learner = 0;
+  std::vector<flags::Peer> others = {};
+};
+Places sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names, bool replaces);
+/// etcd exits unless the records are exactly the members and the joiner.
+bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const Places& places, const net::Names& names);
+
+struct JoinPlan {
+  render::Plan rendered = {};
+  cluster::Survey survey = {};
+  net::Names names = {};
+  Places places = {};
+  bool replaces = false;
+  /// The SRV records that lead to this node.
+  net::Urls own_targets = {};
+  /// This node's state once it has joined, but for its own id.
+  node::State next = {};
+  Certificates certificates = {};
+  Decision decision = {};
+};
+
+/// What a member that was here before has left.
+struct Leftovers {
+  std::optional<DataView> installed;
+  /// Where the joiner's data is to be.
+  DataView in_the_way;
+};
+/// The checks that another node's work can change, and the steps that follow if they pass.
+Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file);
+Findings check_joiner_address(const member::Spec& member);
+/// The voters that must take a fresh connection from this node.
+net::Urls voters_to_reach(const JoinPlan& plan);
+
+}  // namespace etcdboot::phases

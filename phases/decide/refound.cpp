@@ -1,0 +1,233 @@
+#include "phases/decide/refound.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/cluster/stored_config.hpp"
+#include "lib/config/read.hpp"
+#include "lib/text/path.hpp"
+#include "phases/decide/layer.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+void render_alone(RefoundPlan& plan, SavedInputs saved, const host::Facts& facts) {
+  saved.inputs.membership.peers.clear();
+  saved.inputs.membership.srv_fits = false;
+  plan.rendered = render_after(saved.inputs, facts, plan.diagnostics);
+  plan.next = std::move(saved.next);
+}
+
+// The snapshot's config is the one that fits its data. If it has none that the CA here vouches for, this node's copy
+// and the given ClusterConfiguration become the cluster's.
+std::string config_for_restore(const NodeView& node, const UserConfig& user, const std::string& in_snapshot,
+                               Diagnostics& diagnostics) {
+  try {
+    if (!in_snapshot.empty()) return cluster::verify_config(in_snapshot, node.certificates[pki::Role::ca].certificate);
+  } catch (const Error& error) {
+    diagnostics.warn({}, std::string("the snapshot's config is not used: ") + error.what());
+  }
+  if (node.state.stored_config.empty() && !user.has_cluster_file() && in_snapshot.empty()) return "";
+  auto clusters = config::read_saved(node.state.stored_config, stored_source).clusters;
+  append(clusters, user.inputs().clusters);
+  return storable_config(clusters);
+}
+
+// With no image named, a restore must not upgrade the data unasked.
+void fit_version(const flags::Release& written_by, render::Inputs& inputs, Diagnostics& diagnostics) {
+  Diagnostics ignored;
+  const auto release = render::choose_image(inputs, ignored).release;
+  if (!written_by || !release || release->minor == written_by->minor || !inputs.running_image.empty()) return;
+  if (render::highest(inputs, &config::LocalEtcd::image_tag)) return;
+  inputs.running_version = flags::Version::parse(render::newest_tag(written_by->minor));
+  diagnostics.note({}, "the snapshot is from etcd " + written_by->series() +
+                           ", so that minor is run; etcd.local.imageTag chooses the release");
+}
+
+Strings swap_actions(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way) {
+  Strings actions;
+  if (node.installed) actions.emplace_back("stop etcd");
+  for (const auto& data : {node.installed ? node.data : DataView(), in_the_way}) {
+    if (data.exists) add_once(actions, "set aside the data in " + path::join(data.directory, "member"));
+  }
+  actions.push_back("start " + plan.rendered.member().name() + " as a cluster of one");
+  return actions;
+}
+
+Finding has_quorum() {
+  return {"HasQuorum", Severity::guard, "cluster", "the cluster has quorum, and recover would split it in two",
+          "remove dead members with `etcdboot member remove`; if this one is broken or removed, use `etcdboot join "
+          "--replace`"};
+}
+
+Finding majority_alive(const std::string& evidence) {
+  return {"MajorityAlive", Severity::guard, "cluster",
+          "a majority of the voters answers or may be alive, and recover would stop them for good: " + evidence,
+          "bring quorum back: open the ports between the members, or run `etcdboot certs renew` on each; or stop the "
+          "others "
+          "first with `etcdboot reset --local`"};
+}
+
+}  // namespace
+
+RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot) {
+  RefoundPlan plan{{}, user.diagnostics};
+  node.state.stored_config = config_for_restore(node, user, snapshot.contents.value, plan.diagnostics);
+  adopt_if_unknown(node, plan.diagnostics);
+  auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
+  fit_version(flags::Version::parse(snapshot.contents.cluster_version), saved.inputs, plan.diagnostics);
+  render_alone(plan, std::move(saved), node.facts);
+  return plan;
+}
+
+RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::string& config_on_disk) {
+  RefoundPlan plan{{}, user.diagnostics};
+  const auto& old = node.require_member();
+  if (!node.state.layer && !config_on_disk.empty()) node.state.stored_config = config_on_disk;
+  adopt_if_unknown(node, plan.diagnostics);
+  auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
+  render::pin_image(saved.inputs, old.image());
+  // The layer may be from before a move of the data that was cut short, or rolled back.
+  Diagnostics ignored;
+  if (!render::render(saved_inputs(node, {}, nullptr).inputs, node.facts, ignored).member().has_same_data(old)) {
+    for (const auto* flag : {"data-dir", "wal-dir"})
+      saved.inputs.nodes.back().etcd.args.push_back({flag, old.settings().get(flag), {}});
+  }
+  render_alone(plan, std::move(saved), node.facts);
+  return plan;
+}
+
+std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net::Urls& own_urls,
+                                      const net::Names& names) {
+  auto seen = own_urls;
+  std::erase_if(named, [&](const etcd::Member& member) {
+    if (member.peer_urls.empty() || !names.leading_to(member.peer_urls, seen).empty()) return true;
+    append(seen, member.peer_urls);
+    return false;
+  });
+  return named;
+}
+
+Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers) {
+  Findings findings;
+  for (const auto& answer : answers) {
+    if (!answer.fault.empty() && !answer.is_hidden && answer.announcement.kind != etcd::Announcement::Kind::recovering)
+      continue;
+    findings.push_back(
+        {"OldMembers", Severity::check, answer.url.str(),
+         "an old member still answers at " + answer.url.str() + ", and a restore would make a second cluster beside it",
+         "run `etcdboot reset --local` there first; if that cluster only lacks quorum, `etcdboot recover` loses less"});
+  }
+  return findings;
+}
+
+Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
+                        const SnapshotView& snapshot) {
+  Decision decision{{}, swap_actions(plan, node, in_the_way)};
+  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
+  const auto& release = plan.rendered.image.release;
+  if (written_by && release && release->minor != written_by->minor && release->minor != written_by->minor + 1) {
+    decision.findings.push_back(
+        {"VersionSkew", Severity::check, snapshot.path,
+         fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),
+         "set etcd.local.imageTag to a release of " + written_by->series()});
+  }
+  if (plan.certificates.issued.contains(pki::Role::ca)) {
+    decision.findings.push_back(
+        {"NewCA", Severity::warning, plan.rendered.needs.directory,
+         "this host has no etcd CA, so a new one is made; every client needs a new certificate"});
+  }
+  if (node.data.is_open.is_yes()) {
+    decision.question =
+        fmt::format("An old member still runs here. Set its data aside, and go back to the snapshot's revision {}?",
+                    snapshot.contents.revision);
+  }
+  return decision;
+}
+
+Findings check_recoverable(const NodeView& node) {
+  if (node.data.wal.kind == etcd::Wal::Kind::written) return {};
+  const bool is_damaged = node.data.wal.kind == etcd::Wal::Kind::damaged;
+  return {{"NoData", Severity::guard, node.data.directory,
+           is_damaged ? "the WAL in " + node.data.wal_dir + " is damaged, so this node has no data to recover"
+                      : "this node has no data to recover in " + node.data.directory,
+           "run recover on another member, or `etcdboot snapshot restore`"}};
+}
+
+Finding other_recovery(const net::Url& rival) {
+  return {"OtherRecovery", Severity::guard, rival.str(),
+          "recover is running on " + rival.host + " too, and two would make two clusters",
+          "let that one finish; then run `etcdboot reset --local` here, and join it"};
+}
+
+Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>& others) {
+  const auto may_be_alive = [&](const etcd::Member& member) {
+    return first_where(others, [&](const PeerView& peer) {
+             return contains(member.peer_urls, peer.answer.url) &&
+                    (peer.answer.is_hidden || peer.answer.list.cluster_id == cluster_id);
+           }) != nullptr;
+  };
+  for (const auto& peer : others) {
+    auto voters = peer.answer.list.members;
+    std::erase_if(voters, [](const etcd::Member& member) { return member.is_learner; });
+    if (peer.answer.list.cluster_id != cluster_id || voters.empty()) continue;
+    if (peer.is_in_quorum.is_yes()) return {has_quorum()};
+    // The only voter of its own list has been recovered, or never needed the others.
+    if (voters.size() == 1 && may_be_alive(voters.front())) return {has_quorum()};
+    if (std::count_if(voters.begin(), voters.end(), may_be_alive) >=
+        cluster::Survey::majority(static_cast<int>(voters.size())))
+      return {majority_alive(peer.answer.url.str() + " answers, as do most of the voters that it lists")};
+  }
+  return {};
+}
+
+Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others) {
+  if (survey.quorum.is_yes()) return {has_quorum()};
+  for (const auto& peer : others) {
+    if (peer.answer.announcement.kind == etcd::Announcement::Kind::recovering) return {other_recovery(peer.answer.url)};
+  }
+  const bool has_list = survey.source != cluster::ListSource::memory;
+  if (has_list && survey.majority_may_live) return {majority_alive(survey.faults())};
+  if (auto findings = check_no_other_cluster(survey.cluster_id, others); !findings.empty()) return findings;
+  // With no list to count by, one member that may be alive can be a majority.
+  const auto* hidden = first_where(others, [](const PeerView& peer) { return peer.answer.is_hidden; });
+  const auto* mine = survey.find(own);
+  if (!has_list && (hidden != nullptr || survey.majority_may_live)) {
+    return {{"QuorumUnknown", Severity::guard, "cluster",
+             "cannot tell whether the cluster has quorum: " +
+                 (hidden != nullptr ? hidden->answer.url.str() + ": " + hidden->answer.fault : survey.faults()),
+             "run `etcdboot certs renew` first, here and on the others; or stop those with `etcdboot reset --local`"}};
+  }
+  Findings warnings;
+  for (const auto& health : survey.members) {
+    if (&health == mine || !health.may_be_alive()) continue;
+    const bool is_behind = mine != nullptr && mine->status && health.status &&
+                           health.status->committed_index <= mine->status->committed_index;
+    warnings.push_back(
+        {"Survivor", Severity::warning, health.member.label(),
+         health.member.whereabouts() + " still answers" +
+             (is_behind ? "" : ", and may hold later writes than this member; consider recovering there")});
+  }
+  return warnings;
+}
+
+Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old) {
+  const auto& next = plan.rendered.member();
+  if (next.has_same_data(old) && next.image() == old.image()) return {};
+  return {{"DataLeftBehind", Severity::guard, old.data_dir(),
+           "recover keeps the member's image, data-dir and wal-dir, and the config names others",
+           "change them afterwards, with `etcdboot apply`"}};
+}
+
+Decision decide_recovery(const RefoundPlan& plan, const NodeView& node) {
+  const auto& next = plan.rendered.member();
+  Decision decision{{}, {"remove all other members from a copy of the data"}};
+  append(decision.actions, swap_actions(plan, node, node.data));
+  decision.question = fmt::format(
+      "Make {} at {} a one-member cluster with its own data? Writes that only other members hold are lost; and if "
+      "those "
+      "still run somewhere out of reach, there will be two clusters.",
+      next.name(), text::join(net::to_strings(next.peer_urls()), ","));
+  return decision;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "phases/decide/certificates.hpp"
+#include "phases/decide/decision.hpp"
+#include "phases/decide/saved_inputs.hpp"
+#include "phases/observe/host.hpp"
+#include "phases/observe/snapshot.hpp"
+
+/// Restore and recover: each founds a cluster of one on new data.
+namespace etcdboot::phases {
+
+struct RefoundPlan {
+  render::Plan rendered = {};
+  Diagnostics diagnostics = {};
+  node::State next = {};
+  Certificates certificates = {};
+  /// Nodes that may have been members, and must not start again as they are.
+  Strings former_members = {};
+  Decision decision = {};
+};
+
+/// Both render this node as a sealed member that has no peers. A recovery keeps the config that it last ran with.
+RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot);
+/// `config_on_disk` is the stored config as the member's database has it.
+RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::string& config_on_disk);
+
+/// The members that the snapshot, the old data or the state name, less this node's own.
+std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net::Urls& own_urls,
+                                      const net::Names& names);
+Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers);
+Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
+                        const SnapshotView& snapshot);
+
+Findings check_recoverable(const NodeView& node);
+/// Only a cluster that is known to have no majority may be recovered. `others` are the peer ports of all other members
+/// that this node has heard of.
+Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others);
+/// The part of that which still holds once this node's etcd is stopped.
+Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>& others);
+Finding other_recovery(const net::Url& rival);
+Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old);
+Decision decide_recovery(const RefoundPlan& plan, const NodeView& node);
+
+}  // namespace etcdboot::phases

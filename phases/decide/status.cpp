@@ -1,0 +1,85 @@
+#include "phases/decide/status.hpp"
+
+#include <fmt/core.h>
+
+#include "phases/decide/cluster_checks.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
+  if (!node.data.wal.may_hold_history() && node.state.member_id != 0) return wiped_member(node, "it cannot start");
+  const auto* way_out = survey.quorum.is_yes() ? "`etcdboot join --replace`"
+                                               : "`etcdboot snapshot restore`, unless other members still have theirs";
+  return {"MemberDown", Severity::guard, node.member->name(),
+          "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
+          fmt::format("`etcdboot apply` starts it; if its data is damaged, use {}", way_out)};
+}
+
+Finding describe_alarm(const etcd::Alarm& alarm) {
+  const bool is_full = alarm.type == etcd::Alarm::no_space;
+  return {"Alarm", Severity::guard, alarm.name(),
+          "the alarm " + alarm.name() + (is_full ? " blocks all writes" : " is raised"),
+          is_full ? "run `etcdboot defrag`"
+                  : "reset the member that it names, run `etcdctl alarm disarm`, and join it again"};
+}
+
+}  // namespace
+
+Findings find_problems(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
+  Findings problems;
+  if (survey.quorum.is_no()) {
+    problems.push_back({"NoQuorum", Severity::guard, "cluster", "there is no quorum",
+                        "if the missing members are lost for good, run `etcdboot recover` on a survivor"});
+  } else {
+    problems = check_quorum(survey);
+  }
+  const bool has_list = survey.source != cluster::ListSource::memory;
+  for (const auto& health : has_list ? survey.members : std::vector<cluster::MemberHealth>()) {
+    if (health.is_healthy()) continue;
+    const auto name = health.member.label();
+    problems.push_back({"MemberHealth", Severity::guard, name, name + " is not healthy: " + health.fault,
+                        health.is_voter() ? ""
+                                          : "if its join is dead, run `etcdboot member remove " +
+                                                etcd::to_string(health.member.id) + "`"});
+  }
+  for (const auto& alarm : survey.alarms) add_once(problems, describe_alarm(alarm));
+  const auto* own = survey.find(node.identity.member_id);
+  const bool is_missed = own != nullptr ? !own->is_healthy() : !survey.is_confirmed();
+  if (node.member && node.data.is_open.is_no() && is_missed)
+    problems.push_back(describe_stopped_member(node, survey, last_words));
+  return problems;
+}
+
+Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool is_own_cluster) {
+  Findings warnings;
+  const auto warn = [&](const char* id, const std::string& subject, const std::string& message,
+                        const std::string& fix) {
+    warnings.push_back({id, Severity::warning, subject, message, fix});
+  };
+  for (const auto& damage : node.damage) warn("DamagedFile", node::state_dir, damage, "");
+  if (node.installed && !node.installed->is_sealed() && survey.members.size() > 1) {
+    warn("Unsealed", node.installed->name(),
+         "this member is not sealed: on an empty disk it would found a second cluster",
+         "run `etcdboot init phase seal`");
+  }
+  if (node.journal) {
+    const auto command = node::command_of(*node.journal);
+    warn("Unfinished", command, "`etcdboot " + command + "` is running on this node, or did not finish", "");
+  }
+  if (is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0 &&
+      survey.find(node.identity.member_id) == nullptr) {
+    warn("NotAMember", etcd::to_string(node.identity.member_id), "this node's member has been removed from the cluster",
+         "run `etcdboot reset --local`");
+  }
+  for (const auto& each : pki::roles) {
+    const auto certificate = pki::Certificate::parse(node.certificates[each.role].certificate);
+    if (!certificate || certificate->not_after - node.now > 30 * 24h / 1s) continue;
+    warn("CertificateEnds", each.name,
+         fmt::format("the certificate {} ends on {}", each.name, text::format_time(certificate->not_after)),
+         "see `etcdboot certs check-expiration`");
+  }
+  return warnings;
+}
+
+}  // namespace etcdboot::phases

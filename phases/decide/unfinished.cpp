@@ -1,0 +1,26 @@
+#include "phases/decide/unfinished.hpp"
+
+namespace etcdboot::phases {
+
+bool is_rerun(const node::Journal& journal, const Intent& intent) {
+  if (node::command_of(journal) != intent.command) return false;
+  if (const auto* join = std::get_if<node::JoinRecord>(&journal)) return join->inputs == intent.inputs;
+  if (const auto* refound = std::get_if<node::RefoundRecord>(&journal)) return refound->inputs == intent.inputs;
+  return true;
+}
+
+Settlement decide_settlement(const node::Journal& journal, Standing standing, const Intent& intent) {
+  if (standing == Standing::overtaken) return Settlement::drop;
+  if (intent.need == Intent::Need::clears) return Settlement::hand_over;
+  const bool is_same = is_rerun(journal, intent);
+  // Init may bring a corrected config. A reset must still leave the cluster, which takes the certificates.
+  if (is_same && std::holds_alternative<node::FoundRecord>(journal)) return Settlement::hand_over;
+  if (standing == Standing::committed)
+    return is_same && std::holds_alternative<node::LeaveRecord>(journal) ? Settlement::hand_over : Settlement::finish;
+  // A join rests on no consent, and its learner may have spent long on catching up.
+  const auto* join = std::get_if<node::JoinRecord>(&journal);
+  return is_same && join != nullptr && join->stage != node::JoinRecord::Stage::undoing ? Settlement::finish
+                                                                                       : Settlement::undo;
+}
+
+}  // namespace etcdboot::phases

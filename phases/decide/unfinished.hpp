@@ -1,0 +1,54 @@
+#pragma once
+
+#include "lib/node/journal.hpp"
+
+/// What becomes of work that a kill or a failure left unfinished.
+namespace etcdboot::phases {
+
+/// How far an operation has come, by its journal and by the world as it is now.
+enum class Standing {
+  undoable,
+  /// Past its point of no return.
+  committed,
+  /// Someone else has changed the node since, so the journal no longer describes it.
+  overtaken,
+};
+
+/// The command that finds the work.
+struct Intent {
+  enum class Reach {
+    nothing,  ///< A phase that only prints.
+    checks,   ///< A phase that only checks, and needs root for that.
+    files,    ///< It only writes files, and needs no root.
+    cluster,  ///< It changes the cluster, from any host.
+    node,
+  };
+  enum class Need {
+    settled,  ///< It refuses unless the work can be settled.
+    nothing,  ///< It tries briefly, and then goes on: it may be what the work is waiting for.
+    way_out,  ///< Likewise, and also with a journal that cannot be read.
+    clears,   ///< It ends the member, and so has no use for its work.
+  };
+
+  std::string command;
+  Reach reach = Reach::node;
+  Need need = Need::settled;
+  /// A digest that tells a rerun from another command of the same name.
+  std::string inputs = {};
+  /// Members that it knows of, besides those in the journal.
+  net::Urls endpoints = {};
+};
+
+enum class Settlement {
+  finish,
+  undo,
+  drop,
+  /// The command takes the work over, or replaces it with its own.
+  hand_over,
+};
+
+/// Whether the intent is the very command that began the work.
+bool is_rerun(const node::Journal& journal, const Intent& intent);
+Settlement decide_settlement(const node::Journal& journal, Standing standing, const Intent& intent);
+
+}  // namespace etcdboot::phases

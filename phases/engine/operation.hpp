@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "phases/decide/unfinished.hpp"
+
+namespace etcdboot::phases {
+
+/// A change that takes several steps. The executor journals it, runs it, and undoes it or leaves it for a rerun.
+/// A later command builds it anew from its record, so the record must hold all that finishing or undoing needs.
+class Operation {
+ public:
+  using Step = std::function<void()>;
+
+  virtual ~Operation() = default;
+
+  virtual node::Journal record() const = 0;
+  /// Looks at the record and at the world as it is now. It changes nothing.
+  virtual Standing standing() = 0;
+  /// Those that are left. Each is safe to repeat, and saves the record before it passes a stage.
+  virtual std::vector<Step> steps() = 0;
+  /// Safe to repeat too. Returns what has become of the node.
+  virtual std::string undo() = 0;
+  /// What to say after a failure that is not undone.
+  virtual Problem what_stays() const = 0;
+
+  /// Asked after a step has failed.
+  virtual bool is_undone_on_failure() { return standing() == Standing::undoable; }
+  /// For work that frees a full disk.
+  virtual bool can_do_without_journal() const { return false; }
+  /// False for work on files alone, which may also be done on a copy under `--rootfs`.
+  virtual bool is_live() const { return true; }
+};
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,118 @@
+#include "phases/observe/cluster.hpp"
+
+#include "lib/cluster/lock.hpp"
+#include "lib/cluster/stored_config.hpp"
+#include "lib/config/read.hpp"
+#include "lib/config/write.hpp"
+#include "lib/kube/kubeadm.hpp"
+#include "lib/pki/store.hpp"
+#include "phases/observe/user_config.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+etcd::MemberList members_on_disk(const World& world, const NodeView& node) {
+  if (!node.data.has_database) return {node.identity.cluster_id, {}};
+  auto members = etcd::read_stored_members(world.files, node::Data(world.files, *node.member).database());
+  // etcd 3.5 keeps no names or client URLs there. Members are likely to serve as this one does.
+  for (auto& member : members) {
+    if (member.id == node.identity.member_id) member.name = node.member->name();
+    if (member.has_started() || member.peer_urls.empty()) continue;
+    for (const auto& own : node.member->client_urls())
+      add_once(member.client_urls, {own.scheme, member.peer_urls.front().host, own.port});
+  }
+  return {node.identity.cluster_id, std::move(members)};
+}
+
+cluster::Leads leads_of(const World& world, const NodeView& node, const net::Tls& peer_tls) {
+  cluster::Leads leads{peer_tls, node.member ? node.member->peer_urls() : net::Urls(), members_on_disk(world, node)};
+  const auto add = [&](const net::Urls& urls) {
+    for (const auto& url : urls) add_once(leads.peer_urls, url);
+  };
+  add(node.state.peer_urls);
+  for (const auto& member : leads.remembered.members) add(member.peer_urls);
+  for (const auto& peer : node.member ? node.member->peers() : std::vector<flags::Peer>()) add(peer.urls);
+  return leads;
+}
+
+}  // namespace
+
+ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints) {
+  auto known = endpoints;
+  if (endpoints.empty()) {
+    if (node.state.endpoints.empty() || node.member) known = node.require_member().local_endpoints();
+    append(known, node.state.endpoints);
+  }
+  const auto credentials = credentials_for(world, node.certificates, node.member);
+  if (credentials.client.authority.empty() &&
+      first_where(known, [](const net::Url& url) { return url.is_secure(); }) != nullptr) {
+    throw Error(Exit::preflight,
+                "etcd's CA " + pki::certificate_path(node.certificates_dir, pki::Role::ca) + " is not there",
+                "put it back, or name its folder with --cert-dir");
+  }
+  if (!endpoints.empty()) return {{world.network(), known, credentials.client}, {credentials.peer}};
+  return {{world.network(), known, credentials.client, node.identity.cluster_id},
+          leads_of(world, node, credentials.peer)};
+}
+
+etcd::Client own_client(const World& world, const member::Spec& member) {
+  return {world.network(), member.local_endpoints(), credentials_of(world, member).client};
+}
+
+cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout) {
+  const auto election = std::min<Duration>(timeout, 3s);
+  auto survey = access.survey(election);
+  if (survey.source != cluster::ListSource::member) return survey;
+  const auto holder = cluster::lock_holder(access.client);
+  if (!holder || holder->node.starts_with(world.facts().name + "/")) return survey;
+  world.events.step("waiting for quorum to come back after " + holder->work);
+  const auto is_over = [&] {
+    const bool is_held = cluster::lock_holder(access.client).has_value();
+    survey = access.survey(is_held ? 0s : election);
+    return survey.is_confirmed() || !is_held;
+  };
+  poll_until(world.clock, timeout, is_over, 200ms);
+  return survey;
+}
+
+const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey) {
+  if (node.identity.member_id != 0 || !node.member) return survey.find(node.identity.member_id);
+  const auto own_urls = node.member->peer_urls();
+  const auto names = world.resolver.resolve_hosts({own_urls, survey.peer_urls()});
+  const cluster::MemberHealth* found = nullptr;
+  std::string doubt;
+  for (const auto& health : survey.members) {
+    const auto same = names.same_peers(health.member.peer_urls, own_urls);
+    if (same.is_yes()) found = &health;
+    if (same.is_unknown()) doubt = same.cause();
+  }
+  if (found != nullptr || doubt.empty()) return found;
+  throw Error(Exit::preflight, "DNS", "cannot tell which member is this node's: " + doubt,
+              "run the command again when DNS answers");
+}
+
+std::string read_stored_config(etcd::Client& client) {
+  const auto stored = client.get(cluster::config_key);
+  return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority);
+}
+
+void read_kubeadm_config(const World& world, node::State& state) {
+  constexpr const char* admin_conf = "/etc/kubernetes/admin.conf";
+  if (state.layer || !state.kubeadm_config.empty() || !world.files.exists(admin_conf)) return;
+  try {
+    auto api = kube::Api::from_kubeconfig(world.files.read(admin_conf).value_or(""), admin_conf, world.files);
+    api.timeout = 3s;
+    state.kubeadm_config =
+        config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), kubeadm_source));
+  } catch (const Error& error) {
+    world.cancellation.check();
+    world.events.note(std::string("going on without kubeadm's ClusterConfiguration: ") + error.what());
+  }
+}
+
+net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings) {
+  const auto domain = settings.get("discovery-srv");
+  return domain.empty() ? net::SrvAnswer() : world.resolver.look_up_peers(domain, settings.get("discovery-srv-name"));
+}
+
+}  // namespace etcdboot::phases

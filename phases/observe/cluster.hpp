@@ -1,0 +1,39 @@
+#pragma once
+
+#include "lib/cluster/survey.hpp"
+#include "phases/observe/credentials.hpp"
+
+namespace etcdboot::phases {
+
+/// Which cluster a command is for, if not this node's own.
+struct ClusterTarget {
+  net::Urls endpoints = {};
+  /// Absolute; it counts only on a host without a member.
+  std::string cert_dir = {};
+};
+
+/// The way from this node into its cluster. It has not connected yet.
+struct ClusterAccess {
+  etcd::Client client;
+  cluster::Leads leads;
+
+  cluster::Survey survey(Duration patience = 0s) { return cluster::take_survey(client, leads, patience); }
+};
+/// By `endpoints` alone if there are any; else by this node's member, and all others that the node has heard of.
+ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints = {});
+/// A client for this node's member alone.
+etcd::Client own_client(const World& world, const member::Spec& member);
+
+/// A survey that sits out an election; and for up to `timeout` the outage of another node's restart under the lock.
+cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout);
+/// This node's member in the survey, or null.
+const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey);
+
+/// The verified config in etcd, or "" if none is stored.
+std::string read_stored_config(etcd::Client& client);
+/// On a node that kubeadm made, adds its ClusterConfiguration to the state, if the API server answers.
+void read_kubeadm_config(const World& world, node::State& state);
+/// With `discovery-srv`, the records.
+net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings);
+
+}  // namespace etcdboot::phases

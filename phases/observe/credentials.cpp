@@ -1,0 +1,107 @@
+#include "phases/observe/credentials.hpp"
+
+#include "lib/doc/yaml.hpp"
+#include "lib/pki/issue.hpp"
+#include "lib/pki/store.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using pki::Role;
+
+// What the member's flags name, where that is not the usual certificates.
+class CustomFiles {
+ public:
+  CustomFiles(const host::Files& files, const std::optional<member::Spec>& member) : files_(files), member_(member) {}
+
+  pki::Pair pair(const std::string& side, Role usual) const {
+    if (is_usual(side + "cert-file", usual)) return {};
+    return {read(side + "cert-file"), read(side + "key-file")};
+  }
+
+  std::string authority(const std::string& flag, const pki::Bundle& certificates) const {
+    const auto custom = is_usual(flag, Role::ca) ? "" : read(flag);
+    return custom.empty() ? certificates[Role::ca].certificate : custom;
+  }
+
+  net::Tls peer_tls(const pki::Bundle& certificates, const Strings& sides) const {
+    // With auto-tls peers have no CA in common, and etcd itself checks nothing.
+    const bool verify =
+        !member_ || member_->settings().has("peer-cert-file") || !member_->settings().is_on("peer-auto-tls");
+    auto chosen = certificates[Role::peer];
+    for (const auto& side : sides) {
+      if (auto custom = pair(side, Role::peer); !custom.certificate.empty()) chosen = std::move(custom);
+    }
+    return {authority("peer-trusted-ca-file", certificates), chosen.certificate, chosen.key, verify};
+  }
+
+ private:
+  bool is_usual(const std::string& flag, Role role) const {
+    return !member_ || member_->host_path_of(flag) == pki::certificate_path(member_->certificates_dir(), role);
+  }
+
+  std::string read(const std::string& flag) const {
+    const auto path = member_->host_path_of(flag);
+    return path.empty() ? "" : files_.read(path).value_or("");
+  }
+
+  const host::Files& files_;
+  const std::optional<member::Spec>& member_;
+};
+
+net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates, std::time_t now) {
+  const auto authority = custom.authority("trusted-ca-file", certificates);
+  const auto& usual = certificates[Role::healthcheck_client];
+  const auto is_usable = [&](const pki::Pair& pair) {
+    const auto certificate = pki::Certificate::parse(pair.certificate);
+    return certificate && certificate->client_auth && !certificate->has_expired(now) &&
+           pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair);
+  };
+  if (is_usable(usual)) return {authority, usual.certificate, usual.key};
+  auto pairs = std::vector{certificates[Role::apiserver_client], certificates[Role::peer],
+                           custom.pair("", Role::server), custom.pair("peer-", Role::peer)};
+  if (pki::key_matches(certificates[Role::ca])) {
+    pairs.insert(pairs.begin(), pki::short_lived_client({pki::info(Role::healthcheck_client).common_name},
+                                                        certificates[Role::ca], now));
+  }
+  const auto* pair = first_where(pairs, is_usable);
+  return pair != nullptr ? net::Tls{authority, pair->certificate, pair->key}
+                         : net::Tls{authority, usual.certificate, usual.key};
+}
+
+}  // namespace
+
+Credentials credentials_for(const World& world, const pki::Bundle& certificates,
+                            const std::optional<member::Spec>& member) {
+  const CustomFiles custom(world.files, member);
+  return {client_tls(custom, certificates, world.clock.now()),
+          custom.peer_tls(certificates, {"peer-", "peer-client-"})};
+}
+
+Credentials credentials_of(const World& world, const member::Spec& member) {
+  return credentials_for(world, pki::load(world.files, member.certificates_dir()), member);
+}
+
+net::Tls peer_server_tls(const World& world, const member::Spec& member) {
+  return CustomFiles(world.files, member).peer_tls(pki::load(world.files, member.certificates_dir()), {"peer-"});
+}
+
+pki::Pair signing_pair(const World& world, const NodeView& node) {
+  const CustomFiles custom(world.files, node.member);
+  const auto authority = custom.authority("trusted-ca-file", node.certificates);
+  // Where peers have a CA of their own, readers know only the clients' CA, which has signed the server's certificate.
+  for (const auto& pair :
+       {node.certificates[Role::peer], custom.pair("peer-", Role::peer), custom.pair("", Role::server)}) {
+    if (pki::key_matches(pair) && pki::is_signed_by(pair.certificate, authority)) return pair;
+  }
+  throw Error(Exit::preflight,
+              "an upload is signed with a member's peer key, and this host has none in " + node.certificates_dir,
+              "run it on a member");
+}
+
+std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed) {
+  if (typed.empty()) return std::nullopt;
+  return cluster::Invite::parse(world.files.read_input(typed, doc::max_file_size), typed, world.clock.now());
+}
+
+}  // namespace etcdboot::phases

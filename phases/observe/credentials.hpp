@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/cluster/invite.hpp"
+#include "phases/observe/node.hpp"
+
+namespace etcdboot::phases {
+
+struct Credentials {
+  /// For etcd's client port: the health-check client, or another that the CA in force has signed.
+  net::Tls client;
+  net::Tls peer;
+};
+/// From `certificates`, and from any others that the member's flags name.
+Credentials credentials_for(const World& world, const pki::Bundle& certificates,
+                            const std::optional<member::Spec>& member);
+/// With the certificates that are on disk now.
+Credentials credentials_of(const World& world, const member::Spec& member);
+/// The pair that the member shows to those who dial its peer port.
+net::Tls peer_server_tls(const World& world, const member::Spec& member);
+
+/// The pair that signs an upload of the config. Throws a preflight Error if this host has none.
+pki::Pair signing_pair(const World& world, const NodeView& node);
+
+/// Nothing if no file is named.
+std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,90 @@
+#include "phases/observe/host.hpp"
+
+#include "lib/text/path.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+std::vector<HostView::BusyPort> busy_ports(const World& world, const member::Spec& member,
+                                           const std::optional<member::Spec>& running) {
+  std::vector<std::uint16_t> held;
+  for (const auto& flag : flags::listen_flags()) {
+    for (const auto& url : running ? running->settings().urls(flag) : net::Urls()) held.push_back(url.port);
+  }
+  std::vector<HostView::BusyPort> busy;
+  for (const auto& flag : flags::listen_flags()) {
+    for (const auto& url : member.settings().urls(flag)) {
+      const auto fault = contains(held, url.port) ? "" : world.system.bind_fault(url);
+      if (!fault.empty()) busy.push_back({flag, url, fault});
+    }
+  }
+  return busy;
+}
+
+std::vector<HostView::Folder> folders_of(const World& world, const member::Spec& member) {
+  const node::Data data(world.files, member);
+  const bool is_apart = !path::within(data.wal_dir(), data.directory());
+  std::vector<HostView::Folder> folders{
+      {data.directory(), true, !is_apart}, {path::parent(world.format().file())}, {node::state_dir}};
+  if (is_apart) folders.push_back({path::parent(data.wal_dir()), false, true});
+  for (auto& folder : folders) {
+    folder.write_fault = world.files.write_fault(folder.path);
+    if (folder.write_fault.empty()) folder.free = world.files.free_space(folder.path);
+  }
+  return folders;
+}
+
+// etcd takes a peer's certificate only if one of its SANs is, or resolves to, the address that it connects from.
+std::optional<net::Ip> uncovered_source(const World& world, const net::Url& peer, const net::Tls& tls) {
+  const auto certificate = pki::Certificate::parse(tls.certificate);
+  const auto addresses = world.resolver.resolve({peer.host})[peer.host].addresses;
+  const auto source = addresses.empty() ? std::nullopt : world.system.source_towards(addresses.front());
+  if (!source || !certificate || !peer.is_secure() || certificate->covers(source->str())) return std::nullopt;
+  const auto names = world.resolver.resolve(certificate->sans).answers;
+  const bool is_covered = std::any_of(names.begin(), names.end(),
+                                      [&](const auto& each) { return contains(each.second.addresses, *source); });
+  return is_covered ? std::nullopt : source;
+}
+
+}  // namespace
+
+net::Urls own_peer_urls(const member::Spec& member) {
+  auto urls = member.peer_urls();
+  for (const auto& listed : member.peers()) {
+    if (listed.name == member.name()) append(urls, listed.urls);
+  }
+  return urls;
+}
+
+HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
+                      const net::Urls& peers, bool waits) {
+  HostView host{world.supervisor.check(waits), busy_ports(world, member, running), folders_of(world, member)};
+  for (const auto& flag : member::file_flags()) {
+    if (const auto path = member.host_path_of(flag); !path.empty()) host.flag_files[path] = world.files.read(path);
+  }
+  host.names = world.resolver.resolve_hosts({own_peer_urls(member), member.client_urls(), peers});
+  return host;
+}
+
+std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls) {
+  std::vector<PeerView> views;
+  for (auto& answer : etcd::ask_peers(world.network(), peers, tls)) {
+    const auto source = answer.fault.empty() ? std::nullopt : uncovered_source(world, answer.url, tls);
+    views.push_back({std::move(answer), source});
+  }
+  return views;
+}
+
+std::vector<PeerView> observe_voters(const World& world, const net::Urls& peers, const net::Tls& tls) {
+  std::vector<PeerView> views;
+  for (auto& answer : etcd::ask_peers(world.network(), peers, tls)) views.push_back({std::move(answer)});
+  std::vector<Clock::Task> tasks;
+  for (auto& view : views) {
+    if (view.answer.fault.empty())
+      tasks.emplace_back([&] { view.is_in_quorum = etcd::is_in_quorum(world.network(), view.answer.url, tls); });
+  }
+  world.clock.run_together(tasks);
+  return views;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+
+#include "lib/etcd/peer.hpp"
+#include "phases/observe/node.hpp"
+
+namespace etcdboot::phases {
+
+/// What a member that is to start would meet on this host.
+struct HostView {
+  struct BusyPort {
+    std::string flag;
+    net::Url url;
+    std::string fault;
+  };
+  struct Folder {
+    std::string path;
+    bool holds_database = false;
+    bool holds_wal = false;
+    std::string write_fault = {};
+    std::uint64_t free = 0;
+  };
+
+  Findings supervisor = {};
+  std::vector<BusyPort> busy_ports = {};
+  std::vector<Folder> folders = {};
+  /// The files that flags name, by path; nothing for one that is not there.
+  std::map<std::string, std::optional<std::string>> flag_files = {};
+  /// The member's own names, and those of its peers.
+  net::Names names = {};
+};
+/// The ports of `running` count as free. With `waits`, a supervisor that is just restarting gets some seconds.
+HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
+                      const net::Urls& peers, bool waits);
+/// The member's peer URLs, in its own spelling and in that of `initial-cluster`.
+net::Urls own_peer_urls(const member::Spec& member);
+
+/// A fresh connection to a peer port.
+struct PeerView {
+  etcd::PeerAnswer answer;
+  /// Where it came from, if it failed and that address is not in the certificate.
+  std::optional<net::Ip> uncovered_source = {};
+  Fact is_in_quorum = {};
+};
+std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls);
+/// Likewise, and asks those that answer whether they have quorum.
+std::vector<PeerView> observe_voters(const World& world, const net::Urls& peers, const net::Tls& tls);
+
+}  // namespace etcdboot::phases

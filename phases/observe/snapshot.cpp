@@ -1,0 +1,21 @@
+#include "phases/observe/snapshot.hpp"
+
+#include "lib/cluster/stored_config.hpp"
+
+namespace etcdboot::phases {
+
+SnapshotView observe_snapshot(const World& world, const std::string& typed, bool needs_checksum) {
+  const auto files = world.files.unrooted();
+  const auto path = host::absolute(world.files.input_path(typed));
+  SnapshotView snapshot{path, etcd::verify_snapshot(files, path, needs_checksum)};
+  try {
+    snapshot.contents = etcd::read_contents(files, path, cluster::config_key);
+  } catch (const Error& error) {
+    world.cancellation.check();
+    throw Error(path + " is corrupt: " + error.what(), "use another snapshot");
+  }
+  snapshot.members = etcd::read_stored_members(files, path);
+  return snapshot;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lib/etcd/snapshot.hpp"
+#include "lib/etcd/storage.hpp"
+#include "phases/world.hpp"
+
+namespace etcdboot::phases {
+
+/// A snapshot file that has been checked, and what it says of itself.
+struct SnapshotView {
+  /// Absolute, and real.
+  std::string path;
+  etcd::SnapshotFile file;
+  etcd::Contents contents = {};
+  std::vector<etcd::Member> members = {};
+};
+SnapshotView observe_snapshot(const World& world, const std::string& typed, bool needs_checksum);
+
+}  // namespace etcdboot::phases

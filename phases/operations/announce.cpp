@@ -1,0 +1,62 @@
+#include "phases/operations/announce.hpp"
+
+#include <map>
+
+#include "phases/observe/credentials.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// A member that is starting lists its peers as unstarted until it has read its log, so one such answer is not enough.
+constexpr auto time_to_read_log = 1s;
+
+}  // namespace
+
+Announcing announce(const World& world, const member::Spec& member, const etcd::Announcement& announcement) {
+  const auto tls = peer_server_tls(world, member);
+  Announcing listeners;
+  net::Urls bound;
+  for (const auto& url : member.peer_listeners()) {
+    if (!url.is_unix()) add_once(bound, url);
+  }
+  for (const auto& url : bound) listeners.push_back(world.transport.serve(url, tls, announcement.to_reply()));
+  return listeners;
+}
+
+void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders& founders) {
+  if (founders.others.empty()) return;
+  const auto& world = executor.world;
+  const auto tls = credentials_of(world, plan.member()).peer;
+  const auto announcing = announce(world, plan.member(), {etcd::Announcement::Kind::empty});
+  net::Urls present;
+  std::map<std::string, Deadline> unformed_since;
+  executor.await([&]() -> std::optional<Pending> {
+    const auto answers = etcd::ask_peers(world.network(), founders.others, tls);
+    executor.require(check_not_formed(plan, founders, answers));
+    Strings missing;
+    Strings faults;
+    for (const auto& answer : answers) {
+      const auto url = answer.url.str();
+      if (answer.list.members.empty()) unformed_since.erase(url);
+      const bool has_not_formed =
+          !answer.list.members.empty() &&
+          unformed_since.try_emplace(url, world.clock, time_to_read_log).first->second.has_passed();
+      if (has_not_formed || answer.announcement.kind == etcd::Announcement::Kind::empty) add_once(present, answer.url);
+      if (contains(present, answer.url)) continue;
+      missing.push_back(url);
+      if (!answer.fault.empty()) faults.push_back(url + ": " + answer.fault);
+    }
+    if (missing.empty()) return std::nullopt;
+    world.clock.pause(100ms);
+    return Pending{
+        "the other founders to answer the roll call: " + text::join(missing, ", "),
+        0,
+        present.size(),
+        text::join(faults, "; "),
+        "run `etcdboot init` on all founders at the same time. If the cluster has been founded before, start its "
+        "members, and use `etcdboot join --replace` here",
+        "RollCall"};
+  });
+}
+
+}  // namespace etcdboot::phases

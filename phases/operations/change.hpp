@@ -1,0 +1,14 @@
+#pragma once
+
+#include "phases/decide/change.hpp"
+#include "phases/engine/executor.hpp"
+
+namespace etcdboot::phases {
+
+/// Takes a member to its new definition, certificates and peer URLs; or back, if it does not become healthy.
+/// `snapshot` is the file that was saved before an upgrade, or "".
+void change_member(Executor& executor, etcd::Client& client, const Locked<ChangePlan>& locked,
+                   const std::string& snapshot);
+std::unique_ptr<Operation> resume(Executor& executor, const node::ChangeRecord& record);
+
+}  // namespace etcdboot::phases

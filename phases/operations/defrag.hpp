@@ -1,0 +1,14 @@
+#pragma once
+
+#include "phases/decide/defrag.hpp"
+#include "phases/engine/executor.hpp"
+
+/// Each of these is one call that etcd carries out whole, so none needs a journal.
+namespace etcdboot::phases {
+
+/// Drops all history before the present revision.
+void compact_history(const Executor& executor, etcd::Client& client);
+/// Returns the database's size afterwards, once the member serves again.
+std::uint64_t defragment(const Executor& executor, etcd::Client& member, bool was_compacted);
+
+}  // namespace etcdboot::phases

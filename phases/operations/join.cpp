@@ -1,0 +1,284 @@
+#include "phases/operations/join.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/cluster/membership.hpp"
+#include "phases/observe/cluster.hpp"
+#include "phases/operations/node_files.hpp"
+#include "phases/operations/remove.hpp"
+#include "phases/operations/waits.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using etcd::Cause;
+
+Error learner_is_gone() {
+  return {Exit::failed, "NotAMember", "this node's learner has been removed from the cluster", "run the command again"};
+}
+
+class Join : public Operation {
+  using Stage = node::JoinRecord::Stage;
+
+ public:
+  Join(Executor& executor, node::JoinRecord record, std::unique_ptr<cluster::Lock> lock)
+      : executor_(executor),
+        world_(executor.world),
+        record_(std::move(record)),
+        member_(world_.saved_member(record_.member)),
+        credentials_(credentials_of(world_, member_)),
+        client_(world_.network(), all_endpoints(), credentials_.client, record_.next.cluster_id),
+        own_(world_, world_.supervisor.member(), member_),
+        lock_(std::move(lock)) {}
+
+  node::Journal record() const override { return record_; }
+
+  Standing standing() override {
+    if (world_.supervisor.installed().value_or(record_.member) != record_.member) return Standing::overtaken;
+    const auto survey =
+        cluster::take_survey(client_, {credentials_.peer, record_.next.peer_urls, {record_.next.cluster_id, {}}}, 3s);
+    etcd::MemberList list;
+    for (const auto& health : survey.members) list.members.push_back(health.member);
+    const auto* listed = find_own(list);
+    if (survey.is_confirmed() && listed == nullptr) {
+      record_.stage = Stage::undoing;
+    } else if ((listed != nullptr && !listed->is_learner) || calls_itself_a_voter()) {
+      record_.stage = Stage::promoting;
+    }
+    return record_.stage == Stage::promoting ? Standing::committed : Standing::undoable;
+  }
+
+  bool is_undone_on_failure() override { return record_.stage != Stage::promoting || standing() == Standing::undoable; }
+
+  std::vector<Step> steps() override {
+    return {[this] { add_learner(); }, [this] { start(); }, [this] { promote(); }, [this] { finish(); }};
+  }
+
+  std::string undo() override {
+    try {
+      executor_.enter(record_, Stage::undoing);
+    } catch (const Error& error) {
+      world_.events.warn(error.what());  // The disk may be full, which must not keep the learner in the cluster.
+    }
+    std::optional<Error> unfinished;
+    bool is_voter = false;
+    try {
+      const auto list = etcd::retrying(client_, membership_patience(executor_), [&] { return client_.members(); });
+      const auto* listed = find_own(list);
+      is_voter = listed != nullptr && !listed->is_learner;
+      if (listed != nullptr && !is_voter) cluster::remove_member(client_, listed->id, membership_patience(executor_));
+    } catch (const Error& error) {
+      unfinished = error;  // A learner has no vote, so it can be stopped all the same.
+      is_voter = calls_itself_a_voter();
+    }
+    if (is_voter) {
+      executor_.enter(record_, Stage::promoting);
+      throw Error("someone else has promoted this member, so it keeps running");
+    }
+    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
+    set_data_aside(world_, member_, record_.stamp);
+    world_.supervisor.await_release();  // The retry may follow at once.
+    if (unfinished) throw Error(*unfinished);
+    return "the join is undone: the learner and the manifest are removed, and the cluster is as it was";
+  }
+
+  Problem what_stays() const override {
+    return {{},
+            "this member may be a voter already, so it stays as it is",
+            "run the same command again to finish the join; do not stop etcd. If it cannot finish, `etcdboot reset` "
+            "leaves"};
+  }
+
+ private:
+  // Those of the journal may all have left since.
+  net::Urls all_endpoints() const {
+    auto endpoints = record_.endpoints;
+    append(endpoints, executor_.intent().endpoints);
+    append(endpoints, member_.local_endpoints());
+    return endpoints;
+  }
+
+  const etcd::Member* find_own(const etcd::MemberList& list) const {
+    if (record_.member_id != 0) return list.find(record_.member_id);
+    return first_where(list.members, [&](const etcd::Member& each) {
+      return each.is_learner && net::same_urls(each.peer_urls, record_.peer_urls);
+    });
+  }
+
+  bool calls_itself_a_voter() {
+    try {
+      const auto status = own_.client().status();
+      return status.member_id == record_.member_id && !status.is_learner;
+    } catch (const etcd::Failure&) {
+      return false;
+    }
+  }
+
+  void confirm_lock() {
+    if (!lock_) lock_ = executor_.lock(client_, "the join of " + member_.name(), Executor::UnderAlarm::refuse);
+    lock_->confirm();
+  }
+
+  void add_learner() {
+    if (record_.member_id != 0) return;
+    executor_.await([&]() -> std::optional<Pending> {
+      try {
+        // An add whose reply was lost shows in the list.
+        const auto list = client_.members();
+        const auto* added = find_own(list);
+        if (added == nullptr) confirm_lock();
+        record_.member_id = added != nullptr ? added->id : client_.add_learner(record_.peer_urls);
+        return std::nullopt;
+      } catch (const etcd::Failure& failure) {
+        // kubeadm takes no lock, so its learner can still come between.
+        if (failure.cause() == Cause::too_many_learners) {
+          return Pending{"another learner to be promoted", 1, 0, failure.what(),
+                         "if its join is dead, run `etcdboot member remove` on a member"};
+        }
+        if (!failure.is_passing() && failure.cause() != Cause::unhealthy && failure.cause() != Cause::already_exists)
+          throw;
+        return Pending{"the cluster to take a member; it refuses for 5 s after one connects", 0, 0, failure.what(),
+                       "see `etcdboot status` on a member"};
+      }
+    });
+    executor_.enter(record_, Stage::starting);
+    world_.events.step("added the learner " + etcd::to_string(record_.member_id));
+  }
+
+  void start() {
+    auto& service = world_.supervisor.member();
+    const node::Data data(world_.files, member_);
+    data.prepare();
+    if (world_.supervisor.installed() && data.process() == 0)
+      service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
+    service.start(member_);
+    world_.events.step("wrote " + world_.format().file());
+  }
+
+  // etcd would promote a learner that is dead, or that no voter can reach. So all of this must hold just before.
+  std::optional<Pending> readiness(const etcd::MemberList& list) {
+    const auto target = client_.status().committed_index;
+    if (auto pending = own_.unanswered()) return pending;
+    const auto& status = own_.status();
+    if (status.member_id != record_.member_id || status.cluster_id != list.cluster_id) {
+      throw Error(fmt::format("the etcd on this host is member {} of cluster {}, and not the learner {}",
+                              etcd::to_string(status.member_id), etcd::to_string(status.cluster_id),
+                              etcd::to_string(record_.member_id)),
+                  "stop that etcd, or give this member other ports and another dataDir");
+    }
+    const auto goal = std::exchange(catch_up_goal_, target).value_or(target);
+    if (status.applied_index < goal) {
+      return Pending{"the learner to catch up", 3, status.applied_index,
+                     fmt::format("it has applied {} of {} entries", status.applied_index, goal)};
+    }
+    return awaited_inbound(world_, member_, list, credentials_.peer);
+  }
+
+  std::optional<Pending> try_promote() {
+    const auto list = client_.members();
+    const auto* listed = list.find(record_.member_id);
+    if (listed == nullptr) throw learner_is_gone();
+    if (!listed->is_learner) {
+      record_.stage = Stage::promoting;
+      return std::nullopt;
+    }
+    // The wait for the lock may be long, so what is checked after it counts.
+    if (!lock_) {
+      confirm_lock();
+      return try_promote();
+    }
+    if (auto pending = readiness(list)) return pending;
+    confirm_lock();
+    world_.cancellation.check();
+    const bool was_in_doubt = record_.stage == Stage::promoting;
+    executor_.enter(record_, Stage::promoting);
+    try {
+      const HoldCancellation hold(world_.cancellation);
+      client_.promote(record_.member_id);
+      return std::nullopt;
+    } catch (const etcd::Failure& failure) {
+      const auto cause = failure.cause();
+      if (cause == Cause::already_voter) return std::nullopt;
+      if (cause != Cause::not_in_sync && cause != Cause::unhealthy && cause != Cause::breaks_quorum) throw;
+      if (!was_in_doubt) executor_.enter(record_, Stage::starting);
+      return Pending{"etcd to promote the learner", 5, 0, failure.what()};
+    }
+  }
+
+  void promote() {
+    executor_.await([&]() -> std::optional<Pending> {
+      try {
+        return try_promote();
+      } catch (const etcd::Failure& failure) {
+        if (!failure.is_passing()) throw;
+        return Pending{"the cluster to answer", 6, 0, failure.what(), "see `etcdboot status` on a member"};
+      }
+    });
+  }
+
+  void finish() {
+    const HoldCancellation hold(world_.cancellation);
+    executor_.await([&]() -> std::optional<Pending> {
+      try {
+        own_.client().get("health");
+        return std::nullopt;
+      } catch (const etcd::Failure& failure) {
+        return Pending{"the new voter to serve", 0, 0, failure.what()};
+      }
+    });
+    save_member_state(world_, record_.next, member_, {0, record_.member_id});
+    world_.events.step(member_.name() + " is promoted to a voter");
+  }
+
+  Executor& executor_;
+  const World& world_;
+  node::JoinRecord record_;
+  member::Spec member_;
+  Credentials credentials_;
+  etcd::Client client_;
+  StartingMember own_;
+  std::unique_ptr<cluster::Lock> lock_;
+  /// The cluster's index at the last look. Under steady writes a learner is never level with the present one.
+  std::optional<std::uint64_t> catch_up_goal_;
+};
+
+// Nothing here is undone, and a rerun finds each step done or not.
+void clear_for_replacement(Executor& executor, etcd::Client& client, const Locked<JoinPlan>& locked) {
+  const auto& world = executor.world;
+  const auto& plan = locked.plan;
+  if (const auto* dead = plan.survey.find(plan.places.replaced)) {
+    client.use(plan.survey.endpoints());
+    locked.confirm();
+    cluster::remove_member(client, dead->member.id, membership_patience(executor));
+    world.events.step("removed the dead member " + dead->member.label() + "; this is not undone");
+  }
+  const auto stamp = fresh_stamp(world);
+  if (const auto installed = observe_installed(world)) {
+    back_up_installed(world, stamp);
+    world.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor.timeout());
+    set_data_aside(world, *installed, stamp);
+  }
+  set_data_aside(world, plan.rendered.member(), stamp);
+}
+
+}  // namespace
+
+void join_cluster(Executor& executor, etcd::Client& client, Locked<JoinPlan> locked) {
+  const auto& plan = locked.plan;
+  const auto& member = plan.rendered.member();
+  executor.act("", [&] {
+    write_certificates(executor.world, plan.rendered.needs.directory, plan.certificates);
+    if (plan.replaces) clear_for_replacement(executor, client, locked);
+  });
+  Join join(executor,
+            {node::JoinRecord::Stage::adding, 0, member.text(), member.peer_urls(), plan.survey.endpoints(),
+             executor.intent().inputs, fresh_stamp(executor.world), plan.next},
+            std::move(locked.lock));
+  executor.execute(join);
+}
+
+std::unique_ptr<Operation> resume(Executor& executor, const node::JoinRecord& record) {
+  return std::make_unique<Join>(executor, record, nullptr);
+}
+
+}  // namespace etcdboot::phases

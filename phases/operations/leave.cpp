@@ -1,0 +1,146 @@
+#include "phases/operations/leave.hpp"
+
+#include "lib/pki/store.hpp"
+#include "lib/text/path.hpp"
+#include "phases/operations/node_files.hpp"
+#include "phases/operations/waits.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class Leave : public Operation {
+ public:
+  /// A purge rests on the user's consent, so it is never resumed.
+  Leave(Executor& executor, node::LeaveRecord record, bool purges)
+      : executor_(executor),
+        world_(executor.world),
+        files_(world_.files),
+        record_(std::move(record)),
+        purges_(purges),
+        member_(world_.saved_member(record_.member)),
+        data_(files_, member_),
+        backup_(path::join(node::backups_dir, "reset.aside-" + record_.stamp)) {}
+
+  node::Journal record() const override { return record_; }
+  const Cleared& cleared() const { return cleared_; }
+
+  Standing standing() override {
+    const auto id = data_.wal().identity.member_id;
+    const bool has_new_data = id != 0 && ((record_.member_id != 0 && id != record_.member_id) ||
+                                          (data_.has_set_aside(record_.stamp) && files_.exists(data_.database())));
+    if (has_new_data || world_.supervisor.installed().value_or(record_.member) != record_.member)
+      return Standing::overtaken;
+    const bool is_whole = data_.exists() && !data_.has_set_aside(record_.stamp) && !files_.exists(backup_ + "/pki");
+    return is_whole && !record_.has_left ? Standing::undoable : Standing::committed;
+  }
+
+  // The user wants the member gone, so this run does not bring it back.
+  bool is_undone_on_failure() override { return false; }
+  bool can_do_without_journal() const override { return purges_; }
+  bool is_live() const override { return data_.process() != 0; }
+
+  std::vector<Step> steps() override {
+    return {[this] { stop(); }, [this] { clear(); }};
+  }
+
+  std::string undo() override {
+    auto& service = world_.supervisor.member();
+    if (!record_.was_installed || world_.supervisor.installed()) return "";
+    try {
+      service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
+      StartingMember(world_, service, member_).await_alive(executor_.timeout());
+    } catch (const Error& error) {
+      world_.events.warn(error.what());
+    }
+    service.start(member_);
+    return "";
+  }
+
+  Problem what_stays() const override { return {{}, "the reset is not finished", "run the same command again"}; }
+
+ private:
+  void stop() {
+    if (const auto text = world_.supervisor.installed()) {
+      if (!purges_) files_.write(path::join(backup_, "etcd.yaml"), *text);
+      world_.events.step("removing " + world_.format().file() + ", and stopping etcd");
+    }
+    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
+  }
+
+  void clear() {
+    const HoldCancellation hold(world_.cancellation);
+    data_.clear_staging();
+    auto moved = set_data_aside(world_, member_, record_.stamp);
+    set_certificates_aside();
+    if (!purges_) node::back_up_state(files_, backup_);
+    if (files_.exists(backup_)) {
+      moved.push_back(backup_);
+      world_.events.step("set the certificates, the manifest and the node's config aside in " + backup_);
+    }
+    node::State state;
+    state.set_aside = node::load_state_or_none(files_).set_aside;
+    for (const auto& path : moved) add_once(state.set_aside, path);
+    cleared_ = purges_ ? Cleared{{}, purge(std::exchange(state.set_aside, {}))} : Cleared{moved};
+    state.set_aside.empty() ? node::clear_state(files_) : node::save_state(files_, state);
+    world_.supervisor.await_release();  // An init or join may follow at once.
+  }
+
+  // They are small, and their folder may be another disk, so they are copied and then removed.
+  void set_certificates_aside() const {
+    const auto directory = member_.certificates_dir();
+    // The CA goes last, so that leaves are never left without it.
+    for (auto each = pki::roles.rbegin(); each != pki::roles.rend(); ++each) {
+      if (each->role == pki::Role::ca && !record_.removes_ca) continue;
+      for (const auto& file : {pki::certificate_path(directory, each->role), pki::key_path(directory, each->role)}) {
+        if (const auto content = files_.read(file); content && !purges_)
+          files_.write(backup_ + "/pki" + file.substr(directory.size()), *content);
+        files_.remove(file);
+      }
+    }
+  }
+
+  Strings purge(Strings paths) const {
+    for (const auto& name : files_.list(data_.directory())) {
+      if (name.starts_with("member.")) add_once(paths, path::join(data_.directory(), name));
+    }
+    std::erase_if(paths,
+                  [&](const std::string& path) { return !node::Data::is_set_aside(path) || !files_.exists(path); });
+    for (const auto& path : paths) {
+      files_.remove_tree(path);
+      world_.events.step("deleted " + path);
+    }
+    return paths;
+  }
+
+  Executor& executor_;
+  const World& world_;
+  const host::Files& files_;
+  node::LeaveRecord record_;
+  bool purges_;
+  member::Spec member_;
+  node::Data data_;
+  std::string backup_;
+  Cleared cleared_;
+};
+
+}  // namespace
+
+Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec& member, const Clearing& clearing,
+                   bool has_left) {
+  node::LeaveRecord record{
+      member.text(), fresh_stamp(executor.world), node.identity.member_id, node.installed.has_value(),
+      has_left,      !clearing.keeps_ca};
+  if (const auto* earlier = node.journal ? std::get_if<node::LeaveRecord>(&*node.journal) : nullptr) {
+    record.stamp = earlier->stamp;
+    record.was_installed = earlier->was_installed;
+  }
+  Leave leave(executor, record, clearing.purges);
+  executor.execute(leave);
+  return leave.cleared();
+}
+
+std::unique_ptr<Operation> resume(Executor& executor, const node::LeaveRecord& record) {
+  return std::make_unique<Leave>(executor, record, false);
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,73 @@
+#include "phases/operations/node_files.hpp"
+
+#include "lib/node/data.hpp"
+#include "lib/pki/crypto.hpp"
+#include "lib/pki/store.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::phases {
+
+std::string fresh_stamp(const World& world) { return text::time_stamp(world.clock.now()) + "-" + pki::random_hex(2); }
+
+void note_set_aside(const World& world, const Strings& paths) {
+  auto state = node::load_state_or_none(world.files);
+  const auto known = state.set_aside.size();
+  for (const auto& path : paths) {
+    if (!contains(state.set_aside, path)) world.events.step("set the data aside as " + path);
+    add_once(state.set_aside, path);
+  }
+  try {
+    if (state.set_aside.size() != known) node::save_state(world.files, state);
+  } catch (const Error& error) {
+    world.events.warn(error.what());  // The note only serves --purge, and a full disk must not stop a rollback.
+  }
+}
+
+Strings set_data_aside(const World& world, const member::Spec& member, const std::string& stamp) {
+  auto moved = node::Data(world.files, member).set_aside(stamp);
+  note_set_aside(world, moved);
+  return moved;
+}
+
+void back_up_installed(const World& world, const std::string& stamp) {
+  if (const auto text = world.supervisor.installed())
+    world.files.write(path::join(node::backups_dir, "etcd-" + stamp + ".yaml"), *text);
+}
+
+void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
+                       pki::Role role) {
+  const auto path = pki::certificate_path(directory, role);
+  const bool is_there = world.files.read(path) == certificates.bundle[role].certificate;
+  pki::Bundle one;
+  one[role] = certificates.bundle[role];
+  pki::save(world.files, directory, one);
+  if (is_there) return world.events.detail("keeping " + path);
+  const auto issued = certificates.issued.find(role);
+  const bool is_new = issued == certificates.issued.end() || issued->second == pki::is_missing;
+  world.events.step(is_new ? "wrote " + path : "reissued " + path + ": the old one " + issued->second);
+}
+
+void write_certificates(const World& world, const std::string& directory, const Certificates& certificates) {
+  for (const auto& each : pki::roles) write_certificate(world, directory, certificates, each.role);
+}
+
+void put_certificates_back(const World& world, const std::string& directory,
+                           const node::ReplacedCertificates& replaced) {
+  try {
+    if (replaced.written.empty()) return;
+    pki::save(world.files, directory,
+              certificates_to_put_back(replaced, pki::load(world.files, directory), world.clock.now()));
+  } catch (const Error& error) {
+    world.events.warn(error.what());  // The new ones work too, so a full disk must not keep the member down.
+  }
+}
+
+void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity) {
+  if (identity.member_id != 0) next.member_id = identity.member_id;
+  if (identity.cluster_id != 0) next.cluster_id = identity.cluster_id;
+  next.member = member.text();
+  next.set_aside = node::load_state_or_none(world.files).set_aside;
+  node::save_state(world.files, next);
+}
+
+}  // namespace etcdboot::phases

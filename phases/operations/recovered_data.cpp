@@ -1,0 +1,128 @@
+#include "phases/operations/recovered_data.hpp"
+
+#include "lib/cluster/membership.hpp"
+#include "phases/observe/credentials.hpp"
+#include "phases/operations/announce.hpp"
+#include "phases/operations/waits.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using Said = etcd::Announcement::Kind;
+
+// Long enough for the other node to hear it, though each of its questions may wait for a silent member.
+constexpr auto time_to_yield = 6s;
+
+class RecoveredData : public NewData {
+ public:
+  RecoveredData(Executor& executor, const NodeView& node, member::Spec next, net::Urls others)
+      : executor_(executor),
+        world_(executor.world),
+        old_(node.require_member()),
+        identity_(node.identity),
+        next_(std::move(next)),
+        others_(std::move(others)) {}
+
+  void stage() override {
+    world_.events.step("stopping etcd, and copying its data");
+    world_.supervisor.member().stop(old_, supervisor::Service::Stop::for_now, executor_.timeout());
+    say(Said::recovering);
+    check_again();
+    const node::Data data(world_.files, next_);
+    data.copy_to_staging();
+    force_new_cluster(data);
+  }
+
+  // Each node speaks before it listens, so of two at least one hears the other.
+  void check_again() override {
+    const auto tls = credentials_of(world_, next_).peer;
+    const auto peers = observe_voters(world_, others_, tls);
+    executor_.require(check_no_other_cluster(identity_.cluster_id, peers));
+    for (const auto& peer : peers) {
+      const auto& rival = peer.answer;
+      if (rival.announcement.kind != Said::recovering) continue;
+      if (rival.announcement.member > identity_.member_id && yields(rival.url, tls)) continue;
+      say(Said::yielding);
+      world_.clock.pause(time_to_yield);
+      executor_.require({other_recovery(rival.url)});
+    }
+  }
+
+ private:
+  void say(Said kind) {
+    announcing_.clear();
+    announcing_ = announce(world_, next_, {kind, identity_.member_id});
+  }
+
+  // A rival that falls silent may be about to start, so only its own word counts.
+  bool yields(const net::Url& url, const net::Tls& tls) const {
+    world_.events.step("waiting for " + url.host + ", where recover runs too, to give way");
+    auto said = Said::recovering;
+    std::optional<Deadline> silence;
+    const auto is_decided = [&] {
+      said = etcd::ask_peer(world_.network(), url, tls).announcement.kind;
+      if (said != Said::none) silence.reset();
+      if (said == Said::none && !silence) silence = Deadline(world_.clock, 1s);
+      return said == Said::yielding || (silence && silence->has_passed());
+    };
+    poll_until(world_.clock, executor_.timeout(), is_decided, 200ms);
+    return said == Said::yielding;
+  }
+
+  std::string free_loopback_url(const char* certificate_flag) {
+    net::Url url{next_.settings().has(certificate_flag) ? "https" : "http", "127.0.0.1", port_};
+    while (!world_.system.bind_fault(url).empty() && url.port < 32000) ++url.port;
+    port_ = static_cast<std::uint16_t>(url.port + 1);
+    return url.str();
+  }
+
+  // `force-new-cluster` runs once, on the staged copy, in an etcd of its own that listens on loopback alone. So the
+  // flag is never the member's, and no client writes to data that may yet be dropped.
+  void force_new_cluster(const node::Data& data) {
+    const auto staging = next_.settings().get("data-dir") + data.staging_dir().substr(data.directory().size());
+    const auto forcing = world_.supervisor.as_helper(next_, {{"force-new-cluster", "true"},
+                                                             {"data-dir", staging},
+                                                             {"wal-dir", ""},
+                                                             {"listen-client-urls", free_loopback_url("cert-file")},
+                                                             {"listen-peer-urls", free_loopback_url("peer-cert-file")},
+                                                             {"listen-metrics-urls", ""},
+                                                             {"listen-client-http-urls", ""}});
+    auto& helper = world_.supervisor.helper();
+    world_.events.step("dropping the other members from the copy");
+    helper.start(forcing);
+    StartingMember starting(world_, helper, forcing);
+    starting.await_healthy(executor_.timeout());
+    auto& client = starting.client();
+    const auto members =
+        etcd::retrying(client, executor_.timeout(), [&] { return client.last_known_members(); }).members;
+    if (members.size() != 1)
+      throw Error("etcd has kept other members in spite of force-new-cluster", "restore a snapshot instead");
+    if (!net::same_urls(members.front().peer_urls, next_.peer_urls()))
+      cluster::update_peer_urls(client, members.front().id, next_.peer_urls(), executor_.timeout());
+    try {
+      // The lock's holder is gone. And a write makes etcd sync its log, with all that came before.
+      etcd::retrying(client, executor_.timeout(), [&] { client.erase(cluster::lock_key); });
+    } catch (const etcd::Failure& failure) {
+      if (failure.cause() != etcd::Cause::denied && !failure.is_alarm()) throw;
+    }
+    helper.stop(forcing, supervisor::Service::Stop::for_good, executor_.timeout());
+  }
+
+  Executor& executor_;
+  const World& world_;
+  member::Spec old_;
+  etcd::Identity identity_;
+  member::Spec next_;
+  net::Urls others_;
+  std::uint16_t port_ = 23790;
+  Announcing announcing_;
+};
+
+}  // namespace
+
+std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const member::Spec& next,
+                                        net::Urls others) {
+  return std::make_unique<RecoveredData>(executor, node, next, std::move(others));
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "phases/operations/refound.hpp"
+
+namespace etcdboot::phases {
+
+/// A copy of the member's own data, less all other members. The member is stopped for it, and says on its peer port
+/// that it recovers, so that of two nodes which do so at once only one goes on. `others` are their peer ports.
+std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const member::Spec& next,
+                                        net::Urls others);
+
+}  // namespace etcdboot::phases

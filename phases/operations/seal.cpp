@@ -1,0 +1,101 @@
+#include "phases/operations/seal.hpp"
+
+#include "phases/decide/host_checks.hpp"
+#include "phases/decide/layer.hpp"
+#include "phases/observe/cluster.hpp"
+#include "phases/operations/found.hpp"
+#include "phases/operations/node_files.hpp"
+#include "phases/operations/remove.hpp"
+#include "phases/operations/waits.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class Seal : public Operation {
+ public:
+  Seal(Executor& executor, node::SealRecord record)
+      : executor_(executor),
+        world_(executor.world),
+        record_(std::move(record)),
+        sealed_(world_.saved_member(record_.sealed)) {}
+
+  node::Journal record() const override { return record_; }
+
+  Standing standing() override {
+    const auto installed = world_.supervisor.installed().value_or(record_.sealed);
+    return installed == record_.unsealed ? Standing::undoable
+           : installed == record_.sealed ? Standing::committed
+                                         : Standing::overtaken;
+  }
+
+  std::vector<Step> steps() override {
+    return {[this] { restart(); }, [this] { await_sealed(); }};
+  }
+
+  std::string undo() override {
+    return "the member is set to start as before, and is not sealed; run `etcdboot init` again";
+  }
+
+  Problem what_stays() const override { return {{}, "the seal is not finished", "run `etcdboot init` again"}; }
+
+ private:
+  void restart() {
+    auto& service = world_.supervisor.member();
+    const bool is_installed = world_.supervisor.installed() == record_.sealed;
+    if (is_installed && observe_data(world_, sealed_).is_open.is_yes()) return service.start(sealed_);
+    world_.events.step("restarting " + sealed_.name() + " with initial-cluster-state=existing");
+    service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
+  }
+
+  void await_sealed() {
+    save_member_state(world_, node::load_state(world_.files), sealed_, {});
+    StartingMember(world_, world_.supervisor.member(), sealed_).await_healthy(executor_.timeout());
+    world_.events.step("sealed: on an empty disk this member now exits, and cannot found a second cluster");
+  }
+
+  Executor& executor_;
+  const World& world_;
+  node::SealRecord record_;
+  member::Spec sealed_;
+};
+
+struct SealPlan {
+  cluster::Survey survey;
+  Decision decision;
+};
+
+}  // namespace
+
+void seal_founder(Executor& executor, const member::Spec& installed) {
+  const auto& world = executor.world;
+  world.supervisor.member().start(installed);
+  StartingMember running(world, world.supervisor.member(), installed);
+  running.await_healthy(executor.timeout());
+  const auto id = running.status().member_id;
+  auto client = access_cluster(world, observe_node(world)).client;
+  const auto locked =
+      executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
+        auto findings = world.supervisor.check(true);
+        auto survey =
+            await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.is_healthy(); });
+        append(findings,
+               check_peers(observe_peers(world, survey.peer_urls(id), credentials_of(world, installed).peer)));
+        return SealPlan{std::move(survey), {findings}};
+      });
+  if (!locked) return;
+  const auto& survey = locked->plan.survey;
+  auto state = node::load_state(world.files);
+  note_membership(state, survey, id);
+  executor.save_state(state);
+  hand_over_leadership(world, client, survey, id);
+  locked->lock->use(client.endpoints());
+  locked->confirm();
+  Seal seal(executor, {installed.text(), sealed(world.format(), installed, survey).text()});
+  executor.execute(seal);
+}
+
+std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {
+  return std::make_unique<Seal>(executor, record);
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "lib/diag/events.hpp"
+#include "lib/host/files.hpp"
+#include "lib/host/system.hpp"
+#include "lib/net/network.hpp"
+#include "lib/net/resolver.hpp"
+#include "lib/supervisor/supervisor.hpp"
+
+namespace etcdboot::phases {
+
+/// All that is outside a command. Nothing in `phases` reaches the outside in another way.
+struct World {
+  const host::Files& files;
+  host::System& system;
+  Clock& clock;
+  Cancellation& cancellation;
+  net::Resolver& resolver;
+  net::Transport& transport;
+  supervisor::Supervisor& supervisor;
+  Events& events;
+  /// What `files` and `network` let through. Only the executor widens it.
+  Permissions& permissions;
+
+  net::Network network() const { return {transport, clock, permissions}; }
+  const supervisor::Format& format() const { return supervisor.format(); }
+  /// A member from one of our own files.
+  member::Spec saved_member(const std::string& text) const { return format().parse(text, node::state_dir); }
+  host::Facts facts() const {
+    auto facts = system.facts();
+    if (files.is_rooted()) facts.mount_points.clear();
+    return facts;
+  }
+};
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,133 @@
+// The decisions are pure, so each is tried here on views that are written out.
+#include "lib/pki/issue.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/refound.hpp"
+#include "phases/decide/unfinished.hpp"
+#include "tests/unit/support.hpp"
+
+namespace etcdboot::test {
+namespace {
+
+using phases::Intent;
+using phases::Settlement;
+using phases::Standing;
+
+net::Urls peer_urls_of(std::size_t id) { return net::parse_urls("https://192.0.2." + std::to_string(id) + ":2380"); }
+
+// One word a member: its version, "down" or "learner". Ids count from 1.
+cluster::Survey survey_of(const std::string& members) {
+  cluster::Survey survey{1, cluster::ListSource::quorum, Fact::known(true)};
+  for (const auto& word : text::words(members)) {
+    auto& health = survey.members.emplace_back();
+    const auto id = survey.members.size();
+    health.member = {id, "cp" + std::to_string(id), peer_urls_of(id), {}, word == "learner"};
+    if (word == "down") {
+      health.fault = "down";
+      health.presence = cluster::Presence::silent;
+    } else {
+      health.status.emplace().version = word;
+    }
+  }
+  return survey;
+}
+
+// The peer port of member `id`, which lists the members from `first` to `last`.
+phases::PeerView peer_listing(std::size_t id, std::size_t first, std::size_t last) {
+  phases::PeerView peer{{peer_urls_of(id).front()}};
+  peer.answer.list.cluster_id = 1;
+  for (auto listed = first; listed <= last; ++listed)
+    peer.answer.list.members.push_back({listed, "cp", peer_urls_of(listed), {}, false});
+  return peer;
+}
+
+}  // namespace
+
+TEST_CASE("a removal is refused exactly when the rest would have no quorum") {
+  const auto verdict = [](const char* members) {
+    const auto survey = survey_of(members);
+    return told(phases::check_removal(survey, survey.members.front()));
+  };
+  for (const auto* safe : {"3.5.1 3.5.1", "down 3.5.1 3.5.1", "learner 3.5.1", "3.5.1 3.5.1 3.5.1 down"})
+    CHECK(verdict(safe).empty());
+  CHECK_HAS(verdict("3.5.1 3.5.1 down"), "BreaksQuorum");
+  CHECK_HAS(verdict("3.5.1 3.5.1 3.5.1 down down"), "BreaksQuorum");
+  CHECK_HAS(verdict("3.5.1 learner"), "LastVoter");
+}
+
+TEST_CASE("a version is judged against all members") {
+  const auto fault = [](const char* members, int minor) {
+    return phases::version_fault(survey_of(members), {minor, 0}, 1);
+  };
+  CHECK(fault("3.4.23 3.5.16", 5).empty());
+  CHECK(fault("3.5.26 3.6.5", 6).empty());
+  CHECK_HAS(fault("3.5.26 3.4.23", 6), "skip a minor");
+  CHECK_HAS(fault("3.5.26 3.5.25", 6), "3.5.26 or later");
+  CHECK_HAS(fault("3.5.16 3.5.16", 4), "go back");
+  CHECK_HAS(fault("3.4.23 3.4.23 down", 5), "not known while it is down");
+}
+
+TEST_CASE("a quorum that is not known is neither there nor lost") {
+  auto survey = survey_of("down down down");
+  survey.source = cluster::ListSource::memory;
+  survey.quorum = Fact::unknown("certificate has expired");
+  CHECK_HAS(told(phases::check_quorum(survey)), "QuorumUnknown");
+  phases::PeerView hidden{{peer_urls_of(2).front(), "certificate has expired", true, true}};
+  CHECK_HAS(told(phases::check_quorum_is_lost(survey, 1, {hidden})), "QuorumUnknown");
+}
+
+TEST_CASE("a recovery needs the majority to be gone, and no rival") {
+  auto survey = survey_of("down down down");
+  survey.source = cluster::ListSource::member;
+  survey.quorum = Fact::known(false);
+  const auto verdict = [&](const std::vector<phases::PeerView>& others) {
+    return told(phases::check_quorum_is_lost(survey, 1, others));
+  };
+  CHECK(verdict({}).empty());
+  CHECK(verdict({peer_listing(2, 1, 3)}).empty());
+  CHECK_HAS(verdict({peer_listing(2, 1, 3), peer_listing(3, 1, 3)}), "MajorityAlive");
+  CHECK_HAS(verdict({peer_listing(2, 2, 2)}), "HasQuorum");
+  phases::PeerView rival{{peer_urls_of(2).front()}};
+  rival.answer.announcement = {etcd::Announcement::Kind::recovering, 2};
+  CHECK_HAS(verdict({rival}), "OtherRecovery");
+}
+
+TEST_CASE("unfinished work is undone before its point of no return, and finished after it") {
+  node::JoinRecord join;
+  join.inputs = "digest";
+  const std::vector<node::Journal> journals{node::FoundRecord(),  node::SealRecord(),    join,
+                                            node::ChangeRecord(), node::RefoundRecord(), node::LeaveRecord()};
+  for (const auto& journal : journals) {
+    INFO(node::command_of(journal));
+    CHECK(phases::decide_settlement(journal, Standing::undoable, {"defrag"}) == Settlement::undo);
+    CHECK(phases::decide_settlement(journal, Standing::committed, {"defrag"}) == Settlement::finish);
+    CHECK(phases::decide_settlement(journal, Standing::overtaken, {"defrag"}) == Settlement::drop);
+    CHECK(phases::decide_settlement(journal, Standing::committed,
+                                    {"reset", Intent::Reach::node, Intent::Need::clears}) == Settlement::hand_over);
+  }
+  const auto rerun = [&](const char* inputs) {
+    return phases::decide_settlement(join, Standing::undoable,
+                                     {"join", Intent::Reach::node, Intent::Need::settled, inputs});
+  };
+  CHECK(rerun("digest") == Settlement::finish);
+  CHECK(rerun("another") == Settlement::undo);
+  join.stage = node::JoinRecord::Stage::undoing;
+  CHECK(rerun("digest") == Settlement::undo);
+}
+
+TEST_CASE("a rollback keeps a certificate that was renewed since, or whose forerunner has expired") {
+  const pki::Needs needs{"/pki", "cp1", "ECDSA-P256", 24h, 48h, {"192.0.2.1"}, {"192.0.2.1"}};
+  const auto renewed = [](pki::Bundle bundle) {
+    auto& peer = bundle[pki::Role::peer];
+    peer.certificate = pki::renew(peer.certificate, bundle[pki::Role::ca], some_day, 40h);
+    return bundle;
+  };
+  const auto first = phases::plan_certificates({}, needs, some_day).bundle;
+  const auto second = renewed(first);
+  const auto replaced = phases::replaced_certificates(first, second);
+  CHECK(replaced.old[pki::Role::ca].key.empty());
+  CHECK(phases::certificates_to_put_back(replaced, second, some_day)[pki::Role::peer] == first[pki::Role::peer]);
+  CHECK(phases::certificates_to_put_back(replaced, renewed(second), some_day) == pki::Bundle());
+  CHECK(phases::certificates_to_put_back(replaced, second, some_day + 100'000) == pki::Bundle());
+}
+
+}  // namespace etcdboot::test
