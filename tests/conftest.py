@@ -1,10 +1,11 @@
 """Fixtures. A test that lacks root or a program is skipped, unless ETCDBOOT_STRICT is set, as it is in CI."""
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from support.hosts import Net
-from support.programs import ETCD_RELEASES, KUBERNETES, etcd_folder
+from support.programs import ETCD_RELEASES, KUBERNETES, ROOT, etcd_folder, run
 
 
 def require(holds, what):
@@ -44,6 +45,14 @@ def hosts(request, tmp_path):
         return net
 
     return bring_up
+
+
+@pytest.fixture(scope="session")
+def released():
+    """The last release's etcdboot."""
+    built = run(ROOT / "tests/rig/build-released", status=None, timeout=1500)
+    require(built.status == 0, f"a build of the released commit: {built.err[-500:]}")
+    return Path(built.out.strip())
 
 
 @pytest.fixture(params=sorted(ETCD_RELEASES))

@@ -1,8 +1,8 @@
 """init, under real kubelets."""
 import yaml
 from support import configs
-from support.clusters import Writer, cluster_document, found, invite, join, share_ca
-from support.hosts import MANIFEST, at_once, eventually
+from support.clusters import Writer, cluster_document, found, grow, invite, join, leader_of, share_ca
+from support.hosts import MANIFEST, PKI, at_once, eventually
 
 
 def srv_records(*nodes):
@@ -84,8 +84,8 @@ def test_listed_founders_wait_for_each_other_and_a_blank_one_is_refused(hosts, s
     document = cluster_document(series, {"initial-cluster": member_list(*net.nodes)})
     first.boot("init", "--config", net.config(document), status=2).expect(2, "[SharedCA]")
     config = prepare_founders(net, net.nodes, document)
-    first.boot("init", "--config", config, "--timeout", "5s", status=1).expect(1, "timed out", "may have voted")
-    assert first.has(MANIFEST)
+    first.boot("init", "--config", config, "--timeout", "5s", status=1).expect(1, "timed out")
+    assert not first.has(MANIFEST) and not first.etcd_process()
     at_once(*[lambda node=node: node.boot("init", "--config", config) for node in net.nodes])
     assert "initial-cluster" not in first.boot("config", "view").out
     with Writer(first):
@@ -95,6 +95,78 @@ def test_listed_founders_wait_for_each_other_and_a_blank_one_is_refused(hosts, s
         assert not third.has(MANIFEST)
         third.boot("join", second.ip, "--control-plane", "--replace")
         assert first.voters() == ["node1", "node2", "node3"]
+
+
+def test_two_wiped_founders_found_nothing_while_the_third_is_out_of_reach(hosts):
+    net = hosts(3)
+    *wiped, third = net.nodes
+    config = prepare_founders(net, net.nodes, cluster_document(args={"initial-cluster": member_list(*net.nodes)}))
+    at_once(*[lambda node=node: node.boot("init", "--config", config) for node in net.nodes])
+    third.firewall("input iifname eth0 meta l4proto tcp reject with tcp reset", "output tcp dport 2380 drop")
+    at_once(*[node.stop_etcd for node in wiped])
+    for node in wiped:
+        node.sh("rm -r /var/lib/etcd /var/lib/etcdboot /etc/kubernetes/pki")
+    share_ca(third, *wiped)
+    init = ["init", "--config", config]
+    at_once(*[lambda node=node: node.fails("RollCall", *init, "--timeout", "5s", status=1) for node in wiped])
+    third.firewall()
+    for node in wiped:
+        assert not node.has(MANIFEST) and not node.has("/var/lib/etcd/member")
+        assert "--replace" in node.fails("WipedMember", *init)["fix"]
+        assert not node.has(MANIFEST) and not node.etcd_process()
+
+
+def test_a_waiting_founder_answers_only_clients_of_the_ca(hosts):
+    net = hosts(3)
+    first, second, stranger = net.nodes
+    config = prepare_founders(
+        net, [first, second], cluster_document(args={"initial-cluster": member_list(first, second)})
+    )
+    second.boot("init", "phase", "certs", "all", "--config", config)
+    stranger.boot("init", "phase", "certs", "all", "--config", net.config(cluster_document()))
+    job = first.start("init", "--config", config)
+    ask = ["curl", "-s", "--max-time", "20", f"https://{first.ip}:2380/members"]
+    as_peer = ["--cert", f"{PKI}/peer.crt", "--key", f"{PKI}/peer.key"]
+
+    def answers(node, *options):
+        return node.run(*ask, *options, status=None).status == 0
+
+    eventually("the founder to answer", lambda: answers(second, "--cacert", f"{PKI}/ca.crt", *as_peer))
+    assert not answers(second, "--insecure") and not answers(stranger, "--insecure", *as_peer)
+    assert not first.has(MANIFEST)
+    second.boot("init", "--config", config)
+    job.finish()
+    assert first.voters() == ["node1", "node2"]
+
+
+def test_a_wiped_member_with_a_blank_wal_is_refused_and_replaced_with_its_own_flags(hosts):
+    first, second, node = grow(hosts(3), 2)
+    join(first, node, "--etcd-arg", "max-wals=7")
+    # Only a leader that knew the member's log makes it panic. A new one would fill it up again.
+    if leader_of(first, second, node) is node:
+        node.etcdctl("move-leader", first.member_id("node1"))
+    with Writer(first):
+        node.stop_etcd()
+        node.sh("rm -r /var/lib/etcd/member")
+        node.start_etcd()
+        eventually("etcd to panic", lambda: node.sh("grep -rs 'is out of range' /var/log/pods", status=None))
+        assert node.has("/var/lib/etcd/member/wal")
+        for words in ["init", "--config", node.net.config(cluster_document())], ["apply", "--force"]:
+            fix = node.fails("WipedMember", *words)["fix"]
+            assert "etcdboot join" in fix and "--replace" in fix
+        join(first, node, "--replace")
+        assert first.voters() == ["node1", "node2", "node3"]
+    assert "--max-wals=7" in node.running_flags() and not node.changes("apply")
+
+
+def test_a_dns_time_out_is_not_taken_for_no_records(hosts):
+    net = hosts(1)
+    (node,) = net.nodes
+    net.rig("dns", *srv_records(node))
+    net.hub.firewall("input meta l4proto { tcp, udp } th dport 53 drop")
+    config = net.config(cluster_document(args={"discovery-srv": "etcd.test"}))
+    result = node.boot("init", "--config", config, "-o", "json", status=2)
+    assert "no SRV record" not in result.err and result.error("DiscoverySRV") and not node.has(MANIFEST)
 
 
 def test_preflight_names_each_fault_and_writes_nothing(hosts):
@@ -114,8 +186,10 @@ def test_preflight_names_each_fault_and_writes_nothing(hosts):
     refused(net.config(cluster_document(args=wrong_name)), "[DNS]", "another machine: 10.77.0.2")
     refused(net.config(cluster_document(args={"peer-crl-file": "/etc/crl/none.crl"})), "[CertificateFiles]")
 
-    node.write(MANIFEST + ".bak", node.boot("init", "--config", plain, "--dry-run").out.replace("3.5.16", "3.5.0"))
+    # The kubelet goes first, or it would take up the copy and create the folders that it mounts.
     node.sh("systemctl stop kubelet; mkdir -p /var/lib/etcd; mount -t tmpfs -o size=1m tmpfs /var/lib/etcd")
+    eventually("the kubelet to end", lambda: not node.sh("ss -Hltn sport = 10248"))
+    node.write(MANIFEST + ".bak", node.boot("init", "--config", plain, "--dry-run").out.replace("3.5.16", "3.5.0"))
     node.write("/var/lib/etcd/member/snap/db", "old")
     node.sh("setsid -f busybox httpd -f -p 2380 >/dev/null 2>&1")
     eventually("the port to be taken", lambda: node.sh("ss -Hltn sport = 2380"))

@@ -1,0 +1,87 @@
+"""Dry runs and --rootfs beside a live cluster, and what `changed` says of each command."""
+from support import configs
+from support.clusters import cluster_document, grow, invite, join_words, save_snapshot
+from support.hosts import JOURNAL, MANIFEST, eventually
+
+CHANGE = ["--etcd-arg", "max-wals=9"]
+
+
+def dry_run(node, *words):
+    """Runs a dry run whose real run would change something."""
+    before = node.fingerprint()
+    result = node.boot(*words, "-o", "json")
+    assert node.fingerprint() == before
+    assert result.json()["dryRun"] is True and result.json()["changed"] is True
+    return result
+
+
+def test_any_document_can_ask_for_a_dry_run_which_leaves_a_journal_alone(hosts):
+    (node,) = grow(hosts(1), 1)
+    for_reset, for_upgrade = [node.net.config(configs.dry_run(kind + "Configuration")) for kind in ("Reset", "Upgrade")]
+    assert dry_run(node, "reset", "--local", "--force", "--purge", "--config", for_reset).would("/var/lib/etcd/member")
+    dry_run(node, "apply", "--force", *CHANGE, "--config", for_upgrade)
+    restore = ["snapshot", "restore", save_snapshot(node), "--force"]
+    assert dry_run(node, *restore, "--config", for_reset).would("aside", "/var/lib/etcd")
+
+    node.cut_short(f"removing {MANIFEST}", *restore)
+    dry_run(node, "reset", "--local", "--force", "--config", for_reset)
+    dry_run(node, "apply", "--force", *CHANGE, "--config", for_upgrade)
+    assert node.has(JOURNAL)
+
+
+def test_a_dry_run_names_each_removal_and_each_check_that_would_fail(hosts):
+    first, second, third = grow(hosts(3), 3)
+    restore = dry_run(first, "snapshot", "restore", save_snapshot(first), "--dry-run")
+    assert restore.expect(0, "warning: [OldMembers]").would("aside", "/var/lib/etcd")
+    assert dry_run(second, "reset", "--dry-run").would("remove", "node2")
+    assert dry_run(first, "member", "remove", "node2", "--dry-run").would("remove", "node2")
+    first.fails("HasQuorum", "recover", "--dry-run")
+
+    words = join_words(first, third)
+    third.stop_etcd()
+    eventually("a leader", lambda: first.status()["healthyVoters"] == 2)
+    replace = dry_run(third, *words, "--replace", "--dry-run")
+    assert replace.would("remove", "node3") and replace.would("aside", "/var/lib/etcd")
+    third.sh("rm -r /var/lib/etcd /var/lib/etcdboot")
+    assert not dry_run(third, *words, "--dry-run").expect(0, "warning: [MemberName]").would("remove")
+    assert first.voters() == ["node1", "node2", "node3"]
+
+
+def test_nothing_under_rootfs_changes_a_live_cluster(hosts):
+    first, second, third = grow(hosts(3), 2)
+    copy = "/var/lib/copy"
+    second.sh(f"cd /; mkdir {copy}; cp -a --parents etc/kubernetes var/lib/etcd var/lib/etcdboot {copy}")
+    before = second.fingerprint(), first.etcdctl("get", "--prefix", "/etcdboot/", "-w", "fields")
+    for words in (
+        ["reset", "--force"],
+        ["member", "remove", "node1"],
+        ["apply", "--force", *CHANGE],
+        ["config", "upload", *CHANGE],
+        ["defrag", "--force", "--compact"],
+    ):
+        second.fails("Rootfs", *words, "--rootfs", copy, "--timeout", "5s")
+    third.write(f"{copy}/invite", invite(first, third).read_text())
+    third.fails("Rootfs", "join", "--control-plane", "--invite", f"{copy}/invite", "--rootfs", copy, "--timeout", "5s")
+    assert second.changes("reset", "--local", "--force", "--rootfs", copy)
+    assert not second.has(copy + MANIFEST) and not second.has(f"{copy}/var/lib/etcd/member")
+    assert (second.fingerprint(), first.etcdctl("get", "--prefix", "/etcdboot/", "-w", "fields")) == before
+    assert first.voters() == ["node1", "node2"]
+
+
+def test_changed_is_foretold_by_a_dry_run_and_false_the_second_time(hosts):
+    first, second = hosts(2).nodes
+
+    def changes_once(node, *words):
+        answers = [node.changes(*words, *more) for _ in range(2) for more in (["--dry-run"], [])]
+        assert answers == [True, True, False, False], words
+
+    changes_once(first, "init", "--config", first.net.config(cluster_document()))
+    changes_once(first, "config", "upload", *CHANGE)
+    changes_once(first, "apply", "--force")
+    changes_once(second, *join_words(first, second))
+    assert first.changes("certs", "renew", "all") and first.changes("snapshot", "save", first.net.path("snapshot"))
+    assert first.changes("invite", "node3", "10.77.0.3", "--file", first.net.path("invite"))
+    assert first.boot("status", "-o", "json").json()["errors"] == []
+    assert first.changes("member", "remove", "node2")
+    second.fails("NotAMember", "apply", "--force")
+    changes_once(second, "reset", "--local", "--force")

@@ -1,0 +1,63 @@
+"""The cluster's lock: who takes it, how long they wait, and what they decide once they have it."""
+import time
+
+from support.clusters import Writer, grow, join_words, lock_held
+from support.hosts import MANIFEST, at_once, eventually
+
+
+def test_each_command_gives_up_on_a_lock_that_stays_held(hosts):
+    first, second, third = grow(hosts(3), 2)
+    commands = [
+        (first, ["apply", "--force", "--etcd-arg", "max-wals=9"]),
+        (first, ["defrag", "--force"]),
+        (first, ["member", "remove", "node2"]),
+        (second, ["reset", "--force"]),
+        (third, join_words(first, third)),
+    ]
+    before = first.fingerprint(), second.etcd_process()
+    with lock_held(first):
+        for node, words in commands:
+            # Without the outer limit, a wait that has no deadline would hang the test.
+            waited = node.run("timeout", "60", "etcdboot", *words, "--timeout", "2s", "-o", "json", status=2)
+            assert "a long apply" in waited.error("LockTimeout")["message"]
+    assert (first.fingerprint(), second.etcd_process()) == before
+    assert first.voters() == ["node1", "node2"] and not third.has(MANIFEST)
+    assert first.changes("defrag", "--force")
+
+
+def test_apply_decides_once_it_has_the_lock(hosts):
+    first, second = grow(hosts(2), 2)
+    with Writer(first):
+        with lock_held(first):
+            job = second.start("apply", "--force", "--etcd-arg", "max-wals=9")
+            job.await_saying("a long apply")
+            first.boot("config", "upload", "--etcd-arg", "max-txn-ops=300")
+        job.finish()
+        assert {"--max-wals=9", "--max-txn-ops=300"} <= set(second.running_flags())
+
+        manifest = second.read(MANIFEST)
+        with lock_held(first):
+            job = second.start("apply", "--force", "--etcd-arg", "max-wals=8", "-o", "json")
+            job.await_saying("a long apply")
+            second_id = first.member_id("node2")
+            # etcd refuses a removal for 5 s after a member has connected.
+            eventually("the removal", lambda: first.etcdctl("member", "remove", second_id, status=None))
+        job.finish(2).error("NotAMember")
+        assert second.read(MANIFEST) == manifest
+
+
+def test_two_voters_apply_at_once_or_one_during_the_others_restart(hosts):
+    nodes = first, second = grow(hosts(2), 2)
+    apply = ["apply", "--force", "--etcd-arg"]
+    with Writer(first):
+        assert at_once(*[lambda node=node: node.changes(*apply, "max-wals=9") for node in nodes]) == [True, True]
+        assert all("--max-wals=9" in node.running_flags() for node in nodes)
+        process = first.etcd_process()
+        slow = first.start(*apply, "max-wals=8")
+        first.sh(f"timeout 100 tail --pid={process} -s.02 -f /dev/null; systemctl stop kubelet")
+        waiting = second.start(*apply, "max-wals=8")
+        time.sleep(25)  # A slow restart, yet well within --timeout.
+        first.net.rig("kubelet", first.name)
+        slow.finish()
+        waiting.finish()
+    assert all("--max-wals=8" in node.running_flags() for node in nodes)
