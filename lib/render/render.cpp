@@ -98,7 +98,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   if (inputs.patches.empty()) {
     plan.manifest = manifest::Manifest(build(diagnostics));
   } else {
-    // A patch may mend what a lower layer got wrong, so only the second rendering is judged.
+    // A patch may correct what a lower layer got wrong, so only the second rendering is judged.
     Diagnostics ignored;
     const auto plain = build(ignored);
     auto patched = manifest::apply_patches(plain, inputs.patches, diagnostics);

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 }  // namespace etcdboot
 
-/// Numbers, durations, sizes and dates as etcd, kubeadm and people spell them.
+/// Numbers, durations, sizes and dates as etcd, kubeadm and people write them.
 namespace etcdboot::text {
 
 /// Go's duration syntax, such as `1h30m` or `-1.5s`. It has no day unit.

@@ -58,12 +58,11 @@ class RecoveredData : public NewData {
   bool yields(const net::Url& url, const net::Tls& tls) const {
     world_.events.step("waiting for " + url.host + ", where recover runs too, to give way");
     auto said = Said::recovering;
-    std::optional<Deadline> silence;
+    Deadline silence(world_.clock, 1s);
     const auto is_decided = [&] {
       said = etcd::ask_peer(world_.network(), url, tls).announcement.kind;
-      if (said != Said::none) silence.reset();
-      if (said == Said::none && !silence) silence = Deadline(world_.clock, 1s);
-      return said == Said::yielding || (silence && silence->has_passed());
+      if (said != Said::none) silence = Deadline(world_.clock, 1s);
+      return said == Said::yielding || (said == Said::none && silence.has_passed());
     };
     poll_until(world_.clock, executor_.timeout(), is_decided, 200ms);
     return said == Said::yielding;
