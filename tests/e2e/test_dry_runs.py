@@ -81,7 +81,7 @@ def test_changed_is_foretold_by_a_dry_run_and_false_the_second_time(hosts):
     changes_once(second, *join_words(first, second))
     assert first.changes("certs", "renew", "all") and first.changes("snapshot", "save", first.net.path("snapshot"))
     assert first.changes("invite", "node3", "10.77.0.3", "--file", first.net.path("invite"))
-    assert first.boot("status", "-o", "json").json()["errors"] == []
+    assert not first.boot("status", "-o", "json").json().get("errors")
     assert first.changes("member", "remove", "node2")
     second.fails("NotAMember", "apply", "--force")
     changes_once(second, "reset", "--local", "--force")

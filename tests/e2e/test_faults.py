@@ -183,14 +183,7 @@ def test_after_the_promote_was_sent_a_join_only_goes_forward(hosts):
     first, second = grow(hosts(2), 1)
     words = join_words(first, second)
     with Writer(first) as writer:
-        # The number of steps varies with the messages of the waits, so close in on the promote from both sides.
-        step = 22
-        while True:
-            second.boot_killed(step, *words)
-            if '"promoting"' in second.sh("cat /var/lib/etcdboot/journal.json", status=None):
-                break
-            step += -1 if second.has("/var/lib/etcdboot/node.json") else 1
-            second.boot("reset", "--force", "--purge")
+        second.cut_short("stage promoting", *words)
         process = second.etcd_process()
         second.firewall("output oifname eth0 tcp dport 2379 reject")
         second.boot(*words, "--timeout", "3s", status=1)

@@ -6,10 +6,11 @@ from support.hosts import MANIFEST, at_once, eventually
 
 
 def status_without_a_verdict(node):
-    """The report of a status that has no firm answer, and so must advise nothing that destroys."""
+    """The report of a status that has no firm "no", and so must advise nothing that destroys."""
     text, report = [node.boot("status", "--timeout", "3s", *form, status=1) for form in ([], ["-o", "json"])]
     for claim in "no quorum", "has been removed":
         assert claim not in text.out + text.err + json.dumps(report.json())
+    assert report.json()["errors"]
     return report.json()
 
 
@@ -21,8 +22,14 @@ def test_recover_refuses_beside_a_majority_that_answers_only_on_the_peer_port(ho
         writer.await_write()
         before = first.fingerprint()
         first.firewall("output oifname eth0 tcp dport 2379 reject with tcp reset")
+        first.fails("HasQuorum", "recover", "--force")
+        assert status_without_a_verdict(first)["quorum"] is True
+
+        # The two have no quorum while they are apart, yet they are a majority.
+        third.firewall(f"input ip saddr {second.ip} drop", f"output ip daddr {second.ip} drop")
+        eventually("the loss of quorum", lambda: not second.status()["quorum"])
         first.fails("MajorityAlive", "recover", "--force", "--timeout", "3s")
-        assert status_without_a_verdict(first)["quorumKnown"] is False
+        third.firewall()
 
         first.firewall("output oifname eth0 tcp dport { 2379, 2380 } reject with tcp reset")
         report = status_without_a_verdict(first)
@@ -70,7 +77,12 @@ def test_a_denied_read_is_not_lost_quorum(hosts):
     for words in "user add root:secret", "role add root", "user grant-role root root", "auth enable":
         node.etcdctl(*words.split())
     before = node.fingerprint()
-    node.fails("QuorumUnknown", "recover", "--force", "--timeout", "3s")
+    node.fails("HasQuorum", "recover", "--force")
+    status_without_a_verdict(node)
+    # Now the peer port cannot tell either.
+    node.firewall("input tcp dport 2380 reject with tcp reset")
+    node.fails("MajorityAlive", "recover", "--force", "--timeout", "3s")
+    node.fails("QuorumUnknown", "defrag", "--force", "--timeout", "3s")
     assert status_without_a_verdict(node)["quorumKnown"] is False
     assert node.fingerprint() == before
 
