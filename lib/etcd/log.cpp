@@ -46,6 +46,11 @@ std::string fatal_line(std::string_view log) {
   return "";
 }
 
+bool blames_wal(const std::string& line) {
+  static const Strings marks{"walpb: ", " wal: ", "failed to read WAL", "read wal error"};
+  return first_where(marks, [&](const std::string& mark) { return text::has(line, mark); }) != nullptr;
+}
+
 std::string last_line(std::string_view log) {
   const auto messages = log_messages(log);
   return messages.empty() ? "" : readable(messages.back());

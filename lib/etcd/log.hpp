@@ -9,5 +9,7 @@ namespace etcdboot::etcd {
 /// etcd's fatal error or panic, or "".
 std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
+/// Whether such a line says that the WAL's content is damaged.
+bool blames_wal(const std::string& line);
 
 }  // namespace etcdboot::etcd

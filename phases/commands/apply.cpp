@@ -6,8 +6,8 @@
 #include "phases/decide/host_checks.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/change.hpp"
+#include "phases/operations/download.hpp"
 #include "phases/operations/node_files.hpp"
-#include "phases/operations/restored_data.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {

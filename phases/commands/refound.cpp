@@ -102,6 +102,16 @@ std::string config_on_disk(const World& world, const NodeView& node) {
   }
 }
 
+Fact database_has_keys(const World& world, const member::Spec& member) {
+  const auto database = node::Data(world.files, member).database();
+  try {
+    return Fact::known(world.files.exists(database) && etcd::read_contents(world.files, database, "").keys > 0);
+  } catch (const Error& error) {
+    world.cancellation.check();
+    return Fact::unknown(error.what());
+  }
+}
+
 // An election, or a member that is restarting, looks like lost quorum for a moment.
 cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& access) {
   cluster::Survey survey;
@@ -157,7 +167,8 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
 
   const auto node = observe_damaged_node(world, user);
   const auto& old = node.require_member();
-  executor.require(check_recoverable(node));
+  if (node.data.wal.kind != etcd::Wal::Kind::written)
+    executor.require(check_recoverable_without_wal(node, database_has_keys(world, old)));
   auto access = access_cluster(world, node);
   const auto survey = survey_for_recovery(executor, access);
   auto plan = render_recovered(node, user, config_on_disk(world, node));
@@ -188,7 +199,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   if (has_waited)
     executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id,
                                           observe_voters(world, others, access.leads.peer_tls)));
-  refound(executor, node, plan, recovered_data(executor, node, member, others), true, 0);
+  refound(executor, node, plan, recovered_data(executor, node, plan.rendered, others), true, 0);
   world.events.step(member.name() + " is now a cluster of one");
   return report_of(executor, plan.former_members);
 }

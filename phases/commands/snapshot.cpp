@@ -1,6 +1,6 @@
 #include "phases/commands/snapshot.hpp"
 
-#include "phases/operations/restored_data.hpp"
+#include "phases/operations/download.hpp"
 
 namespace etcdboot::phases {
 

@@ -144,13 +144,14 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
   return decision;
 }
 
-Findings check_recoverable(const NodeView& node) {
-  if (node.data.wal.kind == etcd::Wal::Kind::written) return {};
-  const bool is_damaged = node.data.wal.kind == etcd::Wal::Kind::damaged;
-  return {{"NoData", Severity::guard, node.data.directory,
-           is_damaged ? "the WAL in " + node.data.wal_dir + " is damaged, so this node has no data to recover"
-                      : "this node has no data to recover in " + node.data.directory,
-           "run recover on another member, or `etcdboot snapshot restore`"}};
+Findings check_recoverable_without_wal(const NodeView& node, const Fact& database_has_keys) {
+  if (database_has_keys.is_yes()) return {};
+  return {
+      {"NoData", Severity::guard, node.data.directory,
+       "this node has no data to recover in " + node.data.directory +
+           (database_has_keys.is_no() ? ""
+                                      : ": neither its WAL nor its database can be read: " + database_has_keys.cause()),
+       "run recover on another member, or `etcdboot snapshot restore`"}};
 }
 
 Finding other_recovery(const net::Url& rival) {
@@ -222,10 +223,11 @@ Decision decide_recovery(const RefoundPlan& plan, const NodeView& node) {
   const auto& next = plan.rendered.member();
   Decision decision{{}, {"remove all other members from a copy of the data"}};
   append(decision.actions, swap_actions(plan, node, node.data));
+  if (node.data.wal.kind != etcd::Wal::Kind::written)
+    decision.notice = "the WAL in " + node.data.wal_dir + " is damaged or gone, so writes that only it held are lost";
   decision.question = fmt::format(
       "Make {} at {} a one-member cluster with its own data? Writes that only other members hold are lost; and if "
-      "those "
-      "still run somewhere out of reach, there will be two clusters.",
+      "those still run somewhere out of reach, there will be two clusters.",
       next.name(), text::join(net::to_strings(next.peer_urls()), ","));
   return decision;
 }

@@ -31,7 +31,7 @@ Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers);
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
                         const SnapshotView& snapshot);
 
-Findings check_recoverable(const NodeView& node);
+Findings check_recoverable_without_wal(const NodeView& node, const Fact& database_has_keys);
 /// Only a cluster that is known to have no majority may be recovered. `others` are the peer ports of all other members
 /// that this node has heard of.
 Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others);

@@ -1,8 +1,10 @@
 #include "phases/operations/recovered_data.hpp"
 
 #include "lib/cluster/membership.hpp"
+#include "lib/etcd/log.hpp"
 #include "phases/observe/credentials.hpp"
 #include "phases/operations/announce.hpp"
+#include "phases/operations/restored_data.hpp"
 #include "phases/operations/waits.hpp"
 
 namespace etcdboot::phases {
@@ -15,12 +17,13 @@ constexpr auto time_to_yield = 6s;
 
 class RecoveredData : public NewData {
  public:
-  RecoveredData(Executor& executor, const NodeView& node, member::Spec next, net::Urls others)
+  RecoveredData(Executor& executor, const NodeView& node, const render::Plan& plan, net::Urls others)
       : executor_(executor),
         world_(executor.world),
         old_(node.require_member()),
         identity_(node.identity),
-        next_(std::move(next)),
+        plan_(plan),
+        next_(plan.member()),
         others_(std::move(others)) {}
 
   void stage() override {
@@ -29,8 +32,18 @@ class RecoveredData : public NewData {
     say(Said::recovering);
     check_again();
     const node::Data data(world_.files, next_);
+    if (data.wal().kind != etcd::Wal::Kind::written) return rebuild_from_database(data);
     data.copy_to_staging();
-    force_new_cluster(data);
+    try {
+      force_new_cluster(data);
+    } catch (const supervisor::StartFailed& error) {
+      // Only etcd reads a WAL to its end.
+      if (!etcd::blames_wal(error.what())) throw;
+      world_.events.warn(error.what());
+      world_.supervisor.helper().stop({}, supervisor::Service::Stop::for_good, executor_.timeout());
+      data.clear_staging();
+      rebuild_from_database(data);
+    }
   }
 
   // Each node speaks before it listens, so of two at least one hears the other.
@@ -49,6 +62,11 @@ class RecoveredData : public NewData {
   }
 
  private:
+  void rebuild_from_database(const node::Data& data) {
+    world_.events.step("recovering the database alone, which may lack the very last writes");
+    restored_data(executor_, observe_snapshot(world_, data.database(), false), plan_, [] {})->stage();
+  }
+
   void say(Said kind) {
     announcing_.clear();
     announcing_ = announce(world_, next_, {kind, identity_.member_id});
@@ -111,6 +129,7 @@ class RecoveredData : public NewData {
   const World& world_;
   member::Spec old_;
   etcd::Identity identity_;
+  const render::Plan& plan_;
   member::Spec next_;
   net::Urls others_;
   std::uint16_t port_ = 23790;
@@ -119,9 +138,9 @@ class RecoveredData : public NewData {
 
 }  // namespace
 
-std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const member::Spec& next,
+std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const render::Plan& plan,
                                         net::Urls others) {
-  return std::make_unique<RecoveredData>(executor, node, next, std::move(others));
+  return std::make_unique<RecoveredData>(executor, node, plan, std::move(others));
 }
 
 }  // namespace etcdboot::phases

@@ -14,11 +14,10 @@ bool can_bump_revision(const flags::Version& tool) {
 
 class RestoredData : public NewData {
  public:
-  RestoredData(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
-               std::function<void()> check_again)
+  RestoredData(Executor& executor, SnapshotView snapshot, const render::Plan& plan, std::function<void()> check_again)
       : executor_(executor),
         world_(executor.world),
-        snapshot_(snapshot),
+        snapshot_(std::move(snapshot)),
         plan_(plan),
         data_(world_.files, plan.member()),
         check_again_(std::move(check_again)) {}
@@ -107,7 +106,7 @@ class RestoredData : public NewData {
 
   Executor& executor_;
   const World& world_;
-  const SnapshotView& snapshot_;
+  SnapshotView snapshot_;
   const render::Plan& plan_;
   node::Data data_;
   std::function<void()> check_again_;
@@ -120,12 +119,6 @@ class RestoredData : public NewData {
 std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
                                        std::function<void()> check_again) {
   return std::make_unique<RestoredData>(executor, snapshot, plan, std::move(check_again));
-}
-
-etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
-                                     Duration timeout) {
-  return etcd::save_snapshot(client, world.files.unrooted(), path, timeout,
-                             [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); });
 }
 
 }  // namespace etcdboot::phases

@@ -8,8 +8,4 @@ namespace etcdboot::phases {
 std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
                                        std::function<void()> check_again);
 
-/// Streams a snapshot to the real path `path`, and shows its progress.
-etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
-                                     Duration timeout);
-
 }  // namespace etcdboot::phases
