@@ -1,0 +1,18 @@
+# toy_pki.cpp defines all of lib/pki that calls OpenSSL. With the other two files of that folder compiled in here, the
+# linker never takes the real library.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(simulate ${sources} ${PROJECT_SOURCE_DIR}/lib/pki/bundle.cpp ${PROJECT_SOURCE_DIR}/lib/pki/store.cpp)
+target_link_libraries(simulate PRIVATE etcdboot_cmd)
+set_target_properties(simulate PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# See yaml_cache.cpp.
+set(read_yaml _ZN8etcdboot3doc9read_yamlESt17basic_string_viewIcSt11char_traitsIcEERKNSt7__cxx1112basic_stringIcS3_SaIcEEE)
+target_compile_definitions(simulate PRIVATE READ_YAML_SYMBOL="${read_yaml}")
+target_link_options(simulate PRIVATE LINKER:--wrap=${read_yaml})
+
+# AddressSanitizer does not follow the switches between fibers.
+if(NOT ETCDBOOT_SANITIZE)
+  add_test(NAME simulation COMMAND simulate --seeds 1 500)
+  add_test(NAME simulation_repeats COMMAND simulate --repeat 1 40)
+  add_test(NAME simulation_contract COMMAND simulate --contract)
+endif()

@@ -1,0 +1,292 @@
+#include "tests/simulation/etcd_api.hpp"
+
+#include <fmt/core.h>
+
+#include "tests/simulation/world.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+using net::MessageWriter;
+using Kind = Entry::Kind;
+
+enum GrpcCode : std::uint8_t {
+  unknown = 2,
+  not_found = 5,
+  permission_denied = 7,
+  exhausted = 8,
+  failed_precondition = 9,
+  unimplemented = 12,
+  unavailable = 14,
+  data_loss = 15
+};
+
+/// How long a member must have been connected before etcd counts it as active.
+constexpr auto health_interval = 5s;
+
+Answer refusal(GrpcCode code, const std::string& why) { return Answer::grpc_error(code, "etcdserver: " + why); }
+
+Answer timed_out() { return {refusal(unavailable, "request timed out").response, 7s}; }
+
+MessageWriter member_message(const Member& member) {
+  auto message = MessageWriter().number(1, member.id).text(2, member.name);
+  for (const auto& url : member.peer_urls) message.text(3, url.str());
+  for (const auto& url : member.client_urls) message.text(4, url.str());
+  return message.number(5, member.is_learner ? 1 : 0);
+}
+
+/// One gRPC call.
+class Call {
+ public:
+  Call(World& world, Etcd& etcd, const net::Message& argument)
+      : world_(world), raft_(world.raft), etcd_(etcd), state_(etcd.state), argument_(argument) {}
+
+  Answer range() {
+    if (argument_.number(7) == 0 && !raft_.is_in_quorum(etcd_)) return timed_out();
+    const auto found = state_.get(argument_.text(1));
+    if (found.revision == 0) return Answer::grpc(reply());
+    auto pair = MessageWriter().text(1, argument_.view(1)).number(3, found.revision);
+    return Answer::grpc(reply().message(2, pair.text(5, found.value).number(6, found.lease)).number(4, 1));
+  }
+
+  Answer transact() {
+    const auto put = argument_.message(2).message(2);
+    const auto expected = argument_.message(1).number(6);
+    if (const auto refused = alarm_refusal(true)) return *refused;
+    const bool succeeds = state_.get(put.text(1)).revision == expected;
+    if (succeeds && put.number(3) != 0 && !state_.leases.contains(put.number(3)) && raft_.is_in_quorum(etcd_))
+      return refusal(not_found, "requested lease not found");
+    if (!raft_.propose(etcd_, {Kind::put, expected, put.number(3), put.text(1), put.text(2)})) return timed_out();
+    return Answer::grpc(reply().number(2, succeeds ? 1 : 0));
+  }
+
+  Answer erase() {
+    if (const auto refused = alarm_refusal(false)) return *refused;
+    return change({Kind::erase, 0, 0, argument_.text(1)});
+  }
+
+  Answer compact() { return raft_.is_in_quorum(etcd_) ? Answer::grpc(reply()) : timed_out(); }
+
+  Answer grant() {
+    if (const auto refused = alarm_refusal(true)) return *refused;
+    const auto lease = world_.random.next() >> 1U;
+    if (!raft_.propose(etcd_, {Kind::grant, lease, argument_.number(1)})) return timed_out();
+    return Answer::grpc(reply().number(2, lease).number(3, argument_.number(1)));
+  }
+
+  Answer keep_alive() {
+    const auto leader = raft_.leader_of(etcd_);
+    if (!leader) return timed_out();
+    const auto lease = leader->state.leases.find(subject());
+    if (lease == leader->state.leases.end()) return Answer::grpc(reply().number(2, subject()));
+    raft_.renew_lease(*leader, subject());
+    return Answer::grpc(reply().number(2, subject()).number(3, lease->second));
+  }
+
+  Answer revoke() {
+    if (const auto refused = alarm_refusal(false)) return *refused;
+    if (!state_.leases.contains(subject())) return refusal(not_found, "requested lease not found");
+    return change({Kind::revoke, subject()});
+  }
+
+  Answer list() {
+    if (subject() != 0 && !raft_.is_in_quorum(etcd_)) return timed_out();
+    auto message = reply();
+    for (const auto& member : state_.members) message.message(2, member_message(member));
+    return Answer::grpc(message);
+  }
+
+  Answer add() {
+    const auto urls = net::parse_urls(argument_.texts(1));
+    if (active_voters() < state_.voters()) return refusal(unavailable, "unhealthy cluster");
+    if (is_taken(urls, 0)) return refusal(failed_precondition, "Peer URLs already exists");
+    if (argument_.number(2) != 0 && state_.members.size() > state_.voters())
+      return refusal(failed_precondition, "too many learner members in cluster");
+    const auto id = world_.random.next();
+    if (!raft_.propose(etcd_, {Kind::add, id, argument_.number(2), "", join_urls(urls)})) return timed_out();
+    return Answer::grpc(reply().message(2, member_message({id, "", urls, {}, argument_.number(2) != 0})));
+  }
+
+  // The leader judges a learner by the entries that it once acknowledged, and not by whether it still runs.
+  Answer promote() {
+    const auto leader = raft_.leader_of(etcd_);
+    if (!leader) return timed_out();
+    if (state_.find(subject()) == nullptr) return refusal(not_found, "member not found");
+    if (state_.is_voter(subject())) return refusal(failed_precondition, "can only promote a learner member");
+    if (leader->matched[subject()] * 10 < leader->log.size() * 9)
+      return refusal(failed_precondition, "can only promote a learner member which is in sync with leader");
+    return change({Kind::promote, subject()});
+  }
+
+  Answer remove() {
+    if (state_.find(subject()) == nullptr) return refusal(not_found, "member not found");
+    if (state_.is_voter(subject())) {
+      const auto majority = (state_.voters() - 1) / 2 + 1;
+      const auto started = std::ranges::count_if(state_.members, [&](const Member& member) {
+        return member.id != subject() && !member.is_learner && !member.name.empty();
+      });
+      if (static_cast<std::size_t>(started) < majority)
+        return refusal(unknown, "re-configuration failed due to not enough started members");
+      if (raft_.is_linked_for(etcd_, subject(), 0s) && active_voters() < majority + 1)
+        return refusal(unavailable, "unhealthy cluster");
+    }
+    return change({Kind::remove, subject()});
+  }
+
+  Answer update() {
+    const auto urls = net::parse_urls(argument_.texts(2));
+    if (state_.find(subject()) == nullptr) return refusal(not_found, "member not found");
+    if (is_taken(urls, subject())) return refusal(failed_precondition, "Peer URLs already exists");
+    return change({Kind::update, subject(), 0, "", join_urls(urls)});
+  }
+
+  Answer alarm() {
+    if (subject() != 0)
+      return change({subject() == 1 ? Kind::alarm : Kind::disarm, argument_.number(2), argument_.number(3)});
+    if (!raft_.is_in_quorum(etcd_)) return timed_out();
+    auto message = reply();
+    for (const auto& [id, type] : state_.alarms) message.message(2, MessageWriter().number(1, id).number(2, type));
+    return Answer::grpc(message);
+  }
+
+  Answer status() {
+    const auto leader = raft_.find(etcd_.leader);
+    auto message = reply().text(2, etcd_.pod->version.str()).number(3, 40960);
+    message.number(4, leader ? leader->member_id : 0).number(5, etcd_.committed).number(6, etcd_.term);
+    message.number(7, etcd_.committed).number(9, 20480).number(10, state_.is_voter(etcd_.member_id) ? 0 : 1);
+    return Answer::grpc(message);
+  }
+
+  Answer move_leader() {
+    if (!etcd_.is_leader()) return refusal(failed_precondition, "not leader");
+    if (!state_.is_voter(subject())) return refusal(failed_precondition, "bad leader transferee");
+    const auto* heir = first_where(raft_.running(), [&](const EtcdPointer& other) {
+      return other->member_id == subject() && raft_.leader_of(*other).get() == &etcd_;
+    });
+    if (heir == nullptr || !raft_.is_in_quorum(etcd_)) return timed_out();
+    raft_.make_leader(*EtcdPointer(*heir));
+    return Answer::grpc(reply());
+  }
+
+  Answer defragment() { return {Answer::grpc(reply()).response, world_.random.between(100ms, 3s)}; }
+
+  Answer snapshot() { return Answer::grpc(reply().number(2, 0).text(3, snapshot_bytes(state_))); }
+
+ private:
+  std::uint64_t subject() const { return argument_.number(1); }
+
+  MessageWriter reply() const {
+    auto header = MessageWriter().number(1, etcd_.cluster_id).number(2, etcd_.member_id);
+    return MessageWriter().message(1, header.number(3, state_.revision).number(4, etcd_.term));
+  }
+
+  Answer change(Entry entry) { return raft_.propose(etcd_, std::move(entry)) ? Answer::grpc(reply()) : timed_out(); }
+
+  std::optional<Answer> alarm_refusal(bool takes_space) const {
+    if (state_.has_alarm(corrupt_alarm)) return refusal(data_loss, "corrupt cluster");
+    if (takes_space && state_.has_alarm(no_space_alarm)) return refusal(exhausted, "mvcc: database space exceeded");
+    return std::nullopt;
+  }
+
+  std::size_t active_voters() const {
+    return static_cast<std::size_t>(std::ranges::count_if(state_.members, [&](const Member& member) {
+      return !member.is_learner && raft_.is_linked_for(etcd_, member.id, health_interval);
+    }));
+  }
+
+  bool is_taken(const net::Urls& urls, Id except) const {
+    return std::ranges::any_of(state_.members,
+                               [&](const Member& member) { return member.id != except && member.peer_urls == urls; });
+  }
+
+  World& world_;
+  Raft& raft_;
+  Etcd& etcd_;
+  const State& state_;
+  const net::Message& argument_;
+};
+
+struct Method {
+  Answer (Call::*answer)();
+  bool changes;
+  /// With etcd's authentication on, a user without a role is refused.
+  bool needs_role;
+};
+
+const Method* find_method(const std::string& name) {
+  static const std::map<std::string, Method> methods{
+      {"KV/Range", {&Call::range, false, true}},
+      {"KV/Txn", {&Call::transact, true, true}},
+      {"KV/DeleteRange", {&Call::erase, true, true}},
+      {"KV/Compact", {&Call::compact, true, false}},
+      {"Lease/LeaseGrant", {&Call::grant, true, false}},
+      {"Lease/LeaseKeepAlive", {&Call::keep_alive, false, false}},
+      {"Lease/LeaseRevoke", {&Call::revoke, true, false}},
+      {"Cluster/MemberList", {&Call::list, false, false}},
+      {"Cluster/MemberAdd", {&Call::add, true, true}},
+      {"Cluster/MemberPromote", {&Call::promote, true, true}},
+      {"Cluster/MemberRemove", {&Call::remove, true, true}},
+      {"Cluster/MemberUpdate", {&Call::update, true, true}},
+      {"Maintenance/Alarm", {&Call::alarm, true, false}},
+      {"Maintenance/Status", {&Call::status, false, false}},
+      {"Maintenance/MoveLeader", {&Call::move_leader, true, false}},
+      {"Maintenance/Defragment", {&Call::defragment, true, true}},
+      {"Maintenance/Snapshot", {&Call::snapshot, false, true}},
+  };
+  const auto found = methods.find(name);
+  return found == methods.end() ? nullptr : &found->second;
+}
+
+}  // namespace
+
+Answer Answer::grpc(const net::MessageWriter& message) {
+  std::string body(1, '\0');
+  for (const unsigned shift : {24U, 16U, 8U, 0U}) body += static_cast<char>(message.bytes().size() >> shift & 0xFFU);
+  return {{200, body + message.bytes(), {{"grpc-status", "0"}}}};
+}
+
+Answer Answer::grpc_error(int code, const std::string& message) {
+  return {{200, "", {{"grpc-status", std::to_string(code)}, {"grpc-message", message}}}};
+}
+
+bool Answer::is_success() const { return response.status == 200 && !response.headers.contains("grpc-message"); }
+
+bool is_change(const std::string& method, const net::Message& argument) {
+  const auto* found = find_method(method);
+  return found != nullptr && found->changes && (method != "Maintenance/Alarm" || argument.number(1) != 0);
+}
+
+Answer answer_client(World& world, Etcd& etcd, const std::string& method, const net::Message& argument,
+                     bool requires_leader) {
+  const auto* found = find_method(method);
+  if (found == nullptr) {
+    world.fail("simulator", "the fake etcd lacks " + method);
+    return Answer::grpc_error(unimplemented, "unknown method");
+  }
+  const bool is_local = method == "Maintenance/Status" || (method == "KV/Range" && argument.number(7) != 0);
+  const auto* self = etcd.state.find(etcd.member_id);
+  if (self != nullptr && self->is_learner && !is_local) return refusal(unavailable, "rpc not supported for learner");
+  if (requires_leader && etcd.leader == 0) return refusal(unavailable, "no leader");
+  // A linearizable read waits for its quorum before it looks at who asks.
+  const bool gets_that_far = is_local || world.raft.is_in_quorum(etcd);
+  if (world.denies_access && found->needs_role && gets_that_far) return refusal(permission_denied, "permission denied");
+  Call call(world, etcd, argument);
+  return (call.*found->answer)();
+}
+
+Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool is_peer_port) {
+  const std::map<std::string, std::string> headers{{"x-etcd-cluster-id", fmt::format("{:x}", etcd.cluster_id)}};
+  if (!is_peer_port && path == "/metrics") return {{200, "\netcd_server_quota_backend_bytes 2.147483648e+09\n", {}}};
+  if (is_peer_port && path == "/members") {
+    Strings members;
+    for (const auto& member : etcd.known_members()) members.push_back(member.json());
+    return {{200, "[" + text::join(members, ",") + "]\n", headers}};
+  }
+  if (is_peer_port && path == "/downgrade/enabled") {
+    if (world.raft.is_in_quorum(etcd)) return {{200, "false", headers}};
+    return {{500, "failed linearized read: context deadline exceeded\n", headers}, 7s};
+  }
+  return {{404, "404 page not found\n", {}}};
+}
+
+}  // namespace etcdboot::sim

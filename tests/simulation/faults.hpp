@@ -1,0 +1,49 @@
+#pragma once
+
+#include "tests/simulation/world.hpp"
+
+namespace etcdboot::sim {
+
+/// All that goes wrong in a world.
+class Faults {
+ public:
+  explicit Faults(World& world) : world_(world), random_(world.random) {}
+
+  /// One fault of the hosts, the network or etcd, mostly at `node`. It lasts for a while, or until `end_all`.
+  void strike(Node& node);
+  /// Arms a fault for some step of the process. If `spares_others`, it touches only that process and its host.
+  void set_trap(Process& process, bool spares_others);
+  /// A majority of the voters goes down.
+  void break_quorum(Node& survivor);
+  /// The node's data is gone, or all of its disk.
+  void lose_disk(Node& node);
+  /// Ends all that ends without a command. Lost data, expired certificates and NOSPACE stay.
+  void end_all();
+
+ private:
+  void record(const Node& node, const std::string& fault, const std::string& detail = "");
+  void undo_later(std::function<void()> undo);
+  void strike_host(Node& node);
+  void strike_process(Process& process);
+
+  void cut_power(Node& node);
+  void partition(Node& node);
+  void fill_disk(Node& node);
+  void break_runtime(Node& node);
+  void stop_kubelet(Node& node);
+  void crash_etcd(Node& node);
+  void damage_data(Node& node);
+  void expire_certificates(Node& node);
+  void deny_access(Node& node);
+  void break_dns(Node& node);
+  void raise_alarm(Node& node);
+  void hold_lock(Node& node);
+
+  World& world_;
+  Random& random_;
+};
+
+/// The lease of a lock that some other host holds for good.
+constexpr std::uint64_t foreign_lease = 7;
+
+}  // namespace etcdboot::sim

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "tests/simulation/etcd_api.hpp"
+#include "tests/simulation/process.hpp"
+
+namespace etcdboot::sim {
+
+/// A change that a command is about to make to its disk.
+struct FileChange {
+  enum class Kind { write, make, make_empty, rename, remove };
+
+  Kind kind;
+  std::string path;
+  std::string target = {};
+  /// What is written.
+  File file = {};
+
+  std::string str() const;
+};
+
+/// Watches all that commands and members do, and fails the world at the first thing that must never happen.
+/// A check that a fault could have outdated in mid-step holds only while there has been none.
+class Invariants {
+ public:
+  explicit Invariants(World& world) : world_(world) {}
+
+  /// The cluster as its last leader with a quorum had it.
+  const State& cluster() const { return cluster_; }
+  /// Whether this is the data of one of its voters.
+  bool is_voters(const std::optional<Wal>& wal) const;
+  /// Whether its log lacks an entry that has been committed.
+  bool is_behind(const Etcd& etcd) const;
+  /// Whether a founder can still tell that the cluster has existed.
+  bool is_remembered() const;
+  std::set<std::size_t> founders;
+
+  // In invariants_data.cpp: histories, writes and the files that hold them.
+  void on_serving(const Etcd& leader);
+  void on_acknowledged(std::size_t write);
+  void on_lost_log(const Etcd& etcd);
+  void on_wipe(const Node& node, bool is_whole);
+  void before_change(Process& process, const FileChange& change);
+
+  // In invariants_commands.cpp: quorum, the lock, and what a command leaves behind.
+  void on_start(const Process& process);
+  void before_call(const Process& process, const Etcd& etcd, const std::string& method, const net::Message& argument);
+  void after_call(const Process& process, const Etcd& etcd, const std::string& method, const net::Message& argument,
+                  const Answer& answer);
+  void before_pull(const Process& process);
+  void on_end(const Process& process);
+  void on_certificates_expired(const Node& node);
+
+ private:
+  /// What one command found, and has done.
+  struct Run {
+    /// An earlier command left a journal; and this one has yet to clear that.
+    bool had_old_work = false;
+    bool has_old_work = false;
+    bool has_touched_manifest = false;
+    bool has_removed_manifest = false;
+    /// The manifest, the data or the members.
+    bool has_changed_member = false;
+    bool was_sealed = false;
+    bool was_well = false;
+    bool is_alone = true;
+    std::optional<Wal> wal;
+    std::uint64_t lease = 0;
+    Duration locked_at = {};
+    Duration listed_at = -2s;
+    bool has_read = false;
+  };
+  /// What is known of one node.
+  struct Host {
+    bool remembers_cluster = false;
+    /// The history that it last served.
+    std::uint64_t served = 0;
+    bool has_lost_data = false;
+    /// A confirmed restore or recovery was cut short after it had stopped the member.
+    bool may_finish_refounding = false;
+    /// The writes that a recovery there must keep.
+    Writes kept;
+    std::time_t renewed_until = 0;
+  };
+
+  void begin(const Etcd& leader);
+  void before_data_leaves(Process& process, const FileChange& change);
+  void before_data_arrives(const Process& process, const std::string& source);
+  void before_manifest_changes(const Process& process, const std::string& text);
+  void check_restart(const Process& process, const Etcd& etcd);
+  void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
+  void check_promote(const Process& process, const Etcd& etcd, Id learner);
+  void check_may_change(const Process& process, const std::string& action);
+  void check_outcome(const Process& process);
+  void check_advice(const Process& process);
+  void check_certificates(const Process& process);
+  /// Whether nothing unforeseen has happened since the command took the lock, or else since it began.
+  bool is_calm(const Process& process);
+  void fail(const Process& process, const std::string& invariant, const std::string& what);
+
+  World& world_;
+  std::map<int, Run> runs_;
+  std::map<std::size_t, Host> hosts_;
+  State cluster_;
+  Id cluster_id_ = 0;
+  std::size_t cluster_index_ = 0;
+  std::uint64_t cluster_term_ = 0;
+  Writes acknowledged_;
+  /// Histories that a restore or recovery has put in place, and those that they have replaced.
+  std::set<std::uint64_t> ordered_;
+  std::set<std::uint64_t> ended_;
+  /// Members that the operator has given up with `reset --local`.
+  std::set<Id> abandoned_;
+};
+
+}  // namespace etcdboot::sim

@@ -1,0 +1,211 @@
+// The invariants of quorum, of the lock, and of what a command leaves behind.
+#include <fmt/core.h>
+
+#include "lib/cluster/lock.hpp"
+#include "lib/pki/certificate.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+std::time_t expiry_on(const Node& node) {
+  return pki::Certificate::parse(node.disk.content(peer_certificate)).value_or(pki::Certificate()).not_after;
+}
+
+bool is_host_well(const Node& node) { return node.is_on && node.kubelet.works() && !node.is_disk_full; }
+
+}  // namespace
+
+void Invariants::fail(const Process& process, const std::string& invariant, const std::string& what) {
+  world_.fail(invariant, fmt::format("`{}` on {}: {}", process.command.verb, process.node.name, what));
+}
+
+bool Invariants::is_calm(const Process& process) {
+  const auto& run = runs_[process.id];
+  return world_.disturbed_at < (run.lease != 0 ? run.locked_at : process.started_at);
+}
+
+void Invariants::on_start(const Process& process) {
+  const auto& node = process.node;
+  const auto& command = process.command;
+  auto& run = runs_[process.id];
+  const auto pod = node.pod();
+  const auto etcd = node.kubelet.etcd();
+  run.has_old_work = run.had_old_work = node.has_journal();
+  run.was_sealed = pod && pod->is_sealed;
+  run.was_well = etcd && etcd->is_ready && world_.raft.is_in_quorum(*etcd) && !node.kubelet.is_busy();
+  run.wal = etcd ? std::optional<Wal>(*etcd) : node.wal();
+  for (auto& [id, other] : runs_) {
+    if (id != process.id) other.is_alone = run.is_alone = false;
+  }
+  if (!run.wal || command.form != Command::Form::confirmed) return;
+  if (command.verb == "reset" && command.is_local()) abandoned_.insert(run.wal->member_id);
+  if (command.verb == "recover") hosts_[node.index].kept = run.wal->committed_state().writes;
+}
+
+void Invariants::check_may_change(const Process& process, const std::string& action) {
+  if (!process.command.may_change()) fail(process, "S17 a dry run changes nothing", "it " + action);
+}
+
+void Invariants::before_pull(const Process& process) { check_may_change(process, "pulls an image"); }
+
+void Invariants::check_lock(const Process& process, const Etcd& etcd, const std::string& action) {
+  const auto& run = runs_[process.id];
+  const auto leader = world_.raft.leader_of(etcd);
+  if (!leader || !leader->state.alarms.empty() || !etcd.pod->restarts || process.command.is_local()) return;
+  if (!is_calm(process) || (run.lease != 0 && leader->state.get(cluster::lock_key).lease == run.lease)) return;
+  fail(process, "S7 one lock",
+       fmt::format("it {} {}", action, run.lease == 0 ? "without the lock" : "after its lease"));
+}
+
+// The member serves, and is about to be stopped.
+void Invariants::check_restart(const Process& process, const Etcd& etcd) {
+  if (process.command.verb == "recover")
+    return fail(process, "S13 no recovery beside a live majority", "it stops a member that has a quorum");
+  if (process.command.refounds()) return;
+  check_lock(process, etcd, "stops a serving member");
+  if (!text::has(process.messages, "restarting " + etcd.pod->name) && !text::has(process.messages, "stopping etcd"))
+    fail(process, "quorum", "it stops a voter without a word");
+  const auto rest = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& other) {
+    return other.get() != &etcd && cluster_.is_voter(other->member_id) && world_.raft.is_in_quorum(*other);
+  });
+  if (cluster_.voters() > 2 && static_cast<std::size_t>(rest) < cluster_.majority())
+    fail(process, "quorum", fmt::format("it stops a voter, which leaves {} of {}", rest, cluster_.voters()));
+}
+
+void Invariants::before_manifest_changes(const Process& process, const std::string& text) {
+  auto& run = runs_[process.id];
+  const auto& node = process.node;
+  if (text == node.disk.content(member_manifest)) return;
+  const bool is_repair = std::exchange(run.has_touched_manifest, true) || run.has_old_work;
+  run.has_changed_member = true;
+  run.has_removed_manifest = run.has_removed_manifest || text.empty();
+  const auto etcd = node.kubelet.etcd();
+  const auto pod = Pod::parse(text);
+  if (pod && !pod->is_sealed && run.was_sealed) fail(process, "S1 founders are sealed", "it unseals the manifest");
+  if (pod && pod->forces_new_cluster) fail(process, "one history", "it gives the member force-new-cluster");
+  if (pod && !is_repair && process.command.verb == "apply" && run.lease != 0 && is_calm(process) && run.wal &&
+      cluster_.removed.contains(run.wal->member_id))
+    fail(process, "S16 decide under the lock", "it restarts a member that has been removed");
+  if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
+  if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
+  if (run.lease == 0) world_.disturb();
+}
+
+void Invariants::check_promote(const Process& process, const Etcd& etcd, Id learner) {
+  if (etcd.state.is_voter(learner) || world_.disturbed_at >= runs_[process.id].listed_at) return;
+  const auto& all = world_.raft.running();
+  const auto* own = first_where(all, [&](const EtcdPointer& each) { return each->member_id == learner; });
+  if (own == nullptr) return fail(process, "S3 promote only a live learner", "the learner does not run");
+  if (std::ranges::none_of(all, [&](const EtcdPointer& each) { return each->stream_to(**own) != nullptr; }))
+    fail(process, "S3 promote only a live learner", "no voter can reach the learner's peer port");
+}
+
+void Invariants::before_call(const Process& process, const Etcd& etcd, const std::string& method,
+                             const net::Message& argument) {
+  if (!is_change(method, argument)) return;
+  auto& run = runs_[process.id];
+  const auto subject = argument.number(1);
+  check_may_change(process, "calls " + method);
+  if (method == "Lease/LeaseRevoke" && subject == run.lease) run.lease = 0;
+  if (method == "Maintenance/Defragment") check_lock(process, etcd, "defragments");
+  if (!method.starts_with("Cluster/")) return;
+  world_.note(process.node, "sends " + method + " to " + etcd.node->name);
+  const bool is_undo = (method == "Cluster/MemberRemove" && !etcd.state.is_voter(subject)) ||
+                       (method == "Cluster/MemberUpdate" && (run.has_old_work || run.has_changed_member));
+  run.has_changed_member = true;
+  if (!is_undo) check_lock(process, etcd, "calls " + method);
+  if (run.lease == 0 && method == "Cluster/MemberUpdate") world_.disturb();
+  if (method == "Cluster/MemberPromote") check_promote(process, etcd, subject);
+  if (method == "Cluster/MemberRemove" && !run.has_read)
+    fail(process, "S5 remove only after a read", "no linearizable read has succeeded since its last try");
+}
+
+void Invariants::after_call(const Process& process, const Etcd& etcd, const std::string& method,
+                            const net::Message& argument, const Answer& answer) {
+  auto& run = runs_[process.id];
+  const bool is_linearizable =
+      (method == "KV/Range" && argument.number(7) == 0) || (method == "Cluster/MemberList" && argument.number(1) != 0);
+  if (is_linearizable && answer.is_success()) run.has_read = true;
+  if (method == "Cluster/MemberRemove") run.has_read = false;
+  if (method == "Cluster/MemberList" && answer.is_success()) run.listed_at = world_.now();
+  if (method == "KV/Txn") {
+    const auto lease = argument.message(2).message(2).number(3);
+    if (lease != 0 && lease == etcd.state.get(cluster::lock_key).lease) {
+      run.lease = lease;
+      run.locked_at = world_.now();
+    }
+  }
+  const bool changes_voters = method == "Cluster/MemberRemove" || method == "Cluster/MemberPromote";
+  if (!changes_voters || !answer.is_success() || !is_calm(process)) return;
+  const auto alive = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& each) {
+    return each->cluster_id == cluster_id_ && cluster_.is_voter(each->member_id);
+  });
+  if (static_cast<std::size_t>(alive) < cluster_.majority())
+    fail(process, "quorum", fmt::format("{} leaves {} of {} voters", method, alive, cluster_.voters()));
+}
+
+void Invariants::on_certificates_expired(const Node& node) { hosts_[node.index].renewed_until = 0; }
+
+void Invariants::check_certificates(const Process& process) {
+  auto& renewed_until = hosts_[process.node.index].renewed_until;
+  const auto expiry = expiry_on(process.node);
+  if (expiry == 0 || process.command.has("--invite")) renewed_until = 0;
+  if (expiry < renewed_until) fail(process, "S14 a renewal stays", "it has put back an older certificate");
+  if (process.command.verb == "certs renew" && process.command.may_change() && process.has_succeeded())
+    renewed_until = expiry;
+}
+
+// What `status` says must be true, or else say that it cannot tell.
+void Invariants::check_advice(const Process& process) {
+  const auto& run = runs_[process.id];
+  const auto leader = world_.raft.serving_leader();
+  if (run.was_well && leader && text::has(process.output, "`etcdboot recover`"))
+    fail(process, "S13 advice needs a firm answer", "it names `recover` beside its member's quorum");
+  if (is_voters(run.wal) && text::has(process.output, "has been removed"))
+    fail(process, "S13 advice needs a firm answer", "it calls a voter removed");
+}
+
+void Invariants::check_outcome(const Process& process) {
+  const auto& run = runs_[process.id];
+  const auto& command = process.command;
+  const auto& node = process.node;
+  const auto pod = node.pod();
+  const bool is_undisturbed = world_.disturbed_at < process.started_at && run.is_alone && !process.is_interrupted;
+  if (command.verb == "status" && is_undisturbed) check_advice(process);
+  if (!command.may_change()) return;
+  if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id))
+    fail(process, "S19 a stopped member is set to start", "it has left a voter without a manifest");
+  if (command.verb == "reset" && command.is_local() && command.form == Command::Form::confirmed && is_undisturbed &&
+      is_host_well(node) && !process.has_succeeded())
+    fail(process, "S15 the way out is never blocked", "it has failed on a sound host");
+  if (!process.has_succeeded()) return;
+  const bool makes_member =
+      command.refounds() || command.verb == "init" || (command.verb == "join" && run.has_changed_member);
+  if (makes_member && run.is_alone && !(pod && pod->is_sealed))
+    fail(process, "S1 founders are sealed", "it has succeeded, and left no sealed manifest");
+  if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))
+    fail(process, "S5 reset leaves the cluster", "it has succeeded, and the member is still listed");
+  if (command.verb == "apply" && is_undisturbed && !node.kubelet.etcd() && !command.is_local() &&
+      !text::has(process.messages, "warning"))
+    fail(process, "S13 success needs a firm answer", "it has succeeded without a word, and its member is down");
+}
+
+void Invariants::on_end(const Process& process) {
+  const auto& run = runs_[process.id];
+  const auto& command = process.command;
+  const auto& node = process.node;
+  auto& host = hosts_[node.index];
+  if (!process.is_killed) check_outcome(process);
+  check_certificates(process);
+  if (run.has_changed_member && !run.had_old_work) {
+    if (process.has_asked) fail(process, "S15 a refused command changes nothing", "it was not confirmed");
+    if (command.verb == "init" && run.was_sealed) fail(process, "S2 init may run at every boot", "it changed a member");
+  }
+  const bool has_begun =
+      command.refounds() && command.may_change() && !process.has_asked && (run.has_changed_member || !node.pod());
+  host.may_finish_refounding = node.has_journal() && (host.may_finish_refounding || has_begun);
+  runs_.erase(process.id);
+}
+
+}  // namespace etcdboot::sim

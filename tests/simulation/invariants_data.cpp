@@ -1,0 +1,158 @@
+// The invariants of histories, writes and the files that hold them.
+#include <fmt/core.h>
+
+#include "lib/text/path.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+bool is_member_dir(const std::string& folder) {
+  return folder.ends_with("/member") && contains(data_dirs, path::parent(folder));
+}
+
+bool holds_open_database(const Inode& inode) {
+  const auto is_open = [](const auto& entry) {
+    return (entry.first == "db" && entry.second->holder != 0) || holds_open_database(*entry.second);
+  };
+  return std::ranges::any_of(inode.names, is_open);
+}
+
+bool is_order(const Process& process) {
+  const auto& command = process.command;
+  // A restore asks only where a member runs.
+  return command.refounds() && (command.form == Command::Form::confirmed ||
+                                (command.verb == "snapshot restore" && command.may_change() && !process.has_asked));
+}
+
+}  // namespace
+
+std::string FileChange::str() const {
+  static const std::array<std::string, 5> verbs{"writes ", "makes ", "makes ", "renames ", "removes "};
+  return verbs.at(static_cast<std::size_t>(kind)) + path + (target.empty() ? "" : " to " + target);
+}
+
+bool Invariants::is_voters(const std::optional<Wal>& wal) const {
+  return wal && wal->cluster_id == cluster_id_ && cluster_.is_voter(wal->member_id) && !wal->log.empty();
+}
+
+bool Invariants::is_behind(const Etcd& etcd) const {
+  return cluster_index_ > 0 &&
+         (etcd.log.size() < cluster_index_ || etcd.log[cluster_index_ - 1]->term != cluster_term_);
+}
+
+bool Invariants::is_remembered() const {
+  return std::ranges::any_of(
+      hosts_, [&](const auto& host) { return founders.contains(host.first) && host.second.remembers_cluster; });
+}
+
+void Invariants::begin(const Etcd& leader) {
+  const auto history = leader.state.history;
+  const auto& name = leader.node->name;
+  if (ended_.contains(history)) {
+    world_.fail(leader.cluster_id == cluster_id_ ? "one history" : "no write is lost",
+                name + " serves a history that a restore or recovery has replaced");
+  } else if (cluster_.history != 0 && !ordered_.contains(history)) {
+    if (is_remembered()) world_.fail("one history", name + " has founded the cluster a second time");
+    world_.fail("", "a second founding, by founders that had all lost their disks");
+  }
+  if (cluster_.history != 0) ended_.insert(cluster_.history);
+  acknowledged_ = leader.state.writes;
+  cluster_id_ = leader.cluster_id;
+  cluster_index_ = 0;
+}
+
+void Invariants::on_serving(const Etcd& leader) {
+  if (!leader.pod->restarts) return;
+  if (leader.state.history != cluster_.history) begin(leader);
+  if (const auto lost = acknowledged_ & ~leader.state.writes; lost.any())
+    world_.fail("no write is lost",
+                fmt::format("{} serves without {} acknowledged writes", leader.node->name, lost.count()));
+  if (leader.committed == cluster_index_) return;
+  const bool is_one_write = leader.committed == cluster_index_ + 1 && leader.log.back()->kind == Entry::Kind::write;
+  cluster_index_ = leader.committed;
+  cluster_term_ = leader.log[cluster_index_ - 1]->term;
+  if (!is_one_write) cluster_ = leader.state;
+  for (const auto& etcd : world_.raft.running()) {
+    if (etcd->leader != leader.process || !etcd->is_ready) continue;
+    hosts_[etcd->node->index].remembers_cluster = true;
+    hosts_[etcd->node->index].served = cluster_.history;
+  }
+}
+
+void Invariants::on_acknowledged(std::size_t write) {
+  acknowledged_.set(write);
+  ++world_.counts["client writes acknowledged"];
+}
+
+void Invariants::on_lost_log(const Etcd& etcd) {
+  if (hosts_[etcd.node->index].has_lost_data || abandoned_.contains(etcd.member_id)) return;
+  world_.fail("S14 no start on older data", etcd.node->name + " was started with less than it had acknowledged");
+}
+
+void Invariants::on_wipe(const Node& node, bool is_whole) {
+  auto& host = hosts_[node.index];
+  if (is_whole) host = {};
+  host.has_lost_data = true;
+}
+
+void Invariants::before_data_leaves(Process& process, const FileChange& change) {
+  auto& run = runs_[process.id];
+  auto& host = hosts_[process.node.index];
+  const auto& node = process.node;
+  const auto wal = node.wal_in(change.path);
+  run.has_changed_member = true;
+  host.remembers_cluster = false;
+  if (const auto pod = node.pod(); pod && pod->data_dir == path::parent(change.path))
+    fail(process, "S6 data moves only while etcd cannot run", change.str() + " with the manifest in place");
+  if (change.kind == FileChange::Kind::remove && wal && !wal->log.empty() && !process.command.has("--purge"))
+    fail(process, "S6 data is set aside, never deleted", change.str());
+  const bool is_given_up =
+      is_order(process) || host.may_finish_refounding || (wal && abandoned_.contains(wal->member_id));
+  if (is_voters(wal) && !is_given_up) fail(process, "S4, S5 a voter keeps its data", change.str());
+}
+
+void Invariants::before_data_arrives(const Process& process, const std::string& source) {
+  const auto wal = process.node.wal_in(source);
+  const auto state = wal ? wal->committed_state() : State();
+  const auto& host = hosts_[process.node.index];
+  runs_[process.id].has_changed_member = true;
+  if (state.history == 0 || state.history == cluster_.history) return;
+  const bool is_staged = !text::has(source, "aside");
+  if (!is_staged) {
+    // A node that missed a recovery elsewhere holds an ended history, and may have it back.
+    if (ended_.contains(state.history) && host.served == cluster_.history)
+      fail(process, "S14 no way back behind a write", "it puts back data that later data has served in place of");
+    return;
+  }
+  if (!is_order(process) && !host.may_finish_refounding)
+    fail(process, "S15 no work on an old consent", "it installs the data of a restore or recovery that was cut short");
+  ordered_.insert(state.history);
+  if (wal->cluster_id != cluster_id_) return;
+  if ((host.kept & ~state.writes).any())
+    fail(process, "no write is lost", "it recovers from an older copy of the data");
+  const auto alive = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& etcd) {
+    return etcd->node != &process.node && etcd->state.history == cluster_.history &&
+           cluster_.is_voter(etcd->member_id) && etcd->started_at < process.started_at;
+  });
+  if (static_cast<std::size_t>(alive) >= cluster_.majority())
+    fail(process, "S13 no recovery beside a live majority", fmt::format("{} other voters run", alive));
+}
+
+void Invariants::before_change(Process& process, const FileChange& change) {
+  using Kind = FileChange::Kind;
+  if (process.command.form == Command::Form::rooted && change.path.starts_with(copy_root)) return;
+  check_may_change(process, change.str());
+  auto& run = runs_[process.id];
+  const auto& disk = process.node.disk;
+  const bool goes = change.kind == Kind::rename || change.kind == Kind::remove;
+  if (const auto file = disk.find(change.path); goes && file && holds_open_database(*file))
+    fail(process, "S6 data moves only while etcd cannot run", change.str() + " under a running etcd");
+  if (goes && is_member_dir(change.path)) before_data_leaves(process, change);
+  if (is_member_dir(change.target)) before_data_arrives(process, change.path);
+  if (change.path == member_manifest) before_manifest_changes(process, change.file ? change.file->content : "");
+  if (change.target == member_manifest) before_manifest_changes(process, disk.content(change.path));
+  if (goes && change.path == journal_file) run.has_old_work = run.has_touched_manifest = false;
+}
+
+}  // namespace etcdboot::sim

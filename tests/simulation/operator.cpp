@@ -1,0 +1,153 @@
+#include "tests/simulation/operator.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/issue.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+constexpr const char* config_file = "/root/cluster.yaml";
+constexpr const char* invite_file = "/root/node.invite";
+constexpr const char* ca_certificate = "/etc/kubernetes/pki/etcd/ca.crt";
+constexpr const char* ca_key = "/etc/kubernetes/pki/etcd/ca.key";
+
+std::string cluster_config(const std::string& tag) {
+  return "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: ECDSA-P256\n"
+         "etcd:\n  local:\n    imageTag: " +
+         tag + "\n";
+}
+
+bool can_find(const Node& node, const Etcd& other) {
+  const auto& host = other.pod->peer_urls.front().host;
+  const auto lists = [&](const std::string& file) {
+    const auto& bytes = node.disk.content(file);
+    return text::has(bytes, "//" + host + ":2380") || text::has(bytes, "//" + other.node->name + ".");
+  };
+  const auto blocked = node.blocked.at(other.node->index);
+  const bool has_open_port = (blocked & peer_port) == 0 || (blocked == peer_port && other.is_ready);
+  return has_open_port && contains(other.node->addresses, host) && lists(node.data_dir() + "/member/snap/db");
+}
+
+}  // namespace
+
+Operator::Operator(World& world, Founding founding) : world_(world), founding_(std::move(founding)) {
+  for (std::size_t i = 0; i < founding_.founders; ++i) {
+    world.invariants.founders.insert(i);
+    if (founding_.method == Founding::Method::srv)
+      world.srv_records.push_back({"https", world.nodes.at(i).name + "." + domain, 2380});
+  }
+  authority.key = pki::make_key("ECDSA-P256");
+  authority.certificate = pki::make_authority(authority.key, world.date(), 24h * 3650);
+}
+
+std::vector<Node*> Operator::serving_nodes() {
+  std::vector<Node*> found;
+  for (auto& node : world_.nodes) {
+    const auto etcd = node.kubelet.etcd();
+    if (etcd && etcd->is_ready && etcd->state.is_voter(etcd->member_id) && world_.raft.is_in_quorum(*etcd))
+      found.push_back(&node);
+  }
+  return found;
+}
+
+std::string Operator::config() const {
+  auto yaml = cluster_config(founding_.image_tag);
+  if (founding_.method == Founding::Method::alone) return yaml;
+  if (founding_.method == Founding::Method::srv)
+    return yaml + fmt::format("    extraArgs:\n    - {{name: discovery-srv, value: {}}}\n", domain);
+  Strings peers;
+  for (std::size_t i = 0; i < founding_.founders; ++i)
+    peers.push_back(fmt::format("{}=https://{}:2380", world_.nodes[i].name, world_.nodes[i].own_addresses.front()));
+  return yaml + fmt::format("    extraArgs:\n    - {{name: initial-cluster, value: \"{}\"}}\n", text::join(peers, ","));
+}
+
+void Operator::put_authority(Node& node) const {
+  node.disk.write(ca_certificate, authority.certificate);
+  node.disk.write(ca_key, authority.key);
+}
+
+bool Operator::put_invite(Node& node) {
+  const auto serving = serving_nodes();
+  if (serving.empty()) return false;
+  auto& host = *world_.random.pick(serving);
+  put_authority(host);
+  Command invite{"invite", {node.name, node.addresses.front()}};
+  for (const auto& address : node.own_addresses) add_once(invite.arguments, address);
+  if (founding_.method == Founding::Method::srv) invite.arguments.push_back(node.name + "." + domain);
+  append(invite.arguments, {"--file", invite_file});
+  if (!world_.run(host, invite)->has_succeeded()) return false;
+  node.disk.write(invite_file, std::string(host.disk.content(invite_file)));
+  return true;
+}
+
+std::optional<Command> Operator::init(Node& node) {
+  const auto& invariants = world_.invariants;
+  // Founders that are all wiped, state and all, cannot be told from new ones.
+  if (node.index >= founding_.founders || (invariants.cluster().history != 0 && !invariants.is_remembered()))
+    return std::nullopt;
+  put_authority(node);
+  node.disk.write(config_file, config());
+  return Command{"init", {"--config", config_file}};
+}
+
+std::optional<Command> Operator::join(Node& node, bool replaces) {
+  Command command{"join", {"--control-plane"}};
+  if (replaces) command.arguments.emplace_back("--replace");
+  if (world_.random.percent(40) && put_invite(node)) {
+    append(command.arguments, {"--invite", invite_file});
+    return command;
+  }
+  auto hosts = serving_nodes();
+  std::erase(hosts, &node);
+  const auto& host = hosts.empty() ? world_.nodes.front() : *world_.random.pick(hosts);
+  const auto pod = host.pod();
+  put_authority(node);
+  command.arguments.push_back(pod ? pod->client_urls.front().host : host.addresses.front());
+  return command;
+}
+
+std::optional<Command> Operator::with_certificates(Node& node, Command command) {
+  if (node.disk.has(ca_key)) return command;
+  if (world_.random.percent(70) && put_invite(node)) {
+    append(command.arguments, {"--invite", invite_file});
+  } else {
+    put_authority(node);
+  }
+  return command;
+}
+
+std::optional<Command> Operator::restore(Node& node) {
+  if (snapshot.empty()) return std::nullopt;
+  put_authority(node);
+  node.disk.write(snapshot_file, snapshot);
+  Command command{"snapshot restore", {snapshot_file}};
+  if (!text::has(snapshot, "ECDSA")) {
+    node.disk.write(config_file, cluster_config(founding_.image_tag));
+    append(command.arguments, {"--config", config_file});
+  }
+  return command;
+}
+
+Command Operator::upload_image(Node& node, const std::string& tag) {
+  node.disk.write("/root/image.yaml", cluster_config(tag));
+  return {"config upload", {"--config", "/root/image.yaml"}};
+}
+
+void Operator::destroy_unreachable(const std::vector<Node*>& nodes) {
+  for (auto& other : world_.nodes) {
+    const auto etcd = other.kubelet.etcd();
+    const auto is_found_by = [&](const Node* node) { return node == &other || (etcd && can_find(*node, *etcd)); };
+    const bool is_steady = etcd && !etcd->log.empty() && !other.kubelet.is_busy() && !other.has_journal();
+    if (contains(nodes, &other) || (is_steady && std::ranges::all_of(nodes, is_found_by))) continue;
+    if (!other.pod() && !other.wal() && !other.has_journal()) continue;
+    world_.note(other, "is destroyed, and comes back bare");
+    world_.wipe(other);
+  }
+}
+
+void Operator::collect_from(const Node& node) {
+  if (const auto& saved = node.disk.content(snapshot_file); !saved.empty()) snapshot = saved;
+}
+
+}  // namespace etcdboot::sim

@@ -1,0 +1,225 @@
+// The end of each story: an operator who does what etcdboot's messages say.
+#include <fmt/core.h>
+
+#include <set>
+
+#include "lib/doc/json.hpp"
+#include "tests/simulation/faults.hpp"
+#include "tests/simulation/scenario.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+using Choice = std::optional<Command>;
+
+/// One command that a message names, and the node that printed it.
+struct Advice {
+  Node* node;
+  std::string line;
+};
+
+void collect_text(const doc::Value& value, std::string& text) {
+  text += value.str() + "\n";
+  for (const auto& item : value.items()) collect_text(item, text);
+  for (const auto& entry : value.entries()) collect_text(entry.value, text);
+}
+
+/// The commands in backticks, less the program's name.
+Strings advice_of(const Process& process) {
+  const auto json = doc::parse_json(process.output).value_or(doc::Value());
+  std::string all;
+  for (const auto* key : {"errors", "problems", "warnings"}) collect_text(json[key], all);
+  Strings lines;
+  const auto pieces = text::split(all, '`');
+  for (std::size_t i = 1; i < pieces.size(); i += 2) {
+    if (pieces[i].starts_with("etcdboot ")) add_once(lines, pieces[i].substr(9));
+  }
+  const auto& command = process.command;
+  for (const auto* flag : {"--replace", "--local"}) {
+    if (text::has(all, std::string("pass ") + flag)) add_once(lines, command.verb + " " + flag);
+  }
+  if (text::has(all, "command again") || text::has(all, "it again"))
+    add_once(lines, command.verb + " " + text::join(command.arguments, " "));
+  return lines;
+}
+
+bool has_expired(const World& world, const Node& node) {
+  const auto certificate = pki::Certificate::parse(node.disk.content(peer_certificate));
+  return certificate && certificate->not_after < world.date();
+}
+
+class Repair {
+ public:
+  Repair(World& world, Operator& person) : world_(world), person_(person), cluster_(world.invariants.cluster()) {}
+
+  void run() {
+    constexpr int most_rounds = 12;
+    for (int round = 0; round < most_rounds && !world_.verdict; ++round) {
+      wait_for_rest();
+      if (is_lost()) return world_.fail("", "no data and no snapshot left");
+      tried_.clear();
+      if (trouble().empty() && world_.run(*person_.serving_nodes().front(), {"status"})->has_succeeded()) return;
+      consult();
+    }
+    world_.fail("the advice leads to a healthy cluster", trouble().empty() ? "`status` fails" : trouble());
+  }
+
+ private:
+  // No command clears CORRUPT or another host's lock, so the operator does that with etcdctl.
+  void wait_for_rest() {
+    const auto is_at_rest = [&] {
+      return std::ranges::none_of(world_.nodes, [](const Node& node) { return node.kubelet.is_busy(); });
+    };
+    world_.scheduler.run_until(1min, is_at_rest);
+    world_.scheduler.run_for(3s);
+    if (!trouble().empty()) world_.scheduler.run_for(45s);
+    const auto leader = world_.raft.serving_leader();
+    if (!leader) return;
+    if (leader->state.leases.contains(foreign_lease))
+      world_.raft.propose(*leader, {Entry::Kind::revoke, foreign_lease});
+    for (const auto& [member, type] : std::set(leader->state.alarms)) {
+      if (type == corrupt_alarm) world_.raft.propose(*leader, {Entry::Kind::disarm, member, type});
+    }
+  }
+
+  bool has_sound_data(const Node& node) const {
+    const auto wal = node.wal();
+    if (!wal || !is_database(node.disk.content(node.data_dir() + "/member/snap/db"))) return false;
+    if (cluster_.history == 0) return !wal->log.empty();
+    return world_.invariants.is_voters(wal) && wal->committed_state().is_voter(wal->member_id);
+  }
+
+  std::size_t sound_voters() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(world_.nodes, [&](const Node& node) { return has_sound_data(node); }));
+  }
+
+  bool is_lost() const {
+    return sound_voters() == 0 && person_.snapshot.empty() && std::ranges::none_of(world_.nodes, &Node::has_journal);
+  }
+
+  std::string trouble_on(const Node& node) const {
+    const auto etcd = node.kubelet.etcd();
+    if (node.has_journal()) return "has unfinished work";
+    if (!node.pod()) return has_sound_data(node) ? "has a voter's data and no manifest" : "";
+    if (!etcd || !etcd->is_ready || !world_.raft.is_in_quorum(*etcd)) return "has a manifest, and does not serve";
+    if (!cluster_.is_voter(etcd->member_id)) return "is no voter";
+    if (has_expired(world_, node)) return "has expired certificates";
+    return etcd->pod->is_sealed || cluster_.members.size() == 1 ? "" : "is not sealed";
+  }
+
+  std::string trouble() const {
+    for (const auto& node : world_.nodes) {
+      if (const auto what = trouble_on(node); !what.empty()) return node.name + " " + what;
+    }
+    if (!world_.raft.serving_leader()) return "there is no quorum";
+    if (person_.serving_nodes().size() < cluster_.members.size()) return "a member does not serve";
+    return cluster_.alarms.empty() ? "" : "an alarm is raised";
+  }
+
+  // `status` on each node that is not well, and on one that is.
+  void consult() {
+    std::vector<Node*> nodes;
+    for (auto& node : world_.nodes) {
+      if (!trouble_on(node).empty()) nodes.push_back(&node);
+    }
+    if (const auto serving = person_.serving_nodes(); !serving.empty()) add_once(nodes, world_.random.pick(serving));
+    // With no member left there is no one to ask, and the manual says to restore.
+    if (nodes.empty()) follow({&world_.nodes.front(), "snapshot restore"}, 0);
+    for (auto* node : nodes) {
+      if (!world_.verdict && !trouble().empty()) follow({node, "status"}, 0);
+    }
+    if (trouble().empty() && !nodes.empty()) follow({nodes.back(), "status"}, 0);
+  }
+
+  /// Whether a command has succeeded.
+  bool follow(const Advice& advice, int depth) {
+    auto* node = advice.node;
+    const auto command = world_.verdict || depth > 4 ? Choice() : interpret(advice.line, node);
+    if (!command) return false;
+    const auto identity = fmt::format("{} {} {} {}", node->name, command->verb, command->is_local(),
+                                      command->verb == "member remove" ? advice.line
+                                      : command->has("--replace")      ? "r"
+                                                                       : "");
+    if (!tried_.insert(identity).second) return false;
+    if (command->refounds()) person_.destroy_unreachable({node});
+    const auto process = world_.run(*node, *command);
+    if (process->has_succeeded() && command->verb != "status") return true;
+    return std::ranges::any_of(advice_of(*process), [&](const std::string& line) {
+      return follow({node, line}, depth + 1);
+    });
+  }
+
+  // The operator knows which of their own flags were bad, and where the data and the address are.
+  Choice mended_apply(Node& node, bool is_local) {
+    Command command{"apply", is_local ? Strings{"--local"} : Strings()};
+    const auto pod = node.pod();
+    if (!has_sound_data(node) && !node.has_journal()) return std::nullopt;
+    if (pod && pod->crashes) append(command.arguments, {"--etcd-arg", std::string(crashing_flag) + "=5"});
+    if (pod && pod->is_mute) append(command.arguments, {"--etcd-arg", std::string(muting_flag) + "=1572864"});
+    if (pod && !pod->unknown_flag.empty()) append(command.arguments, {"--forget", pod->unknown_flag});
+    if (const std::string moved(data_dirs.back()); node.disk.has(moved + "/member"))
+      append(command.arguments, {"--etcd-arg", "data-dir=" + moved});
+    return person_.with_certificates(node, command);
+  }
+
+  Node* first_node(const std::function<bool(const Node&)>& test, Node* preferred) {
+    return test(*preferred) ? preferred : first_where(world_.nodes, test);
+  }
+
+  Choice remove_if_dead(const std::string& name_or_id, Node*& node) {
+    const auto serving = person_.serving_nodes();
+    const auto* member = first_where(cluster_.members, [&](const Member& each) {
+      return each.name == name_or_id || fmt::format("{:x}", each.id) == name_or_id;
+    });
+    const auto is_dead = [&](const Member& each) {
+      return std::ranges::none_of(world_.nodes, [&](const Node& host) {
+        return has_sound_data(host) && host.wal().value_or(Wal()).member_id == each.id;
+      });
+    };
+    if (member == nullptr) member = first_where(cluster_.members, is_dead);
+    if (serving.empty() || member == nullptr || !is_dead(*member)) return std::nullopt;
+    node = serving.front();
+    return Command{"member remove", {fmt::format("{:x}", member->id)}};
+  }
+
+  /// The command that a line of advice means, and its node. Advice that destroys comes with a condition, such as that
+  /// a member is lost for good, and is taken only if that holds.
+  Choice interpret(const std::string& line, Node*& node) {
+    const auto words = text::words(line);
+    const auto& verb = words.at(0);
+    const bool is_unfinished = node->has_journal();
+    const bool has_quorum = world_.raft.serving_leader() != nullptr;
+    const bool is_majority_lost = !has_quorum && sound_voters() < cluster_.majority();
+    if (verb == "status" || verb == "defrag") return Command{verb};
+    if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
+    if (verb == "init") return person_.init(*node);
+    if (verb == "join" && (is_unfinished || (has_quorum && !has_sound_data(*node))))
+      return person_.join(*node, contains(words, "--replace"));
+    if (line.starts_with("member remove")) return remove_if_dead(words.back(), node);
+    if (verb == "reset" &&
+        (!has_sound_data(*node) || (is_unfinished && !contains(words, "--local")) || cluster_.history == 0))
+      return Command{"reset", contains(words, "--local") ? Strings{"--local"} : Strings()};
+    if (verb == "certs") {
+      node = first_node([&](const Node& each) { return has_expired(world_, each); }, node);
+      return node == nullptr ? Choice() : person_.with_certificates(*node, {"certs renew"});
+    }
+    if (verb == "recover" && is_majority_lost && sound_voters() > 0)
+      node = first_node([&](const Node& each) { return has_sound_data(each); }, node);
+    if (verb == "recover" && (is_majority_lost || is_unfinished)) return Command{"recover"};
+    if (line.starts_with("snapshot restore") && ((!has_quorum && sound_voters() == 0) || is_unfinished))
+      return person_.restore(*node);
+    return std::nullopt;
+  }
+
+  World& world_;
+  Operator& person_;
+  const State& cluster_;
+  std::set<std::string> tried_;
+};
+
+}  // namespace
+
+void repair(World& world, Operator& person) { Repair(world, person).run(); }
+
+}  // namespace etcdboot::sim

@@ -1,0 +1,319 @@
+#include "tests/simulation/scenario.hpp"
+
+#include <fmt/core.h>
+
+#include "tests/simulation/faults.hpp"
+
+namespace etcdboot::sim {
+namespace {
+
+using Form = Command::Form;
+using Choice = std::optional<Command>;
+
+/// The disks of a cluster that the real commands have made, for many seeds to start from.
+struct Beginning {
+  std::vector<FileSystem> disks;
+  pki::Pair authority;
+  std::string snapshot;
+  Outcome outcome;
+};
+
+Beginning make_beginning(const Founding& founding, std::size_t members) {
+  Counts ignored;
+  World world(members, members, ignored);
+  Operator person(world, founding);
+  std::vector<ProcessPointer> runs;
+  for (auto& node : world.nodes) {
+    if (const auto init = person.init(node)) runs.push_back(world.start(node, *init));
+  }
+  world.await_commands();
+  for (auto& node : world.nodes) {
+    if (const auto join = node.pod() ? Choice() : person.join(node, false)) runs.push_back(world.run(node, *join));
+  }
+  runs.push_back(world.run(world.nodes.front(), {"snapshot save", {snapshot_file}}));
+  person.collect_from(world.nodes.front());
+  if (!std::ranges::all_of(runs, &Process::has_succeeded)) world.fail("a quiet founding succeeds", "a command failed");
+  Beginning beginning{{}, person.authority, person.snapshot, {world.verdict, world.trace}};
+  for (auto& node : world.nodes) {
+    node.disk.erase("/var/log/pods");
+    beginning.disks.push_back(node.disk.copy());
+  }
+  return beginning;
+}
+
+const Beginning& beginning_of(const Founding& founding, std::size_t members) {
+  static std::map<std::pair<Founding, std::size_t>, Beginning> known;
+  const std::pair key{founding, members};
+  if (!known.contains(key)) known.emplace(key, make_beginning(founding, members));
+  return known.at(key);
+}
+
+/// Picks what happens next.
+class Story {
+ public:
+  Story(World& world, Operator& person) : world_(world), random_(world.random), person_(person), faults_(world) {}
+
+  void found() {
+    for (auto& node : world_.nodes) {
+      const auto init = random_.percent(92) ? person_.init(node) : Choice();
+      if (!init) continue;
+      if (random_.percent(15)) faults_.strike(node);
+      launch(node, *init, 35);
+      world_.scheduler.run_for(random_.between(0s, 4s));
+    }
+    finish_step();
+  }
+
+  void step() {
+    if (cut_short_ && random_.percent(85)) return follow_up();
+    auto& node = any_node();
+    const auto kind = random_.below(100);
+    if (kind < 7 && node.kubelet.etcd()) return lose_quorum(node);
+    if (kind < (person_.founding().founders > 1 ? 15 : 8)) return wipe_founders();
+    if (random_.percent(45)) faults_.strike(node);
+    if (random_.percent(12)) faults_.strike(node);
+    if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
+    act(node, choose(node));
+  }
+
+  void end_faults() { faults_.end_all(); }
+
+ private:
+  struct Action {
+    std::size_t weight;
+    Choice (Story::*choose)(Node&);
+  };
+
+  Node& any_node() { return world_.nodes[random_.below(world_.nodes.size())]; }
+
+  Choice init(Node& node) { return person_.init(node); }
+  Choice join(Node& node) { return person_.join(node, false); }
+  Choice replace(Node& node) { return person_.join(node, true); }
+  Choice restore(Node& node) { return person_.restore(node); }
+  Choice renew(Node& node) { return person_.with_certificates(node, {"certs renew"}); }
+  Choice recover(Node& /*node*/) { return Command{"recover"}; }
+  Choice status(Node& /*node*/) { return Command{"status"}; }
+  Choice save(Node& /*node*/) { return Command{"snapshot save", {snapshot_file}}; }
+  Choice defrag(Node& /*node*/) { return Command{"defrag", random_.percent(30) ? Strings{"--compact"} : Strings()}; }
+
+  Choice apply(Node& /*node*/) {
+    const auto good = fmt::format("snapshot-count={}", 1000 * (1 + random_.below(3)));
+    const auto flag = random_.percent(60) ? good
+                                          : random_.pick<std::string>({fmt::format("{}={}", crashing_flag, bad_value),
+                                                                       fmt::format("{}={}", muting_flag, bad_value),
+                                                                       "no-such-flag=1", "data-dir=/mnt/etcd", ""});
+    Command command{"apply", flag.empty() ? Strings() : Strings{"--etcd-arg", flag}};
+    if (flag.starts_with("no-such")) append(command.arguments, {"--ignore-preflight-errors", "UnknownFlag"});
+    if (random_.percent(15)) command.arguments.emplace_back("--local");
+    return command;
+  }
+
+  // The old address stays, or is gone already.
+  Choice move_address(Node& node) {
+    if (!world_.srv_records.empty()) return std::nullopt;
+    const auto pod = node.pod();
+    const auto address = node.own_addresses.at(pod && pod->peer_urls.front().host == node.own_addresses[0] ? 1 : 0);
+    add_once(node.addresses, address);
+    auto command = person_.with_certificates(node, {"apply", {"--advertise-address", address}});
+    if (random_.percent(30)) {
+      world_.note(node, "keeps only the address " + address);
+      node.addresses = {address};
+      world_.disturb();
+      world_.raft.reconnect();
+    }
+    return command;
+  }
+
+  // By hand, as the manual says.
+  Choice move_data(Node& node) {
+    const auto pod = node.pod();
+    if (!pod || node.has_journal() || !node.kubelet.works() || pod->data_dir != data_dirs.front()) return std::nullopt;
+    const std::string target(data_dirs.back());
+    if (!node.wal() || node.disk.has(target + "/member")) return std::nullopt;
+    world_.note(node, "its manifest is taken away, and its data moved to " + target);
+    node.disk.erase(member_manifest);
+    node.kubelet.notice();
+    world_.scheduler.run_until(1min, [&] { return !node.kubelet.is_busy(); });
+    node.disk.make_folders(target);
+    node.disk.rename(pod->data_dir + "/member", target + "/member");
+    node.disk.sync(target);
+    world_.disturb();
+    return Command{"apply", {"--etcd-arg", "data-dir=" + target}};
+  }
+
+  Choice change_image(Node& node) {
+    const auto tag = random_.pick<std::string>({"3.5.32-0", "3.6.5-0", "3.6.5-0", missing_tag});
+    auto upload = person_.upload_image(node, tag);
+    if (tag != missing_tag) {
+      world_.run(node, upload);
+      return apply(node);
+    }
+    return Command{"apply", upload.arguments};
+  }
+
+  Choice upload(Node& /*node*/) {
+    return Command{"config upload", {"--etcd-arg", fmt::format("max-snapshots={}", 2 + random_.below(3))}};
+  }
+
+  Choice reset(Node& /*node*/) {
+    Command command{"reset"};
+    if (random_.percent(30)) command.arguments.emplace_back("--local");
+    if (random_.percent(20)) command.arguments.emplace_back(random_.pick({"--keep-ca", "--purge"}));
+    return command;
+  }
+
+  Choice remove(Node& /*node*/) {
+    const auto& members = world_.invariants.cluster().members;
+    if (members.empty()) return std::nullopt;
+    return Command{"member remove", {fmt::format("{:x}", random_.pick(members).id)}};
+  }
+
+  Choice choose(Node& node) {
+    static const std::vector<Action> on_member{
+        {26, &Story::apply}, {7, &Story::move_address}, {2, &Story::move_data}, {6, &Story::change_image},
+        {12, &Story::reset}, {8, &Story::remove},       {4, &Story::defrag},    {5, &Story::renew},
+        {3, &Story::upload}, {2, &Story::save},         {8, &Story::restore},   {7, &Story::recover},
+        {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace}};
+    static const std::vector<Action> on_bare_host{{60, &Story::join},   {18, &Story::replace}, {12, &Story::init},
+                                                  {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply}};
+    if (!node.is_on) world_.power_on(node);
+    const auto& actions = node.pod() || node.has_journal() ? on_member : on_bare_host;
+    auto command = (this->*random_.weighted(actions).choose)(node);
+    if (command && command->verb != "status" && command->verb != "snapshot save") choose_form(node, *command);
+    return command;
+  }
+
+  void choose_form(Node& node, Command& command) {
+    const auto kind = random_.below(100);
+    if (kind < 8) command.form = Form::dry;
+    if (kind >= 8 && kind < 11) command.form = Form::rooted;
+    if (kind >= 11 && kind < (node.has_journal() ? 35 : 18) && command.may_ask()) command.form = Form::unconfirmed;
+    if (kind < 95 || (command.verb != "reset" && command.verb != "apply")) return;
+    const auto* document = command.verb == "reset" ? "ResetConfiguration" : "InitConfiguration";
+    node.disk.write("/root/dry.yaml",
+                    fmt::format("apiVersion: kubeadm.k8s.io/v1beta4\nkind: {}\ndryRun: true\n", document));
+    append(command.arguments, {"--config", "/root/dry.yaml"});
+    command.form = Form::dry_by_config;
+  }
+
+  void launch(Node& node, const Command& command, std::size_t trap_chance) {
+    if (!node.is_on) return;
+    const auto process = running_.emplace_back(world_.start(node, command));
+    if (command.may_change() && random_.percent(trap_chance)) faults_.set_trap(*process, command.refounds());
+  }
+
+  void act(Node& node, const Choice& command) {
+    if (!command) return;
+    if (command->refounds()) return refound({&node}, *command);
+    auto& other = any_node();
+    auto second = &other != &node && random_.percent(35) ? choose(other) : Choice();
+    launch(node, *command, 55);
+    if (second && !second->refounds()) {
+      world_.scheduler.run_for(random_.percent(60) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
+      launch(other, *second, 25);
+    }
+    finish_step();
+  }
+
+  void refound(const std::vector<Node*>& nodes, const Command& command) {
+    if (command.may_change()) person_.destroy_unreachable(nodes);
+    for (auto* node : nodes) {
+      launch(*node, command, nodes.size() == 1 ? 55 : 0);
+      world_.scheduler.run_for(random_.percent(50) ? random_.between(0ms, 20ms) : random_.between(0s, 10s));
+    }
+    finish_step();
+  }
+
+  void lose_quorum(Node& node) {
+    faults_.break_quorum(node);
+    if (random_.percent(25)) faults_.strike(node);
+    world_.scheduler.run_for(random_.between(0s, 6s));
+    std::vector<Node*> survivors{&node};
+    for (auto& other : world_.nodes) {
+      const bool can_talk = other.blocked.at(node.index) == no_port && node.blocked.at(other.index) == no_port;
+      if (&other != &node && other.kubelet.etcd() && can_talk && survivors.size() == 1) survivors.push_back(&other);
+    }
+    if (survivors.size() > 1 && random_.percent(60)) return refound(survivors, {"recover"});
+    act(node, random_.percent(65) ? recover(node) : random_.percent(60) ? restore(node) : apply(node));
+  }
+
+  // All founders but one lose their disks, and run init at their next boot.
+  void wipe_founders() {
+    const auto founders = person_.founding().founders;
+    auto& spared = world_.nodes[random_.below(founders)];
+    if (founders > 1 && random_.percent(70)) world_.power_off(spared);
+    for (std::size_t i = 0; i < founders; ++i) {
+      if (i != spared.index || founders == 1) faults_.lose_disk(world_.nodes[i]);
+    }
+    for (auto& node : world_.nodes) {
+      if (const auto command = &node != &spared || founders == 1 ? init(node) : Choice()) launch(node, *command, 10);
+    }
+    finish_step();
+  }
+
+  void follow_up() {
+    const auto before = std::exchange(cut_short_, nullptr);
+    auto& node = before->node;
+    if (!node.is_on) world_.power_on(node);
+    if (random_.percent(60)) world_.scheduler.run_for(random_.between(0s, 25s));
+    if (random_.percent(25)) faults_.strike(node);
+    const bool may_repeat = before->command.verb != "init" || person_.init(node);
+    act(node, random_.percent(35) && may_repeat ? before->command : choose(node));
+  }
+
+  void finish_step() {
+    world_.await_commands();
+    for (const auto& process : std::exchange(running_, {})) {
+      if (process->node.has_journal() || process->is_killed) cut_short_ = process;
+      if (process->command.verb == "snapshot save") person_.collect_from(process->node);
+    }
+    world_.write_as_client();
+    if (random_.percent(30)) faults_.end_all();
+    if (!cut_short_) world_.scheduler.run_for(random_.between(0s, 12s));
+  }
+
+  World& world_;
+  Random& random_;
+  Operator& person_;
+  Faults faults_;
+  std::vector<ProcessPointer> running_;
+  ProcessPointer cut_short_;
+};
+
+}  // namespace
+
+Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
+  using Method = Founding::Method;
+  Random random(seed);
+  Founding founding{random.pick({Method::alone, Method::alone, Method::alone, Method::list, Method::srv})};
+  if (founding.method != Method::alone) founding.founders = random.pick<std::size_t>({2, 3, 3, 3});
+  if (random.percent(40)) founding.image_tag = "3.5.32-0";
+  const auto members = std::max(founding.founders, random.pick<std::size_t>({1, 1, 2, 2, 3, 3, 3, 3, 4, 5}));
+  const auto* beginning = random.percent(88) ? &beginning_of(founding, members) : nullptr;
+  if (beginning != nullptr && beginning->outcome.verdict) return beginning->outcome;
+
+  World world(random.next(), std::min(most_nodes, members + random.below(2)), counts);
+  world.is_verbose = is_verbose;
+  world.first_date += 24h / 1s;
+  Operator person(world, founding);
+  Story story(world, person);
+  ++counts[fmt::format("start {}, {} nodes", beginning != nullptr ? "from a cluster" : "from nothing",
+                       world.nodes.size())];
+  if (beginning != nullptr) {
+    person.authority = beginning->authority;
+    person.snapshot = beginning->snapshot;
+    for (std::size_t i = 0; i < members; ++i) {
+      world.nodes[i].disk = beginning->disks[i].copy();
+      world.power_on(world.nodes[i]);
+    }
+    world.scheduler.run_for(10s);
+  } else {
+    story.found();
+  }
+  for (auto steps = 2 + random.below(3); steps > 0 && !world.verdict; --steps) story.step();
+  if (!world.verdict) story.end_faults();
+  if (!world.verdict) repair(world, person);
+  return {world.verdict, world.trace};
+}
+
+}  // namespace etcdboot::sim
