@@ -5,21 +5,24 @@ import pytest
 from support.clusters import Writer, grow, join_words, lose_quorum, save_snapshot
 from support.hosts import JOURNAL, MANIFEST, STATE, eventually
 
+WAL = "/var/lib/etcd/member/wal/*.wal"
 DAMAGE = {
     "journal": f"printf {{ >{JOURNAL}",
     "state": f"truncate -s 40 {STATE}",
     "manifest": f"echo 'spec: [' >{MANIFEST}",
-    "WAL": "for wal in /var/lib/etcd/member/wal/*.wal; do "
-    "tr '\\0' '\\377' </dev/zero | dd of=$wal bs=1 seek=32 count=24 conv=notrunc; done",
+    "WAL-header": f"tr '\\0' '\\377' </dev/zero | dd of=$(ls {WAL}) bs=1 seek=32 count=24 conv=notrunc",
+    # The first entry adds the member, with its peer URL. etcd exits on the wrong checksum.
+    "WAL-entry": f"place=$(grep -abom1 https {WAL} | head -n1 | cut -d: -f1); "
+    f"printf x | dd of=$(ls {WAL}) bs=1 seek=$place conv=notrunc",
 }
 
 
 def damage(node, part):
     """etcd reads its WAL, and the kubelet gives up on a manifest, only at a restart."""
-    if part in ("WAL", "manifest"):
+    if part not in ("journal", "state"):
         node.stop_etcd()
     node.sh(DAMAGE[part])
-    if part == "WAL":
+    if part.startswith("WAL"):
         node.start_etcd()
 
 
