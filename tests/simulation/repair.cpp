@@ -54,7 +54,8 @@ class Repair {
 
   void run() {
     constexpr int most_rounds = 12;
-    for (int round = 0; round < most_rounds && !world_.verdict; ++round) {
+    constexpr int most_idle_rounds = 3;
+    for (int round = 0; round < most_rounds && idle_rounds_++ < most_idle_rounds && !world_.verdict; ++round) {
       wait_for_rest();
       if (is_lost()) return world_.fail("", "no data and no snapshot left");
       tried_.clear();
@@ -127,6 +128,8 @@ class Repair {
     // With no member left there is no one to ask, and the manual says to restore.
     if (nodes.empty()) follow({&world_.nodes.front(), "snapshot restore"}, 0);
     for (auto* node : nodes) {
+      // A move of the data by hand ends with an apply.
+      if (!node->pod() && !node->has_journal() && node->data_dir() == data_dirs.back()) follow({node, "apply"}, 0);
       if (!world_.verdict && !trouble().empty()) follow({node, "status"}, 0);
     }
     if (trouble().empty() && !nodes.empty()) follow({nodes.back(), "status"}, 0);
@@ -144,7 +147,10 @@ class Repair {
     if (!tried_.insert(identity).second) return false;
     if (command->refounds()) person_.destroy_unreachable({node});
     const auto process = world_.run(*node, *command);
-    if (process->has_succeeded() && command->verb != "status") return true;
+    if (process->has_succeeded() && command->verb != "status") {
+      idle_rounds_ = 0;
+      return true;
+    }
     return std::ranges::any_of(advice_of(*process), [&](const std::string& line) {
       return follow({node, line}, depth + 1);
     });
@@ -216,6 +222,8 @@ class Repair {
   Operator& person_;
   const State& cluster_;
   std::set<std::string> tried_;
+  /// In a row, with no command that succeeded.
+  int idle_rounds_ = 0;
 };
 
 }  // namespace

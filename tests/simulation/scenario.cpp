@@ -138,7 +138,21 @@ class Story {
     node.disk.rename(pod->data_dir + "/member", target + "/member");
     node.disk.sync(target);
     world_.disturb();
+    moves_.emplace_back(&node, pod);
     return Command{"apply", {"--etcd-arg", "data-dir=" + target}};
+  }
+
+  // Where apply has not taken the move up, the operator takes it back.
+  void undo_moves() {
+    const auto moved = std::string(data_dirs.back()) + "/member";
+    for (const auto& [node, pod] : std::exchange(moves_, {})) {
+      if (node->pod() || node->has_journal() || !node->disk.has(moved)) continue;
+      world_.note(*node, "its data and manifest are put back");
+      node->disk.rename(moved, pod->data_dir + "/member");
+      node->disk.sync(pod->data_dir);
+      node->disk.write(member_manifest, pod->text);
+      node->kubelet.notice();
+    }
   }
 
   Choice change_image(Node& node) {
@@ -263,6 +277,7 @@ class Story {
 
   void finish_step() {
     world_.await_commands();
+    undo_moves();
     for (const auto& process : std::exchange(running_, {})) {
       if (process->node.has_journal() || process->is_killed) cut_short_ = process;
       if (process->command.verb == "snapshot save") person_.collect_from(process->node);
@@ -278,6 +293,7 @@ class Story {
   Faults faults_;
   std::vector<ProcessPointer> running_;
   ProcessPointer cut_short_;
+  std::vector<std::pair<Node*, std::shared_ptr<const Pod>>> moves_;
 };
 
 }  // namespace
