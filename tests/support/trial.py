@@ -3,6 +3,7 @@
 Each draw that etcdboot accepts must become ready on real etcd, and each refusal must name a stated policy, or a rule
 that real etcd confirms. Prints one line of JSON for each draw.
 """
+import contextlib
 import http.client
 import json
 import re
@@ -52,6 +53,11 @@ def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict
         while etcd.poll() is None and time.monotonic() < deadline and not ready:
             time.sleep(0.05)
             ready = is_ready(probe["host"], container["ports"][0]["containerPort"], probe["path"])
+        if ready and (more or more_variables):
+            # etcd can answer its probe just before it exits on a listener's key pair.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                etcd.wait(5)
+                ready = False
         etcd.kill()
         etcd.wait()
         log.seek(0)
