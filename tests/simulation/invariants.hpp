@@ -52,6 +52,8 @@ class Invariants {
                   const Answer& answer);
   void before_pull(const Process& process);
   void on_end(const Process& process);
+  /// For one command, run twice in a world at rest.
+  void compare_runs(const Process& dry, const Process& real);
   void on_certificates_expired(const Node& node);
 
  private:

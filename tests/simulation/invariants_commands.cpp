@@ -145,6 +145,14 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
     fail(process, "quorum", fmt::format("{} leaves {} of {} voters", method, alive, cluster_.voters()));
 }
 
+void Invariants::compare_runs(const Process& dry, const Process& real) {
+  // Only trying to take the lock shows that it cannot be had.
+  const bool may_lack_lock = !cluster_.alarms.empty() || cluster_.get(cluster::lock_key).revision != 0;
+  if (world_.disturbed_at >= dry.started_at || may_lack_lock || real.status != Exit::preflight) return;
+  if (dry.has_succeeded() && !text::has(dry.messages, "warning"))
+    fail(real, "S17 a dry run is the same decision", "it refuses, and its dry run gave no warning");
+}
+
 void Invariants::on_certificates_expired(const Node& node) { hosts_[node.index].renewed_until = 0; }
 
 void Invariants::check_certificates(const Process& process) {

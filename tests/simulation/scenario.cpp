@@ -218,6 +218,7 @@ class Story {
 
   void act(Node& node, const Choice& command) {
     if (!command) return;
+    if (command->form == Form::dry && node.is_on && random_.percent(50)) return rehearse(node, *command);
     if (command->refounds()) return refound({&node}, *command);
     auto& other = any_node();
     auto second = &other != &node && random_.percent(35) ? choose(other) : Choice();
@@ -226,6 +227,19 @@ class Story {
       world_.scheduler.run_for(random_.percent(60) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
       launch(other, *second, 25);
     }
+    finish_step();
+  }
+
+  // A dry run, and then the real one.
+  void rehearse(Node& node, Command command) {
+    if (command.refounds()) person_.destroy_unreachable({&node});
+    world_.scheduler.run_for(8s);
+    const bool is_at_rest = std::ranges::none_of(
+        world_.nodes, [](const Node& each) { return each.has_journal() || each.kubelet.is_busy(); });
+    const auto dry = world_.run(node, command);
+    command.form = Form::confirmed;
+    const auto real = running_.emplace_back(world_.run(node, command));
+    if (is_at_rest) world_.invariants.compare_runs(*dry, *real);
     finish_step();
   }
 

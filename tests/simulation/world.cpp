@@ -110,7 +110,7 @@ ProcessPointer World::start(Node& node, Command command) {
     node.disk.place(copy_root, FileSystem::copy_of(*node.disk.find("/")));
     node.disk.erase(std::string(copy_root) + "/run");
   }
-  const auto process = processes_.emplace_back(std::make_shared<Process>(*this, node, std::move(command)));
+  auto process = processes_.emplace_back(std::make_shared<Process>(*this, node, std::move(command)));
   auto words = process->command.words();
   note(node, "$ etcdboot " + text::join(words, " "));
   invariants.on_start(*process);
