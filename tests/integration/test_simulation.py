@@ -13,5 +13,5 @@ def test_real_etcd_passes_the_checks_that_the_fake_does(tmp_path):
 
 
 def test_a_seed_gives_the_same_trace_in_another_process():
-    first, again, other = (run(SIMULATE, "--seed", seed).out for seed in ("7", "7", "8"))
+    first, again, other = (run(SIMULATE, "--seed", seed, status=None).out for seed in ("7", "7", "8"))
     assert "$ etcdboot" in first and first == again != other

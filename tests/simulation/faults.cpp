@@ -252,7 +252,7 @@ void Faults::end_all() {
   for (auto& node : world_.nodes) {
     node.blocked = {};
     node.is_disk_full = false;
-    add_once(node.addresses, node.own_addresses.front());
+    for (const auto& address : node.own_addresses) add_once(node.addresses, address);
     world_.power_on(node);
   }
   world_.note(world_.nodes.front(), "all faults end");

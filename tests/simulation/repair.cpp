@@ -90,6 +90,11 @@ class Repair {
     return world_.invariants.is_voters(wal) && wal->committed_state().is_voter(wal->member_id);
   }
 
+  bool is_former_member(const Node& node) const {
+    const auto history = node.wal().value_or(Wal()).committed_state().history;
+    return history != 0 && history != cluster_.history && !node.has_journal() && world_.raft.serving_leader();
+  }
+
   std::size_t sound_voters() const {
     return static_cast<std::size_t>(
         std::ranges::count_if(world_.nodes, [&](const Node& node) { return has_sound_data(node); }));
@@ -128,6 +133,8 @@ class Repair {
     // With no member left there is no one to ask, and the manual says to restore.
     if (nodes.empty()) follow({&world_.nodes.front(), "snapshot restore"}, 0);
     for (auto* node : nodes) {
+      // `recover` and `snapshot restore` have told the operator to reset each former member.
+      if (is_former_member(*node)) follow({node, "reset --local"}, 0);
       // A move of the data by hand ends with an apply.
       if (!node->pod() && !node->has_journal() && node->data_dir() == data_dirs.back()) follow({node, "apply"}, 0);
       if (!world_.verdict && !trouble().empty()) follow({node, "status"}, 0);
