@@ -141,11 +141,9 @@ Output run_apply(const Call& call) {
 
 Output run_reset(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::reset(call.world, {config_in(arguments),
-                                                 target_in(arguments),
-                                                 controls_in(arguments),
-                                                 {arguments.has("keep-ca"), arguments.has("purge")},
-                                                 arguments.has("local")});
+  const auto report = phases::reset(
+      call.world, {config_in(arguments), target_in(arguments), controls_in(arguments),
+                   phases::Clearing{arguments.has("keep-ca"), arguments.has("purge")}, arguments.has("local")});
   return {Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
 }
 

@@ -15,6 +15,8 @@ else()
 endif()
 add_test(NAME unit COMMAND unit_tests)
 
+add_subdirectory(simulation)
+
 add_library(kill_at_step SHARED e2e/kill_at_step.cpp)
 target_link_libraries(kill_at_step PRIVATE ${CMAKE_DL_LIBS})
 

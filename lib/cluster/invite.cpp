@@ -62,7 +62,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source, std::tim
                 json["addresses"].strings(),
                 text::parse_unsigned(json["clusterId"].str(), 16).value_or(0),
                 net::parse_urls(json["endpoints"].strings()),
-                {},
+                pki::Bundle(),
                 json["kubeadmConfig"].str(),
                 json["overrides"].str()};
   for (const auto& each : pki::roles) {

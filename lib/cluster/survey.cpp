@@ -36,7 +36,10 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
       return;
     } catch (const etcd::Failure& failure) {
       const auto cause = failure.cause();
-      if (health.fault.empty()) health.fault = failure.brief();
+      if (health.fault.empty()) {
+        health.fault = failure.brief();
+        health.has_certificate_fault = cause == Cause::certificate;
+      }
       health.lacks_quorum = health.status && (cause == Cause::no_leader || cause == Cause::unknown_outcome);
       if (health.status) return;
       const bool is_shut_out = cause == Cause::certificate || cause == Cause::denied;

@@ -31,6 +31,8 @@ struct MemberHealth {
   bool lacks_quorum = false;
   /// The members as its peer port lists them; asked only if it is not healthy.
   std::vector<etcd::Member> own_list = {};
+  /// Whether its client port and this node could not agree on certificates.
+  bool has_certificate_fault = false;
 
   bool is_healthy() const { return fault.empty(); }
   bool is_voter() const { return !member.is_learner; }

@@ -21,16 +21,16 @@ Error::Error(Exit status, std::vector<Problem> problems)
     : std::runtime_error(problems.at(0).str()), status_(status), problems_(std::move(problems)) {}
 
 Error::Error(Exit status, std::string what, std::string fix)
-    : Error(status, std::vector<Problem>{{{}, std::move(what), std::move(fix)}}) {}
+    : Error(status, std::vector<Problem>{{Origin(), std::move(what), std::move(fix)}}) {}
 
 Error::Error(Exit status, std::string id, std::string what, std::string fix)
-    : Error(status, std::vector<Problem>{{{}, std::move(what), std::move(fix), false, std::move(id)}}) {}
+    : Error(status, std::vector<Problem>{{Origin(), std::move(what), std::move(fix), false, std::move(id)}}) {}
 
 Error::Error(std::string what, std::string fix) : Error(Exit::failed, std::move(what), std::move(fix)) {}
 
 Error Error::followed_by(std::string what, std::string fix) const {
   auto all = problems_;
-  all.push_back({{}, std::move(what), std::move(fix), true, "Outcome"});
+  all.push_back({Origin(), std::move(what), std::move(fix), true, "Outcome"});
   return {status_, std::move(all)};
 }
 

@@ -53,7 +53,7 @@ std::string decode_text(std::string_view bytes, const std::string& source) {
   const auto binary = std::find_if(text.begin(), text.end(), [](unsigned char byte) { return byte <= 4; });
   if (binary != text.end()) {
     const int line = 1 + static_cast<int>(std::count(text.begin(), binary, '\n'));
-    throw Error(Exit::invalid, {{{source, line},
+    throw Error(Exit::invalid, {{Origin{source, line},
                                  "this is binary data, not text: it holds the control character " +
                                      text::printable(std::string(1, *binary)),
                                  "name a text file, saved as UTF-8 or UTF-16"}});

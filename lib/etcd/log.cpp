@@ -5,6 +5,8 @@
 namespace etcdboot::etcd {
 namespace {
 
+constexpr const char* removed_mark = "permanently removed";
+
 // Each line starts with a time, a stream and a tag.
 Strings log_messages(std::string_view log) {
   Strings messages;
@@ -38,7 +40,7 @@ std::string fatal_line(std::string_view log) {
                              "invalid value ",
                              "failed to verify flags",
                              "error verifying flags",
-                             "permanently removed"};
+                             removed_mark};
   for (const auto& message : log_messages(log)) {
     if (first_where(marks, [&](const std::string& mark) { return text::has(message, mark); }) != nullptr)
       return readable(message);
@@ -50,6 +52,8 @@ bool blames_wal(const std::string& line) {
   static const Strings marks{"walpb: ", " wal: ", "failed to read WAL", "read wal error"};
   return first_where(marks, [&](const std::string& mark) { return text::has(line, mark); }) != nullptr;
 }
+
+bool says_removed(const std::string& line) { return text::has(line, removed_mark); }
 
 std::string last_line(std::string_view log) {
   const auto messages = log_messages(log);

@@ -11,5 +11,7 @@ std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
 /// Whether such a line says that the WAL's content is damaged.
 bool blames_wal(const std::string& line);
+/// Whether it says that the cluster has removed this member.
+bool says_removed(const std::string& line);
 
 }  // namespace etcdboot::etcd

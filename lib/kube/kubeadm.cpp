@@ -56,7 +56,8 @@ Authorities download_authorities(const net::Network& network, const Api& api, co
     if (!plain) throw Error("the certificate key is wrong: it does not decrypt the Secret kubeadm-certs", upload_certs);
     return *plain;
   };
-  Authorities authorities{{open("etcd-ca.crt"), open("etcd-ca.key")}, {open("ca.crt"), open("ca.key")}};
+  Authorities authorities{pki::Pair{open("etcd-ca.crt"), open("etcd-ca.key")},
+                          pki::Pair{open("ca.crt"), open("ca.key")}};
   if (!pki::key_matches(authorities.etcd))
     throw Error("the Secret kubeadm-certs holds no etcd CA with its key", upload_certs);
   return authorities;

@@ -20,8 +20,8 @@ flags::Settings read_settings(const flags::Layer& layer) {
   const auto set = [&](const std::string& name, const std::string& value, const doc::Value& value_from, bool variable) {
     if (value.empty() && value_from.is_null()) return;
     const auto effective = value_from.is_null() ? variables.expand(value) : std::nullopt;
-    settings.flags[name] = {name,       value,     effective.value_or(""), {file}, flags::Scope::node, 1, variable,
-                            !effective, value_from};
+    settings.flags[name] = {
+        name, value, effective.value_or(""), Origin{file}, flags::Scope::node, 1, variable, !effective, value_from};
   };
   for (const auto& env : layer.envs) {
     const auto flag = flags::flag_of(env.name);

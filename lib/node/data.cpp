@@ -22,6 +22,7 @@ std::string Data::member_dir() const { return path::join(directory_, "member"); 
 std::string Data::wal_dir() const { return wal_; }
 std::string Data::database() const { return path::join(member_dir(), "snap/db"); }
 std::string Data::staging_dir() const { return path::join(directory_, staging_mark); }
+std::string Data::staged_database() const { return path::join(staging_dir(), "member/snap/db"); }
 
 Strings Data::parts() const {
   return separate_wal_.empty() ? Strings{member_dir()} : Strings{member_dir(), separate_wal_};
@@ -34,12 +35,13 @@ int Data::process() const { return files_->lock_holder(database()); }
 void Data::prepare() const { files_->make_folder(directory_, 0700); }
 
 // etcd goes on acknowledging writes after its folder is renamed.
-void Data::require_closed() const {
-  if (process() != 0) throw Error("a process still has " + database() + " open", "stop it, then run the command again");
+void Data::require_closed(const std::string& database) const {
+  if (files_->lock_holder(database) != 0)
+    throw Error("a process still has " + database + " open", "stop it, then run the command again");
 }
 
 Strings Data::set_aside(const std::string& stamp) const {
-  require_closed();
+  require_closed(database());
   Strings moved;
   for (const auto& part : parts()) {
     const auto target = text::join({part, stamp}, aside_mark);
@@ -55,7 +57,7 @@ Strings Data::bring_back(const std::string& stamp, const std::string& stamp_for_
     const auto source = text::join({part, stamp}, aside_mark);
     if (!files_->exists(source)) continue;
     if (files_->exists(part)) {
-      require_closed();
+      require_closed(database());
       files_->rename(part, moved.emplace_back(text::join({part, stamp_for_newer}, aside_mark)));
     }
     files_->rename(source, part);
@@ -90,9 +92,12 @@ void Data::finish_staging() const {
   }
 }
 
+bool Data::is_staged_open() const { return files_->lock_holder(staged_database()) != 0; }
+
 bool Data::has_staged() const { return files_->exists(path::join(staging_dir(), "member")); }
 
 void Data::install_staged() const {
+  require_closed(staged_database());
   if (!separate_wal_.empty() && files_->exists(separate_wal_ + staging_mark))
     files_->rename(separate_wal_ + staging_mark, separate_wal_);
   if (has_staged()) files_->rename(path::join(staging_dir(), "member"), member_dir());
@@ -100,6 +105,7 @@ void Data::install_staged() const {
 }
 
 void Data::clear_staging() const {
+  require_closed(staged_database());
   files_->remove_tree(staging_dir());
   if (!separate_wal_.empty()) files_->remove_tree(separate_wal_ + staging_mark);
 }

@@ -41,13 +41,15 @@ class Data {
   /// Makes the staged data durable, and brings its WAL next to where a separate one belongs, which may be another disk.
   void finish_staging() const;
   bool has_staged() const;
+  bool is_staged_open() const;
   /// Can be repeated.
   void install_staged() const;
   void clear_staging() const;
 
  private:
   Strings parts() const;
-  void require_closed() const;
+  std::string staged_database() const;
+  void require_closed(const std::string& database) const;
 
   const host::Files* files_;
   std::string directory_;

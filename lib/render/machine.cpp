@@ -119,7 +119,7 @@ flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Di
   }
   if (!choice) {
     const auto stand_in = net::Ip::parse("192.0.2.1").value_or(net::Ip());
-    return {name, stand_in, {}, {net::Subnet::only(stand_in)}, false};
+    return {name, stand_in, Origin(), {net::Subnet::only(stand_in)}, false};
   }
   const auto& address = choice->address;
   if (facts.has(address) || address.is_loopback() || !inputs.may_be_elsewhere)

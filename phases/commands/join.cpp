@@ -44,7 +44,7 @@ void refuse_foreign_invite(const Executor& executor, const JoinRequest& request,
     return;
   const auto& invite = *method.invite;
   if (world.facts().has(net::Ip::parse(invite.addresses.front()).value_or(net::Ip()))) return;
-  throw Error(Exit::invalid, {{{request.cluster.invite},
+  throw Error(Exit::invalid, {{Origin{request.cluster.invite},
                                "this is another node's invite: it is for " + invite.name + " at " +
                                    invite.addresses.front() + ", and this host does not have that address",
                                "make one for this node with `etcdboot invite NAME ADDRESS`"}});

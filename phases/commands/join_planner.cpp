@@ -114,7 +114,7 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
 
 JoinPlan JoinPlanner::plan() {
   const bool is_first = !std::exchange(has_planned_, true);
-  JoinPlan plan{{}, survey_patiently(world_, access(), executor_.timeout())};
+  JoinPlan plan{render::Plan(), survey_patiently(world_, access(), executor_.timeout())};
   const auto& survey = plan.survey;
   executor_.require(check_changeable(survey));
   plan.replaces = request_.replaces;

@@ -143,8 +143,10 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   append(named, members_on_disk(world, node));
   const auto others = note_other_members(world, node, named, plan);
   const auto ask_old_members = [&] {
+    const auto credentials = credentials_for(world, plan.certificates.bundle, member);
     return check_old_members(
-        etcd::ask_peers(world.network(), others, credentials_for(world, plan.certificates.bundle, member).peer));
+        etcd::ask_peers(world.network(), others, credentials.peer),
+        find_serving(world, likely_client_urls(named, others, member), credentials.client, node.identity.member_id));
   };
   plan.decision = decide_restore(plan, node, observe_data(world, member), snapshot);
   if (!world.files.is_rooted()) append(plan.decision.findings, ask_old_members());

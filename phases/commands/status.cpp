@@ -5,8 +5,18 @@
 namespace etcdboot::phases {
 namespace {
 
+// Work that was cut short may have taken the member or its certificates away, and is then the thing to know.
+ClusterAccess access_of(const World& world, const NodeView& node, const ClusterTarget& target) {
+  try {
+    return access_cluster(world, node, target.endpoints);
+  } catch (const Error& error) {
+    if (!node.journal) throw;
+    throw error.followed_by(describe_unfinished(*node.journal).message);
+  }
+}
+
 cluster::Survey survey_of(const World& world, const NodeView& node, const ClusterTarget& target, Duration timeout) {
-  auto survey = access_cluster(world, node, target.endpoints).survey(std::min<Duration>(timeout, 3s));
+  auto survey = access_of(world, node, target).survey(std::min<Duration>(timeout, 3s));
   // The list on the disk is stale.
   if (survey.source == cluster::ListSource::memory) survey.members.clear();
   return survey;

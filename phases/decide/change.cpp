@@ -112,9 +112,12 @@ member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
 bool is_stranded(const ChangeView& view) {
   const auto& survey = view.survey;
   if (survey.is_confirmed()) return false;
+  if (view.node.data.is_open.is_no()) return true;
+  // A cluster that turns this node's user away may well have given its lock to another.
+  if (survey.failure && survey.failure->cause() == etcd::Cause::denied) return false;
   const bool is_only_voter = survey.source != cluster::ListSource::memory && survey.voters() == 1;
   const bool waits_in_vain = survey.quorum.is_no() && (view.own() == nullptr || !view.own()->status);
-  return view.node.data.is_open.is_no() || !has_old_address(view.node) || is_only_voter || waits_in_vain;
+  return !has_old_address(view.node) || is_only_voter || waits_in_vain;
 }
 
 Findings check_listed(const ChangeView& view) {

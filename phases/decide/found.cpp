@@ -100,7 +100,7 @@ Findings check_not_formed(const render::Plan& plan, const Founders& founders,
     for (const auto& member : answer.list.members) {
       if (&member != self) append(endpoints, member.client_urls);
     }
-    return {{"ClusterExists", Severity::guard, url,
+    return {{self != nullptr && self->has_started() ? "WipedMember" : "ClusterExists", Severity::guard, url,
              fmt::format("{} belongs to a cluster {}, so founding here would make a second one", url,
                          self == nullptr ? "that does not list this node" : "in which this node has started before"),
              join_advice(endpoints, plan.machine.name, self != nullptr)}};

@@ -107,14 +107,35 @@ std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net
   return named;
 }
 
-Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers) {
-  Findings findings;
+net::Urls likely_client_urls(const std::vector<etcd::Member>& named, const net::Urls& peer_urls,
+                             const member::Spec& own) {
+  net::Urls urls;
+  for (const auto& member : named) {
+    for (const auto& peer : member.peer_urls) {
+      if (!contains(peer_urls, peer)) continue;
+      for (const auto& url : member.client_urls.empty() ? own.client_urls() : member.client_urls)
+        add_once(urls, {url.scheme, peer.host, url.port});
+    }
+  }
+  std::erase_if(urls, [&](const net::Url& url) { return contains(own.client_urls(), url); });
+  return urls;
+}
+
+Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving) {
+  net::Urls alive;
   for (const auto& answer : answers) {
-    if (!answer.fault.empty() && !answer.is_hidden && answer.announcement.kind != etcd::Announcement::Kind::recovering)
-      continue;
+    if (answer.fault.empty() || answer.is_hidden || answer.announcement.kind == etcd::Announcement::Kind::recovering)
+      alive.push_back(answer.url);
+  }
+  for (const auto& url : serving) {
+    if (first_where(alive, [&](const net::Url& peer) { return peer.host == url.host; }) == nullptr)
+      alive.push_back(url);
+  }
+  Findings findings;
+  for (const auto& url : alive) {
     findings.push_back(
-        {"OldMembers", Severity::check, answer.url.str(),
-         "an old member still answers at " + answer.url.str() + ", and a restore would make a second cluster beside it",
+        {"OldMembers", Severity::check, url.str(),
+         "an old member still answers at " + url.str() + ", and a restore would make a second cluster beside it",
          "run `etcdboot reset --local` there first; if that cluster only lacks quorum, `etcdboot recover` loses less"});
   }
   return findings;

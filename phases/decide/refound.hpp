@@ -27,7 +27,12 @@ RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::s
 /// The members that the snapshot, the old data or the state name, less this node's own.
 std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net::Urls& own_urls,
                                       const net::Names& names);
-Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers);
+/// Where the members with these peer URLs may serve clients. etcd 3.5 does not store that, so they are also taken to
+/// serve as `own` does.
+net::Urls likely_client_urls(const std::vector<etcd::Member>& named, const net::Urls& peer_urls,
+                             const member::Spec& own);
+/// `serving` are their client ports that answer.
+Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving);
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
                         const SnapshotView& snapshot);
 

@@ -2,18 +2,29 @@
 
 #include <fmt/core.h>
 
+#include "lib/etcd/log.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
 Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
-  if (!node.data.wal.may_hold_history() && node.state.member_id != 0) return wiped_member(node, "it cannot start");
   const auto* way_out = survey.quorum.is_yes() ? "`etcdboot join --replace`"
                                                : "`etcdboot snapshot restore`, unless other members still have theirs";
   return {"MemberDown", Severity::guard, node.member->name(),
           "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
-          fmt::format("`etcdboot apply` starts it; if its data is damaged, use {}", way_out)};
+          etcd::says_removed(last_words)
+              ? "run `etcdboot reset --local`, and join again"
+              : fmt::format("`etcdboot apply` starts it; if its data is damaged, use {}", way_out)};
+}
+
+std::string advice_for(const cluster::MemberHealth& health, const cluster::Survey& survey) {
+  const auto remove = "run `etcdboot member remove " + etcd::to_string(health.member.id) + "`";
+  if (!health.is_voter()) return "if its join is dead, " + remove;
+  if (health.has_certificate_fault)
+    return "if a certificate has ended, there or here, run `etcdboot certs renew` on that node";
+  if (!survey.is_confirmed() || health.votes()) return "";
+  return "see what status says on that node; if its data is lost for good, " + remove;
 }
 
 Finding describe_alarm(const etcd::Alarm& alarm) {
@@ -38,17 +49,25 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
   for (const auto& health : has_list ? survey.members : std::vector<cluster::MemberHealth>()) {
     if (health.is_healthy()) continue;
     const auto name = health.member.label();
-    problems.push_back({"MemberHealth", Severity::guard, name, name + " is not healthy: " + health.fault,
-                        health.is_voter() ? ""
-                                          : "if its join is dead, run `etcdboot member remove " +
-                                                etcd::to_string(health.member.id) + "`"});
+    problems.push_back(
+        {"MemberHealth", Severity::guard, name, name + " is not healthy: " + health.fault, advice_for(health, survey)});
   }
   for (const auto& alarm : survey.alarms) add_once(problems, describe_alarm(alarm));
   const auto* own = survey.find(node.identity.member_id);
   const bool is_missed = own != nullptr ? !own->is_healthy() : !survey.is_confirmed();
-  if (node.member && node.data.is_open.is_no() && is_missed)
+  if (!node.member || !is_missed) return problems;
+  if (!node.data.wal.may_hold_history() && node.state.member_id != 0) {
+    problems.push_back(wiped_member(node, "it cannot serve"));
+  } else if (node.data.is_open.is_no()) {
     problems.push_back(describe_stopped_member(node, survey, last_words));
+  }
   return problems;
+}
+
+Finding describe_unfinished(const node::Journal& journal) {
+  const auto command = node::command_of(journal);
+  return {"Unfinished", Severity::warning, command,
+          "`etcdboot " + command + "` is running on this node, or did not finish"};
 }
 
 Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool is_own_cluster) {
@@ -63,10 +82,7 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
          "this member is not sealed: on an empty disk it would found a second cluster",
          "run `etcdboot init phase seal`");
   }
-  if (node.journal) {
-    const auto command = node::command_of(*node.journal);
-    warn("Unfinished", command, "`etcdboot " + command + "` is running on this node, or did not finish", "");
-  }
+  if (node.journal) warnings.push_back(describe_unfinished(*node.journal));
   if (is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0 &&
       survey.find(node.identity.member_id) == nullptr) {
     warn("NotAMember", etcd::to_string(node.identity.member_id), "this node's member has been removed from the cluster",

@@ -1,5 +1,6 @@
 #include "phases/observe/host.hpp"
 
+#include "lib/etcd/client.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -73,6 +74,26 @@ std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, 
     views.push_back({std::move(answer), source});
   }
   return views;
+}
+
+net::Urls find_serving(const World& world, const net::Urls& endpoints, const net::Tls& tls, etcd::Id own) {
+  std::vector<Fact> answers(endpoints.size());
+  std::vector<Clock::Task> tasks;
+  for (std::size_t i = 0; i < endpoints.size(); ++i) {
+    tasks.emplace_back([&, i] {
+      try {
+        answers[i] = Fact::known(etcd::Client(world.network(), {endpoints[i]}, tls).status().member_id != own);
+      } catch (const etcd::Failure& failure) {
+        answers[i] = Fact::known(failure.cause() == etcd::Cause::certificate || failure.cause() == etcd::Cause::denied);
+      }
+    });
+  }
+  world.clock.run_together(tasks);
+  net::Urls serving;
+  for (std::size_t i = 0; i < endpoints.size(); ++i) {
+    if (answers[i].is_yes()) serving.push_back(endpoints[i]);
+  }
+  return serving;
 }
 
 std::vector<PeerView> observe_voters(const World& world, const net::Urls& peers, const net::Tls& tls) {

@@ -44,7 +44,9 @@ struct PeerView {
   Fact is_in_quorum = {};
 };
 std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls);
-/// Likewise, and asks those that answer whether they have quorum.
+/// Those of these client ports where an etcd answers or may run, other than the member `own`.
+net::Urls find_serving(const World& world, const net::Urls& endpoints, const net::Tls& tls, etcd::Id own);
+/// As `observe_peers`, and asks those that answer whether they have quorum.
 std::vector<PeerView> observe_voters(const World& world, const net::Urls& peers, const net::Tls& tls);
 
 }  // namespace etcdboot::phases

@@ -54,7 +54,7 @@ class Refound : public Operation {
     } catch (const Error& error) {
       unfinished = error;  // The helper works on a copy, so the member can come back all the same.
     }
-    data_.clear_staging();
+    if (!unfinished || !data_.is_staged_open()) data_.clear_staging();
     if (record_.stage != Stage::staging) bring_old_data_back();
     put_certificates_back(world_, next_.certificates_dir(), record_.certificates);
     if (!world_.supervisor.installed())

@@ -284,7 +284,7 @@ Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool
   }
   if (is_peer_port && path == "/downgrade/enabled") {
     if (world.raft.is_in_quorum(etcd)) return {{200, "false", headers}};
-    return {{500, "failed linearized read: context deadline exceeded\n", headers}, 7s};
+    return {net::Response{500, "failed linearized read: context deadline exceeded\n", headers}, 7s};
   }
   return {{404, "404 page not found\n", {}}};
 }

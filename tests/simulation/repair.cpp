@@ -4,6 +4,7 @@
 #include <set>
 
 #include "lib/doc/json.hpp"
+#include "lib/pki/store.hpp"
 #include "tests/simulation/faults.hpp"
 #include "tests/simulation/scenario.hpp"
 
@@ -44,8 +45,10 @@ Strings advice_of(const Process& process) {
 }
 
 bool has_expired(const World& world, const Node& node) {
-  const auto certificate = pki::Certificate::parse(node.disk.content(peer_certificate));
-  return certificate && certificate->not_after < world.date();
+  return std::ranges::any_of(pki::roles, [&](const auto& each) {
+    const auto certificate = pki::Certificate::parse(node.disk.content(pki::certificate_path(pki_folder, each.role)));
+    return certificate && certificate->not_after < world.date();
+  });
 }
 
 class Repair {
