@@ -42,7 +42,7 @@ class Apply {
     // That may have taken long.
     if (!snapshot.empty() && locked->lock) executor_.approve((locked->plan = checked(plan(true))).decision);
     if (!locked->plan.restarts && !locked->plan.moves) return keep(locked->plan);
-    change_member(executor_, access_.client, *locked, snapshot);
+    change_member(executor_, access_, *locked, snapshot);
     return report_of(locked->plan);
   }
 

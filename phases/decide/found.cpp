@@ -108,6 +108,17 @@ Findings check_not_formed(const render::Plan& plan, const Founders& founders,
   return {};
 }
 
+Findings check_founders(const net::Urls& members, const net::Urls& expected, const net::Names& names) {
+  if (!names.same_peers(members, expected).is_no()) return {};
+  return {
+      {"WrongFounders", Severity::check, "cluster",
+       fmt::format("the cluster has formed with the members {}, and not with the founders {}",
+                   text::join(net::to_strings(members), ", "), text::join(net::to_strings(expected), ", ")),
+       "if members have been added, removed or moved since it formed, pass --ignore-preflight-errors=WrongFounders. "
+       "If not, make sure that every founder sees the same config and DNS; then run `etcdboot reset --local --keep-ca` "
+       "and init again"}};
+}
+
 bool renders_member(const supervisor::Format& format, const member::Spec& rendered, const member::Spec& installed) {
   if (rendered.text().empty() || rendered.text() == installed.text()) return !rendered.text().empty();
   auto unsealing = without_discovery_service();

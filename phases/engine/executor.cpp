@@ -166,8 +166,7 @@ void Executor::go_forward(Operation& operation, const std::optional<node::Journa
       displaced ? save(*displaced) : close_journal();
     } catch (const Error& second) {
       if (!node::has_journal(world.files)) throw error.followed_by(second.what(), second.problems().front().fix);
-      throw error.followed_by("undoing the " + command + " is not finished: " + second.what(),
-                              "run the same command again; it finishes that first. `etcdboot reset --local` gives up");
+      throw error.followed_by("undoing the " + command + " is not finished: " + second.what(), way_on_from_undo);
     }
     throw error.followed_by(outcome);
   }

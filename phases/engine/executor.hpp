@@ -86,6 +86,9 @@ class Executor {
   void close_journal() const { node::clear_journal(world.files); }
 
  private:
+  static constexpr const char* way_on_from_undo =
+      "run the same command again; it finishes that first. `etcdboot reset --local` gives up";
+
   /// Throws if another command is running, unless `may_fail`.
   bool claim_node(bool may_fail = false);
   void settle(Resume resume);

@@ -61,7 +61,13 @@ void Executor::carry_out(Operation& operation, Settlement settlement) {
     go_forward(operation, std::nullopt);
   } else {
     const HoldCancellation hold(world.cancellation);
-    operation.undo();
+    try {
+      operation.undo();
+    } catch (const Error& error) {
+      if (!node::has_journal(world.files)) throw;
+      throw error.followed_by("undoing the " + node::command_of(operation.record()) + " is not finished",
+                              way_on_from_undo);
+    }
     close_journal();
   }
   const auto record = operation.record();

@@ -277,7 +277,7 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
 
 }  // namespace
 
-void change_member(Executor& executor, etcd::Client& client, const Locked<ChangePlan>& locked,
+void change_member(Executor& executor, const ClusterAccess& access, const Locked<ChangePlan>& locked,
                    const std::string& snapshot) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
@@ -286,7 +286,8 @@ void change_member(Executor& executor, etcd::Client& client, const Locked<Change
   executor.act("", [&] {
     if (plan.restarts) back_up_installed(world, record.stamp);
     if (plan.restarts && plan.view.survey.is_confirmed())
-      hand_over_leadership(world, client, plan.view.survey, record.member_id);
+      hand_over_leadership(executor, access, plan.view.survey, record.member_id,
+                           plan.view.is_alone ? nullptr : check_restart);
   });
   // The lock is renewed through the other members, and at last through this one at its new address.
   auto endpoints = record.endpoints;

@@ -2,12 +2,13 @@
 
 #include "phases/decide/change.hpp"
 #include "phases/engine/executor.hpp"
+#include "phases/observe/cluster.hpp"
 
 namespace etcdboot::phases {
 
 /// Takes a member to its new definition, certificates and peer URLs; or back, if it does not become healthy.
 /// `snapshot` is the file that was saved before an upgrade, or "".
-void change_member(Executor& executor, etcd::Client& client, const Locked<ChangePlan>& locked,
+void change_member(Executor& executor, const ClusterAccess& access, const Locked<ChangePlan>& locked,
                    const std::string& snapshot);
 std::unique_ptr<Operation> resume(Executor& executor, const node::ChangeRecord& record);
 

@@ -40,15 +40,15 @@ class Found : public Operation {
   std::vector<Step> steps_;
 };
 
-void check_founders(const World& world, const cluster::Survey& survey, const net::Urls& expected) {
+void require_founders(Executor& executor, const cluster::Survey& survey, const net::Urls& expected) {
+  if (expected.empty()) return;
   const auto members = survey.peer_urls();
-  if (expected.empty() || !world.resolver.resolve_hosts({members, expected}).same_peers(members, expected).is_no())
-    return;
-  throw Error(Exit::failed, "WrongFounders",
-              fmt::format("the cluster has formed with the members {}, and not with the founders {}",
-                          text::join(net::to_strings(members), ", "), text::join(net::to_strings(expected), ", ")),
-              "make sure that every founder sees the same config and DNS; then run `etcdboot reset --local --keep-ca` "
-              "and init again");
+  const auto findings = check_founders(members, expected, executor.world.resolver.resolve_hosts({members, expected}));
+  try {
+    executor.require(findings);
+  } catch (const Error& error) {
+    throw error.as(Exit::failed);
+  }
 }
 
 }  // namespace
@@ -117,7 +117,7 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
   const auto status = starting.status();
   const auto note = [&](const cluster::Survey& survey) {
     auto state = node::load_state(world.files);
-    if (state.member_id == 0 && !member.is_sealed()) check_founders(world, survey, expected);
+    if (state.member_id == 0 && !member.is_sealed()) require_founders(executor, survey, expected);
     note_membership(state, survey, status.member_id);
     state.member = member.text();
     executor.save_state(state);

@@ -7,10 +7,21 @@ namespace etcdboot::phases {
 
 Duration membership_patience(const Executor& executor) { return std::clamp<Duration>(executor.timeout(), 10s, 30s); }
 
-void hand_over_leadership(const World& world, const etcd::Client& client, const cluster::Survey& survey,
-                          etcd::Id member) {
-  if (const auto heir = cluster::step_down(client, survey, member); !heir.empty())
-    world.events.step("moved leadership to " + heir);
+void hand_over_leadership(Executor& executor, const ClusterAccess& access, const cluster::Survey& survey,
+                          etcd::Id member, const std::function<Findings(const cluster::Survey&, etcd::Id)>& check) {
+  const auto heir = cluster::step_down(access.client, survey, member);
+  if (heir.empty()) return;
+  executor.world.events.step("moved leadership to " + heir);
+  if (!check) return;
+  auto client = access.client.at(access.client.endpoints());
+  Findings findings;
+  const auto is_borne = [&] {
+    const auto now = cluster::take_survey(client, access.leads);
+    findings = now.is_confirmed() ? check(now, member) : check_quorum(now);
+    return findings.empty();
+  };
+  poll_until(executor.world.clock, 3s, is_borne, 100ms);
+  executor.require(findings);
 }
 
 void take_member_out(Executor& executor, ClusterAccess& access, const etcd::Member& member) {
@@ -27,7 +38,9 @@ void take_member_out(Executor& executor, ClusterAccess& access, const etcd::Memb
   if (!locked || locked->plan.member == 0) return;
   const auto& survey = locked->plan.survey;
   executor.act("", [&] {
-    hand_over_leadership(world, client, survey, member.id);
+    hand_over_leadership(executor, access, survey, member.id, [](const cluster::Survey& now, etcd::Id id) {
+      return decide_removal(now, id).decision.findings;
+    });
     client.use(survey.endpoints(member.id));
     if (locked->lock) locked->lock->use(client.endpoints());
     locked->confirm();

@@ -1,5 +1,6 @@
 #include "phases/operations/seal.hpp"
 
+#include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/cluster.hpp"
@@ -72,7 +73,8 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   StartingMember running(world, world.supervisor.member(), installed);
   running.await_healthy(executor.timeout());
   const auto id = running.status().member_id;
-  auto client = access_cluster(world, observe_node(world)).client;
+  auto access = access_cluster(world, observe_node(world));
+  auto& client = access.client;
   const auto locked =
       executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
         auto findings = world.supervisor.check(true);
@@ -87,7 +89,7 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   auto state = node::load_state(world.files);
   note_membership(state, survey, id);
   executor.save_state(state);
-  hand_over_leadership(world, client, survey, id);
+  hand_over_leadership(executor, access, survey, id, check_restart);
   locked->lock->use(client.endpoints());
   locked->confirm();
   Seal seal(executor, {installed.text(), sealed(world.format(), installed, survey).text()});

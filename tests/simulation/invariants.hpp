@@ -67,6 +67,7 @@ class Invariants {
     /// The manifest, the data or the members.
     bool has_changed_member = false;
     bool was_sealed = false;
+    bool had_quorum = false;
     bool was_well = false;
     bool is_alone = true;
     std::optional<Wal> wal;

@@ -34,6 +34,7 @@ void Invariants::on_start(const Process& process) {
   run.has_old_work = run.had_old_work = node.has_journal();
   run.was_sealed = pod && pod->is_sealed;
   run.was_well = etcd && etcd->is_ready && world_.raft.is_in_quorum(*etcd) && !node.kubelet.is_busy();
+  run.had_quorum = etcd && world_.raft.is_in_quorum(*etcd);
   run.wal = etcd ? std::optional<Wal>(*etcd) : node.wal();
   for (auto& [id, other] : runs_) {
     if (id != process.id) other.is_alone = run.is_alone = false;
@@ -63,7 +64,11 @@ void Invariants::check_restart(const Process& process, const Etcd& etcd) {
   if (process.command.verb == "recover")
     return fail(process, "S13 no recovery beside a live majority", "it stops a member that has a quorum");
   if (process.command.refounds()) return;
-  check_lock(process, etcd, "stops a serving member");
+  // The user has been asked about a restart without the lock, and quorum has come back only since.
+  if (!runs_[process.id].had_quorum && text::has(process.messages, "with no lock")) return;
+  // A member whose address is gone must restart, also where no lock can be had.
+  const bool has_address = contains(process.node.addresses, world_.address_of(etcd.pod->peer_urls.front().host));
+  if (has_address || !world_.denies_access) check_lock(process, etcd, "stops a serving member");
   if (!text::has(process.messages, "restarting " + etcd.pod->name) && !text::has(process.messages, "stopping etcd"))
     fail(process, "quorum", "it stops a voter without a word");
   const auto rest = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& other) {
@@ -82,7 +87,9 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   run.has_removed_manifest = run.has_removed_manifest || text.empty();
   const auto etcd = node.kubelet.etcd();
   const auto pod = Pod::parse(text);
-  if (pod && !pod->is_sealed && run.was_sealed) fail(process, "S1 founders are sealed", "it unseals the manifest");
+  // The rollback of an apply that was cut short goes back to the manifest as it was.
+  if (pod && !pod->is_sealed && run.was_sealed && !run.has_old_work)
+    fail(process, "S1 founders are sealed", "it unseals the manifest");
   if (pod && pod->forces_new_cluster) fail(process, "one history", "it gives the member force-new-cluster");
   if (pod && !is_repair && process.command.verb == "apply" && run.lease != 0 && is_calm(process) && run.wal &&
       cluster_.removed.contains(run.wal->member_id))
@@ -168,7 +175,7 @@ void Invariants::check_certificates(const Process& process) {
 void Invariants::check_advice(const Process& process) {
   const auto& run = runs_[process.id];
   const auto leader = world_.raft.serving_leader();
-  if (run.was_well && leader && text::has(process.output, "`etcdboot recover`"))
+  if (run.was_well && leader && text::has(process.output, "run `etcdboot recover`"))
     fail(process, "S13 advice needs a firm answer", "it names `recover` beside its member's quorum");
   if (is_voters(run.wal) && text::has(process.output, "has been removed"))
     fail(process, "S13 advice needs a firm answer", "it calls a voter removed");
@@ -206,6 +213,7 @@ void Invariants::on_end(const Process& process) {
   auto& host = hosts_[node.index];
   if (!process.is_killed) check_outcome(process);
   check_certificates(process);
+  if (command.verb == "reset" && !node.pod() && !node.wal()) host.remembers_cluster = false;
   if (run.has_changed_member && !run.had_old_work) {
     if (process.has_asked) fail(process, "S15 a refused command changes nothing", "it was not confirmed");
     if (command.verb == "init" && run.was_sealed) fail(process, "S2 init may run at every boot", "it changed a member");

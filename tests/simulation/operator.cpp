@@ -88,7 +88,12 @@ std::optional<Command> Operator::init(Node& node) {
     return std::nullopt;
   put_authority(node);
   node.disk.write(config_file, config());
-  return Command{"init", {"--config", config_file}};
+  Command command{"init", {"--config", config_file}};
+  // The config lists the node's first address, which may have lost the default route.
+  if (const auto& first = node.own_addresses.front();
+      node.addresses.front() != first && contains(node.addresses, first) && node.has_journal())
+    append(command.arguments, {"--advertise-address", first});
+  return command;
 }
 
 std::optional<Command> Operator::join(Node& node, bool replaces) {

@@ -13,6 +13,8 @@ namespace {
 
 using Choice = std::optional<Command>;
 
+constexpr const char* other_founders = "--ignore-preflight-errors=WrongFounders";
+
 /// One command that a message names, and the node that printed it.
 struct Advice {
   Node* node;
@@ -36,6 +38,7 @@ Strings advice_of(const Process& process) {
     if (pieces[i].starts_with("etcdboot ")) add_once(lines, pieces[i].substr(9));
   }
   const auto& command = process.command;
+  if (text::has(all, std::string("pass ") + other_founders)) add_once(lines, std::string("init ") + other_founders);
   for (const auto* flag : {"--replace", "--local"}) {
     if (text::has(all, std::string("pass ") + flag)) add_once(lines, command.verb + " " + flag);
   }
@@ -151,12 +154,14 @@ class Repair {
     const auto command = world_.verdict || depth > 4 ? Choice() : interpret(advice.line, node);
     if (!command) return false;
     const auto identity = fmt::format("{} {} {} {}", node->name, command->verb, command->is_local(),
-                                      command->verb == "member remove" ? advice.line
-                                      : command->has("--replace")      ? "r"
-                                                                       : "");
+                                      command->verb == "member remove"                            ? advice.line
+                                      : command->has("--replace") || command->has(other_founders) ? "r"
+                                                                                                  : "");
     if (!tried_.insert(identity).second) return false;
     if (command->refounds()) person_.destroy_unreachable({node});
+    if (command->verb == "init") start_missing_founders(*node);
     const auto process = world_.run(*node, *command);
+    world_.await_commands();
     if (process->has_succeeded() && command->verb != "status") {
       idle_rounds_ = 0;
       return true;
@@ -164,6 +169,26 @@ class Repair {
     return std::ranges::any_of(advice_of(*process), [&](const std::string& line) {
       return follow({node, line}, depth + 1);
     });
+  }
+
+  bool is_missing_founder(const Node& node) const {
+    return cluster_.history == 0 && node.index < person_.founding().founders && !node.pod();
+  }
+
+  // Founders run init at the same time.
+  void start_missing_founders(const Node& besides) {
+    for (auto& node : world_.nodes) {
+      if (const auto init = &node != &besides && is_missing_founder(node) ? person_.init(node) : Choice())
+        world_.start(node, *init);
+    }
+  }
+
+  Choice init(bool accepts_members, Node*& node) {
+    auto* missing = first_where(world_.nodes, [&](const Node& each) { return is_missing_founder(each); });
+    if (missing != nullptr && !node->has_journal()) node = missing;
+    auto command = person_.init(*node);
+    if (command && accepts_members) command->arguments.emplace_back(other_founders);
+    return command;
   }
 
   // The operator knows which of their own flags were bad, and where the data and the address are.
@@ -209,7 +234,7 @@ class Repair {
     const bool is_majority_lost = !has_quorum && sound_voters() < cluster_.majority();
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
-    if (verb == "init") return person_.init(*node);
+    if (verb == "init") return init(contains(words, other_founders), node);
     if (verb == "join" && (is_unfinished || (has_quorum && !has_sound_data(*node))))
       return person_.join(*node, contains(words, "--replace"));
     if (line.starts_with("member remove")) return remove_if_dead(words.back(), node);

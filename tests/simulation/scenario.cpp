@@ -236,10 +236,11 @@ class Story {
     world_.scheduler.run_for(8s);
     const bool is_at_rest = std::ranges::none_of(
         world_.nodes, [](const Node& each) { return each.has_journal() || each.kubelet.is_busy(); });
+    const auto leader = world_.raft.serving_leader();
     const auto dry = world_.run(node, command);
     command.form = Form::confirmed;
     const auto real = running_.emplace_back(world_.run(node, command));
-    if (is_at_rest) world_.invariants.compare_runs(*dry, *real);
+    if (is_at_rest && (leader || !world_.raft.serving_leader())) world_.invariants.compare_runs(*dry, *real);
     finish_step();
   }
 
