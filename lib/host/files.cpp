@@ -113,10 +113,12 @@ void Files::link(const std::string& path, const std::string& target) const {
 }
 
 void Files::make_folder(const std::string& path, unsigned mode) const {
-  if (is_folder(path)) return;
   const auto place = absolute(real(path));
-  unrooted().make_folder(path::parent(place), 0755);
-  writable().make_folder(place, mode);
+  if (!is_folder(path)) {
+    unrooted().make_folder(path::parent(place), 0755);
+    writable().make_folder(place, mode);
+  }
+  // Also for one that is there: a kill may have come between making it and this.
   disk_->sync(path::parent(place));
 }
 

@@ -140,7 +140,11 @@ Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec&
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::LeaveRecord& record) {
-  return std::make_unique<Leave>(executor, record, false);
+  // Only another command resumes a reset, and the CA may have been put here for that one.
+  auto keeping_ca = record;
+  const auto directory = executor.world.saved_member(record.member).certificates_dir();
+  if (executor.world.files.exists(pki::certificate_path(directory, pki::Role::ca))) keeping_ca.removes_ca = false;
+  return std::make_unique<Leave>(executor, keeping_ca, false);
 }
 
 }  // namespace etcdboot::phases

@@ -14,6 +14,7 @@ using Said = etcd::Announcement::Kind;
 
 // Long enough for the other node to hear it, though each of its questions may wait for a silent member.
 constexpr auto time_to_yield = 6s;
+constexpr auto time_to_come_back = 10s;
 
 class RecoveredData : public NewData {
  public:
@@ -49,7 +50,7 @@ class RecoveredData : public NewData {
   // Each node speaks before it listens, so of two at least one hears the other.
   void check_again() override {
     const auto tls = credentials_of(world_, next_).peer;
-    const auto peers = observe_voters(world_, others_, tls);
+    const auto peers = ask_others(tls);
     executor_.require(check_no_other_cluster(identity_.cluster_id, peers));
     for (const auto& peer : peers) {
       const auto& rival = peer.answer;
@@ -62,6 +63,25 @@ class RecoveredData : public NewData {
   }
 
  private:
+  // One that has fallen silent may be between its etcd and its announcement, and unable to hear this node.
+  std::vector<PeerView> ask_others(const net::Tls& tls) {
+    std::vector<PeerView> peers;
+    const auto is_none_missing = [&] {
+      bool is_missing = false;
+      for (const auto& peer : peers = observe_voters(world_, others_, tls)) {
+        const auto& answer = peer.answer;
+        if (answer.fault.empty() || answer.announcement.kind != Said::none) {
+          add_once(heard_, answer.url);
+        } else if (contains(heard_, answer.url)) {
+          is_missing = true;
+        }
+      }
+      return !is_missing;
+    };
+    poll_until(world_.clock, time_to_come_back, is_none_missing, 200ms);
+    return peers;
+  }
+
   void rebuild_from_database(const node::Data& data) {
     world_.events.step("recovering the database alone, which may lack the very last writes");
     restored_data(executor_, observe_snapshot(world_, data.database(), false), plan_, [] {})->stage();
@@ -132,6 +152,7 @@ class RecoveredData : public NewData {
   const render::Plan& plan_;
   member::Spec next_;
   net::Urls others_;
+  net::Urls heard_;
   std::uint16_t port_ = 23790;
   Announcing announcing_;
 };

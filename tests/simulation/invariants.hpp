@@ -67,7 +67,9 @@ class Invariants {
     /// The manifest, the data or the members.
     bool has_changed_member = false;
     bool was_sealed = false;
-    bool had_quorum = false;
+    bool had_expired = false;
+    bool had_alarm = false;
+    bool could_lock = false;
     bool was_well = false;
     bool is_alone = true;
     std::optional<Wal> wal;

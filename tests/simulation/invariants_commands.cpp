@@ -32,9 +32,14 @@ void Invariants::on_start(const Process& process) {
   const auto pod = node.pod();
   const auto etcd = node.kubelet.etcd();
   run.has_old_work = run.had_old_work = node.has_journal();
+  run.had_alarm = !cluster_.alarms.empty();
   run.was_sealed = pod && pod->is_sealed;
   run.was_well = etcd && etcd->is_ready && world_.raft.is_in_quorum(*etcd) && !node.kubelet.is_busy();
-  run.had_quorum = etcd && world_.raft.is_in_quorum(*etcd);
+  run.had_expired = world_.has_expired(node);
+  // Under denied reads only a member whose address is gone may do without.
+  run.could_lock =
+      etcd && world_.raft.is_in_quorum(*etcd) && !run.had_expired &&
+      (!world_.denies_access || contains(node.addresses, world_.address_of(etcd->pod->peer_urls.front().host)));
   run.wal = etcd ? std::optional<Wal>(*etcd) : node.wal();
   for (auto& [id, other] : runs_) {
     if (id != process.id) other.is_alone = run.is_alone = false;
@@ -53,7 +58,8 @@ void Invariants::before_pull(const Process& process) { check_may_change(process,
 void Invariants::check_lock(const Process& process, const Etcd& etcd, const std::string& action) {
   const auto& run = runs_[process.id];
   const auto leader = world_.raft.leader_of(etcd);
-  if (!leader || !leader->state.alarms.empty() || !etcd.pod->restarts || process.command.is_local()) return;
+  if (!leader || run.had_alarm || !leader->state.alarms.empty() || !etcd.pod->restarts || process.command.is_local())
+    return;
   if (!is_calm(process) || (run.lease != 0 && leader->state.get(cluster::lock_key).lease == run.lease)) return;
   fail(process, "S7 one lock",
        fmt::format("it {} {}", action, run.lease == 0 ? "without the lock" : "after its lease"));
@@ -61,14 +67,13 @@ void Invariants::check_lock(const Process& process, const Etcd& etcd, const std:
 
 // The member serves, and is about to be stopped.
 void Invariants::check_restart(const Process& process, const Etcd& etcd) {
-  if (process.command.verb == "recover")
+  // An only voter that cannot be asked loses nothing by a recovery.
+  if (process.command.verb == "recover" && !(cluster_.voters() == 1 && runs_[process.id].had_expired))
     return fail(process, "S13 no recovery beside a live majority", "it stops a member that has a quorum");
   if (process.command.refounds()) return;
-  // The user has been asked about a restart without the lock, and quorum has come back only since.
-  if (!runs_[process.id].had_quorum && text::has(process.messages, "with no lock")) return;
-  // A member whose address is gone must restart, also where no lock can be had.
-  const bool has_address = contains(process.node.addresses, world_.address_of(etcd.pod->peer_urls.front().host));
-  if (has_address || !world_.denies_access) check_lock(process, etcd, "stops a serving member");
+  // The user has been asked about a restart without the lock.
+  if (!runs_[process.id].could_lock && text::has(process.messages, "with no lock")) return;
+  check_lock(process, etcd, "stops a serving member");
   if (!text::has(process.messages, "restarting " + etcd.pod->name) && !text::has(process.messages, "stopping etcd"))
     fail(process, "quorum", "it stops a voter without a word");
   const auto rest = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& other) {

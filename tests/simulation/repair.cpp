@@ -4,7 +4,6 @@
 #include <set>
 
 #include "lib/doc/json.hpp"
-#include "lib/pki/store.hpp"
 #include "tests/simulation/faults.hpp"
 #include "tests/simulation/scenario.hpp"
 
@@ -45,13 +44,6 @@ Strings advice_of(const Process& process) {
   if (text::has(all, "command again") || text::has(all, "it again"))
     add_once(lines, command.verb + " " + text::join(command.arguments, " "));
   return lines;
-}
-
-bool has_expired(const World& world, const Node& node) {
-  return std::ranges::any_of(pki::roles, [&](const auto& each) {
-    const auto certificate = pki::Certificate::parse(node.disk.content(pki::certificate_path(pki_folder, each.role)));
-    return certificate && certificate->not_after < world.date();
-  });
 }
 
 class Repair {
@@ -98,7 +90,11 @@ class Repair {
 
   bool is_former_member(const Node& node) const {
     const auto history = node.wal().value_or(Wal()).committed_state().history;
-    return history != 0 && history != cluster_.history && !node.has_journal() && world_.raft.serving_leader();
+    // A removed member exits once it hears of that. One that reaches nobody runs on.
+    const auto etcd = node.kubelet.etcd();
+    const bool is_unaware = etcd && cluster_.removed.contains(etcd->member_id) && world_.now() - etcd->started_at > 30s;
+    return history != 0 && (history != cluster_.history || is_unaware) && !node.has_journal() &&
+           world_.raft.serving_leader();
   }
 
   std::size_t sound_voters() const {
@@ -107,7 +103,10 @@ class Repair {
   }
 
   bool is_lost() const {
-    return sound_voters() == 0 && person_.snapshot.empty() && std::ranges::none_of(world_.nodes, &Node::has_journal);
+    const auto may_bring_data_back = [&](const Node& node) {
+      return node.has_journal() && (cluster_.history == 0 || !text::has(node.disk.content(journal_file), R"("init")"));
+    };
+    return sound_voters() == 0 && person_.snapshot.empty() && std::ranges::none_of(world_.nodes, may_bring_data_back);
   }
 
   std::string trouble_on(const Node& node) const {
@@ -116,7 +115,7 @@ class Repair {
     if (!node.pod()) return has_sound_data(node) ? "has a voter's data and no manifest" : "";
     if (!etcd || !etcd->is_ready || !world_.raft.is_in_quorum(*etcd)) return "has a manifest, and does not serve";
     if (!cluster_.is_voter(etcd->member_id)) return "is no voter";
-    if (has_expired(world_, node)) return "has expired certificates";
+    if (world_.has_expired(node)) return "has expired certificates";
     return etcd->pod->is_sealed || cluster_.members.size() == 1 ? "" : "is not sealed";
   }
 
@@ -139,7 +138,7 @@ class Repair {
     // With no member left there is no one to ask, and the manual says to restore.
     if (nodes.empty()) follow({&world_.nodes.front(), "snapshot restore"}, 0);
     for (auto* node : nodes) {
-      // `recover` and `snapshot restore` have told the operator to reset each former member.
+      // `recover`, `snapshot restore` and `member remove` have told the operator to reset each former member.
       if (is_former_member(*node)) follow({node, "reset --local"}, 0);
       // A move of the data by hand ends with an apply.
       if (!node->pod() && !node->has_journal() && node->data_dir() == data_dirs.back()) follow({node, "apply"}, 0);
@@ -171,9 +170,7 @@ class Repair {
     });
   }
 
-  bool is_missing_founder(const Node& node) const {
-    return cluster_.history == 0 && node.index < person_.founding().founders && !node.pod();
-  }
+  bool is_missing_founder(const Node& node) const { return node.index < person_.founding().founders && !node.pod(); }
 
   // Founders run init at the same time.
   void start_missing_founders(const Node& besides) {
@@ -242,7 +239,7 @@ class Repair {
         (!has_sound_data(*node) || (is_unfinished && !contains(words, "--local")) || cluster_.history == 0))
       return Command{"reset", contains(words, "--local") ? Strings{"--local"} : Strings()};
     if (verb == "certs") {
-      node = first_node([&](const Node& each) { return has_expired(world_, each); }, node);
+      node = first_node([&](const Node& each) { return world_.has_expired(each); }, node);
       return node == nullptr ? Choice() : person_.with_certificates(*node, {"certs renew"});
     }
     if (verb == "recover" && is_majority_lost && sound_voters() > 0)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/doc/json.hpp"
+#include "lib/pki/store.hpp"
 #include "tests/simulation/toy_pki.hpp"
 
 namespace etcdboot::sim {
@@ -53,6 +54,13 @@ World::World(std::uint64_t seed, std::size_t size, Counts& counts) : random(seed
 World::~World() {
   for (const auto& process : processes_) process->kill();
   scheduler.run_until(1h, [&] { return std::ranges::all_of(processes_, &Process::has_ended); });
+}
+
+bool World::has_expired(const Node& node) const {
+  return std::ranges::any_of(pki::roles, [&](const auto& each) {
+    const auto certificate = pki::Certificate::parse(node.disk.content(pki::certificate_path(pki_folder, each.role)));
+    return certificate && certificate->not_after < date();
+  });
 }
 
 void World::disturb() {

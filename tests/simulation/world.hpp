@@ -85,6 +85,9 @@ class World {
   /// Something has happened that no command could have foreseen.
   void disturb();
 
+  /// Whether any of its certificates has.
+  bool has_expired(const Node& node) const;
+
   /// "" for a name that does not resolve.
   std::string address_of(const std::string& host) const;
   /// The node that a connection from `from` arrives at, or null.
