@@ -29,6 +29,8 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
       if (status.member_id != member.id || (cluster_id != 0 && status.cluster_id != cluster_id))
         throw etcd::Failure(Cause::other_cluster, place.str() + " is another member");
       health = {member, status, place, "", Presence::alive};
+      // A list that no quorum has confirmed may be from before its promotion.
+      if (!status.is_learner) health.member.is_learner = false;
       if (status.leader == 0) throw etcd::Failure(Cause::no_leader, "it has no leader");
       if (member.is_learner) return;
       client.get("health");

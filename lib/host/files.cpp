@@ -114,12 +114,18 @@ void Files::link(const std::string& path, const std::string& target) const {
 
 void Files::make_folder(const std::string& path, unsigned mode) const {
   const auto place = absolute(real(path));
-  if (!is_folder(path)) {
-    unrooted().make_folder(path::parent(place), 0755);
-    writable().make_folder(place, mode);
-  }
-  // Also for one that is there: a kill may have come between making it and this.
+  if (is_folder(path)) return sync_again(path::parent(place));
+  unrooted().make_folder(path::parent(place), 0755);
+  writable().make_folder(place, mode);
   disk_->sync(path::parent(place));
+}
+
+void Files::sync_again(const std::string& real_folder) const {
+  try {
+    disk_->sync(real_folder);
+  } catch (const Error&) {
+    // It is not there, or not this user's, so no earlier run has changed it.
+  }
 }
 
 void Files::rename(const std::string& from, const std::string& to) const {
@@ -144,11 +150,13 @@ void Files::sync_tree(const std::string& path) const {
 }
 
 void Files::remove(const std::string& path) const {
-  if (writable().remove(real(path))) disk_->sync(path::parent(real(path)));
+  const auto folder = path::parent(real(path));
+  writable().remove(real(path)) ? disk_->sync(folder) : sync_again(folder);
 }
 
 void Files::remove_tree(const std::string& path) const {
-  if (writable().remove_tree(real(path))) disk_->sync(path::parent(real(path)));
+  const auto folder = path::parent(real(path));
+  writable().remove_tree(real(path)) ? disk_->sync(folder) : sync_again(folder);
 }
 
 std::string temporary_name(const std::string& path) {

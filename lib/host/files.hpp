@@ -62,6 +62,8 @@ class Files {
 
  private:
   Disk& writable() const;
+  /// For a change that is found done: a kill may have come between it and its sync.
+  void sync_again(const std::string& real_folder) const;
   std::string nearest_existing(const std::string& path) const;
 
   Disk* disk_;

@@ -18,6 +18,14 @@ Finding describe_stopped_member(const NodeView& node, const cluster::Survey& sur
               : fmt::format("`etcdboot apply` starts it; if its data is damaged, use {}", way_out)};
 }
 
+// A name may lead anywhere, so only addresses tell.
+bool has_moved(const member::Spec& member, const etcd::Member& listed) {
+  auto urls = member.peer_urls();
+  append(urls, listed.peer_urls);
+  return std::all_of(urls.begin(), urls.end(), [](const net::Url& url) { return url.ip().has_value(); }) &&
+         !net::same_urls(member.peer_urls(), listed.peer_urls);
+}
+
 std::string advice_for(const cluster::MemberHealth& health, const cluster::Survey& survey) {
   const auto remove = "run `etcdboot member remove " + etcd::to_string(health.member.id) + "`";
   if (!health.is_voter()) return "if its join is dead, " + remove;
@@ -62,6 +70,11 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
     problems.push_back(wiped_member(node, "it cannot serve"));
   } else if (node.data.is_open.is_no()) {
     problems.push_back(describe_stopped_member(node, survey, last_words));
+  } else if (own != nullptr && survey.is_confirmed() && has_moved(*node.member, own->member)) {
+    problems.push_back({"MemberDown", Severity::guard, node.member->name(),
+                        "this node's member runs at " + text::join(net::to_strings(node.member->peer_urls()), ",") +
+                            ", and the cluster lists it at " + text::join(net::to_strings(own->member.peer_urls), ","),
+                        "run `etcdboot apply`"});
   }
   return problems;
 }

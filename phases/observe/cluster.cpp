@@ -16,6 +16,7 @@ etcd::MemberList members_on_disk(const World& world, const NodeView& node) {
   auto members = etcd::read_stored_members(world.files, node::Data(world.files, *node.member).database());
   // etcd 3.5 keeps no names or client URLs there. Members are likely to serve as this one does.
   for (auto& member : members) {
+    member.is_learner = false;  // Nor does it note a promotion there, so any of them may vote.
     if (member.id == node.identity.member_id) member.name = node.member->name();
     if (member.has_started() || member.peer_urls.empty()) continue;
     for (const auto& own : node.member->client_urls())

@@ -134,8 +134,8 @@ class Change : public Operation {
       has_failed_ = true;
       throw;
     } catch (const Error& error) {
-      if (world_.cancellation.is_due() || !world_.supervisor.runs_installed(next_)) throw;
-      has_failed_ = is_change_to_blame();
+      if (world_.cancellation.is_due()) throw;
+      has_failed_ = !world_.supervisor.runs_installed(next_) || is_change_to_blame();
       if (has_failed_) throw;
       world_.events.warn(
           std::string(error.what()) + "; the change stays, as " +

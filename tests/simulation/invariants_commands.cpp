@@ -201,7 +201,8 @@ void Invariants::check_outcome(const Process& process) {
     fail(process, "S15 the way out is never blocked", "it has failed on a sound host");
   if (!process.has_succeeded()) return;
   const bool makes_member =
-      command.refounds() || command.verb == "init" || (command.verb == "join" && run.has_changed_member);
+      command.refounds() || (command.verb == "init" && !text::has(process.messages, "the member is not sealed")) ||
+      (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
   if (makes_member && run.is_alone && !(pod && pod->is_sealed))
     fail(process, "S1 founders are sealed", "it has succeeded, and left no sealed manifest");
   if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))

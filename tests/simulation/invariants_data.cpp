@@ -152,7 +152,10 @@ void Invariants::before_change(Process& process, const FileChange& change) {
   if (is_member_dir(change.target)) before_data_arrives(process, change.path);
   if (change.path == member_manifest) before_manifest_changes(process, change.file ? change.file->content : "");
   if (change.target == member_manifest) before_manifest_changes(process, disk.content(change.path));
-  if (goes && change.path == journal_file) run.has_old_work = run.has_touched_manifest = false;
+  if (!goes || change.path != journal_file) return;
+  run.has_old_work = run.has_touched_manifest = false;
+  const auto pod = process.node.pod();
+  run.was_sealed = run.was_sealed && pod && pod->is_sealed;
 }
 
 }  // namespace etcdboot::sim

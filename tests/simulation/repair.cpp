@@ -102,6 +102,18 @@ class Repair {
         std::ranges::count_if(world_.nodes, [&](const Node& node) { return has_sound_data(node); }));
   }
 
+  // Voters that have all moved without a quorum cannot find each other.
+  bool have_all_moved() const {
+    const auto is_in_place = [&](const Node& node) {
+      const auto pod = node.pod();
+      const auto is_here = [&](const Member& member) {
+        return world_.address_of(member.peer_urls.front().host) == world_.address_of(pod->peer_urls.front().host);
+      };
+      return has_sound_data(node) && (!pod || cluster_.history == 0 || std::ranges::any_of(cluster_.members, is_here));
+    };
+    return std::ranges::none_of(world_.nodes, is_in_place);
+  }
+
   bool is_lost() const {
     const auto may_bring_data_back = [&](const Node& node) {
       return node.has_journal() && (cluster_.history == 0 || !text::has(node.disk.content(journal_file), R"("init")"));
@@ -228,9 +240,10 @@ class Repair {
     const auto& verb = words.at(0);
     const bool is_unfinished = node->has_journal();
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
-    const bool is_majority_lost = !has_quorum && sound_voters() < cluster_.majority();
+    const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() || have_all_moved());
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
+    if (line == "init phase seal") return Command{line};
     if (verb == "init") return init(contains(words, other_founders), node);
     if (verb == "join" && (is_unfinished || (has_quorum && !has_sound_data(*node))))
       return person_.join(*node, contains(words, "--replace"));
