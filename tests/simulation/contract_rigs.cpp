@@ -8,8 +8,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "lib/net/http.hpp"
-#include "lib/pki/tls_server.hpp"
+#include "cmd/real_transport.hpp"
 #include "tests/simulation/contract.hpp"
 #include "tests/simulation/world.hpp"
 
@@ -115,15 +114,6 @@ class RealRig : public Rig {
   std::map<std::size_t, pid_t> processes_;
 };
 
-class CurlTransport : public net::Transport {
- public:
-  std::unique_ptr<net::HttpClient> client(const net::Tls& tls) override { return net::make_curl_client(tls); }
-  std::unique_ptr<Background> serve(const net::Url& listener, const net::Tls& tls,
-                                    const net::Response& reply) override {
-    return pki::serve_tls(listener, tls, reply);
-  }
-};
-
 }  // namespace
 
 bool check_fake_contract() {
@@ -142,7 +132,7 @@ bool check_fake_contract() {
 
 bool check_real_contract(const std::string& program) {
   RealRig rig(program);
-  CurlTransport transport;
+  cmd::RealTransport transport;
   return check_contract(rig, {transport, real_clock(), all_permissions}, host::real_disk());
 }
 

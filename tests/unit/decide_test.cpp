@@ -1,7 +1,9 @@
 // The decisions are pure, so each is tried here on views that are written out.
 #include "lib/pki/issue.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/found.hpp"
 #include "phases/decide/refound.hpp"
+#include "phases/decide/status.hpp"
 #include "phases/decide/unfinished.hpp"
 #include "tests/unit/support.hpp"
 
@@ -89,6 +91,40 @@ TEST_CASE("a recovery needs the majority to be gone, and no rival") {
   phases::PeerView rival{{peer_urls_of(2).front()}};
   rival.answer.announcement = {etcd::Announcement::Kind::recovering, 2};
   CHECK_HAS(verdict({rival}), "OtherRecovery");
+}
+
+TEST_CASE("an old member stops a restore on either of its ports") {
+  const etcd::PeerAnswer answering{peer_urls_of(2).front()};
+  const etcd::PeerAnswer blocked{peer_urls_of(2).front(), "timed out"};
+  const auto serving = net::parse_urls("https://192.0.2.2:2379");
+  CHECK(phases::check_old_members({blocked}, {}).empty());
+  CHECK_HAS(told(phases::check_old_members({answering}, {})), "192.0.2.2:2380");
+  CHECK_HAS(told(phases::check_old_members({blocked}, serving)), "192.0.2.2:2379");
+  CHECK(phases::check_old_members({answering}, serving).size() == 1);
+}
+
+TEST_CASE("other members than the founders are a check, which an unknown name does not fail") {
+  const auto verdict = [](const char* members) {
+    return phases::check_founders(net::parse_urls(members), peer_urls_of(1), {});
+  };
+  CHECK(verdict("https://192.0.2.1:2380").empty());
+  CHECK(verdict("https://cp1.example:2380").empty());
+  const auto findings = verdict("https://192.0.2.1:2380,https://192.0.2.2:2380");
+  REQUIRE(findings.size() == 1);
+  CHECK(findings.front().severity == Severity::check);
+}
+
+TEST_CASE("status names a way on for a member that is not healthy") {
+  auto survey = survey_of("3.5.16 3.5.16 down");
+  auto& third = survey.members.back();
+  const auto advice = [&] { return phases::find_problems({}, survey, "").at(0).fix; };
+  third.member.name = "";
+  CHECK_HAS(advice(), "etcdboot init");
+  third.member.name = "cp3";
+  third.member.client_urls = net::parse_urls("https://192.0.2.3:2379");
+  CHECK_HAS(advice(), "etcdboot member remove 3");
+  third.has_certificate_fault = true;
+  CHECK_HAS(advice(), "etcdboot certs renew");
 }
 
 TEST_CASE("unfinished work is undone before its point of no return, and finished after it") {
