@@ -7,12 +7,23 @@ namespace {
 
 constexpr unsigned public_mode = 0644;
 
+// A kill in the middle of a switch leaves a link to certificate and key together. This takes them apart again.
+Pair separate(Pair pair) {
+  if (text::has(pair.certificate, "PRIVATE KEY-----")) pair.certificate = certificates_only(pair.certificate);
+  constexpr std::string_view end_of_certificate = "-----END CERTIFICATE-----";
+  const auto end = pair.key.rfind(end_of_certificate);
+  if (end != std::string::npos && end < pair.key.find("PRIVATE KEY-----")) {
+    pair.key = text::trim(pair.key.substr(end + end_of_certificate.size())) + "\n";
+  }
+  return pair;
+}
+
 // Two files cannot be renamed at once. So both become links to one file that holds certificate and key, which is
 // replaced in one step; TLS libraries skip the block that they were not asked for.
 void save_pair(const host::Files& files, const std::string& certificate, const std::string& key, const Pair& pair) {
   const auto both_name = "." + path::base_name(certificate) + ".pair";
   const auto both = path::join(path::parent(certificate), both_name);
-  const Pair old{files.read(certificate).value_or(""), files.read(key).value_or("")};
+  const auto old = separate({files.read(certificate).value_or(""), files.read(key).value_or("")});
   const bool switches = !old.certificate.empty() && !old.key.empty() && !pair.key.empty() && old.key != pair.key &&
                         old.certificate != pair.certificate;
   if (switches) {
@@ -24,17 +35,6 @@ void save_pair(const host::Files& files, const std::string& certificate, const s
   if (!pair.key.empty()) files.write(key, pair.key);
   if (!pair.certificate.empty()) files.write(certificate, pair.certificate, public_mode);
   if (switches || (!pair.key.empty() && !pair.certificate.empty())) files.remove(both);
-}
-
-// A kill in the middle of a switch leaves a link to certificate and key together. This takes them apart again.
-Pair separate(Pair pair) {
-  if (text::has(pair.certificate, "PRIVATE KEY-----")) pair.certificate = certificates_only(pair.certificate);
-  constexpr std::string_view end_of_certificate = "-----END CERTIFICATE-----";
-  const auto end = pair.key.rfind(end_of_certificate);
-  if (end != std::string::npos && end < pair.key.find("PRIVATE KEY-----")) {
-    pair.key = text::trim(pair.key.substr(end + end_of_certificate.size())) + "\n";
-  }
-  return pair;
 }
 
 }  // namespace

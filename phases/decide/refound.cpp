@@ -202,6 +202,21 @@ Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>
   return {};
 }
 
+Findings check_no_successor(etcd::Id cluster_id, const std::vector<PeerView>& others) {
+  Findings findings;
+  for (const auto& peer : others) {
+    const auto& list = peer.answer.list;
+    const bool serves = peer.is_in_quorum.is_yes() || list.members.size() == 1;
+    if (cluster_id == 0 || list.cluster_id == cluster_id || !serves) continue;
+    const auto url = peer.answer.url.str();
+    findings.push_back({"SecondCluster", Severity::check, url,
+                        "the former member at " + url + " serves a new cluster, as after a restore or recovery there",
+                        "to keep that one, run `etcdboot reset --local` here and join it; to keep this node's data, "
+                        "reset that node"});
+  }
+  return findings;
+}
+
 Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others) {
   if (survey.quorum.is_yes()) return {has_quorum()};
   for (const auto& peer : others) {
@@ -209,7 +224,7 @@ Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const
   }
   const bool has_list = survey.source != cluster::ListSource::memory;
   if (has_list && survey.majority_may_live) return {majority_alive(survey.faults())};
-  if (auto findings = check_no_other_cluster(survey.cluster_id, others); !findings.empty()) return findings;
+  if (auto guards = check_no_other_cluster(survey.cluster_id, others); !guards.empty()) return guards;
   // With no list to count by, one member that may be alive can be a majority.
   const auto* hidden = first_where(others, [](const PeerView& peer) { return peer.answer.is_hidden; });
   const auto* mine = survey.find(own);
@@ -219,17 +234,17 @@ Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const
                  (hidden != nullptr ? hidden->answer.url.str() + ": " + hidden->answer.fault : survey.faults()),
              "run `etcdboot certs renew` first, here and on the others; or stop those with `etcdboot reset --local`"}};
   }
-  Findings warnings;
+  auto findings = check_no_successor(survey.cluster_id, others);
   for (const auto& health : survey.members) {
     if (&health == mine || !health.may_be_alive()) continue;
     const bool is_behind = mine != nullptr && mine->status && health.status &&
                            health.status->committed_index <= mine->status->committed_index;
-    warnings.push_back(
+    findings.push_back(
         {"Survivor", Severity::warning, health.member.label(),
          health.member.whereabouts() + " still answers" +
              (is_behind ? "" : ", and may hold later writes than this member; consider recovering there")});
   }
-  return warnings;
+  return findings;
 }
 
 Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old) {

@@ -40,8 +40,10 @@ Findings check_recoverable_without_wal(const NodeView& node, const Fact& databas
 /// Only a cluster that is known to have no majority may be recovered. `others` are the peer ports of all other members
 /// that this node has heard of.
 Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others);
-/// The part of that which still holds once this node's etcd is stopped.
+/// The parts of that which still hold once this node's etcd is stopped.
 Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>& others);
+/// A restore gives its cluster a new id, and so does a recovery without a WAL.
+Findings check_no_successor(etcd::Id cluster_id, const std::vector<PeerView>& others);
 Finding other_recovery(const net::Url& rival);
 Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old);
 Decision decide_recovery(const RefoundPlan& plan, const NodeView& node);

@@ -98,8 +98,13 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
          "run `etcdboot init phase seal`");
   }
   if (node.journal) warnings.push_back(describe_unfinished(*node.journal));
-  if (is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0 &&
-      survey.find(node.identity.member_id) == nullptr) {
+  const bool is_told = is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0;
+  const auto* own = survey.find(node.identity.member_id);
+  if (is_told && own != nullptr && !own->is_voter() && !node.journal) {
+    warn("Learner", own->member.label(), "this node's member is a learner, and no join is here to promote it",
+         "if its join is dead, run `etcdboot reset`, and join again");
+  }
+  if (is_told && own == nullptr) {
     warn("NotAMember", etcd::to_string(node.identity.member_id), "this node's member has been removed from the cluster",
          "run `etcdboot reset --local`");
   }

@@ -10,6 +10,15 @@ namespace {
 // A member that is starting lists its peers as unstarted until it has read its log, so one such answer is not enough.
 constexpr auto time_to_read_log = 1s;
 
+bool is_listed_as_started(const net::Url& founder, const std::vector<etcd::PeerAnswer>& answers) {
+  const auto has_started = [&](const etcd::Member& member) {
+    return member.has_started() && contains(member.peer_urls, founder);
+  };
+  return std::any_of(answers.begin(), answers.end(), [&](const etcd::PeerAnswer& answer) {
+    return first_where(answer.list.members, has_started) != nullptr;
+  });
+}
+
 }  // namespace
 
 Announcing announce(const World& world, const member::Spec& member, const etcd::Announcement& announcement) {
@@ -28,7 +37,8 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
   const auto& world = executor.world;
   const auto tls = credentials_of(world, plan.member()).peer;
   const auto announcing = announce(world, plan.member(), {etcd::Announcement::Kind::empty});
-  net::Urls present;
+  net::Urls empty;
+  net::Urls running;
   std::map<std::string, Deadline> unformed_since;
   executor.await([&]() -> std::optional<Pending> {
     const auto answers = etcd::ask_peers(world.network(), founders.others, tls);
@@ -41,8 +51,11 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
       const bool has_not_formed =
           !answer.list.members.empty() &&
           unformed_since.try_emplace(url, world.clock, time_to_read_log).first->second.has_passed();
-      if (has_not_formed || answer.announcement.kind == etcd::Announcement::Kind::empty) add_once(present, answer.url);
-      if (contains(present, answer.url)) continue;
+      if (has_not_formed) add_once(running, answer.url);
+      if (answer.announcement.kind == etcd::Announcement::Kind::empty) add_once(empty, answer.url);
+      // One that has started and is empty again may have been all that knew of this node's own start.
+      if (contains(running, answer.url) || (contains(empty, answer.url) && !is_listed_as_started(answer.url, answers)))
+        continue;
       missing.push_back(url);
       if (!answer.fault.empty()) faults.push_back(url + ": " + answer.fault);
     }
@@ -51,7 +64,7 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
     return Pending{
         "the other founders to answer the roll call: " + text::join(missing, ", "),
         0,
-        present.size(),
+        founders.others.size() - missing.size(),
         text::join(faults, "; "),
         "run `etcdboot init` on all founders at the same time. If the cluster has been founded before, start its "
         "members, and use `etcdboot join --replace` here",

@@ -52,6 +52,7 @@ class RecoveredData : public NewData {
     const auto tls = credentials_of(world_, next_).peer;
     const auto peers = ask_others(tls);
     executor_.require(check_no_other_cluster(identity_.cluster_id, peers));
+    executor_.require(check_no_successor(identity_.cluster_id, peers));
     for (const auto& peer : peers) {
       const auto& rival = peer.answer;
       if (rival.announcement.kind != Said::recovering) continue;

@@ -81,6 +81,16 @@ def test_a_join_is_finished_after_the_only_member_that_it_knew_has_left(hosts):
         second.boot("apply", "--force")
 
 
+def test_a_recovery_without_a_wal_stops_a_second_one_on_another_survivor(hosts):
+    first, second = grow(hosts(2), 2, cluster_document(args={"strict-reconfig-check": "false"}))
+    lose_quorum(first, dead_voters=2)
+    damage(first, "WAL-header")
+    first.boot("recover", "--force")
+    before = second.fingerprint()
+    second.fails("SecondCluster", "recover", "--force")
+    assert second.fingerprint() == before and first.voters() == ["node1"]
+
+
 @pytest.mark.parametrize("part", DAMAGE)
 def test_no_damage_blocks_the_ways_out(hosts, part):
     (node,) = grow(hosts(1), 1)

@@ -139,7 +139,8 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
   const bool is_linearizable =
       (method == "KV/Range" && argument.number(7) == 0) || (method == "Cluster/MemberList" && argument.number(1) != 0);
   if (is_linearizable && answer.is_success()) run.has_read = true;
-  if (method == "Cluster/MemberRemove") run.has_read = false;
+  // A member without a leader turns the request away unproposed, so that is no try.
+  if (method == "Cluster/MemberRemove" && (etcd.leader != 0 || answer.is_success())) run.has_read = false;
   if (method == "Cluster/MemberList" && answer.is_success()) run.listed_at = world_.now();
   if (method == "KV/Txn") {
     const auto lease = argument.message(2).message(2).number(3);

@@ -81,20 +81,27 @@ class Repair {
     }
   }
 
+  static bool is_damaged(const Node& node) {
+    return !node.wal() || !is_database(node.disk.content(node.data_dir() + "/member/snap/db"));
+  }
+
   bool has_sound_data(const Node& node) const {
     const auto wal = node.wal();
-    if (!wal || !is_database(node.disk.content(node.data_dir() + "/member/snap/db"))) return false;
+    if (!wal || is_damaged(node)) return false;
     if (cluster_.history == 0) return !wal->log.empty();
     return world_.invariants.is_voters(wal) && wal->committed_state().is_voter(wal->member_id);
   }
 
   bool is_former_member(const Node& node) const {
+    const auto pod = node.pod();
+    if (node.has_journal() || !world_.raft.serving_leader()) return false;
     const auto history = node.wal().value_or(Wal()).committed_state().history;
-    // A removed member exits once it hears of that. One that reaches nobody runs on.
+    // A removed member exits once it hears of that. One that reaches nobody, or cannot start, never does.
     const auto etcd = node.kubelet.etcd();
     const bool is_unaware = etcd && cluster_.removed.contains(etcd->member_id) && world_.now() - etcd->started_at > 30s;
-    return history != 0 && (history != cluster_.history || is_unaware) && !node.has_journal() &&
-           world_.raft.serving_leader();
+    const auto is_own = [&](const Member& member) { return member.name == pod->name; };
+    if (pod && is_damaged(node) && std::ranges::none_of(cluster_.members, is_own)) return true;
+    return history != 0 && (history != cluster_.history || is_unaware);
   }
 
   std::size_t sound_voters() const {

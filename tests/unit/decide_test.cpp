@@ -91,6 +91,9 @@ TEST_CASE("a recovery needs the majority to be gone, and no rival") {
   phases::PeerView rival{{peer_urls_of(2).front()}};
   rival.answer.announcement = {etcd::Announcement::Kind::recovering, 2};
   CHECK_HAS(verdict({rival}), "OtherRecovery");
+  auto refounded = peer_listing(2, 2, 2);
+  refounded.answer.list.cluster_id = 2;
+  CHECK_HAS(verdict({refounded}), "SecondCluster");
 }
 
 TEST_CASE("an old member stops a restore on either of its ports") {
@@ -125,6 +128,13 @@ TEST_CASE("status names a way on for a member that is not healthy") {
   CHECK_HAS(advice(), "etcdboot member remove 3");
   third.has_certificate_fault = true;
   CHECK_HAS(advice(), "etcdboot certs renew");
+}
+
+TEST_CASE("status warns of a learner that no join will promote") {
+  phases::NodeView node;
+  node.identity.member_id = 2;
+  CHECK_HAS(told(phases::find_warnings(node, survey_of("3.5.16 learner"), true)), "Learner");
+  CHECK(phases::find_warnings(node, survey_of("3.5.16 3.5.16"), true).empty());
 }
 
 TEST_CASE("unfinished work is undone before its point of no return, and finished after it") {

@@ -52,6 +52,16 @@ TEST_CASE("a pair that a kill left half switched loads as a matching pair") {
   root.files.link("/pki/etcd/peer.crt", ".peer.crt.pair");
   root.files.link("/pki/etcd/peer.key", ".peer.crt.pair");
   CHECK(pki::load(root.files, "/pki") == bundle);
+
+  // The next switch is cut short too, by a folder where its link is to be made.
+  const auto obstacle = host::temporary_name("/pki/etcd/peer.key");
+  root.files.write(obstacle + "/file", "");
+  pki::Bundle other;
+  other[Role::peer] = completed({})[Role::peer];
+  CHECK_THROWS_AS(pki::save(root.files, "/pki", other), Error);
+  root.files.remove_tree(obstacle);
+  CHECK(pki::load(root.files, "/pki") == bundle);
+
   pki::save(root.files, "/pki", bundle);
   CHECK(root.files.read("/pki/etcd/peer.crt") == bundle[Role::peer].certificate);
   CHECK_FALSE(root.files.exists("/pki/etcd/.peer.crt.pair"));
