@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t log_tail = 128U << 10U;
 // Longer than the kubelet takes to replace a pod in place.
 constexpr auto nudge_interval = 35s;
+// The kubelet waits 34 s on an API server that has no etcd, and anew for each time that a manifest comes or goes.
+constexpr auto nudge_interval_beside_api_server = 90s;
 // The kubelet gives etcd 30 s to end before it kills it.
 constexpr Duration least_stop_time = 45s;
 
@@ -132,9 +134,14 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
 }
 
 void PodService::restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) {
-  // In place survives a kill, but keeps the member down for 16 s.
-  if (restart == Restart::steadily && agents_.files.read(file()).value_or(next.text()) != next.text())
-    return start(next);
+  // In place survives a kill, but keeps the member down for 16 s. Beside an API server it is the quicker way too.
+  const bool has_api_server = agents_.files.exists(path::join(manifest::folder, "kube-apiserver.yaml"));
+  if ((restart == Restart::steadily || has_api_server) &&
+      agents_.files.read(file()).value_or(next.text()) != next.text()) {
+    start(next);
+    if (has_api_server) next_nudge_ = Deadline(agents_.clock, nudge_interval_beside_api_server);
+    return;
+  }
   const HoldCancellation hold(agents_.clock.cancellation);
   try {
     stop(running, Stop::for_now, timeout);
