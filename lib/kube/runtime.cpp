@@ -57,7 +57,7 @@ std::vector<Runtime::Container> Runtime::containers(const std::string& pod) {
     for (const auto& label : each.messages(8)) labels[label.text(1)] = label.text(2);
     const auto& uid = labels["io.kubernetes.pod.uid"];
     if (each.message(3).text(1) != "etcd" || !is_static_pod(pod, labels["io.kubernetes.pod.name"], uid)) continue;
-    found.push_back({each.text(1), each.number(6) == running, each.number(6) == exited});
+    found.push_back({each.text(1), each.number(6) == running, each.number(6) == exited, uid});
   }
   return found;
 }

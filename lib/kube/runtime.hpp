@@ -17,6 +17,7 @@ class Runtime {
     std::string id;
     bool is_running = false;
     bool has_exited = false;
+    std::string pod_uid = {};
   };
   struct Ending {
     int status = 0;

@@ -253,13 +253,19 @@ class Story {
     finish_step();
   }
 
+  bool can_reach(const Node& from, const Node& to) const {
+    const auto pod = to.pod();
+    return from.blocked.at(to.index) == no_port && pod &&
+           contains(to.addresses, world_.address_of(pod->peer_urls.front().host));
+  }
+
   void lose_quorum(Node& node) {
     faults_.break_quorum(node);
     if (random_.percent(25)) faults_.strike(node);
     world_.scheduler.run_for(random_.between(0s, 6s));
     std::vector<Node*> survivors{&node};
     for (auto& other : world_.nodes) {
-      const bool can_talk = other.blocked.at(node.index) == no_port && node.blocked.at(other.index) == no_port;
+      const bool can_talk = can_reach(node, other) && can_reach(other, node);
       if (&other != &node && other.kubelet.etcd() && can_talk && survivors.size() == 1) survivors.push_back(&other);
     }
     if (survivors.size() > 1 && random_.percent(60)) return refound(survivors, {"recover"});

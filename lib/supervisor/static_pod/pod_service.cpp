@@ -66,7 +66,12 @@ Strings PodService::logs() {
 
 std::optional<NodeAgents::Pod> PodService::look() {
   auto pod = agents_.look_at(name_);
-  if (!pod || !std::exchange(lacks_earlier_, false)) return pod;
+  if (!pod) return pod;
+  for (const auto& container : pod->containers) {
+    if (contains(outgoing_, container.pod_uid)) add_once(earlier_, container.id);
+  }
+  std::erase_if(outgoing_, [&](const std::string& uid) { return !contains(pod->sandboxes, uid); });
+  if (!std::exchange(lacks_earlier_, false)) return pod;
   // If that takes a new container for an old one, a crash still shows at its next start.
   append(earlier_, pod->sandboxes);
   for (const auto& container : pod->containers) earlier_.push_back(container.id);
@@ -91,7 +96,8 @@ void PodService::start(const member::Spec& member) {
     next_nudge_ = stays ? std::nullopt : std::optional(Deadline(agents_.clock, nudge_interval));
     earlier_ = logs();
     lacks_earlier_ = true;
-    look();
+    const auto before = look();
+    outgoing_ = before && installed && !stays ? before->sandboxes : Strings();
     files.write(file(), member.text());
   } catch (const Error&) {
     member_ = {};
@@ -226,7 +232,8 @@ std::optional<Pending> PodService::launching() {
   }
   const int process = process_of(member_);
   const bool has_new_container = pod && has_started(*pod);
-  if (old_process_ != 0 && process == old_process_ && (process > 0 || !has_new_container))
+  const bool has_old_process = old_process_ != 0 && process == old_process_ && (process > 0 || !has_new_container);
+  if (has_old_process || (!outgoing_.empty() && !has_new_container))
     return Pending{"the kubelet to stop the old etcd", 0, 0, "", "check that the kubelet runs"};
   old_process_ = 0;
   if (pod) return has_new_container || pod->is_running() ? std::nullopt : creating(*pod);

@@ -47,6 +47,8 @@ class PodService : public Service {
   Strings earlier_;
   /// The runtime did not answer at that start.
   bool lacks_earlier_ = false;
+  /// The pods that the last start replaces in place, until they are gone. Their etcd may yet crash and restart.
+  Strings outgoing_;
   int old_process_ = 0;
   bool has_just_stopped_ = false;
   /// Until then the kubelet may not have seen the last manifest.
