@@ -12,7 +12,7 @@ target_link_options(simulate PRIVATE LINKER:--wrap=${read_yaml})
 
 # AddressSanitizer does not follow the switches between fibers.
 if(NOT ETCDBOOT_SANITIZE)
-  add_test(NAME simulation COMMAND simulate --seeds 1 500)
+  add_test(NAME simulation COMMAND simulate --seeds 1 4000)
   add_test(NAME simulation_repeats COMMAND simulate --repeat 1 40)
   add_test(NAME simulation_contract COMMAND simulate --contract)
 endif()
