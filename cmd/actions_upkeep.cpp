@@ -78,7 +78,7 @@ Output run_snapshot_save(const Call& call) {
       phases::save_snapshot(call.world, {target_in(call.arguments), controls_in(call.arguments).timeout(), file});
   return {Value::map({{"file", file},
                       {"bytes", report.saved.size},
-                      {"sha256", report.saved.digest},
+                      {"sha256", report.saved.sha256},
                       {"endpoint", report.endpoint.str()}}),
           phases::Outcome{true}};
 }
@@ -92,7 +92,8 @@ Output run_snapshot_status(const Call& call) {
         {{"id", etcd::to_string(member.id)}, {"name", member.name}, {"peerURLs", net::to_strings(member.peer_urls)}}));
   return {Value::map({{"file", file},
                       {"bytes", snapshot.file.size},
-                      {"sha256", snapshot.file.digest},
+                      {"sha256", snapshot.file.sha256},
+                      {"hasChecksum", !snapshot.file.digest.empty()},
                       {"revision", snapshot.contents.revision},
                       {"keys", snapshot.contents.keys},
                       {"clusterVersion", snapshot.contents.cluster_version},

@@ -157,7 +157,8 @@ std::string print_snapshot(const Value& report) {
     names.push_back(member["name"].str().empty() ? joined(member["peerURLs"]) : member["name"].str());
   return table({{"file", report["file"].str()},
                 {"size", size_in(report["bytes"])},
-                {"sha256", report["sha256"].str().empty() ? "none" : report["sha256"].str() + " (matches)"},
+                {"sha256", report["sha256"].str()},
+                {"checksum", report["hasChecksum"].truth() ? "matches" : "none"},
                 {"revision", report["revision"].str()},
                 {"keys", report["keys"].str()},
                 {"etcd", report["clusterVersion"].str()},

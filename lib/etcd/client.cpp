@@ -34,8 +34,7 @@ std::string advice_for(Cause cause) {
   if (cause == Cause::certificate)
     return "use this cluster's CA, and check the clocks and `etcdboot certs check-expiration`";
   if (cause == Cause::no_space) return "run `etcdboot defrag`";
-  if (cause == Cause::corrupt)
-    return "reset the member that the alarm names, run `etcdctl alarm disarm`, and join it again";
+  if (cause == Cause::corrupt) return "`etcdboot status` on a member names the way out of the alarm";
   if (cause == Cause::other_cluster)
     return "if this node's cluster is gone, run `etcdboot reset --local`, then join that one";
   if (cause == Cause::denied) return "give the etcd user kube-etcd-healthcheck-client the root role";
@@ -195,8 +194,11 @@ Status Client::status() {
 
 std::uint64_t Client::quota() {
   std::string metrics;
-  on_some_endpoint(Kind::local_read,
-                   [&](const net::Url& endpoint) { metrics = http_->send({endpoint.str() + "/metrics"}).body; });
+  try {
+    metrics = http_->send({endpoints_.front().str() + "/metrics"}).body;
+  } catch (const net::TransportError&) {
+    return 0;  // With listen-client-http-urls, this port speaks gRPC alone.
+  }
   const double bytes = std::strtod(text::cut(metrics, "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
   return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
 }

@@ -25,8 +25,12 @@ class DigestCheck {
   }
 
   std::uint64_t size() const { return size_; }
-  /// The digest in hex if it matches, or "".
-  std::string finish() { return hash_.finish() == tail_ ? text::to_hex(tail_) : ""; }
+  /// Its digest is empty unless it matches.
+  SnapshotFile finish() {
+    const bool matches = hash_.finish() == tail_;
+    hash_.add(tail_);
+    return {size_, matches ? text::to_hex(tail_) : "", text::to_hex(hash_.finish())};
+  }
 
  private:
   pki::Sha256 hash_;
@@ -46,7 +50,7 @@ SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::
       check.add(bytes);
       on_progress(check.size(), check.size() + remaining);
     });
-    saved = {check.size(), check.finish()};
+    saved = check.finish();
     if (saved.digest.empty())
       throw Error("the snapshot that etcd sent does not match its checksum", "run the command again");
   });
@@ -58,9 +62,8 @@ SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, 
   const auto size = file->size();
   if (size == 0) throw Error(path + " is empty", "name a snapshot file");
   // A database is a whole number of pages.
-
-  if (size % 512 == 0 && !needs_digest) return {size, ""};
-  if (size % 512 != pki::Sha256::size) {
+  const bool is_bare = size % 512 == 0 && !needs_digest;
+  if (!is_bare && size % 512 != pki::Sha256::size) {
     throw Error(path + " has no checksum at its end: it is cut short, or is not a snapshot",
                 size % 512 == 0
                     ? "use another snapshot; for a db file copied from a data directory, pass --skip-hash-check"
@@ -70,8 +73,8 @@ SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, 
   constexpr std::uint64_t piece = 1U << 20U;
   for (std::uint64_t offset = 0; offset < size; offset += piece)
     check.add(file->read(offset, std::min(piece, size - offset)));
-  SnapshotFile verified{size, check.finish()};
-  if (verified.digest.empty())
+  auto verified = check.finish();
+  if (!is_bare && verified.digest.empty())
     throw Error(path + " is corrupt: it does not match its SHA-256 checksum", "use another snapshot");
   return verified;
 }

@@ -12,8 +12,10 @@ namespace etcdboot::etcd {
 
 struct SnapshotFile {
   std::uint64_t size = 0;
-  /// In hex; empty for a bare database file.
+  /// The checksum at its end, in hex; empty for a bare database file.
   std::string digest;
+  /// Of the whole file, as `sha256sum` gives it.
+  std::string sha256;
 };
 
 using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;

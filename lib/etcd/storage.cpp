@@ -91,6 +91,19 @@ std::vector<Member> read_stored_members(const host::Files& files, const std::str
   return members;
 }
 
+std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::string& path) {
+  std::vector<Alarm> alarms;
+  try {
+    Bolt(files, path).for_each("alarm", [&](std::string_view key, std::string_view /*nothing*/) {
+      const net::Message alarm{std::string(key)};
+      alarms.push_back({alarm.number(1), alarm.number(2)});
+    });
+  } catch (const Error&) {
+    alarms.clear();
+  }
+  return alarms;
+}
+
 Contents read_contents(const host::Files& files, const std::string& path, const std::string& key) {
   const Bolt database(files, path);
   Contents contents;

@@ -36,6 +36,8 @@ std::string wal_fingerprint(const host::Files& files, const std::string& folder)
 
 /// The members that a database file lists; none if it cannot be read. A hint at where to ask, and never the truth.
 std::vector<Member> read_stored_members(const host::Files& files, const std::string& path);
+/// Likewise, its alarms.
+std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::string& path);
 
 struct Contents {
   std::uint64_t revision = 0;

@@ -49,6 +49,14 @@ void AtomicFile::append(std::string_view bytes) {
   flushed_ = size_;
 }
 
+void AtomicFile::set_access(const Access& access) {
+  if (::fchown(file_.get(), access.user, access.group) == 0) {
+    ::fchmod(file_.get(), access.mode);
+  } else if (errno != EPERM) {
+    throw system_failure("write " + path_);
+  }
+}
+
 void AtomicFile::commit() {
   if (::fsync(file_.get()) != 0) throw system_failure("write " + path_);
   if (!named_) {

@@ -19,6 +19,7 @@ class AtomicFile : public Writer {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void append(std::string_view bytes) override;
+  void set_access(const Access& access) override;
   void commit() override;
 
  private:

@@ -9,6 +9,15 @@
 
 namespace etcdboot::host {
 
+/// Whose a file is, and its permission bits.
+struct Access {
+  unsigned user = 0;
+  unsigned group = 0;
+  unsigned mode = 0600;
+
+  bool operator==(const Access&) const = default;
+};
+
 /// An open regular file.
 class Reader {
  public:
@@ -23,6 +32,8 @@ class Writer {
  public:
   virtual ~Writer() = default;
   virtual void append(std::string_view bytes) = 0;
+  /// As far as this user may give a file away.
+  virtual void set_access(const Access& access) = 0;
   /// Syncs the content, and renames it onto its path.
   virtual void commit() = 0;
 };
@@ -45,6 +56,8 @@ class Disk {
   virtual Kind kind(const std::string& path) = 0;
   /// 0 if it is not there.
   virtual std::uint64_t size(const std::string& path) = 0;
+  /// Nothing if it is not there.
+  virtual std::optional<Access> access(const std::string& path) = 0;
   /// The first `limit` bytes of a file, device or pipe, or of standard input for `-`. Nothing if it is not there.
   virtual std::optional<std::string> read(const std::string& path, std::size_t limit) = 0;
   /// Null if it is not there.
@@ -66,6 +79,9 @@ class Disk {
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// The copy's content is durable only after `sync` of the copy.
   virtual void copy_file(const std::string& from, const std::string& to) = 0;
+  /// Both are durable. The second follows no link, and does nothing if `path` is not there.
+  virtual void set_access(const std::string& path, const Access& access) = 0;
+  virtual void give_tree(const std::string& path, unsigned user, unsigned group) = 0;
   /// Both return whether there was anything.
   virtual bool remove(const std::string& path) = 0;
   virtual bool remove_tree(const std::string& path) = 0;

@@ -86,7 +86,8 @@ std::string Files::nearest_existing(const std::string& path) const {
   return place;
 }
 
-bool Files::write(const std::string& path, std::string_view content, unsigned mode) const {
+bool Files::write(const std::string& path, std::string_view content, unsigned mode,
+                  const std::optional<Access>& like) const {
   if (!is_folder(path) && read(path) == content) {
     // A kill may have left a temporary file, or come between the rename and its sync.
     if (exists(temporary_name(path))) writable().remove(real(temporary_name(path)));
@@ -94,7 +95,10 @@ bool Files::write(const std::string& path, std::string_view content, unsigned mo
     return false;
   }
   make_folder(path::parent(path), 0755);
-  write_with(path, mode, [&](Writer& file) { file.append(content); });
+  write_with(path, mode, [&](Writer& file) {
+    if (like) file.set_access({like->user, like->group, mode | (like->mode & 0040U)});
+    file.append(content);
+  });
   return true;
 }
 

@@ -30,6 +30,7 @@ class Files {
 
   bool exists(const std::string& path) const { return disk_->kind(real(path)) != Disk::Kind::none; }
   bool is_folder(const std::string& path) const { return disk_->kind(real(path)) == Disk::Kind::folder; }
+  std::optional<Access> access(const std::string& path) const { return disk_->access(real(path)); }
   std::optional<std::string> read(const std::string& path) const;
   /// The last `size` bytes.
   std::string read_tail(const std::string& path, std::size_t size) const;
@@ -45,7 +46,9 @@ class Files {
   int lock_holder(const std::string& path) const { return disk_->lock_holder(real(path)); }
 
   /// Replaces the file in one step, making its folders. False, and the file untouched, if it held `content` already.
-  bool write(const std::string& path, std::string_view content, unsigned mode = 0600) const;
+  /// With `like`, it gets that file's owner and group, and is no less readable for that group.
+  bool write(const std::string& path, std::string_view content, unsigned mode = 0600,
+             const std::optional<Access>& like = {}) const;
   /// Replaces the file, in a folder that exists, by what `fill` appends; unless that throws.
   void write_with(const std::string& path, unsigned mode, const std::function<void(Writer&)>& fill) const;
   /// Replaces the file by a symbolic link, in one step.
@@ -54,6 +57,11 @@ class Files {
   void make_folder(const std::string& path, unsigned mode) const;
   void rename(const std::string& from, const std::string& to) const;
   void copy_tree(const std::string& from, const std::string& to) const;
+  void set_access(const std::string& path, const Access& access) const { writable().set_access(real(path), access); }
+  /// Gives the user all in the tree that is not theirs yet. It follows no link.
+  void give_tree(const std::string& path, unsigned user, unsigned group) const {
+    writable().give_tree(real(path), user, group);
+  }
   /// For what another program wrote.
   void sync_tree(const std::string& path) const;
   void remove(const std::string& path) const;

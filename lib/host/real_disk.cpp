@@ -29,6 +29,23 @@ Descriptor open_if_there(const std::string& path, int flags) {
   return file;
 }
 
+// The tree may be another user's already, who could swap a folder for a link. So each name is opened in its folder.
+void give_entry(int folder, const std::string& name, const std::string& path, const Access& owner) {
+  const Descriptor file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (!file && (was_missing() || errno == ELOOP)) return;
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0) throw system_failure("read " + path);
+  if (S_ISDIR(status.st_mode)) {
+    std::error_code code;
+    for (fs::directory_iterator each(path, code), end; !code && each != end; each.increment(code))
+      give_entry(file.get(), each->path().filename(), each->path(), owner);
+    raise_if(code, "list " + path);
+  }
+  if (status.st_uid == owner.user) return;
+  if (::fchown(file.get(), owner.user, owner.group) != 0 || (::fsync(file.get()) != 0 && errno != EINVAL))
+    throw system_failure("change the owner of " + path);
+}
+
 class FileReader : public Reader {
  public:
   FileReader(Descriptor file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
@@ -67,6 +84,12 @@ class RealDisk : public Disk {
   std::uint64_t size(const std::string& path) override {
     struct stat status {};
     return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+  }
+
+  std::optional<Access> access(const std::string& path) override {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+    return Access{status.st_uid, status.st_gid, status.st_mode & ALLPERMS};
   }
 
   std::optional<std::string> read(const std::string& path, std::size_t limit) override {
@@ -152,6 +175,16 @@ class RealDisk : public Disk {
     std::error_code code;
     fs::copy_file(from, to, fs::copy_options::overwrite_existing, code);
     raise_if(code, "copy " + from + " to " + to);
+  }
+
+  void set_access(const std::string& path, const Access& access) override {
+    if (::chown(path.c_str(), access.user, access.group) != 0 || ::chmod(path.c_str(), access.mode) != 0)
+      throw system_failure("change the owner of " + path);
+    sync(path);
+  }
+
+  void give_tree(const std::string& path, unsigned user, unsigned group) override {
+    give_entry(AT_FDCWD, path, path, {user, group});
   }
 
   bool remove(const std::string& path) override {

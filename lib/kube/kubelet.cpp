@@ -45,6 +45,7 @@ Kubelet Kubelet::inspect(const host::Files& files) {
   kubelet.has_process = !words.empty();
   kubelet.logs_dir = setting("--pod-logs-dir", "podLogsDir", kubelet.logs_dir);
   kubelet.static_pod_path = setting("--pod-manifest-path", "staticPodPath", "");
+  kubelet.kubeconfig = setting("--kubeconfig", "", "");
   kubelet.runtime_socket =
       text::replace_all(setting("--container-runtime-endpoint", "containerRuntimeEndpoint", ""), "unix://", "");
   const auto port =

@@ -14,6 +14,8 @@ struct Kubelet {
   /// Each is empty where it is not known.
   std::string runtime_socket;
   std::string static_pod_path;
+  /// Empty for a standalone kubelet, which has no API server.
+  std::string kubeconfig;
   /// Empty if the health endpoint is switched off.
   std::string health_url;
 

@@ -11,10 +11,8 @@ MessageWriter image_request(const std::string& image) {
   return MessageWriter().message(1, MessageWriter().text(1, image));
 }
 
-// The kubelet appends the node's name to a static pod's, and makes its uid a hash, where other pods have a UUID.
-bool is_static_pod(const std::string& wanted, const std::string& name, const std::string& uid) {
-  return name.starts_with(wanted + "-") && !text::has(uid, "-");
-}
+// The kubelet makes a static pod's uid a hash, where other pods have a UUID.
+bool is_static(const std::string& uid) { return !text::has(uid, "-"); }
 
 }  // namespace
 
@@ -29,7 +27,7 @@ std::optional<Runtime> Runtime::find(net::Transport& transport, const host::File
       if (!files.exists(socket)) break;
       try {
         Runtime runtime(transport, files.real(socket), package);
-        runtime.call("RuntimeService/Version", {}, 3s);
+        runtime.name_ = runtime.call("RuntimeService/Version", {}, 3s).text(2);
         return runtime;
       } catch (const net::GrpcError&) {
         continue;
@@ -47,7 +45,7 @@ net::Message Runtime::call(const char* method, const MessageWriter& argument, Du
   return net::grpc_call(*http_, request, argument);
 }
 
-std::vector<Runtime::Container> Runtime::containers(const std::string& pod) {
+std::vector<Runtime::Container> Runtime::containers(const IsPod& is_pod, const std::string& name) {
   constexpr std::uint64_t running = 1;
   constexpr std::uint64_t exited = 2;
   std::vector<Container> found;
@@ -56,19 +54,19 @@ std::vector<Runtime::Container> Runtime::containers(const std::string& pod) {
     std::map<std::string, std::string> labels;
     for (const auto& label : each.messages(8)) labels[label.text(1)] = label.text(2);
     const auto& uid = labels["io.kubernetes.pod.uid"];
-    if (each.message(3).text(1) != "etcd" || !is_static_pod(pod, labels["io.kubernetes.pod.name"], uid)) continue;
+    if (each.message(3).text(1) != name || !is_static(uid) || !is_pod(labels["io.kubernetes.pod.name"])) continue;
     found.push_back({each.text(1), each.number(6) == running, each.number(6) == exited, uid});
   }
   return found;
 }
 
-Strings Runtime::sandboxes(const std::string& pod) {
+Strings Runtime::sandboxes(const IsPod& is_pod) {
   constexpr std::uint64_t ready = 0;
   Strings uids;
   const auto request = MessageWriter().message(1, MessageWriter().message(3, in_kube_system()));
   for (const auto& each : call("RuntimeService/ListPodSandbox", request).messages(1)) {
     const auto metadata = each.message(2);
-    if (each.number(3) == ready && is_static_pod(pod, metadata.text(1), metadata.text(2)))
+    if (each.number(3) == ready && is_static(metadata.text(2)) && is_pod(metadata.text(1)))
       uids.push_back(metadata.text(2));
   }
   return uids;
@@ -77,6 +75,11 @@ Strings Runtime::sandboxes(const std::string& pod) {
 Runtime::Ending Runtime::ending(const std::string& container_id) {
   const auto status = call("RuntimeService/ContainerStatus", MessageWriter().text(1, container_id)).message(1);
   return {static_cast<int>(status.number(7)), status.text(11), status.text(15)};
+}
+
+void Runtime::stop(const std::string& container_id, Duration grace) {
+  call("RuntimeService/StopContainer",
+       MessageWriter().text(1, container_id).number(2, static_cast<std::uint64_t>(grace / 1s)));
 }
 
 bool Runtime::has_image(const std::string& image) {

@@ -10,7 +10,7 @@
 namespace etcdboot::kube {
 
 /// The container runtime, over CRI. etcdboot asks it what the kubelet has done, and pulls images; only the kubelet
-/// starts and stops containers. Calls throw an Error if it does not answer.
+/// starts containers, and stops etcd's. Calls throw an Error if it does not answer.
 class Runtime {
  public:
   struct Container {
@@ -28,11 +28,18 @@ class Runtime {
   /// Nothing if none answers at the kubelet's socket or, where that is not known, at the usual ones.
   static std::optional<Runtime> find(net::Transport& transport, const host::Files& files, const Kubelet& kubelet);
 
-  /// The etcd containers of the static pod of this name in kube-system, ended ones too.
-  std::vector<Container> containers(const std::string& pod);
-  /// The uids of that pod's live sandboxes.
-  Strings sandboxes(const std::string& pod);
+  /// Such as `containerd` or `cri-o`.
+  const std::string& name() const { return name_; }
+
+  /// Picks static pods of kube-system by their full names, which end in the node's.
+  using IsPod = std::function<bool(const std::string&)>;
+  /// Those pods' containers of this name, ended ones too.
+  std::vector<Container> containers(const IsPod& is_pod, const std::string& name);
+  /// The uids of their live sandboxes.
+  Strings sandboxes(const IsPod& is_pod);
   Ending ending(const std::string& container_id);
+  /// Kills it if it has not ended `grace` after its stop signal.
+  void stop(const std::string& container_id, Duration grace);
 
   bool has_image(const std::string& image);
   void pull(const std::string& image, Duration limit);
@@ -43,6 +50,7 @@ class Runtime {
 
   std::string socket_;
   std::string package_;
+  std::string name_;
   std::unique_ptr<net::HttpClient> http_;
 };
 

@@ -86,19 +86,21 @@ Value assemble(const std::string& name, Value container, std::vector<config::Vol
 }  // namespace
 
 Value build_pod(const flags::Settings& settings, const std::string& image, const flags::Release& release,
-                const std::vector<config::Volume>& volumes) {
+                const std::vector<config::Volume>& volumes, bool begins_as_learner) {
   Strings command{"etcd"};
   for (const auto& [name, setting] : settings.flags) {
     if (!setting.variable) command.push_back("--" + name + "=" + setting.value);
   }
   const auto url = flags::probe_url(settings);
   const auto paths = probe_paths(release.value_or(flags::Version{5, 3}));
+  // A learner is never ready, and may take long to catch up. It gets a day, where kubeadm gives 4 minutes.
+  const int startup_failures = begins_as_learner ? 8640 : 24;
   auto container = Value::map({
       {"command", command},
       {"image", image},
       {"livenessProbe", probe(url, paths.liveness, 8, 10)},
       {"readinessProbe", probe(url, paths.readiness, 3, 1)},
-      {"startupProbe", probe(url, paths.readiness, 24, 10)},
+      {"startupProbe", probe(url, paths.readiness, startup_failures, 10)},
       {"ports", Value::list({Value::map({{"containerPort", url.port}, {"name", "probe-port"}, {"protocol", "TCP"}})})},
       {"resources", Value::map({{"requests", Value::map({{"cpu", "100m"}, {"memory", "100Mi"}})}})},
   });

@@ -79,13 +79,22 @@ void Data::copy_to_staging() const {
   files_->make_folder(staging_dir(), 0700);
   files_->copy_tree(path::join(member_dir(), "snap"), path::join(staged, "snap"));
   files_->copy_tree(wal_, path::join(staged, "wal"));
+  give_to_owner(staging_dir());
+}
+
+// An image may name a user of its own, which only the data directory then shows.
+void Data::give_to_owner(const std::string& path) const {
+  const auto owner = files_->access(directory_);
+  if (owner && owner->user != 0) files_->give_tree(path, owner->user, owner->group);
 }
 
 void Data::finish_staging() const {
+  give_to_owner(staging_dir());
   files_->sync_tree(staging_dir());
   const auto staged = path::join(staging_dir(), "member/wal");
   if (!separate_wal_.empty()) {
     files_->copy_tree(staged, separate_wal_ + staging_mark);
+    give_to_owner(separate_wal_ + staging_mark);
     files_->remove_tree(staged);
   } else if (const auto place = path::join(staging_dir(), wal_.substr(directory_.size() + 1)); place != staged) {
     files_->rename(staged, place);

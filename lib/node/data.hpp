@@ -35,6 +35,7 @@ class Data {
   static bool is_set_aside(const std::string& path);
 
   // New data is prepared in a staging folder inside the data directory, and renamed into place when it is whole.
+  // It gets that directory's owner.
   std::string staging_dir() const;
   /// Copies the present data there, as a data directory that has its WAL inside.
   void copy_to_staging() const;
@@ -49,6 +50,7 @@ class Data {
  private:
   Strings parts() const;
   std::string staged_database() const;
+  void give_to_owner(const std::string& path) const;
   void require_closed(const std::string& database) const;
 
   const host::Files* files_;

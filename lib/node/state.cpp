@@ -17,6 +17,7 @@ Value to_json(const State& state) {
                           {"storedConfig", state.stored_config},
                           {"manifest", state.member},
                           {"setAside", state.set_aside}});
+  if (state.began_as_learner) json.slot("beganAsLearner") = true;
   if (!state.layer) return json;
   auto layer = Value::map({{"allowUnknownFlags", state.layer->allow_unknown_flags},
                            {"sources", Value::list()},
@@ -30,10 +31,10 @@ Value to_json(const State& state) {
 }
 
 State state_from(const Value& json) {
-  State state{id_in(json["memberId"]),     id_in(json["clusterId"]),   urls_in(json["endpoints"]),
-              urls_in(json["peerURLs"]),   json["joinedBy"].str(),     {},
-              json["kubeadmConfig"].str(), json["storedConfig"].str(), json["manifest"].str(),
-              json["setAside"].strings()};
+  State state{id_in(json["memberId"]),     id_in(json["clusterId"]),      urls_in(json["endpoints"]),
+              urls_in(json["peerURLs"]),   json["joinedBy"].str(),        {},
+              json["kubeadmConfig"].str(), json["storedConfig"].str(),    json["manifest"].str(),
+              json["setAside"].strings(),  json["beganAsLearner"].truth()};
   const auto& saved = json["layer"];
   if (!saved.is_map()) return state;
   auto& layer = state.layer.emplace();

@@ -54,6 +54,8 @@ struct State {
   std::string member;
   /// What was set aside, which is all that `reset --purge` may delete.
   Strings set_aside;
+  /// Whether its manifest has a learner's startup probe, which it keeps so as not to restart for that.
+  bool began_as_learner = false;
 };
 
 /// A file of ours that cannot be read as one.

@@ -24,7 +24,10 @@ void Sha256::add(std::string_view bytes) {
 
 std::string Sha256::finish() {
   std::string digest(size, '\0');
-  openssl::need(EVP_DigestFinal_ex(context_.get(), buffer_of(digest), nullptr) == 1, "compute a digest");
+  const DigestContext copy(EVP_MD_CTX_new());
+  openssl::need(copy && EVP_MD_CTX_copy_ex(copy.get(), context_.get()) == 1 &&
+                    EVP_DigestFinal_ex(copy.get(), buffer_of(digest), nullptr) == 1,
+                "compute a digest");
   return digest;
 }
 

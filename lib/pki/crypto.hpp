@@ -16,6 +16,7 @@ class Sha256 {
 
   Sha256();
   void add(std::string_view bytes);
+  /// The digest of all that was added so far. More may follow.
   std::string finish();
 
  private:

@@ -6,6 +6,7 @@ namespace etcdboot::pki {
 namespace {
 
 constexpr unsigned public_mode = 0644;
+constexpr unsigned secret_mode = 0600;
 
 // A kill in the middle of a switch leaves a link to certificate and key together. This takes them apart again.
 Pair separate(Pair pair) {
@@ -26,14 +27,17 @@ void save_pair(const host::Files& files, const std::string& certificate, const s
   const auto old = separate({files.read(certificate).value_or(""), files.read(key).value_or("")});
   const bool switches = !old.certificate.empty() && !old.key.empty() && !pair.key.empty() && old.key != pair.key &&
                         old.certificate != pair.certificate;
+  // etcd may run as a user of its own, who must be able to read the pair at every moment.
+  const auto key_access = files.access(key);
+  const auto certificate_access = files.access(certificate);
   if (switches) {
-    files.write(both, old.certificate + "\n" + old.key);
+    files.write(both, old.certificate + "\n" + old.key, secret_mode, key_access);
     files.link(certificate, both_name);
     files.link(key, both_name);
-    files.write(both, pair.certificate + "\n" + pair.key);
+    files.write(both, pair.certificate + "\n" + pair.key, secret_mode, key_access);
   }
-  if (!pair.key.empty()) files.write(key, pair.key);
-  if (!pair.certificate.empty()) files.write(certificate, pair.certificate, public_mode);
+  if (!pair.key.empty()) files.write(key, pair.key, secret_mode, key_access);
+  if (!pair.certificate.empty()) files.write(certificate, pair.certificate, public_mode, certificate_access);
   if (switches || (!pair.key.empty() && !pair.certificate.empty())) files.remove(both);
 }
 

@@ -25,6 +25,8 @@ struct Inputs {
   /// The version that the cluster runs, for a member that has no image yet.
   flags::Release running_version;
 
+  /// Whether the member joins, or has joined: its manifest must do for a learner, and stays the same after that.
+  bool begins_as_learner = false;
   bool allow_unknown_flags = false;
   /// Whether this host may be a workstation that renders for another node.
   bool may_be_elsewhere = false;

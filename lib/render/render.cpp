@@ -92,7 +92,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
     plan.settings = flags::resolve(layers, context, findings);
     for (const auto& name : removed_variables) plan.settings.variables.erase(name);
     return manifest::build_pod(plan.settings, plan.image.reference, context.release,
-                               manifest::volumes_for(plan.settings, mounts, findings));
+                               manifest::volumes_for(plan.settings, mounts, findings), inputs.begins_as_learner);
   };
 
   if (inputs.patches.empty()) {

@@ -38,6 +38,7 @@ class Service {
   virtual ~Service() = default;
 
   /// Sets it to start, in place of any other definition, and returns. If it runs so already, nothing happens.
+  /// A user of its own is first given its files.
   /// If that fails after a stop `for_now`, it is set to start as before.
   virtual void start(const member::Spec& member) = 0;
   /// Returns once no process has the data open that `running` names, and none will be started.
@@ -57,20 +58,31 @@ class Supervisor {
   virtual const Format& format() const = 0;
   /// The member's definition as it is installed.
   virtual std::optional<std::string> installed() = 0;
-  /// Whether it could start and stop a member. With `waits`, one that is just restarting gets some seconds.
-  virtual Findings check(bool waits) = 0;
+  /// Whether it could start and stop this member. With `waits`, one that is just restarting gets some seconds.
+  virtual Findings check(const member::Spec& member, bool waits) = 0;
   /// Whether the etcd that has this member's data open was started from the installed definition.
   virtual bool runs_installed(const member::Spec& member) = 0;
 
   virtual Service& member() = 0;
   /// Only writes the definition: no process is asked or waited for.
   virtual void install(const member::Spec& member) = 0;
+  /// Lets the installed member's user read certificates that are new.
+  virtual void grant_access() = 0;
   /// After a stop for good, waits until a new member could start without delay.
   virtual void await_release() = 0;
   /// Gets the member's program ahead of its start, as far as that is possible.
   virtual void fetch_program(const member::Spec& member, Duration timeout) = 0;
   /// Likewise, but throws unless it is there. No member is stopped to find out.
   virtual void require_program(const member::Spec& member, Duration timeout) = 0;
+
+  /// How long a quick restart keeps a cluster down that cannot do without this member, such as "about 5 s".
+  virtual std::string describe_outage(bool is_only_voter) = 0;
+  /// The cluster is about to serve nothing until this member is back. Stops the clients of etcd on this host that would
+  /// delay its start. A quick restart may do so too. The hold is on disk, and the executor always ends it.
+  virtual void hold_clients() = 0;
+  /// Brings them back, and waits up to `patience` for them to serve. It never throws.
+  virtual void release_clients(Duration patience) = 0;
+  virtual Findings held_clients() = 0;
 
   /// A second etcd beside the member, which is not restarted; and `member` made into one, with other flags.
   virtual Service& helper() = 0;

@@ -5,6 +5,7 @@
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/change.hpp"
 #include "phases/operations/download.hpp"
 #include "phases/operations/node_files.hpp"
@@ -27,6 +28,7 @@ class Apply {
 
   ApplyReport run() {
     const auto draft = plan(false);
+    if (!draft.view.is_alone) executor_.require(check_kubeadm_config(world_, draft.view.node.state));
     if (!draft.restarts && !draft.moves) return keep(draft);
     prepare(draft);
     std::optional<Locked<ChangePlan>> locked;
@@ -58,6 +60,7 @@ class Apply {
     view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
     view.node = node_with_member();
     view.saved_config = view.node.state.stored_config;
+    view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
     executor_.require(check_listed(view));
     view.is_alone = request_.is_local || (!has_lock && is_stranded(view));

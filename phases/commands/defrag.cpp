@@ -9,27 +9,41 @@
 namespace etcdboot::phases {
 namespace {
 
-std::uint64_t quota_of(etcd::Client& member, const NodeView& node) {
-  if (const auto told = member.quota(); told != 0) return told;
-  const auto typed =
-      node.member ? text::parse_go_unsigned(node.member->settings().get("quota-backend-bytes")).value_or(0) : 0;
+// 0 if neither the member nor this node's config tells.
+std::uint64_t quota_of(etcd::Client& member, etcd::Id id, const NodeView& node) {
+  if (const auto told = member.quota(); told != 0 || !node.member || id != node.identity.member_id) return told;
+  const auto typed = text::parse_go_unsigned(node.member->settings().get("quota-backend-bytes")).value_or(0);
   return typed != 0 ? typed : 2ULL << 30U;
 }
 
-void clear_space_alarms(Executor& executor, etcd::Client& client, const Strings& full, DefragReport& report) {
-  if (!full.empty()) {
-    report.problems = {{"Alarm", Severity::guard, "NOSPACE", "the NOSPACE alarm stays: " + text::join(full, ", "),
-                        "delete keys and run `etcdboot defrag --compact`, which drops all history; or on each node, "
-                        "`etcdboot apply --local --etcd-arg quota-backend-bytes=BYTES`"}};
-    return;
+// A member weighs each new lease against its own quota, and raises the alarm again if it is full.
+bool takes_a_lease(etcd::Client member) {
+  try {
+    member.revoke_lease(member.grant_lease(5s));
+    return true;
+  } catch (const etcd::Failure& failure) {
+    if (!failure.is_alarm()) throw;
+    return failure.cause() != etcd::Cause::no_space;
   }
-  if (executor.is_dry_run()) return;
+}
+
+Finding alarm_stays(const Strings& full) {
+  return {"Alarm", Severity::guard, "NOSPACE", "the NOSPACE alarm stays: " + text::join(full, ", "),
+          "delete keys and run `etcdboot defrag --compact`, which drops all history; or run `etcdboot apply --local "
+          "--etcd-arg quota-backend-bytes=BYTES` on each node, and then this command again"};
+}
+
+// Returns those of the members that turn out to be full all the same.
+Strings clear_space_alarms(Executor& executor, etcd::Client& client,
+                           const std::vector<cluster::MemberHealth>& members) {
   for (const auto& alarm : client.alarms()) {
-    if (alarm.type != etcd::Alarm::no_space) continue;
-    client.clear(alarm);
-    report.has_cleared_alarm = true;
+    if (alarm.type == etcd::Alarm::no_space) client.clear(alarm);
   }
-  if (report.has_cleared_alarm) executor.world.events.step("cleared the NOSPACE alarm");
+  for (const auto& health : members) {
+    if (!takes_a_lease(client.at({health.endpoint}))) return {health.member.label() + " is still at its quota"};
+  }
+  executor.world.events.step("cleared the NOSPACE alarm");
+  return {};
 }
 
 }  // namespace
@@ -51,6 +65,9 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
   if (locked && request.compacts) executor.act("", [&] { compact_history(executor, access.client); });
 
   DefragReport report;
+  const bool has_alarm = first_where(plan.survey.alarms, [](const etcd::Alarm& alarm) {
+                           return alarm.type == etcd::Alarm::no_space;
+                         }) != nullptr;
   Strings full;
   for (const auto& health : plan.members) {
     const auto name = health.member.label();
@@ -65,12 +82,16 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
       sizes.bytes_after = defragment(executor, member, request.compacts);
     });
     // With no margin the next write would raise the alarm again.
-    if (const auto quota = plan.survey.alarms.empty() ? UINT64_MAX : quota_of(member, node);
-        sizes.bytes_after > quota - quota / 20)
+    if (const auto quota = has_alarm ? quota_of(member, health.member.id, node) : 0;
+        quota != 0 && sizes.bytes_after > quota - quota / 20)
       full.push_back(
           fmt::format("{} holds {} of its {}", name, text::format_size(sizes.bytes_after), text::format_size(quota)));
   }
-  if (!plan.survey.alarms.empty()) clear_space_alarms(executor, access.client, full, report);
+  if (has_alarm && full.empty() && locked) {
+    full = clear_space_alarms(executor, access.client, plan.members);
+    report.has_cleared_alarm = full.empty();
+  }
+  if (!full.empty()) report.problems = {alarm_stays(full)};
   report.outcome = executor.outcome();
   return report;
 }

@@ -81,7 +81,7 @@ class Init {
       executor_.await([&] { return starting.unanswered(); });
     } catch (const supervisor::StartFailed& error) {
       throw error.followed_by("this node has a member, which does not run",
-                              "see `etcdboot status`; if its data is damaged, use `etcdboot join --replace`");
+                              std::string("see `etcdboot status`; if its data is damaged, use ") + replacing_join);
     }
   }
 

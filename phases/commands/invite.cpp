@@ -8,6 +8,7 @@
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
+#include "phases/observe/kubeadm_config.hpp"
 
 namespace etcdboot::phases {
 namespace {

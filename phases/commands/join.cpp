@@ -142,10 +142,12 @@ void add_member(Executor& executor, JoinPlanner& planner, const JoinPlan& draft)
   const auto& world = executor.world;
   auto& client = planner.access().client;
   if (!executor.is_dry_run()) world.supervisor.fetch_program(draft.rendered.member(), executor.timeout());
-  auto locked = executor.plan_under_lock(
-      client, "the join of " + draft.rendered.member().name(), Executor::UnderAlarm::refuse, [&] {
-        return as_refusal(world, [&] { return planner.decided(executor.is_dry_run() ? draft : planner.plan()); });
-      });
+  // Removing the member that an alarm names needs no lock, and ends the alarm. The rest of the join takes it then.
+  const bool ends_alarm = draft.places.replaced != 0 && !draft.survey.alarms.empty();
+  const auto under_alarm = ends_alarm ? Executor::UnderAlarm::go_on : Executor::UnderAlarm::refuse;
+  auto locked = executor.plan_under_lock(client, "the join of " + draft.rendered.member().name(), under_alarm, [&] {
+    return as_refusal(world, [&] { return planner.decided(executor.is_dry_run() ? draft : planner.plan()); });
+  });
   if (locked) join_cluster(executor, client, std::move(*locked));
 }
 

@@ -3,6 +3,7 @@
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/commands/member_config.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
@@ -99,6 +100,7 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
   auto& client = access().client;
   node::State state;
   state.joined_by = join_method_name(request_.cluster, user_);
+  state.began_as_learner = true;
   state.kubeadm_config = found_.kubeadm_config;
   state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
   if (request_.replaces) {
@@ -218,6 +220,7 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
   append(plan.decision.findings, check_peers(peers));
+  append(plan.decision.findings, check_alarms_end(plan.survey, plan.places.replaced));
   return plan;
 }
 

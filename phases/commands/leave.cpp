@@ -1,5 +1,7 @@
 #include "phases/commands/leave.hpp"
 
+#include "lib/cluster/alarms.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
@@ -54,7 +56,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   if (own == nullptr) return world.events.step("this node is not in the member list");
   if (node.data.is_open.is_yes()) {
     executor.check([&] {
-      auto findings = world.supervisor.check(!executor.is_dry_run());
+      auto findings = world.supervisor.check(*node.member, !executor.is_dry_run());
       std::erase_if(findings, [](const Finding& finding) { return finding.id == supervisor::second_member_id; });
       return findings;
     });
@@ -72,6 +74,15 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
   executor.require_live();
   const auto survey = survey_patiently(world, access, executor.timeout());
   executor.require(check_changeable(survey));
+  // A removal by other means, or one that was cut short, leaves the member's alarm behind.
+  const auto* left_over = first_where(survey.alarms, [&](const etcd::Alarm& alarm) {
+    return is_stale(alarm, survey) && text::parse_unsigned(request.name_or_id, 16) == alarm.member_id;
+  });
+  if (left_over != nullptr) {
+    executor.act("clear the alarm of that member, which is gone",
+                 [&] { cluster::clear_stale_alarms(access.client, world.events, executor.timeout()); });
+    return {executor.outcome(), etcd::Member{left_over->member_id}};
+  }
   const auto member = find_member(survey, request.name_or_id).member;
   take_member_out(executor, access, member);
   if (!executor.is_dry_run()) {

@@ -6,6 +6,7 @@
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
 #include "phases/commands/member_config.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/observe/cluster.hpp"
@@ -145,10 +146,11 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   const auto ask_old_members = [&] {
     const auto credentials = credentials_for(world, plan.certificates.bundle, member);
     return check_old_members(
-        etcd::ask_peers(world.network(), others, credentials.peer),
+        node, named, etcd::ask_peers(world.network(), others, credentials.peer),
         find_serving(world, likely_client_urls(named, others, member), credentials.client, node.identity.member_id));
   };
-  plan.decision = decide_restore(plan, node, observe_data(world, member), snapshot);
+  plan.decision =
+      decide_restore(plan, node, observe_data(world, member), snapshot, world.supervisor.describe_outage(true));
   if (!world.files.is_rooted()) append(plan.decision.findings, ask_old_members());
   if (!executor.approve(plan.decision)) return {executor.outcome(), world.format().to_value(member)};
 
@@ -194,7 +196,10 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
       false);
   executor.require(check_keeps_data(plan, old));
   const auto& member = plan.rendered.member();
-  if (!executor.approve(decide_recovery(plan, node))) return {executor.outcome(), world.format().to_value(member)};
+  auto decision = decide_recovery(plan, node);
+  decision.findings =
+      check_not_corrupt(etcd::read_stored_alarms(world.files, data.database()), node.identity.member_id, "this member");
+  if (!executor.approve(decision)) return {executor.outcome(), world.format().to_value(member)};
 
   // The answer may have taken long, and the others may be back.
   const auto has_waited = !user.applied_to(request.controls).force;

@@ -1,6 +1,7 @@
 #include "phases/commands/status.hpp"
 
 #include "phases/decide/status.hpp"
+#include "phases/observe/kubeadm_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -31,6 +32,8 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
   auto problems = find_problems(is_own ? node : NodeView(), survey,
                                 node.data.is_open.is_no() ? world.supervisor.member().last_words() : "");
   auto warnings = find_warnings(node, survey, is_own);
+  append(warnings, world.supervisor.held_clients());
+  if (is_own && survey.is_confirmed()) append(warnings, check_kubeadm_config(world, node.state));
   return {std::move(survey), std::move(problems), std::move(warnings)};
 }
 

@@ -7,6 +7,7 @@
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
@@ -72,6 +73,7 @@ std::optional<etcd::Failure> refresh_shared_config(const World& world, NodeView&
   read_kubeadm_config(world, node.state);
   try {
     node.state.stored_config = etcd::retrying(client, 3s, [&] { return read_stored_config(client); });
+    for (const auto& finding : check_kubeadm_config(world, node.state)) world.events.warn(finding.message);
     return std::nullopt;
   } catch (const etcd::Failure& failure) {
     return failure;

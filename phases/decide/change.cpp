@@ -58,16 +58,37 @@ Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
   if (plan.restarts)
     decision.actions.push_back((plan.is_down() ? "start " : "restart ") + name +
                                (changed.empty() ? "" : " with a new " + text::join(changed, ", ")));
+  const auto voters = view.survey.voters();
+  if (plan.restarts && !plan.is_down() && (voters == 1 || voters == 2)) {
+    decision.notice = fmt::format(
+        "with {} the cluster has an outage while this member restarts: etcd is down for {}; "
+        "longer with a large database",
+        voters == 1 ? "one voter" : "two voters", view.outage);
+  }
   if (view.is_alone && (!plan.is_down() || !changed.empty())) {
     decision.question = "Restart this member without the cluster's lock? Make sure that no other member is restarting.";
   } else if (plan.restarts && !plan.is_down()) {
     append(decision.findings, check_restart(view.survey, plan.member_id()));
-    if (view.survey.voters() > 2) return decision;
-    decision.notice = fmt::format("with {} the cluster has a short outage while this member restarts",
-                                  view.survey.voters() == 1 ? "one voter" : "two voters");
-    decision.question = "Restart it now?";
+    if (voters <= 2) decision.question = "Restart it now?";
   }
   return decision;
+}
+
+// What the shared config gave cause to say when this node last took it, was said then. `config explain` says it all.
+void drop_told_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
+  const auto is_shared = [](const Notice& notice) {
+    return notice.origin.source == stored_source || notice.origin.source == kubeadm_source;
+  };
+  auto& notices = plan.diagnostics.notices;
+  if (first_where(notices, is_shared) == nullptr) return;
+  auto before = plan.view.node;
+  before.state.stored_config = plan.view.saved_config;
+  Diagnostics told;
+  render::render(saved_inputs(before, {}, own).inputs, before.facts, told);
+  std::erase_if(notices, [&](const Notice& notice) {
+    return is_shared(notice) &&
+           first_where(told.notices, [&](const Notice& old) { return old.what == notice.what; }) != nullptr;
+  });
 }
 
 // Once the last member has run a new minor, the old binary refuses the data.
@@ -145,7 +166,8 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   auto& node = plan.view.node;
   auto& diagnostics = plan.diagnostics = user.diagnostics;
   if (plan.view.is_alone) diagnostics.note({}, "working from this node's saved copy of the config, with no lock");
-  if (!node.state.layer) {
+  const bool is_adopting = !node.state.layer;
+  if (is_adopting) {
     const auto adopted = adopt_if_unknown(node, diagnostics);
     diagnostics.note(
         {}, "adopting a manifest that etcdboot has no record of; " +
@@ -157,15 +179,16 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                         "the old file is kept in {}",
                         node::backups_dir));
   }
-  if (user.has_cluster_file())
-    diagnostics.note(
-        {},
-        "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
   auto saved = saved_inputs(node, user, own);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
+  if (!is_adopting) drop_told_notices(plan, own);
+  if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
+    diagnostics.note(
+        {},
+        "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
   if (own != nullptr) note_membership(plan.next, plan.view.survey, own->member.id);
   plan.listed_urls = own != nullptr ? own->member.peer_urls : plan.old().peer_urls();
   return plan;

@@ -18,6 +18,8 @@ struct ChangeView {
   etcd::Id listed_id = 0;
   /// Without the lock, and from the saved config.
   bool is_alone = false;
+  /// How long the cluster would be down, if it cannot do without this member.
+  std::string outage = {};
 
   const cluster::MemberHealth* own() const { return survey.find(listed_id); }
 };

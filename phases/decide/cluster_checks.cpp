@@ -110,10 +110,10 @@ std::string join_advice(const net::Urls& endpoints, const std::string& name, boo
 
 Finding wiped_member(const NodeView& node, const std::string& danger) {
   const auto name = node.member ? node.member->name() : "NAME";
-  return {"WipedMember", Severity::guard, name,
-          "this node has been a member of a cluster, and its data is gone; " + danger,
-          join_advice(node.state.endpoints, name, true) +
-              ". If no member is left, use `etcdboot snapshot restore`, or `etcdboot reset --local` to start empty"};
+  return {
+      "WipedMember", Severity::guard, name, "this node has been a member of a cluster, and its data is gone; " + danger,
+      join_advice(node.state.endpoints, name, true) +
+          ". If no member is left, use `etcdboot snapshot restore FILE`, or `etcdboot reset --local` to start empty"};
 }
 
 }  // namespace etcdboot::phases

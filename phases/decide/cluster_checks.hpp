@@ -22,6 +22,8 @@ Findings check_restart(const cluster::Survey& survey, etcd::Id member);
 /// Why a member of version `wanted` cannot run in this cluster, in place of `member` or besides the others; or "".
 std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member);
 
+/// For advice that knows no endpoint.
+constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";
 std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces);
 /// `danger` is what the command would do to a member that has lost its data.
 Finding wiped_member(const NodeView& node, const std::string& danger);

@@ -133,6 +133,7 @@ render::Inputs joiner_inputs(const node::State& state, const UserConfig& user) {
   auto inputs = inputs_of(state);
   user.add_to(inputs);
   inputs.membership.stage = flags::Stage::join;
+  inputs.begins_as_learner = true;
   return inputs;
 }
 

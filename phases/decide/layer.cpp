@@ -48,6 +48,7 @@ std::vector<config::Cluster> shared_clusters(const node::State& state) {
 render::Inputs inputs_of(const node::State& state) {
   render::Inputs inputs;
   inputs.clusters = shared_clusters(state);
+  inputs.begins_as_learner = state.began_as_learner;
   if (!state.layer) return inputs;
   for (const auto& source : state.layer->sources) {
     const auto documents = config::read_saved(source.yaml, "remembered " + source.name);

@@ -5,6 +5,8 @@
 #include "lib/cluster/stored_config.hpp"
 #include "lib/config/read.hpp"
 #include "lib/text/path.hpp"
+#include "phases/decide/alarms.hpp"
+#include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
 
 namespace etcdboot::phases {
@@ -55,8 +57,8 @@ Strings swap_actions(const RefoundPlan& plan, const NodeView& node, const DataVi
 
 Finding has_quorum() {
   return {"HasQuorum", Severity::guard, "cluster", "the cluster has quorum, and recover would split it in two",
-          "remove dead members with `etcdboot member remove`; if this one is broken or removed, use `etcdboot join "
-          "--replace`"};
+          std::string("`etcdboot status` names the dead members to remove; if this one is broken or removed, use ") +
+              replacing_join};
 }
 
 Finding majority_alive(const std::string& evidence) {
@@ -65,6 +67,23 @@ Finding majority_alive(const std::string& evidence) {
           "bring quorum back: open the ports between the members, or run `etcdboot certs renew` on each; or stop the "
           "others "
           "first with `etcdboot reset --local`"};
+}
+
+// A restore gives the cluster and its member new ids.
+bool is_successor(const etcd::MemberList& list, const std::vector<etcd::Member>& named, etcd::Id own_cluster) {
+  const auto is_listed = [&](const etcd::Member& member) { return list.find(member.id) != nullptr; };
+  return !list.members.empty() && list.cluster_id != own_cluster && first_where(named, is_listed) == nullptr;
+}
+
+Finding successor_found(const NodeView& node, const etcd::PeerAnswer& answer) {
+  net::Urls endpoints;
+  for (const auto& member : answer.list.members) append(endpoints, member.client_urls);
+  const auto url = answer.url.str();
+  return {"OldMembers", Severity::check, url,
+          "the former member at " + url +
+              " serves a new cluster, as after a restore there; only one node restores, and the others join it",
+          (node.installed || node.data.exists ? "run `etcdboot reset --local --keep-ca` here, and then " : "") +
+              join_advice(endpoints, node.member ? node.member->name() : text::lower(node.facts.name), false)};
 }
 
 }  // namespace
@@ -121,9 +140,11 @@ net::Urls likely_client_urls(const std::vector<etcd::Member>& named, const net::
   return urls;
 }
 
-Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving) {
+Findings check_old_members(const NodeView& node, const std::vector<etcd::Member>& named,
+                           const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving) {
   net::Urls alive;
   for (const auto& answer : answers) {
+    if (is_successor(answer.list, named, node.identity.cluster_id)) return {successor_found(node, answer)};
     if (answer.fault.empty() || answer.is_hidden || answer.announcement.kind == etcd::Announcement::Kind::recovering)
       alive.push_back(answer.url);
   }
@@ -136,14 +157,15 @@ Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers, const n
     findings.push_back(
         {"OldMembers", Severity::check, url.str(),
          "an old member still answers at " + url.str() + ", and a restore would make a second cluster beside it",
-         "run `etcdboot reset --local` there first; if that cluster only lacks quorum, `etcdboot recover` loses less"});
+         "if that node has been restored already, join it instead. If not, run `etcdboot reset --local` there first; "
+         "but if its cluster only lacks quorum, `etcdboot recover` loses less"});
   }
   return findings;
 }
 
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
-                        const SnapshotView& snapshot) {
-  Decision decision{{}, swap_actions(plan, node, in_the_way)};
+                        const SnapshotView& snapshot, const std::string& outage) {
+  Decision decision{check_not_corrupt(snapshot.alarms, 0, snapshot.path), swap_actions(plan, node, in_the_way)};
   const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
   if (written_by && release && release->minor != written_by->minor && release->minor != written_by->minor + 1) {
@@ -158,6 +180,7 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
          "this host has no etcd CA, so a new one is made; every client needs a new certificate"});
   }
   if (node.data.is_open.is_yes()) {
+    decision.notice = "etcd will be down for " + outage + "; longer with a large database";
     decision.question =
         fmt::format("An old member still runs here. Set its data aside, and go back to the snapshot's revision {}?",
                     snapshot.contents.revision);
@@ -172,7 +195,7 @@ Findings check_recoverable_without_wal(const NodeView& node, const Fact& databas
        "this node has no data to recover in " + node.data.directory +
            (database_has_keys.is_no() ? ""
                                       : ": neither its WAL nor its database can be read: " + database_has_keys.cause()),
-       "run recover on another member, or `etcdboot snapshot restore`"}};
+       "run recover on another member, or `etcdboot snapshot restore FILE`"}};
 }
 
 Finding other_recovery(const net::Url& rival) {

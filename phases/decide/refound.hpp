@@ -31,10 +31,11 @@ std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net
 /// serve as `own` does.
 net::Urls likely_client_urls(const std::vector<etcd::Member>& named, const net::Urls& peer_urls,
                              const member::Spec& own);
-/// `serving` are their client ports that answer.
-Findings check_old_members(const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving);
+/// `answers` are from the peer ports of those in `named`, and `serving` are their client ports that answer.
+Findings check_old_members(const NodeView& node, const std::vector<etcd::Member>& named,
+                           const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving);
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
-                        const SnapshotView& snapshot);
+                        const SnapshotView& snapshot, const std::string& outage);
 
 Findings check_recoverable_without_wal(const NodeView& node, const Fact& database_has_keys);
 /// Only a cluster that is known to have no majority may be recovered. `others` are the peer ports of all other members

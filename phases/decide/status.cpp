@@ -3,14 +3,16 @@
 #include <fmt/core.h>
 
 #include "lib/etcd/log.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
 Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
-  const auto* way_out = survey.quorum.is_yes() ? "`etcdboot join --replace`"
-                                               : "`etcdboot snapshot restore`, unless other members still have theirs";
+  const auto* way_out = survey.quorum.is_yes()
+                            ? replacing_join
+                            : "`etcdboot snapshot restore FILE`, unless other members still have theirs";
   return {"MemberDown", Severity::guard, node.member->name(),
           "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
           etcd::says_removed(last_words)
@@ -37,14 +39,6 @@ std::string advice_for(const cluster::MemberHealth& health, const cluster::Surve
   return "see what status says on that node; if its data is lost for good, " + remove;
 }
 
-Finding describe_alarm(const etcd::Alarm& alarm) {
-  const bool is_full = alarm.type == etcd::Alarm::no_space;
-  return {"Alarm", Severity::guard, alarm.name(),
-          "the alarm " + alarm.name() + (is_full ? " blocks all writes" : " is raised"),
-          is_full ? "run `etcdboot defrag`"
-                  : "reset the member that it names, run `etcdctl alarm disarm`, and join it again"};
-}
-
 }  // namespace
 
 Findings find_problems(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
@@ -62,7 +56,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
     problems.push_back(
         {"MemberHealth", Severity::guard, name, name + " is not healthy: " + health.fault, advice_for(health, survey)});
   }
-  for (const auto& alarm : survey.alarms) add_once(problems, describe_alarm(alarm));
+  for (const auto& alarm : survey.alarms) add_once(problems, describe_alarm(alarm, survey));
   const auto* own = survey.find(node.identity.member_id);
   const bool is_missed = own != nullptr ? !own->is_healthy() : !survey.is_confirmed();
   if (!node.member || !is_missed) return problems;

@@ -1,5 +1,6 @@
 #include "phases/engine/executor.hpp"
 
+#include "lib/cluster/alarms.hpp"
 #include "lib/pki/crypto.hpp"
 
 namespace etcdboot::phases {
@@ -24,7 +25,18 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
     // A journal whose command still runs is not unfinished work.
     if (!claim_node(!is_for_node)) return;
   }
-  settle(resume);
+  releasing_clients([&] { settle(resume); });
+}
+
+void Executor::releasing_clients(const std::function<void()>& work) const {
+  if (is_dry_run() || world.files.is_rooted()) return work();
+  try {
+    work();
+  } catch (const Error&) {
+    world.supervisor.release_clients(0s);
+    throw;
+  }
+  world.supervisor.release_clients(0s);
 }
 
 bool Executor::claim_node(bool may_fail) {
@@ -109,12 +121,14 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
           client, cluster::Holder{has_id ? guard_->node_id() : pki::random_hex(8), work}, world.events, timeout());
     } catch (const etcd::Failure& failure) {
       if (!failure.is_alarm()) throw;
+      if (cluster::clear_stale_alarms(client, world.events, timeout())) return lock(client, work, under_alarm);
       const std::string lack = std::string("under the ") +
                                (failure.cause() == etcd::Cause::no_space ? "NOSPACE" : "CORRUPT") +
                                " alarm the cluster's lock cannot be had";
       if (under_alarm == UnderAlarm::refuse)
         throw Error(Exit::preflight, "Alarm", lack,
-                    failure.problems().front().fix + "; or use `etcdboot apply --local`, on one node at a time");
+                    failure.problems().front().fix +
+                        (intent_.command == "apply" ? "; or pass --local, on one node at a time" : ""));
       warn_once(lack + "; make sure that no other node is changing");
       return nullptr;
     }
@@ -146,13 +160,14 @@ void Executor::execute(Operation& operation) {
     world.events.warn(error.what());
   }
   has_changed_ = true;
-  go_forward(operation, displaced);
+  releasing_clients([&] { go_forward(operation, displaced); });
 }
 
 void Executor::go_forward(Operation& operation, const std::optional<node::Journal>& displaced) {
   const auto command = node::command_of(operation.record());
   try {
     for (const auto& step : operation.steps()) step();
+    if (!world.files.is_rooted()) world.supervisor.release_clients(std::min<Duration>(timeout(), 1min));
     close_journal();
   } catch (const Error& error) {
     const HoldCancellation hold(world.cancellation);

@@ -91,6 +91,8 @@ class Executor {
 
   /// Throws if another command is running, unless `may_fail`.
   bool claim_node(bool may_fail = false);
+  /// However `work` ends, what the supervisor has held back then comes back.
+  void releasing_clients(const std::function<void()>& work) const;
   void settle(Resume resume);
   std::optional<node::Journal> read_journal() const;
   void carry_out(Operation& operation, Settlement settlement);

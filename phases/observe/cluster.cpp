@@ -2,11 +2,7 @@
 
 #include "lib/cluster/lock.hpp"
 #include "lib/cluster/stored_config.hpp"
-#include "lib/config/read.hpp"
-#include "lib/config/write.hpp"
-#include "lib/kube/kubeadm.hpp"
 #include "lib/pki/store.hpp"
-#include "phases/observe/user_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -95,20 +91,6 @@ const cluster::MemberHealth* find_own(const World& world, const NodeView& node, 
 std::string read_stored_config(etcd::Client& client) {
   const auto stored = client.get(cluster::config_key);
   return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority);
-}
-
-void read_kubeadm_config(const World& world, node::State& state) {
-  constexpr const char* admin_conf = "/etc/kubernetes/admin.conf";
-  if (state.layer || !state.kubeadm_config.empty() || !world.files.exists(admin_conf)) return;
-  try {
-    auto api = kube::Api::from_kubeconfig(world.files.read(admin_conf).value_or(""), admin_conf, world.files);
-    api.timeout = 3s;
-    state.kubeadm_config =
-        config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), kubeadm_source));
-  } catch (const Error& error) {
-    world.cancellation.check();
-    world.events.note(std::string("going on without kubeadm's ClusterConfiguration: ") + error.what());
-  }
 }
 
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings) {

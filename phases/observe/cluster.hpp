@@ -31,8 +31,6 @@ const cluster::MemberHealth* find_own(const World& world, const NodeView& node, 
 
 /// The verified config in etcd, or "" if none is stored.
 std::string read_stored_config(etcd::Client& client);
-/// On a node that kubeadm made, adds its ClusterConfiguration to the state, if the API server answers.
-void read_kubeadm_config(const World& world, node::State& state);
 /// With `discovery-srv`, the records.
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings);
 

@@ -59,7 +59,7 @@ net::Urls own_peer_urls(const member::Spec& member) {
 
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
                       const net::Urls& peers, bool waits) {
-  HostView host{world.supervisor.check(waits), busy_ports(world, member, running), folders_of(world, member)};
+  HostView host{world.supervisor.check(member, waits), busy_ports(world, member, running), folders_of(world, member)};
   for (const auto& flag : member::file_flags()) {
     if (const auto path = member.host_path_of(flag); !path.empty()) host.flag_files[path] = world.files.read(path);
   }

@@ -15,6 +15,7 @@ SnapshotView observe_snapshot(const World& world, const std::string& typed, bool
     throw Error(path + " is corrupt: " + error.what(), "use another snapshot");
   }
   snapshot.members = etcd::read_stored_members(files, path);
+  snapshot.alarms = etcd::read_stored_alarms(files, path);
   return snapshot;
 }
 

@@ -13,6 +13,7 @@ struct SnapshotView {
   etcd::SnapshotFile file;
   etcd::Contents contents = {};
   std::vector<etcd::Member> members = {};
+  std::vector<etcd::Alarm> alarms = {};
 };
 SnapshotView observe_snapshot(const World& world, const std::string& typed, bool needs_checksum);
 

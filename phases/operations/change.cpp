@@ -97,6 +97,7 @@ class Change : public Operation {
     }
     world_.cancellation.check();
     if (!plan.restarts) return service_.start(next_);
+    if (plan.view.survey.voters() == 1) world_.supervisor.hold_clients();
     world_.events.step("restarting " + next_.name());
     service_.restart(old_, next_, plan.is_carried_by_others() ? Restart::steadily : Restart::quickly,
                      executor_.timeout());

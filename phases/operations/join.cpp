@@ -133,7 +133,7 @@ class Join : public Operation {
         // kubeadm takes no lock, so its learner can still come between.
         if (failure.cause() == Cause::too_many_learners) {
           return Pending{"another learner to be promoted", 1, 0, failure.what(),
-                         "if its join is dead, run `etcdboot member remove` on a member"};
+                         "if its join is dead, `etcdboot status` on a member names the command that removes it"};
         }
         if (!failure.is_passing() && failure.cause() != Cause::unhealthy && failure.cause() != Cause::already_exists)
           throw;

@@ -42,6 +42,7 @@ void write_certificate(const World& world, const std::string& directory, const C
   one[role] = certificates.bundle[role];
   pki::save(world.files, directory, one);
   if (is_there) return world.events.detail("keeping " + path);
+  world.supervisor.grant_access();
   const auto issued = certificates.issued.find(role);
   const bool is_new = issued == certificates.issued.end() || issued->second == pki::is_missing;
   world.events.step(is_new ? "wrote " + path : "reissued " + path + ": the old one " + issued->second);

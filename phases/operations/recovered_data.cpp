@@ -114,6 +114,15 @@ class RecoveredData : public NewData {
     return url.str();
   }
 
+  void drop_learner(etcd::Client& client, const etcd::Member& learner) const {
+    try {
+      cluster::remove_member(client, learner.id, executor_.timeout());
+    } catch (const etcd::Failure& failure) {
+      if (failure.cause() != etcd::Cause::denied) throw;
+      world_.events.warn("the learner " + learner.whereabouts() + " stays in the member list: " + failure.what());
+    }
+  }
+
   // `force-new-cluster` runs once, on the staged copy, in an etcd of its own that listens on loopback alone. So the
   // flag is never the member's, and no client writes to data that may yet be dropped.
   void force_new_cluster(const node::Data& data) {
@@ -131,8 +140,12 @@ class RecoveredData : public NewData {
     StartingMember starting(world_, helper, forcing);
     starting.await_healthy(executor_.timeout());
     auto& client = starting.client();
-    const auto members =
-        etcd::retrying(client, executor_.timeout(), [&] { return client.last_known_members(); }).members;
+    auto members = etcd::retrying(client, executor_.timeout(), [&] { return client.last_known_members(); }).members;
+    // Before 3.5.25 and 3.6.6, the learners in the last raft snapshot are kept.
+    for (const auto& member : members) {
+      if (member.is_learner) drop_learner(client, member);
+    }
+    std::erase_if(members, [](const etcd::Member& member) { return member.is_learner; });
     if (members.size() != 1)
       throw Error("etcd has kept other members in spite of force-new-cluster", "restore a snapshot instead");
     if (!net::same_urls(members.front().peer_urls, next_.peer_urls()))

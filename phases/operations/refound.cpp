@@ -1,5 +1,6 @@
 #include "phases/operations/refound.hpp"
 
+#include "lib/cluster/alarms.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/node_files.hpp"
@@ -68,12 +69,23 @@ class Refound : public Operation {
   }
 
  private:
+  bool is_serving() const {
+    try {
+      return node::Data(world_.files, old_).process() != 0 && own_client(world_, old_).status().leader != 0;
+    } catch (const etcd::Failure&) {
+      return false;
+    }
+  }
+
   void stage() {
     write_certificates(world_, next_.certificates_dir(), certificates_);
     data_.prepare();
     data_.clear_staging();
+    // A restore leaves a member that serves at work for as long as it can.
+    if (record_.is_recovery || !is_serving()) world_.supervisor.hold_clients();
     source_->stage();
     data_.finish_staging();
+    world_.supervisor.hold_clients();
     source_->check_again();
     world_.cancellation.check();
   }
@@ -105,6 +117,7 @@ class Refound : public Operation {
     } catch (const supervisor::StartFailed& error) {
       give_up(error);
     }
+    clear_alarms(starting.client());
     tidy_keys(starting.client());
     save({starting.status().cluster_id, starting.status().member_id});
   }
@@ -136,6 +149,16 @@ class Refound : public Operation {
     save_member_state(world_, state, next_, identity);
   }
 
+  // They come back with the data, and are about the old cluster. etcd raises NOSPACE anew if the database is still
+  // full.
+  void clear_alarms(const etcd::Client& client) const {
+    try {
+      cluster::clear_all_alarms(client, world_.events, executor_.timeout());
+    } catch (const Error& error) {
+      world_.events.warn(std::string(error.what()) + "; `etcdboot status` shows any alarm that is left");
+    }
+  }
+
   void tidy_keys(etcd::Client& client) const {
     try {
       // The lock comes back with a snapshot, and its holder is gone.
@@ -146,9 +169,9 @@ class Refound : public Operation {
       });
       store_config_if_lacking(client, record_.next.stored_config);
     } catch (const Error& error) {
-      world_.events.warn(
-          std::string(error.what()) +
-          "; check `etcdboot config view` before any node joins, and use `etcdboot config upload --replace`");
+      world_.events.warn(std::string(error.what()) +
+                         "; check `etcdboot config view` before any node joins, and use `etcdboot config upload "
+                         "--replace --config FILE`");
     }
   }
 

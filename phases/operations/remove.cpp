@@ -1,5 +1,6 @@
 #include "phases/operations/remove.hpp"
 
+#include "lib/cluster/alarms.hpp"
 #include "lib/cluster/membership.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
@@ -48,6 +49,7 @@ void take_member_out(Executor& executor, ClusterAccess& access, const etcd::Memb
     const HoldCancellation hold(world.cancellation);
     cluster::remove_member(client, member.id, membership_patience(executor));
     world.events.step("removed " + member.label() + " from the cluster");
+    if (!survey.alarms.empty()) cluster::clear_stale_alarms(client, world.events, membership_patience(executor));
   });
 }
 

@@ -37,7 +37,8 @@ class RestoredData : public NewData {
   void restore() {
     const auto version = plan_.image.release.value_or(flags::Version{5, 0});
     if (on_host(version.minor, version.minor)) return;
-    for (const auto* tool : {"etcdutl", "etcdctl"}) {
+    // Kubernetes' images up to 3.5 have no etcdutl, and CRI-O is slow to show that a program is missing.
+    for (const auto* tool : {"etcdctl", "etcdutl"}) {
       const bool has_tool = std::string(tool) == "etcdutl" ? version.minor >= 5 : version.minor <= 5;
       if (has_tool && in_image(tool, version)) return;
     }

@@ -14,11 +14,12 @@ namespace {
 
 class Seal : public Operation {
  public:
-  Seal(Executor& executor, node::SealRecord record)
+  Seal(Executor& executor, node::SealRecord record, bool is_only_voter)
       : executor_(executor),
         world_(executor.world),
         record_(std::move(record)),
-        sealed_(world_.saved_member(record_.sealed)) {}
+        sealed_(world_.saved_member(record_.sealed)),
+        is_only_voter_(is_only_voter) {}
 
   node::Journal record() const override { return record_; }
 
@@ -34,16 +35,17 @@ class Seal : public Operation {
   }
 
   std::string undo() override {
-    return "the member is set to start as before, and is not sealed; run `etcdboot init` again";
+    return "the member is set to start as before, and is not sealed; run `etcdboot init phase seal`";
   }
 
-  Problem what_stays() const override { return {{}, "the seal is not finished", "run `etcdboot init` again"}; }
+  Problem what_stays() const override { return {{}, "the seal is not finished", "run `etcdboot init phase seal`"}; }
 
  private:
   void restart() {
     auto& service = world_.supervisor.member();
     const bool is_installed = world_.supervisor.installed() == record_.sealed;
     if (is_installed && observe_data(world_, sealed_).is_open.is_yes()) return service.start(sealed_);
+    if (is_only_voter_) world_.supervisor.hold_clients();
     world_.events.step("restarting " + sealed_.name() + " with initial-cluster-state=existing");
     service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
   }
@@ -58,6 +60,7 @@ class Seal : public Operation {
   const World& world_;
   node::SealRecord record_;
   member::Spec sealed_;
+  bool is_only_voter_;
 };
 
 struct SealPlan {
@@ -77,7 +80,7 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   auto& client = access.client;
   const auto locked =
       executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
-        auto findings = world.supervisor.check(true);
+        auto findings = world.supervisor.check(installed, true);
         auto survey =
             await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.is_healthy(); });
         append(findings,
@@ -92,12 +95,14 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   hand_over_leadership(executor, access, survey, id, check_restart);
   locked->lock->use(client.endpoints());
   locked->confirm();
-  Seal seal(executor, {installed.text(), sealed(world.format(), installed, survey).text()});
+  if (survey.voters() <= 2)
+    world.events.step("the seal keeps etcd down for " + world.supervisor.describe_outage(survey.voters() == 1));
+  Seal seal(executor, {installed.text(), sealed(world.format(), installed, survey).text()}, survey.voters() == 1);
   executor.execute(seal);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {
-  return std::make_unique<Seal>(executor, record);
+  return std::make_unique<Seal>(executor, record, false);
 }
 
 }  // namespace etcdboot::phases

@@ -42,7 +42,7 @@ def test_the_node_layer_is_remembered_and_forgotten(hosts, tmp_path):
     patches.mkdir()
     (patches / "etcd.yaml").write_text("metadata: {labels: {team: storage}}")
     with Writer(node):
-        node.boot("apply", "--config", own, status=2).expect(2, "short outage", "--force")
+        node.boot("apply", "--config", own, status=2).expect(2, "down for about 5 s", "--force")
         node.boot("apply", "--config", own, "--patches", patches, "--force").expect(0, "config upload")
         own.unlink()
         node.boot("apply", "--etcd-arg", "max-txn-ops=300", stdin="y\n")

@@ -82,8 +82,11 @@ std::string Raft::join(Etcd& etcd, const std::vector<flags::Peer>& peers) {
 std::string Raft::force_new_cluster(Etcd& etcd) {
   if (!etcd.state.is_voter(etcd.member_id)) return "panic: removed all voters";
   etcd.log.resize(etcd.committed);
+  // Earlier releases overlook the learners that are in the last raft snapshot.
+  const auto& version = etcd.pod->version;
+  const bool keeps_learners = version < flags::Version{5, 25} || (version.minor == 6 && version.patch < 6);
   for (const auto& member : etcd.state.members) {
-    if (member.id != etcd.member_id)
+    if (member.id != etcd.member_id && !(member.is_learner && keeps_learners))
       append_to_log(etcd, std::make_shared<Entry>(Entry{Entry::Kind::remove, member.id, 0, "", "", etcd.term}));
   }
   const auto history = world_.random.next();

@@ -46,6 +46,7 @@ class FakeWriter : public host::Writer {
  public:
   FakeWriter(Process& process, std::string path) : process_(process), path_(std::move(path)) {}
   void append(std::string_view bytes) override { file_->content += bytes; }
+  void set_access(const host::Access& /*access*/) override {}
   void commit() override {
     file_->written_at = process_.world.now();
     change_file(process_, {Change::write, path_, "", file_}, [&] { process_.node.disk.place(path_, file_); });
@@ -81,6 +82,12 @@ class FakeDisk : public host::Disk {
     const auto file = look_at(path);
     return file ? file->content.size() : 0;
   }
+  // All is root's here.
+  std::optional<host::Access> access(const std::string& path) override {
+    return look_at(path) ? std::optional(host::Access()) : std::nullopt;
+  }
+  void set_access(const std::string& path, const host::Access& /*access*/) override { refuse_owner(path); }
+  void give_tree(const std::string& path, unsigned /*user*/, unsigned /*group*/) override { refuse_owner(path); }
   std::optional<std::string> read(const std::string& path, std::size_t limit) override {
     const auto file = look_at_file(path);
     return file ? std::optional(file->content.substr(0, limit)) : std::nullopt;
@@ -154,6 +161,7 @@ class FakeDisk : public host::Disk {
   }
 
  private:
+  void refuse_owner(const std::string& path) { process_.world.fail("simulator", "no other user can own " + path); }
   File look_at(const std::string& path) {
     process_.enter_call();
     return disk_.find(path);

@@ -17,7 +17,7 @@ class Faults {
   void break_quorum(Node& survivor);
   /// The node's data is gone, or all of its disk.
   void lose_disk(Node& node);
-  /// Ends all that ends without a command. Lost data, expired certificates and NOSPACE stay.
+  /// Ends all that ends without a command. Lost data, expired certificates and alarms stay.
   void end_all();
 
  private:

@@ -69,6 +69,7 @@ class Invariants {
     bool was_sealed = false;
     bool had_expired = false;
     bool had_alarm = false;
+    bool had_api_server = false;
     bool could_lock = false;
     bool was_well = false;
     bool is_alone = true;

@@ -33,6 +33,7 @@ void Invariants::on_start(const Process& process) {
   const auto etcd = node.kubelet.etcd();
   run.has_old_work = run.had_old_work = node.has_journal();
   run.had_alarm = !cluster_.alarms.empty();
+  run.had_api_server = node.disk.has(api_server_manifest);
   run.was_sealed = pod && pod->is_sealed;
   run.was_well = etcd && etcd->is_ready && world_.raft.is_in_quorum(*etcd) && !node.kubelet.is_busy();
   run.had_expired = world_.has_expired(node);
@@ -195,6 +196,8 @@ void Invariants::check_outcome(const Process& process) {
   const bool is_undisturbed = world_.disturbed_at < process.started_at && run.is_alone && !process.is_interrupted;
   if (command.verb == "status" && is_undisturbed) check_advice(process);
   if (!command.may_change()) return;
+  if (run.had_api_server && node.kubelet.lacks_api_server())
+    fail(process, "S21 what is held back comes back", "it has left the API server without a manifest");
   if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id))
     fail(process, "S19 a stopped member is set to start", "it has left a voter without a manifest");
   if (command.verb == "reset" && command.is_local() && command.form == Command::Form::confirmed && is_undisturbed &&
@@ -206,6 +209,8 @@ void Invariants::check_outcome(const Process& process) {
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
   if (makes_member && run.is_alone && !(pod && pod->is_sealed))
     fail(process, "S1 founders are sealed", "it has succeeded, and left no sealed manifest");
+  if (command.refounds() && is_undisturbed && !text::has(process.messages, "any alarm") && !cluster_.alarms.empty())
+    fail(process, "S20 no alarm outlives its cause", "it has succeeded, and an alarm of the old cluster is raised");
   if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))
     fail(process, "S5 reset leaves the cluster", "it has succeeded, and the member is still listed");
   if (command.verb == "apply" && is_undisturbed && !node.kubelet.etcd() && !command.is_local() &&

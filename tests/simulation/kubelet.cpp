@@ -7,6 +7,8 @@
 namespace etcdboot::sim {
 namespace {
 
+constexpr const char* kubelet_conf = "/etc/kubernetes/kubelet.conf";
+
 std::string log_line(const std::string& message) { return "2026-01-01T00:00:00.000000000Z stderr F " + message + "\n"; }
 
 net::MessageWriter label(const std::string& key, const std::string& value) {
@@ -43,6 +45,29 @@ EtcdPointer Kubelet::etcd() const {
   return containers.empty() ? nullptr : world_.raft.find(containers.back().process);
 }
 
+void Kubelet::add_api_server(bool has_balancer) {
+  const auto endpoint = node_.addresses.front() + ":6443";
+  auto& disk = node_.disk;
+  disk.write("/proc/1/comm", "kubelet\n");
+  disk.write("/proc/1/cmdline", text::join({"kubelet", "--kubeconfig", kubelet_conf}, std::string(1, '\0')));
+  disk.write(kubelet_conf, fmt::format("{{kind: Config, clusters: [{{name: c, cluster: {{server: 'https://{}'}}}}]}}",
+                                       has_balancer ? "10.0.0.254:6443" : endpoint));
+  disk.write(
+      api_server_manifest,
+      fmt::format("kind: Pod\nmetadata:\n  name: kube-apiserver\n  annotations:\n"
+                  "    kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint: {}\n"
+                  "spec: {{containers: [{{name: kube-apiserver, image: 'api:1', command: [kube-apiserver]}}]}}\n",
+                  endpoint));
+  notice();
+}
+
+bool Kubelet::runs_api_server() const {
+  const auto& worker = workers_.back();
+  return !worker.is_ending && !worker.containers.empty() && !worker.containers.back().has_exited;
+}
+
+bool Kubelet::lacks_api_server() const { return node_.disk.has(kubelet_conf) && !node_.disk.has(api_server_manifest); }
+
 bool Kubelet::is_busy() const {
   return is_reading_due_ ||
          std::ranges::any_of(workers_, [](const Worker& each) { return each.is_waiting && !each.is_backing_off; });
@@ -64,12 +89,16 @@ void Kubelet::step(Worker& worker) {
   if (worker.is_ending) return end_pod(worker);
   if (worker.pod && (!worker.wanted || worker.wanted->uid != worker.pod->uid)) {
     worker.is_ending = true;
+    // An API server waits for its watches until it is killed.
+    if (&worker == &workers_.back()) return step_after(worker, 30s, 31s);
     return step_after(worker, 50ms, world_.random.percent(10) ? 12s : 1s);
   }
   if (!worker.pod && worker.wanted) {
     worker.pod = worker.wanted;
     worker.has_sandbox = true;
     worker.back_off = {};
+    // It first replaces the mirror pod, and waits for that on an API server that has no etcd.
+    if (runs_api_server() && !etcd()) return step_after(worker, 34s, 35s);
     return step_after(worker, 200ms, 900ms);
   }
   const bool is_due =
@@ -84,7 +113,7 @@ void Kubelet::end_pod(Worker& worker) {
     auto& container = worker.containers.back();
     container.has_exited = true;
     world_.note(node_, "the kubelet stops " + worker.name);
-    if (!world_.command_on(node_)) world_.disturb();
+    if (!world_.command_on(node_) && &worker != &workers_.back()) world_.disturb();
     if (const auto etcd = world_.raft.find(container.process)) world_.raft.stop(*etcd);
     return step_after(worker, 100ms, 400ms);
   }
@@ -108,6 +137,7 @@ void Kubelet::start_container(Worker& worker) {
   worker.containers.push_back({fmt::format("container{}", number), log});
   images_.insert(pod->image);
   node_.disk.write(log, log_line(R"({"level":"info","msg":"starting"})"));
+  if (&worker == &workers_.back()) return;
   if (!pod->data_dir.empty()) {
     node_.disk.make_folders(pod->data_dir);
     const auto etcd = world_.raft.start(
@@ -135,11 +165,23 @@ void Kubelet::on_exit(Worker& worker, int status, const std::string& last_line) 
   worker.back_off = std::clamp<Duration>(worker.back_off * 2, 10s, 40s);
 }
 
+Answer Kubelet::stop_container(const std::string& id) {
+  auto& worker = workers_.back();
+  if (worker.containers.empty() || worker.containers.back().id != id) {
+    world_.fail("S21 only the API server is held back", "a command stops " + id);
+  } else if (!std::exchange(worker.containers.back().has_exited, true)) {
+    world_.mark_change();
+    step_after(worker, 100ms, 1s);
+  }
+  return Answer::grpc({});
+}
+
 Answer Kubelet::list_containers() const {
   net::MessageWriter reply;
   for (const auto& worker : workers_) {
     for (const auto& container : worker.containers) {
-      auto item = net::MessageWriter().text(1, container.id).message(3, net::MessageWriter().text(1, "etcd"));
+      const auto name = &worker == &workers_.back() ? worker.name : "etcd";
+      auto item = net::MessageWriter().text(1, container.id).message(3, net::MessageWriter().text(1, name));
       item.number(6, container.has_exited ? 2 : 1).message(8, label("uid", worker.pod->uid));
       reply.message(1, item.message(8, label("name", worker.name + "-" + node_.name)));
     }
@@ -174,6 +216,7 @@ Answer Kubelet::answer(const std::string& method, const net::Message& argument) 
   if (method == "RuntimeService/ListContainers") return list_containers();
   if (method == "RuntimeService/ListPodSandbox") return list_sandboxes();
   if (method == "RuntimeService/ContainerStatus") return container_status(argument.text(1));
+  if (method == "RuntimeService/StopContainer") return stop_container(argument.text(1));
   const auto image = argument.message(1).text(1);
   if (method == "ImageService/ImageStatus") {
     if (!images_.contains(image)) return Answer::grpc({});

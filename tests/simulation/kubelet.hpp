@@ -11,6 +11,7 @@ namespace etcdboot::sim {
 
 constexpr const char* manifests_folder = "/etc/kubernetes/manifests";
 constexpr const char* member_manifest = "/etc/kubernetes/manifests/etcd.yaml";
+constexpr const char* api_server_manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 constexpr const char* runtime_socket = "/run/containerd/containerd.sock";
 /// No registry has it.
 constexpr const char* missing_tag = "3.5.99-0";
@@ -33,6 +34,12 @@ class Kubelet {
   EtcdPointer etcd() const;
   /// Whether it has yet to act on a manifest.
   bool is_busy() const;
+
+  /// Makes the node one of kubeadm's control plane. Its kubelet speaks to its own API server, or to a load balancer.
+  void add_api_server(bool has_balancer);
+  bool runs_api_server() const;
+  /// Whether it was given one, and that has no manifest now.
+  bool lacks_api_server() const;
 
   /// `method` is such as `RuntimeService/Version`.
   Answer answer(const std::string& method, const net::Message& argument);
@@ -66,13 +73,14 @@ class Kubelet {
   void end_pod(Worker& worker);
   void start_container(Worker& worker);
   void on_exit(Worker& worker, int status, const std::string& last_line);
+  Answer stop_container(const std::string& id);
   Answer list_containers() const;
   Answer list_sandboxes() const;
   Answer container_status(const std::string& id) const;
 
   World& world_;
   Node& node_;
-  std::array<Worker, 2> workers_{{{"etcd"}, {"etcdboot-helper"}}};
+  std::array<Worker, 3> workers_{{{"etcd"}, {"etcdboot-helper"}, {"kube-apiserver"}}};
   std::set<std::string> images_;
   bool is_reading_due_ = false;
 };

@@ -64,7 +64,7 @@ class Repair {
   }
 
  private:
-  // No command clears CORRUPT or another host's lock, so the operator does that with etcdctl.
+  // No command clears another host's lock, so the operator does that with etcdctl.
   void wait_for_rest() {
     const auto is_at_rest = [&] {
       return std::ranges::none_of(world_.nodes, [](const Node& node) { return node.kubelet.is_busy(); });
@@ -73,12 +73,8 @@ class Repair {
     world_.scheduler.run_for(3s);
     if (!trouble().empty()) world_.scheduler.run_for(45s);
     const auto leader = world_.raft.serving_leader();
-    if (!leader) return;
-    if (leader->state.leases.contains(foreign_lease))
+    if (leader && leader->state.leases.contains(foreign_lease))
       world_.raft.propose(*leader, {Entry::Kind::revoke, foreign_lease});
-    for (const auto& [member, type] : std::set(leader->state.alarms)) {
-      if (type == corrupt_alarm) world_.raft.propose(*leader, {Entry::Kind::disarm, member, type});
-    }
   }
 
   static bool is_damaged(const Node& node) {
@@ -121,16 +117,26 @@ class Repair {
     return std::ranges::none_of(world_.nodes, is_in_place);
   }
 
+  bool is_all_corrupt() const {
+    return std::ranges::all_of(cluster_.members,
+                               [&](const Member& member) {
+                                 return member.is_learner || cluster_.alarms.contains({member.id, corrupt_alarm});
+                               }) &&
+           !cluster_.alarms.empty();
+  }
+
   bool is_lost() const {
     const auto may_bring_data_back = [&](const Node& node) {
       return node.has_journal() && (cluster_.history == 0 || !text::has(node.disk.content(journal_file), R"("init")"));
     };
-    return sound_voters() == 0 && person_.snapshot.empty() && std::ranges::none_of(world_.nodes, may_bring_data_back);
+    return (sound_voters() == 0 || is_all_corrupt()) && person_.snapshot.empty() &&
+           std::ranges::none_of(world_.nodes, may_bring_data_back);
   }
 
   std::string trouble_on(const Node& node) const {
     const auto etcd = node.kubelet.etcd();
     if (node.has_journal()) return "has unfinished work";
+    if (node.kubelet.lacks_api_server()) return "has no API server";
     if (!node.pod()) return has_sound_data(node) ? "has a voter's data and no manifest" : "";
     if (!etcd || !etcd->is_ready || !world_.raft.is_in_quorum(*etcd)) return "has a manifest, and does not serve";
     if (!cluster_.is_voter(etcd->member_id)) return "is no voter";
@@ -211,7 +217,7 @@ class Repair {
   Choice mended_apply(Node& node, bool is_local) {
     Command command{"apply", is_local ? Strings{"--local"} : Strings()};
     const auto pod = node.pod();
-    if (!has_sound_data(node) && !node.has_journal()) return std::nullopt;
+    if (!has_sound_data(node) && !node.has_journal() && !node.kubelet.lacks_api_server()) return std::nullopt;
     if (pod && pod->crashes) append(command.arguments, {"--etcd-arg", std::string(crashing_flag) + "=5"});
     if (pod && pod->is_mute) append(command.arguments, {"--etcd-arg", std::string(muting_flag) + "=1572864"});
     if (pod && !pod->unknown_flag.empty()) append(command.arguments, {"--forget", pod->unknown_flag});
@@ -234,6 +240,12 @@ class Repair {
         return has_sound_data(host) && host.wal().value_or(Wal()).member_id == each.id;
       });
     };
+    const auto is_alarmed = [&](const auto& alarm) { return fmt::format("{:x}", alarm.first) == name_or_id; };
+    if (!serving.empty() && std::ranges::any_of(cluster_.alarms, is_alarmed) &&
+        (member == nullptr || cluster_.alarms.contains({member->id, corrupt_alarm}))) {
+      node = serving.front();
+      return Command{"member remove", {name_or_id}};
+    }
     if (member == nullptr) member = first_where(cluster_.members, is_dead);
     if (serving.empty() || member == nullptr || !is_dead(*member)) return std::nullopt;
     node = serving.front();
@@ -265,7 +277,8 @@ class Repair {
     if (verb == "recover" && is_majority_lost && sound_voters() > 0)
       node = first_node([&](const Node& each) { return has_sound_data(each); }, node);
     if (verb == "recover" && (is_majority_lost || is_unfinished)) return Command{"recover"};
-    if (line.starts_with("snapshot restore") && ((!has_quorum && sound_voters() == 0) || is_unfinished))
+    if (line.starts_with("snapshot restore") &&
+        ((!has_quorum && sound_voters() == 0) || is_unfinished || is_all_corrupt()))
       return person_.restore(*node);
     return std::nullopt;
   }

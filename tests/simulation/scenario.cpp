@@ -339,8 +339,12 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   if (beginning != nullptr) {
     person.authority = beginning->authority;
     person.snapshot = beginning->snapshot;
+    const bool has_kubeadm = random.percent(25);
+    const bool has_balancer = random.percent(30);
+    if (has_kubeadm) ++counts["start beside API servers"];
     for (std::size_t i = 0; i < members; ++i) {
       world.nodes[i].disk = beginning->disks[i].copy();
+      if (has_kubeadm) world.nodes[i].kubelet.add_api_server(has_balancer);
       world.power_on(world.nodes[i]);
     }
     world.scheduler.run_for(10s);

@@ -100,10 +100,10 @@ TEST_CASE("an old member stops a restore on either of its ports") {
   const etcd::PeerAnswer answering{peer_urls_of(2).front()};
   const etcd::PeerAnswer blocked{peer_urls_of(2).front(), "timed out"};
   const auto serving = net::parse_urls("https://192.0.2.2:2379");
-  CHECK(phases::check_old_members({blocked}, {}).empty());
-  CHECK_HAS(told(phases::check_old_members({answering}, {})), "192.0.2.2:2380");
-  CHECK_HAS(told(phases::check_old_members({blocked}, serving)), "192.0.2.2:2379");
-  CHECK(phases::check_old_members({answering}, serving).size() == 1);
+  CHECK(phases::check_old_members({}, {}, {blocked}, {}).empty());
+  CHECK_HAS(told(phases::check_old_members({}, {}, {answering}, {})), "192.0.2.2:2380");
+  CHECK_HAS(told(phases::check_old_members({}, {}, {blocked}, serving)), "192.0.2.2:2379");
+  CHECK(phases::check_old_members({}, {}, {answering}, serving).size() == 1);
 }
 
 TEST_CASE("other members than the founders are a check, which an unknown name does not fail") {

@@ -1,5 +1,9 @@
 #include "lib/supervisor/static_pod/node_agents.hpp"
 
+#include "lib/doc/yaml.hpp"
+#include "lib/manifest/manifest.hpp"
+#include "lib/text/path.hpp"
+
 namespace etcdboot::supervisor {
 
 const kube::Kubelet& NodeAgents::kubelet() {
@@ -33,10 +37,42 @@ bool NodeAgents::try_runtime(const std::function<void(kube::Runtime&)>& call) {
   return false;
 }
 
-std::optional<NodeAgents::Pod> NodeAgents::look_at(const std::string& pod) {
+std::optional<NodeAgents::Pod> NodeAgents::look_at(const std::string& pod, const std::string& container) {
+  const auto is_pod = [&](const std::string& full_name) { return is_named(pod, full_name); };
   std::optional<Pod> seen;
-  try_runtime([&](kube::Runtime& runtime) { seen = {runtime.containers(pod), runtime.sandboxes(pod)}; });
+  try_runtime([&](kube::Runtime& runtime) {
+    seen = {runtime.containers(is_pod, container), runtime.sandboxes(is_pod)};
+  });
   return seen;
+}
+
+// The kubelet appends the node's name, which need not be the host's.
+bool NodeAgents::is_named(const std::string& pod, const std::string& full_name) {
+  if (!full_name.starts_with(pod + "-")) return false;
+  const auto [known, is_new] = is_named_.try_emplace({pod, full_name}, true);
+  if (!is_new || full_name == pod + "-" + text::lower(system.facts().name)) return known->second;
+  for (const auto& path : manifests()) {
+    const auto other = read_pod(path)["metadata"]["name"].str();
+    if (other.size() > pod.size() && full_name.starts_with(other + "-")) known->second = false;
+  }
+  return known->second;
+}
+
+doc::Value NodeAgents::read_pod(const std::string& path) const {
+  try {
+    auto documents = doc::read_yaml(files.read(path).value_or(""), path);
+    return documents.empty() ? doc::Value() : std::move(documents.front());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Strings NodeAgents::manifests() const {
+  Strings paths;
+  for (const auto& name : files.list(manifest::folder)) {
+    if (!name.starts_with('.')) paths.push_back(path::join(manifest::folder, name));
+  }
+  return paths;
 }
 
 void NodeAgents::pull(const std::string& image, Duration timeout) {

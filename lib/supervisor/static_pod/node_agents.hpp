@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
 #include "lib/diag/clock.hpp"
+#include "lib/doc/value.hpp"
+#include "lib/host/system.hpp"
 #include "lib/kube/runtime.hpp"
 
 namespace etcdboot::supervisor {
@@ -11,8 +14,8 @@ namespace etcdboot::supervisor {
 /// This host's kubelet and container runtime, each found at its first use.
 class NodeAgents {
  public:
-  NodeAgents(const host::Files& files, Clock& clock, net::Transport& transport)
-      : files(files), clock(clock), transport(transport), next_search_(clock, 0s) {}
+  NodeAgents(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport)
+      : files(files), system(system), clock(clock), transport(transport), next_search_(clock, 0s) {}
 
   const kube::Kubelet& kubelet();
   /// Null if none has ever answered; the pod's logs and the lock on the database must then do.
@@ -25,7 +28,15 @@ class NodeAgents {
     bool is_running() const;
   };
   /// What the runtime has of a static pod. Nothing if it does not answer, or answers with an error.
-  std::optional<Pod> look_at(const std::string& pod);
+  std::optional<Pod> look_at(const std::string& pod, const std::string& container = "etcd");
+  /// Whether the kubelet gives this full name to that static pod, and not to another such as `etcd-events`.
+  bool is_named(const std::string& pod, const std::string& full_name);
+  /// The pod in a file of the manifests folder; null if the kubelet cannot read it either.
+  doc::Value read_pod(const std::string& path) const;
+  /// The files there that the kubelet reads.
+  Strings manifests() const;
+  /// False if it gave no answer.
+  bool try_runtime(const std::function<void(kube::Runtime&)>& call);
 
   struct PullFault {
     std::string image;
@@ -35,6 +46,7 @@ class NodeAgents {
   void pull(const std::string& image, Duration timeout);
 
   const host::Files& files;
+  host::System& system;
   Clock& clock;
   net::Transport& transport;
   PullFault pull_fault;
@@ -42,9 +54,7 @@ class NodeAgents {
   std::string runtime_fault;
 
  private:
-  /// False if it gave no answer.
-  bool try_runtime(const std::function<void(kube::Runtime&)>& call);
-
+  std::map<std::pair<std::string, std::string>, bool> is_named_;
   std::optional<kube::Kubelet> kubelet_;
   std::optional<kube::Runtime> runtime_;
   Deadline next_search_;

@@ -7,6 +7,7 @@
 #include "lib/etcd/log.hpp"
 #include "lib/manifest/manifest.hpp"
 #include "lib/node/data.hpp"
+#include "lib/supervisor/static_pod/pod_user.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::supervisor {
@@ -17,6 +18,7 @@ constexpr std::size_t log_tail = 128U << 10U;
 constexpr auto nudge_interval = 35s;
 // The kubelet waits 34 s on an API server that has no etcd, and anew for each time that a manifest comes or goes.
 constexpr auto nudge_interval_beside_api_server = 90s;
+constexpr auto time_to_make_container = 20s;
 // The kubelet gives etcd 30 s to end before it kills it.
 constexpr Duration least_stop_time = 45s;
 
@@ -29,8 +31,8 @@ bool kubelet_may_pull(const std::string& fault) {
 
 }  // namespace
 
-PodService::PodService(NodeAgents& agents, Events& events, std::string name)
-    : agents_(agents), events_(events), name_(std::move(name)), noticed_(agents.clock, 0s) {}
+PodService::PodService(NodeAgents& agents, ApiServer& api_server, Events& events, std::string name)
+    : agents_(agents), api_server_(api_server), events_(events), name_(std::move(name)), noticed_(agents.clock, 0s) {}
 
 std::string PodService::file() const { return path::join(manifest::folder, name_ + ".yaml"); }
 
@@ -57,7 +59,9 @@ Strings PodService::logs() {
   Strings paths;
   for (const auto& pod : files.list(root)) {
     const auto folder = path::join(path::join(root, pod), "etcd");
-    for (const auto& name : pod.starts_with("kube-system_" + name_ + "-") ? files.list(folder) : Strings()) {
+    const auto parts = text::split(pod, '_');
+    if (parts.size() != 3 || parts[0] != "kube-system" || !agents_.is_named(name_, parts[1])) continue;
+    for (const auto& name : files.list(folder)) {
       if (name.ends_with(".log")) paths.push_back(path::join(folder, name));
     }
   }
@@ -93,7 +97,11 @@ void PodService::start(const member::Spec& member) {
     old_process_ = installed && !stays ? process_of(member) : 0;
     member_ = member;
     pull_grace_.reset();
-    next_nudge_ = stays ? std::nullopt : std::optional(Deadline(agents_.clock, nudge_interval));
+    container_grace_.reset();
+    const bool may_stall = api_server_.can_stall_kubelet() && !(api_server_.is_held() && api_server_.is_kubelets_own());
+    next_nudge_ = Deadline(agents_.clock, may_stall ? nudge_interval_beside_api_server : nudge_interval);
+    if (stays) next_nudge_.reset();
+    grant_pod_access(agents_, member);
     earlier_ = logs();
     lacks_earlier_ = true;
     const auto before = look();
@@ -140,17 +148,19 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
 }
 
 void PodService::restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) {
-  // In place survives a kill, but keeps the member down for 16 s. Beside an API server it is the quicker way too.
-  const bool has_api_server = agents_.files.exists(path::join(manifest::folder, "kube-apiserver.yaml"));
-  if ((restart == Restart::steadily || has_api_server) &&
-      agents_.files.read(file()).value_or(next.text()) != next.text()) {
-    start(next);
-    if (has_api_server) next_nudge_ = Deadline(agents_.clock, nudge_interval_beside_api_server);
-    return;
-  }
+  const auto installed = agents_.files.read(file());
+  // Files can be given to another user only while no etcd makes new ones.
+  const bool changes_user = user_of(running) != user_of(next);
+  const bool can_replace = installed && installed != next.text() && !changes_user;
+  // In place survives a kill, but keeps the member down for 16 s.
+  if (can_replace && restart == Restart::steadily) return start(next);
+  if (api_server_.is_kubelets_own()) api_server_.hold();
+  // The kubelet waits once on an API server for a manifest that is replaced, and twice for one that goes and comes.
+  if (can_replace && api_server_.can_stall_kubelet() && !api_server_.is_held()) return start(next);
   const HoldCancellation hold(agents_.clock.cancellation);
   try {
     stop(running, Stop::for_now, timeout);
+    if (changes_user && !user_of(next)) node::grant_access(agents_.files, next, {});
   } catch (const Error&) {
     bring_back_spare();
     throw;
@@ -211,6 +221,7 @@ std::optional<Pending> PodService::creating(const Pod& pod) {
     const auto member = member_;
     restart(member, member, Restart::quickly, 0s);
   }
+  check_container_comes(is_taken_up);
   const auto& pull = agents_.pull_fault;
   if (pull.image != member_.image())
     return Pending{"the kubelet to start etcd", 1, 0, "", "see the kubelet's log: journalctl -u kubelet"};
@@ -220,6 +231,25 @@ std::optional<Pending> PodService::creating(const Pod& pod) {
     throw StartFailed(Exit::failed, "ImageMissing",
                       "the image " + pull.image + " is missing, and cannot be pulled: " + pull.cause, fix);
   return Pending{"the kubelet to pull the image " + pull.image, 1, 0, pull.cause, fix};
+}
+
+// For a program that is missing containerd leaves a container that has exited, and CRI-O leaves none.
+void PodService::check_container_comes(bool is_taken_up) {
+  if (!is_taken_up || agents_.runtime()->name() != "cri-o") return;
+  // The kubelet starts containers in turn, and may be pulling an image for one.
+  const auto spec = agents_.read_pod(file())["spec"];
+  const auto& containers = spec["containers"].items();
+  if (containers.size() != 1 || !spec["initContainers"].items().empty() ||
+      containers.front()["imagePullPolicy"].str() == "Always")
+    return;
+  bool has_image = false;
+  agents_.try_runtime([&](kube::Runtime& runtime) { has_image = runtime.has_image(member_.image()); });
+  if (!has_image || !container_grace_) container_grace_ = Deadline(agents_.clock, time_to_make_container);
+  if (!container_grace_->has_passed()) return;
+  throw StartFailed(
+      Exit::failed, no_container_id,
+      "CRI-O makes no container for the pod " + name_ + ", as when its program is not found in " + member_.image(),
+      "the kubelet's log has the cause: journalctl -u kubelet");
 }
 
 std::optional<Pending> PodService::launching() {

@@ -1,14 +1,17 @@
 #pragma once
 
-#include "lib/supervisor/static_pod/node_agents.hpp"
+#include "lib/supervisor/static_pod/api_server.hpp"
 #include "lib/supervisor/supervisor.hpp"
 
 namespace etcdboot::supervisor {
 
+/// The id of the failure that the container runtime cannot make a pod's container.
+constexpr const char* no_container_id = "NoContainer";
+
 /// One static pod under this host's kubelet: its manifest file, and what has become of it.
 class PodService : public Service {
  public:
-  PodService(NodeAgents& agents, Events& events, std::string name);
+  PodService(NodeAgents& agents, ApiServer& api_server, Events& events, std::string name);
 
   void start(const member::Spec& member) override;
   void stop(const member::Spec& running, Stop stop, Duration timeout) override;
@@ -36,10 +39,12 @@ class PodService : public Service {
   bool has_started(const Pod& pod) const;
   std::optional<Ended> ended(const std::optional<Pod>& pod);
   std::optional<Pending> creating(const Pod& pod);
+  void check_container_comes(bool is_taken_up);
   Strings logs();
   int process_of(const member::Spec& member) const;
 
   NodeAgents& agents_;
+  ApiServer& api_server_;
   Events& events_;
   std::string name_;
   member::Spec member_;
@@ -54,6 +59,7 @@ class PodService : public Service {
   /// Until then the kubelet may not have seen the last manifest.
   Deadline noticed_;
   std::optional<Deadline> pull_grace_;
+  std::optional<Deadline> container_grace_;
   /// When to write the manifest again if the kubelet has not taken it up; nothing if this run did not write it.
   std::optional<Deadline> next_nudge_;
 };

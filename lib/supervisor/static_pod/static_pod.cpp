@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "lib/doc/yaml.hpp"
 #include "lib/manifest/manifest.hpp"
 #include "lib/manifest/pod.hpp"
 #include "lib/node/data.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/supervisor/static_pod/pod_format.hpp"
 #include "lib/supervisor/static_pod/pod_service.hpp"
+#include "lib/supervisor/static_pod/pod_user.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::supervisor {
@@ -16,14 +16,14 @@ namespace {
 
 constexpr const char* helper_pod = "etcdboot-helper";
 
-bool is_etcd_pod(const host::Files& files, const std::string& path) {
-  try {
-    const auto documents = doc::read_yaml(files.read(path).value_or(""), path);
-    const auto& metadata = documents.empty() ? doc::Value() : documents.front()["metadata"];
-    return metadata["name"].str() == "etcd" || metadata["labels"]["component"].str() == "etcd";
-  } catch (const Error&) {
-    return false;  // The kubelet cannot read it either.
-  }
+// A pod such as `etcd-events` is a member of another cluster, with data and ports of its own.
+bool is_same_member(const doc::Value& pod, const member::Spec& member) {
+  if (pod["metadata"]["name"].str() == "etcd") return true;
+  if (pod["metadata"]["labels"]["component"].str() != "etcd" || manifest::find_container(pod) == nullptr) return false;
+  const manifest::Manifest other(pod);
+  const auto shares_port = [&](const net::Url& url) { return contains(member.peer_listeners(), url); };
+  const auto listeners = other.peer_listeners();
+  return other.data_dir() == member.data_dir() || std::any_of(listeners.begin(), listeners.end(), shares_port);
 }
 
 // The kubelet does not run a pod again that it has seen end, so each is new.
@@ -36,24 +36,41 @@ class StaticPod : public Supervisor {
  public:
   StaticPod(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport, Events& events)
       : files_(files),
-        system_(system),
         events_(events),
-        agents_(files, clock, transport),
-        member_(agents_, events, "etcd"),
-        helper_(agents_, events, helper_pod) {}
+        agents_(files, system, clock, transport),
+        api_server_(agents_, events),
+        member_(agents_, api_server_, events, "etcd"),
+        helper_(agents_, api_server_, events, helper_pod) {}
 
   const Format& format() const override { return pod_format(); }
   std::optional<std::string> installed() override { return files_.read(manifest::file); }
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
-  void install(const member::Spec& member) override { files_.write(manifest::file, member.text()); }
   void await_release() override { member_.await_cleanup(); }
+  void hold_clients() override { api_server_.hold(); }
+  void release_clients(Duration patience) override { api_server_.release(patience); }
+  Findings held_clients() override { return api_server_.describe_hold(); }
 
-  Findings check(bool waits) override {
+  void install(const member::Spec& member) override {
+    grant_pod_access(agents_, member);
+    files_.write(manifest::file, member.text());
+  }
+
+  void grant_access() override {
+    const auto pod = agents_.read_pod(manifest::file);
+    if (manifest::find_container(pod) != nullptr) grant_pod_access(agents_, manifest::Manifest(pod));
+  }
+
+  std::string describe_outage(bool is_only_voter) override {
+    if (!api_server_.can_stall_kubelet()) return "about 5 s";
+    if (is_only_voter || api_server_.is_kubelets_own()) return "about 5 s, and this node's API server about 15 s";
+    return "about 50 s, as the kubelet waits on an API server that has no etcd";
+  }
+
+  Findings check(const member::Spec& member, bool waits) override {
     auto findings = check_kubelet(waits);
-    for (const auto& name : files_.list(manifest::folder)) {
-      const auto path = path::join(manifest::folder, name);
-      if (path == manifest::file || name.starts_with('.') || !is_etcd_pod(files_, path)) continue;
+    for (const auto& path : agents_.manifests()) {
+      if (path == manifest::file || !is_same_member(agents_.read_pod(path), member)) continue;
       findings.push_back({second_member_id, Severity::check, path,
                           path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
                           "move it out of the folder"});
@@ -63,7 +80,7 @@ class StaticPod : public Supervisor {
 
   bool runs_installed(const member::Spec& member) override {
     const int process = member.data_dir().empty() ? 0 : node::Data(files_, member).process();
-    return process > 0 && system_.started_after(process, files_.real(manifest::file));
+    return process > 0 && agents_.system.started_after(process, files_.real(manifest::file));
   }
 
   void fetch_program(const member::Spec& member, Duration timeout) override {
@@ -108,8 +125,9 @@ class StaticPod : public Supervisor {
         ended = helper_.ended();
         return ended ? std::nullopt : std::optional(Pending{command.front() + " to finish", 2, progress()});
       });
-    } catch (const Error&) {
+    } catch (const Error& error) {
       stop_helper(timeout);
+      if (error.problems().front().id == no_container_id) return Ended{127, error.what()};
       throw;
     }
     stop_helper(timeout);
@@ -147,9 +165,9 @@ class StaticPod : public Supervisor {
   }
 
   const host::Files& files_;
-  host::System& system_;
   Events& events_;
   NodeAgents agents_;
+  ApiServer api_server_;
   PodService member_;
   PodService helper_;
 };

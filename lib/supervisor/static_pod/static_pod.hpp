@@ -5,8 +5,8 @@
 
 namespace etcdboot::supervisor {
 
-/// Runs the member as a static pod. Only the kubelet starts and stops containers; the container runtime is asked what
-/// has become of them, and pulls images.
+/// Runs the member as a static pod. Only the kubelet starts and stops its container; the container runtime is asked
+/// what has become of that, and pulls images.
 std::unique_ptr<Supervisor> make_static_pod(const host::Files& files, host::System& system, Clock& clock,
                                             net::Transport& transport, Events& events);
 
