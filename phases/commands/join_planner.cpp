@@ -3,7 +3,6 @@
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/commands/member_config.hpp"
-#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
@@ -220,7 +219,6 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
   append(plan.decision.findings, check_peers(peers));
-  append(plan.decision.findings, check_alarms_end(plan.survey, plan.places.replaced));
   return plan;
 }
 

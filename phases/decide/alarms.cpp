@@ -29,7 +29,9 @@ Findings check_alarms_end(const cluster::Survey& survey, etcd::Id replaced) {
   for (const auto& alarm : survey.alarms) {
     // The other members hold as much as one that is full.
     const bool goes = replaced != 0 && alarm.member_id == replaced && alarm.type != etcd::Alarm::no_space;
-    if (!goes && !is_stale(alarm, survey)) add_once(findings, describe_alarm(alarm, survey));
+    if (goes || is_stale(alarm, survey)) continue;
+    const auto told = describe_alarm(alarm, survey);
+    add_once(findings, {"ClusterHealth", Severity::check, told.subject, told.message, "on a member, " + told.fix});
   }
   return findings;
 }

@@ -9,7 +9,7 @@ namespace etcdboot::phases {
 /// Whether the alarm names a member that a quorum no longer lists.
 bool is_stale(const etcd::Alarm& alarm, const cluster::Survey& survey);
 Finding describe_alarm(const etcd::Alarm& alarm, const cluster::Survey& survey);
-/// No alarm would be left once the member `replaced`, which may be 0, is removed.
+/// For a joiner: no alarm would be left once the member `replaced`, which may be 0, is removed.
 Findings check_alarms_end(const cluster::Survey& survey, etcd::Id replaced);
 /// Warns if the data that a new cluster is to start from was found to be corrupt. `own` is its member, or 0 if unknown.
 Findings check_not_corrupt(const std::vector<etcd::Alarm>& alarms, etcd::Id own, const std::string& subject);

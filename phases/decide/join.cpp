@@ -5,6 +5,7 @@
 #include "lib/config/read.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
@@ -174,9 +175,7 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
       append(findings, check_other_member(plan, health));
     }
   }
-  for (const auto& alarm : survey.alarms)
-    add_once(findings, {"ClusterHealth", Severity::check, alarm.name(), "the cluster has the alarm " + alarm.name(),
-                        "see `etcdboot status` on a member"});
+  append(findings, check_alarms_end(survey, plan.places.replaced));
   const auto& release = plan.rendered.image.release;
   append(findings, check_live_changes(release));
   if (const auto fault = release ? version_fault(survey, *release, plan.places.replaced) : ""; !fault.empty()) {

@@ -30,13 +30,15 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
 
 void Executor::releasing_clients(const std::function<void()>& work) const {
   if (is_dry_run() || world.files.is_rooted()) return work();
+  // They cannot serve while etcd is down, as it may be after a failure, and is before a recovery.
+  const auto patience = intent_.need == Intent::Need::settled ? std::min<Duration>(timeout(), 20s) : 0s;
   try {
     work();
   } catch (const Error&) {
-    world.supervisor.release_clients(0s);
+    world.supervisor.release_clients(patience);
     throw;
   }
-  world.supervisor.release_clients(0s);
+  world.supervisor.release_clients(patience);
 }
 
 bool Executor::claim_node(bool may_fail) {

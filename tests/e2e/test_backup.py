@@ -1,7 +1,9 @@
 """snapshot, recover and defrag, under real kubelets."""
+import hashlib
 import json
+import re
 
-from support.clusters import Writer, cluster_document, found, grow, join
+from support.clusters import Writer, cluster_document, found, grow, join, share_ca
 from support.hosts import MANIFEST, PKI, eventually
 from support.programs import ETCDBOOT, etcd_folder
 
@@ -47,9 +49,13 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
         "/var/lib/etcd:",
         "member",
     ]
-    for node in second, third:
-        node.boot("reset", "--local", "--force")
-        join(first, node)
+    refusal = second.fails("OldMembers", "snapshot", "restore", snapshot, "--force")
+    assert "only one node restores" in refusal["message"]
+    for command in re.findall(r"`etcdboot (.*?)`", refusal["fix"])[:2]:
+        share_ca(first, second)
+        second.boot(*command.split(), *["--force"] * command.startswith("reset"))
+    third.boot("reset", "--local", "--force")
+    join(first, third)
     assert saved <= keys_on(third) and first.voters() == ["node1", "node2", "node3"]
 
 
@@ -66,6 +72,8 @@ def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
     node.run(etcdctl, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
     status = node.boot("snapshot", "status", theirs, "-o", "json").json()
     assert status["revision"] == node.run(etcdctl, "snapshot", "status", ours, "-w", "json").json()["revision"]
+    assert status["sha256"] == hashlib.sha256(theirs.read_bytes()).hexdigest()
+    assert node.boot("snapshot", "save", ours, "-o", "json").json()["sha256"] == node.run("sha256sum", ours).out[:64]
     assert (status["keys"], status["clusterVersion"]) == (2, series + ".0")
     node.etcdctl("put", "/written/later", "1")
 
@@ -136,7 +144,8 @@ def test_recover_on_a_new_address_after_a_restart_without_quorum(hosts):
     first.ip = "10.77.0.101"
     first.start_etcd()
     assert not first.status()["healthy"]
-    first.boot("recover", "--force").expect(0, "reset --local", "10.77.0.2, 10.77.0.3")
+    report = first.boot("recover", "--force", "-o", "json").expect(0, "reset --local", "10.77.0.2, 10.77.0.3").json()
+    assert report["formerMembers"] == ["10.77.0.2", "10.77.0.3"]
     assert first.members()["node1"]["peerURLs"] == ["https://10.77.0.101:2380"] and before <= keys_on(first)
     second.boot("reset", "--local", "--force")
     join(first, second)
