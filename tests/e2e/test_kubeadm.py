@@ -1,12 +1,12 @@
-"""etcdboot inside real kubeadm clusters. The commands come from docs/kubeadm.md."""
+"""etcdboot inside real kubeadm clusters. The commands come from docs/kubeadm.md and docs/external.md."""
 import dataclasses
 import json
 import re
 
 import pytest
 import yaml
-from support import control_plane, manual
-from support.clusters import Writer, invite, share_ca
+from support import configs, control_plane, manual
+from support.clusters import Writer, found, invite, share_ca
 from support.control_plane import BALANCER, KUBECTL, Ticket, control_plane_nodes
 from support.hosts import MANIFEST, eventually
 from support.programs import ETCDBOOT
@@ -14,8 +14,8 @@ from support.programs import ETCDBOOT
 pytestmark = pytest.mark.needs("kubeadm", "haproxy")
 
 
-def follow(node, heading, variables=""):
-    (script,) = manual.commands("docs/kubeadm.md", heading)
+def follow(node, heading, variables="", page="docs/kubeadm.md"):
+    (script,) = manual.commands(page, heading)
     return node.sh(f"cd {node.net.folder}\n{variables}{script}")
 
 
@@ -147,3 +147,20 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     share_ca(first, second)
     second.boot(*by_file)
     assert first.voters() == ["node1", "node2", "node3"]
+
+
+def test_it_serves_as_kubeadms_external_etcd(hosts):
+    net = hosts(2, kubelets=False, control_plane=True)
+    control_plane.prepare(net)
+    member, plane = net.nodes
+    net.rig("kubelet", member.name)
+    found(member)
+    config = control_plane.cluster_config(plane, f"{plane.ip}:6443")
+    documents = list(yaml.safe_load_all(config.read_text()))
+    del documents[-1]["etcd"]
+    # Debian's etcd is older than kubeadm asks for.
+    documents[0]["nodeRegistration"]["ignorePreflightErrors"] = ["ExternalEtcdVersion"]
+    config.write_text(configs.dump(*documents))
+    follow(member, "Pack the client's files", page="docs/external.md")
+    follow(plane, "Found the control plane", f"ENDPOINTS=https://{member.ip}:2379\n", "docs/external.md")
+    assert not plane.has(MANIFEST) and "/registry/minions/node2" in member.etcdctl("get", "/registry/minions/node2")
