@@ -151,7 +151,8 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
     }
   }
   const bool changes_voters = method == "Cluster/MemberRemove" || method == "Cluster/MemberPromote";
-  if (!changes_voters || !answer.is_success() || !is_calm(process)) return;
+  // The helper of a recovery works on a copy.
+  if (!changes_voters || !answer.is_success() || !is_calm(process) || !etcd.pod->restarts) return;
   const auto alive = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& each) {
     return each->cluster_id == cluster_id_ && cluster_.is_voter(each->member_id);
   });
