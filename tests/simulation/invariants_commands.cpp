@@ -164,6 +164,8 @@ void Invariants::compare_runs(const Process& dry, const Process& real) {
   // Only trying to take the lock shows that it cannot be had.
   const bool may_lack_lock = !cluster_.alarms.empty() || cluster_.get(cluster::lock_key).revision != 0;
   if (world_.disturbed_at >= dry.started_at || may_lack_lock || real.status != Exit::preflight) return;
+  // Only moving leadership shows that the other voters reach the leader, and not each other.
+  if (text::has(real.messages, "moved leadership")) return;
   if (dry.has_succeeded() && !text::has(dry.messages, "warning"))
     fail(real, "S17 a dry run is the same decision", "it refuses, and its dry run gave no warning");
 }
