@@ -199,6 +199,8 @@ void bound_flow_tokens(std::string_view text, const std::string& source) {
                   "this is not valid YAML: the line has a no-break space, as text from a web page may",
                   "type a plain space there");
     }
+    if (content.starts_with("//"))
+      refuse_file({source, number}, "this is not valid YAML or JSON: // starts no comment", "remove the line");
     if (content.starts_with("```"))
       refuse_file({source, number}, "this is not valid YAML: the line is a Markdown fence", "remove it");
     const auto quote = content.find_first_of("\"'");

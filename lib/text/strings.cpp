@@ -6,6 +6,8 @@
 #include <numeric>
 #include <set>
 
+#include "lib/text/encoding.hpp"
+
 namespace etcdboot::text {
 namespace {
 
@@ -35,20 +37,10 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 // The length of the printable UTF-8 character that `text` starts with, or 0.
 std::size_t printable_prefix(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6U | (static_cast<unsigned char>(next) & 0x3fU);
-  }
-  const std::uint32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  const auto [code, length] = first_character(text);
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool layout = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfeff;
-  const bool no_character = code == 0xfffe || code == 0xffff || code > 0x10ffff;
-  return code < least || surrogate || layout || no_character ? 0 : length;
+  return control || layout || code == 0xfffe || code == 0xffff ? 0 : length;
 }
 
 }  // namespace

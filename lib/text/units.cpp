@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "lib/text/strings.hpp"
@@ -80,6 +82,14 @@ std::optional<std::int64_t> parse_go_signed(std::string_view text) {
   const auto size = parse_go_unsigned(text);
   if (!size || *size > largest_signed + (negative ? 1 : 0)) return std::nullopt;
   return static_cast<std::int64_t>(negative ? ~*size + 1 : *size);
+}
+
+std::optional<long double> parse_real(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  long double number = 0;
+  const auto* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  return result.ec == std::errc() && result.ptr == end && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 std::string format_duration(Duration duration) {

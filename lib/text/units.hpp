@@ -24,6 +24,8 @@ std::optional<bool> parse_go_bool(std::string_view text);
 /// Integers as Go's flag package reads them: `0x`, `0o` and `0b` prefixes, a leading 0 for octal, and underscores.
 std::optional<std::uint64_t> parse_go_unsigned(std::string_view text);
 std::optional<std::int64_t> parse_go_signed(std::string_view text);
+/// A finite decimal number, with any sign and exponent.
+std::optional<long double> parse_real(std::string_view text);
 
 std::string format_duration(Duration duration);
 std::string format_size(std::uint64_t bytes);

@@ -35,6 +35,13 @@ TEST_CASE("hex must come in whole bytes") {
 
 TEST_CASE("control characters never reach a terminal") { CHECK(text::printable("a\x1b[2Jb\n") == "a\\x1b[2Jb\\x0a"); }
 
+TEST_CASE("only UTF-8 is text") {
+  CHECK(text::is_utf8("a\n\xc3\xa9\xe2\x82\xac\xf0\x9f\x98\x80"));
+  for (const auto* bad : {"\xe9", "\xc3", "\xc0\xaf", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\x80z"})
+    CHECK_FALSE(text::is_utf8(bad));
+  CHECK(text::printable("\xc3\xa9\xe9\xc3\xa9") == "\xc3\xa9\\xe9\xc3\xa9");
+}
+
 TEST_CASE("every string reads back from YAML as the same string") {
   for (const auto* tricky : {"true", "no", "10000", "1e3", "0x1f", "~", "", " x", "a: b", "a #b", "- a", "*a", "{a}",
                              "x\ny", "2001-01-01", "\"", "é"}) {
