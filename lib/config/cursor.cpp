@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/text/encoding.hpp"
+
 namespace etcdboot::config {
 namespace {
 
@@ -58,23 +60,32 @@ std::vector<Cursor> Cursor::items() const {
   return result;
 }
 
-Field Cursor::field() const {
+Field Cursor::verbatim() const {
   if (value_->is_map() || value_->is_list()) {
     refuse("is " + describe_shape(*value_) + ", but must be a single value",
            value_->is_map() ? "put quotes around a value that starts with { or holds `: `"
                             : "write one value, with commas between its items");
     return {};
   }
-  auto text = text::trim(value_->str());
+  auto text = value_->str();
   // The kernel passes no longer argument to a program.
   constexpr std::size_t longest = 100'000;
   if (text.size() > longest) {
     refuse(fmt::format("is longer than {} bytes", longest), "shorten it");
     return {};
   }
+  if (!text::is_utf8(text) || text::has(text, std::string(1, '\0'))) {
+    refuse("holds a NUL character or a byte that is not UTF-8", "remove it, or save the file as UTF-8");
+    return {};
+  }
+  return {std::move(text), origin_};
+}
+
+Field Cursor::field() const {
+  auto text = text::trim(verbatim().value);
   if (!text::is_printable(text)) {
     const auto good = text::cut(text::printable(text), "\\x");
-    refuse("holds a control character or a byte that is not UTF-8: \\x" + good.after.substr(0, 2),
+    refuse("holds a control character: \\x" + good.after.substr(0, 2),
            "remove it, and check for a quote that is not closed");
     return {};
   }

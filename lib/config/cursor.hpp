@@ -23,7 +23,9 @@ class Cursor {
   Cursor enter(const doc::Entry& entry) const;
   std::vector<Cursor> items() const;
 
-  /// The scalar here, trimmed.
+  /// The scalar here, as it stands.
+  Field verbatim() const;
+  /// The same trimmed, which must be one printable line.
   Field field() const;
   Fields fields() const;
   bool truth() const;

@@ -40,7 +40,7 @@ void read_value_from(const Cursor& place, Env& env) {
     place.refuse("of " + env.name + " is not one fieldRef or resourceFieldRef",
                  "give the value itself: the kubelet refuses a static pod that refers to a Secret or ConfigMap");
   }
-  if (!env.value.empty()) place.refuse("stands beside a value", "keep one of the two");
+  if (!text::trim(env.value).empty()) place.refuse("stands beside a value", "keep one of the two");
 }
 
 std::vector<Volume> read_volumes(const Cursor& volumes) {
@@ -88,7 +88,7 @@ std::vector<Env> read_envs(const Cursor& envs) {
   std::vector<Env> result;
   for (const auto& item : envs.items()) {
     if (!is_entry(item, {"name", "value", "valueFrom"}, "{name: NAME, value: VALUE}")) continue;
-    Env env{item["name"].field().value, item["value"].field().value, item["name"].origin()};
+    Env env{item["name"].field().value, item["value"].verbatim().value, item["name"].origin()};
     constexpr auto letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_.-0123456789";
     if (text::upper(env.name).find_first_not_of(letters) != std::string::npos ||
         env.name.find_first_of("0123456789") == 0) {

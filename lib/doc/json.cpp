@@ -1,9 +1,11 @@
 #include "lib/doc/json.hpp"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "lib/diag/error.hpp"
 #include "lib/doc/yaml.hpp"
+#include "lib/text/encoding.hpp"
 #include "lib/text/units.hpp"
 
 namespace etcdboot::doc {
@@ -57,6 +59,59 @@ Value import_tree(const Json& json, std::size_t depth = 0) {
   return result;
 }
 
+struct Place {
+  std::string pointer;
+  bool is_missing_key = false;
+};
+
+// An operation's `path` or `from` in RFC 6901's form. kubeadm counts a negative index from the end of its list, and
+// skips all before the first slash.
+Place resolve(const Json& root, const std::string& path, bool inserts) {
+  if (path.empty()) return {};
+  auto tokens = text::split(path, '/');
+  if (tokens.size() < 2) throw Error(text::quote(path) + " does not start with a slash");
+  tokens.front().clear();
+  const Json* parent = &root;
+  bool is_missing_key = false;
+  for (auto token = tokens.begin() + 1; token != tokens.end(); ++token) {
+    if (parent == nullptr || !parent->is_structured())
+      throw Error(text::quote(text::join({tokens.begin(), token}, "/")) + " is not a map or a list in the pod");
+    if (parent->is_array()) {
+      const auto size = parent->size() + (inserts && token + 1 == tokens.end() ? 1 : 0);
+      auto index = text::parse_unsigned(token->substr(token->starts_with('-') ? 1 : 0));
+      if (index && *index != 0 && token->starts_with('-')) index = *index <= size ? size - *index : size;
+      if (*token != "-" && index.value_or(size) >= size) throw Error("the list has no item " + text::quote(*token));
+      if (index) *token = std::to_string(*index);
+      parent = index && *index < parent->size() ? &(*parent)[*index] : nullptr;
+    } else {
+      const auto found = parent->find(text::replace_all(text::replace_all(*token, "~1", "/"), "~0", "~"));
+      is_missing_key = found == parent->end();
+      parent = is_missing_key ? nullptr : &*found;
+    }
+  }
+  return {text::join(tokens, "/"), is_missing_key};
+}
+
+// To kubeadm a key that a map lacks, and a `value` that is left out, are null.
+void apply_operation(Json& root, const Value& operation) {
+  const auto& name = operation["op"].str();
+  if (!operation["path"].is_scalar()) throw Error("it has no path");
+  const auto run = [&](const std::string& op, const Place& place, const Json& value) {
+    root.patch_inplace(Json::array({Json{{"op", op}, {"path", place.pointer}, {"value", value}}}));
+  };
+  auto value = export_tree(operation["value"]);
+  const bool takes = name == "copy" || name == "move";
+  if (takes) {
+    if (operation["from"].str().empty()) throw Error("it has no from");
+    const auto source = resolve(root, operation["from"].str(), false);
+    value = source.is_missing_key ? Json() : root.at(Json::json_pointer(source.pointer));
+    if (name == "move") run("remove", source, nullptr);
+  }
+  const auto place = resolve(root, operation["path"].str(), takes || name == "add");
+  if (name == "test" && place.is_missing_key && value.is_null()) return;
+  run(takes || (name == "replace" && place.is_missing_key) ? "add" : name, place, value);
+}
+
 }  // namespace
 
 std::optional<Value> parse_json(std::string_view text) {
@@ -74,9 +129,16 @@ std::string to_json(const Value& value) {
 }
 
 std::string quote_json(const std::string& text) {
-  // YAML has no surrogate pairs, so printable text is left as it is.
-  return Json(text).dump(-1, ' ', !text::is_printable(text::replace_all(text, "\n", "")),
-                         Json::error_handler_t::replace);
+  const auto json = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+  // YAML has no surrogate pairs, so the library's escaping of all beyond ASCII will not do.
+  std::string result;
+  for (std::string_view rest = json; !rest.empty();) {
+    const auto [code, length] = text::first_character(rest);
+    const auto letter = rest.substr(0, std::max<std::size_t>(length, 1));
+    result += text::is_printable(letter) ? std::string(letter) : fmt::format("\\u{:04x}", std::uint32_t{code});
+    rest.remove_prefix(letter.size());
+  }
+  return result;
 }
 
 Value apply_json_patch(const Value& target, const Value& patch) {
@@ -86,11 +148,21 @@ Value apply_json_patch(const Value& target, const Value& patch) {
   if (std::count_if(patch.items().begin(), patch.items().end(), copies) > most_copies) {
     throw Error("it has more than " + std::to_string(most_copies) + " copy operations");
   }
-  try {
-    return import_tree(export_tree(target).patch(export_tree(patch)));
-  } catch (const Json::exception& error) {
-    throw Error(text::cut(error.what(), "] ").after);
+  auto json = export_tree(target);
+  for (const auto& operation : patch.items()) {
+    const auto failure = [&](const std::string& cause) {
+      return Error(fmt::format("the operation {} on {} fails: {}", text::quote(operation["op"].str()),
+                               text::quote(operation["path"].str()), cause));
+    };
+    try {
+      apply_operation(json, operation);
+    } catch (const Json::exception& error) {
+      throw failure(text::cut(error.what(), "] ").after);
+    } catch (const Error& error) {
+      throw failure(error.problems().front().what);
+    }
   }
+  return import_tree(json);
 }
 
 Value apply_merge_patch(const Value& target, const Value& patch) {

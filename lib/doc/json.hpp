@@ -12,10 +12,10 @@ namespace etcdboot::doc {
 std::optional<Value> parse_json(std::string_view text);
 /// Indented JSON with sorted keys and a final line feed.
 std::string to_json(const Value& value);
-/// `text` as a JSON string, which is also a YAML one. All beyond printable ASCII is escaped, emoji apart.
+/// `text` as a JSON string, which is also a YAML one. All that is not printable is escaped.
 std::string quote_json(const std::string& text);
 
-/// RFC 6902. Throws an Error that says which operation failed.
+/// RFC 6902, as leniently as kubeadm reads it. Throws an Error that says which operation failed.
 Value apply_json_patch(const Value& target, const Value& patch);
 /// RFC 7386.
 Value apply_merge_patch(const Value& target, const Value& patch);

@@ -20,5 +20,7 @@ std::vector<Value> read_yaml(std::string_view bytes, const std::string& source);
 
 /// Block-style YAML with sorted keys, laid out as kubeadm does. A string always reads back as a string.
 std::string to_yaml(const Value& value);
+/// The same on one line, for a message.
+std::string to_flow_yaml(const Value& value);
 
 }  // namespace etcdboot::doc

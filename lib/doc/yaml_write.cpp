@@ -64,4 +64,15 @@ std::string to_yaml(const Value& value) {
   return out;
 }
 
+std::string to_flow_yaml(const Value& value) {
+  if (value.str().find_first_of(",[]{}") != std::string::npos) return quote_json(value.str());
+  if (!is_block(value)) return leaf_to_yaml(value);
+  Strings parts;
+  for (const auto& item : value.items()) parts.push_back(to_flow_yaml(item));
+  for (const auto& entry : value.entries()) parts.push_back(to_flow_yaml(entry.key) + ": " + to_flow_yaml(entry.value));
+  if (value.is_list()) return "[" + text::join(parts, ", ") + "]";
+  std::sort(parts.begin(), parts.end());
+  return "{" + text::join(parts, ", ") + "}";
+}
+
 }  // namespace etcdboot::doc

@@ -16,7 +16,7 @@ std::string find_placeholder(std::string_view value);
 /// The names in the `$(NAME)` references of a value.
 Strings referenced_variables(std::string_view value);
 
-/// Expands `$(NAME)` as the kubelet will.
+/// Expands `$(NAME)` as the kubelet will. A machine with no name is one of which nothing is known.
 class Variables {
  public:
   Variables(const std::vector<Layer>& layers, const Machine& machine);

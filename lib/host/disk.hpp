@@ -43,6 +43,7 @@ class Disk {
 
   /// Links are followed.
   virtual Kind kind(const std::string& path) = 0;
+  virtual bool is_link(const std::string& path) = 0;
   /// 0 if it is not there.
   virtual std::uint64_t size(const std::string& path) = 0;
   /// The first `limit` bytes of a file, device or pipe, or of standard input for `-`. Nothing if it is not there.

@@ -30,6 +30,7 @@ class Files {
 
   bool exists(const std::string& path) const { return disk_->kind(real(path)) != Disk::Kind::none; }
   bool is_folder(const std::string& path) const { return disk_->kind(real(path)) == Disk::Kind::folder; }
+  bool is_link(const std::string& path) const { return disk_->is_link(real(path)); }
   std::optional<std::string> read(const std::string& path) const;
   /// The last `size` bytes.
   std::string read_tail(const std::string& path, std::size_t size) const;

@@ -64,6 +64,11 @@ class RealDisk : public Disk {
     return ::stat(path.c_str(), &status) != 0 ? Kind::none : S_ISDIR(status.st_mode) ? Kind::folder : Kind::file;
   }
 
+  bool is_link(const std::string& path) override {
+    std::error_code ignored;
+    return fs::is_symlink(path, ignored);
+  }
+
   std::uint64_t size(const std::string& path) override {
     struct stat status {};
     return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;

@@ -5,6 +5,8 @@
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/expand.hpp"
 #include "lib/flags/table.hpp"
+#include "lib/manifest/compare.hpp"
+#include "lib/manifest/validate.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::manifest {
@@ -12,14 +14,13 @@ namespace {
 
 bool is_etcd(const doc::Value& container) { return container["name"].str() == "etcd"; }
 
-flags::Settings read_settings(const flags::Layer& layer) {
+flags::Settings read_settings(const flags::Layer& layer, const flags::Machine& machine) {
   const std::vector<flags::Layer> layers{layer};
-  flags::Machine machine;
   flags::Variables variables(layers, machine);
   flags::Settings settings;
   const auto set = [&](const std::string& name, const std::string& value, const doc::Value& value_from, bool variable) {
     if (value.empty() && value_from.is_null()) return;
-    const auto effective = value_from.is_null() ? variables.expand(value) : std::nullopt;
+    const auto effective = value_from.is_null() ? variables.expand(value) : variables.value_from(value_from);
     settings.flags[name] = {
         name, value, effective.value_or(""), Origin{file}, flags::Scope::node, 1, variable, !effective, value_from};
   };
@@ -32,7 +33,14 @@ flags::Settings read_settings(const flags::Layer& layer) {
   return settings;
 }
 
-member::Spec describe(const doc::Value& pod, std::string text) {
+// Of a wrapper's words the last is etcd, unless a script hides it.
+std::string program_in(const Strings& words) {
+  const bool is_named = !words.empty() && text::has(path::base_name(words.back()), "etcd") &&
+                        words.back().find_first_of(" \n$") == std::string::npos;
+  return is_named ? words.back() : "etcd";
+}
+
+member::Spec describe(const doc::Value& pod, std::string text, const flags::Machine& machine) {
   const auto& container = *find_container(pod);
   std::vector<member::Mount> mounts;
   for (const auto& mount : container["volumeMounts"].items()) {
@@ -40,7 +48,8 @@ member::Spec describe(const doc::Value& pod, std::string text) {
       return each["name"] == mount["name"] && !each["hostPath"]["path"].str().empty();
     });
     mounts.push_back({path::clean(mount["mountPath"].str()),
-                      volume != nullptr ? (*volume)["hostPath"]["path"].str() + "/" + mount["subPath"].str() : ""});
+                      volume != nullptr ? (*volume)["hostPath"]["path"].str() + "/" + mount["subPath"].str() : "",
+                      mount["readOnly"].truth()});
   }
   std::string certificates_dir;
   for (const auto& volume : pod["spec"]["volumes"].items()) {
@@ -48,8 +57,10 @@ member::Spec describe(const doc::Value& pod, std::string text) {
     if (volume["name"].str() == "etcd-certs" && path::base_name(source) == "etcd")
       certificates_dir = path::parent(source);
   }
-  return {std::move(text), read_settings(read_invocation(container, {file}).layer), container["image"].str(),
-          std::move(mounts), certificates_dir};
+  const auto invocation = read_invocation(container, {file});
+  return {std::move(text),          read_settings(invocation.layer, machine),
+          container["image"].str(), program_in(invocation.program),
+          std::move(mounts),        certificates_dir};
 }
 
 }  // namespace
@@ -62,74 +73,35 @@ doc::Value* find_container(doc::Value& pod) {
   return first_where(pod.slot("spec").slot("containers").items(), is_etcd);
 }
 
-Invocation read_invocation(const doc::Value& container, const Origin& origin) {
-  auto words = container["command"].strings();
-  append(words, container["args"].strings());
-  const auto etcd = std::find_if(words.begin(), words.end(), [](const std::string& word) {
-    return !word.starts_with('-') && path::base_name(word) == "etcd";
-  });
-  auto word = etcd != words.end() ? etcd + 1 : words.begin() + (words.empty() || words[0].starts_with('-') ? 0 : 1);
-  Invocation result{{words.begin(), word}, {}, {}};
-  for (; word != words.end(); ++word) {
-    const auto start = word->find_first_not_of('-');
-    if (start == 0 || start == std::string::npos) {
-      result.strays.push_back(*word);
-      continue;
-    }
-    auto pair = text::cut(word->substr(start), "=");
-    const auto* spec = flags::find_spec(pair.before);
-    const bool takes_next = spec != nullptr && spec->type != "bool" && word + 1 != words.end();
-    if (!pair.found) pair.after = takes_next ? *++word : "true";
-    result.layer.args.push_back({pair.before, pair.after, origin});
-  }
-  for (const auto& env : container["env"].items()) {
-    result.layer.envs.push_back({env["name"].str(), env["value"].str(), origin, env["valueFrom"]});
-  }
-  return result;
-}
+Manifest::Manifest(doc::Value pod, flags::Machine machine)
+    : Spec(describe(pod, doc::to_yaml(pod), machine)), pod_(std::move(pod)), machine_(std::move(machine)) {}
 
-std::map<std::string, std::string> flag_values(const flags::Layer& layer) {
-  std::map<std::string, std::string> values;
-  for (const auto& arg : layer.args) {
-    auto& value = values[arg.name];
-    const bool adds = arg.name == "feature-gates" && !value.empty() && !arg.value.empty();
-    value = adds ? text::join({value, arg.value}, ",") : arg.value;
-  }
-  return values;
-}
-
-Manifest::Manifest(doc::Value pod) : Spec(describe(pod, doc::to_yaml(pod))), pod_(std::move(pod)) {}
-
-Manifest::Manifest(doc::Value pod, std::string text) : Spec(describe(pod, std::move(text))), pod_(std::move(pod)) {}
+Manifest::Manifest(doc::Value pod, std::string text, flags::Machine machine)
+    : Spec(describe(pod, std::move(text), machine)), pod_(std::move(pod)), machine_(std::move(machine)) {}
 
 Manifest Manifest::parse(const std::string& text, const std::string& source) {
   auto documents = doc::read_yaml(text, source);
-  if (documents.empty() || documents[0]["kind"].str() != "Pod" ||
-      find_container(std::as_const(documents[0])) == nullptr) {
+  auto pod = documents.empty() ? doc::Value() : without_repeated_keys(std::move(documents[0]));
+  if (pod["kind"].str() != "Pod" || find_container(std::as_const(pod)) == nullptr)
     throw Error(source + " is not a pod with a container named etcd", "correct the file, or move it out of its folder");
-  }
-  return {std::move(documents[0]), text};
+  return {std::move(pod), text, flags::Machine()};
 }
 
 Manifest Manifest::with_flags(const std::vector<std::pair<std::string, std::string>>& changes) const {
   auto pod = pod_;
   auto& container = *find_container(pod);
-  auto invocation = read_invocation(container, {});
-  auto values = flag_values(invocation.layer);
+  auto values = flag_values(read_invocation(container, {}).layer);
   for (const auto& change : changes) {
     values[change.first] = change.second;
+    if (change.second.empty()) values.erase(change.first);
     std::erase_if(container.slot("env").items(),
                   [&](const doc::Value& env) { return flags::flag_of(env["name"].str()) == change.first; });
   }
-  for (const auto& [name, value] : values) {
-    if (!value.empty()) invocation.program.push_back(std::string("--").append(name).append("=").append(value));
-  }
-  container.slot("command") = invocation.program;
-  container.erase("args");
+  set_flags(container, values);
   if (container["env"].items().empty()) container.erase("env");
-  return Manifest(std::move(pod));
+  return Manifest(std::move(pod), machine_);
 }
 
-bool Manifest::runs_as(const Manifest& other) const { return with_flags({}).pod() == other.with_flags({}).pod(); }
+bool Manifest::runs_as(const Manifest& other) const { return comparable(pod_) == comparable(other.pod_); }
 
 }  // namespace etcdboot::manifest

@@ -1,12 +1,15 @@
 #include "lib/manifest/patch.hpp"
 
-#include <map>
+#include <fmt/core.h>
+
+#include <utility>
 
 #include "lib/doc/json.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
-#include "lib/manifest/manifest.hpp"
+#include "lib/manifest/as_written.hpp"
 #include "lib/manifest/strategic.hpp"
+#include "lib/manifest/validate.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::manifest {
@@ -14,10 +17,20 @@ using doc::Value;
 
 namespace {
 
-Value apply_one(const Value& pod, const Value& patch, const std::string& type) {
-  if (type != "strategic" && type != "merge" && type != "json") {
-    throw Error(text::quote(type) + " is not a patch type", "name the file with +strategic, +merge or +json");
+bool is_adopted(const Patch& patch) { return path::base_name(patch.path) == adopted_patch; }
+
+// kubeadm looks for the type before the name's first dot, and lets anything follow it.
+std::string type_of(const Patch& patch, const Value& document) {
+  const auto name = path::base_name(patch.path);
+  const auto type = text::cut(text::cut(name, ".").before, "+");
+  if (!type.found) return text::has(name, "+json.") && document.is_list() ? "json" : "strategic";
+  for (const auto* known : {"strategic", "merge", "json"}) {
+    if (type.after.starts_with(known)) return known;
   }
+  throw Error(text::quote(type.after) + " is not a patch type", "name the file with +strategic, +merge or +json");
+}
+
+Value apply_one(const Value& pod, const Value& patch, const std::string& type) {
   if (type == "json" ? !patch.is_list() : !patch.is_map()) {
     throw Error("the patch does not have the shape of a " + type + " patch",
                 "a file named +json holds a list of operations; the others hold part of a pod");
@@ -26,14 +39,11 @@ Value apply_one(const Value& pod, const Value& patch, const std::string& type) {
   return type == "merge" ? doc::apply_merge_patch(pod, patch) : strategic_merge(pod, patch);
 }
 
-// The kubelet drops a pod in which one of these is a number or a boolean.
-void make_text(Value& value) {
-  if (value.is_list() || value.is_map() || !text::is_printable(value.str()))
-    throw Error("a flag, variable or label is not one line of text");
-  value = value.str();
-}
-
+// Where a number or a boolean is the commonest slip, and can only mean its own text.
 void make_texts(Value& pod) {
+  const auto make_text = [](Value& value) {
+    if (!value.is_list() && !value.is_map()) value = value.str();
+  };
   for (auto& container : pod.slot("spec").slot("containers").items()) {
     for (auto& [key, value, line] : container.entries()) {
       if (key == "command" || key == "args") std::for_each(value.items().begin(), value.items().end(), make_text);
@@ -44,39 +54,51 @@ void make_texts(Value& pod) {
   }
   for (auto& [key, value, line] : pod.slot("metadata").entries()) {
     for (auto& entry : value.entries()) {
-      if (key == "labels" ||
-          (key == "annotations" && entry.value.is_scalar() && entry.value.kind() != Value::Kind::string))
-        make_text(entry.value);
+      if (key == "labels" || key == "annotations") make_text(entry.value);
     }
   }
 }
 
-void check_patched(const Value& pod) {
+// What must hold after each patch, as the next one's flags are read against it.
+void require_etcd(const Value& before, const Value& pod) {
   const auto* container = find_container(pod);
-  const auto& spec = pod["spec"];
-  if (container == nullptr || (*container)["image"].str().empty() || !(*container)["command"].is_list()) {
+  if (container == nullptr || (*container)["image"].str().empty() || (*container)["command"].is_null()) {
     throw Error("the patch leaves no container named etcd with an image and a command",
                 "a merge patch replaces lists whole; use a strategic one");
   }
   if (pod["kind"].str() != "Pod" || pod["metadata"]["name"].str() != "etcd" ||
-      pod["metadata"]["namespace"].str() != "kube-system" || !spec["hostNetwork"].truth()) {
+      pod["metadata"]["namespace"].str() != "kube-system" || !pod["spec"]["hostNetwork"].truth()) {
     throw Error("the patch changes the pod's kind, name, namespace or hostNetwork", "leave those as they are");
   }
-  Strings volumes;
-  for (const auto& volume : spec["volumes"].items()) {
-    volumes.push_back(volume["name"].str());
-    if (volume.find("secret") != nullptr || volume.find("configMap") != nullptr) {
-      throw Error("the volume " + text::quote(volumes.back()) + " refers to the API, which a static pod cannot",
-                  "use a hostPath");
-    }
+  // The types are judged after the last patch.
+  for (const auto* key : {"command", "args"}) {
+    const auto& words = (*container)[key];
+    const auto is_nested = [](const Value& word) { return !word.is_scalar(); };
+    if ((!words.is_list() && !words.is_null()) || first_where(words.items(), is_nested) != nullptr)
+      throw Error(fmt::format("spec.containers[etcd].{} is not a list of words", key), "start each word with `- `");
   }
-  for (const auto& mount : (*container)["volumeMounts"].items()) {
-    if (!contains(volumes, mount["name"].str()))
-      throw Error("the mount " + text::quote(mount["name"].str()) + " has no volume", "add it to spec.volumes");
+  const auto invocation = read_invocation(*container, {});
+  const auto has_flags = [](const flags::Layer& layer) {
+    const auto values = flag_values(layer);
+    const auto is_data_dir = [](const config::Env& env) { return env.name == "ETCD_DATA_DIR"; };
+    return values.contains("data-dir") || values.contains("listen-peer-urls") ||
+           first_where(layer.envs, is_data_dir) != nullptr;
+  };
+  if (invocation.program.empty() ||
+      (!has_flags(invocation.layer) && has_flags(read_invocation(*find_container(before), {}).layer))) {
+    throw Error("the patch replaces etcd's command whole, and so drops " +
+                    std::string(invocation.program.empty() ? "the program and its flags" : "its flags"),
+                "give flags in extraArgs, or in the patch's `args`; to add a word to the command, use a +json patch "
+                "with `op: add` on /spec/containers/0/command/0 or /spec/containers/0/command/-");
   }
-  if (const auto strays = read_invocation(*container, {}).strays; !strays.empty()) {
-    throw Error(Exit::invalid, "P3", "the command has the word " + text::quote(strays[0]) + ", which is no flag [P3]",
+  if (!invocation.strays.empty()) {
+    throw Error(Exit::invalid, "P3",
+                "the command has the word " + text::quote(invocation.strays[0]) + ", which is no flag [P3]",
                 "write each flag as --name=value");
+  }
+  for (const auto& arg : invocation.layer.args) {
+    if (!text::is_printable(arg.name + arg.value))
+      throw Error("the flag " + text::quote(arg.name) + " is not one line of text", "remove the control character");
   }
 }
 
@@ -84,12 +106,6 @@ Origin origin_in(const Patch& patch, const std::string& word) {
   const auto place = patch.content.find(word);
   if (place == std::string::npos) return {patch.path};
   return {patch.path, static_cast<int>(std::count(patch.content.data(), patch.content.data() + place, '\n')) + 1};
-}
-
-bool drops_a_gate(const std::string& before, const std::string& after) {
-  const auto gates = text::list_items(before);
-  return std::any_of(gates.begin(), gates.end(),
-                     [&](const std::string& gate) { return !text::has(after, text::cut(gate, "=").before + "="); });
 }
 
 void record_flags(Patched& result, const flags::Layer& before, const flags::Layer& after, const Patch& patch) {
@@ -121,9 +137,61 @@ void record_flags(Patched& result, const flags::Layer& before, const flags::Laye
   }
 }
 
-Value without_invocation(Value pod) {
-  for (const auto* key : {"command", "args", "env"}) find_container(pod)->erase(key);
+struct Step {
+  const Patch* patch;
+  /// The pod that it left.
+  Value pod;
+};
+
+// Calls `report` for each fault of the last pod that `plain` lacks, with the patch since which it has been there.
+template <class Find, class Report>
+void blame(const Value& plain, const std::vector<Step>& steps, Find find, Report report) {
+  // More would help nobody, and each is looked for in every step.
+  constexpr std::size_t most = 100;
+  auto open = find(steps.back().pod);
+  if (open.size() > most) open.resize(most);
+  for (auto step = steps.rbegin(); step != steps.rend() && !open.empty(); ++step) {
+    const auto before = find(step + 1 != steps.rend() ? (step + 1)->pod : plain);
+    for (const auto& fault : std::exchange(open, {})) {
+      if (contains(before, fault)) {
+        open.push_back(fault);
+      } else {
+        const auto field = fault.path.substr(0, fault.path.ends_with(']') ? fault.path.rfind('[') : std::string::npos);
+        report(fault, *step->patch, origin_in(*step->patch, field.substr(field.rfind('.') + 1)));
+      }
+    }
+  }
+}
+
+std::string fix_for(const Patch& patch, const std::string& fix) {
+  if (!is_adopted(patch)) return fix;
+  return fmt::format("in the manifest, {}; once that is adopted, `etcdboot apply --forget {}` drops its hand edits",
+                     fix, adopted_patch);
+}
+
+Value judged(const Value& plain, const std::vector<Step>& steps, const std::string& running, Diagnostics& diagnostics) {
+  blame(plain, steps, pod_faults, [&](Fault fault, const Patch& patch, const Origin& origin) {
+    fault.fix = fix_for(patch, fault.fix);
+    report_fault(fault, origin, running, diagnostics);
+  });
+  Faults kept;
+  blame(
+      plain, steps, [](Value pod) { return drop_unknown_fields(pod); },
+      [&](const Fault& fault, const Patch& patch, const Origin& origin) {
+        if (is_adopted(patch)) return kept.push_back(fault);
+        diagnostics.warn(origin, fmt::format("{} {}, and is ignored{}{}", fault.path, fault.what,
+                                             fault.fix.empty() ? "" : "; ", fault.fix));
+      });
+  auto pod = tidied(steps.back().pod);
+  drop_unknown_fields(pod, kept);
   return pod;
+}
+
+Strings mount_paths_of(const Value& pod) {
+  Strings paths;
+  for (const auto& mount : (*find_container(pod))["volumeMounts"].items())
+    paths.push_back(path::clean(mount["mountPath"].str()));
+  return paths;
 }
 
 }  // namespace
@@ -132,53 +200,43 @@ bool is_etcd_patch(const std::string& file_name) {
   return file_name.starts_with("etcd") && (file_name.ends_with(".yaml") || file_name.ends_with(".json"));
 }
 
-Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, Diagnostics& diagnostics) {
-  Patched result{pod, {}, {}, {}, {}};
+Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, const std::string& running,
+                      Diagnostics& diagnostics) {
+  Patched result{pod};
+  std::vector<Step> steps;
   for (const auto& patch : patches) {
-    const auto name = path::base_name(patch.path);
-    const auto type = text::cut(name.substr(0, name.rfind('.')), "+");
     Origin origin{patch.path};
     try {
       auto next = result.pod;
-      for (const auto& document : doc::read_yaml(patch.content, patch.path)) {
-        origin.line = document.line();
-        next = apply_one(next, document, type.found ? type.after : "strategic");
+      for (const auto& written : doc::read_yaml(patch.content, patch.path)) {
+        origin.line = written.line();
+        auto document = without_repeated_keys(written);
+        if (is_adopted(patch) && document[record_key].is_map()) {
+          result.record = document[record_key];
+          document.erase(record_key);
+        }
+        next = apply_one(next, document, type_of(patch, document));
       }
       make_texts(next);
-      check_patched(next);
+      require_etcd(result.pod, next);
       const auto& before = *find_container(result.pod);
       const auto& after = *find_container(next);
       record_flags(result, read_invocation(before, {}).layer, read_invocation(after, {}).layer, patch);
       if (before["image"] != after["image"]) result.image_origin = origin_in(patch, "image");
+      steps.push_back({&patch, next});
       result.pod = std::move(next);
     } catch (const Error& error) {
       const auto& problem = error.problems().front();
+      const auto* general = "correct the patch; it applies to the pod that --dry-run prints without it";
       diagnostics.refuse(problem.origin.source.empty() ? origin : problem.origin, problem.what,
-                         problem.fix.empty()
-                             ? "correct the patch; it applies to the pod that --dry-run prints without it"
-                             : problem.fix,
-                         problem.id);
+                         fix_for(patch, problem.fix.empty() ? general : problem.fix), problem.id);
     }
   }
-  for (const auto& mount : (*find_container(result.pod))["volumeMounts"].items()) {
-    if (!contains((*find_container(pod))["volumeMounts"].items(), mount))
-      result.mount_paths.push_back(path::clean(mount["mountPath"].str()));
-  }
+  if (!steps.empty()) result.pod = judged(pod, steps, running, diagnostics);
+  const auto built_in = mount_paths_of(pod);
+  result.mount_paths = mount_paths_of(result.pod);
+  std::erase_if(result.mount_paths, [&](const std::string& place) { return contains(built_in, place); });
   return result;
-}
-
-Value rebase_patches(const Value& plain, const Value& patched, const Value& again) {
-  const auto theirs = strategic_diff(without_invocation(plain), without_invocation(patched), Deletions::kept);
-  auto pod = without_invocation(patched);
-  if (without_invocation(plain) != without_invocation(again)) pod = strategic_merge(without_invocation(again), theirs);
-  auto& container = *find_container(pod);
-  const auto& settled = *find_container(again);
-  auto command = read_invocation(*find_container(patched), {}).program;
-  const auto words = settled["command"].strings();
-  command.insert(command.end(), words.begin() + 1, words.end());
-  container.slot("command") = command;
-  if (settled["env"].is_list()) container.slot("env") = settled["env"];
-  return pod;
 }
 
 }  // namespace etcdboot::manifest

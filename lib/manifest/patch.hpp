@@ -7,7 +7,7 @@
 
 namespace etcdboot::manifest {
 
-/// A file of a kubeadm patches directory, named `etcd[suffix][+strategic|+merge|+json].yaml` or `.json`.
+/// A file in or below a kubeadm patches directory, named `etcd[suffix][+strategic|+merge|+json].yaml` or `.json`.
 struct Patch {
   std::string path;
   std::string content;
@@ -21,18 +21,26 @@ bool is_etcd_patch(const std::string& file_name);
 struct Patched {
   doc::Value pod;
   /// The flags and variables that the patches add, change or remove.
-  flags::Layer layer;
-  Strings removed_variables;
-  /// Where they mount something.
-  Strings mount_paths;
+  flags::Layer layer = {};
+  Strings removed_variables = {};
+  /// Where they mount something, and nothing was mounted before.
+  Strings mount_paths = {};
   /// The last patch that changed the image.
-  Origin image_origin;
+  Origin image_origin = {};
+  /// For `as_written`, if the adopted patch has one.
+  doc::Value record = {};
 };
 
-/// Applies the patches in order. One that fails, or leaves no sound etcd pod, is refused and skipped.
-Patched apply_patches(const doc::Value& pod, const std::vector<Patch>& patches, Diagnostics& diagnostics);
+/// Applies the patches in order. One that fails is refused and skipped. If the kubelet would not take the pod that
+/// they leave, the patch that made it so is refused. A field that no pod has is dropped, with a warning.
+/// `running` is as for `report_fault`.
+Patched apply_patches(const doc::Value& pod, const std::vector<Patch>& patches, const std::string& running,
+                      Diagnostics& diagnostics);
 
 /// The final pod: `again`, which was rendered with the patches' flags, and all else that they did to `plain`.
-doc::Value rebase_patches(const doc::Value& plain, const doc::Value& patched, const doc::Value& again);
+doc::Value rebase_patches(const doc::Value& plain, const Patched& patched, const doc::Value& again);
+
+/// The pod without etcd's command line and environment.
+doc::Value without_invocation(doc::Value pod);
 
 }  // namespace etcdboot::manifest

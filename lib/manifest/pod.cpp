@@ -1,12 +1,10 @@
 #include "lib/manifest/pod.hpp"
 
-#include <set>
-
 #include "lib/config/write.hpp"
-#include "lib/flags/expand.hpp"
 #include "lib/flags/pipeline.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/manifest/manifest.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::manifest {
 namespace {
@@ -36,23 +34,17 @@ Value probe(const net::Url& url, const char* path, int failures, int period) {
   return result;
 }
 
-// By name, as kubeadm has them, except that the kubelet expands `$(NAME)` only from variables further up.
+// By name, as kubeadm has them.
 Value environment(const flags::Settings& settings) {
   auto variables = settings.variables;
   for (const auto& [name, setting] : settings.flags) {
     const auto variable = flags::variable_of(name);
     if (setting.variable) variables[variable] = {variable, setting.value, setting.origin, setting.value_from};
   }
-  Value list;
-  std::set<std::string> placed;
-  const auto place = [&](const auto& self, const std::string& name, int depth) -> void {
-    const auto found = variables.find(name);
-    if (found == variables.end() || depth > 16 || !placed.insert(name).second) return;
-    for (const auto& needed : flags::referenced_variables(found->second.value)) self(self, needed, depth + 1);
-    list.push(config::to_value(found->second));
-  };
-  for (const auto& variable : variables) place(place, variable.first, 0);
-  return list;
+  std::vector<Value> list;
+  list.reserve(variables.size());
+  for (const auto& variable : variables) list.push_back(config::to_value(variable.second));
+  return list.empty() ? Value() : Value::list(in_reference_order(list));
 }
 
 Value assemble(const std::string& name, Value container, std::vector<config::Volume> volumes) {
@@ -110,10 +102,17 @@ Value build_pod(const flags::Settings& settings, const std::string& image, const
   return pod;
 }
 
-Value build_helper_pod(const std::string& name, const std::string& image, const Strings& command,
-                       const std::vector<config::Volume>& volumes) {
-  auto container = Value::map({{"command", command}, {"image", image}});
-  auto pod = assemble(name, std::move(container), volumes);
+Value build_helper_pod(const std::string& name, const member::Spec& member, const Strings& command,
+                       std::vector<config::Volume> volumes) {
+  auto container = Value::map({{"command", command}, {"image", member.image()}});
+  if (const auto& program = member.program(); program.starts_with('/')) {
+    const auto* usual = ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    container.slot("env").push(Value::map({{"name", "PATH"}, {"value", path::parent(program) + usual}}));
+    if (command.front() == "etcd") container.slot("command").items().front() = program;
+    if (const auto* mount = member.mount_of(program); mount != nullptr && !mount->on_host.empty())
+      volumes.push_back({"etcd-program", path::clean(mount->on_host), mount->inside, "", true});
+  }
+  auto pod = assemble(name, std::move(container), std::move(volumes));
   pod.slot("spec").slot("restartPolicy") = "Never";
   return pod;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lib/flags/context.hpp"
+#include "lib/member/spec.hpp"
 
 namespace etcdboot::manifest {
 
@@ -11,8 +12,9 @@ namespace etcdboot::manifest {
 doc::Value build_pod(const flags::Settings& settings, const std::string& image, const flags::Release& release,
                      const std::vector<config::Volume>& volumes);
 
-/// A pod that runs `command` once, on the host network.
-doc::Value build_helper_pod(const std::string& name, const std::string& image, const Strings& command,
-                            const std::vector<config::Volume>& volumes);
+/// A pod that runs `command` once in the member's image, on the host network. Where the member names etcd by its path,
+/// tools are looked for beside it first.
+doc::Value build_helper_pod(const std::string& name, const member::Spec& member, const Strings& command,
+                            std::vector<config::Volume> volumes);
 
 }  // namespace etcdboot::manifest

@@ -6,10 +6,12 @@
 namespace etcdboot::manifest {
 
 /// Throws an Error if the patch is malformed.
-doc::Value strategic_merge(const doc::Value& target, const doc::Value& patch);
+doc::Value strategic_merge(const doc::Value& pod, const doc::Value& patch);
 
-enum class Deletions { kept, left_out };
-/// The patch that turns the map `from` into `to`; an empty map if they are equal.
-doc::Value strategic_diff(const doc::Value& from, const doc::Value& to, Deletions deletions);
+/// The patch that turns the pod `from` into `to`; an empty map if they are equal.
+doc::Value strategic_diff(const doc::Value& from, const doc::Value& to);
+
+/// What a patch holds to put these items in the place of a list that merges.
+doc::Value replacing_list(std::vector<doc::Value> items);
 
 }  // namespace etcdboot::manifest

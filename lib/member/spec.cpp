@@ -26,11 +26,12 @@ const Strings& file_flags() {
   return names;
 }
 
-Spec::Spec(std::string text, flags::Settings settings, std::string image, std::vector<Mount> mounts,
-           std::string certificates_dir)
+Spec::Spec(std::string text, flags::Settings settings, std::string image, std::string program,
+           std::vector<Mount> mounts, std::string certificates_dir)
     : text_(std::move(text)),
       settings_(std::move(settings)),
       image_(std::move(image)),
+      program_(std::move(program)),
       mounts_(std::move(mounts)),
       certificates_dir_(std::move(certificates_dir)) {}
 
@@ -45,13 +46,18 @@ net::Urls Spec::local_endpoints() const {
   return endpoints;
 }
 
-std::string Spec::host_path_of(std::string_view flag) const {
-  const auto inside = path::clean(settings_.get(flag));
+const Mount* Spec::mount_of(std::string_view inside) const {
   const Mount* nearest = nullptr;
   for (const auto& mount : mounts_) {
     if (path::within(inside, mount.inside) && (nearest == nullptr || mount.inside.size() >= nearest->inside.size()))
       nearest = &mount;
   }
+  return nearest;
+}
+
+std::string Spec::host_path_of(std::string_view flag) const {
+  const auto inside = path::clean(settings_.get(flag));
+  const auto* nearest = mount_of(inside);
   if (!inside.starts_with('/') || nearest == nullptr || nearest->on_host.empty()) return "";
   return path::clean(nearest->on_host + "/" + inside.substr(nearest->inside.size()));
 }

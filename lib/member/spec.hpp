@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,21 @@ const Strings& file_flags();
 struct Mount {
   std::string inside;
   std::string on_host;
+  bool read_only = false;
+};
+
+/// A part of a member's definition that differs from another's, as it is shown. Nothing where one lacks it.
+struct PartChange {
+  std::string name;
+  std::optional<std::string> before;
+  std::optional<std::string> after;
 };
 
 /// What a member is, whatever runs it: its flags and environment, its paths on the host, and its program.
 class Spec {
  public:
   Spec() = default;
-  Spec(std::string text, flags::Settings settings, std::string image, std::vector<Mount> mounts,
+  Spec(std::string text, flags::Settings settings, std::string image, std::string program, std::vector<Mount> mounts,
        std::string certificates_dir);
 
   /// The definition that the supervisor installs. Only the supervisor reads it.
@@ -29,6 +38,8 @@ class Spec {
   const flags::Settings& settings() const { return settings_; }
   /// Where its etcd comes from, which also tells the version.
   const std::string& image() const { return image_; }
+  /// etcd's own name or path, without any wrapper.
+  const std::string& program() const { return program_; }
 
   std::string name() const { return settings_.get("name", "default"); }
   net::Urls peer_urls() const { return settings_.urls("initial-advertise-peer-urls"); }
@@ -43,6 +54,8 @@ class Spec {
   /// Whether a discovery service, and not the config or DNS, tells the founders.
   bool uses_discovery_service() const { return settings_.has("discovery") || settings_.has("discovery-endpoints"); }
 
+  /// The mount in which a path of etcd's lies, or null.
+  const Mount* mount_of(std::string_view inside) const;
   /// Where on the host the path in a flag lies; "" if the flag is not set, or the path is not on the host.
   std::string host_path_of(std::string_view flag) const;
   std::string data_dir() const { return host_path_of("data-dir"); }
@@ -54,6 +67,7 @@ class Spec {
   std::string text_;
   flags::Settings settings_;
   std::string image_;
+  std::string program_;
   std::vector<Mount> mounts_;
   /// "" if only the flags tell.
   std::string certificates_dir_;

@@ -22,6 +22,8 @@ struct Inputs {
   std::optional<net::Ip> likely_address;
   /// The image that this member runs. It stays unless the config names another.
   std::string running_image;
+  /// The manifest that it runs, or "".
+  std::string running_manifest;
   /// The version that the cluster runs, for a member that has no image yet.
   flags::Release running_version;
 

@@ -2,17 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "lib/flags/expand.hpp"
 #include "lib/flags/pipeline.hpp"
+#include "lib/flags/table.hpp"
+#include "lib/manifest/as_written.hpp"
 #include "lib/manifest/mounts.hpp"
 #include "lib/manifest/pod.hpp"
+#include "lib/manifest/validate.hpp"
 #include "lib/render/machine.hpp"
 #include "lib/render/needs.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::render {
 namespace {
 
-std::vector<flags::Layer> layers_of(const Inputs& inputs) {
+// A variable that etcd reads is a flag, and is one line with no space around it. Any other is the user's own text.
+flags::Layer with_plain_flags(flags::Layer layer, Diagnostics& diagnostics) {
+  for (auto& env : layer.envs) {
+    if (flags::flag_of(env.name).empty()) continue;
+    env.value = text::trim(env.value);
+    if (!text::is_printable(env.value))
+      diagnostics.refuse(env.origin, env.name + " holds a control character, and etcd reads it as a flag",
+                         "remove it, and check for a quote that is not closed");
+  }
+  return layer;
+}
+
+std::vector<flags::Layer> layers_of(const Inputs& inputs, Diagnostics& diagnostics) {
   std::vector<flags::Layer> layers;
   for (const auto* section : sections(inputs)) {
     const bool cluster_wide = layers.size() < 2 * inputs.clusters.size();
@@ -21,7 +39,7 @@ std::vector<flags::Layer> layers_of(const Inputs& inputs) {
     layers.push_back({scope});
     if (section->data_dir)
       layers.back().args.push_back({"data-dir", section->data_dir.value, section->data_dir.origin});
-    layers.push_back({scope, section->args, section->envs});
+    layers.push_back(with_plain_flags({scope, section->args, section->envs}, diagnostics));
   }
   return layers;
 }
@@ -63,16 +81,47 @@ void check_api_server(const Inputs& inputs, const flags::Settings& settings, Dia
                   dialed.value, (local != nullptr ? *local : reachable.front()).str()));
 }
 
-void check_storage(const Plan& plan, const Inputs& inputs, Diagnostics& diagnostics) {
+void check_mounts(const Plan& plan, const Origin& origin, Diagnostics& diagnostics) {
+  const auto mount_for = [&](const std::string& flag) {
+    return plan.manifest.mount_of(path::clean(plan.settings.get(flag)));
+  };
   for (const auto* flag : {"data-dir", "wal-dir"}) {
-    if (inputs.patches.empty() || !plan.settings.get(flag).starts_with('/') ||
-        !plan.manifest.host_path_of(flag).empty())
-      continue;
-    diagnostics.refuse_by_rule(
-        "mount", {inputs.patches.back().path},
-        fmt::format("after the patches, {} lies in no hostPath volume, and would vanish with the pod", flag),
-        "leave its volume as it is");
+    if (!plan.settings.get(flag).starts_with('/')) continue;
+    const bool vanishes = plan.manifest.host_path_of(flag).empty();
+    if (!vanishes && !mount_for(flag)->read_only) continue;
+    diagnostics.refuse_by_rule("mount", origin,
+                               fmt::format("after the patches, {} lies in {}", flag,
+                                           vanishes ? "no hostPath volume, and would vanish with the pod"
+                                                    : "a read-only mount, and etcd could not write"),
+                               "leave its volume as it is");
   }
+  for (const auto& flag : member::file_flags()) {
+    if (plan.settings.get(flag).starts_with('/') && mount_for(flag) == nullptr)
+      diagnostics.warn(origin, "after the patches, " + flag + " lies in no volume, so the image must hold that file");
+  }
+}
+
+// Any other problem leaves a pod that is not meant to run, and whose faults would only repeat that problem.
+void check_pod(const Plan& plan, const Inputs& inputs, Diagnostics& diagnostics) {
+  // Of the config, only a `valueFrom` reaches the pod as it was typed.
+  const auto has_source = [](const doc::Value& variable) { return !variable["valueFrom"].is_null(); };
+  const auto& variables = (*manifest::find_container(plan.manifest.pod()))["env"].items();
+  if (inputs.patches.empty() && first_where(variables, has_source) == nullptr) return;
+  const bool was_sound = diagnostics.problems.empty();
+  const Origin origin{inputs.patches.empty() ? "" : inputs.patches.back().path};
+  if (!inputs.patches.empty()) check_mounts(plan, origin, diagnostics);
+  for (const auto& fault : was_sound ? manifest::pod_faults(plan.manifest.pod()) : manifest::Faults())
+    manifest::report_fault(fault, origin, inputs.running_manifest, diagnostics);
+}
+
+// The notes say how the flags were rewritten, which an adopted member's may not be.
+void keep_as_written(Plan& plan, const doc::Value& record, std::size_t earlier_notices, Diagnostics& diagnostics) {
+  const auto rendered = std::exchange(plan.manifest, manifest::as_written(plan.manifest, record));
+  if (rendered.runs_as(plan.manifest) || !manifest::is_as_recorded(rendered, record)) return;
+  auto& notices = diagnostics.notices;
+  notices.erase(std::remove_if(notices.begin() + static_cast<std::ptrdiff_t>(earlier_notices), notices.end(),
+                               [](const Notice& notice) { return !notice.warning; }),
+                notices.end());
 }
 
 }  // namespace
@@ -85,7 +134,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   flags::Context context{plan.image.release, plan.machine, inputs.membership, plan.needs.directory};
   if (const auto domain = highest(inputs, &config::Cluster::dns_domain)) context.dns_domain = text::lower(domain.value);
   context.allow_unknown_flags = inputs.allow_unknown_flags;
-  auto layers = layers_of(inputs);
+  auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;
   const auto build = [&](Diagnostics& findings) {
@@ -96,12 +145,12 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   };
 
   if (inputs.patches.empty()) {
-    plan.manifest = manifest::Manifest(build(diagnostics));
+    plan.manifest = manifest::Manifest(build(diagnostics), plan.machine);
   } else {
     // A patch may correct what a lower layer got wrong, so only the second rendering is judged.
     Diagnostics ignored;
     const auto plain = build(ignored);
-    auto patched = manifest::apply_patches(plain, inputs.patches, diagnostics);
+    auto patched = manifest::apply_patches(plain, inputs.patches, inputs.running_manifest, diagnostics);
     if (const auto image = (*manifest::find_container(patched.pod))["image"].str(); image != plan.image.reference) {
       const bool is_versioned = flags::Version::parse(split_reference(image).tag).has_value();
       plan.image =
@@ -109,13 +158,15 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
                          is_versioned ? config::Field() : highest(inputs, &config::LocalEtcd::version), diagnostics);
       context.release = plan.image.release;
     }
-    layers.push_back(patched.layer);
+    layers.push_back(with_plain_flags(patched.layer, diagnostics));
     mounts.patched = patched.mount_paths;
     removed_variables = patched.removed_variables;
-    plan.manifest = manifest::Manifest(manifest::rebase_patches(plain, patched.pod, build(diagnostics)));
+    const auto earlier_notices = diagnostics.notices.size();
+    plan.manifest = manifest::Manifest(manifest::rebase_patches(plain, patched, build(diagnostics)), plan.machine);
+    if (!patched.record.is_null()) keep_as_written(plan, patched.record, earlier_notices, diagnostics);
   }
   add_sans(plan.needs, inputs, plan.settings, context, diagnostics);
-  check_storage(plan, inputs, diagnostics);
+  check_pod(plan, inputs, diagnostics);
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;
 }

@@ -18,9 +18,11 @@ struct Adopted {
   node::OwnLayer layer;
   /// What it holds, for a notice.
   Strings summary;
+  /// What no layer can keep.
+  std::vector<Problem> losses;
 };
 
-/// How a supervisor writes a member down. All of this is pure.
+/// How a supervisor writes a member down. Nothing here changes anything.
 class Format {
  public:
   virtual ~Format() = default;
@@ -36,8 +38,8 @@ class Format {
   virtual member::Spec with_flags(const member::Spec& member, const FlagChanges& changes) const = 0;
   /// Whether both run the same, however they are spelled.
   virtual bool runs_alike(const member::Spec& a, const member::Spec& b) const = 0;
-  /// The names of the parts that differ, flags, variables and image apart.
-  virtual Strings other_differences(const member::Spec& a, const member::Spec& b) const = 0;
+  /// The parts that differ, flags, variables and image apart. Secrets are masked.
+  virtual std::vector<member::PartChange> other_differences(const member::Spec& a, const member::Spec& b) const = 0;
   /// The node layer that makes `inputs` render a member which etcdboot did not make.
   virtual Adopted adopt(const member::Spec& installed, const render::Inputs& inputs,
                         const host::Facts& facts) const = 0;

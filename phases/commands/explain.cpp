@@ -42,12 +42,12 @@ render::Plan plan_from_files(const World& world, UserConfig user, Kind kind, Dia
 }
 
 render::Plan plan_from_member(const World& world, const ExplainRequest& request, NodeView node, UserConfig user,
-                              Diagnostics& diagnostics) {
+                              OnLoss on_loss, Diagnostics& diagnostics) {
   narrow_to_member(world, user);
   if (const auto failure = refresh_shared_config(world, node, request.target))
     world.events.warn(std::string("using this node's saved copy of the stored config: ") + failure->what());
   diagnostics = user.diagnostics;
-  adopt_if_unknown(node, diagnostics);
+  adopt_if_unknown(node, diagnostics, on_loss);
   return render::render(saved_inputs(node, user, nullptr).inputs, node.facts, diagnostics);
 }
 
@@ -67,7 +67,7 @@ Diagnostics validate_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
   const auto user = read_user_config(world, request.config);
   if (const auto node = member_meant(world, request, false)) {
-    plan_from_member(world, request, *node, user, diagnostics);
+    plan_from_member(world, request, *node, user, OnLoss::refuse, diagnostics);
   } else if (request.config.files.empty()) {
     throw Error(Exit::invalid, "there is nothing to validate: no --config is given, and this host has no member",
                 "pass --config FILE");
@@ -86,7 +86,7 @@ render::Plan explain_config(const World& world, const ExplainRequest& request) {
                                  return !each.name || is_own_name(*node, each.name.value);
                                });
   if (is_about_member) world.events.step("explaining this node's member, as `apply` would render it");
-  auto plan = is_about_member ? plan_from_member(world, request, *node, user, diagnostics)
+  auto plan = is_about_member ? plan_from_member(world, request, *node, user, OnLoss::warn, diagnostics)
                               : plan_from_files(world, user, kinds_in(request, user).front(), diagnostics);
   // The report shows what was dropped, translated or rewritten.
   std::erase_if(diagnostics.notices, [](const Notice& notice) { return !notice.warning; });

@@ -98,7 +98,8 @@ void make_room(node::OwnLayer& layer, const UserConfig& user) {
     const auto is_namesake = [&](const manifest::Patch& patch) {
       return path::base_name(patch.path) == path::base_name(old.path);
     };
-    return path::parent(old.path) == user.patches_dir || first_where(user.patches, is_namesake) != nullptr;
+    return (!user.patches_dir.empty() && path::within(old.path, user.patches_dir)) ||
+           first_where(user.patches, is_namesake) != nullptr;
   });
 }
 
@@ -117,8 +118,10 @@ void remember(node::State& state, const UserConfig& user) {
     std::erase(layer.sources, source);
     layer.sources.push_back(source);
   }
-  for (const auto& patch : user.patches)
-    layer.patches.push_back({path::join(user.patches_dir, path::base_name(patch.path)), patch.content});
+  for (const auto& patch : user.patches) {
+    const auto below_dir = patch.path.substr(path::join(user.typed_patches_dir, "").size());
+    layer.patches.push_back({path::join(user.patches_dir, below_dir), patch.content});
+  }
 
   auto below = flags::flatten(shared_clusters(state));
   edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
@@ -135,7 +138,8 @@ void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten) {
     return file == name || file == forgotten.path || path::base_name(file) == name;
   };
   bool found = std::erase_if(layer.patches, [&](const manifest::Patch& patch) {
-                 return is_called(patch.path) || is_called(path::parent(patch.path));
+                 return is_called(patch.path) || is_called(path::parent(patch.path)) ||
+                        (patch.path.starts_with('/') && path::within(patch.path, forgotten.path));
                }) > 0;
   Strings known;
   edit_sources(layer, [&](const std::string& source, config::Documents& documents) {

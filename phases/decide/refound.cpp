@@ -72,7 +72,7 @@ Finding majority_alive(const std::string& evidence) {
 RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot) {
   RefoundPlan plan{{}, user.diagnostics};
   node.state.stored_config = config_for_restore(node, user, snapshot.contents.value, plan.diagnostics);
-  adopt_if_unknown(node, plan.diagnostics);
+  adopt_if_unknown(node, plan.diagnostics, OnLoss::warn);
   auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
   fit_version(flags::Version::parse(snapshot.contents.cluster_version), saved.inputs, plan.diagnostics);
   render_alone(plan, std::move(saved), node.facts);
@@ -83,7 +83,7 @@ RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::s
   RefoundPlan plan{{}, user.diagnostics};
   const auto& old = node.require_member();
   if (!node.state.layer && !config_on_disk.empty()) node.state.stored_config = config_on_disk;
-  adopt_if_unknown(node, plan.diagnostics);
+  adopt_if_unknown(node, plan.diagnostics, OnLoss::warn);
   auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
   render::pin_image(saved.inputs, old.image());
   // The layer may be from before a move of the data that was cut short, or rolled back.

@@ -2,18 +2,22 @@
 
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/net/node_name.hpp"
 #include "lib/render/machine.hpp"
 #include "phases/decide/layer.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
+constexpr const char* not_adoptable_id = "NotAdoptable";
+
 // The node's name as its certificate has it, which outlasts a change of the host name.
 std::string known_name(const NodeView& node) {
   const auto certificate = pki::Certificate::parse(node.certificates[pki::Role::server].certificate);
-  if (node.member && certificate && certificate->covers(certificate->common_name) &&
-      net::is_host_name(certificate->common_name))
-    return certificate->common_name;
+  if (node.member && certificate) {
+    const auto& name = certificate->common_name;
+    if (net::is_node_name(name) && (net::Ip::parse(name) || certificate->covers(name))) return name;
+  }
   return text::lower(node.facts.name);
 }
 
@@ -46,6 +50,7 @@ void describe_member(const NodeView& node, const cluster::MemberHealth* health, 
   membership.name = member.settings().get("name");
   inputs.likely_address = present_address(node.facts, member);
   inputs.running_image = member.image();
+  inputs.running_manifest = member.text();
   for (const auto& urls :
        {member.peer_urls(), member.client_urls(), health != nullptr ? health->member.peer_urls : net::Urls()}) {
     for (const auto& url : urls) membership.own_hosts.push_back(url.host);
@@ -112,7 +117,7 @@ void forget_address(node::OwnLayer& layer) {
   });
 }
 
-Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics) {
+Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_loss) {
   auto& state = node.state;
   if (state.layer || !node.member) return {};
   // The stored config stays out of the comparison, or what it adds would look like a flag that was removed by hand.
@@ -120,6 +125,14 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics) {
   inputs.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters;
   describe_member(node, nullptr, inputs);
   auto adopted = node.format->adopt(*node.member, inputs, node.facts);
+  const Origin file{node.format->file()};
+  for (const auto& loss : adopted.losses) {
+    if (on_loss == OnLoss::warn) diagnostics.warn(file, "this cannot be adopted: " + loss.what);
+    if (on_loss == OnLoss::refuse)
+      diagnostics.refuse(file, "this cannot be adopted: " + loss.what, loss.fix, not_adoptable_id);
+  }
+  // What is rendered from half of it would only have more problems.
+  if (on_loss == OnLoss::refuse && !adopted.losses.empty()) diagnostics.raise();
   const auto stored = flags::flatten(config::read_saved(state.stored_config, stored_source).clusters);
   edit_sources(adopted.layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& each : documents.nodes) {

@@ -17,8 +17,10 @@ render::Plan render_after(const render::Inputs& inputs, const host::Facts& facts
 void keep_own_documents(const NodeView& node, UserConfig& user);
 bool is_own_name(const NodeView& node, const std::string& name);
 
+/// For a hand edit that cannot be kept. It must not stop a command that only looks, or is the way out of a disaster.
+enum class OnLoss { refuse, warn };
 /// Gives the node's state a layer if it has none, by adopting its member. Returns what was adopted.
-Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics);
+Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_loss = OnLoss::refuse);
 void forget_address(node::OwnLayer& layer);
 
 struct SavedInputs {

@@ -39,6 +39,22 @@ config::Documents command_line(const ConfigSources& sources, Diagnostics& diagno
   return {{cluster}, {node}};
 }
 
+// As kubeadm walks it: by name, into each folder as it comes, and never through a link to one.
+void read_patch_folder(const host::Files& files, const std::string& real, const std::string& typed, UserConfig& user) {
+  for (const auto& name : files.list(real)) {
+    const auto source = path::join(real, name);
+    const auto file = path::join(typed, name);
+    if (files.is_folder(source)) {
+      if (!files.is_link(source)) read_patch_folder(files, source, file, user);
+    } else if (manifest::is_etcd_patch(name)) {
+      const auto bytes = files.read_input(source, doc::max_file_size);
+      user.patches.push_back({file, bytes.size() > doc::max_file_size ? bytes : doc::decode_text(bytes, file)});
+    } else if (name.starts_with("etcd") && name.ends_with(".yml")) {
+      user.diagnostics.warn({file}, "the patch is ignored, as by kubeadm: its name must end in .yaml or .json");
+    }
+  }
+}
+
 void read_patches(const World& world, const config::Field& directory, UserConfig& user) {
   const auto plain = world.files.unrooted();
   const auto folder = world.files.input_path(directory.value);
@@ -48,14 +64,8 @@ void read_patches(const World& world, const config::Field& directory, UserConfig
                                    "create it, or remove the setting");
   }
   user.patches_dir = host::absolute(directory.value);
-  for (const auto& name : plain.list(folder)) {
-    const auto file = path::join(directory.value, name);
-    if (name.starts_with("etcd") && name.ends_with(".yml"))
-      user.diagnostics.warn({file}, "the patch is ignored, as by kubeadm: its name must end in .yaml or .json");
-    if (!manifest::is_etcd_patch(name) || plain.is_folder(path::join(folder, name))) continue;
-    const auto bytes = plain.read_input(path::join(folder, name), doc::max_file_size);
-    user.patches.push_back({file, bytes.size() > doc::max_file_size ? bytes : doc::decode_text(bytes, file)});
-  }
+  user.typed_patches_dir = directory.value;
+  read_patch_folder(plain, folder, directory.value, user);
 }
 
 }  // namespace

@@ -44,8 +44,9 @@ struct UserConfig {
 
   std::vector<Part> parts;
   std::vector<manifest::Patch> patches;
-  /// The directory that they came from, if one was given.
+  /// The directory that they came from, if one was given; and as it was typed, which starts each patch's path.
   std::string patches_dir;
+  std::string typed_patches_dir;
   std::vector<Forgotten> forgotten;
   bool allow_unknown_flags = false;
   bool dry_run = false;

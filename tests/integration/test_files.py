@@ -28,7 +28,7 @@ SAME = {
     "CRLF": CLEAN.replace("\n", "\r\n").encode(),
     "a BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16 from PowerShell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 big-endian with no BOM": CLEAN.encode("utf-16-be"),
+    "UTF-16 big-endian": f"\ufeff# \U0001f600\n{CLEAN}".encode("utf-16-be"),
     "comments before the first ---": f"# Größe\n\n---\n{CLEAN}---\n# end\n".encode(),
     "no final line end": CLEAN.rstrip().encode(),
     "a merge key": CLEAN.replace("etcd:", "x: &x {name: max-wals}\netcd:")
@@ -60,6 +60,8 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
 BEYOND_LIMITS = {
     "empty": (b"", "empty"),
     "binary": (bytes(range(256)) * 100, "binary data"),
+    "UTF-16 with no BOM": (CLEAN.encode("utf-16-be"), "UTF-16 with no byte-order mark"),
+    "UTF-16 cut short": (CLEAN.encode("utf-16")[:-1], "starts as UTF-16"),
     "over 4 MB": (CLEAN.encode() + b"#" * (4 << 20), "limit of 4 MB"),
     "nested too deep": (b"kind: ClusterConfiguration\nx: " + b"[" * 200_000, "nest"),
     "nested too deep in blocks": (b"- " * 200_000, "nest"),
@@ -129,6 +131,26 @@ def test_text_stays_text_in_the_manifest(tmp_path, text):
     manifest = render(tmp_path, configs.dump(config).encode()).out
     assert configs.flags_of(manifest)["initial-cluster-token"] == text
     assert configs.container_of(manifest)["env"] == [{"name": "NOTE", "value": text}]
+
+
+@pytest.mark.parametrize("source", ["config", "patch"])
+def test_a_variable_that_etcd_does_not_read_is_kept_to_the_letter(tmp_path, source):
+    texts = ["{nodepool}", "{ node }", "{node.zone}", '{"node": 1}', " a  b ", " ", "", "one\ntwo\n", "a\r\nb"]
+    texts += ["\ttab \U0001f600", "\x1b[1m", "\x7f\u2028\ufeff", "$$(A)"]
+    variables = configs.pairs({f"NOTE_{number:02}": text for number, text in enumerate(texts)})
+    patch = {"spec": {"containers": [{"name": "etcd", "env": variables}]}} if source == "patch" else {}
+    (tmp_path / "etcd.yaml").write_text(yaml.safe_dump(patch))
+    config = configs.cluster(local={"extraEnvs": variables if source == "config" else []})
+    manifest = render(tmp_path, configs.dump(config).encode(), "--patches", tmp_path).out
+    assert [variable.get("value", "") for variable in configs.container_of(manifest)["env"]] == texts
+
+
+def test_a_variable_that_etcd_reads_is_one_trimmed_line(tmp_path):
+    def config(value):
+        return configs.dump(configs.cluster(local={"extraEnvs": configs.pairs({"ETCD_MAX_WALS": value})})).encode()
+
+    assert configs.container_of(render(tmp_path, config(" 7\n")).out)["env"][0]["value"] == "7"
+    render(tmp_path, config("7\n8"), status=3).expect(3, "ETCD_MAX_WALS holds a control character")
 
 
 @pytest.mark.parametrize("san", ["a.test,DNS:evil.test", "IP:192.0.2.9", "https://a.test", "a b"])

@@ -77,6 +77,8 @@ class FakeDisk : public host::Disk {
     const auto file = look_at(path);
     return !file ? Kind::none : file->is_folder() ? Kind::folder : Kind::file;
   }
+  // It is asked only of folders, and nothing here links to one.
+  bool is_link(const std::string& /*path*/) override { return false; }
   std::uint64_t size(const std::string& path) override {
     const auto file = look_at(path);
     return file ? file->content.size() : 0;

@@ -1,4 +1,3 @@
-#include "lib/supervisor/static_pod/adopt.hpp"
 #include "phases/decide/layer.hpp"
 #include "tests/unit/support.hpp"
 
@@ -81,22 +80,44 @@ TEST_CASE("a patch that leaves no sound pod is refused") {
             "would vanish");
 }
 
-TEST_CASE("an adopted layer renders the manifest that it came from") {
-  const auto edited =
-      patched_with(
-          "etcd.yaml",
-          "spec: {containers: [{name: etcd, resources: {limits: {cpu: 2}}, livenessProbe: {periodSeconds: 30}}]}",
-          "dataDir: /srv/etcd, extraEnvs: [{name: GOGC, value: '50'}, {name: ETCD_MAX_WALS, value: '7'}], "
-          "extraArgs: {snapshot-count: '', listen-peer-urls: 'https://192.0.2.1:3380', peer-crl-file: /etc/crl/a.crl}")
-          .plan.manifest;
-  render::Inputs bare;
-  bare.running_image = edited.image();
-  node::State state;
-  state.layer = supervisor::adopt_manifest(edited, bare, facts_of_cp1()).layer;
-  auto inputs = phases::inputs_of(state);
-  inputs.running_image = edited.image();
-  Diagnostics diagnostics;
-  CHECK(render::render(inputs, facts_of_cp1(), diagnostics).manifest.text() == edited.text());
+TEST_CASE("a patch that changes one field of a built-in mount keeps the rest, also when its flags move others") {
+  const std::string mount = "volumeMounts: [{mountPath: /etc/kubernetes/pki/etcd, readOnly: true}]";
+  for (const std::string more : {"", ", args: [--data-dir=/srv/etcd]"}) {
+    const auto rendered = patched_with("etcd.yaml", "spec: {containers: [{name: etcd, " + (mount + more) + "}]}");
+    CHECK(rendered.problems.empty());
+    CHECK(rendered.plan.manifest.host_path_of("cert-file") == "/etc/kubernetes/pki/etcd/server.crt");
+    CHECK(rendered.plan.manifest.mount_of(rendered.flag("cert-file"))->read_only);
+    CHECK(rendered.plan.manifest.data_dir() == (more.empty() ? "/var/lib/etcd" : "/srv/etcd"));
+  }
+  CHECK_HAS(
+      patched_with("etcd.yaml",
+                   "spec: {containers: [{name: etcd, volumeMounts: [{mountPath: /var/lib/etcd, readOnly: true}]}]}")
+          .problems,
+      "read-only mount");
+}
+
+TEST_CASE("a pod is judged after the last patch, and a fault is laid to the patch that made it") {
+  const auto problems = [](const std::string& last) {
+    return Rendered(
+               cluster_with(""),
+               [&](render::Inputs& inputs) {
+                 inputs.patches = {
+                     {"p/etcd0.yaml", "spec: {containers: [{name: etcd, volumeMounts: [{name: a, mountPath: /a}]}]}"},
+                     {"p/etcd1.yaml", last}};
+               })
+        .problems;
+  };
+  CHECK(problems("spec: {volumes: [{name: a, emptyDir: {}}]}").empty());
+  CHECK_HAS(problems("spec: {priority: 5}"), "p/etcd0.yaml:1: spec.containers[etcd].volumeMounts[/a] names \"a\"");
+}
+
+TEST_CASE("a variable from the kubelet stands for this node in what the member is taken to be") {
+  const Rendered rendered(
+      cluster_with("extraEnvs: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}], "
+                   "extraArgs: {initial-advertise-peer-urls: 'https://$(IP):2380'}"));
+  CHECK(net::to_strings(rendered.plan.member().peer_urls()) == Strings{"https://192.0.2.1:2380"});
+  CHECK_HAS(Rendered(cluster_with("extraEnvs: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.ip}}}]")).problems,
+            "fieldPath is \"status.ip\"");
 }
 
 TEST_CASE("a node remembers only what the stored config does not say") {

@@ -1,9 +1,17 @@
 #include "lib/supervisor/static_pod/adopt.hpp"
 
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
+#include "lib/manifest/as_written.hpp"
+#include "lib/manifest/compare.hpp"
 #include "lib/manifest/strategic.hpp"
+#include "lib/manifest/validate.hpp"
 #include "lib/render/render.hpp"
 #include "lib/text/path.hpp"
 
@@ -18,33 +26,66 @@ Manifest render_quietly(const render::Inputs& inputs, const host::Facts& facts) 
   return render::render(inputs, facts, ignored).manifest;
 }
 
-// Older kubeadm does not set these, and nobody removed them.
-bool is_newer_default(const std::string& flag) {
-  return contains(Strings{"watch-progress-notify-interval", "gate:InitialCorruptCheck", "listen-metrics-urls"},
-                  flags::canonical(flag));
+// Whether a config file could hold this. A manifest can hold more, and the record in the patch keeps that.
+bool fits_a_document(const config::LocalEtcd& etcd) {
+  config::Node node;
+  node.etcd = etcd;
+  Diagnostics diagnostics;
+  config::read(config::to_yaml({{}, {node}}), "", diagnostics);
+  return diagnostics.problems.empty();
+}
+
+bool has_other_spelling(const Manifest& manifest, const std::string& name) {
+  const auto is_same = [&](const auto& flag) { return flags::canonical(flag.first) == flags::canonical(name); };
+  return first_where(manifest.settings().flags, is_same) != nullptr;
 }
 
 void adopt_flag(const std::string& name, const Manifest& installed, const Manifest& plain, config::LocalEtcd& etcd,
                 Strings& summary) {
   const auto* theirs = installed.settings().find(name);
   const auto* ours = plain.settings().find(name);
-  if (flags::is_founding(name) || name == "discovery-srv" || name == "force-new-cluster" ||
-      (theirs == nullptr && (ours == nullptr || is_newer_default(name))))
+  if (flags::is_founding(name) || name == "force-new-cluster" ||
+      (theirs == nullptr && (ours == nullptr || has_other_spelling(installed, name))))
     return;
-  if (theirs != nullptr && ours != nullptr && theirs->value == ours->value && theirs->variable == ours->variable)
+  if (theirs != nullptr && ours != nullptr && theirs->value == ours->value && theirs->variable == ours->variable &&
+      theirs->value_from == ours->value_from)
     return;
   const auto typed = theirs != nullptr ? theirs->value : "";
   summary.push_back(theirs != nullptr ? flags::show(name, typed) : "no " + name);
+  // Gates add up, so the default ones have to go first.
+  if (name == "feature-gates" && theirs != nullptr && ours != nullptr && manifest::drops_a_gate(ours->value, typed))
+    etcd.args.push_back({name, "", {}});
   // With the placeholder, a URL follows the node to a new address.
   auto value = typed;
   for (const auto& url : plain.settings().urls("listen-peer-urls")) {
     if (url.ip() && url.ip()->is_routable())
       value = text::replace_all(value, "://" + url.ip()->url_host() + ":", "://{node.ip}:");
   }
+  config::LocalEtcd alone;
   if (theirs != nullptr && theirs->variable) {
-    etcd.envs.push_back({flags::variable_of(name), value, {}, theirs->value_from});
+    alone.envs.push_back({flags::variable_of(name), value, {}, theirs->value_from});
   } else {
-    etcd.args.push_back({name, value, {}});
+    alone.args.push_back({name, value, {}});
+  }
+  if (!fits_a_document(alone)) {
+    throw Error("the value of " + text::quote(name) + " is none that a config can hold",
+                "write it in the manifest as one line of text");
+  }
+  append(etcd.args, alone.args);
+  append(etcd.envs, alone.envs);
+}
+
+void adopt_variables(const Manifest& installed, const Manifest& plain, config::LocalEtcd& etcd, Strings& summary) {
+  const auto& ours = plain.settings().variables;
+  for (const auto& [name, env] : installed.settings().variables) {
+    if (ours.contains(name) && config::to_value(ours.at(name)) == config::to_value(env)) continue;
+    config::LocalEtcd alone;
+    alone.envs = {env};
+    if (fits_a_document(alone)) etcd.envs.push_back(env);
+    summary.push_back("the variable " + name);
+  }
+  for (const auto& variable : ours) {
+    if (!installed.settings().variables.contains(variable.first)) summary.push_back("no variable " + variable.first);
   }
 }
 
@@ -81,25 +122,8 @@ void adopt_image(const Manifest& installed, const Manifest& plain, config::Local
   if (installed.image() != plain.image()) summary.push_back("the image " + installed.image());
 }
 
-// All of a pod that the config does not render.
-Value remainder_of(const Manifest& manifest) {
-  auto pod = manifest.pod();
-  pod.erase("status");
-  pod.slot("metadata").slot("annotations").erase(manifest::client_url_annotation);
-  pod.slot("metadata").slot("annotations").erase("scheduler.alpha.kubernetes.io/critical-pod");
-  pod.slot("spec").erase("priorityClassName");
-  auto& container = *manifest::find_container(pod);
-  for (const auto* key : {"command", "args", "env", "image", "ports"}) container.erase(key);
-  for (const auto* probe : {"livenessProbe", "readinessProbe", "startupProbe"}) {
-    for (const auto* handler : {"httpGet", "exec"}) container.slot(probe).erase(handler);
-  }
-  return pod;
-}
-
-}  // namespace
-
-Adopted adopt_manifest(const Manifest& installed, render::Inputs inputs, const host::Facts& facts) {
-  Adopted adopted;
+// Adds to `inputs`, and to the layer, all that a config can say.
+void adopt_config(const Manifest& installed, render::Inputs& inputs, const host::Facts& facts, Adopted& adopted) {
   auto& summary = adopted.summary;
   config::Cluster cluster;
   if (installed.certificates_dir() != render_quietly(inputs, facts).certificates_dir())
@@ -107,38 +131,114 @@ Adopted adopt_manifest(const Manifest& installed, render::Inputs inputs, const h
   inputs.clusters.push_back(cluster);
   auto& etcd = inputs.nodes.emplace_back().etcd;
   adopt_image(installed, render_quietly(inputs, facts), etcd, summary);
-
-  // The listen flags come first, since defaults follow them.
-  for (const auto& name : flags::listen_flags())
-    adopt_flag(name, installed, render_quietly(inputs, facts), etcd, summary);
+  // Flags refer to variables, and defaults follow the listen flags.
+  adopt_variables(installed, render_quietly(inputs, facts), etcd, summary);
+  const auto adopt = [&](const std::string& name, const Manifest& plain) {
+    try {
+      adopt_flag(name, installed, plain, etcd, summary);
+    } catch (const Error& error) {
+      append(adopted.losses, error.problems());
+    }
+  };
+  for (const auto& name : flags::listen_flags()) adopt(name, render_quietly(inputs, facts));
   const auto plain = render_quietly(inputs, facts);
   Strings names;
   for (const auto* manifest : {&installed, &plain}) {
     for (const auto& flag : manifest->settings().flags) add_once(names, flag.first);
   }
   for (const auto& name : names) {
-    if (!contains(flags::listen_flags(), name)) adopt_flag(name, installed, plain, etcd, summary);
+    if (!contains(flags::listen_flags(), name)) adopt(name, plain);
     const bool is_known = flags::exists(name, flags::Version::parse(render::split_reference(installed.image()).tag));
     adopted.layer.allow_unknown_flags =
         adopted.layer.allow_unknown_flags || (!is_known && installed.settings().has(name));
-  }
-  for (const auto& [name, env] : installed.settings().variables) {
-    const auto ours = plain.settings().variables.find(name);
-    if (ours != plain.settings().variables.end() && ours->second.value == env.value) continue;
-    etcd.envs.push_back(env);
-    summary.push_back("the variable " + name);
   }
   adopt_volumes(installed, render_quietly(inputs, facts), etcd, summary);
 
   config::Documents documents{{}, {inputs.nodes.back()}};
   if (!config::is_blank(cluster)) documents.clusters.push_back(cluster);
-  if (!summary.empty() || !documents.clusters.empty())
-    adopted.layer.sources.push_back({node::adopted_source, config::to_yaml(documents)});
-  const auto rest = manifest::strategic_diff(remainder_of(render_quietly(inputs, facts)), remainder_of(installed),
-                                             manifest::Deletions::left_out);
-  if (!rest.entries().empty()) {
-    adopted.layer.patches.push_back({"etcd-adopted.yaml", doc::to_yaml(rest)});
-    summary.emplace_back("the rest of the pod as the patch etcd-adopted.yaml");
+  if (summary.empty() && documents.clusters.empty()) return;
+  adopted.layer.sources.push_back({node::adopted_source, config::to_yaml(documents)});
+  // Later runs render what is read back.
+  inputs.nodes.back() = config::read_saved(adopted.layer.sources.back().yaml, manifest::file).nodes.back();
+}
+
+// The pod that adoption aims at: sealed, and without service links unless it asks for them.
+Manifest goal_for(const Manifest& installed, const Manifest& rendered) {
+  FlagChanges seal{{"initial-cluster-state", "existing"}};
+  if (installed.settings().is_on("force-new-cluster")) seal.emplace_back("force-new-cluster", "");
+  if (installed.uses_discovery_service()) {
+    for (const auto& flag : installed.settings().flags) {
+      if (flag.first.starts_with("discovery") && flags::is_founding(flag.first)) seal.emplace_back(flag.first, "");
+    }
+    seal.emplace_back("initial-cluster", rendered.settings().get("initial-cluster"));
+  }
+  auto pod = installed.with_flags(seal).pod();
+  pod.slot("status") = rendered.pod()["status"];
+  if (pod["spec"]["enableServiceLinks"].is_null()) pod.slot("spec").slot("enableServiceLinks") = false;
+  return Manifest(std::move(pod), installed.machine());
+}
+
+// Nothing if the config alone renders the pod.
+std::optional<manifest::Patch> patch_for(const Manifest& goal, const Manifest& rendered) {
+  if (manifest::tidied(goal.pod()) == manifest::tidied(rendered.pod())) return std::nullopt;
+  auto rest = manifest::without_invocation(goal.pod());
+  // As a patch, the image would outlast an upgrade.
+  manifest::find_container(rest)->slot("image") = rendered.image();
+  auto patch = manifest::strategic_diff(manifest::without_invocation(rendered.pod()), rest);
+  // A port's number is its key, so a change to one would not apply once the listener has moved.
+  if (const auto* etcd = manifest::find_container(std::as_const(patch)); etcd != nullptr && (*etcd)["ports"].is_list())
+    manifest::find_container(patch)->slot("ports") =
+        manifest::replacing_list((*manifest::find_container(rest))["ports"].items());
+  patch.slot(manifest::record_key) = manifest::record_of(goal, rendered);
+  return manifest::Patch{manifest::adopted_patch, doc::to_yaml(patch)};
+}
+
+// What no layer can keep, whatever is rendered.
+std::vector<Problem> faults_of(const Manifest& installed) {
+  std::vector<Problem> faults;
+  const auto& settings = installed.settings();
+  const auto invocation = manifest::read_invocation(*manifest::find_container(installed.pod()), {});
+  if (invocation.layer.args.empty() && !settings.has("data-dir")) {
+    faults.push_back({Origin(), "etcd's flags are not words of its command, but lie in a script or a file",
+                      "write each flag in the manifest as a word of `command`; a wrapper may stand before etcd"});
+  } else if (!invocation.strays.empty()) {
+    faults.push_back({Origin(), "the command has the word " + text::quote(invocation.strays[0]) + ", which is no flag",
+                      "write each flag in the manifest as --name=value"});
+  }
+  if (settings.is_on("force-new-cluster")) {
+    faults.push_back({Origin(), "force-new-cluster cannot stay, as it drops the other members at each restart",
+                      "remove it from the manifest"});
+  }
+  if (const auto* name = settings.find("name"); name != nullptr && name->opaque)
+    faults.push_back({Origin(), "the member's name is known only to the kubelet", "write it out in the manifest"});
+  for (const auto& fault : manifest::pod_faults(installed.pod()))
+    faults.push_back({Origin(), fault.path + " " + fault.what, "in the manifest, " + fault.fix});
+  return faults;
+}
+
+}  // namespace
+
+Adopted adopt_manifest(const Manifest& installed, render::Inputs inputs, const host::Facts& facts) {
+  Adopted adopted;
+  adopted.losses = faults_of(installed);
+  adopt_config(installed, inputs, facts, adopted);
+  const auto rendered = render_quietly(inputs, facts);
+  const auto goal = goal_for(installed, rendered);
+  const auto patch = patch_for(goal, rendered);
+  if (!patch) return adopted;
+
+  inputs.patches = adopted.layer.patches = {*patch};
+  Strings parts;
+  for (const auto& part : manifest::part_changes(rendered.pod(), goal.pod())) parts.push_back(part.name);
+  adopted.summary.push_back(fmt::format(
+      "{} as the patch {}", parts.empty() ? "the way that it is written" : "the pod's " + text::join(parts, ", "),
+      manifest::adopted_patch));
+  if (!adopted.losses.empty()) return adopted;
+  for (const auto& part : manifest::part_changes(goal.pod(), render_quietly(inputs, facts).pod())) {
+    adopted.losses.push_back({Origin(),
+                              fmt::format("the pod's {} would change from {} to {}", part.name,
+                                          part.before.value_or("nothing"), part.after.value_or("nothing")),
+                              "make that change in the manifest"});
   }
   return adopted;
 }

@@ -1,23 +1,29 @@
 #include "lib/supervisor/static_pod/pod_format.hpp"
 
-#include "lib/manifest/strategic.hpp"
+#include "lib/manifest/compare.hpp"
 #include "lib/supervisor/static_pod/adopt.hpp"
 
 namespace etcdboot::supervisor {
 namespace {
 
-manifest::Manifest manifest_of(const member::Spec& member) {
-  return manifest::Manifest::parse(member.text(), manifest::file);
+// The kubelet's name and address for the node. The address is taken to be the one that the member was made for, or
+// else that of the default route.
+flags::Machine machine_for(const manifest::Manifest& manifest, const host::Facts& facts) {
+  const auto& annotation = manifest.pod()["metadata"]["annotations"][manifest::client_url_annotation];
+  for (const auto& url : net::parse_urls(annotation.str())) {
+    if (const auto ip = url.ip(); ip && ip->is_routable() && facts.has(*ip)) return {text::lower(facts.name), *ip};
+  }
+  return facts.default_address ? flags::Machine{text::lower(facts.name), *facts.default_address} : flags::Machine();
 }
 
 class PodFormat : public Format {
  public:
+  explicit PodFormat(std::function<host::Facts()> facts) : facts_(std::move(facts)) {}
+
   std::string kind() const override { return "pod"; }
   std::string file() const override { return manifest::file; }
 
-  member::Spec parse(const std::string& text, const std::string& source) const override {
-    return manifest::Manifest::parse(text, source);
-  }
+  member::Spec parse(const std::string& text, const std::string& source) const override { return read(text, source); }
 
   doc::Value to_value(const member::Spec& member) const override { return manifest_of(member).pod(); }
 
@@ -29,37 +35,32 @@ class PodFormat : public Format {
     return a.text() == b.text() || manifest_of(a).runs_as(manifest_of(b));
   }
 
-  Strings other_differences(const member::Spec& a, const member::Spec& b) const override {
+  std::vector<member::PartChange> other_differences(const member::Spec& a, const member::Spec& b) const override {
     if (a.text() == b.text()) return {};
-    const auto difference = manifest::strategic_diff(to_value(a), to_value(b), manifest::Deletions::kept);
-    Strings parts;
-    for (const auto* section : {"metadata", "spec"}) {
-      for (const auto& entry : difference[section].entries()) {
-        if (entry.key != "containers" && entry.key != "creationTimestamp") parts.push_back(entry.key);
-      }
-    }
-    for (const auto& container : difference["spec"]["containers"].items()) {
-      if (container["name"].str() != "etcd") {
-        parts.push_back("container " + container["name"].str());
-        continue;
-      }
-      for (const auto& entry : container.entries()) {
-        if (!contains(Strings{"name", "command", "args", "env", "image"}, entry.key)) parts.push_back(entry.key);
-      }
-    }
-    return parts;
+    return manifest::part_changes(to_value(a), to_value(b));
   }
 
   Adopted adopt(const member::Spec& installed, const render::Inputs& inputs, const host::Facts& facts) const override {
     return adopt_manifest(manifest_of(installed), inputs, facts);
   }
+
+ private:
+  manifest::Manifest read(const std::string& text, const std::string& source) const {
+    auto manifest = manifest::Manifest::parse(text, source);
+    const auto is_opaque = [](const auto& flag) { return flag.second.opaque; };
+    if (first_where(manifest.settings().flags, is_opaque) == nullptr) return manifest;
+    return manifest.on(machine_for(manifest, facts_()));
+  }
+
+  manifest::Manifest manifest_of(const member::Spec& member) const { return read(member.text(), manifest::file); }
+
+  std::function<host::Facts()> facts_;
 };
 
 }  // namespace
 
-const Format& pod_format() {
-  static const PodFormat instance;
-  return instance;
+std::unique_ptr<Format> make_pod_format(std::function<host::Facts()> facts) {
+  return std::make_unique<PodFormat>(std::move(facts));
 }
 
 }  // namespace etcdboot::supervisor

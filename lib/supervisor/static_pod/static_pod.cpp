@@ -42,7 +42,7 @@ class StaticPod : public Supervisor {
         member_(agents_, events, "etcd"),
         helper_(agents_, events, helper_pod) {}
 
-  const Format& format() const override { return pod_format(); }
+  const Format& format() const override { return *format_; }
   std::optional<std::string> installed() override { return files_.read(manifest::file); }
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
@@ -98,7 +98,7 @@ class StaticPod : public Supervisor {
                                 const std::vector<config::Volume>& paths,
                                 const std::function<std::uint64_t()>& progress, Duration timeout) override {
     if (agents_.runtime() == nullptr) return std::nullopt;
-    auto pod = manifest::build_helper_pod(helper_pod, member.image(), command, paths);
+    auto pod = manifest::build_helper_pod(helper_pod, member, command, paths);
     manifest::find_container(pod)->slot("env").push(doc::Value::map({{"name", "ETCDCTL_API"}, {"value", "3"}}));
     std::optional<Ended> ended;
     try {
@@ -149,6 +149,7 @@ class StaticPod : public Supervisor {
   const host::Files& files_;
   host::System& system_;
   Events& events_;
+  std::unique_ptr<Format> format_ = make_pod_format([this] { return system_.facts(); });
   NodeAgents agents_;
   PodService member_;
   PodService helper_;
