@@ -54,6 +54,7 @@ class Disk {
 
   /// Links are followed.
   virtual Kind kind(const std::string& path) = 0;
+  virtual bool is_link(const std::string& path) = 0;
   /// 0 if it is not there.
   virtual std::uint64_t size(const std::string& path) = 0;
   /// Nothing if it is not there.
