@@ -166,7 +166,7 @@ class StaticPod : public Supervisor {
 
   const host::Files& files_;
   Events& events_;
-  std::unique_ptr<Format> format_ = make_pod_format([this] { return system_.facts(); });
+  std::unique_ptr<Format> format_ = make_pod_format([this] { return agents_.system.facts(); });
   NodeAgents agents_;
   ApiServer api_server_;
   PodService member_;
