@@ -1,6 +1,7 @@
 #include "lib/host/system.hpp"
 
 #include <ifaddrs.h>
+#include <linux/if_addr.h>
 #include <net/if.h>
 #include <sys/utsname.h>
 
@@ -10,6 +11,7 @@
 #include "lib/diag/error.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/process.hpp"
+#include "lib/host/routes.hpp"
 #include "lib/host/socket.hpp"
 #include "lib/text/encoding.hpp"
 
@@ -25,18 +27,24 @@ std::vector<Strings> read_table(const std::string& path, std::size_t columns) {
   return rows;
 }
 
-// The interface of the default route with the lowest metric.
-std::string default_interface(bool v6) {
-  std::string best;
-  auto lowest = UINT64_MAX;
-  for (const auto& row : read_table(v6 ? "/proc/net/ipv6_route" : "/proc/net/route", 10)) {
-    const auto& name = row[v6 ? 9 : 0];
-    const auto metric = text::parse_unsigned(row[v6 ? 5 : 6], v6 ? 16 : 10).value_or(UINT64_MAX);
-    if (text::parse_unsigned(row[v6 ? 1 : 7], 16) != 0 || name == "lo" || metric >= lowest) continue;
-    best = name;
-    lowest = metric;
+// IPv6 privacy addresses change daily, and the kernel itself avoids a deprecated one.
+std::vector<net::Ip> passing_addresses() {
+  std::vector<net::Ip> addresses;
+  for (const auto& row : read_table("/proc/net/if_inet6", 6)) {
+    const auto ip = net::Ip::from_bytes(text::from_hex(row[0]).value_or(""));
+    const auto state = text::parse_unsigned(row[4], 16).value_or(0);
+    if (ip && (state & (IFA_F_TEMPORARY | IFA_F_DEPRECATED | IFA_F_DADFAILED)) != 0) addresses.push_back(*ip);
   }
-  return best;
+  return addresses;
+}
+
+// A routed host keeps its address on `lo`, and its links have none but link-local ones.
+std::optional<net::Ip> default_address(const Facts& facts, bool v6) {
+  const auto route = default_route(v6);
+  if (!route) return std::nullopt;
+  if (route->source && route->source->is_routable()) return route->source;
+  const auto on_link = facts.address_on(route->interface, v6);
+  return on_link ? on_link : facts.address_on("lo", v6);
 }
 
 unsigned prefix_length(const sockaddr* mask) {
@@ -63,14 +71,17 @@ Facts inspect() {
   ifaddrs* first = nullptr;
   if (::getifaddrs(&first) != 0) throw system_failure("list this host's addresses");
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
+  const auto passing = passing_addresses();
   for (const bool v6 : {false, true}) {
-    const auto preferred = default_interface(v6);
     for (const auto* each = first; each != nullptr; each = each->ifa_next) {
       const auto ip = each->ifa_addr != nullptr ? net::Ip::from_socket_address(each->ifa_addr) : std::nullopt;
       if (!ip || ip->is_v6() != v6 || (each->ifa_flags & IFF_UP) == 0) continue;
       facts.subnets.push_back({*ip, prefix_length(each->ifa_netmask)});
-      if (!facts.default_address && ip->is_routable() && each->ifa_name == preferred) facts.default_address = ip;
+      // An IPv4 address may be listed under a label, such as eth0:1.
+      if (ip->is_routable() && !contains(passing, *ip))
+        facts.interfaces[text::cut(each->ifa_name, ":").before].push_back(facts.subnets.back());
     }
+    if (!facts.default_address) facts.default_address = default_address(facts, v6);
   }
   for (const auto& row : read_table("/proc/self/mounts", 2))
     facts.mount_points.push_back(text::replace_all(row[1], "\\040", " "));
@@ -108,6 +119,13 @@ class RealSystem : public System {
 
 bool Facts::has(const net::Ip& ip) const {
   return first_where(subnets, [&](const net::Subnet& subnet) { return subnet.address == ip; }) != nullptr;
+}
+
+std::optional<net::Ip> Facts::address_on(const std::string& interface, bool v6) const {
+  const auto found = interfaces.find(interface);
+  if (found == interfaces.end()) return std::nullopt;
+  const auto* first = first_where(found->second, [&](const net::Subnet& each) { return each.address.is_v6() == v6; });
+  return first != nullptr ? std::optional(first->address) : std::nullopt;
 }
 
 System& real_system() {

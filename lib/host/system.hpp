@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,11 +14,15 @@ namespace etcdboot::host {
 struct Facts {
   std::string name;
   std::vector<net::Subnet> subnets = {};
-  /// The address on the interface of the default route, IPv4 before IPv6.
+  /// The default route's source, or else the first address on its interface, or else on `lo`. IPv4 comes before IPv6.
   std::optional<net::Ip> default_address = {};
   Strings mount_points = {};
+  /// By interface, those of `subnets` that other machines can use, and that are not about to expire.
+  std::map<std::string, std::vector<net::Subnet>> interfaces = {};
 
   bool has(const net::Ip& ip) const;
+  /// The first of that interface's addresses in this family.
+  std::optional<net::Ip> address_on(const std::string& interface, bool v6) const;
 };
 
 struct Inbound {

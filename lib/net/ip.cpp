@@ -91,6 +91,8 @@ bool is_host_name(std::string_view name) {
   return labels.size() == 1 || name.find_first_not_of("0123456789.") != std::string_view::npos;
 }
 
+bool is_node_name(std::string_view name) { return is_host_name(name) || (Ip::parse(name) && !text::has(name, ":")); }
+
 bool same_host(std::string_view a, std::string_view b) {
   if (const auto address = Ip::parse(a)) return address == Ip::parse(b);
   const auto bare = [](std::string_view name) { return text::lower(name.substr(0, name.find_last_not_of('.') + 1)); };

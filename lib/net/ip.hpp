@@ -51,6 +51,8 @@ struct Subnet {
 
 /// Whether `name` is a host name: dot-separated labels of letters, digits, `-` and `_`.
 bool is_host_name(std::string_view name);
+/// A host name, or an IPv4 address, which Kubernetes takes for a node's name too.
+bool is_node_name(std::string_view name);
 /// Whether two hosts are spelled alike, or are the same address.
 bool same_host(std::string_view a, std::string_view b);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/render/floating.hpp"
+
 namespace etcdboot::render {
 namespace {
 
@@ -14,7 +16,7 @@ std::string choose_name(const Inputs& inputs, const host::Facts& facts, Diagnost
   config::Field field{facts.name, {"the host name"}};
   field.override_with(highest(inputs, &config::Node::name));
   auto name = text::lower(text::trim(field.value));
-  if (net::is_host_name(name)) return name;
+  if (net::is_node_name(name)) return name;
   diagnostics.refuse(field.origin, "the node name " + text::quote(field.value) + " is not a host name",
                      "use letters, digits, dashes and dots, in nodeRegistration.name or --node-name");
   return "node";
@@ -67,36 +69,62 @@ Subnets read_subnets(const Inputs& inputs, Diagnostics& diagnostics) {
   return result;
 }
 
-std::vector<net::Ip> routable_addresses(const host::Facts& facts) {
+std::vector<net::Ip> steady_addresses(const host::Facts& facts, const FloatingAddresses& floating) {
   std::vector<net::Ip> addresses;
   for (const auto& subnet : facts.subnets) {
-    if (subnet.address.is_routable()) add_once(addresses, subnet.address);
+    if (subnet.address.is_routable() && !floating.floats(subnet.address)) add_once(addresses, subnet.address);
   }
   return addresses;
 }
 
-std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& facts) {
-  if (inputs.likely_address) return Choice{*inputs.likely_address, {"this host's address"}};
-  if (facts.default_address) return Choice{*facts.default_address, {"the default route"}};
-  auto addresses = routable_addresses(facts);
+bool is_member(const Inputs& inputs) { return inputs.membership.stage == flags::Stage::member; }
+
+std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& facts,
+                                     const FloatingAddresses& floating) {
+  if (const auto& likely = inputs.likely_address)
+    return Choice{is_member(inputs) ? *likely : floating.steadiest(*likely), {"this host's address"}};
+  if (facts.default_address) return Choice{floating.steadiest(*facts.default_address), {"the default route"}};
+  auto addresses = steady_addresses(facts, floating);
   if (addresses.size() > 1 && !addresses[0].is_v6())
     std::erase_if(addresses, [](const net::Ip& ip) { return ip.is_v6(); });
   return addresses.size() == 1 ? std::optional(Choice{addresses[0], {"this host's only address"}}) : std::nullopt;
 }
 
-std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
+// To kubeadm, a loopback address for the API server means the routable address on `lo`.
+std::optional<net::Ip> address_on_lo(const Inputs& inputs, const host::Facts& facts, const FloatingAddresses& floating,
+                                     bool v6) {
+  const auto& present = inputs.likely_address;
+  if (is_member(inputs) && present && facts.has(*present)) return present;
+  auto first = facts.address_on("lo", v6);
+  if (!first) first = facts.address_on("lo", !v6);
+  if (!first) return std::nullopt;
+  const auto is_source = [&](const net::Subnet& subnet) { return subnet.address == facts.default_address; };
+  const auto* source = first_where(facts.interfaces.at("lo"), is_source);
+  return floating.steadiest(source != nullptr ? source->address : *first);
+}
+
+std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& facts, const FloatingAddresses& floating,
+                                     Diagnostics& diagnostics) {
   auto own = typed_address(highest(inputs, &config::LocalEtcd::advertise_address), diagnostics);
-  const auto api = typed_address(highest(inputs, &config::Node::api_address), diagnostics);
+  auto api = typed_address(highest(inputs, &config::Node::api_address), diagnostics);
   const auto subnets = read_subnets(inputs, diagnostics);
   if (own) return own;
+  if (api && api->address.is_loopback())
+    api->address = address_on_lo(inputs, facts, floating, api->address.is_v6()).value_or(api->address);
   auto kubeadms = api ? api : typed_address(highest(inputs, &config::Node::node_ip), diagnostics);
-  auto fallback = kubeadms ? kubeadms : detect_address(inputs, facts);
+  auto fallback = kubeadms ? kubeadms : detect_address(inputs, facts, floating);
   if (subnets.fields.empty()) return fallback;
 
   const auto& origin = subnets.fields.front().origin;
   const bool elsewhere = inputs.may_be_elsewhere && kubeadms && !facts.has(kubeadms->address);
-  auto candidates = elsewhere ? std::vector<net::Ip>{} : routable_addresses(facts);
+  auto candidates = elsewhere ? std::vector<net::Ip>{} : steady_addresses(facts, floating);
   if (fallback && (elsewhere || facts.has(fallback->address))) candidates.insert(candidates.begin(), fallback->address);
+  if (const auto picked = subnets.pick(candidates)) return Choice{*picked, origin};
+  // Subnets that hold nothing but a floating address ask for that one.
+  candidates.clear();
+  for (const auto& subnet : facts.subnets) {
+    if (!elsewhere && subnet.address.is_routable()) candidates.push_back(subnet.address);
+  }
   if (const auto picked = subnets.pick(candidates)) return Choice{*picked, origin};
   Strings typed;
   for (const auto& field : subnets.fields) typed.push_back(field.value);
@@ -112,7 +140,8 @@ std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& fa
 flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
   const auto name = choose_name(inputs, facts, diagnostics);
   const auto earlier = diagnostics.problems.size();
-  const auto choice = choose_address(inputs, facts, diagnostics);
+  const FloatingAddresses floating(facts, "");
+  const auto choice = choose_address(inputs, facts, floating, diagnostics);
   if (!choice && diagnostics.problems.size() == earlier) {
     diagnostics.refuse({}, "cannot choose this node's address: the host has no default route",
                        "pass --advertise-address, or set localAPIEndpoint.advertiseAddress", no_address_id);
@@ -122,6 +151,12 @@ flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Di
     return {name, stand_in, Origin(), {net::Subnet::only(stand_in)}, false};
   }
   const auto& address = choice->address;
+  if (floating.floats(address)) {
+    diagnostics.warn(choice->origin,
+                     fmt::format("the node address {} looks like a floating one, as {}. The member fails when it "
+                                 "moves; if it can, pass --advertise-address {}",
+                                 address.str(), floating.reason(address), floating.steadiest(address).str()));
+  }
   if (facts.has(address) || address.is_loopback() || !inputs.may_be_elsewhere)
     return {name, address, choice->origin, facts.subnets, true};
   diagnostics.warn(choice->origin,

@@ -31,7 +31,7 @@ void check_renders_for(const net::Names& names, bool allow_unknown_flags, const 
   inputs.likely_address = addresses.empty() ? net::Ip::loopback(false) : addresses.front();
   Diagnostics own;
   const auto plan = render::render(
-      inputs, {net::is_host_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}},
+      inputs, {net::is_node_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}},
       own);
   for (const auto& problem : own.problems) {
     const auto is_known = [&](const Problem& other) { return other.what.ends_with(problem.what); };

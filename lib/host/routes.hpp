@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/net/ip.hpp"
+
+namespace etcdboot::host {
+
+struct Route {
+  /// Of its first hop; "" if the kernel names none.
+  std::string interface;
+  /// What `ip route` shows as `src`.
+  std::optional<net::Ip> source = {};
+};
+
+/// The main table's default route with the lowest metric.
+std::optional<Route> default_route(bool v6);
+
+}  // namespace etcdboot::host

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "lib/host/system.hpp"
+
+namespace etcdboot::render {
+
+/// Tells a host's own addresses from those that move between hosts, as kube-vip's and keepalived's do.
+class FloatingAddresses {
+ public:
+  /// `endpoint` is kubeadm's controlPlaneEndpoint, or "".
+  FloatingAddresses(const host::Facts& facts, const std::string& endpoint);
+
+  /// The address beside `ip` that is least likely to float. That is `ip` itself unless another is less so.
+  net::Ip steadiest(const net::Ip& ip) const;
+  bool floats(const net::Ip& ip) const { return steadiest(ip) != ip; }
+  /// Why it is thought to, for a message.
+  const char* reason(const net::Ip& ip) const;
+
+ private:
+  std::vector<net::Subnet> beside(const net::Ip& ip) const;
+
+  const host::Facts& facts_;
+  std::optional<net::Ip> endpoint_;
+};
+
+}  // namespace etcdboot::render
