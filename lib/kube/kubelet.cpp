@@ -2,6 +2,7 @@
 
 #include "lib/doc/yaml.hpp"
 #include "lib/net/url.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::kube {
 namespace {
@@ -27,10 +28,26 @@ doc::Value kubelet_config(const host::Files& files, const std::string& path) {
   }
 }
 
+// The kubelet walks the folder and those below it in the order of names, and reads only what ends in .conf. Each
+// such file is a JSON merge patch, and the fields that matter here all lie at the top.
+void merge_drop_ins(const host::Files& files, const std::string& folder, doc::Value& config, int depth = 0) {
+  constexpr int deepest = 8;  // A link may lead in a circle.
+  for (const auto& name : files.list(folder)) {
+    const auto file = path::join(folder, name);
+    if (files.is_folder(file)) {
+      if (depth < deepest) merge_drop_ins(files, file, config, depth + 1);
+    } else if (name.ends_with(".conf")) {
+      const auto drop_in = kubelet_config(files, file);
+      for (const auto& entry : drop_in.entries()) config.slot(entry.key) = entry.value;
+    }
+  }
+}
+
 }  // namespace
 
-Kubelet Kubelet::inspect(const host::Files& files) {
-  const auto words = kubelet_command_line(files.unrooted());
+Kubelet Kubelet::inspect(const host::Files& files) { return configured(files, kubelet_command_line(files.unrooted())); }
+
+Kubelet Kubelet::configured(const host::Files& files, const Strings& words) {
   doc::Value config;
   const auto setting = [&](const std::string& flag, const char* field, const std::string& fallback) {
     auto value = config[field].str().empty() ? fallback : config[field].str();
@@ -40,7 +57,19 @@ Kubelet Kubelet::inspect(const host::Files& files) {
     }
     return value;
   };
-  config = kubelet_config(files, setting("--config", "", "/var/lib/kubelet/config.yaml"));
+  // A kubelet that runs without --config reads no file. One that does not run yet will most likely get kubeadm's.
+  if (const auto file = setting("--config", "", words.empty() ? "/var/lib/kubelet/config.yaml" : ""); !file.empty()) {
+    config = kubelet_config(files, file);
+    for (const auto* field : {"staticPodPath", "podLogsDir"}) {
+      if (const auto place = config[field].str(); !place.empty() && !place.starts_with('/'))
+        config.slot(field) = path::clean(path::join(path::parent(file), place));
+    }
+  }
+  try {
+    if (const auto folder = setting("--config-dir", "", ""); !folder.empty()) merge_drop_ins(files, folder, config);
+  } catch (const Error&) {
+    // Only root may list the folder, and what has been read is the best guess.
+  }
   Kubelet kubelet;
   kubelet.has_process = !words.empty();
   kubelet.logs_dir = setting("--pod-logs-dir", "podLogsDir", kubelet.logs_dir);

@@ -7,7 +7,7 @@
 
 namespace etcdboot::kube {
 
-/// This host's kubelet, as its command line and config file describe it.
+/// This host's kubelet, as its command line, config file and drop-ins describe it.
 struct Kubelet {
   bool has_process = false;
   std::string logs_dir = "/var/log/pods";
@@ -18,6 +18,8 @@ struct Kubelet {
   std::string health_url;
 
   static Kubelet inspect(const host::Files& files);
+  /// A kubelet with this command line; none if it does not run.
+  static Kubelet configured(const host::Files& files, const Strings& words);
   /// Why it does not seem to be running, or "".
   std::string fault(net::Transport& transport) const;
 };
