@@ -158,12 +158,38 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
   const Rules rules{settings, context, diagnostics};
   check_names_and_types(rules);
   check_values(rules);
+  check_limits(rules);
   check_urls(rules);
   check_bootstrap(rules);
   check_tls(rules);
   fold_gates(settings);
   report_changes(settings, diagnostics);
   return settings;
+}
+
+Strings unfit_flags(const Settings& settings, const Context& context) {
+  const auto count_problems = [&](const Settings& tried) {
+    Diagnostics diagnostics;
+    // No release has turned against a URL or a certificate that an earlier one took.
+    for (const auto check : {check_names_and_types, check_values, check_limits, check_bootstrap})
+      check({tried, context, diagnostics});
+    return diagnostics.problems.size();
+  };
+  Strings unfit;
+  auto kept = settings;
+  auto problems = count_problems(kept);
+  for (const auto& flag : settings.flags) {
+    // A flag that no release has is a fork's, and was let through on purpose.
+    if (problems == 0 || find_spec(flag.first) == nullptr) continue;
+    auto without = kept;
+    without.flags.erase(flag.first);
+    if (const auto left = count_problems(without); left < problems) {
+      problems = left;
+      kept = std::move(without);
+      unfit.push_back(flag.first);
+    }
+  }
+  return unfit;
 }
 
 net::Url probe_url(const Settings& settings) {

@@ -10,6 +10,9 @@ namespace etcdboot::flags {
 /// Notices, and all that would stop etcd, go to `diagnostics`.
 Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics);
 
+/// Those of these final flags without which the rules refuse less.
+Strings unfit_flags(const Settings& settings, const Context& context);
+
 /// Where the kubelet probes the member.
 net::Url probe_url(const Settings& settings);
 

@@ -24,6 +24,7 @@ struct Rules {
 
 void check_names_and_types(const Rules& rules);
 void check_values(const Rules& rules);
+void check_limits(const Rules& rules);
 void check_urls(const Rules& rules);
 void check_bootstrap(const Rules& rules);
 void check_tls(const Rules& rules);

@@ -62,8 +62,8 @@ void check_enum(const Rules& rules, const Setting& setting, const Strings& choic
   const auto& name = setting.name;
   const auto& value = setting.effective;
   if (contains(choices, value)) return;
-  if (name == "log-level" && value == text::upper(value) && contains(choices, text::lower(value))) return;
-  if (name == "log-level" && value == "warning" && rules.since(6)) return;
+  if (name == "log-level" && !rules.is_minor(4) && contains(choices, text::lower(value))) return;
+  if (name == "log-level" && rules.since(7) && text::lower(value) == "warning") return;
   const auto list = text::join(choices, ", ");
   if (name == "metrics" || name.ends_with("freelist-type")) {
     return rules.warn({name}, fmt::format("{} is none of {}; etcd will ignore it", setting.shown(), list));

@@ -43,6 +43,21 @@ void check_bindable(const Rules& rules, const Listener& listener) {
                fmt::format("{}: {} is not an address of this host, so etcd cannot listen on it", flag, url.host), fix);
 }
 
+// etcd binds a socket's path for clients alone. On its other listeners it drops the path, and nobody finds them.
+void check_socket_paths(const Rules& rules, const std::string& flag, const net::Urls& urls) {
+  const auto* url = first_where(urls, [](const net::Url& each) { return each.is_socket_path(); });
+  if (url == nullptr) return;
+  const bool listens = flag.starts_with("listen-client");
+  const auto what = fmt::format("{}: {} is a socket's path", flag, url->str());
+  if (!listens && flag != "advertise-client-urls")
+    return rules.refuse("policy", {flag}, what + ", which etcd serves to clients alone", "write an address and a port");
+  const auto first = listens ? Version{5, 13} : Version{7, 0};
+  if (rules.context.release && *rules.context.release < first) {
+    rules.refuse("U1", {flag}, what + ", which etcd takes there from " + first.str() + " on",
+                 "remove that URL, or run a release that takes it");
+  }
+}
+
 bool overlap(const Listener& a, const Listener& b) {
   if (a.url.port != b.url.port || a.url.is_unix() != b.url.is_unix()) return false;
   // etcd serves one client address in both plain text and TLS.
@@ -104,10 +119,13 @@ void check_urls(const Rules& rules) {
   auto lists = listen_flags();
   append(lists, advertise_flags());
   for (const auto& flag : lists) {
+    check_socket_paths(rules, flag, rules.settings.urls(flag));
     if (rules.settings.urls(flag).size() <= most_urls) continue;
     return rules.refuse("policy", {flag}, fmt::format("{} has more than {} URLs", flag, most_urls),
                         "listen on a wildcard");
   }
+  for (const auto& peer : parse_peers(rules.settings.get("initial-cluster")))
+    check_socket_paths(rules, "initial-cluster", peer.urls);
   std::vector<Listener> listeners;
   for (const auto& flag : listen_flags()) {
     for (const auto& url : rules.settings.urls(flag)) {

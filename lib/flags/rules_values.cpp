@@ -30,33 +30,6 @@ void check_timing(const Rules& rules) {
   }
 }
 
-void check_range(const Rules& rules, const char* rule, const std::string& flag, std::int64_t least, std::int64_t most) {
-  const auto name = rules.spelled(flag);
-  const auto value = rules.settings.get(name);
-  const auto number = text::parse_go_signed(value);
-  if (number ? *number < least || *number > most : text::parse_go_unsigned(value).has_value()) {
-    rules.refuse(rule, {name}, rules.shown(name) + " is out of range", fmt::format("write {} to {}", least, most));
-  }
-}
-
-void check_positive_time(const Rules& rules, const char* rule, const std::string& flag, Duration least) {
-  const auto name = rules.spelled(flag);
-  if (const auto time = text::parse_duration(rules.settings.get(name)); time && *time < least) {
-    rules.refuse(rule, {name}, rules.shown(name) + " is too short", "write a time above 0, or remove it");
-  }
-}
-
-void check_compaction(const Rules& rules) {
-  const std::string name = "auto-compaction-retention";
-  const auto value = rules.settings.get(name, "0");
-  const auto hours = text::parse_unsigned(value);
-  const auto time = text::parse_duration(value);
-  if (hours ? *hours > 1'000'000'000 : !time || *time < 0s) {
-    rules.refuse("V6", {name}, rules.shown(name) + " is neither a count nor a duration",
-                 "write a whole number, or a time with s, m or h; there is no unit for days");
-  }
-}
-
 void check_gates(const Rules& rules) {
   const auto checkpoint = rules.spelled("gate:LeaseCheckpoint");
   const auto persist = rules.spelled("gate:LeaseCheckpointPersist");
@@ -100,6 +73,10 @@ void check_logging(const Rules& rules) {
       rules.refuse("V8", {flag}, rules.shown(flag) + " is more than the default logger of this etcd can do",
                    "write one of default, stdout and stderr, or on 3.4 set logger=zap");
     }
+  } else if (contains(outputs, "")) {
+    rules.refuse("V8", {flag}, rules.shown(flag) + " has an empty item", "remove the stray comma");
+  } else if (outputs.size() > 1 && contains(outputs, "systemd/journal")) {
+    rules.refuse("V8", {flag}, rules.shown(flag) + " has `systemd/journal` beside another output", "keep one");
   } else if (outputs.size() > 1 && contains(outputs, "default")) {
     rules.refuse("V8", {flag}, rules.shown(flag) + " has `default` beside another output", "write stderr in its place");
   }
@@ -153,7 +130,7 @@ void check_auth_token(const Rules& rules) {
     sound =
         method == "EdDSA" || (method.size() == 5 && contains(Strings{"RS", "PS", "ES", "HS"}, method.substr(0, 2)) &&
                               contains(Strings{"256", "384", "512"}, method.substr(2)));
-    sound = sound && (options.contains("priv-key") || options.contains("pub-key"));
+    sound = sound && (options.contains("priv-key") || (options.contains("pub-key") && !method.starts_with("HS")));
     sound = sound && (!options.contains("ttl") || text::parse_duration(options["ttl"]));
   }
   if (!sound) {
@@ -163,8 +140,12 @@ void check_auth_token(const Rules& rules) {
 }
 
 void check_cors(const Rules& rules) {
-  for (const auto& item : text::split(rules.settings.get("cors"), ',')) {
-    const auto fault = item == "*" || !rules.since(4) ? std::nullopt : net::url_fault(item);
+  const auto origins = rules.settings.get("cors");
+  if (origins == "*" || !rules.since(4)) return;
+  for (const auto& item : text::split(origins, ',')) {
+    const auto fault = item == "*"
+                           ? net::UrlFault{"is valid only alone, not in a list", "write * alone, or list each origin"}
+                           : net::url_fault(item);
     if (fault) rules.refuse("U1", {"cors"}, fmt::format("cors: {} {}", text::quote(item), fault->reason), fault->fix);
   }
 }
@@ -172,21 +153,12 @@ void check_cors(const Rules& rules) {
 }  // namespace
 
 void check_values(const Rules& rules) {
-  constexpr std::int64_t most_in_32_bits = 4'294'967'295;
   check_timing(rules);
-  check_compaction(rules);
   check_gates(rules);
   check_logging(rules);
   check_v2(rules);
   check_auth_token(rules);
   check_cors(rules);
-  check_range(rules, "P2", "max-concurrent-streams", 0, most_in_32_bits);
-  // A member publishes its name and URLs as a request, and is never ready if that does not fit.
-  check_range(rules, "policy", "max-request-bytes", 1024, most_in_32_bits / 4);
-  check_positive_time(rules, "V10", "compact-hash-check-time", 1ns);
-  if (rules.settings.is_on(rules.spelled("enable-distributed-tracing"))) {
-    check_range(rules, "V10", "distributed-tracing-sampling-rate", 0, 1'000'000);
-  }
 }
 
 }  // namespace etcdboot::flags

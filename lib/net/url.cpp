@@ -5,6 +5,14 @@
 namespace etcdboot::net {
 namespace {
 
+std::variant<Url, UrlFault> analyse_socket(const std::string& scheme, const std::string& path) {
+  constexpr std::size_t longest = 107;  // What the kernel takes.
+  if (path.size() > longest) return UrlFault{"has a path that is too long for a socket", "use up to 107 bytes"};
+  if (path.ends_with('/') || path.find_first_of("?#%") != std::string::npos || !text::is_printable(path))
+    return UrlFault{"does not name a file", "end it with the socket's name, and use none of ?, # and %"};
+  return Url{scheme, path, 0};
+}
+
 std::variant<Url, UrlFault> analyse_url(std::string_view text) {
   const auto scheme = text::cut(text, "://");
   if (!scheme.found) return UrlFault{"has no scheme", "write https://" + text::printable(text.substr(0, 100))};
@@ -13,6 +21,7 @@ std::variant<Url, UrlFault> analyse_url(std::string_view text) {
     return UrlFault{"has a scheme that etcd does not speak", "use https or http"};
   }
   const auto& rest = scheme.after;
+  if (url.is_unix() && rest.starts_with('/')) return analyse_socket(url.scheme, rest);
   if (rest.find_first_of("/?#@") != std::string::npos) {
     return UrlFault{"has more than a host and a port; etcd refuses any path, even /", "end the URL with its port"};
   }
@@ -60,6 +69,7 @@ std::optional<UrlFault> url_fault(std::string_view text) {
 std::string Url::str() const { return scheme + "://" + host_port(); }
 
 std::string Url::host_port() const {
+  if (is_socket_path()) return host;
   return (text::has(host, ":") ? "[" + host + "]" : host) + ":" + std::to_string(port);
 }
 
@@ -73,7 +83,8 @@ Url Url::dialable() const {
 }
 
 bool Url::operator==(const Url& other) const {
-  return port == other.port && scheme == other.scheme && same_host(host, other.host);
+  return port == other.port && scheme == other.scheme &&
+         (is_socket_path() ? host == other.host : same_host(host, other.host));
 }
 
 Urls parse_urls(const Strings& items) {

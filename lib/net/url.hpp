@@ -10,10 +10,11 @@
 
 namespace etcdboot::net {
 
-/// A URL as etcd takes it: a scheme, a host and a port, and nothing else.
+/// A URL as etcd takes it: a scheme, a host and a port, and nothing else; or a socket's path, as in
+/// `unix:///run/e.sock`.
 struct Url {
   std::string scheme;
-  std::string host;  ///< Without brackets.
+  std::string host;  ///< Without brackets; or the path.
   std::uint16_t port = 0;
 
   /// Nothing if etcd would refuse the text; `url_fault` says why.
@@ -24,6 +25,7 @@ struct Url {
   std::optional<Ip> ip() const { return Ip::parse(host); }
   bool is_secure() const { return scheme == "https" || scheme == "unixs"; }
   bool is_unix() const { return scheme.starts_with("unix"); }
+  bool is_socket_path() const { return is_unix() && host.starts_with('/'); }
   bool is_loopback() const;
   bool is_wildcard() const;
   /// Where a client on the same host reaches this listener: a wildcard becomes loopback.
