@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "lib/doc/json.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::render {
@@ -120,6 +121,13 @@ void pin_image(Inputs& inputs, const std::string& reference) {
   auto& etcd = inputs.nodes.emplace_back().etcd;
   etcd.image_repository.value = parts.repository;
   etcd.image_tag.value = parts.tag;
+}
+
+void pin_image_over_patches(Inputs& inputs, const std::string& reference) {
+  const auto container = doc::Value::map({{"name", "etcd"}, {"image", reference}});
+  doc::Value patch;
+  patch.slot("spec").slot("containers").push(container);
+  inputs.patches.push_back({"etcd-image.json", doc::to_json(patch)});
 }
 
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics) {

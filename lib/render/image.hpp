@@ -16,6 +16,8 @@ struct Image {
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics);
 /// Adds a top document that names this image, whatever the others say.
 void pin_image(Inputs& inputs, const std::string& reference);
+/// For when a patch may name another image.
+void pin_image_over_patches(Inputs& inputs, const std::string& reference);
 /// `reference`, with the etcd version that `version`, or else its tag, gives.
 Image describe_image(const std::string& reference, const Origin& origin, const config::Field& version,
                      Diagnostics& diagnostics);

@@ -6,6 +6,7 @@
 #include "lib/render/needs.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/loopback.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
 
@@ -92,11 +93,37 @@ net::Urls endpoints_for_invite(const ClusterTarget& target, const NodeView& node
   append(endpoints, survey.endpoints());
   append(endpoints, target.endpoints);
   if (endpoints.empty()) endpoints = node.require_member().client_urls();
+  // A member may advertise loopback, and listen on its address all the same.
+  if (are_local(endpoints) && node.member && !node.member->peer_urls().empty()) {
+    for (auto url : node.member->settings().urls("listen-client-urls")) {
+      if (url.is_wildcard()) url.host = node.member->peer_urls().front().host;
+      endpoints.push_back(url);
+    }
+  }
   net::Urls reachable;
   for (const auto& url : endpoints) {
     if (!url.is_loopback() && !url.is_unix()) add_once(reachable, url);
   }
   return reachable.empty() ? endpoints : reachable;
+}
+
+// An invite for a member renews its certificates, and one for a loopback address is used on this host. Any other that
+// names no endpoint beyond loopback would be of no use, even after the member has moved.
+void check_reach(const World& world, const Controls& controls, const NodeView& node, const cluster::Survey& survey,
+                 const cluster::Invite& invite) {
+  const auto is_invited = [&](const cluster::MemberHealth& health) { return health.member.name == invite.name; };
+  const bool is_member = first_where(survey.members, is_invited) != nullptr || is_own_name(node, invite.name);
+  if (is_member || net::Ip::parse(invite.addresses.front()).value_or(net::Ip()).is_loopback()) return;
+  std::vector<Problem> problems;
+  for (const auto& finding : check_invited_cluster(survey, node.member, invite.endpoints)) {
+    const auto what = "[" + finding.id + "] " + finding.message;
+    if (are_local(invite.endpoints) && !controls.ignores(finding.id)) {
+      problems.push_back({{}, what, finding.fix + "; then invite again", false, finding.id});
+    } else {
+      world.events.warn(what + "; before the join, " + finding.fix);
+    }
+  }
+  if (!problems.empty()) throw Error(Exit::preflight, std::move(problems));
 }
 
 std::string overrides_in(const UserConfig& user, const NodeView& node) {
@@ -113,7 +140,7 @@ std::string overrides_in(const UserConfig& user, const NodeView& node) {
 InviteReport invite(const World& world, const InviteRequest& request) {
   cluster::Invite invite;
   invite.name = text::lower(request.name);
-  if (!net::is_host_name(invite.name))
+  if (!net::is_node_name(invite.name))
     throw Error(Exit::invalid, "the node name " + text::quote(request.name) + " is not a host name",
                 "use letters, digits, dashes and dots");
   if (request.file.empty())
@@ -143,6 +170,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   needs.directory = node.certificates_dir;
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
   invite.endpoints = endpoints_for_invite(request.target, node, survey);
+  check_reach(world, request.controls, node, survey, invite);
   invite.certificates = plan_certificates(authority, needs, world.clock.now()).bundle;
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);

@@ -6,6 +6,8 @@
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/loopback.hpp"
+#include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
 
 namespace etcdboot::phases {
@@ -48,9 +50,14 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
       client.last_known_members();
       return;
     } catch (const etcd::Failure& failure) {
+      auto endpoints = found_.api ? endpoints_from_api(world_, found_, certificates_dir()) : net::Urls();
+      const bool gives_up = !found_.api || deadline.has_passed();
+      if (gives_up && are_local(method_.invite ? client.endpoints() : endpoints)) {
+        throw failure.followed_by("the members are known by loopback addresses alone, which here mean this host",
+                                  advice_for_local_member());
+      }
       if (!found_.api) throw;
-      auto endpoints = endpoints_from_api(world_, found_, certificates_dir());
-      if (deadline.has_passed()) {
+      if (gives_up) {
         throw failure.followed_by(
             "the etcd pods in the API show no member that answers either",
             "pass --certificate-key, which lets etcdboot list them, or name a member with --endpoints");
@@ -196,9 +203,7 @@ void JoinPlanner::check_host(const JoinPlan& plan) {
   HostView host;
   executor_.check([&] {
     host = observe_host(world_, member, observe_installed(world_), peers, !executor_.is_dry_run());
-    const auto* leader = plan.survey.leader();
-    auto findings = phases::check_host(host, plan.rendered, peers,
-                                       leader != nullptr && leader->status ? leader->status->database_size : 0);
+    auto findings = phases::check_host(host, plan.rendered, peers, database_to_copy(plan.survey));
     append(findings, check_joiner_address(member));
     return findings;
   });
@@ -218,6 +223,11 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
   append(plan.decision.findings, check_peers(peers));
+  const auto& release = plan.rendered.image.release;
+  if (release && release->minor > plan.survey.version().value_or(*release).minor) {
+    const auto agreed = observe_cluster_version(world_, voters_to_reach(plan), access().leads.peer_tls);
+    append(plan.decision.findings, check_cluster_version(agreed, release));
+  }
   return plan;
 }
 

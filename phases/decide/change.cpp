@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "lib/flags/flatten.hpp"
-#include "lib/flags/table.hpp"
+#include "lib/flags/pipeline.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/loopback.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -32,14 +33,15 @@ Findings check_upgrade(const ChangePlan& plan) {
   if (plan.old().image() == image.reference || !image.release || (running && running->minor == image.release->minor))
     return {};
   const auto& wanted = *image.release;
-  auto fault = version_fault(plan.view.survey, wanted, plan.member_id());
+  auto fault = version_fault(plan.view.survey, wanted, plan.member_id(), running);
   if (running && (wanted.minor < running->minor || wanted.minor > running->minor + 1)) {
     fault = fmt::format("this member runs etcd {}, and {} would {} a minor", running->str(), wanted.str(),
                         wanted.minor < running->minor ? "go back" : "skip");
   }
-  if (fault.empty()) return {};
+  if (fault.empty()) return advise_on_version(plan.view.survey, wanted, running);
   return {{"VersionSkew", Severity::check, image.reference, fault,
-           "upgrade every member one minor at a time; to go back, restore a snapshot"}};
+           "with every member up, bring them all to the last patch level of their minor, and then go one minor at a "
+           "time; to go back, restore a snapshot"}};
 }
 
 Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
@@ -99,12 +101,10 @@ member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
     best = std::move(plan);
   }
   // What a patch adds is still there.
-  supervisor::FlagChanges unknown;
-  for (const auto& flag : best.member().settings().flags) {
-    if (flags::find_spec(flag.first) != nullptr && !flags::exists(flag.first, best.image.release))
-      unknown.emplace_back(flag.first, "");
-  }
-  return unknown.empty() ? best.member() : node.format->with_flags(best.member(), unknown);
+  supervisor::FlagChanges unfit;
+  for (const auto& name : flags::unfit_flags(best.settings, {best.image.release, best.machine, inputs.membership}))
+    unfit.emplace_back(name, "");
+  return unfit.empty() ? best.member() : node.format->with_flags(best.member(), unfit);
 }
 
 }  // namespace
@@ -163,7 +163,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
         "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
-  auto saved = saved_inputs(node, user, own);
+  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
   if (own != nullptr) note_membership(plan.next, plan.view.survey, own->member.id);
@@ -214,6 +214,7 @@ std::string fallback_member(const ChangePlan& plan) {
   for (const auto* flag : {"data-dir", "wal-dir"}) {
     if (keeps_place) pinned.args.push_back({flag, next.settings().get(flag), {}});
   }
+  if (keeps_image) render::pin_image_over_patches(inputs, next.image());
   const auto fallback = render_what_fits(std::move(inputs), before);
   return fallback.has_same_data(next) ? fallback.text() : "";
 }

@@ -20,7 +20,14 @@ constexpr const char* breaks_quorum_id = "BreaksQuorum";
 Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealth& health);
 Findings check_restart(const cluster::Survey& survey, etcd::Id member);
 /// Why a member of version `wanted` cannot run in this cluster, in place of `member` or besides the others; or "".
-std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member);
+/// `running` is what `member` has run so far, which the survey lacks if it is down.
+std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member,
+                          const flags::Release& running = {});
+/// A warning if the step is allowed, and etcd advises a later patch level first.
+Findings advise_on_version(const cluster::Survey& survey, const flags::Version& wanted,
+                           const flags::Release& running = {});
+/// The step from the minor that the members have agreed on, which lags behind their own versions.
+Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted);
 
 std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces);
 /// `danger` is what the command would do to a member that has lost its data.

@@ -8,6 +8,8 @@
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/loopback.hpp"
+#include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
 
 namespace etcdboot::phases {
@@ -46,11 +48,7 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
              ? "it may be alive, so first see `etcdboot status` on that node"
              : "bring it back, or remove it: on a member, `etcdboot member remove " + member.label() + "`");
   }
-  if (const auto* url = first_where(member.peer_urls, [](const net::Url& each) { return each.is_loopback(); })) {
-    fail("LoopbackPeer",
-         fmt::format("{} has the peer URL {}, which no other host can reach", member.label(), url->str()),
-         "there, run `etcdboot apply --advertise-address ADDRESS`");
-  }
+  append(findings, check_listed_peer_urls(member));
   return findings;
 }
 
@@ -178,23 +176,18 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
                         "see `etcdboot status` on a member"});
   const auto& release = plan.rendered.image.release;
   append(findings, check_live_changes(release));
-  if (const auto fault = release ? version_fault(survey, *release, plan.places.replaced) : ""; !fault.empty()) {
+  const auto own = plan.places.replaced != 0 ? plan.places.replaced : plan.places.waiting_learner;
+  if (const auto fault = release ? version_fault(survey, *release, own) : ""; !fault.empty()) {
     findings.push_back({"VersionSkew", Severity::check, plan.rendered.image.reference, fault,
                         "set etcd.local.imageTag to what the members run, or leave it out"});
+  } else if (release) {
+    append(findings, advise_on_version(survey, *release));
   }
+  append(findings, check_quota(plan.rendered.member(), database_to_copy(survey)));
   decide_leftovers(plan, leftovers, file, decision);
   decision.actions.push_back("add " + plan.rendered.member().name() + " as a learner, write " + file +
                              ", and promote it");
   return decision;
-}
-
-Findings check_joiner_address(const member::Spec& member) {
-  const auto urls = member.peer_urls();
-  const auto* url = first_where(urls, [](const net::Url& each) { return each.is_loopback(); });
-  if (url == nullptr) return {};
-  return {{"LoopbackPeer", Severity::check, url->str(),
-           "this node would advertise a peer URL on loopback, which no other host can reach",
-           "pass --advertise-address"}};
 }
 
 net::Urls voters_to_reach(const JoinPlan& plan) {

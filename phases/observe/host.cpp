@@ -1,5 +1,6 @@
 #include "phases/observe/host.hpp"
 
+#include "lib/doc/json.hpp"
 #include "lib/etcd/client.hpp"
 #include "lib/text/path.hpp"
 
@@ -35,16 +36,15 @@ std::vector<HostView::Folder> folders_of(const World& world, const member::Spec&
   return folders;
 }
 
-// etcd takes a peer's certificate only if one of its SANs is, or resolves to, the address that it connects from.
-std::optional<net::Ip> uncovered_source(const World& world, const net::Url& peer, const net::Tls& tls) {
+// etcd takes a peer's certificate only if one of its SANs is, or resolves to, the address that it connects from. It
+// asks its own host's resolver, so what a name means here proves nothing. It hangs up after the handshake.
+std::optional<net::Ip> uncovered_source(const World& world, const etcd::PeerAnswer& answer, const net::Tls& tls) {
+  const auto& peer = answer.url;
+  if (!answer.is_hidden || answer.is_refusal || !peer.is_secure()) return std::nullopt;
   const auto certificate = pki::Certificate::parse(tls.certificate);
   const auto addresses = world.resolver.resolve({peer.host})[peer.host].addresses;
   const auto source = addresses.empty() ? std::nullopt : world.system.source_towards(addresses.front());
-  if (!source || !certificate || !peer.is_secure() || certificate->covers(source->str())) return std::nullopt;
-  const auto names = world.resolver.resolve(certificate->sans).answers;
-  const bool is_covered = std::any_of(names.begin(), names.end(),
-                                      [&](const auto& each) { return contains(each.second.addresses, *source); });
-  return is_covered ? std::nullopt : source;
+  return source && certificate && !certificate->covers(source->str()) ? source : std::nullopt;
 }
 
 }  // namespace
@@ -67,10 +67,34 @@ HostView observe_host(const World& world, const member::Spec& member, const std:
   return host;
 }
 
+RoomView observe_room(const World& world, const member::Spec& member) {
+  RoomView room;
+  if (world.files.write_fault(node::backups_dir).empty())
+    room.free_for_backups = world.files.free_space(node::backups_dir);
+  if (!observe_data(world, member).has_database) return room;
+  // etcd grows the file 16 MiB ahead of what it counts.
+  constexpr std::uint64_t ahead = 16U << 20U;
+  room.database_bytes = std::max(world.files.size_of_tree(node::Data(world.files, member).database()), ahead) - ahead;
+  return room;
+}
+
+flags::Release observe_cluster_version(const World& world, const net::Urls& peers, const net::Tls& tls) {
+  for (const auto& peer : peers) {
+    try {
+      const auto reply = doc::parse_json(world.transport.client(tls)->send({peer.str() + "/version", 2s}).body);
+      if (const auto version = reply ? flags::Version::parse((*reply)["etcdcluster"].str()) : std::nullopt)
+        return version;
+    } catch (const net::TransportError&) {
+      continue;  // The check of the peer ports reports that.
+    }
+  }
+  return std::nullopt;
+}
+
 std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls) {
   std::vector<PeerView> views;
   for (auto& answer : etcd::ask_peers(world.network(), peers, tls)) {
-    const auto source = answer.fault.empty() ? std::nullopt : uncovered_source(world, answer.url, tls);
+    const auto source = uncovered_source(world, answer, tls);
     views.push_back({std::move(answer), source});
   }
   return views;

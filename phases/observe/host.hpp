@@ -36,10 +36,21 @@ HostView observe_host(const World& world, const member::Spec& member, const std:
 /// The member's peer URLs, in its own spelling and in that of `initial-cluster`.
 net::Urls own_peer_urls(const member::Spec& member);
 
+/// What a member's files take, and what is left for a snapshot.
+struct RoomView {
+  /// The database has at least this size.
+  std::uint64_t database_bytes = 0;
+  std::uint64_t free_for_backups = 0;
+};
+RoomView observe_room(const World& world, const member::Spec& member);
+
+/// The minor that the members have agreed to work at, from the first of these peer ports that tells.
+flags::Release observe_cluster_version(const World& world, const net::Urls& peers, const net::Tls& tls);
+
 /// A fresh connection to a peer port.
 struct PeerView {
   etcd::PeerAnswer answer;
-  /// Where it came from, if it failed and that address is not in the certificate.
+  /// Where it came from, if the peer hung up on it and that address is not in the certificate.
   std::optional<net::Ip> uncovered_source = {};
   Fact is_in_quorum = {};
 };
