@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.hosts import Net
-from support.programs import ETCD_RELEASES, KUBERNETES, ROOT, etcd_folder, run
+from support.programs import KUBERNETES, ROOT, SERIES, TESTED_SERIES, etcd_folder, run
 
 
 def require(holds, what):
@@ -19,7 +19,7 @@ def pytest_runtest_setup(item):
             if need == "root":
                 require(os.geteuid() == 0, "root, for namespaces of its own")
             elif need == "etcd":
-                require(all((etcd_folder(series) / "etcd").exists() for series in ETCD_RELEASES), "etcd 3.4 and 3.5")
+                require(all((etcd_folder(series) / "etcd").exists() for series in TESTED_SERIES), "etcd")
             else:
                 require((KUBERNETES / need).exists() or shutil.which(need), need)
 
@@ -37,7 +37,7 @@ def hosts(request, tmp_path):
     require(os.geteuid() == 0 and (KUBERNETES / "kubelet").exists(), "root and a kubelet")
     request.node.nets = []
 
-    def bring_up(size, series="3.5", **options):
+    def bring_up(size, series=SERIES, **options):
         net = Net(size, tmp_path)
         request.addfinalizer(net.down)
         request.node.nets.append(net)
@@ -55,6 +55,6 @@ def released():
     return Path(built.out.strip())
 
 
-@pytest.fixture(params=sorted(ETCD_RELEASES))
+@pytest.fixture(params=TESTED_SERIES)
 def series(request):
     return request.param

@@ -5,6 +5,7 @@ import yaml
 from support import configs
 from support.clusters import Writer, cluster_document, found, grow, invite, join
 from support.hosts import MANIFEST, PKI, at_once, eventually
+from support.programs import ETCD_RELEASES, SERIES, image_tag
 
 
 def certificate(node, name, *what):
@@ -67,8 +68,8 @@ def test_a_failed_apply_is_rolled_back(hosts):
     first, second, _ = grow(hosts(3), 3)
     before = second.read(MANIFEST)
     with Writer(first):
-        missing = second.net.config(configs.joiner(local={"imageTag": "3.5.99-0"}))
-        second.boot("apply", "--config", missing, status=1).expect(1, "3.5.99-0 is missing", "runs as before")
+        missing = second.net.config(configs.joiner(local={"imageTag": f"{SERIES}.99-0"}))
+        second.boot("apply", "--config", missing, status=1).expect(1, ".99-0 is missing", "runs as before")
         assert second.read(MANIFEST) == before and second.sh("ls -A /etc/kubernetes/manifests") == "etcd.yaml\n"
         forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
         second.boot("apply", *forked, status=1).expect(1, "not defined: -fork-only", "rolled back")
@@ -92,18 +93,19 @@ def test_an_upgrade_from_3_4_goes_node_by_node(hosts):
 
     with Writer(nodes[0]):
         nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "would skip a minor")
-        nodes[0].boot("config", "upload", "--config", tagged("3.5.16-0"))
+        nodes[0].boot("config", "upload", "--config", tagged(image_tag("3.5")))
         for node in nodes[:2]:
             node.boot("apply").expect(0, "saved a snapshot")
             node.sh("etcdboot snapshot status /var/lib/etcdboot/backups/snapshot-*.db")
-        nodes[0].boot("apply", "--config", tagged("3.4.23-0"), status=2).expect(2, "would go back a minor")
+        nodes[0].boot("apply", "--config", tagged(image_tag("3.4")), status=2).expect(2, "would go back a minor")
         # On the last member, the old binary may no longer take the data.
         forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
         nodes[2].boot("apply", *forked, status=1).expect(1, "the new image stays", "snapshot-")
         nodes[2].await_healthy()
         nodes[2].boot("apply").expect(0, "no restart")
-    assert {member["version"] for member in nodes[0].status()["members"]} == {"3.5.16"}
-    nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "3.5.26")
+    assert {member["version"] for member in nodes[0].status()["members"]} == {ETCD_RELEASES["3.5"]}
+    if int(ETCD_RELEASES["3.5"].split(".")[2]) < 26:
+        nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "3.5.26")
 
 
 def test_a_member_moves_to_a_new_address(hosts):

@@ -3,7 +3,7 @@ import json
 
 from support.clusters import Writer, cluster_document, found, grow, join
 from support.hosts import MANIFEST, PKI, eventually
-from support.programs import ETCDBOOT, etcd_folder
+from support.programs import ETCDBOOT, SERIES, etcd_folder, restore_tool
 
 
 def keys_on(node):
@@ -17,14 +17,14 @@ def header_of(node):
 def fill(node, megabytes):
     """Overwrites one key, and stops at the first refusal."""
     node.sh(
-        f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder('3.5')}/etcdctl put ballast \
+        f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder()}/etcdctl put ballast \
         --endpoints=https://127.0.0.1:2379 --cacert={PKI}/ca.crt --cert={PKI}/peer.crt --key={PKI}/peer.key || break
         done"""
     )
 
 
 def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
-    net = hosts(3, tools="etcdutl")
+    net = hosts(3, tools=restore_tool().name)
     first, second, third = grow(net, 3, cluster_document(args={"max-wals": "7"}))
     snapshot = tmp_path / "backup.db"
     with Writer(first) as writer:
@@ -37,9 +37,11 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
     for node in net.nodes:
         node.stop_etcd()
     first.sh("rm -r /var/lib/etcd /var/lib/etcdboot")
-    first.boot("snapshot", "restore", snapshot).expect(0, "etcdutl from registry", "reset --local", "10.77.0.3")
+    first.boot("snapshot", "restore", snapshot).expect(
+        0, f"{restore_tool().name} from registry", "reset --local", "10.77.0.3"
+    )
     new = header_of(first)
-    assert new["cluster_id"] != old["cluster_id"] and new["revision"] > 10**9
+    assert new["cluster_id"] != old["cluster_id"] and (new["revision"] > 10**9) == (SERIES != "3.4")
     assert first.flags()["max-wals"] == "7" and first.flags()["initial-cluster-state"] == "existing"
     assert first.sh("ls -A /etc/kubernetes/manifests /var/lib/etcd").split() == [
         "/etc/kubernetes/manifests:",
@@ -56,16 +58,16 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
 def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
     (node,) = grow(hosts(1, series), 1, cluster_document(series, {"wal-dir": "/var/lib/wal/etcd"}))
     ours, theirs = tmp_path / "ours.db", tmp_path / "theirs.db"
-    etcdctl = etcd_folder(series) / "etcdctl"
+    tool = restore_tool(series)
     node.etcdctl("put", "/written/kept", "1")
     node.etcdctl("put", "/written/deleted", "1")
     node.etcdctl("del", "/written/deleted")
     assert "100%" in node.run("script", "-qec", f"etcdboot snapshot save {ours}", "/dev/null").out
     assert "%" not in node.boot("snapshot", "save", ours).err
     node.etcdctl("snapshot", "save", theirs)
-    node.run(etcdctl, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
+    node.run(tool, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
     status = node.boot("snapshot", "status", theirs, "-o", "json").json()
-    assert status["revision"] == node.run(etcdctl, "snapshot", "status", ours, "-w", "json").json()["revision"]
+    assert status["revision"] == node.run(tool, "snapshot", "status", ours, "-w", "json").json()["revision"]
     assert (status["keys"], status["clusterVersion"]) == (2, series + ".0")
     node.etcdctl("put", "/written/later", "1")
 
@@ -96,7 +98,7 @@ def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
     with Writer(node):
         node.run(
             "env",
-            f"PATH={etcd_folder('3.5')}",
+            f"PATH={etcd_folder()}",
             ETCDBOOT,
             "snapshot",
             "restore",

@@ -9,7 +9,7 @@ import os
 import pytest
 from support.clusters import Writer, cluster_document, found, grow, join, join_words, leader_of
 from support.hosts import KILLED, MANIFEST, eventually
-from support.programs import ROOT, etcd_folder, run
+from support.programs import ROOT, restore_tool, run
 
 SHARES = 6
 
@@ -98,7 +98,7 @@ def test_apply_is_killed(hosts, share):
 @shares
 def test_restore_is_killed(hosts, share, tmp_path):
     (node,) = grow(hosts(1), 1, cluster_document(args={"wal-dir": "/var/lib/wal/etcd"}))
-    node.sh(f"ln -s {etcd_folder('3.5')}/etcdutl /run/testnet/")
+    node.sh(f"ln -s {restore_tool()} /run/testnet/")
     node.etcdctl("put", "generation", "saved")
     node.boot("snapshot", "save", tmp_path / "backup.db")
     for step in kill_at_each_step(share, node, ["snapshot", "restore", tmp_path / "backup.db", "--force"]):

@@ -3,6 +3,7 @@ import yaml
 from support import configs
 from support.clusters import Writer, cluster_document, found, grow, invite, join, leader_of, share_ca
 from support.hosts import MANIFEST, PKI, at_once, eventually
+from support.programs import image_tag
 
 
 def srv_records(*nodes):
@@ -22,7 +23,7 @@ def prepare_founders(net, founders, document):
 
 def test_two_phases_give_a_pod_that_the_kubelet_runs(hosts):
     (node,) = hosts(1).nodes
-    config = node.net.config(configs.founder(node.name, node.ip), configs.cluster(local={"imageTag": "3.5.16-0"}))
+    config = node.net.config(configs.founder(node.name, node.ip), configs.cluster(local={"imageTag": image_tag()}))
     node.boot("init", "phase", "certs", "all", "--config", config)
     node.boot("init", "phase", "etcd", "local", "--config", config)
     eventually("a write over TLS", lambda: "OK" in node.etcdctl("put", "greeting", "hello", status=None))
@@ -189,7 +190,7 @@ def test_preflight_names_each_fault_and_writes_nothing(hosts):
     # The kubelet goes first, or it would take up the copy and create the folders that it mounts.
     node.sh("systemctl stop kubelet; mkdir -p /var/lib/etcd; mount -t tmpfs -o size=1m tmpfs /var/lib/etcd")
     eventually("the kubelet to end", lambda: not node.sh("ss -Hltn sport = 10248"))
-    node.write(MANIFEST + ".bak", node.boot("init", "--config", plain, "--dry-run").out.replace("3.5.16", "3.5.0"))
+    node.write(MANIFEST + ".bak", node.boot("init", "--config", plain, "--dry-run").out.replace(image_tag(), "3.5.0-0"))
     node.write("/var/lib/etcd/member/snap/db", "old")
     node.sh("setsid -f busybox httpd -f -p 2380 >/dev/null 2>&1")
     eventually("the port to be taken", lambda: node.sh("ss -Hltn sport = 2380"))

@@ -6,6 +6,7 @@ import yaml
 from support import configs
 from support.clusters import Writer, cluster_document, found, grow, invite, join, join_words, share_ca
 from support.hosts import MANIFEST, PKI, at_once, eventually
+from support.programs import SERIES
 
 
 def assert_undone(member, joiner, voters):
@@ -76,16 +77,17 @@ def test_bad_input_is_refused_before_any_change(hosts):
     behind = ["faketime", "-f", "-1d", "etcdboot", "join", "--control-plane", "--invite", path]
     second.run(*behind, status=2).expect(2, "[Clock]")
     refused(2, "[MemberName]", "--invite", path, "--node-name", "node1")
-    refused(
-        2, "[VersionSkew]", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.4.23-0"}))
-    )
-    refused(2, "3.5.26", "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": "3.6.5-0"})))
+    minor = int(SERIES.split(".")[1])
+    for tag, phrase in (f"3.{minor - 1}.10-0", "go back a minor"), (f"3.{minor + 2}.0-0", "skip a minor"):
+        refused(2, phrase, "--invite", path, "--config", net.config(configs.joiner(local={"imageTag": tag})))
     refused(2, "connection refused", "--invite", path, stranger.ip)
     refused(2, "does not resolve", "--invite", path, "nowhere.etcd.test")
     second.firewall("output tcp dport 2380 drop")
     refused(2, "[PeerReachable]", "--invite", path)
     second.firewall()
     second.sh(f"ip addr add 10.77.0.102/24 dev eth0; ip route add {first.ip} dev eth0 src 10.77.0.102")
+    # The member's resolver decides what the name in the certificate means, and not the joiner's.
+    second.sh(f"echo 10.77.0.102 {second.name} >>/etc/hosts")
     refused(2, "from 10.77.0.102, which is not in its peer certificate", "--invite", path)
     second.sh(f"ip route del {first.ip}")
     assert not second.has("/etc/kubernetes/pki") and not second.has("/var/lib/etcdboot")

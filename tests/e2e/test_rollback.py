@@ -4,6 +4,7 @@ import json
 from support import configs
 from support.clusters import Writer, cluster_document, grow
 from support.hosts import JOURNAL, MANIFEST, PKI, STATE, Job, eventually
+from support.programs import ETCD_RELEASES, image_tag
 
 # etcd exits on this flag.
 FORKED = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
@@ -79,10 +80,10 @@ def test_a_failed_upgrade_falls_back_to_flags_that_the_new_minor_has(hosts):
     net = hosts(1, "3.4")
     (node,) = grow(net, 1, cluster_document("3.4", {"log-package-levels": "etcdserver=INFO", "max-wals": "7"}))
     net.load_images("3.5")
-    upgrade = net.config(configs.joiner({"log-package-levels": ""}, {"imageTag": "3.5.16-0"}))
+    upgrade = net.config(configs.joiner({"log-package-levels": ""}, {"imageTag": image_tag("3.5")}))
     with Writer(node):
         node.boot("apply", "--force", "--config", upgrade, *FORKED, status=1).expect(1, "the new image stays")
-    assert [member["version"] for member in node.status()["members"]] == ["3.5.16"]
+    assert [member["version"] for member in node.status()["members"]] == [ETCD_RELEASES["3.5"]]
     assert node.flags()["max-wals"] == "7" and not {"log-package-levels", "fork-only"} & node.flags().keys()
     assert json.loads(node.read(STATE))["manifest"] == node.read(MANIFEST)
     assert "changed outside" not in node.boot("apply", "--force", "--config", upgrade).err

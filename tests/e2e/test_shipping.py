@@ -4,7 +4,7 @@ import re
 import pytest
 from support import manual
 from support.hosts import at_once
-from support.programs import ROOT, TESTDATA, run
+from support.programs import ROOT, TESTDATA, image_tag, run
 
 
 @pytest.mark.needs("git", "dpkg-deb")
@@ -34,7 +34,7 @@ def test_a_clone_builds_and_its_package_runs_the_readmes_three_nodes(hosts, tmp_
             f"ip route add default dev eth0; ip addr del {node.ip}/24 dev eth0; hostname cp{node.number}"
         )
     # The test hosts have one etcd image, and share a folder in place of scp.
-    nodes[0].sh(f"cd {tmp_path}\n" + founding.replace("3.6.5-0", "3.5.16-0"))
+    nodes[0].sh(f"cd {tmp_path}\n" + founding.replace("3.6.5-0", image_tag()))
     at_once(*[lambda node=node: node.sh(f"cd {tmp_path}\n{joining}") for node in nodes[1:]])
     assert "3 of 3 voters up; it survives 1 more failure" in nodes[2].sh(checking)
 

@@ -31,6 +31,13 @@ def test_what_is_rendered_etcd_starts_with():
     assert min(tally["accepted"], tally["refused by rule"]) > count // 10
 
 
+@pytest.mark.needs("root", "etcd")
+def test_etcd_serves_with_every_edge_value_that_is_accepted():
+    lines = run(*isolated(*SUBNETS), sys.executable, "-m", "support.trial", "edges", cwd=ROOT / "tests").out
+    records = [json.loads(line) for line in lines.splitlines()]
+    assert records and all(record["verdict"] == "accepted" and len(record["draw"]) > 5 for record in records), lines
+
+
 @pytest.mark.parametrize("tag", ["3.3.10", "3.4.23-0", "3.5.16-0", "3.6.5-0", "3.7.0-0"])
 def test_no_draw_gives_two_ways_to_bootstrap_or_a_foreign_listener_or_depends_on_order(tag, tmp_path):
     accepted = 0
@@ -58,6 +65,7 @@ def test_no_draw_gives_two_ways_to_bootstrap_or_a_foreign_listener_or_depends_on
             for name, urls in flags.items()
             if name.startswith("listen-")
             for url in urls.split(",")
+            if not url.startswith("unix")
         }
         assert hosts <= {ADDRESS, "127.0.0.1", "0.0.0.0", "localhost", "[::1]"}, seed
     assert accepted > 30

@@ -5,7 +5,7 @@ import pytest
 import yaml
 from support import configs
 from support.isolation import isolated
-from support.programs import ETCDBOOT, KUBERNETES, ROOT, TESTDATA, etcd_folder, run
+from support.programs import ETCDBOOT, KUBERNETES, ROOT, TESTDATA, TESTED_SERIES, etcd_folder, run
 
 MANIFEST = "etc/kubernetes/manifests/etcd.yaml"
 STEMS = ["etcd/ca", "etcd/server", "etcd/peer", "etcd/healthcheck-client", "apiserver-etcd-client"]
@@ -41,7 +41,7 @@ def pods_of_both(tmp_path, address, *documents):
 @pytest.mark.needs("root", "etcd")
 def test_every_config_case_holds():
     cases = sorted((TESTDATA / "cases").glob("*.yaml"))
-    etcds = [f"--etcd={etcd_folder(series)}/etcd" for series in ("3.4", "3.5")]
+    etcds = [f"--etcd={etcd_folder(series)}/etcd" for series in TESTED_SERIES]
     assert f"{len(cases)} of {len(cases)} cases hold" in run(ROOT / "tests/check-cases", *etcds, ETCDBOOT, *cases).out
 
 

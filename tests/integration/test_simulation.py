@@ -1,6 +1,6 @@
 """The simulator's fake etcd must stay true to the real one, and a seed must tell the same story on every run."""
 import pytest
-from support.programs import BUILD, etcd_folder, run
+from support.programs import BUILD, SERIES, etcd_folder, run
 
 SIMULATE = BUILD / "simulate"
 
@@ -8,7 +8,10 @@ SIMULATE = BUILD / "simulate"
 @pytest.mark.needs("root", "etcd")
 def test_real_etcd_passes_the_checks_that_the_fake_does(tmp_path):
     on_loopback = ["unshare", "-n", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
-    real = run(*on_loopback, SIMULATE, "--contract", etcd_folder("3.5") / "etcd", cwd=tmp_path)
+    # The fake does not model 3.4.
+    real = run(
+        *on_loopback, SIMULATE, "--contract", etcd_folder("3.5" if SERIES == "3.4" else SERIES) / "etcd", cwd=tmp_path
+    )
     assert real.out == run(SIMULATE, "--contract").out
 
 

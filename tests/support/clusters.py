@@ -8,11 +8,11 @@ from typing import Any
 
 from . import configs
 from .hosts import PKI, Host, Job, Net, eventually
-from .programs import ETCD_RELEASES, Result, Word, etcd_folder
+from .programs import SERIES, Result, Word, image_tag, restore_tool
 
 
-def cluster_document(series: str = "3.5", args: Mapping[str, str] | None = None, **local: Any) -> configs.Document:
-    return configs.cluster(args, {"imageTag": ETCD_RELEASES[series] + "-0", **local}, encryptionAlgorithm="ECDSA-P256")
+def cluster_document(series: str = SERIES, args: Mapping[str, str] | None = None, **local: Any) -> configs.Document:
+    return configs.cluster(args, {"imageTag": image_tag(series), **local}, encryptionAlgorithm="ECDSA-P256")
 
 
 def found(host: Host, document: configs.Document | None = None) -> Path:
@@ -62,7 +62,7 @@ def lose_quorum(member: Host, dead_voters: int = 1) -> None:
 
 def save_snapshot(member: Host) -> Path:
     """Also puts the tool that restores it on the host's PATH."""
-    member.sh(f"ln -sf {etcd_folder('3.5')}/etcdutl /run/testnet/")
+    member.sh(f"ln -sf {restore_tool()} /run/testnet/")
     path = member.net.path("snapshot")
     member.boot("snapshot", "save", path)
     return path

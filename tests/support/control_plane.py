@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import configs
 from .hosts import Host, Net, eventually
-from .programs import KUBERNETES
+from .programs import KUBERNETES, image_tag
 
 BALANCER = "10.77.0.254:6443"
 KUBECTL = "kubectl --kubeconfig /etc/kubernetes/admin.conf"
@@ -53,7 +53,7 @@ listen api
 def cluster_config(first: Host, endpoint: str, args: Mapping[str, str] | None = None) -> Path:
     cluster = configs.cluster(
         args,
-        {"imageTag": "3.5.16-0"},
+        {"imageTag": image_tag()},
         kubernetesVersion="v1.34.3",
         controlPlaneEndpoint=endpoint,
         encryptionAlgorithm="ECDSA-P256",

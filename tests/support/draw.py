@@ -22,6 +22,22 @@ BY_TYPE = {
     "list": ["a", "a,b", "*"],
     "urls": ["http://127.0.0.1:4001"],
 }
+# Negative, zero, tiny and huge, in the same order for each type.
+EDGES = {
+    "int": [str(-(2**63)), "-1", "0", "1", str(10**15), str(2**63 - 1)],
+    "uint": [str(2**64 - 1), str(2**63), "0", "1", str(2**32), str(2**63 - 1)],
+    "duration": ["-2562047h", "-1ns", "0", "1ns", "1ms", "2562047h"],
+}
+EDGES_BY_NAME = {
+    "auto-compaction-retention": ["-1h", "1ns", "2562047", "2562048", str(2**63 - 1), str(2**63)],
+    "cors": ["*", "http://a:1", "http://a:1,*", "*,*", "http://a:1,"],
+    "log-level": ["warning", "WARN", "Info"],
+    "log-outputs": ["systemd/journal", "stderr,systemd/journal", "stderr,"],
+    "auth-token": [f"jwt,pub-key={PKI}/server.crt,sign-method=HS256"],
+    "listen-client-urls": [f"https://{ADDRESS}:2379,unix:///srv/sockets/etcd.sock"],
+    "listen-metrics-urls": ["unix:///srv/sockets/metrics.sock"],
+    "advertise-client-urls": ["unix:///srv/sockets/etcd.sock"],
+}
 BAD = ["yes", "5", "8Gi", "08", "1d", "-", "a,,b", "1.5", "https://x", "99999999999999999999"]
 HOSTS = [
     "127.0.0.1",
@@ -78,8 +94,15 @@ def draw_urls(dice: random.Random, name: str) -> str:
     )
 
 
-def draw_value(dice: random.Random, name: str) -> str:
+def flags_in(tag: str) -> list[str]:
+    """The flags of that release's series."""
+    return [row[0] for row in ROWS if row[int(tag.split(".")[1])] != "absent"]
+
+
+def draw_value(dice: random.Random, name: str, with_edges: bool) -> str:
     kind = TYPES[name]
+    if with_edges and (edges := EDGES_BY_NAME.get(name) or EDGES.get(kind)) and dice.random() < 0.3:
+        return dice.choice(edges)
     if dice.random() < 0.05:
         return ""
     if name in URL_FLAGS:
@@ -137,11 +160,10 @@ class Draw:
         return [f"--config={folder}/config.yaml", f"--patches={folder}/patches", *typed]
 
 
-def draw(seed: int, tag: str, with_peers: bool = False) -> Draw:
+def draw(seed: int, tag: str, with_peers: bool = False, with_edges: bool = True) -> Draw:
     dice = random.Random(seed)
-    column = 3 + int(tag.split(".")[1]) - 3
     names = [row[0] for row in ROWS if "crl" not in row[0] and (with_peers or row[0] not in NEEDS_PEERS)]
-    present = [row[0] for row in ROWS if row[0] in names and row[column] != "absent"]
+    present = [name for name in flags_in(tag) if name in names]
     favoured = [name for name in [*URL_FLAGS, *BY_NAME, *NEEDS_PEERS] if name in present]
     result = Draw(tag)
     for _ in range(dice.randint(1, 6)):
@@ -149,5 +171,5 @@ def draw(seed: int, tag: str, with_peers: bool = False) -> Draw:
         for _ in range(dice.choice([1, 1, 1, 2])):
             layer = dice.choice(LAYERS)
             is_variable = layer in LAYERS[:3] and "." not in name and dice.random() < 0.2
-            result.settings.append(Setting(layer, name, draw_value(dice, name), is_variable))
+            result.settings.append(Setting(layer, name, draw_value(dice, name, with_edges), is_variable))
     return result

@@ -1,4 +1,5 @@
 """Throw-away hosts with a real kubelet, on a network of their own; see tests/rig/testnet."""
+import hashlib
 import json
 import os
 import shlex
@@ -34,6 +35,14 @@ def eventually(what: str, test: Callable[[], T], limit: float = 120) -> T:
 def at_once(*jobs: Callable[[], T]) -> list[T]:
     with ThreadPoolExecutor(len(jobs)) as pool:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
+
+
+def image_cache(series: str) -> Path:
+    """Programs from elsewhere may be rebuilt in place, so their images are kept by content."""
+    if etcd_folder(series).parent == TOOLS:
+        return TOOLS / "images"
+    digest = hashlib.sha256((etcd_folder(series) / "etcd").read_bytes()).hexdigest()
+    return Path(f"/var/tmp/etcdboot-images-{digest[:16]}")
 
 
 class Job:
@@ -116,7 +125,7 @@ class Host:
 
     def etcdctl(self, *words: Word, status: int | None = 0) -> str:
         return self.run(
-            etcd_folder("3.5") / "etcdctl",
+            etcd_folder() / "etcdctl",
             f"--endpoints=https://{self.url_host()}:2379",
             f"--cacert={PKI}/ca.crt",
             f"--cert={PKI}/healthcheck-client.crt",
@@ -224,7 +233,7 @@ class Net:
         self.rig(
             "images",
             env={
-                "TESTNET_IMAGES": str(TOOLS / "images" / f"{series}-{tools}-{kube}"),
+                "TESTNET_IMAGES": str(image_cache(series) / f"{series}-{tools}-{kube}"),
                 "TESTNET_ETCD": str(etcd_folder(series) / "etcd"),
                 "TESTNET_TOOLS": tools,
                 "TESTNET_KUBE": kube,

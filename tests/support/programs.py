@@ -13,13 +13,43 @@ BUILD = Path(os.environ.get("ETCDBOOT_BUILD", ROOT / "build/dev")).resolve()
 ETCDBOOT = BUILD / "etcdboot"
 TOOLS = Path(os.environ.get("ETCDBOOT_TOOLS", "/opt/etcdboot-tools"))
 KUBERNETES = TOOLS / "kubernetes/bin"
-ETCD_RELEASES = {"3.4": "3.4.23", "3.5": "3.5.16"}
 
 Word = str | Path
 
 
-def etcd_folder(series: str) -> Path:
-    return TOOLS / f"etcd-{series}"
+def release_in(folder: Path) -> str:
+    """What its etcd says that it is, such as 3.6.5."""
+    return subprocess.check_output([folder / "etcd", "--version"], text=True).split()[2]
+
+
+def series_of(release: str) -> str:
+    return ".".join(release.split(".")[:2])
+
+
+# By series: Debian's programs, and those that ETCDBOOT_ETCD names.
+ETCD_RELEASES = {"3.4": "3.4.23", "3.5": "3.5.16"}
+ETCD_FOLDERS = {series: TOOLS / f"etcd-{series}" for series in ETCD_RELEASES}
+# The tests that depend on the series run on each of these, and all others on the last.
+TESTED_SERIES = sorted(ETCD_RELEASES)
+if CHOSEN_ETCD := os.environ.get("ETCDBOOT_ETCD"):
+    chosen_release = release_in(Path(CHOSEN_ETCD))
+    TESTED_SERIES = [series_of(chosen_release)]
+    ETCD_RELEASES[TESTED_SERIES[0]] = chosen_release
+    ETCD_FOLDERS[TESTED_SERIES[0]] = Path(CHOSEN_ETCD).resolve()
+SERIES = TESTED_SERIES[-1]
+
+
+def etcd_folder(series: str = SERIES) -> Path:
+    return ETCD_FOLDERS[series]
+
+
+def image_tag(series: str = SERIES) -> str:
+    return ETCD_RELEASES[series] + "-0"
+
+
+def restore_tool(series: str = SERIES) -> Path:
+    """etcdutl came with 3.5, and etcdctl lost its snapshot commands in 3.6."""
+    return etcd_folder(series) / ("etcdctl" if series == "3.4" else "etcdutl")
 
 
 @dataclass

@@ -1,7 +1,7 @@
-"""usage: python3 -m support.trial FIRST_SEED COUNT, on an isolated host.
+"""usage: python3 -m support.trial FIRST_SEED COUNT, or `edges`, on an isolated host.
 
 Each draw that etcdboot accepts must become ready on real etcd, and each refusal must name a stated policy, or a rule
-that real etcd confirms. Prints one line of JSON for each draw.
+that real etcd confirms. Prints one line of JSON for each draw. `edges` tries every edge value of every flag.
 """
 import contextlib
 import http.client
@@ -16,8 +16,8 @@ from pathlib import Path
 import yaml
 
 from . import configs
-from .draw import ADDRESS, LAYERS, TYPES, Draw, draw
-from .programs import ETCD_RELEASES, ETCDBOOT, etcd_folder, run
+from .draw import ADDRESS, EDGES, EDGES_BY_NAME, LAYERS, PKI, TYPES, Draw, Setting, draw, flags_in
+from .programs import ETCDBOOT, TESTED_SERIES, etcd_folder, image_tag, run
 
 WORK = Path("/srv/trial")
 # etcd starts in spite of these, and docs/refusals.md says why they are refused.
@@ -33,8 +33,16 @@ def is_ready(host: str, port: int, path: str) -> bool:
         return False
 
 
-def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict[str, str]) -> str:
-    """Why etcd does not become ready with this pod, or ""."""
+def serves(series: str) -> bool:
+    """Whether the member takes a transaction and a compaction, on which some values fail only later."""
+    etcdctl = [etcd_folder(series) / "etcdctl", f"--endpoints=https://{ADDRESS}:2379", "--command-timeout=20s"]
+    tls = [f"--cacert={PKI}/ca.crt", f"--cert={PKI}/peer.crt", f"--key={PKI}/peer.key"]
+    written = run(*etcdctl, *tls, "txn", stdin="\nput a 1\n\n\n", status=None)
+    return written.status == 0 and run(*etcdctl, *tls, "compaction", "--physical", "2", status=None).status == 0
+
+
+def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict[str, str], works: bool = False) -> str:
+    """Why etcd does not become ready with this pod, and if `works` serve, or ""."""
     container = configs.container_of(manifest)
     for volume in yaml.safe_load(manifest)["spec"]["volumes"]:
         if volume["hostPath"].get("type") == "DirectoryOrCreate":
@@ -58,6 +66,7 @@ def etcd_fault(series: str, manifest: str, more: list[str], more_variables: dict
             with contextlib.suppress(subprocess.TimeoutExpired):
                 etcd.wait(5)
                 ready = False
+        ready = ready and (not works or serves(series))
         etcd.kill()
         etcd.wait()
         log.seek(0)
@@ -92,12 +101,38 @@ def confirm(series: str, drawn: Draw, message: str) -> bool:
     )
 
 
-def judge(seed: int) -> dict[str, object]:
-    series = sorted(ETCD_RELEASES)[seed % 2]
-    drawn = draw(seed, ETCD_RELEASES[series] + "-0")
+def clear_host() -> None:
     for leftover in [*Path("/var/lib").iterdir(), *Path("/etc/kubernetes").iterdir(), *Path("/srv").glob("[!r]*")]:
         shutil.rmtree(leftover)
     WORK.mkdir()
+
+
+def judge_edges(series: str, index: int) -> dict[str, object]:
+    """Gives each flag its edge value of this index, and etcd all that etcdboot does not refuse, at once."""
+    clear_host()
+    drawn = Draw(image_tag(series))
+    for name in flags_in(drawn.tag):
+        for value in (EDGES_BY_NAME.get(name) or EDGES.get(TYPES[name], []))[index : index + 1]:
+            drawn.settings.append(Setting("node", name, value, False))
+    record: dict[str, object] = {"edge": index, "etcd": series}
+    while (
+        result := run(ETCDBOOT, "init", "phase", "etcd", "local", "--dry-run", *drawn.write(WORK), status=None)
+    ).status:
+        errors = "\n".join(re.findall(r"^error: .*", result.err, re.M))
+        kept = [each for each in drawn.settings if each.name.removeprefix("experimental-") not in errors]
+        if kept == drawn.settings:
+            return record | {"verdict": "unexplained", "why": result.err}
+        drawn.settings = kept
+    run(ETCDBOOT, "init", "phase", "certs", "all", *drawn.write(WORK))
+    fault = etcd_fault(series, result.out, [], {}, works=True)
+    taken = {each.name: each.value for each in drawn.settings}
+    return record | {"verdict": "broken" if fault else "accepted", "why": fault, "draw": taken}
+
+
+def judge(seed: int) -> dict[str, object]:
+    series = TESTED_SERIES[seed % len(TESTED_SERIES)]
+    drawn = draw(seed, image_tag(series))
+    clear_host()
     arguments = drawn.write(WORK)
     result = run(ETCDBOOT, "init", "phase", "etcd", "local", "--dry-run", *arguments, status=None)
     record: dict[str, object] = {"seed": seed, "etcd": series, "draw": [vars(each) for each in drawn.settings]}
@@ -115,7 +150,11 @@ def judge(seed: int) -> dict[str, object]:
     return record | {"verdict": "refused by rule" if confirmed else "unconfirmed", "why": errors}
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "edges":
+    for each_series in TESTED_SERIES:
+        for each_index in range(len(EDGES["int"])):
+            print(json.dumps(judge_edges(each_series, each_index)), flush=True)
+elif __name__ == "__main__":
     first, count = map(int, sys.argv[1:])
     for each_seed in range(first, first + count):
         print(json.dumps(judge(each_seed)), flush=True)
