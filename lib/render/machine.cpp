@@ -77,12 +77,12 @@ std::vector<net::Ip> steady_addresses(const host::Facts& facts, const FloatingAd
   return addresses;
 }
 
-bool is_member(const Inputs& inputs) { return inputs.membership.stage == flags::Stage::member; }
-
 std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& facts,
                                      const FloatingAddresses& floating) {
-  if (const auto& likely = inputs.likely_address)
-    return Choice{is_member(inputs) ? *likely : floating.steadiest(*likely), {"this host's address"}};
+  // A member stays where it is. A founder is on loopback only for as long as its config says so.
+  const auto stage = inputs.membership.stage;
+  if (const auto& likely = inputs.likely_address; likely && (stage == flags::Stage::member || !likely->is_loopback()))
+    return Choice{stage == flags::Stage::join ? floating.steadiest(*likely) : *likely, {"this host's address"}};
   if (facts.default_address) return Choice{floating.steadiest(*facts.default_address), {"the default route"}};
   auto addresses = steady_addresses(facts, floating);
   if (addresses.size() > 1 && !addresses[0].is_v6())
@@ -94,7 +94,7 @@ std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& fa
 std::optional<net::Ip> address_on_lo(const Inputs& inputs, const host::Facts& facts, const FloatingAddresses& floating,
                                      bool v6) {
   const auto& present = inputs.likely_address;
-  if (is_member(inputs) && present && facts.has(*present)) return present;
+  if (present && facts.has(*present)) return present;
   auto first = facts.address_on("lo", v6);
   if (!first) first = facts.address_on("lo", !v6);
   if (!first) return std::nullopt;

@@ -15,6 +15,15 @@ flags::Membership membership_on_disk(const World& world, bool is_dry_run) {
   return membership_so_far(state, world.saved_member(state.member), false);
 }
 
+// What would be detected now may differ from the address that the founder was given.
+std::optional<net::Ip> installed_address(const World& world, const host::Facts& facts, bool is_dry_run) {
+  const auto installed = if_readable(world, is_dry_run, [&] { return observe_installed(world); });
+  for (const auto& url : installed ? installed->peer_listeners() : net::Urls()) {
+    if (const auto ip = url.ip(); ip && facts.has(*ip)) return ip;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 render::Plan render_founder(const World& world, const InitRequest& request, const UserConfig& user, bool is_dry_run,
@@ -38,8 +47,10 @@ render::Plan render_founder(const World& world, const InitRequest& request, cons
     return plan;
   }
   Diagnostics ignored;
-  if (render::choose_machine(inputs, facts, ignored).is_here || world.files.is_rooted())
+  if (render::choose_machine(inputs, facts, ignored).is_here || world.files.is_rooted()) {
     inputs.membership = membership_on_disk(world, is_dry_run);
+    inputs.likely_address = installed_address(world, facts, is_dry_run);
+  }
   plan = render_after(inputs, facts, diagnostics);
   if (!diagnostics.problems.empty()) world.events.report(diagnostics);
   return plan;

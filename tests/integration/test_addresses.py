@@ -41,7 +41,8 @@ HOSTS = {
     "no source, and only lo has an address": (f"{ROUTED}; {UNNUMBERED}", {}),
     "lowest metric": (
         f"addr add 192.0.2.7/24 dev eth0; addr add 172.17.0.1/16 dev eth1; {DEFAULT} metric 9; "
-        "route add default dev eth1 metric 300; route add unreachable default metric 1; route add default dev eth1 table 7",
+        "route add default dev eth1 metric 300; route add unreachable default metric 1; "
+        "route add default dev eth1 table 7",
         {},
     ),
     "two paths": (
@@ -86,3 +87,10 @@ def test_loopback_for_the_api_server_means_the_address_on_lo_as_in_kubeadm(tmp_p
     assert "192.0.2.7" in peer_url(render(tmp_path, ROUTED, "--apiserver-advertise-address=127.0.0.1"))
     assert "127.0.0.1" in peer_url(render(tmp_path, ROUTED, "--advertise-address=127.0.0.1"))
     assert "127.0.0.1" in peer_url(render(tmp_path, TWO, "--apiserver-advertise-address=127.0.0.1"))
+
+
+def test_a_founder_keeps_its_address_when_another_would_be_detected():
+    script = f"""{ETCDBOOT} init phase etcd local >&2
+        ip route replace default dev eth0 src 192.0.2.8
+        {ETCDBOOT} init phase etcd local --dry-run"""
+    assert peer_url(run(*isolated("192.0.2.7/24", "192.0.2.8/24"), "sh", "-ec", script)) == "https://192.0.2.7:2380"
