@@ -93,6 +93,8 @@ def test_an_upgrade_from_3_4_goes_node_by_node(hosts):
 
     with Writer(nodes[0]):
         nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "would skip a minor")
+        unchecked = ["--dry-run", "--ignore-preflight-errors=VersionSkew"]
+        nodes[0].boot("apply", "--config", tagged("3.6.5-0"), *unchecked).expect(0, "still works at 3.4")
         nodes[0].boot("config", "upload", "--config", tagged(image_tag("3.5")))
         for node in nodes[:2]:
             node.boot("apply").expect(0, "saved a snapshot")

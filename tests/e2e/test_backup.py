@@ -37,9 +37,11 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
     for node in net.nodes:
         node.stop_etcd()
     first.sh("rm -r /var/lib/etcd /var/lib/etcdboot")
-    first.boot("snapshot", "restore", snapshot).expect(
-        0, f"{restore_tool().name} from registry", "reset --local", "10.77.0.3"
+    said = first.boot("snapshot", "restore", snapshot).expect(
+        0, f"{restore_tool().name} from registry", "reset --local"
     )
+    # The databases of some releases lack the names of members that joined.
+    assert third.ip in said.err or third.name in said.err
     new = header_of(first)
     assert new["cluster_id"] != old["cluster_id"] and (new["revision"] > 10**9) == (SERIES != "3.4")
     assert first.flags()["max-wals"] == "7" and first.flags()["initial-cluster-state"] == "existing"
@@ -151,7 +153,8 @@ def test_defrag_brings_a_cluster_back_from_nospace(hosts, series):
         eventually("the alarm", lambda: fill(first, 12) or "NOSPACE" in first.etcdctl("alarm", "list"))
         assert "NOSPACE" in first.boot("status", status=1).out
         first.boot("apply", "--etcd-arg", "max-wals=9", status=2).expect(2, "NOSPACE", "--local")
-        nodes[1].boot("apply", "--local", "--etcd-arg", "quota-backend-bytes=3000000", "--force")
+        lower = ["--etcd-arg", "quota-backend-bytes=3000000", "--ignore-preflight-errors=Quota"]
+        nodes[1].boot("apply", "--local", *lower, "--force")
         first.boot("defrag", status=1).expect(1, "the NOSPACE alarm stays", "node2 holds", "--compact")
         leader = next(member["name"] for member in first.status()["members"] if member["leader"])
         report = first.boot("defrag", "--compact", "-o", "json").json()

@@ -17,7 +17,7 @@ import yaml
 
 from . import configs
 from .draw import ADDRESS, EDGES, EDGES_BY_NAME, LAYERS, PKI, TYPES, Draw, Setting, draw, flags_in
-from .programs import ETCDBOOT, TESTED_SERIES, etcd_folder, image_tag, run
+from .programs import ETCDBOOT, TESTED_SERIES, Word, etcd_folder, image_tag, run
 
 WORK = Path("/srv/trial")
 # etcd starts in spite of these, and docs/refusals.md says why they are refused.
@@ -35,7 +35,11 @@ def is_ready(host: str, port: int, path: str) -> bool:
 
 def serves(series: str) -> bool:
     """Whether the member takes a transaction and a compaction, on which some values fail only later."""
-    etcdctl = [etcd_folder(series) / "etcdctl", f"--endpoints=https://{ADDRESS}:2379", "--command-timeout=20s"]
+    etcdctl: list[Word] = [
+        etcd_folder(series) / "etcdctl",
+        f"--endpoints=https://{ADDRESS}:2379",
+        "--command-timeout=20s",
+    ]
     tls = [f"--cacert={PKI}/ca.crt", f"--cert={PKI}/peer.crt", f"--key={PKI}/peer.key"]
     written = run(*etcdctl, *tls, "txn", stdin="\nput a 1\n\n\n", status=None)
     return written.status == 0 and run(*etcdctl, *tls, "compaction", "--physical", "2", status=None).status == 0
@@ -112,7 +116,7 @@ def judge_edges(series: str, index: int) -> dict[str, object]:
     clear_host()
     drawn = Draw(image_tag(series))
     for name in flags_in(drawn.tag):
-        for value in (EDGES_BY_NAME.get(name) or EDGES.get(TYPES[name], []))[index : index + 1]:
+        for value in EDGES_BY_NAME.get(name, EDGES.get(TYPES[name], []))[index : index + 1]:
             drawn.settings.append(Setting("node", name, value, False))
     record: dict[str, object] = {"edge": index, "etcd": series}
     while (

@@ -63,7 +63,7 @@ TEST_CASE("a value is refused on the releases that cannot work with it") {
       {"compaction-batch-limit: -1", "3.4.23"},
       {"quota-backend-bytes: 8", "3.5.16"},
       {"listen-client-urls: 'https://192.0.2.1:2379,unix:///run/etcd/s'", "3.5.12", "3.5.13"},
-      {"advertise-client-urls: 'unix:///run/etcd/s'", "3.6.14", "3.7.0"},
+      {"listen-client-urls: 'unix:///run/etcd/s', advertise-client-urls: 'unix:///run/etcd/s'", "3.6.14", "3.7.0"},
       {"listen-peer-urls: 'unix:///run/etcd/s'", "3.7.0"},
       {"listen-client-urls: 'https://192.0.2.1:2379,unix:///s'", "3.7.0"},
   };
