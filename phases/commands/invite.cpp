@@ -118,7 +118,7 @@ void check_reach(const World& world, const Controls& controls, const NodeView& n
   for (const auto& finding : check_invited_cluster(survey, node.member, invite.endpoints)) {
     const auto what = "[" + finding.id + "] " + finding.message;
     if (are_local(invite.endpoints) && !controls.ignores(finding.id)) {
-      problems.push_back({{}, what, finding.fix + "; then invite again", false, finding.id});
+      problems.push_back({Origin(), what, finding.fix + "; then invite again", false, finding.id});
     } else {
       world.events.warn(what + "; before the join, " + finding.fix);
     }
