@@ -74,6 +74,7 @@ Kubelet Kubelet::configured(const host::Files& files, const Strings& words) {
   kubelet.has_process = !words.empty();
   kubelet.logs_dir = setting("--pod-logs-dir", "podLogsDir", kubelet.logs_dir);
   kubelet.static_pod_path = setting("--pod-manifest-path", "staticPodPath", "");
+  kubelet.kubeconfig = setting("--kubeconfig", "", "");
   kubelet.runtime_socket =
       text::replace_all(setting("--container-runtime-endpoint", "containerRuntimeEndpoint", ""), "unix://", "");
   const auto port =

@@ -9,6 +9,7 @@
 #include "phases/decide/loopback.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
+#include "phases/observe/kubeadm_config.hpp"
 
 namespace etcdboot::phases {
 namespace {

@@ -106,6 +106,7 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
   auto& client = access().client;
   node::State state;
   state.joined_by = join_method_name(request_.cluster, user_);
+  state.began_as_learner = true;
   state.kubeadm_config = found_.kubeadm_config;
   state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
   if (request_.replaces) {

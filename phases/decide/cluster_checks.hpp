@@ -29,6 +29,8 @@ Findings advise_on_version(const cluster::Survey& survey, const flags::Version& 
 /// The step from the minor that the members have agreed on, which lags behind their own versions.
 Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted);
 
+/// For advice that knows no endpoint.
+constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";
 std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces);
 /// `danger` is what the command would do to a member that has lost its data.
 Finding wiped_member(const NodeView& node, const std::string& danger);
