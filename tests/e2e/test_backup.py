@@ -5,7 +5,7 @@ import re
 
 from support.clusters import Writer, cluster_document, found, grow, join, share_ca
 from support.hosts import MANIFEST, PKI, eventually
-from support.programs import ETCDBOOT, etcd_folder
+from support.programs import ETCDBOOT, SERIES, etcd_folder, restore_tool
 
 
 def keys_on(node):
@@ -19,14 +19,14 @@ def header_of(node):
 def fill(node, megabytes):
     """Overwrites one key, and stops at the first refusal."""
     node.sh(
-        f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder('3.5')}/etcdctl put ballast \
+        f"""for _ in $(seq {megabytes}); do head -c 1000000 /dev/zero | {etcd_folder()}/etcdctl put ballast \
         --endpoints=https://127.0.0.1:2379 --cacert={PKI}/ca.crt --cert={PKI}/peer.crt --key={PKI}/peer.key || break
         done"""
     )
 
 
 def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
-    net = hosts(3, tools="etcdutl")
+    net = hosts(3, tools=restore_tool().name)
     first, second, third = grow(net, 3, cluster_document(args={"max-wals": "7"}))
     snapshot = tmp_path / "backup.db"
     with Writer(first) as writer:
@@ -39,9 +39,13 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
     for node in net.nodes:
         node.stop_etcd()
     first.sh("rm -r /var/lib/etcd /var/lib/etcdboot")
-    first.boot("snapshot", "restore", snapshot).expect(0, "etcdutl from registry", "reset --local", "10.77.0.3")
+    said = first.boot("snapshot", "restore", snapshot).expect(
+        0, f"{restore_tool().name} from registry", "reset --local"
+    )
+    # The databases of some releases lack the names of members that joined.
+    assert third.ip in said.err or third.name in said.err
     new = header_of(first)
-    assert new["cluster_id"] != old["cluster_id"] and new["revision"] > 10**9
+    assert new["cluster_id"] != old["cluster_id"] and (new["revision"] > 10**9) == (SERIES != "3.4")
     assert first.flags()["max-wals"] == "7" and first.flags()["initial-cluster-state"] == "existing"
     assert first.sh("ls -A /etc/kubernetes/manifests /var/lib/etcd").split() == [
         "/etc/kubernetes/manifests:",
@@ -62,16 +66,16 @@ def test_all_members_are_lost_and_come_back_from_a_snapshot(hosts, tmp_path):
 def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
     (node,) = grow(hosts(1, series), 1, cluster_document(series, {"wal-dir": "/var/lib/wal/etcd"}))
     ours, theirs = tmp_path / "ours.db", tmp_path / "theirs.db"
-    etcdctl = etcd_folder(series) / "etcdctl"
+    tool = restore_tool(series)
     node.etcdctl("put", "/written/kept", "1")
     node.etcdctl("put", "/written/deleted", "1")
     node.etcdctl("del", "/written/deleted")
     assert "100%" in node.run("script", "-qec", f"etcdboot snapshot save {ours}", "/dev/null").out
     assert "%" not in node.boot("snapshot", "save", ours).err
     node.etcdctl("snapshot", "save", theirs)
-    node.run(etcdctl, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
+    node.run(tool, "snapshot", "restore", ours, "--data-dir", "/var/lib/by-etcdctl")
     status = node.boot("snapshot", "status", theirs, "-o", "json").json()
-    assert status["revision"] == node.run(etcdctl, "snapshot", "status", ours, "-w", "json").json()["revision"]
+    assert status["revision"] == node.run(tool, "snapshot", "status", ours, "-w", "json").json()["revision"]
     assert status["sha256"] == hashlib.sha256(theirs.read_bytes()).hexdigest()
     assert node.boot("snapshot", "save", ours, "-o", "json").json()["sha256"] == node.run("sha256sum", ours).out[:64]
     assert (status["keys"], status["clusterVersion"]) == (2, series + ".0")
@@ -104,7 +108,7 @@ def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
     with Writer(node):
         node.run(
             "env",
-            f"PATH={etcd_folder('3.5')}",
+            f"PATH={etcd_folder()}",
             ETCDBOOT,
             "snapshot",
             "restore",
@@ -158,7 +162,8 @@ def test_defrag_brings_a_cluster_back_from_nospace(hosts, series):
         eventually("the alarm", lambda: fill(first, 12) or "NOSPACE" in first.etcdctl("alarm", "list"))
         assert "NOSPACE" in first.boot("status", status=1).out
         first.boot("apply", "--etcd-arg", "max-wals=9", status=2).expect(2, "NOSPACE", "--local")
-        nodes[1].boot("apply", "--local", "--etcd-arg", "quota-backend-bytes=3000000", "--force")
+        lower = ["--etcd-arg", "quota-backend-bytes=3000000", "--ignore-preflight-errors=Quota"]
+        nodes[1].boot("apply", "--local", *lower, "--force")
         first.boot("defrag", status=1).expect(1, "the NOSPACE alarm stays", "node2 holds", "--compact")
         leader = next(member["name"] for member in first.status()["members"] if member["leader"])
         report = first.boot("defrag", "--compact", "-o", "json").json()
