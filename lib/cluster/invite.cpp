@@ -69,7 +69,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source, std::tim
     const auto& entry = json["certificates"][each.name];
     invite.certificates[each.role] = {entry["certificate"].str(), each.role == pki::Role::ca ? "" : entry["key"].str()};
   }
-  if (!net::is_host_name(invite.name) || invite.addresses.empty() || !net::Ip::parse(invite.addresses.front()) ||
+  if (!net::is_node_name(invite.name) || invite.addresses.empty() || !net::Ip::parse(invite.addresses.front()) ||
       invite.endpoints.empty()) {
     throw refusal("the invite is damaged: it lacks a name, an address or an endpoint");
   }

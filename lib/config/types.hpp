@@ -74,6 +74,7 @@ struct Cluster {
   Field certificate_validity;
   Field ca_validity;
   Field dns_domain;
+  Field control_plane_endpoint;
   /// The API server's `etcd-servers` argument.
   Field etcd_servers;
   LocalEtcd etcd;
@@ -136,6 +137,7 @@ inline constexpr FieldPath<Cluster> cluster_fields[] = {
     {"certificateValidityPeriod", &Cluster::certificate_validity},
     {"caCertificateValidityPeriod", &Cluster::ca_validity},
     {"networking.dnsDomain", &Cluster::dns_domain},
+    {"controlPlaneEndpoint", &Cluster::control_plane_endpoint},
 };
 
 }  // namespace etcdboot::config

@@ -57,7 +57,10 @@ class Normalizer {
       diagnostics_.warn(env.origin, fmt::format("etcd does not read the variable {}{}", env.name,
                                                 meant.empty() ? "" : "; did you mean " + variable_of(meant) + "?"));
     }
-    env.value = expand(env.value, env.origin);
+    env.value = expand_placeholders(env.value, context_.machine);
+    if (const auto left = find_placeholder(env.value); text::has(left, "node."))
+      diagnostics_.warn(env.origin,
+                        text::quote(left) + " stays as it is; the placeholders are {node.ip} and {node.name}");
     changes_.variables.push_back(std::move(env));
   }
 

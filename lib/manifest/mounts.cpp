@@ -113,6 +113,23 @@ class Mounter {
     mount(flag, {"etcd-" + flag, place, place, type, !written}, file);
   }
 
+  // etcd makes the socket, and not its folder.
+  void mount_socket(const std::string& flag, const std::string& socket) {
+    const auto folder = path::parent(checked_path(flag, socket));
+    if (!hides_image(folder)) return mount(flag, {"etcd-socket", folder, folder, "DirectoryOrCreate"}, socket);
+    refuse(flag, "has a socket directly under " + folder + ", which cannot be mounted",
+           "give it a folder of its own, as in unix:///run/etcd/client.sock");
+  }
+
+  void require_journal(const std::string& flag) {
+    const std::string socket = "/run/systemd/journal/socket";
+    const auto covers = [&](const std::string& place) { return path::within(socket, place); };
+    if (nearest(extra_, socket) != nullptr || first_where(inputs_.patched, covers) != nullptr) return;
+    diagnostics_.refuse_by_rule(
+        "V8", settings_.blame({flag}), flag + "=systemd/journal makes etcd exit, as a pod has no journal",
+        "remove it, and the kubelet keeps the log; or add an extraVolume with the hostPath /run/systemd/journal");
+  }
+
   std::vector<Volume> finish() {
     append(own_, extra_);
     return std::move(own_);
@@ -193,7 +210,13 @@ std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInpu
                                "/dev/stderr", "/dev/stdout", "/dev/null"};
   for (const auto* flag : {"log-outputs", "log-output"}) {
     for (const auto& output : text::list_items(settings.get(flag))) {
+      if (output == "systemd/journal") mounter.require_journal(flag);
       if (!contains(streams, output)) mounter.mount_file(flag, output, true);
+    }
+  }
+  for (const auto* flag : {"listen-client-urls", "listen-client-http-urls"}) {
+    for (const auto& url : settings.urls(flag)) {
+      if (url.is_socket_path()) mounter.mount_socket(flag, url.host);
     }
   }
   for (const auto& flag : member::file_flags()) mounter.mount_file(flag, settings.get(flag), false);

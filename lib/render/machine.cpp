@@ -140,7 +140,7 @@ std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& fa
 flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
   const auto name = choose_name(inputs, facts, diagnostics);
   const auto earlier = diagnostics.problems.size();
-  const FloatingAddresses floating(facts, "");
+  const FloatingAddresses floating(facts, highest(inputs, &config::Cluster::control_plane_endpoint).value);
   const auto choice = choose_address(inputs, facts, floating, diagnostics);
   if (!choice && diagnostics.problems.size() == earlier) {
     diagnostics.refuse({}, "cannot choose this node's address: the host has no default route",

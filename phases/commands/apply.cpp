@@ -4,6 +4,7 @@
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/room.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/change.hpp"
@@ -109,6 +110,7 @@ class Apply {
       executor_.check([&] {
         const auto host = observe_host(world_, next, plan.old(), {}, !executor_.is_dry_run());
         auto findings = check_host(host, plan.rendered, {}, 0);
+        append(findings, check_room(plan, observe_room(world_, next)));
         if (plan.certificates.bundle != pki::Bundle())
           append(findings, check_certificates(host, next, plan.certificates.bundle, world_.clock.now()));
         return findings;
@@ -128,6 +130,10 @@ class Apply {
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
     if (!tls.certificate.empty())
       append(plan.decision.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls)));
+    if (!tls.certificate.empty() && plan.old().image() != plan.rendered.image.reference) {
+      const auto agreed = observe_cluster_version(world_, plan.view.survey.peer_urls(), tls);
+      append(plan.decision.findings, check_cluster_version(agreed, plan.rendered.image.release));
+    }
     return plan;
   }
 

@@ -6,6 +6,7 @@
 #include "lib/flags/flatten.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/resume.hpp"
@@ -42,6 +43,8 @@ void check_renders_for(const net::Names& names, bool allow_unknown_flags, const 
   if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
     diagnostics.warn(plan.image.origin, "apply and join will refuse this image: " + fault);
   }
+  for (const auto& full : check_quota(plan.member(), health.status ? health.status->database_size : 0))
+    diagnostics.warn({}, "apply on " + member.label() + " may refuse this config: " + full.message);
 }
 
 // What the files and flags say for every node.

@@ -8,6 +8,7 @@
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/room.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -174,6 +175,9 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
          fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),
          "set etcd.local.imageTag to a release of " + written_by->series()});
   }
+  // A cluster that only reads is better than none, and `defrag` may yet free it.
+  for (const auto& full : check_quota(plan.rendered.member(), snapshot.file.size))
+    decision.findings.push_back({full.id, Severity::warning, full.subject, full.message + "; " + full.fix});
   if (plan.certificates.issued.contains(pki::Role::ca)) {
     decision.findings.push_back(
         {"NewCA", Severity::warning, plan.rendered.needs.directory,

@@ -2,7 +2,6 @@
 
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
-#include "lib/net/node_name.hpp"
 #include "lib/render/machine.hpp"
 #include "phases/decide/layer.hpp"
 

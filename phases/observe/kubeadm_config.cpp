@@ -17,8 +17,7 @@ std::string fetch_kubeadm_config(const World& world) {
   return config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), kubeadm_source));
 }
 
-// Each thing that a member would get from it, below the stored config. Every upgrade of Kubernetes changes its version,
-// which a running member does not follow.
+// Each thing that a member would get from it, below the stored config.
 std::map<std::string, std::string> effects_of(const std::string& kubeadm_config, const std::string& stored_config) {
   auto clusters = config::read_saved(kubeadm_config, kubeadm_source).clusters;
   append(clusters, config::read_saved(stored_config, stored_source).clusters);
@@ -32,7 +31,8 @@ std::map<std::string, std::string> effects_of(const std::string& kubeadm_config,
   for (const auto& env : etcd.envs) effects[env.name] = env.value;
   for (const auto& san : etcd.server_sans) effects["the server name " + san.value] = "yes";
   for (const auto& san : etcd.peer_sans) effects["the peer name " + san.value] = "yes";
-  effects.erase("kubernetesVersion");
+  // A running member follows neither, and every upgrade of Kubernetes changes the first.
+  for (const auto* field : {"kubernetesVersion", "controlPlaneEndpoint"}) effects.erase(field);
   return effects;
 }
 

@@ -28,7 +28,8 @@ cluster::Survey cluster_running(const Strings& versions) {
 phases::ChangePlan change_of(const std::string& before, const std::string& after, const std::string& patch = "") {
   phases::ChangePlan plan;
   auto& node = plan.view.node;
-  node.format = &supervisor::pod_format();
+  static const auto format = supervisor::make_pod_format(facts_of_cp1);
+  node.format = format.get();
   node.facts = facts_of_cp1();
   auto& layer = node.state.layer.emplace();
   layer.sources.push_back({"/c.yaml", before});
