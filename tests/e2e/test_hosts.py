@@ -3,7 +3,7 @@ import json
 import re
 
 from support import configs
-from support.clusters import cluster_document, found, invite, join, share_ca
+from support.clusters import cluster_document, found, invite, join, save_snapshot, share_ca
 from support.hosts import MANIFEST, PKI
 from support.programs import SERIES, etcd_folder
 
@@ -46,6 +46,8 @@ def test_a_joiner_passes_over_a_floating_address_and_a_database_must_fit(hosts):
     before = first.fingerprint()
     first.fails("Quota", "apply", "--force", small)
     assert first.fingerprint() == before
+    first.boot("config", "upload", small, "--dry-run").expect(0, "apply on node1 may refuse")
+    first.boot("snapshot", "restore", save_snapshot(first), small, "--dry-run").expect(0, "raise the NOSPACE alarm")
     first.sh("mkdir -p /var/lib/etcdboot/backups; mount -t tmpfs -o size=2m tmpfs /var/lib/etcdboot/backups")
     upgrade = first.net.config(configs.joiner(local={"imageTag": f"{SERIES}.99-0"}))
     assert "snapshot" in first.fails("DiskSpace", "apply", "--force", "--config", upgrade)["message"]

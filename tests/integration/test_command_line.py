@@ -88,7 +88,7 @@ def test_the_schema_agrees_with_etcdboot_on_every_file_in_testdata(etcdboot):
     schema = etcdboot("config", "print", "schema").json()
     jsonschema.Draft7Validator.check_schema(schema)
     validator = jsonschema.Draft7Validator(schema)
-    files = [path for path in TESTDATA.rglob("*.yaml") if not path.name.startswith("etcd+")]
+    files = [path for path in TESTDATA.rglob("*.yaml") if not path.parent.name.startswith("patches")]
     refused = [path.name for path in files if not all(map(validator.is_valid, yaml.safe_load_all(path.read_bytes())))]
     assert len(files) > 40 and refused == ["misplaced-args.yaml"]
     assert not validator.is_valid(configs.cluster(local={"advertiseAddress": "192.0.2.1"}))
