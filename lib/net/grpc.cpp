@@ -22,6 +22,9 @@ std::string percent_decoded(std::string_view encoded) {
   return decoded;
 }
 
+TransportError cut_short() { return {TransportError::Kind::unanswered, "the reply was cut short"}; }
+
+// A reply may lack its status: libcurl 7.76 drops trailers that come after a body.
 Response send_framed(HttpClient& http, Request& request, const MessageWriter& argument) {
   std::string body(1, '\0');
   for (const unsigned shift : {24U, 16U, 8U, 0U}) body += static_cast<char>(argument.bytes().size() >> shift & 0xFFU);
@@ -29,13 +32,11 @@ Response send_framed(HttpClient& http, Request& request, const MessageWriter& ar
   append(request.headers, {"content-type: application/grpc", "te: trailers"});
   auto response = http.send(request);
   const auto status = text::parse_unsigned(response.headers["grpc-status"]);
-  if (!status) {
+  if (!status && (response.status != 200 || !response.headers["content-type"].starts_with("application/grpc"))) {
     throw TransportError(TransportError::Kind::unanswered,
-                         response.status == 200
-                             ? "the reply was cut short"
-                             : fmt::format("it does not speak gRPC (HTTP status {})", response.status));
+                         fmt::format("it does not speak gRPC (HTTP status {})", response.status));
   }
-  if (*status != 0) throw GrpcError(*status, percent_decoded(response.headers["grpc-message"]));
+  if (status && *status != 0) throw GrpcError(*status, percent_decoded(response.headers["grpc-message"]));
   return response;
 }
 
@@ -63,7 +64,8 @@ void FrameReader::feed(std::string_view bytes, const OnMessage& on_message) {
 Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument) {
   std::optional<Message> reply;
   FrameReader().feed(send_framed(http, request, argument).body, [&](Message message) { reply = std::move(message); });
-  if (!reply) throw TransportError(TransportError::Kind::unanswered, "the reply was cut short");
+  // A call that fails has no message, so one that is whole shows success.
+  if (!reply) throw cut_short();
   return std::move(*reply);
 }
 
@@ -71,7 +73,7 @@ void grpc_stream(HttpClient& http, Request request, const MessageWriter& argumen
   FrameReader reader;
   request.on_data = [&](std::string_view bytes) { reader.feed(bytes, on_message); };
   send_framed(http, request, argument);
-  if (!reader.is_between_frames()) throw TransportError(TransportError::Kind::unanswered, "the reply was cut short");
+  if (!reader.is_between_frames()) throw cut_short();
 }
 
 }  // namespace etcdboot::net

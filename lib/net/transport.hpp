@@ -14,7 +14,7 @@ namespace etcdboot::net {
 
 /// Whom to trust and whom to be, in PEM.
 struct Tls {
-  /// The only CA that is trusted; the system's CAs if empty.
+  /// The only CAs that are trusted; the system's if empty.
   std::string authority;
   std::string certificate = {};
   std::string key = {};
@@ -33,6 +33,9 @@ struct Request {
   Duration connect_timeout = 2s;
   /// Takes the body piece by piece, with no bound on its size; `timeout` is then how long it may stall.
   std::function<void(std::string_view)> on_data = {};
+  /// Where to connect, as HOST:PORT, if not to the URL's host. The server's certificate must still be for that one.
+  std::string connect_to = {};
+  bool wants_certificate = false;
 };
 
 struct Response {
@@ -42,6 +45,10 @@ struct Response {
   std::string body;
   /// Headers and trailers, by lower-case name.
   std::map<std::string, std::string> headers;
+  /// The server's, in PEM, if the request wanted it and made a new TLS connection.
+  std::string certificate = {};
+  /// The whole URL to which it redirects, if it does.
+  std::string redirect = {};
 };
 
 /// A request that got no answer.
