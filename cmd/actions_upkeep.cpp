@@ -35,6 +35,7 @@ Value describe_expiry(const phases::ExpiryReport& report) {
     if (each.state != CertificateState::missing) {
       item.slot("expires") = text::format_time(each.ends);
       item.slot("secondsLeft") = each.seconds_left;
+      if (!each.ending_ca.empty()) item.slot("endingCA") = each.ending_ca;
     }
     data.slot("certificates").push(std::move(item));
   }
@@ -58,9 +59,13 @@ Output run_certs_check(const Call& call) {
   Findings problems;
   for (const auto& each : report.certificates) {
     if (each.state == CertificateState::ok) continue;
-    problems.push_back({"CertificateEnds", Severity::guard, each.name, each.path + " is " + state_name(each.state),
-                        each.state == CertificateState::missing ? "put it back, or run `etcdboot apply`"
-                                                                : "run `etcdboot certs renew`"});
+    const bool is_by_ca = !each.ending_ca.empty();
+    problems.push_back(
+        {"CertificateEnds", Severity::guard, each.name,
+         each.path + " is " + state_name(each.state) + (is_by_ca ? " with the CA " + text::quote(each.ending_ca) : ""),
+         each.state == CertificateState::missing ? "put it back, or run `etcdboot apply`"
+         : is_by_ca                              ? pki::advice_on_ending_ca
+                                                 : "run `etcdboot certs renew`"});
   }
   return failing_on(problems, {describe_expiry(report)});
 }

@@ -144,14 +144,16 @@ Command member_command() {
 }
 
 Command certs_command() {
-  return group("certs", "Check and renew this node's certificates",
-               {{"check-expiration", "Show when each certificate ends", "",
-                 "The exit status is 1 if one is missing, has expired, or ends within --warn-within.",
-                 "--warn-within 30d", "warn-within config cert-dir", run_certs_check, print_expiry},
-                {"renew", "Renew certificates, keeping their keys and SANs", "[NAME...]",
-                 "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
-                 "key renews from a fresh invite. The CA is never renewed.",
-                 "all", "invite force dry-run config cert-dir", run_certs_renew, print_expiry}});
+  return group(
+      "certs", "Check and renew this node's certificates",
+      {{"check-expiration", "Show when each certificate ends", "",
+        "The exit status is 1 if one is missing, has expired, or ends within --warn-within.", "--warn-within 30d",
+        "warn-within config cert-dir", run_certs_check, print_expiry},
+       {"renew", "Renew certificates, keeping their keys and SANs", "[NAME...]",
+        "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
+        "key renews from a fresh invite. The CA is never renewed, and the issuer changes only to one that the running "
+        "members trust.",
+        "all", "invite force dry-run ignore-preflight-errors config cert-dir", run_certs_renew, print_expiry}});
 }
 
 Command snapshot_command() {

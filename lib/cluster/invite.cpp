@@ -5,6 +5,7 @@
 #include "lib/diag/error.hpp"
 #include "lib/doc/decode.hpp"
 #include "lib/doc/json.hpp"
+#include "lib/pki/chain.hpp"
 
 namespace etcdboot::cluster {
 namespace {
@@ -12,18 +13,18 @@ namespace {
 constexpr const char* invite_kind = "EtcdbootInvite";
 
 std::string certificate_fault(const pki::Bundle& bundle, std::time_t now) {
+  const auto& authority = bundle[pki::Role::ca].certificate;
   for (const auto& each : pki::roles) {
     const auto& pair = bundle[each.role];
-    const auto certificate = pki::Certificate::parse(pair.certificate);
-    const bool is_sound =
-        certificate &&
-        (each.role == pki::Role::ca ||
-         (pki::key_matches(pair) && pki::is_signed_by(pair.certificate, bundle[pki::Role::ca].certificate)));
-    if (!is_sound)
+    if (each.role == pki::Role::ca) continue;
+    if (!pki::key_matches(pair) || !pki::is_signed_by(pair.certificate, authority))
       return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", each.name);
-    if (certificate->has_expired(now))
-      return fmt::format("the invite has expired: its certificate {} ended on {}", each.name,
-                         text::format_time(certificate->not_after));
+    const auto chain = pki::chain_of(pair.certificate, authority);
+    if (const auto* link = chain.expired(now)) {
+      return fmt::format("the invite has expired: its {} ended on {}",
+                         link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + each.name,
+                         text::format_time(link->not_after));
+    }
   }
   return "";
 }

@@ -32,7 +32,8 @@ Cause cause_of(const net::TransportError& error) {
 
 std::string advice_for(Cause cause) {
   if (cause == Cause::certificate)
-    return "use this cluster's CA, and check the clocks and `etcdboot certs check-expiration`";
+    return "use a CA that was in ca.crt when the members started, and check the clocks, `etcdboot certs "
+           "check-expiration` and any client-cert-allowed-hostname";
   if (cause == Cause::no_space) return "run `etcdboot defrag`";
   if (cause == Cause::corrupt)
     return "reset the member that the alarm names, run `etcdctl alarm disarm`, and join it again";

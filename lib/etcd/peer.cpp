@@ -32,7 +32,10 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
   PeerAnswer answer{url};
   if (url.is_unix()) return {url, "it is a socket on another host"};
   try {
-    auto response = network.transport.client(tls)->send({url.str() + "/members", 3s});
+    net::Request request{url.str() + "/members", 3s};
+    request.wants_certificate = true;
+    auto response = network.transport.client(tls)->send(request);
+    answer.certificate = std::move(response.certificate);
     answer.announcement = read_announcement(response.headers[announcement_header]);
     const auto json = doc::parse_json(response.body).value_or(doc::Value());
     if (response.status != 200 || !json.is_list()) {

@@ -34,6 +34,8 @@ struct PeerAnswer {
   bool is_hidden = false;
   Announcement announcement = {};
   MemberList list = {};
+  /// The one that it showed, in PEM.
+  std::string certificate = {};
 };
 
 /// Asks as a member with the peer certificate in `tls` would.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/pki/chain.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/text/encoding.hpp"
@@ -58,14 +59,17 @@ Authorities download_authorities(const net::Network& network, const Api& api, co
   };
   Authorities authorities{pki::Pair{open("etcd-ca.crt"), open("etcd-ca.key")},
                           pki::Pair{open("ca.crt"), open("ca.key")}};
-  if (!pki::key_matches(authorities.etcd))
+  if (!pki::can_sign(authorities.etcd))
     throw Error("the Secret kubeadm-certs holds no etcd CA with its key", upload_certs);
   return authorities;
 }
 
 Api as_administrator(const Api& api, const pki::Pair& cluster_authority, std::time_t now) {
   const auto client = pki::short_lived_client({"kubernetes-admin", "kubeadm:cluster-admins"}, cluster_authority, now);
-  return {api.server, {api.tls.authority, client.certificate, client.key}};
+  auto administrator = api;
+  administrator.tls = {api.tls.authority, client.certificate, client.key};
+  administrator.token.clear();
+  return administrator;
 }
 
 net::Urls list_etcd_endpoints(const net::Network& network, const Api& api) {

@@ -6,6 +6,7 @@
 
 #include "lib/diag/error.hpp"
 #include "lib/net/ip.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/text/path.hpp"
 
@@ -21,59 +22,147 @@ const Strings& needed_sans(Role role, const Needs& needs) {
 
 std::string stem(Role role, const Needs& needs) { return path::join(needs.directory, info(role).file); }
 
-void check_authority(const Bundle& have, const Needs& needs, std::time_t now) {
+Error ca_has_expired(const Certificate& authority, const Needs& needs) {
+  return Error(fmt::format("the CA {} in {}.crt expired on {}", text::quote(authority.subject), stem(Role::ca, needs),
+                           text::format_time(authority.not_after)),
+               std::string("check this host's clock; if it is right, ") + advice_on_ending_ca);
+}
+
+// Returns the chain of the CA that signs, which has no links if the key is not here.
+Chain check_authority(const Bundle& have, const Needs& needs, std::time_t now) {
   const auto& pair = have[Role::ca];
   const auto file = stem(Role::ca, needs);
-  const auto ca = Certificate::parse(pair.certificate);
-  const auto* const fix = "put the cluster's CA back; etcdboot never replaces one";
-  if (!ca || !ca->is_ca) throw Error(file + ".crt is not a CA certificate in PEM format", fix);
-  if (!pair.key.empty() && !key_matches(pair))
-    throw Error(file + ".key is not the unencrypted key of " + file + ".crt", fix);
-  if (ca->has_expired(now)) {
-    throw Error(fmt::format("the CA {}.crt expired on {}", file, text::format_time(ca->not_after)),
-                "check this host's clock; etcdboot never replaces a CA");
+  auto all = Certificate::parse_all(pair.certificate);
+  std::erase_if(all, [](const Certificate& each) { return !each.is_ca; });
+  if (all.empty()) {
+    throw Error(file + ".crt is not a CA certificate in PEM format",
+                "put the cluster's CA back; etcdboot never replaces one");
   }
+  auto signer = signer_of(pair);
+  if (!pair.key.empty() && signer.links.empty()) {
+    throw Error(file + ".key is not the unencrypted key of a CA in " + file + ".crt",
+                "put the right key back, or add this key's CA to the file; etcdboot never replaces a CA");
+  }
+  if (const auto last = std::ranges::max(all, {}, &Certificate::not_after); last.has_expired(now))
+    throw ca_has_expired(last, needs);
+  return signer;
+}
+
+// Go holds every CA in a chain to the use that is made of the certificate.
+std::string lacking_use(const Certificate& certificate, Role role) {
+  if (role != Role::server && !certificate.client_auth) return "clientAuth";
+  return serves(role) && !certificate.server_auth ? "serverAuth" : "";
+}
+
+std::string describe_constraints(const Certificate& authority) {
+  Strings parts;
+  if (!authority.permitted.empty()) parts.push_back("permits only " + text::join(authority.permitted, ", "));
+  if (!authority.excluded.empty()) parts.push_back("excludes " + text::join(authority.excluded, ", "));
+  return fmt::format("the CA {} {}", text::quote(authority.subject), text::join(parts, ", and "));
+}
+
+Strings forbidden_among(Strings sans, const Chain& chain) {
+  std::erase_if(sans, [&](const std::string& san) { return chain.forbidding(san) == nullptr; });
+  return sans;
+}
+
+Strings permitted_among(Strings sans, const Chain& chain) {
+  std::erase_if(sans, [&](const std::string& san) { return chain.forbidding(san) != nullptr; });
+  return sans;
+}
+
+// Throws unless `signer` can issue a certificate that does this role's work.
+void check_signer(const Chain& signer, Role role, const Needs& needs, std::time_t now) {
+  if (const auto* expired = signer.expired(now)) throw ca_has_expired(*expired, needs);
+  for (const auto& link : signer.links) {
+    if (const auto use = lacking_use(link, role); !use.empty()) {
+      throw Error(fmt::format("{}.crt needs {}, which the extended key usage of the CA {} does not allow",
+                              stem(role, needs), use, text::quote(link.subject)),
+                  "use a CA that allows both serverAuth and clientAuth");
+    }
+  }
+  const auto forbidden = forbidden_among(needed_sans(role, needs), signer);
+  if (forbidden.empty()) return;
+  throw Error(fmt::format("{}.crt needs the SAN {}, but {}", stem(role, needs), text::join(forbidden, ", "),
+                          describe_constraints(*signer.forbidding(forbidden.front()))),
+              "use a CA whose name constraints permit that; or take it out of this node's URLs and SANs, where "
+              "listen-client-urls has 127.0.0.1 unless it is set");
+}
+
+// For the constraints that only a whole certificate shows, such as those on its subject.
+void check_issued(const std::string& certificate, Role role, const Bundle& have, const Needs& needs) {
+  const auto fault = verify_fault(certificate, have[Role::ca].certificate);
+  if (fault.empty()) return;
+  throw Error(fmt::format("a new {}.crt would not be valid under its CA: {}", stem(role, needs), fault),
+              "use a CA without that constraint; or have the certificates issued elsewhere, and put them here");
+}
+
+Error is_from_another_ca(Role role, const Needs& needs) {
+  return Error(fmt::format("{}.crt is not signed by the CA {}.crt", stem(role, needs), stem(Role::ca, needs)),
+               "put its CA into that file, and any intermediate after the certificate; or move the certificate and its "
+               "key away to have new ones made");
+}
+
+std::string chain_fault(Role role, const Chain& chain, const Bundle& have, std::time_t now) {
+  const auto& leaf = chain.links.front();
+  const auto about = [&](const Certificate& link) {
+    return &link == &leaf ? "" : "comes from the CA " + text::quote(link.subject) + ", which ";
+  };
+  if (const auto* link = chain.expired(now)) return about(*link) + "expired on " + text::format_time(link->not_after);
+  for (std::size_t i = 0; i < chain.checked; ++i) {
+    if (const auto use = lacking_use(chain.links[i], role); !use.empty()) return about(chain.links[i]) + "lacks " + use;
+  }
+  const auto fault = verify_fault(have[role].certificate, have[Role::ca].certificate);
+  if (fault.empty()) return "";
+  const auto forbidden = forbidden_among(leaf.sans, chain);
+  if (forbidden.empty()) return "is not valid under its CA: " + fault;
+  return fmt::format("has the SAN {}, but {}", text::join(forbidden, ", "),
+                     describe_constraints(*chain.forbidding(forbidden.front())));
 }
 
 // Why a leaf must be issued, or "".
-std::string leaf_fault(Role role, const Bundle& have, const Needs& needs, std::time_t now) {
+std::string leaf_fault(Role role, const Bundle& have, const Needs& needs, const Chain& signer, std::time_t now) {
   const auto& pair = have[role];
-  const auto& ca = have[Role::ca];
   if (pair.certificate.empty()) return is_missing;
-  const auto certificate = Certificate::parse(pair.certificate);
-  if (!certificate) return "is not a certificate in PEM format";
-  if (!is_signed_by(pair.certificate, ca.certificate)) {
-    throw Error(fmt::format("{}.crt is not signed by the CA {}.crt", stem(role, needs), stem(Role::ca, needs)),
-                "put the right CA back, or move the certificate and its key away to have new ones made");
-  }
+  const auto chain = chain_of(pair.certificate, have[Role::ca].certificate);
+  if (chain.links.empty()) return "is not a certificate in PEM format";
+  if (!chain.is_trusted()) throw is_from_another_ca(role, needs);
   if (!key_matches(pair)) return pair.key.empty() ? "has no key" : "does not match its key";
-  if (certificate->has_expired(now)) return "expired on " + text::format_time(certificate->not_after);
-  if (role != Role::server && !certificate->client_auth) return "lacks clientAuth";
-  if (serves(role) && !certificate->server_auth) return "lacks serverAuth";
+  if (auto fault = chain_fault(role, chain, have, now); !fault.empty()) return fault;
   auto missing = needed_sans(role, needs);
-  if (serves(role) && !ca.key.empty() && net::is_host_name(needs.node_name)) add_once(missing, needs.node_name);
-  std::erase_if(missing, [&](const std::string& host) { return certificate->covers(host); });
+  const auto& name = needs.node_name;
+  if (serves(role) && signer.is_trusted() && net::is_host_name(name) && signer.forbidding(name) == nullptr)
+    add_once(missing, name);
+  std::erase_if(missing, [&](const std::string& host) { return chain.links.front().covers(host); });
   return missing.empty() ? "" : "lacks the SAN " + text::join(missing, ", ");
 }
 
-// A reissued certificate keeps its SANs, since some client may rely on each.
-Subject subject_for(Role role, const Pair& old, const Needs& needs) {
-  if (!serves(role)) return {info(role).common_name};
-  Strings sans{"localhost"};
-  if (net::is_host_name(needs.node_name)) sans.push_back(needs.node_name);
-  append(sans, needed_sans(role, needs));
-  append(sans, {"127.0.0.1", "::1"});
+// A reissued certificate keeps its SANs, since some client may rely on each. One SAN that the CA does not permit would
+// void the whole certificate.
+Subject subject_for(Role role, const Pair& old, const Needs& needs, const Chain& signer) {
+  auto sans = sans_to_issue(role, needs);
   if (const auto before = Certificate::parse(old.certificate)) append(sans, before->sans);
-  return {needs.node_name, "", text::distinct(sans), true};
+  return {serves(role) ? needs.node_name : info(role).common_name, "", permitted_among(text::distinct(sans), signer),
+          serves(role)};
 }
 
 }  // namespace
 
+Strings sans_to_issue(Role role, const Needs& needs) {
+  if (!serves(role)) return {};
+  Strings sans{"localhost"};
+  if (net::is_host_name(needs.node_name)) sans.push_back(needs.node_name);
+  append(sans, needed_sans(role, needs));
+  append(sans, {"127.0.0.1", "::1"});
+  return text::distinct(sans);
+}
+
 Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, const std::vector<Role>& skipped) {
   Faults faults;
+  Chain signer;
   const auto ca_file = stem(Role::ca, needs);
   if (!have[Role::ca].certificate.empty()) {
-    check_authority(have, needs, now);
+    signer = check_authority(have, needs, now);
   } else if (const auto* leaf =
                  first_where(roles, [&](const RoleInfo& each) { return !have[each.role].certificate.empty(); })) {
     throw Error(fmt::format("the CA {}.crt is missing, but {}.crt is there", ca_file, stem(leaf->role, needs)),
@@ -87,14 +176,14 @@ Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, cons
   } else {
     faults[Role::ca] = is_missing;
   }
-  const bool can_sign = !have[Role::ca].key.empty() || faults.contains(Role::ca);
   Diagnostics refusals;
   for (const auto& each : roles) {
     const auto fault =
-        each.role == Role::ca || contains(skipped, each.role) ? "" : leaf_fault(each.role, have, needs, now);
+        each.role == Role::ca || contains(skipped, each.role) ? "" : leaf_fault(each.role, have, needs, signer, now);
     if (fault.empty()) continue;
     faults[each.role] = fault;
-    if (can_sign) continue;
+    check_signer(signer, each.role, needs, now);
+    if (signer.is_trusted() || faults.contains(Role::ca)) continue;
     refusals.refuse(
         {},
         fmt::format("{}.crt {}, and the CA key {}.key is not here to issue it", stem(each.role, needs), fault, ca_file),
@@ -111,14 +200,42 @@ Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std:
   for (const auto& [role, reason] : faults) {
     if (!is_key(have[role].key)) keys[role] = std::async(launch, make_key, needs.algorithm);
   }
+  const auto signer = faults.empty() ? Chain() : signer_of(have[Role::ca]);
   for (const auto& [role, reason] : faults) {
     auto& pair = bundle[role];
     if (keys.contains(role)) pair.key = keys[role].get();
-    pair.certificate =
-        role == Role::ca ? make_authority(pair.key, now, needs.ca_validity)
-                         : issue(subject_for(role, have[role], needs), pair.key, bundle[Role::ca], now, needs.validity);
+    pair.certificate = role == Role::ca ? make_authority(pair.key, now, needs.ca_validity)
+                                        : issue(subject_for(role, have[role], needs, signer), pair.key,
+                                                bundle[Role::ca], now, needs.validity);
+    if (signer.is_trusted()) check_issued(pair.certificate, role, bundle, needs);
   }
   return bundle;
+}
+
+std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names) {
+  const auto signer = check_authority(have, needs, now);
+  check_signer(signer, role, needs, now);
+  const auto& pair = have[role];
+  const auto& ca = have[Role::ca];
+  if (!key_matches(pair)) {
+    throw Error(stem(role, needs) + ".crt is missing, or does not fit its key",
+                "`etcdboot apply` or `etcdboot init phase certs all` makes a new one");
+  }
+  const auto chain = chain_of(pair.certificate, ca.certificate);
+  if (!chain.is_trusted()) throw is_from_another_ca(role, needs);
+  const auto& old = chain.links.front();
+  const auto forbidden = forbidden_among(old.sans, signer);
+  if (!forbidden.empty() && !may_drop_names) {
+    throw Error(fmt::format("{}.crt has the SAN {}, but {}", stem(role, needs), text::join(forbidden, ", "),
+                            describe_constraints(*signer.forbidding(forbidden.front()))),
+                "use a CA whose name constraints permit that; or, if nothing reaches etcd that way, pass --force to "
+                "drop it");
+  }
+  const Subject narrowed{old.common_name, "", permitted_among(old.sans, signer), old.server_auth};
+  auto certificate = forbidden.empty() ? renew(pair.certificate, ca, now, needs.validity)
+                                       : issue(narrowed, pair.key, ca, now, needs.validity);
+  check_issued(certificate, role, have, needs);
+  return certificate;
 }
 
 }  // namespace etcdboot::pki

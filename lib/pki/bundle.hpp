@@ -55,6 +55,9 @@ struct Needs {
   Strings peer_sans = {};
 };
 
+/// The SANs of a new certificate, from a CA that permits them all.
+Strings sans_to_issue(Role role, const Needs& needs);
+
 /// The certificates that must be issued, each with the reason.
 using Faults = std::map<Role, std::string>;
 constexpr const char* is_missing = "is missing";
@@ -65,5 +68,14 @@ Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, cons
 
 /// `have` with those certificates issued. New RSA keys are made in parallel, and old ones are kept.
 Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std::time_t now);
+
+/// The certificate of this role with new dates, from the CA to which the key belongs. SANs that this CA does not permit
+/// are dropped if `may_drop_names`. Throws if it cannot be renewed, or etcd would not take the result.
+std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names);
+
+/// What to do about a CA that ends.
+constexpr const char* advice_on_ending_ca =
+    "have the CA issued again with its key and subject, put that into ca.crt on every node, and restart the members "
+    "one at a time; etcdboot never replaces a CA";
 
 }  // namespace etcdboot::pki

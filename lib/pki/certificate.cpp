@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
+#include <bit>
+
 #include "lib/net/ip.hpp"
 #include "lib/pki/openssl.hpp"
 
@@ -32,6 +34,22 @@ Strings sans_of(const X509* certificate) {
   return sans;
 }
 
+Strings ranges_of(const STACK_OF(GENERAL_SUBTREE) * subtrees) {
+  Strings ranges;
+  for (int i = 0; i < sk_GENERAL_SUBTREE_num(subtrees); ++i) {
+    const auto* name = sk_GENERAL_SUBTREE_value(subtrees, i)->base;
+    if (name->type == GEN_DNS) ranges.push_back(text_of(name->d.dNSName));
+    if (name->type != GEN_IPADD) continue;
+    // An address, and then its mask.
+    const auto bytes = text_of(name->d.iPAddress);
+    const auto ip = net::Ip::from_bytes(bytes.substr(0, bytes.size() / 2));
+    int prefix = 0;
+    for (const char byte : bytes.substr(bytes.size() / 2)) prefix += std::popcount(static_cast<unsigned char>(byte));
+    if (ip) ranges.push_back(ip->str() + "/" + std::to_string(prefix));
+  }
+  return ranges;
+}
+
 Certificate describe(X509* x509) {
   Certificate result;
   const auto* subject = X509_get_subject_name(x509);
@@ -42,12 +60,22 @@ Certificate describe(X509* x509) {
   result.not_before = time_of(X509_get0_notBefore(x509));
   result.not_after = time_of(X509_get0_notAfter(x509));
   result.is_ca = X509_check_ca(x509) != 0;
-  result.server_auth = (X509_get_extended_key_usage(x509) & XKU_SSL_SERVER) != 0;
-  result.client_auth = (X509_get_extended_key_usage(x509) & XKU_SSL_CLIENT) != 0;
+  const std::uint32_t any_use = result.is_ca ? XKU_ANYEKU : 0;
+  result.server_auth = (X509_get_extended_key_usage(x509) & (XKU_SSL_SERVER | any_use)) != 0;
+  result.client_auth = (X509_get_extended_key_usage(x509) & (XKU_SSL_CLIENT | any_use)) != 0;
   const auto* key = X509_get_X509_PUBKEY(x509);
   result.public_key.resize(static_cast<std::size_t>(std::max(i2d_X509_PUBKEY(key, nullptr), 0)));
   auto* place = openssl::buffer_of(result.public_key);
   i2d_X509_PUBKEY(key, &place);
+  result.subject = openssl::to_string(subject);
+  result.issuer = openssl::to_string(X509_get_issuer_name(x509));
+  result.pem = openssl::to_pem(x509);
+  const openssl::Owned<NAME_CONSTRAINTS, NAME_CONSTRAINTS_free> constraints(
+      static_cast<NAME_CONSTRAINTS*>(X509_get_ext_d2i(x509, NID_name_constraints, nullptr, nullptr)));
+  if (constraints) {
+    result.permitted = ranges_of(constraints->permittedSubtrees);
+    result.excluded = ranges_of(constraints->excludedSubtrees);
+  }
   return result;
 }
 
@@ -71,6 +99,15 @@ bool Certificate::covers(const std::string& host) const {
   });
 }
 
+bool Certificate::is_issued_by(const Certificate& authority) const {
+  const auto own = openssl::read_certificate(pem);
+  const auto above = openssl::read_certificate(authority.pem);
+  const bool is_issued = authority.is_ca && X509_check_issued(above.get(), own.get()) == X509_V_OK &&
+                         X509_verify(own.get(), X509_get0_pubkey(above.get())) == 1;
+  ERR_clear_error();
+  return is_issued;
+}
+
 bool is_key(std::string_view pem) { return !pem.empty() && openssl::read_key(pem) != nullptr; }
 
 bool key_matches(const Pair& pair) {
@@ -82,9 +119,9 @@ bool key_matches(const Pair& pair) {
   return matches;
 }
 
-bool is_signed_by(std::string_view certificate, std::string_view authority) {
+std::string verify_fault(std::string_view certificate, std::string_view authority) {
   const auto chain = openssl::read_certificates(certificate);
-  if (chain.empty()) return false;
+  if (chain.empty()) return "it is not a certificate in PEM format";
   const openssl::Owned<X509_STORE, X509_STORE_free> store(X509_STORE_new());
   for (const auto& root : openssl::read_certificates(authority)) X509_STORE_add_cert(store.get(), root.get());
   const auto free_stack = [](STACK_OF(X509) * stack) { sk_X509_free(stack); };
@@ -96,7 +133,7 @@ bool is_signed_by(std::string_view certificate, std::string_view authority) {
   X509_STORE_CTX_set_flags(context.get(), X509_V_FLAG_NO_CHECK_TIME | X509_V_FLAG_PARTIAL_CHAIN);
   const bool verified = X509_verify_cert(context.get()) == 1;
   ERR_clear_error();
-  return verified;
+  return verified ? "" : X509_verify_cert_error_string(X509_STORE_CTX_get_error(context.get()));
 }
 
 bool same_authority(std::string_view a, std::string_view b) {

@@ -28,6 +28,14 @@ struct Certificate {
   bool client_auth = false;
   /// The DER SubjectPublicKeyInfo.
   std::string public_key;
+  /// Whole names, such as `CN=etcd-ca,O=Example`.
+  std::string subject = {};
+  std::string issuer = {};
+  /// This certificate alone.
+  std::string pem = {};
+  /// A CA's name constraints: domains, and subnets in CIDR notation.
+  Strings permitted = {};
+  Strings excluded = {};
 
   /// The first certificate in `pem`.
   static std::optional<Certificate> parse(std::string_view pem);
@@ -36,12 +44,20 @@ struct Certificate {
   /// Whether a SAN stands for this address or name.
   bool covers(const std::string& host) const;
   bool has_expired(std::time_t now) const { return not_after < now; }
+  bool is_root() const { return is_ca && subject == issuer; }
+  /// By name and signature, whatever the date and the constraints.
+  bool is_issued_by(const Certificate& authority) const;
 };
 
 bool is_key(std::string_view pem);
+/// Whether the key is that of the first certificate. For a CA file, see `can_sign`.
 bool key_matches(const Pair& pair);
-/// Whether `certificate` comes from one of the certificates in `authority`, whatever the date.
-bool is_signed_by(std::string_view certificate, std::string_view authority);
+/// Why `certificate`, with the intermediates that follow it, is not valid under one of the certificates in
+/// `authority`, whatever the date; or "".
+std::string verify_fault(std::string_view certificate, std::string_view authority);
+inline bool is_signed_by(std::string_view certificate, std::string_view authority) {
+  return verify_fault(certificate, authority).empty();
+}
 /// Whether two CA files have a key in common.
 bool same_authority(std::string_view a, std::string_view b);
 /// The certificates in `pem`, and nothing else that it holds, such as a key.

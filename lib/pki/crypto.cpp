@@ -14,6 +14,13 @@ using openssl::buffer_of;
 using openssl::bytes_of;
 using DigestContext = openssl::Owned<EVP_MD_CTX, EVP_MD_CTX_free>;
 
+namespace {
+
+// Ed25519 has its digest built in.
+const EVP_MD* digest_for(const EVP_PKEY* key) { return EVP_PKEY_is_a(key, "ED25519") == 1 ? nullptr : EVP_sha256(); }
+
+}  // namespace
+
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   openssl::need(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1, "start a digest");
 }
@@ -55,8 +62,9 @@ std::string random_hex(std::size_t bytes) {
 std::string sign(std::string_view message, const std::string& key) {
   const auto signer = openssl::read_key(key);
   const DigestContext context(EVP_MD_CTX_new());
-  openssl::need(signer && EVP_DigestSignInit(context.get(), nullptr, EVP_sha256(), nullptr, signer.get()) == 1,
-                "sign with the peer key");
+  openssl::need(
+      signer && EVP_DigestSignInit(context.get(), nullptr, digest_for(signer.get()), nullptr, signer.get()) == 1,
+      "sign with the peer key");
   auto size = static_cast<std::size_t>(EVP_PKEY_get_size(signer.get()));
   std::string signature(size, '\0');
   openssl::need(EVP_DigestSign(context.get(), buffer_of(signature), &size, bytes_of(message), message.size()) == 1,
@@ -68,10 +76,9 @@ std::string sign(std::string_view message, const std::string& key) {
 bool verify(std::string_view message, std::string_view signature, const std::string& certificate) {
   const auto signers = openssl::read_certificates(certificate);
   const DigestContext context(EVP_MD_CTX_new());
+  auto* key = signers.empty() ? nullptr : X509_get0_pubkey(signers.front().get());
   const bool holds =
-      !signers.empty() &&
-      EVP_DigestVerifyInit(context.get(), nullptr, EVP_sha256(), nullptr, X509_get0_pubkey(signers.front().get())) ==
-          1 &&
+      key != nullptr && EVP_DigestVerifyInit(context.get(), nullptr, digest_for(key), nullptr, key) == 1 &&
       EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(message), message.size()) == 1;
   ERR_clear_error();
   return holds;

@@ -5,6 +5,7 @@
 
 #include "lib/diag/error.hpp"
 #include "lib/net/ip.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/openssl.hpp"
 
 namespace etcdboot::pki {
@@ -85,8 +86,14 @@ std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer
 }
 
 std::string sign_leaf(X509* certificate, const Pair& authority, std::time_t now, Duration validity) {
-  return finish_certificate(certificate, openssl::read_certificate(authority.certificate).get(),
-                            usable_key(authority.key).get(), now, validity);
+  const auto signer = signer_of(authority);
+  if (signer.links.empty()) throw Error("cannot sign a certificate: the CA key belongs to no CA in its file");
+  auto pem = finish_certificate(certificate, openssl::read_certificate(signer.links.front().pem).get(),
+                                usable_key(authority.key).get(), now, validity);
+  for (const auto& link : signer.links) {
+    if (!link.is_root()) pem += link.pem;
+  }
+  return pem;
 }
 
 }  // namespace
@@ -118,8 +125,12 @@ std::string make_authority(const std::string& key, std::time_t now, Duration val
 
 std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
                   Duration validity) {
-  const auto certificate = start_certificate(subject, usable_key(key).get());
-  add_extension(certificate.get(), nullptr, NID_key_usage, "critical,digitalSignature,keyEncipherment");
+  const auto own_key = usable_key(key);
+  const auto certificate = start_certificate(subject, own_key.get());
+  // RFC 8410 allows an Ed25519 key no encipherment.
+  add_extension(certificate.get(), nullptr, NID_key_usage,
+                EVP_PKEY_is_a(own_key.get(), "ED25519") == 1 ? "critical,digitalSignature"
+                                                             : "critical,digitalSignature,keyEncipherment");
   add_extension(certificate.get(), nullptr, NID_ext_key_usage,
                 subject.server_auth ? "serverAuth,clientAuth" : "clientAuth");
   add_extension(certificate.get(), nullptr, NID_basic_constraints, "critical,CA:FALSE");

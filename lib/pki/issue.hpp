@@ -21,6 +21,8 @@ struct Subject {
 };
 
 std::string make_authority(const std::string& key, std::time_t now, Duration validity);
+/// The CA to which the authority's key belongs signs. Its intermediates follow the certificate, for those who trust
+/// only the root.
 std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
                   Duration validity);
 /// `certificate` with new dates and a new serial number; its subject, key and extensions stay.

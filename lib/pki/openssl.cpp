@@ -66,4 +66,10 @@ std::string to_pem(X509* certificate) {
   return content_of(writer.get());
 }
 
+std::string to_string(const X509_NAME* name) {
+  const Bio writer(BIO_new(BIO_s_mem()));
+  need(X509_NAME_print_ex(writer.get(), name, 0, XN_FLAG_RFC2253) >= 0, "read a certificate's name");
+  return content_of(writer.get());
+}
+
 }  // namespace etcdboot::pki::openssl

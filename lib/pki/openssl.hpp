@@ -32,6 +32,8 @@ std::vector<Cert> read_certificates(std::string_view pem);
 Cert read_certificate(std::string_view pem);
 std::string to_pem(EVP_PKEY* key);
 std::string to_pem(X509* certificate);
+/// As RFC 2253 spells it, in printable ASCII.
+std::string to_string(const X509_NAME* name);
 
 /// Throws OpenSSL's last error unless `succeeded`.
 void need(bool succeeded, const char* action);

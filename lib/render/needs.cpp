@@ -4,6 +4,8 @@
 
 #include "lib/flags/expand.hpp"
 #include "lib/pki/issue.hpp"
+#include "lib/pki/store.hpp"
+#include "lib/render/allowed_names.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::render {
@@ -36,6 +38,22 @@ void add_listed(Strings& sans, const config::Fields& listed, const flags::Machin
 void add_hosts(Strings& sans, const net::Urls& urls, bool with_loopback) {
   for (const auto& url : urls) {
     if (!url.is_unix() && !url.is_wildcard() && (with_loopback || !url.is_loopback())) sans.push_back(as_san(url.host));
+  }
+}
+
+// Only a warning, since the node may bring certificates of its own. Preflight judges the real ones.
+void check_allowed_names(const pki::Needs& needs, const flags::Settings& settings, const flags::Context& context,
+                         Diagnostics& diagnostics) {
+  if (context.machine.is_here && context.membership.stage == flags::Stage::member) return;
+  const pki::Certificate peer{needs.node_name, pki::sans_to_issue(pki::Role::peer, needs)};
+  const bool is_ours = settings.get("peer-cert-file") == pki::certificate_path(needs.directory, pki::Role::peer);
+  if (const auto fault = name_fault(settings, context.release, Port::peer, peer); is_ours && !fault.empty()) {
+    diagnostics.warn(settings.blame({"peer-cert-allowed-cn", "peer-cert-allowed-hostname"}),
+                     "a peer certificate that etcdboot issues for " + needs.node_name + " would not pass: " + fault);
+  }
+  if (const auto fault = name_fault(settings, context.release, Port::client, pki::Certificate()); !fault.empty()) {
+    diagnostics.warn(settings.blame({"client-cert-allowed-hostname"}),
+                     "a client certificate that etcdboot issues would not pass: " + fault);
   }
 }
 
@@ -97,6 +115,7 @@ void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& se
   if (!domain.empty() && !checks_target) peer.push_back(as_san(domain));
   needs.server_sans = text::distinct(server);
   needs.peer_sans = text::distinct(peer);
+  check_allowed_names(needs, settings, context, diagnostics);
 }
 
 }  // namespace etcdboot::render

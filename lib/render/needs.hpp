@@ -8,7 +8,8 @@ namespace etcdboot::render {
 /// What the config asks of certificates, SANs apart.
 pki::Needs read_needs(const Inputs& inputs, Diagnostics& diagnostics);
 
-/// Adds the SANs that the config lists, and those that the final flags call for.
+/// Adds the SANs that the config lists, and those that the final flags call for. Warns of flags that would turn such
+/// certificates away.
 void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& settings, const flags::Context& context,
               Diagnostics& diagnostics);
 

@@ -1,7 +1,9 @@
 #include "phases/commands/certs.hpp"
 
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
+#include "phases/commands/issuer_check.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/credentials.hpp"
@@ -34,13 +36,26 @@ ExpiryReport expiry_of(const OwnCertificates& own, std::time_t now, Duration per
   for (const auto& each : pki::roles) {
     auto& item = report.certificates.emplace_back(
         ExpiryReport::Certificate{each.name, pki::certificate_path(own.needs.directory, each.role)});
-    const auto certificate = pki::Certificate::parse(own.bundle[each.role].certificate);
-    if (!certificate) continue;
-    item.ends = certificate->not_after;
+    const auto validity = pki::validity_of(own.bundle, each.role);
+    if (!validity) continue;
+    item.ends = validity->ends;
+    item.ending_ca = validity->ending_ca;
     item.seconds_left = item.ends - now;
     item.state = item.seconds_left < 0 ? State::expired : item.seconds_left < period / 1s ? State::expiring : State::ok;
   }
   return report;
+}
+
+// Says of each CA that ends before these certificates do that it takes them along.
+Strings ending_authorities(const pki::Bundle& bundle, const std::vector<pki::Role>& roles) {
+  Strings sentences;
+  for (const auto role : roles) {
+    const auto validity = pki::validity_of(bundle, role).value_or(pki::Validity());
+    if (validity.ending_ca.empty()) continue;
+    add_once(sentences, "the CA " + text::quote(validity.ending_ca) + " ends on " + text::format_time(validity.ends) +
+                            ", and the renewed certificates with it");
+  }
+  return sentences;
 }
 
 }  // namespace
@@ -61,18 +76,22 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
                     resume_operation);
   auto own = find_certificates(world, user, !request.config.cert_dir.empty());
   const auto& directory = own.needs.directory;
-  const auto renewed = invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, request.controls.force)
-                              : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now());
+  const auto renewed =
+      invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, request.controls.force)
+             : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), request.controls.force);
+  for (const auto role : chosen) own.bundle[role] = renewed[role];
+  executor.check([&] { return check_issuer(world, directory, own.bundle); });
   for (const auto role : chosen) {
     const auto path = pki::certificate_path(directory, role);
     pki::Bundle one;
-    own.bundle[role] = one[role] = renewed[role];
+    one[role] = renewed[role];
     executor.act("renew " + path, [&] {
       pki::save(world.files, directory, one);
       world.events.step("renewed " + path);
     });
   }
   if (!executor.is_dry_run()) world.events.step("etcd reads them anew for each connection, and needs no restart");
+  for (const auto& each : ending_authorities(own.bundle, chosen)) world.events.warn(each);
   if (invite && !executor.is_dry_run())
     world.events.note("delete " + request.invite + " now: it is an administrator's credential");
   return {executor.outcome(), expiry_of(own, world.clock.now(), 0s)};

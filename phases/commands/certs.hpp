@@ -12,8 +12,11 @@ struct ExpiryReport {
     std::string name;
     std::string path;
     State state = State::missing;
+    /// That of the first in its chain to end.
     std::time_t ends = 0;
     std::int64_t seconds_left = 0;
+    /// The subject of that one, if it is a CA.
+    std::string ending_ca = {};
   };
 
   std::vector<Certificate> certificates;

@@ -2,6 +2,7 @@
 
 #include "lib/pki/store.hpp"
 #include "phases/commands/founder_config.hpp"
+#include "phases/commands/issuer_check.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
@@ -152,8 +153,11 @@ class Init {
     for (const auto& each : pki::roles) {
       if (only_ != "preflight" && !includes(phase_of(each))) skipped.push_back(each.role);
     }
-    return certificates_.emplace(plan_certificates(pki::load(world_.files, plan_.needs.directory),
-                                                   needs_of_run(executor_, plan_.needs), world_.clock.now(), skipped));
+    const auto& directory = plan_.needs.directory;
+    auto planned = plan_certificates(pki::load(world_.files, directory), needs_of_run(executor_, plan_.needs),
+                                     world_.clock.now(), skipped);
+    executor_.check([&] { return check_issuer(world_, directory, planned.bundle); });
+    return certificates_.emplace(std::move(planned));
   }
 
   void preflight() {

@@ -4,6 +4,7 @@
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/text/encoding.hpp"
+#include "phases/commands/issuer_check.hpp"
 #include "phases/commands/join_planner.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/operations/join.hpp"
@@ -128,6 +129,7 @@ void write_joiner_certificates(Executor& executor, JoinPlanner& planner, const J
   if (executor.is_dry_run())
     return executor.act(only_ca ? "write " + ca : "write the certificates in " + directory, {});
   const auto& certificates = planner.certificates(plan);
+  if (!only_ca) executor.check([&] { return check_issuer(world, directory, certificates.bundle); });
   const auto have = pki::load(world.files, directory);
   const auto write = [&] {
     only_ca ? write_certificate(world, directory, certificates, pki::Role::ca)

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/pki/issue.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 
@@ -20,7 +20,7 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
   auto& ca = have[pki::Role::ca];
   const auto& offered_ca = offered[pki::Role::ca];
   if (offered_ca.certificate.empty()) return have;
-  const bool has_other_key = !ca.key.empty() && !pki::key_matches({offered_ca.certificate, ca.key});
+  const bool has_other_key = !ca.key.empty() && !pki::can_sign({offered_ca.certificate, ca.key});
   if (ca.certificate.empty() ? has_other_key : !pki::same_authority(ca.certificate, offered_ca.certificate)) {
     throw Error(
         Exit::preflight,
@@ -28,9 +28,19 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
         "if it is left from an earlier cluster, `etcdboot reset --local` sets it aside; etcdboot never replaces a CA");
   }
   if (ca.certificate.empty()) ca.certificate = offered_ca.certificate;
-  if (ca.key.empty()) ca.key = offered_ca.key;
+  if (ca.key.empty() && pki::can_sign({ca.certificate, offered_ca.key})) ca.key = offered_ca.key;
   for (const auto& each : pki::roles) {
-    if (each.role != pki::Role::ca && !offered[each.role].certificate.empty()) have[each.role] = offered[each.role];
+    const auto& pair = offered[each.role];
+    if (each.role == pki::Role::ca || pair.certificate.empty()) continue;
+    if (!pki::is_signed_by(pair.certificate, ca.certificate)) {
+      throw Error(
+          Exit::preflight,
+          fmt::format("the invite's certificates come from the CA {}, which {} lacks",
+                      text::quote(pki::Certificate::parse(pair.certificate).value_or(pki::Certificate()).issuer),
+                      pki::certificate_path(directory, pki::Role::ca)),
+          "copy that file from the node that made the invite; if a member runs here, restart it then");
+    }
+    have[each.role] = pair;
   }
   return have;
 }
@@ -82,24 +92,18 @@ std::vector<Role> roles_named(const Strings& words) {
 
 // The key stays, so that one rename renews the pair.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
-                                std::time_t now) {
-  const auto& ca = have[Role::ca];
-  if (!pki::key_matches(ca)) {
+                                std::time_t now, bool may_drop_names) {
+  if (have[Role::ca].key.empty()) {
     throw Error(Exit::preflight, "the CA key " + pki::key_path(needs.directory, Role::ca) + " is not here",
                 "on a node that has it, run `etcdboot invite` with this node's name and addresses; then pass the file "
                 "with --invite");
   }
-  if (pki::Certificate::parse(ca.certificate).value_or(pki::Certificate()).has_expired(now))
-    throw Error(Exit::preflight, "the CA has expired, so nothing that it signs would be valid",
-                "check this host's clock; etcdboot never replaces a CA");
   pki::Bundle renewed;
-  for (const auto role : chosen) {
-    if (!pki::key_matches(have[role]) || !pki::is_signed_by(have[role].certificate, ca.certificate)) {
-      throw Error(Exit::preflight,
-                  pki::certificate_path(needs.directory, role) + " is missing, or does not fit its key or the CA",
-                  "`etcdboot apply` or `etcdboot init phase certs all` makes a new one");
-    }
-    renewed[role] = {pki::renew(have[role].certificate, ca, now, needs.validity), have[role].key};
+  try {
+    for (const auto role : chosen)
+      renewed[role] = {pki::renewed(have, role, needs, now, may_drop_names), have[role].key};
+  } catch (const Error& error) {
+    throw error.as(Exit::preflight);
   }
   return renewed;
 }
@@ -114,10 +118,15 @@ pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs
     auto lost = old.sans;
     std::erase_if(lost, [&](const std::string& san) { return fresh.covers(san); });
     if (!lost.empty() && !may_drop_names) {
-      throw Error(Exit::preflight,
-                  fmt::format("the invite is for {}, and its {} lacks this node's SAN {}", invite.name,
-                              pki::info(role).name, text::join(lost, ", ")),
-                  "make the invite with this node's name, and those among its addresses; or pass --force to drop them");
+      throw Error(
+          Exit::preflight,
+          fmt::format("the invite is for {}, and its {} lacks this node's SAN {}", invite.name, pki::info(role).name,
+                      text::join(lost, ", ")),
+          std::string(
+              role == Role::server || role == Role::peer
+                  ? "make the invite with this node's name, and those among its addresses"
+                  : "an invite's client certificates have no SANs, so renew only etcd-server and etcd-peer from it") +
+              "; or pass --force to drop them");
     }
     renewed[role] = offered[role];
   }

@@ -28,7 +28,7 @@ pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced,
 std::vector<pki::Role> roles_named(const Strings& words);
 /// Those alone, renewed. Both throw a preflight Error.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
-                                std::time_t now);
+                                std::time_t now, bool may_drop_names);
 pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
                                 const cluster::Invite& invite, bool may_drop_names);
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
+#include "lib/render/allowed_names.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -74,6 +76,36 @@ Findings check_folder(const HostView::Folder& folder, std::uint64_t database_byt
            "free some space there"}};
 }
 
+constexpr const char* advice_on_peer_names =
+    "list every member in peer-cert-allowed-cn, where a member's common name is its node name; or put one name into "
+    "peerCertSANs for all, and into peer-cert-allowed-hostname";
+
+using FileContents = std::map<std::string, std::optional<std::string>>;
+
+Findings check_allowed_names(const member::Spec& member, FileContents& contents) {
+  Findings findings;
+  // Past founding, handshakes with the real peers decide, and a member need not allow its own name.
+  const auto severity = member.is_sealed() ? Severity::warning : Severity::check;
+  for (const auto* flag : {"peer-cert-file", "peer-client-cert-file"}) {
+    const auto path = member.host_path_of(flag);
+    const auto fault = render::name_fault(member, render::Port::peer, contents[path].value_or(""));
+    if (fault.empty()) continue;
+    add_once(findings,
+             {"AllowedNames", severity, path, fmt::format("members with these flags would refuse {}: {}", path, fault),
+              advice_on_peer_names});
+  }
+  const auto authority = contents[member.host_path_of("trusted-ca-file")].value_or("");
+  for (const auto role : {pki::Role::healthcheck_client, pki::Role::apiserver_client}) {
+    const auto path = pki::certificate_path(member.certificates_dir(), role);
+    const auto certificate = contents[path].value_or("");
+    const auto fault = render::name_fault(member, render::Port::client, certificate);
+    if (fault.empty() || !pki::is_signed_by(certificate, authority)) continue;
+    findings.push_back({"AllowedNames", Severity::check, path, fmt::format("etcd would refuse {}: {}", path, fault),
+                        "remove the flag; or put a certificate with that SAN there, which renewal then keeps"});
+  }
+  return findings;
+}
+
 }  // namespace
 
 Findings check_host(const HostView& host, const render::Plan& plan, const net::Urls& peers,
@@ -120,11 +152,11 @@ Findings check_same_data(const member::Spec& old, const DataView& before, const 
 Findings check_clock(const pki::Bundle& certificates, std::time_t now) {
   Findings findings;
   for (const auto& each : pki::roles) {
-    const auto certificate = pki::Certificate::parse(certificates[each.role].certificate);
-    if (!certificate || certificate->not_before <= now) continue;
+    const auto validity = pki::validity_of(certificates, each.role);
+    if (!validity || validity->starts <= now) continue;
     findings.push_back({"Clock", Severity::check, each.name,
                         fmt::format("this host's clock shows {}, and the certificate {} is valid only from {}",
-                                    text::format_time(now), each.name, text::format_time(certificate->not_before)),
+                                    text::format_time(now), each.name, text::format_time(validity->starts)),
                         "set the clock right, here or where the certificate was made"});
   }
   return findings;
@@ -152,6 +184,7 @@ Findings check_certificates(const HostView& host, const member::Spec& member, co
     findings.push_back({"CertificateFiles", Severity::check, side + "key-file",
                         fmt::format("{0}key-file is not the key of {0}cert-file", side), "set both to one pair"});
   }
+  append(findings, check_allowed_names(member, contents));
   return findings;
 }
 
@@ -168,12 +201,27 @@ Findings check_peers(const std::vector<PeerView>& peers) {
                        url, source),
            "add " + source + " to peerCertSANs, or to the addresses of this node's invite"});
     } else if (!answer.fault.empty()) {
-      findings.push_back({"PeerReachable", Severity::check, url,
-                          fmt::format("no fresh connection to the peer {}: {}", url, answer.fault),
-                          answer.is_refusal
-                              ? "run `etcdboot certs check-expiration` there and here, and renew what has expired"
-                              : "check that the member runs, and that its peer port is open to this node"});
+      findings.push_back(
+          {"PeerReachable", Severity::check, url,
+           fmt::format("no fresh connection to the peer {}: {}", url, answer.fault),
+           answer.is_refusal
+               ? "run `etcdboot certs check-expiration` there and here, and renew what has expired; a member takes "
+                 "only the CAs that ca.crt had when it started, and the names that its peer-cert-allowed flags list"
+               : "check that the member runs, and that its peer port is open to this node"});
     }
+  }
+  return findings;
+}
+
+Findings check_peers(const std::vector<PeerView>& peers, const member::Spec& member) {
+  auto findings = check_peers(peers);
+  for (const auto& peer : peers) {
+    const auto url = peer.answer.url.str();
+    const auto fault = render::name_fault(member, render::Port::peer, peer.answer.certificate);
+    if (fault.empty()) continue;
+    findings.push_back({"AllowedNames", Severity::check, url,
+                        fmt::format("this member would refuse the certificate of the peer {}: {}", url, fault),
+                        advice_on_peer_names});
   }
   return findings;
 }

@@ -14,10 +14,12 @@ Findings check_no_data(const DataView& data);
 Findings check_same_data(const member::Spec& old, const DataView& before, const DataView& after);
 /// No certificate is from the future.
 Findings check_clock(const pki::Bundle& certificates, std::time_t now);
-/// Likewise; and the files that flags name exist, and each key matches its certificate.
+/// Likewise; and the files that flags name exist, each key matches its certificate, and the flags allow their names.
 Findings check_certificates(const HostView& host, const member::Spec& member, const pki::Bundle& certificates,
                             std::time_t now);
 /// Each peer takes a fresh connection from this node.
 Findings check_peers(const std::vector<PeerView>& peers);
+/// Likewise; and the flags of `member` allow each peer's name.
+Findings check_peers(const std::vector<PeerView>& peers, const member::Spec& member);
 
 }  // namespace etcdboot::phases

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/etcd/log.hpp"
+#include "lib/pki/validity.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
 namespace etcdboot::phases {
@@ -109,10 +110,11 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
          "run `etcdboot reset --local`");
   }
   for (const auto& each : pki::roles) {
-    const auto certificate = pki::Certificate::parse(node.certificates[each.role].certificate);
-    if (!certificate || certificate->not_after - node.now > 30 * 24h / 1s) continue;
+    const auto validity = pki::validity_of(node.certificates, each.role);
+    if (!validity || validity->ends - node.now > 30 * 24h / 1s) continue;
     warn("CertificateEnds", each.name,
-         fmt::format("the certificate {} ends on {}", each.name, text::format_time(certificate->not_after)),
+         fmt::format("the certificate {} ends on {}{}", each.name, text::format_time(validity->ends),
+                     validity->ending_ca.empty() ? "" : ", with the CA " + text::quote(validity->ending_ca)),
          "see `etcdboot certs check-expiration`");
   }
   return warnings;

@@ -1,8 +1,10 @@
 #include "phases/observe/credentials.hpp"
 
 #include "lib/doc/yaml.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/render/allowed_names.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -35,6 +37,10 @@ class CustomFiles {
     return {authority("peer-trusted-ca-file", certificates), chosen.certificate, chosen.key, verify};
   }
 
+  bool allows_client(const pki::Pair& pair) const {
+    return !member_ || render::name_fault(*member_, render::Port::client, pair.certificate).empty();
+  }
+
  private:
   bool is_usual(const std::string& flag, Role role) const {
     return !member_ || member_->host_path_of(flag) == pki::certificate_path(member_->certificates_dir(), role);
@@ -53,16 +59,20 @@ net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates, 
   const auto authority = custom.authority("trusted-ca-file", certificates);
   const auto& usual = certificates[Role::healthcheck_client];
   const auto is_usable = [&](const pki::Pair& pair) {
-    const auto certificate = pki::Certificate::parse(pair.certificate);
-    return certificate && certificate->client_auth && !certificate->has_expired(now) &&
-           pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair);
+    const auto chain = pki::chain_of(pair.certificate, authority);
+    return chain.is_trusted() && chain.links.front().client_auth && chain.expired(now) == nullptr &&
+           pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair) && custom.allows_client(pair);
   };
   if (is_usable(usual)) return {authority, usual.certificate, usual.key};
   auto pairs = std::vector{certificates[Role::apiserver_client], certificates[Role::peer],
                            custom.pair("", Role::server), custom.pair("peer-", Role::peer)};
-  if (pki::key_matches(certificates[Role::ca])) {
-    pairs.insert(pairs.begin(), pki::short_lived_client({pki::info(Role::healthcheck_client).common_name},
-                                                        certificates[Role::ca], now));
+  if (pki::can_sign(certificates[Role::ca])) {
+    const pki::Subject subject{pki::info(Role::healthcheck_client).common_name, "",
+                               pki::Certificate::parse(usual.certificate).value_or(pki::Certificate()).sans};
+    auto fresh = pki::short_lived_client(subject, certificates[Role::ca], now);
+    // The members may not have loaded a CA that has issued nothing here yet.
+    const bool is_known = pki::keeps_issuer(certificates[Role::peer].certificate, fresh.certificate, authority);
+    pairs.insert(is_known ? pairs.begin() : pairs.end(), std::move(fresh));
   }
   const auto* pair = first_where(pairs, is_usable);
   return pair != nullptr ? net::Tls{authority, pair->certificate, pair->key}

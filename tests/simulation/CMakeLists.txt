@@ -1,7 +1,10 @@
-# toy_pki.cpp defines all of lib/pki that calls OpenSSL. With the other two files of that folder compiled in here, the
+# toy_pki.cpp defines all of lib/pki that calls OpenSSL. With the other files of that folder compiled in here, the
 # linker never takes the real library.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(simulate ${sources} ${PROJECT_SOURCE_DIR}/lib/pki/bundle.cpp ${PROJECT_SOURCE_DIR}/lib/pki/store.cpp)
+foreach(name bundle chain store validity)
+  list(APPEND sources ${PROJECT_SOURCE_DIR}/lib/pki/${name}.cpp)
+endforeach()
+add_executable(simulate ${sources})
 target_link_libraries(simulate PRIVATE etcdboot_cmd)
 set_target_properties(simulate PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -98,7 +98,8 @@ std::vector<Certificate> Certificate::parse_all(std::string_view pem) {
   for (const auto& toy : toy_certificates(pem)) {
     all.push_back({std::string(toy[Toy::name]), text::split(toy[Toy::sans], ','), toy.time(Toy::not_before),
                    toy.time(Toy::not_after), toy[Toy::use] == "ca", toy[Toy::use] != "client", true,
-                   std::string(toy[Toy::key])});
+                   std::string(toy[Toy::key]), std::string(toy[Toy::key]), std::string(toy[Toy::issuer]),
+                   toy.pem(toy.time(Toy::not_before), toy.time(Toy::not_after))});
   }
   return all;
 }
@@ -116,9 +117,11 @@ bool is_key(std::string_view pem) { return !key_id(pem).empty(); }
 
 bool key_matches(const Pair& pair) { return is_key(pair.key) && Toy(pair.certificate)[Toy::key] == key_id(pair.key); }
 
-bool is_signed_by(std::string_view certificate, std::string_view authority) {
+bool Certificate::is_issued_by(const Certificate& authority) const { return issuer == authority.public_key; }
+
+std::string verify_fault(std::string_view certificate, std::string_view authority) {
   const auto issuer = Toy(certificate)[Toy::issuer];
-  return !issuer.empty() && issuer == Toy(authority)[Toy::key];
+  return !issuer.empty() && issuer == Toy(authority)[Toy::key] ? "" : "unknown CA";
 }
 
 bool same_authority(std::string_view a, std::string_view b) { return is_signed_by(a, b); }
