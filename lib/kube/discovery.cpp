@@ -38,15 +38,12 @@ doc::Value await_signature(const net::Network& network, const Api& api, const st
 
 // Of a bundle of CAs, only those that are pinned are trusted.
 std::string pinned_authorities(const std::string& authority, const Strings& pins) {
-  constexpr std::string_view end = "-----END CERTIFICATE-----\n";
   std::string trusted;
   Strings found;
-  for (auto rest = text::cut(pki::certificates_only(authority), end); rest.found; rest = text::cut(rest.after, end)) {
-    const auto pem = rest.before + std::string(end);
-    found.push_back("sha256:" +
-                    text::to_hex(pki::sha256(pki::Certificate::parse(pem).value_or(pki::Certificate()).public_key)));
+  for (const auto& each : pki::Certificate::parse_all(authority)) {
+    found.push_back("sha256:" + text::to_hex(pki::sha256(each.public_key)));
     if (first_where(pins, [&](const std::string& pin) { return text::lower(pin) == found.back(); }) != nullptr)
-      trusted += pem;
+      trusted += each.pem;
   }
   if (trusted.empty())
     throw Error("the cluster's CA does not match --discovery-token-ca-cert-hash: it has " + text::join(found, ", "),
@@ -93,7 +90,9 @@ Api discover_by_token(const net::Network& network, const net::Url& server, const
         new_join_line);
   }
 
-  const auto authority = Api::from_kubeconfig(kubeconfig, "cluster-info", no_files()).tls.authority;
+  const auto authority = Api::from_remote_kubeconfig(kubeconfig, "cluster-info").tls.authority;
+  if (authority.empty())
+    throw Error("cluster-info has no CA", "`kubeadm init phase bootstrap-token` publishes it again");
   Api api{server, {pins.empty() ? authority : pinned_authorities(authority, pins)}};
   if (api.get(network, cluster_info_path).json["data"]["kubeconfig"].str() != kubeconfig) {
     throw Error("cluster-info changed when it was read again over verified TLS",
@@ -103,19 +102,33 @@ Api discover_by_token(const net::Network& network, const net::Url& server, const
   return api;
 }
 
-std::string download(const net::Network& network, const std::string& url) {
-  const auto address = text::cut(text::cut(url, "://").after, "/").before;
-  const auto server = net::parse_endpoint(address.substr(address.find('@') + 1), 443);
-  if (!server) throw Error(Exit::invalid, "the discovery file's URL is malformed", "write it as https://HOST/PATH");
-  net::Request request{url, 30s};
-  request.proxy = proxy_for(*server);
-  try {
-    auto response = network.transport.client({})->send(request);
+bool is_https_url(const std::string& text) { return text::lower(text).starts_with("https://"); }
+
+std::string download(const net::Network& network, std::string url) {
+  constexpr int most_redirects = 10;
+  for (int redirects = 0; redirects <= most_redirects; ++redirects) {
+    const auto rest = text::cut(url, "://").after;
+    const auto address = rest.substr(0, rest.find_first_of("/?#"));
+    const auto server = net::parse_endpoint(address.substr(address.rfind('@') + 1), 443);
+    if (!server) throw Error(Exit::invalid, "the discovery file's URL is malformed", "write it as https://HOST/PATH");
+    net::Request request{url, 30s};
+    request.proxy = proxy_for(*server);
+    net::Response response;
+    try {
+      response = network.transport.client({})->send(request);
+    } catch (const net::TransportError& error) {
+      throw Error("cannot download the discovery file from " + server->str() + ": " + error.what(), "check the URL");
+    }
     if (response.status == 200) return std::move(response.body);
-    throw Error(fmt::format("{} answers {} for the discovery file", server->str(), response.status), "check the URL");
-  } catch (const net::TransportError& error) {
-    throw Error("cannot download the discovery file from " + server->str() + ": " + error.what(), "check the URL");
+    if (response.status / 100 != 3 || response.redirect.empty())
+      throw Error(fmt::format("{} answers {} for the discovery file", server->str(), response.status), "check the URL");
+    if (!is_https_url(response.redirect)) {
+      throw Error(server->str() + " redirects to a URL that is not https, where nothing vouches for the discovery file",
+                  "download it by hand, check it, and name the file");
+    }
+    url = response.redirect;
   }
+  throw Error("the discovery file's URL redirects too often", "check the URL");
 }
 
 }  // namespace etcdboot::kube

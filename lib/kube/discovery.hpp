@@ -19,7 +19,8 @@ bool is_signed_with(const std::string& content, const std::string& jws, const st
 Api discover_by_token(const net::Network& network, const net::Url& server, const std::string& token,
                       const Strings& pins, Duration patience);
 
-/// The text at an https URL, which the system's CAs must vouch for.
-std::string download(const net::Network& network, const std::string& url);
+bool is_https_url(const std::string& text);
+/// The text at an https URL, which the system's CAs must vouch for. It follows redirects to other such URLs.
+std::string download(const net::Network& network, std::string url);
 
 }  // namespace etcdboot::kube

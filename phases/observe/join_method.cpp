@@ -5,6 +5,7 @@
 #include "lib/doc/yaml.hpp"
 #include "lib/kube/discovery.hpp"
 #include "lib/kube/kubeadm.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/text/path.hpp"
 #include "phases/observe/credentials.hpp"
 
@@ -48,6 +49,8 @@ void read_kubeadm_method(const World& world, const config::Discovery& discovery,
   method.certificate_key = check(key, kube::check_certificate_key);
   for (const auto& pin : discovery.ca_cert_hashes) method.pins.push_back(check(pin, kube::check_pin));
   method.discovery_file = discovery.file.value;
+  if (text::has(method.discovery_file, "://") && !kube::is_https_url(method.discovery_file))
+    diagnostics.refuse(discovery.file.origin, "a discovery file's URL must be https", "give an https URL, or a path");
   if (discovery.timeout)
     method.patience =
         std::min(method.patience, text::parse_duration(discovery.timeout.value).value_or(method.patience));
@@ -74,14 +77,11 @@ kube::Api trusted_api(const World& world, const JoinMethod& method) {
   if (method.discovery_file.empty())
     return kube::discover_by_token(world.network(), method.endpoint.value_or(net::Url()), method.token, method.pins,
                                    method.patience);
-  const bool is_remote = method.discovery_file.starts_with("https://");
-  const auto path = world.files.input_path(method.discovery_file);
-  auto api = is_remote ? kube::Api::from_kubeconfig(kube::download(world.network(), method.discovery_file),
-                                                    "--discovery-file", kube::no_files())
-                       : kube::Api::from_kubeconfig(world.files.read_input(method.discovery_file, doc::max_file_size),
-                                                    path, world.files.unrooted());
-  if (!method.token.empty()) api.token = method.token;
-  return api;
+  const auto& file = method.discovery_file;
+  if (kube::is_https_url(file))
+    return kube::Api::from_remote_kubeconfig(kube::download(world.network(), file), "--discovery-file", method.token);
+  return kube::Api::from_kubeconfig(world.files.read_input(file, doc::max_file_size), world.files.input_path(file),
+                                    world.files.unrooted(), method.token);
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ std::string join_method_name(const JoinSources& sources, const UserConfig& user)
   if (!sources.invite.empty()) return host::absolute(sources.invite);
   const auto discovery = merged_discovery(sources, user);
   // A URL's query or user may be a secret.
-  if (discovery.file.value.starts_with("https://")) return "a discovery file's URL";
+  if (kube::is_https_url(discovery.file.value)) return "a discovery file's URL";
   return discovery.file       ? discovery.file.value
          : discovery.endpoint ? discovery.endpoint.value
                               : text::join(sources.typed_endpoints, ",");
@@ -159,13 +159,13 @@ JoinAccess follow_join_method(const World& world, const JoinMethod& method) {
 net::Urls endpoints_from_api(const World& world, const JoinAccess& access, const std::string& certificates_dir) {
   if (!access.api) return {};
   auto authority = access.cluster_authority;
-  if (!pki::key_matches(authority)) {
+  if (!pki::can_sign(authority)) {
     authority = {world.files.read(path::join(certificates_dir, "ca.crt")).value_or(""),
                  world.files.read(path::join(certificates_dir, "ca.key")).value_or("")};
   }
   return kube::list_etcd_endpoints(
       world.network(),
-      pki::key_matches(authority) ? kube::as_administrator(*access.api, authority, world.clock.now()) : *access.api);
+      pki::can_sign(authority) ? kube::as_administrator(*access.api, authority, world.clock.now()) : *access.api);
 }
 
 }  // namespace etcdboot::phases
