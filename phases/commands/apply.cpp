@@ -1,6 +1,7 @@
 #include "phases/commands/apply.hpp"
 
 #include "lib/text/path.hpp"
+#include "phases/commands/issuer_check.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
@@ -89,7 +90,7 @@ class Apply {
     executor_.require(findings);
     executor_.check([&] {
       plan.certificates = member_certificates(executor_, plan.rendered.needs, invite_);
-      return Findings();
+      return check_issuer(world_, plan.rendered.needs.directory, plan.certificates.bundle);
     });
     return plan;
   }
@@ -129,7 +130,8 @@ class Apply {
     // Old connections hide an expired certificate, which shows only when a member has to connect anew.
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
     if (!tls.certificate.empty())
-      append(plan.decision.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls)));
+      append(plan.decision.findings,
+             check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
     if (!tls.certificate.empty() && plan.old().image() != plan.rendered.image.reference) {
       const auto agreed = observe_cluster_version(world_, plan.view.survey.peer_urls(), tls);
       append(plan.decision.findings, check_cluster_version(agreed, plan.rendered.image.release));

@@ -3,7 +3,9 @@
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
+#include "phases/commands/issuer_check.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/loopback.hpp"
@@ -173,6 +175,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   invite.endpoints = endpoints_for_invite(request.target, node, survey);
   check_reach(world, request.controls, node, survey, invite);
   invite.certificates = plan_certificates(authority, needs, world.clock.now()).bundle;
+  require_trusted_invite(world, node, survey, invite.certificates);
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
   const bool is_dry_run = user.applied_to(request.controls).dry_run;
@@ -180,8 +183,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
     allow_output(world);
     world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) { file.append(invite.serialize()); });
   }
-  const auto ends =
-      pki::Certificate::parse(invite.certificates[pki::Role::peer].certificate).value_or(pki::Certificate()).not_after;
+  const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).ends;
   world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
                     text::format_time(ends) + ", and `member remove` revokes nothing");
   return {{true, is_dry_run}, invite.name, invite.addresses, invite.endpoints, ends};

@@ -223,7 +223,7 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
     return Findings();
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
-  append(plan.decision.findings, check_peers(peers));
+  append(plan.decision.findings, check_peers(peers, plan.rendered.member()));
   const auto& release = plan.rendered.image.release;
   if (release && release->minor > plan.survey.version().value_or(*release).minor) {
     const auto agreed = observe_cluster_version(world_, voters_to_reach(plan), access().leads.peer_tls);

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "lib/etcd/log.hpp"
-#include "phases/decide/alarms.hpp"
 #include "lib/pki/validity.hpp"
+#include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
 namespace etcdboot::phases {

@@ -40,7 +40,8 @@ def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_ove
     first.boot("invite", second.name, second.ip, "--file", path, program=released)
     join = ["join", "--control-plane", "--invite", path]
     theirs = second.boot(*join, "--dry-run", program=released).out
-    assert second.boot(*join, "--dry-run").out == theirs
+    # The release gave a learner too little time to start.
+    assert second.boot(*join, "--dry-run").out == theirs.replace("failureThreshold: 24", "failureThreshold: 8640")
 
     with Writer(first):
         second.cut_short("stage starting", *join, program=released)

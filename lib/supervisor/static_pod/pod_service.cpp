@@ -18,6 +18,7 @@ constexpr std::size_t log_tail = 128U << 10U;
 constexpr auto nudge_interval = 35s;
 // The kubelet waits 34 s on an API server that has no etcd, and anew for each time that a manifest comes or goes.
 constexpr auto nudge_interval_beside_api_server = 90s;
+constexpr auto time_to_notice = 2s;
 constexpr auto time_to_make_container = 20s;
 // The kubelet gives etcd 30 s to end before it kills it.
 constexpr Duration least_stop_time = 45s;
@@ -113,7 +114,7 @@ void PodService::start(const member::Spec& member) {
     throw;
   }
   files.remove(spare_file());
-  noticed_ = Deadline(agents_.clock, 2s);
+  noticed_ = Deadline(agents_.clock, time_to_notice);
 }
 
 void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) {
@@ -124,6 +125,8 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   if (stop == Stop::for_good) files.remove(spare_file());
   const auto before = look();
   has_just_stopped_ = has_just_stopped_ || installed || (before && !before->sandboxes.empty());
+  // A command that was killed may have written it a moment ago.
+  if (installed && before && before->containers.empty()) noticed_ = Deadline(clock, time_to_notice);
   files.remove(file());
   member_ = {};
 
@@ -180,6 +183,16 @@ void PodService::await_cleanup() {
   agents_.clock.pause(400ms);
 }
 
+// A kubelet that is behind finishes starting a pod whose manifest has gone meanwhile, and then ends it. That is no
+// verdict on etcd, whose own exit leaves the sandbox standing.
+bool PodService::is_being_removed(const std::string& uid) {
+  const auto is_gone = [&] {
+    const auto pod = look();
+    return pod && !contains(pod->sandboxes, uid);
+  };
+  return poll_until(agents_.clock, time_to_notice, is_gone, 50ms);
+}
+
 std::optional<Ended> PodService::ended() { return ended(look()); }
 
 std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
@@ -190,6 +203,10 @@ std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
       const auto ending = agents_.runtime()->ending(container.id);
       const auto log = files.read_tail(ending.log_path, log_tail);
       const auto fatal = etcd::fatal_line(log);
+      if (fatal.empty() && ending.message.empty() && runs_on() && is_being_removed(container.pod_uid)) {
+        earlier_.push_back(container.id);
+        continue;
+      }
       return Ended{ending.status, !fatal.empty()            ? fatal
                                   : !ending.message.empty() ? ending.message
                                                             : etcd::last_line(log)};

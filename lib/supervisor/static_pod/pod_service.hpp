@@ -36,6 +36,9 @@ class PodService : public Service {
   void bring_back_spare() const;
   std::optional<Pod> look();
   bool is_new(const std::string& id) const { return !contains(earlier_, id); }
+  /// A helper's sandbox goes when its one run ends.
+  bool runs_on() const { return name_ == "etcd"; }
+  bool is_being_removed(const std::string& uid);
   bool has_started(const Pod& pod) const;
   std::optional<Ended> ended(const std::optional<Pod>& pod);
   std::optional<Pending> creating(const Pod& pod);
