@@ -63,3 +63,8 @@ def test_a_link_to_a_folder_is_not_followed(tmp_path):
     (tmp_path / "patches/link").symlink_to("real")
     (tmp_path / "patches/real/loop").symlink_to("..")
     assert configs.container_of(render(tmp_path).out)["command"][:2] == ["nice", "etcd"]
+
+
+def test_a_no_break_space_in_a_patch_is_named(tmp_path):
+    write_case(tmp_path, {"etcd.yaml": "spec:\n  containers:\n  - name:\u00a0etcd\n"})
+    render(tmp_path, status=3).expect(3, "no-break space")
