@@ -53,6 +53,8 @@ bool blames_wal(const std::string& line) {
   return first_where(marks, [&](const std::string& mark) { return text::has(line, mark); }) != nullptr;
 }
 
+bool says_no_voter(const std::string& line) { return text::has(line, "removed all voters"); }
+
 bool says_removed(const std::string& line) { return text::has(line, removed_mark); }
 
 std::string last_line(std::string_view log) {

@@ -11,6 +11,8 @@ std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
 /// Whether such a line says that the WAL's content is damaged.
 bool blames_wal(const std::string& line);
+/// Whether it says that `force-new-cluster` has left no voter, as it does on a learner.
+bool says_no_voter(const std::string& line);
 /// Whether it says that the cluster has removed this member.
 bool says_removed(const std::string& line);
 

@@ -38,9 +38,11 @@ class RecoveredData : public NewData {
     try {
       force_new_cluster(data);
     } catch (const supervisor::StartFailed& error) {
-      // Only etcd reads a WAL to its end.
-      if (!etcd::blames_wal(error.what())) throw;
-      world_.events.warn(error.what());
+      // Only etcd reads a WAL to its end, and only that tells for sure whether the member was ever promoted.
+      const bool is_learner = etcd::says_no_voter(error.what());
+      if (!is_learner && !etcd::blames_wal(error.what())) throw;
+      world_.events.warn(is_learner ? "this member is a learner, and may be far behind; a snapshot may hold more"
+                                    : error.what());
       world_.supervisor.helper().stop({}, supervisor::Service::Stop::for_good, executor_.timeout());
       data.clear_staging();
       rebuild_from_database(data);

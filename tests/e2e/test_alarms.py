@@ -2,8 +2,9 @@
 import json
 import re
 
-from support.clusters import Writer, cluster_document, grow, invite, join, save_snapshot
+from support.clusters import Writer, cluster_document, grow, invite, join, join_words, save_snapshot
 from support.hosts import PKI, eventually
+from support.programs import restore_tool
 
 
 def raise_alarm(node, member_id, kind="CORRUPT", port=2379):
@@ -69,3 +70,13 @@ def test_defrag_clears_nospace_where_the_client_port_speaks_only_grpc(hosts):
     raise_alarm(first, first.members()["node2"]["ID"], "NOSPACE", 2382)
     assert first.boot("defrag", "-o", "json").json()["alarmCleared"]
     second.etcdctl("put", "again", "yes")
+
+
+def test_a_learner_that_is_the_only_survivor_is_recovered_from_its_database(hosts):
+    first, second = grow(hosts(2), 1)
+    first.etcdctl("put", "kept", "yes")
+    second.sh(f"ln -s {restore_tool()} /run/testnet/")
+    second.cut_short("stage promoting", *join_words(first, second))
+    first.stop_etcd()
+    second.boot("recover", "--force").expect(0, "this member is a learner")
+    assert second.voters() == ["node2"] and second.value("kept") == "yes"
