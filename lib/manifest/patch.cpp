@@ -227,9 +227,10 @@ Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, const
       result.pod = std::move(next);
     } catch (const Error& error) {
       const auto& problem = error.problems().front();
-      const auto* general = text::has(patch.content, ":\u00a0")
-                                ? "a colon is followed by a no-break space, as in text from a web page; type a plain one"
-                                : "correct the patch; it applies to the pod that --dry-run prints without it";
+      const auto* general =
+          text::has(patch.content, ":\u00a0")
+              ? "a colon is followed by a no-break space, as in text from a web page; type a plain one"
+              : "correct the patch; it applies to the pod that --dry-run prints without it";
       diagnostics.refuse(problem.origin.source.empty() ? origin : problem.origin, problem.what,
                          fix_for(patch, problem.fix.empty() ? general : problem.fix), problem.id);
     }
