@@ -18,7 +18,8 @@
 /// A call, so that a temporary which owns the text lives until the check is done.
 #define CHECK_HAS(whole, part)                                          \
   [](const std::string& checked_text, const std::string& wanted_text) { \
-    CHECK_THAT(checked_text, Catch::Matchers::Contains(wanted_text));   \
+    INFO(checked_text);                                                 \
+    CHECK(text::has(checked_text, wanted_text));                        \
   }((whole), std::string(part))
 
 namespace etcdboot::test {
