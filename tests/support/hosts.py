@@ -222,16 +222,22 @@ class Net:
     def rig(self, *words: str, env: Mapping[str, str] | None = None) -> None:
         run(TESTNET, *words, env={**self.env, **(env or {})})
 
-    def up(self, series: str, kubelets: bool = True, tools: str = "", control_plane: bool = False) -> None:
-        self.rig("up", str(len(self.nodes)))
-        self.load_images(series, tools, control_plane)
+    def up(
+        self, series: str, kubelets: bool = True, tools: str = "", control_plane: bool = False, systemd: bool = False
+    ) -> None:
+        """With `systemd` that is each node's process 1, and a node has a container runtime only if it needs one."""
+        self.rig("up", str(len(self.nodes)), env={"TESTNET_SYSTEMD": "yes" if systemd else ""})
+        if kubelets or control_plane or not systemd:
+            self.load_images(series, tools, control_plane)
         for node in self.nodes if kubelets else []:
             self.rig("kubelet", node.name)
 
-    def load_images(self, series: str, tools: str = "", control_plane: bool = False) -> None:
+    def load_images(self, series: str, tools: str = "", control_plane: bool = False, *nodes: Host) -> None:
+        """On these nodes, or on all."""
         kube = "kube" if control_plane else ""
         self.rig(
             "images",
+            *(node.name for node in nodes),
             env={
                 "TESTNET_IMAGES": str(image_cache(series) / f"{series}-{tools}-{kube}"),
                 "TESTNET_ETCD": str(etcd_folder(series) / "etcd"),
