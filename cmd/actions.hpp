@@ -20,6 +20,7 @@ struct Call {
 
 Output run_init(const Call& call);
 Output run_join(const Call& call);
+Output run_up(const Call& call);
 Output run_invite(const Call& call);
 Output run_apply(const Call& call);
 Output run_reset(const Call& call);

@@ -8,6 +8,7 @@
 #include "phases/commands/join.hpp"
 #include "phases/commands/leave.hpp"
 #include "phases/commands/status.hpp"
+#include "phases/commands/up.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -19,6 +20,14 @@ Value describe_member(const etcd::Member& member) {
                      {"name", member.name},
                      {"role", member.is_learner ? "learner" : "voter"},
                      {"started", member.has_started()},
+                     {"peerURLs", net::to_strings(member.peer_urls)},
+                     {"clientURLs", net::to_strings(member.client_urls)}});
+}
+
+Value describe_own(const phases::JoinReport::Member& member) {
+  return Value::map({{"name", member.name},
+                     {"id", etcd::to_string(member.id)},
+                     {"clusterId", etcd::to_string(member.cluster_id)},
                      {"peerURLs", net::to_strings(member.peer_urls)},
                      {"clientURLs", net::to_strings(member.client_urls)}});
 }
@@ -105,13 +114,17 @@ Output run_join(const Call& call) {
                                                 sources, arguments.has("control-plane"), arguments.has("replace")});
   if (report.definition) return {*report.definition, report.outcome, true};
   if (!report.member) return {Value::map(), report.outcome};
-  const auto& member = *report.member;
-  return {Value::map({{"name", member.name},
-                      {"id", etcd::to_string(member.id)},
-                      {"clusterId", etcd::to_string(member.cluster_id)},
-                      {"peerURLs", net::to_strings(member.peer_urls)},
-                      {"clientURLs", net::to_strings(member.client_urls)}}),
-          report.outcome};
+  return {describe_own(*report.member), report.outcome};
+}
+
+Output run_up(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto report = phases::up(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite")});
+  auto data = report.member ? describe_own(*report.member) : Value::map();
+  data.slot("action") = report.action;
+  data.slot("reason") = report.reason;
+  if (report.definition) data.slot("definition") = *report.definition;
+  return {std::move(data), report.outcome};
 }
 
 Output run_invite(const Call& call) {

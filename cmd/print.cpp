@@ -61,6 +61,10 @@ std::string print_join(const Value& report) {
                      report["clusterId"].str(), joined(report["clientURLs"]));
 }
 
+std::string print_up(const Value& report) {
+  return report.find("id") == nullptr ? print_join(report["definition"]) : report["action"].str() + ": " + print_join(report);
+}
+
 std::string print_invite(const Value& report) {
   if (!report["written"].truth()) return "Would write " + report["file"].str() + "\n";
   return fmt::format("Copy {0} to {1}, and run there:\n\n  etcdboot join --control-plane --invite {0}\n",

@@ -14,6 +14,7 @@ std::string print_version(const doc::Value& report);
 
 std::string print_init(const doc::Value& report);
 std::string print_join(const doc::Value& report);
+std::string print_up(const doc::Value& report);
 std::string print_invite(const doc::Value& report);
 std::string print_status(const doc::Value& report);
 std::string print_members(const doc::Value& report);

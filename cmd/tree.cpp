@@ -188,6 +188,11 @@ Command build_tree() {
            "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
            run_invite, print_invite},
           join_command(),
+          {"up", "Found, join, replace or resume, whichever this node needs", "",
+           "The same command and file serve on every node, at every boot. The members are those of discovery-srv or "
+           "initial-cluster, and each node needs the CA and its key, or an invite. "
+           "It asks nothing, never deletes data, and founds only when every other slot says that it is empty.",
+           "--config /etc/etcdboot/cluster.yaml", with_render("invite dry-run timeout"), run_up, print_up},
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy or an alarm is raised.", "-o json", with_cluster(""),
            run_status, print_status},

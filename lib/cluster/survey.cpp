@@ -55,6 +55,7 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
 void ask_peer_port(MemberHealth& health, etcd::Id cluster_id, const net::Network& network, const net::Tls& tls) {
   for (const auto& url : health.member.peer_urls) {
     auto answer = etcd::ask_peer(network, url, tls);
+    if (answer.announcement.kind == etcd::Announcement::Kind::empty) health.is_said_empty = true;
     if (answer.is_hidden) health.presence = std::max(health.presence, Presence::hidden);
     if (!answer.fault.empty() || (cluster_id != 0 && answer.list.cluster_id != cluster_id)) continue;
     health.own_list = std::move(answer.list.members);
@@ -65,16 +66,32 @@ void ask_peer_port(MemberHealth& health, etcd::Id cluster_id, const net::Network
   }
 }
 
-std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads) {
+using Connected = std::optional<std::vector<etcd::Id>>;
+
+void ask_member(MemberHealth& health, etcd::Id cluster_id, const etcd::Client& client, const Leads& leads,
+                const Connected& connected) {
+  const auto& urls = health.member.peer_urls;
+  const bool is_connected = connected && contains(*connected, health.member.id);
+  const auto is_vacated = [&](const net::Url& url) { return contains(leads.vacated, url); };
+  // A machine that is gone answers nothing, so asking it would only cost a time-out.
+  if (connected && !is_connected && std::all_of(urls.begin(), urls.end(), is_vacated)) {
+    health.fault = "its peer URL leads to this host, and the cluster has no connection to it";
+    return;
+  }
+  ask_client_port(health, cluster_id, client);
+  if (!health.is_healthy()) ask_peer_port(health, cluster_id, client.network(), leads.peer_tls);
+  if (!is_connected || health.may_be_alive()) return;
+  health.presence = Presence::hidden;
+  health.fault = "the cluster is still connected to it; " + health.fault;
+}
+
+std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads,
+                                  const Connected& connected = {}) {
   std::vector<MemberHealth> members;
   for (const auto& member : list.members) members.push_back({member, {}, {}, "", Presence::silent});
   std::vector<Clock::Task> tasks;
-  for (auto& health : members) {
-    tasks.emplace_back([&] {
-      ask_client_port(health, list.cluster_id, client);
-      if (!health.is_healthy()) ask_peer_port(health, list.cluster_id, client.network(), leads.peer_tls);
-    });
-  }
+  for (auto& health : members)
+    tasks.emplace_back([&] { ask_member(health, list.cluster_id, client, leads, connected); });
   client.network().clock.run_together(tasks);
   return members;
 }
@@ -149,8 +166,9 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
 Survey survey_once(etcd::Client& client, const Leads& leads) {
   Survey survey;
   const auto take = [&](const etcd::MemberList& list) {
+    const bool asks_voter = !leads.vacated.empty() && (survey.is_confirmed() || survey.healthy_voters() > 0);
     survey.cluster_id = list.cluster_id;
-    survey.members = examine(list, client, leads);
+    survey.members = examine(list, client, leads, asks_voter ? client.connected_members() : Connected());
     point_at_voters(client, survey);
   };
   take(find_list(client, leads, survey));

@@ -33,6 +33,8 @@ struct MemberHealth {
   std::vector<etcd::Member> own_list = {};
   /// Whether its client port and this node could not agree on certificates.
   bool has_certificate_fault = false;
+  /// Whether a node at its peer URL says that it has no data.
+  bool is_said_empty = false;
 
   bool is_healthy() const { return fault.empty(); }
   bool is_voter() const { return !member.is_learner; }
@@ -87,6 +89,9 @@ struct Leads {
   net::Tls peer_tls = {};
   net::Urls peer_urls = {};
   etcd::MemberList remembered = {};
+  /// From a node that may replace a member unasked: the peer URLs that lead to it. A voter's own connections then help
+  /// to tell who is dead.
+  net::Urls vacated = {};
 };
 
 /// Asks every member at once, on both ports where need be, and points `client` at the healthy voters first. It sits

@@ -193,15 +193,29 @@ Status Client::status() {
           reply.number(3),  reply.number(9),  reply.number(5), reply.number(7), reply.number(10) != 0};
 }
 
-std::uint64_t Client::quota() {
-  std::string metrics;
+std::string Client::metrics() {
   try {
-    metrics = http_->send({endpoints_.front().str() + "/metrics"}).body;
+    return http_->send({endpoints_.front().str() + "/metrics"}).body;
   } catch (const net::TransportError&) {
-    return 0;  // With listen-client-http-urls, this port speaks gRPC alone.
+    return "";  // With listen-client-http-urls, this port speaks gRPC alone.
   }
-  const double bytes = std::strtod(text::cut(metrics, "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
+}
+
+std::uint64_t Client::quota() {
+  const double bytes = std::strtod(text::cut(metrics(), "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
   return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
+}
+
+std::optional<std::vector<Id>> Client::connected_members() {
+  std::optional<std::vector<Id>> ids;
+  for (const auto& line : text::split(metrics(), '\n')) {
+    const bool is_self = line.starts_with("etcd_server_id{");
+    if (!is_self && !line.starts_with("etcd_network_active_peers{")) continue;
+    if (!ids) ids.emplace();
+    const auto id = text::cut(text::cut(line, is_self ? "server_id=\"" : "Remote=\"").after, "\"").before;
+    if (!line.ends_with(" 0")) ids->push_back(text::parse_unsigned(id, 16).value_or(0));
+  }
+  return ids;
 }
 
 void Client::move_leader(Id target) { call("Maintenance/MoveLeader", MessageWriter().number(1, target), Kind::change); }

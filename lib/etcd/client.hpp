@@ -56,6 +56,8 @@ class Client {
   Status status();
   /// Its size limit, from its metrics; 0 if it does not tell.
   std::uint64_t quota();
+  /// Itself and the members that it has a peer connection with, from its metrics; nothing if it does not tell.
+  std::optional<std::vector<Id>> connected_members();
   void move_leader(Id target);
   void defragment(Duration limit);
   /// Streams the database, and then its digest. `on_data` also gets the number of bytes that are still to come.
@@ -65,6 +67,7 @@ class Client {
   /// A change that is `repeatable` may be sent again when its outcome is unknown.
   enum class Kind { local_read, read, repeatable, change };
   net::Message call(const char* method, const net::MessageWriter& argument, Kind kind, Duration timeout = {});
+  std::string metrics();
   void on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt);
 
   net::Network network_;

@@ -55,6 +55,8 @@ class Disk {
   /// Links are followed.
   virtual Kind kind(const std::string& path) = 0;
   virtual bool is_link(const std::string& path) = 0;
+  /// The path with the links in it followed, as far as it exists.
+  virtual std::string without_links(const std::string& path) = 0;
   /// 0 if it is not there.
   virtual std::uint64_t size(const std::string& path) = 0;
   /// Nothing if it is not there.

@@ -32,6 +32,7 @@ class Files {
   bool is_folder(const std::string& path) const { return disk_->kind(real(path)) == Disk::Kind::folder; }
   std::optional<Access> access(const std::string& path) const { return disk_->access(real(path)); }
   bool is_link(const std::string& path) const { return disk_->is_link(real(path)); }
+  std::string without_links(const std::string& path) const { return disk_->without_links(real(path)); }
   std::optional<std::string> read(const std::string& path) const;
   /// The last `size` bytes.
   std::string read_tail(const std::string& path, std::size_t size) const;

@@ -86,6 +86,12 @@ class RealDisk : public Disk {
     return fs::is_symlink(path, ignored);
   }
 
+  std::string without_links(const std::string& path) override {
+    std::error_code error;
+    const auto followed = fs::weakly_canonical(path, error);
+    return error ? path : followed.string();
+  }
+
   std::uint64_t size(const std::string& path) override {
     struct stat status {};
     return ::stat(path.c_str(), &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;

@@ -61,6 +61,7 @@ class Apply {
     ChangeView view;
     view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
     view.node = node_with_member();
+    view.following = request_.following;
     view.saved_config = view.node.state.stored_config;
     view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
@@ -84,7 +85,7 @@ class Apply {
     if (has_lock) plan.diagnostics.notices.clear();
     world_.events.report(plan.diagnostics);
     const auto& next = plan.rendered.member();
-    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
+    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, plan.wanted_urls()}),
                                         observe_data(world_, next));
     if (plan.restarts || plan.moves) show(plan);
     executor_.require(findings);
@@ -211,6 +212,11 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
                     {"apply", Intent::Reach::node, request.is_local ? Intent::Need::nothing : Intent::Need::settled},
                     resume_operation);
   return Apply(executor, request, std::move(user), show).run();
+}
+
+ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user) {
+  const std::function<void(const ApplyReport&)> show_nothing = [](const ApplyReport& /*report*/) {};
+  return Apply(executor, request, std::move(user), show_nothing).run();
 }
 
 }  // namespace etcdboot::phases

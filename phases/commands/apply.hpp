@@ -1,9 +1,11 @@
 #pragma once
 
-#include "phases/decide/differences.hpp"
+#include "phases/decide/change.hpp"
 #include "phases/observe/user_config.hpp"
 
 namespace etcdboot::phases {
+
+class Executor;
 
 struct ApplyRequest {
   ConfigSources config;
@@ -11,6 +13,7 @@ struct ApplyRequest {
   std::string invite;
   /// From the saved config, and without the lock.
   bool is_local = false;
+  Following following = {};
 };
 
 struct ApplyReport {
@@ -22,5 +25,7 @@ struct ApplyReport {
 
 /// `show` gets the report before anything is asked or changed, and again if the plan is another under the lock.
 ApplyReport apply(const World& world, const ApplyRequest& request, const std::function<void(const ApplyReport&)>& show);
+/// For a command that has its own executor, and has read the config.
+ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user);
 
 }  // namespace etcdboot::phases

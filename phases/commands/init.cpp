@@ -337,4 +337,11 @@ InitReport init(const World& world, const InitRequest& request) {
   return Init(executor, request, std::move(selected), std::move(user), std::move(plan)).run();
 }
 
+InitReport init(Executor& executor, UserConfig user) {
+  Diagnostics diagnostics;
+  auto plan = render_founder(executor.world, {}, user, executor.is_dry_run(), diagnostics);
+  executor.world.events.report(diagnostics);
+  return Init(executor, {}, select_phases({}, init_phases()), std::move(user), std::move(plan)).run();
+}
+
 }  // namespace etcdboot::phases

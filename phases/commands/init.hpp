@@ -5,6 +5,8 @@
 
 namespace etcdboot::phases {
 
+class Executor;
+
 struct InitRequest {
   ConfigSources config;
   Controls controls;
@@ -26,5 +28,7 @@ struct InitReport {
 
 std::vector<Phase> init_phases();
 InitReport init(const World& world, const InitRequest& request);
+/// All phases, for a command that has its own executor.
+InitReport init(Executor& executor, UserConfig user);
 
 }  // namespace etcdboot::phases

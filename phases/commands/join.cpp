@@ -51,12 +51,6 @@ void refuse_foreign_invite(const Executor& executor, const JoinRequest& request,
                                "make one for this node with `etcdboot invite NAME ADDRESS`"}});
 }
 
-JoinReport::Member describe_own_member(const World& world) {
-  const auto node = observe_node(world);
-  const auto& member = node.require_member();
-  return {member.name(), node.identity.member_id, node.identity.cluster_id, member.peer_urls(), member.client_urls()};
-}
-
 // Whether this node's own etcd says that it is listed. At boot it may still be starting, and is waited for if `waits`.
 bool serves_as_member(Executor& executor, const NodeView& node, bool waits) {
   const auto& world = executor.world;
@@ -153,6 +147,33 @@ void add_member(Executor& executor, JoinPlanner& planner, const JoinPlan& draft)
   if (locked) join_cluster(executor, client, std::move(*locked));
 }
 
+JoinReport run_phases(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method,
+                      bool is_offline) {
+  const auto& world = executor.world;
+  const auto selected = select_phases(request.phases, join_phases());
+  refuse_foreign_invite(executor, request, method);
+  if (contains(selected, "etcd-join")) executor.require_live();
+  JoinPlanner planner(executor, request, user, std::move(method));
+  auto plan = is_offline ? planner.plan_offline() : as_refusal(world, [&] { return planner.plan(); });
+  const auto enter = [&](const char* phase) {
+    if (contains(selected, phase)) world.events.enter_phase(text::cut(phase, "/").before);
+    return contains(selected, phase);
+  };
+  if (enter("preflight") && !is_offline) preflight(executor, planner, plan, request.phases.only == "preflight");
+  if (enter("control-plane-prepare/download-certs")) write_joiner_certificates(executor, planner, plan, true);
+  if (enter("control-plane-prepare/certs")) write_joiner_certificates(executor, planner, plan, false);
+  if (!enter("etcd-join")) return {executor.outcome()};
+  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " + world.format().file() +
+                                ", and promote it",
+                            {})
+             : add_member(executor, planner, plan);
+  if (executor.is_dry_run()) return {executor.outcome(), world.format().to_value(plan.rendered.member())};
+  if (!request.cluster.invite.empty())
+    world.events.note("delete " + request.cluster.invite +
+                      " now: its certificates read and write all of etcd until they expire");
+  return {executor.outcome(), {}, describe_own_member(world)};
+}
+
 }  // namespace
 
 std::vector<Phase> join_phases() {
@@ -171,7 +192,7 @@ JoinReport join(const World& world, const JoinRequest& request) {
   const auto joined_by = join_method_name(request.cluster, user);
   const bool joins = contains(selected, "etcd-join");
   const bool only_makes_certificates =
-      only == "control-plane-prepare/certs" || (only == "control-plane-prepare/all" && joined_by.empty());
+      only == "control-plane-prepare/certs" || (only == "control-plane-prepare/all" && joined_by == srv_method_name(user));
   const bool is_offline = (controls.dry_run || only_makes_certificates) && user.has_cluster_file() &&
                           request.cluster.endpoint.empty() && request.cluster.endpoints.empty();
   if (!is_offline) raise_file_problems(user, world.facts());
@@ -189,27 +210,17 @@ JoinReport join(const World& world, const JoinRequest& request) {
   if (is_done) return {executor.outcome(), {}, describe_own_member(world)};
 
   auto method = read_join_method(world, request.cluster, user, executor.timeout(), !is_offline);
-  refuse_foreign_invite(executor, request, method);
-  if (joins) executor.require_live();
-  JoinPlanner planner(executor, request, user, std::move(method));
-  auto plan = is_offline ? planner.plan_offline() : as_refusal(world, [&] { return planner.plan(); });
-  const auto enter = [&](const char* phase) {
-    if (contains(selected, phase)) world.events.enter_phase(text::cut(phase, "/").before);
-    return contains(selected, phase);
-  };
-  if (enter("preflight") && !is_offline) preflight(executor, planner, plan, only == "preflight");
-  if (enter("control-plane-prepare/download-certs")) write_joiner_certificates(executor, planner, plan, true);
-  if (enter("control-plane-prepare/certs")) write_joiner_certificates(executor, planner, plan, false);
-  if (!enter("etcd-join")) return {executor.outcome()};
-  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " + world.format().file() +
-                                ", and promote it",
-                            {})
-             : add_member(executor, planner, plan);
-  if (controls.dry_run) return {executor.outcome(), world.format().to_value(plan.rendered.member())};
-  if (!request.cluster.invite.empty())
-    world.events.note("delete " + request.cluster.invite +
-                      " now: its certificates read and write all of etcd until they expire");
-  return {executor.outcome(), {}, describe_own_member(world)};
+  return run_phases(executor, request, user, std::move(method), is_offline);
+}
+
+JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method) {
+  return run_phases(executor, request, user, std::move(method), false);
+}
+
+JoinReport::Member describe_own_member(const World& world) {
+  const auto node = observe_node(world);
+  const auto& member = node.require_member();
+  return {member.name(), node.identity.member_id, node.identity.cluster_id, member.peer_urls(), member.client_urls()};
 }
 
 }  // namespace etcdboot::phases

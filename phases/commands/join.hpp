@@ -1,9 +1,12 @@
 #pragma once
 
 #include "phases/commands/phase_list.hpp"
+#include "phases/decide/join.hpp"
 #include "phases/observe/join_method.hpp"
 
 namespace etcdboot::phases {
+
+class Executor;
 
 struct JoinRequest {
   ConfigSources config;
@@ -13,6 +16,7 @@ struct JoinRequest {
   bool is_control_plane = false;
   /// First removes a dead member of this node's name or address.
   bool replaces = false;
+  std::optional<Succession> succession = {};
 };
 
 struct JoinReport {
@@ -32,5 +36,8 @@ struct JoinReport {
 
 std::vector<Phase> join_phases();
 JoinReport join(const World& world, const JoinRequest& request);
+/// All phases, for a command that has its own executor, and has found the cluster.
+JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method);
+JoinReport::Member describe_own_member(const World& world);
 
 }  // namespace etcdboot::phases

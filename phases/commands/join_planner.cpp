@@ -5,6 +5,7 @@
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/inventory.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/loopback.hpp"
 #include "phases/decide/room.hpp"
@@ -68,6 +69,24 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
   }
 }
 
+// The records name peer ports, and those tell where the members serve clients.
+net::Urls JoinPlanner::endpoints_by_srv(const pki::Bundle& have) const {
+  Diagnostics ignored;
+  auto wanted = inputs({});
+  auto draft = render::render(wanted, world_.facts(), ignored);
+  const auto inventory = observe_inventory(world_, draft.settings);
+  executor_.require(check_inventory(inventory));
+  if (!names_an_address(wanted)) wanted.likely_address = inventory.address_on(world_.facts());
+  if (wanted.likely_address) draft = render::render(wanted, world_.facts(), ignored);
+  const auto certificates = certificates_to_ask_with(have, draft.needs, world_.clock.now());
+  const auto answers = etcd::ask_peers(world_.network(), inventory.other_urls(draft.member()),
+                                       credentials_for(world_, certificates, draft.member()).peer);
+  executor_.require(check_one_cluster(answers));
+  auto endpoints = client_urls_in(answers);
+  if (endpoints.empty()) executor_.require({no_member_answers(inventory, answers)});
+  return endpoints;
+}
+
 ClusterAccess& JoinPlanner::access() {
   if (access_) return *access_;
   found_ = follow_join_method(world_, method_);
@@ -86,10 +105,12 @@ ClusterAccess& JoinPlanner::access() {
                       "ca.crt and ca.key from a member"
                     : "copy ca.crt and ca.key from a member, or join with --invite");
   }
+  if (found_.endpoints.empty()) found_.endpoints = endpoints_by_srv(have);
   etcd::Client client(world_.network(), found_.endpoints, tls);
   find_etcd(client);
-  return access_.emplace(
-      ClusterAccess{std::move(client), {credentials.peer.certificate.empty() ? tls : credentials.peer}});
+  cluster::Leads leads{credentials.peer.certificate.empty() ? tls : credentials.peer};
+  if (request_.succession) leads.vacated = request_.succession->vacated;
+  return access_.emplace(ClusterAccess{std::move(client), std::move(leads)});
 }
 
 std::optional<net::Ip> JoinPlanner::source_towards(const cluster::Survey& survey) const {
@@ -126,6 +147,7 @@ JoinPlan JoinPlanner::plan() {
   const auto& survey = plan.survey;
   executor_.require(check_changeable(survey));
   plan.replaces = request_.replaces;
+  plan.succession = request_.succession;
   plan.next = starting_state(survey);
   auto diagnostics = user_.diagnostics;
   if (method_.invite && method_.invite->cluster_id != survey.cluster_id)
@@ -143,9 +165,12 @@ JoinPlan JoinPlanner::plan() {
   const auto records = look_up_srv(world_, draft.settings);
   if (!records.fault.empty())
     diagnostics.warn({}, "the look-up of the SRV records failed, so the member list is used: " + records.fault);
-  plan.names = world_.resolver.resolve_hosts({survey.peer_urls(), draft.member().peer_urls(), records.targets});
-  plan.places = sort_members(survey, draft.member(), plan.names, plan.replaces);
-  plan.own_targets = plan.names.leading_to(records.targets, draft.member().peer_urls());
+  const auto succession = plan.succession.value_or(Succession());
+  plan.names = world_.resolver.resolve_hosts(
+      {survey.peer_urls(), draft.member().peer_urls(), records.targets, succession.slot});
+  plan.places = sort_members(survey, draft.member(), plan.names, plan.replaces, succession.given_up);
+  plan.own_targets =
+      succession.slot.empty() ? plan.names.leading_to(records.targets, draft.member().peer_urls()) : succession.slot;
   wanted.membership.peers = plan.places.others;
   wanted.membership.is_live = true;
   wanted.membership.srv_fits = srv_fits(records, draft.member(), plan.places, plan.names);
@@ -180,7 +205,7 @@ JoinPlan JoinPlanner::plan_offline() {
 const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
   auto needs = needs_of_run(executor_, plan.rendered.needs);
   const auto have = certificates_ ? certificates_->bundle : certificates_in(needs.directory);
-  // A joiner is added under the URL that it advertises, so it can do without its target's name.
+  // Without the CA key it may have to do without its target's name, and is then listed under the URL that it advertises.
   if (!have[pki::Role::ca].key.empty()) add_target_names(needs, plan.own_targets);
   if (have[pki::Role::ca].certificate.empty()) {
     throw Error(Exit::preflight,
@@ -200,7 +225,7 @@ bool JoinPlanner::can_check_host(const JoinPlan& plan) const {
 void JoinPlanner::check_host(const JoinPlan& plan) {
   if (!can_check_host(plan)) return;
   const auto& member = plan.rendered.member();
-  const auto peers = plan.survey.peer_urls(plan.places.replaced);
+  const auto peers = plan.places.other_urls();
   HostView host;
   executor_.check([&] {
     host = observe_host(world_, member, observe_installed(world_), peers, !executor_.is_dry_run());
@@ -219,6 +244,7 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
     if (const auto installed = observe_installed(world_)) leftovers.installed = observe_data(world_, *installed);
     leftovers.in_the_way = observe_data(world_, plan.rendered.member());
     plan.certificates = certificates(plan);
+    plan.peer_urls = peer_urls_to_list(plan, plan.certificates.bundle);
     peers = observe_peers(world_, voters_to_reach(plan), access().leads.peer_tls);
     return Findings();
   });

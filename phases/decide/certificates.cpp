@@ -16,6 +16,12 @@ Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs,
   return {pki::repair(have, needs, faults, now), std::move(faults)};
 }
 
+pki::Bundle certificates_to_ask_with(const pki::Bundle& have, pki::Needs needs, std::time_t now) {
+  if (have[Role::ca].key.empty()) return have;
+  needs.algorithm = "ECDSA-P256";
+  return plan_certificates(have, needs, now, {Role::server, Role::healthcheck_client, Role::apiserver_client}).bundle;
+}
+
 pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory) {
   auto& ca = have[pki::Role::ca];
   const auto& offered_ca = offered[pki::Role::ca];

@@ -108,6 +108,15 @@ Findings check_not_formed(const render::Plan& plan, const Founders& founders,
   return {};
 }
 
+bool is_listed_as_started(const net::Url& founder, const std::vector<etcd::PeerAnswer>& answers) {
+  const auto has_started = [&](const etcd::Member& member) {
+    return member.has_started() && contains(member.peer_urls, founder);
+  };
+  return std::any_of(answers.begin(), answers.end(), [&](const etcd::PeerAnswer& answer) {
+    return first_where(answer.list.members, has_started) != nullptr;
+  });
+}
+
 Findings check_founders(const net::Urls& members, const net::Urls& expected, const net::Names& names) {
   if (!names.same_peers(members, expected).is_no()) return {};
   return {

@@ -27,6 +27,8 @@ Findings check_shared_ca(const render::Plan& plan, const Founders& founders, boo
 /// No peer belongs to a cluster that this node cannot enter as a founder.
 Findings check_not_formed(const render::Plan& plan, const Founders& founders,
                           const std::vector<etcd::PeerAnswer>& answers);
+/// Whether any of the peers lists the founder with this peer URL as one that has started.
+bool is_listed_as_started(const net::Url& founder, const std::vector<etcd::PeerAnswer>& answers);
 /// The cluster that has formed has these founders as its members. Both are peer URLs.
 Findings check_founders(const net::Urls& members, const net::Urls& expected, const net::Names& names);
 

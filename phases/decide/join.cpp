@@ -5,6 +5,7 @@
 #include "lib/config/read.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
+#include "lib/render/needs.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
@@ -56,7 +57,8 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
 Findings check_replaced(const JoinPlan& plan, const cluster::MemberHealth& health, const Leftovers& leftovers) {
   const auto name = health.member.label();
   // On this host a member that has lost its data answers for a moment at each of its crashes.
-  const bool is_here = shares_peer_url(health.member, plan.rendered.member(), plan.names);
+  const bool is_here = shares_peer_url(health.member, plan.rendered.member(), plan.names) &&
+                       (!plan.succession || leftovers.installed);
   const bool runs_here =
       leftovers.installed && leftovers.installed->is_open.is_yes() && leftovers.installed->wal.may_hold_history();
   const bool is_alive = health.status || health.votes() || (health.may_be_alive() && (!is_here || runs_here));
@@ -71,9 +73,12 @@ Findings check_replaced(const JoinPlan& plan, const cluster::MemberHealth& healt
 void decide_leftovers(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file, Decision& decision) {
   const auto is_replaceable = [&](const DataView& data) {
     const auto& identity = data.wal.identity;
-    const bool is_listed =
-        plan.survey.find(identity.member_id) != nullptr && identity.member_id != plan.places.replaced;
-    return plan.replaces && !is_listed && (identity.cluster_id == 0 || identity.cluster_id == plan.survey.cluster_id);
+    const auto* listed = plan.survey.find(identity.member_id);
+    // A volume may have been attached since `up` looked.
+    const bool is_voters = data.wal.may_hold_history() && (listed != nullptr ? listed->is_voter() : identity.member_id == 0);
+    if (!plan.replaces || (plan.succession && is_voters)) return false;
+    return (listed == nullptr || contains(plan.places.removed, identity.member_id)) &&
+           (identity.cluster_id == 0 || identity.cluster_id == plan.survey.cluster_id);
   };
   if (leftovers.installed && !is_replaceable(*leftovers.installed)) {
     decision.findings.push_back(
@@ -107,17 +112,20 @@ void add_invite_layer(UserConfig& user, const cluster::Invite& invite, const std
   user.parts.insert(user.parts.begin(), {"invite's overrides", config::read_saved(invite.overrides, file)});
 }
 
+void drop_founding_flags(config::Node& node) {
+  const auto describes_founding = [](const std::string& flag) { return flag != "name" && flags::is_founding(flag); };
+  std::erase_if(node.etcd.args, [&](const config::Arg& arg) { return describes_founding(arg.name); });
+  std::erase_if(node.etcd.envs, [&](const config::Env& env) { return describes_founding(flags::flag_of(env.name)); });
+}
+
 std::optional<node::OwnLayer> inherited_layer(const NodeView& node, const UserConfig& user, etcd::Id cluster_id) {
   if (!node.state.layer || node.state.cluster_id != cluster_id) return std::nullopt;
   auto layer = *node.state.layer;
   make_room(layer, user);
-  const auto describes_founding = [](const std::string& flag) { return flag != "name" && flags::is_founding(flag); };
   bool has_lost_address = false;
   edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& each : documents.nodes) {
-      std::erase_if(each.etcd.args, [&](const config::Arg& arg) { return describes_founding(arg.name); });
-      std::erase_if(each.etcd.envs,
-                    [&](const config::Env& env) { return describes_founding(flags::flag_of(env.name)); });
+      drop_founding_flags(each);
       for (const auto& field : {each.etcd.advertise_address, each.api_address, each.node_ip}) {
         const auto address = net::Ip::parse(field.value);
         has_lost_address = has_lost_address || (address && !node.facts.has(*address));
@@ -136,20 +144,41 @@ render::Inputs joiner_inputs(const node::State& state, const UserConfig& user) {
   return inputs;
 }
 
-Places sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names, bool replaces) {
+net::Urls Places::other_urls() const {
+  net::Urls urls;
+  for (const auto& peer : others) append(urls, peer.urls);
+  return urls;
+}
+
+Places sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names, bool replaces,
+                    const std::vector<etcd::Id>& given_up) {
   Places places;
   for (const auto& health : survey.members) {
     const auto& member = health.member;
-    if (member.is_learner && !member.has_started() && net::same_urls(member.peer_urls, draft.peer_urls())) {
+    if (member.is_learner && !member.has_started() && names.same_peers(member.peer_urls, draft.peer_urls()).is_yes()) {
       places.waiting_learner = member.id;
     } else if (replaces && places.replaced == 0 &&
                (member.name == draft.name() || shares_peer_url(member, draft, names))) {
-      places.replaced = member.id;
+      places.removed.push_back(places.replaced = member.id);
+    } else if (contains(given_up, member.id) && !health.may_be_alive()) {
+      places.removed.push_back(member.id);
     } else {
       places.others.push_back({member.label(), member.peer_urls});
     }
   }
   return places;
+}
+
+net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates) {
+  if (const auto* learner = plan.survey.find(plan.places.waiting_learner)) return learner->member.peer_urls;
+  const auto peer = pki::Certificate::parse(certificates[pki::Role::peer].certificate);
+  const auto can_be_covered = [&](const net::Url& url) {
+    return !certificates[pki::Role::ca].key.empty() || (peer && peer->covers(render::as_san(url.host)));
+  };
+  const auto& targets = plan.own_targets;
+  const auto advertised = plan.rendered.member().peer_urls();
+  const bool fits = plan.names.same_peers(targets, advertised).is_yes();
+  return fits && std::all_of(targets.begin(), targets.end(), can_be_covered) ? targets : advertised;
 }
 
 bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const Places& places, const net::Names& names) {
@@ -165,7 +194,7 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
   Decision decision;
   auto& findings = decision.findings;
   for (const auto& health : survey.members) {
-    if (health.member.id == plan.places.replaced) {
+    if (contains(plan.places.removed, health.member.id)) {
       append(findings, check_replaced(plan, health, leftovers));
       decision.actions.push_back("remove the member " + health.member.label() +
                                  " from the cluster, which is not undone");

@@ -3,7 +3,9 @@
 namespace etcdboot::phases {
 
 bool is_rerun(const node::Journal& journal, const Intent& intent) {
-  if (node::command_of(journal) != intent.command) return false;
+  const auto command = node::command_of(journal);
+  const bool is_part_of_up = intent.command == "up" && (command == "init" || command == "join");
+  if (command != intent.command && !is_part_of_up) return false;
   if (const auto* join = std::get_if<node::JoinRecord>(&journal)) return join->inputs == intent.inputs;
   if (const auto* refound = std::get_if<node::RefoundRecord>(&journal)) return refound->inputs == intent.inputs;
   return true;

@@ -92,8 +92,8 @@ Credentials credentials_of(const World& world, const member::Spec& member) {
   return credentials_for(world, pki::load(world.files, member.certificates_dir()), member);
 }
 
-net::Tls peer_server_tls(const World& world, const member::Spec& member) {
-  return CustomFiles(world.files, member).peer_tls(pki::load(world.files, member.certificates_dir()), {"peer-"});
+net::Tls peer_server_tls(const World& world, const pki::Bundle& certificates, const member::Spec& member) {
+  return CustomFiles(world.files, member).peer_tls(certificates, {"peer-"});
 }
 
 pki::Pair signing_pair(const World& world, const NodeView& node) {

@@ -18,7 +18,7 @@ Credentials credentials_for(const World& world, const pki::Bundle& certificates,
 /// With the certificates that are on disk now.
 Credentials credentials_of(const World& world, const member::Spec& member);
 /// The pair that the member shows to those who dial its peer port.
-net::Tls peer_server_tls(const World& world, const member::Spec& member);
+net::Tls peer_server_tls(const World& world, const pki::Bundle& certificates, const member::Spec& member);
 
 /// The pair that signs an upload of the config. Throws a preflight Error if this host has none.
 pki::Pair signing_pair(const World& world, const NodeView& node);

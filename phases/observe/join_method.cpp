@@ -6,6 +6,7 @@
 #include "lib/kube/discovery.hpp"
 #include "lib/kube/kubeadm.hpp"
 #include "lib/pki/chain.hpp"
+#include "lib/render/render.hpp"
 #include "lib/text/path.hpp"
 #include "phases/observe/credentials.hpp"
 
@@ -91,9 +92,16 @@ std::string join_method_name(const JoinSources& sources, const UserConfig& user)
   const auto discovery = merged_discovery(sources, user);
   // A URL's query or user may be a secret.
   if (kube::is_https_url(discovery.file.value)) return "a discovery file's URL";
-  return discovery.file       ? discovery.file.value
-         : discovery.endpoint ? discovery.endpoint.value
-                              : text::join(sources.typed_endpoints, ",");
+  if (discovery.file || discovery.endpoint) return discovery.file ? discovery.file.value : discovery.endpoint.value;
+  return sources.typed_endpoints.empty() ? srv_method_name(user) : text::join(sources.typed_endpoints, ",");
+}
+
+std::string srv_method_name(const UserConfig& user) {
+  Diagnostics ignored;
+  auto inputs = user.inputs();
+  inputs.membership.stage = flags::Stage::join;
+  const auto domain = render::render(inputs, {"node"}, ignored).settings.get("discovery-srv");
+  return domain.empty() ? "" : "discovery-srv=" + domain;
 }
 
 JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout,
@@ -119,10 +127,10 @@ JoinMethod read_join_method(const World& world, const JoinSources& sources, cons
                                    "write HOST:PORT, with an IPv6 address in brackets"}});
   }
   if (!method.endpoint && !method.invite && method.discovery_file.empty() &&
-      (method.is_kubeadms() || sources.endpoints.empty())) {
+      (method.is_kubeadms() || (sources.endpoints.empty() && srv_method_name(user).empty()))) {
     throw Error(
         Exit::invalid, "join needs a way to the cluster",
-        "pass --invite FILE; or an etcd ENDPOINT, with the CA on this host; or the API server's ENDPOINT and --token");
+        "pass --invite FILE; or, with the CA on this host, an etcd ENDPOINT or a config with discovery-srv; or the API server's ENDPOINT and --token");
   }
   return method;
 }

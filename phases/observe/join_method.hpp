@@ -42,11 +42,14 @@ struct JoinMethod {
 /// Throws an invalid-input Error. `is_needed` is false for a run that can do without the cluster.
 JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout,
                             bool is_needed);
-/// The invite file, discovery file or endpoint, for telling a rerun from a join to another cluster.
+/// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
 std::string join_method_name(const JoinSources& sources, const UserConfig& user);
+/// That name if nothing but the config's `discovery-srv` leads to the cluster; "" if it has none.
+std::string srv_method_name(const UserConfig& user);
 
 /// What a join method leads to.
 struct JoinAccess {
+  /// None if the SRV records are to tell.
   net::Urls endpoints = {};
   /// The CA and the certificates that came with it.
   pki::Bundle offered = {};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "lib/pki/store.hpp"
 #include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
@@ -10,19 +11,15 @@ namespace {
 // A member that is starting lists its peers as unstarted until it has read its log, so one such answer is not enough.
 constexpr auto time_to_read_log = 1s;
 
-bool is_listed_as_started(const net::Url& founder, const std::vector<etcd::PeerAnswer>& answers) {
-  const auto has_started = [&](const etcd::Member& member) {
-    return member.has_started() && contains(member.peer_urls, founder);
-  };
-  return std::any_of(answers.begin(), answers.end(), [&](const etcd::PeerAnswer& answer) {
-    return first_where(answer.list.members, has_started) != nullptr;
-  });
-}
-
 }  // namespace
 
 Announcing announce(const World& world, const member::Spec& member, const etcd::Announcement& announcement) {
-  const auto tls = peer_server_tls(world, member);
+  return announce(world, member, announcement, pki::load(world.files, member.certificates_dir()));
+}
+
+Announcing announce(const World& world, const member::Spec& member, const etcd::Announcement& announcement,
+                    const pki::Bundle& certificates) {
+  const auto tls = peer_server_tls(world, certificates, member);
   Announcing listeners;
   net::Urls bound;
   for (const auto& url : member.peer_listeners()) {

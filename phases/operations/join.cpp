@@ -246,11 +246,11 @@ class Join : public Operation {
 void clear_for_replacement(Executor& executor, etcd::Client& client, const Locked<JoinPlan>& locked) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
-  if (const auto* dead = plan.survey.find(plan.places.replaced)) {
+  for (const auto id : plan.places.removed) {
     client.use(plan.survey.endpoints());
     locked.confirm();
-    cluster::remove_member(client, dead->member.id, membership_patience(executor));
-    world.events.step("removed the dead member " + dead->member.label() + "; this is not undone");
+    cluster::remove_member(client, id, membership_patience(executor));
+    world.events.step("removed the dead member " + plan.survey.find(id)->member.label() + "; this is not undone");
   }
   const auto stamp = fresh_stamp(world);
   if (const auto installed = observe_installed(world)) {
@@ -271,7 +271,7 @@ void join_cluster(Executor& executor, etcd::Client& client, Locked<JoinPlan> loc
     if (plan.replaces) clear_for_replacement(executor, client, locked);
   });
   Join join(executor,
-            {node::JoinRecord::Stage::adding, 0, member.text(), member.peer_urls(), plan.survey.endpoints(),
+            {node::JoinRecord::Stage::adding, 0, member.text(), plan.peer_urls, plan.survey.endpoints(),
              executor.intent().inputs, fresh_stamp(executor.world), plan.next},
             std::move(locked.lock));
   executor.execute(join);

@@ -80,6 +80,7 @@ class FakeDisk : public host::Disk {
   }
   // It is asked only of folders, and nothing here links to one.
   bool is_link(const std::string& /*path*/) override { return false; }
+  std::string without_links(const std::string& path) override { return path; }
   std::uint64_t size(const std::string& path) override {
     const auto file = look_at(path);
     return file ? file->content.size() : 0;

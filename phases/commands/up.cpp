@@ -1,0 +1,161 @@
+#include "phases/commands/up.hpp"
+
+#include "phases/commands/init.hpp"
+#include "phases/commands/up_resume.hpp"
+#include "phases/decide/boot_config.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/operations/announce.hpp"
+#include "phases/operations/resume.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using Action = Choice::Action;
+
+Pending pending_of(const Choice& choice) {
+  return {choice.awaited, 0, 0, choice.reason.message, choice.reason.fix, choice.reason.id};
+}
+
+// What another node's work can cause between the look and the lock.
+bool is_passing(const Error& error) {
+  static const Strings ids{"ClusterHealth", "StaleLearner", "MemberAlive",  "PeerReachable", "NoQuorum",
+                           "QuorumUnknown", "WipedMember",  "ClusterExists", breaks_quorum_id};
+  const auto& problems = error.problems();
+  return std::all_of(problems.begin(), problems.end(),
+                     [](const Problem& problem) { return problem.is_sequel || contains(ids, problem.id); });
+}
+
+// Unfinished work must not be settled on the folder that a mount is yet to cover.
+void await_mounts_of_unfinished_work(const World& world, const Controls& controls) {
+  if (controls.dry_run || !world.system.is_root() || !node::has_journal(world.files)) return;
+  const auto member = observe_node(world, "", OnDamage::pass_over).member;
+  if (!member) return;
+  await(world.clock, world.events, controls.timeout(), [&]() -> std::optional<Pending> {
+    const auto missing = missing_mounts_of(world, {*member});
+    return missing.empty() ? std::nullopt : std::optional(pending_of(wait_for_mounts(missing)));
+  });
+}
+
+class Up {
+ public:
+  Up(Executor& executor, const UpRequest& request, UserConfig user)
+      : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
+
+  UpReport run() {
+    look();
+    for (std::optional<Deadline> last_try;;) {
+      await_action();
+      try {
+        return carry_out();
+      } catch (const Error& error) {
+        if (!last_try) last_try.emplace(world_.clock, executor_.timeout());
+        if (last_try->has_passed() || !is_worth_another_try(error)) throw;
+        world_.events.warn(error.problems().front().what + "; choosing again");
+      }
+    }
+  }
+
+ private:
+  void look() { choice_ = choose_action(view_ = as_refusal(world_, [&] { return observer_.look(); })); }
+
+  bool is_worth_another_try(const Error& error) {
+    if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
+    // Work that is neither done nor undone is for the next run to settle.
+    const auto journal = node::load_journal(world_.files);
+    if (journal && !std::holds_alternative<node::FoundRecord>(*journal)) return false;
+    world_.events.enter_phase("up");
+    world_.clock.pause(500ms);
+    const auto failed = choice_.action;
+    look();
+    return choice_.action != failed || is_passing(error);
+  }
+
+  void say_empty(Announcing& announcing) {
+    if (!choice_.says_empty) return announcing.clear();
+    if (!announcing.empty()) return;
+    // It can only crash, or vote without a log. Its place is taken once the cluster can spare the member.
+    if (const auto& installed = view_.node.installed) {
+      executor_.act("", [&] {
+        world_.events.step("stopping etcd, which has no data");
+        world_.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor_.timeout());
+      });
+      return;
+    }
+    announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, observer_.certificates());
+  }
+
+  void await_action() {
+    if (executor_.is_dry_run()) return;
+    Announcing announcing;
+    bool is_fresh = true;
+    as_refusal(world_, [&] {
+      executor_.await([&]() -> std::optional<Pending> {
+        if (!std::exchange(is_fresh, false)) {
+          world_.clock.pause(200ms);
+          look();
+        }
+        if (choice_.action != Action::wait) return std::nullopt;
+        say_empty(announcing);
+        return pending_of(choice_);
+      });
+    });
+  }
+
+  std::optional<doc::Value> join_cluster() {
+    Diagnostics diagnostics;
+    const auto user = config_for_newcomer(observer_.user(), view_, diagnostics);
+    world_.events.report(diagnostics);
+    const auto endpoints = view_.survey.endpoints();
+    const JoinSources sources{.endpoints = endpoints,
+                              .typed_endpoints = net::to_strings(endpoints),
+                              .invite = observer_.invite() ? observer_.invite_file() : ""};
+    const JoinRequest request{.cluster = sources, .replaces = true, .succession = choice_.succession};
+    return join(executor_, request, user, {.invite = observer_.invite(), .endpoints = endpoints}).definition;
+  }
+
+  UpReport carry_out() {
+    const auto action = choice_.action;
+    UpReport report{{}, name_of(action), choice_.reason.message};
+    if (action == Action::wait || action == Action::refuse) {
+      executor_.check([&] { return Findings{choice_.reason}; });
+      report.outcome = executor_.outcome();
+      return report;
+    }
+    if (action != Action::resume || !is_at_work(view_)) world_.events.step(report.action + ": " + report.reason);
+    report.definition = action == Action::found    ? init(executor_, observer_.user()).definition
+                        : action == Action::resume ? resume_member(executor_, observer_, view_)
+                                                   : join_cluster();
+    if (!executor_.is_dry_run()) report.member = describe_own_member(world_);
+    report.outcome = executor_.outcome();
+    return report;
+  }
+
+  Executor& executor_;
+  const World& world_;
+  UpObserver observer_;
+  UpView view_;
+  Choice choice_;
+};
+
+}  // namespace
+
+UpReport up(const World& world, const UpRequest& request) {
+  auto user = read_user_config(world, request.config);
+  read_node_settings(world, user);
+  raise_file_problems(user, world.facts());
+  require_one_node(user);
+  auto controls = user.applied_to(request.controls);
+  controls.force = true;  // Nobody is there to answer.
+  as_refusal(world, [&] { await_mounts_of_unfinished_work(world, controls); });
+  Executor executor(world, controls, {"up"}, resume_operation);
+  executor.require_live();
+  try {
+    return Up(executor, request, std::move(user)).run();
+  } catch (const Error& error) {
+    // Status 2 promises that nothing was changed.
+    if (error.status() != Exit::preflight || controls.dry_run || !executor.outcome().changed) throw;
+    throw error.as(Exit::failed);
+  }
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,190 @@
+#include "phases/commands/up_observer.hpp"
+
+#include "lib/host/mounts.hpp"
+#include "lib/pki/store.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/decide/boot_config.hpp"
+#include "phases/decide/inventory.hpp"
+#include "phases/decide/layer.hpp"
+#include "phases/decide/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+std::vector<net::Ip> addresses_of(const member::Spec& member) {
+  std::vector<net::Ip> addresses;
+  for (const auto* list : {&flags::listen_flags(), &flags::advertise_flags()}) {
+    for (const auto& flag : *list) {
+      for (const auto& url : member.settings().urls(flag)) {
+        if (const auto ip = url.ip(); ip && ip->is_routable()) add_once(addresses, *ip);
+      }
+    }
+  }
+  return addresses;
+}
+
+// These rules hold for a founder alone. A replacement's name or address need not be in the list.
+bool is_about_founding(const Problem& problem) { return problem.id == "B7" || problem.id == "B8"; }
+
+}  // namespace
+
+Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members) {
+  if (world.files.is_rooted()) return {};
+  Strings paths;
+  for (const auto& member : members) append(paths, {member.data_dir(), member.wal_dir()});
+  std::erase(paths, "");
+  return host::missing_mounts(world.files, world.facts().mount_points, paths);
+}
+
+UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file)
+    : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)) {}
+
+render::Plan UpObserver::draft_for(const NodeView& node, Diagnostics& diagnostics) const {
+  auto state = node.state;
+  state.stored_config = stored_config_.value_or(state.stored_config);
+  if (invite_ && state.kubeadm_config.empty()) state.kubeadm_config = invite_->kubeadm_config;
+  render::Inputs inputs;
+  if (!given_.has_cluster_file()) {
+    inputs.clusters = shared_clusters(state);
+    inputs.membership.stage = inputs.clusters.empty() ? flags::Stage::found : flags::Stage::join;
+  }
+  (node.member && node.data.wal.may_hold_history() ? user_ : invited_user()).add_to(inputs);
+  return render::render(inputs, node.facts, diagnostics);
+}
+
+UserConfig UpObserver::invited_user() const {
+  auto user = user_;
+  if (invite_) add_invite_layer(user, *invite_, invite_file_);
+  return user;
+}
+
+bool UpObserver::needs_invite(const NodeView& node) const {
+  const auto& files = world_.files;
+  if (invite_file_.empty() || !node.member || !node.data.wal.may_hold_history()) return !invite_file_.empty();
+  try {
+    return files.unrooted().exists(files.input_path(invite_file_)) && read_invite(world_, invite_file_);
+  } catch (const Error& error) {
+    world_.events.detail(error.what());
+    return false;
+  }
+}
+
+// An address that the member would be given again, as behind NAT, is not lost.
+void UpObserver::follow_host(UpView& view) const {
+  auto lost = addresses_of(view.member);
+  std::erase_if(lost, [&](const net::Ip& ip) { return view.node.facts.has(ip); });
+  if (lost.empty()) return;
+  auto node = view.node;
+  Diagnostics ignored;
+  adopt_if_unknown(node, ignored, OnLoss::warn);
+  const auto inputs = saved_inputs(node, node_part_of(user_), nullptr, LostAddress::detect_anew).inputs;
+  const auto anew = render::render(inputs, node.facts, ignored);
+  const auto kept = addresses_of(anew.member());
+  view.has_moved = std::any_of(lost.begin(), lost.end(), [&](const net::Ip& ip) { return !contains(kept, ip); });
+  if (view.has_moved) view.member = anew.member();
+}
+
+void UpObserver::find_certificates(UpView& view, pki::Needs needs) {
+  const auto& node = view.node;
+  const bool runs_as_it_is = view.has_data() && !view.volume && !view.has_moved;
+  certificates_ = node.certificates;
+  if (runs_as_it_is) return;
+  needs.directory = node.certificates_dir;
+  if (invite_) certificates_ = with_offered(certificates_, invite_->certificates, needs.directory);
+  add_target_names(needs, view.own_urls());
+  certificates_ = certificates_to_ask_with(certificates_, std::move(needs), node.now);
+  const auto ca = pki::certificate_path(node.certificates_dir, pki::Role::ca);
+  const bool is_alone = !view.has_data() && view.inventory.other_urls(view.member).empty();
+  if (is_alone || view.member.host_path_of("peer-cert-file") != pki::certificate_path(node.certificates_dir, pki::Role::peer) ||
+      !certificates_[pki::Role::peer].certificate.empty())
+    return;
+  throw Error(Exit::preflight, "SharedCA",
+              "this host lacks the cluster's CA: " + ca + " and its key must be there",
+              "copy ca.crt and ca.key from a member, or pass --invite. For a new cluster, make them once with "
+              "`etcdboot init phase certs etcd-ca`");
+}
+
+void UpObserver::look_at_node(UpView& view) {
+  auto& node = view.node;
+  Diagnostics ignored;
+  node = observe_node(world_, render::read_needs(given_.inputs(), ignored).directory);
+  user_ = given_;
+  invite_ = needs_invite(node) ? read_invite(world_, invite_file_) : std::nullopt;
+  if (invite_) view.invited_to = invite_->cluster_id;
+
+  auto draft = draft_for(node, ignored);
+  view.inventory = observe_inventory(world_, draft.settings);
+  // The slot's name shows only once the node is at the slot's address.
+  for (int pass = 0; pass < 2 && !invite_; ++pass)
+    user_ = with_slot(user_, view.inventory, draft_for(node, ignored), node.facts);
+  Diagnostics found;
+  draft = draft_for(node, found);
+
+  std::vector<member::Spec> places{draft.member()};
+  if (node.member && view.has_data()) {
+    places = {view.member = *node.member};
+    follow_host(view);
+  } else {
+    std::erase_if(found.problems, is_about_founding);
+    if (given_.has_cluster_file() && check_inventory(view.inventory).empty()) found.raise();
+    if (node.member) places.push_back(*node.member);
+    view.member = draft.member();
+    node.data = observe_data(world_, view.member);
+    if (view.has_data()) node.identity = node.data.wal.identity;
+    node.certificates_dir = view.member.certificates_dir();
+    node.certificates = pki::load(world_.files, node.certificates_dir);
+    if (view.has_data()) view.volume.emplace();
+  }
+  view.missing_mounts = missing_mounts_of(world_, places);
+  look_up_more(world_, view.inventory.names, view.member.peer_urls());
+  if (check_inventory(view.inventory).empty()) find_certificates(view, draft.needs);
+  if (!view.volume) return;
+
+  const auto authority = credentials_for(world_, certificates_, view.member).client.authority;
+  const auto key = node.data.directory + etcd::to_string(node.identity.member_id) + authority;
+  if (std::exchange(volume_key_, key) != key) volume_ = observe_volume(world_, view.member, authority);
+  view.volume = volume_;
+}
+
+void UpObserver::look_at_cluster(UpView& view) {
+  const auto& node = view.node;
+  const auto credentials = credentials_for(world_, certificates_, view.member);
+  const auto slots = view.inventory.other_urls(view.member);
+  // Members that are in no slot may be all that answer.
+  auto places = slots;
+  for (const auto& url : view.has_data() ? node.state.peer_urls : net::Urls()) add_once(places, url);
+  for (const auto& url : view.volume ? view.volume->other_urls : net::Urls()) add_once(places, url);
+  auto answers = etcd::ask_peers(world_.network(), places, credentials.peer);
+  for (const auto& answer : answers) {
+    if (contains(slots, answer.url)) view.answers.push_back(answer);
+  }
+  const auto cluster_id = view.has_data() ? node.identity.cluster_id : cluster_in(view.answers);
+  std::erase_if(answers, [&](const etcd::PeerAnswer& answer) { return answer.list.cluster_id != cluster_id; });
+
+  auto endpoints = view.has_data() && node.data.is_open.is_yes() ? view.member.local_endpoints() : net::Urls();
+  append(endpoints, client_urls_in(answers));
+  if (invite_) append(endpoints, invite_->endpoints);
+  if (endpoints.empty()) return;
+  cluster::Leads leads{credentials.peer, {}, {cluster_id, {}}, view.has_data() ? net::Urls() : view.own_urls()};
+  for (const auto& answer : answers) leads.peer_urls.push_back(answer.url);
+  etcd::Client client(world_.network(), endpoints, credentials.client, cluster_id);
+  view.survey = cluster::take_survey(client, leads);
+  look_up_more(world_, view.inventory.names, view.survey.peer_urls());
+  const bool is_new_here = view.volume || !view.has_data() || view.own() == nullptr;
+  if (view.survey.is_confirmed() && is_new_here)
+    stored_config_ = etcd::retrying(client, 10s, [&] { return read_stored_config(client); });
+}
+
+UpView UpObserver::look() {
+  UpView view;
+  const auto known = stored_config_;
+  look_at_node(view);
+  if (check_inventory(view.inventory).empty()) look_at_cluster(view);
+  // Without a file, only the stored config tells where this node's data and its slot are.
+  if (!given_.has_cluster_file() && !known && stored_config_) return look();
+  if (view.volume) look_up_more(world_, view.inventory.names, view.volume->own_urls);
+  view.stored_config = stored_config_.value_or(view.volume ? view.volume->stored_config : view.node.state.stored_config);
+  return view;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,108 @@
+#include "phases/commands/up_resume.hpp"
+
+#include "phases/commands/apply.hpp"
+#include "phases/commands/member_config.hpp"
+#include "phases/decide/boot_config.hpp"
+#include "phases/decide/host_checks.hpp"
+#include "phases/operations/node_files.hpp"
+#include "phases/operations/seal.hpp"
+#include "phases/operations/waits.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+bool serves(const UpView& view) {
+  return view.node.installed && !view.volume && !view.has_moved && view.node.data.is_open.is_yes() &&
+         view.own() != nullptr && view.own()->is_healthy();
+}
+
+// A seal waits for every voter while it holds the lock, which the replacement of a dead one needs.
+bool is_seal_due(const UpView& view) {
+  return !view.member.is_sealed() && view.node.state.member == view.member.text() &&
+         view.survey.healthy_voters() == view.survey.voters();
+}
+
+// From here on the node has a member like any other, which lacks only its definition.
+member::Spec take_up_volume(Executor& executor, const UpObserver& observer, const UpView& view, const VolumeView& volume) {
+  const auto& world = executor.world;
+  auto plan = plan_volume(view, volume, observer.invited_user());
+  world.events.report(plan.diagnostics);
+  const auto& member = plan.rendered.member();
+  Certificates certificates;
+  executor.check([&] {
+    certificates = member_certificates(executor, plan.rendered.needs, observer.invite());
+    const auto host = observe_host(world, member, view.node.installed, {}, !executor.is_dry_run());
+    append(plan.findings, check_host(host, plan.rendered, {}, 0));
+    append(plan.findings, check_certificates(host, member, certificates.bundle, world.clock.now()));
+    return plan.findings;
+  });
+  executor.act("write the certificates, and take the member up as " + member.name(), [&] {
+    world.supervisor.fetch_program(member, executor.timeout());
+    write_certificates(world, plan.rendered.needs.directory, certificates);
+    save_member_state(world, plan.next, member, {});
+  });
+  return member;
+}
+
+void apply_here(Executor& executor, const UpObserver& observer, const UpView& view) {
+  const Following following{LostAddress::detect_anew, view.inventory.own_urls(view.member)};
+  apply(executor, {.invite = observer.invite() ? observer.invite_file() : "", .following = following},
+        node_part_of(observer.user()));
+  executor.world.events.enter_phase("up");
+}
+
+void await_serving(const Executor& executor, const member::Spec& member) {
+  const auto& world = executor.world;
+  auto& service = world.supervisor.member();
+  service.start(member);
+  try {
+    StartingMember(world, service, member).await_healthy(executor.timeout());
+  } catch (const Error& error) {
+    if (world.cancellation.is_due()) throw;
+    throw error.followed_by("the member keeps its data, and stays set to start", "see `etcdboot status`");
+  }
+}
+
+void start_member(Executor& executor, const UpObserver& observer, const UpView& view, const member::Spec& member) {
+  const auto& world = executor.world;
+  if (view.has_moved) apply_here(executor, observer, view);
+  if (!view.has_moved && (view.volume || !view.node.installed)) {
+    executor.act("start " + member.name(), [&] {
+      world.supervisor.member().start(member);
+      world.events.step("starting " + member.name());
+    });
+  }
+  if (executor.is_dry_run()) return;
+  const auto installed = [&] { return observe_node(world).require_member(); };
+  try {
+    await_serving(executor, installed());
+  } catch (const Error& error) {
+    const bool is_rendered_anew = view.volume || view.has_moved;
+    if (world.cancellation.is_due() || is_rendered_anew || observe_data(world, member).is_open.is_yes()) throw;
+    // The config may have been corrected since the definition was written.
+    world.events.warn(error.problems().front().what);
+    apply_here(executor, observer, view);
+    await_serving(executor, installed());
+  }
+}
+
+}  // namespace
+
+bool is_at_work(const UpView& view) { return serves(view) && urls_to_move_to(view).empty() && !is_seal_due(view); }
+
+std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer, UpView view) {
+  if (!serves(view)) {
+    const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
+    start_member(executor, observer, view, member);
+    if (executor.is_dry_run()) return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
+    view = observer.look();
+  }
+  if (!urls_to_move_to(view).empty()) {
+    apply_here(executor, observer, view);
+  } else if (serves(view) && is_seal_due(view)) {
+    executor.act("seal the member", [&] { seal_founder(executor, view.member); });
+  }
+  return std::nullopt;
+}
+
+}  // namespace etcdboot::phases

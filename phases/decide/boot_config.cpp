@@ -1,0 +1,115 @@
+#include "phases/decide/boot_config.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/config/write.hpp"
+#include "lib/flags/flatten.hpp"
+#include "phases/decide/layer.hpp"
+#include "phases/decide/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// A resume is no upgrade: that takes the gates and the snapshot of `apply`.
+bool can_run_data(const flags::Release& release, const VolumeView& volume, const cluster::Survey& survey) {
+  if (!release || !volume.version || release->minor == volume.version->minor) return true;
+  const auto runs_it = [&](const cluster::MemberHealth& each) {
+    return each.version().value_or(flags::Version()).minor == release->minor;
+  };
+  return release->minor == volume.version->minor + 1 && first_where(survey.members, runs_it) != nullptr;
+}
+
+}  // namespace
+
+void require_one_node(const UserConfig& user) {
+  config::Field first;
+  for (const auto& node : user.inputs().nodes) {
+    if (node.source.empty() || !node.name) continue;
+    if (first && text::lower(first.value) != text::lower(node.name.value)) {
+      throw Error(Exit::invalid, {{node.name.origin,
+                                   "the files name two nodes, " + first.value + " and " + node.name.value,
+                                   "`etcdboot up` takes each InitConfiguration and JoinConfiguration as this node's"}});
+    }
+    first = node.name;
+  }
+}
+
+UserConfig with_slot(UserConfig user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts) {
+  const auto given = user.inputs();
+  const Origin origin{"this node's slot"};
+  auto& typed = user.parts.back().documents.nodes.back();
+  const auto address = inventory.address_on(facts);
+  if (address && *address != draft.machine.address && !names_an_address(given))
+    typed.etcd.advertise_address = {address->str(), origin};
+  const auto slots = inventory.slots_of(draft.member());
+  const bool has_other_name =
+      slots.size() == 1 && net::is_node_name(slots.front().name) && slots.front().name != draft.member().name();
+  if (has_other_name && !render::highest(given, &config::Node::name)) typed.name = {slots.front().name, origin};
+  return user;
+}
+
+UserConfig node_part_of(UserConfig user) {
+  for (auto& part : user.parts) {
+    for (auto& node : part.documents.nodes) drop_founding_flags(node);
+    if (part.name == command_line_source) continue;
+    for (auto& cluster : part.documents.clusters)
+      cluster = {.source = cluster.source, .certificates_dir = cluster.certificates_dir};
+  }
+  return user;
+}
+
+UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics) {
+  auto own = node_part_of(user);
+  if (view.stored_config.empty()) {
+    for (std::size_t i = 0; i < own.parts.size(); ++i) own.parts[i].documents.clusters = user.parts[i].documents.clusters;
+    return own;
+  }
+  node::State state;
+  state.stored_config = view.stored_config;
+  user.parts.pop_back();
+  const auto in_files = flags::without_founding_flags(flags::flatten(user.inputs().clusters));
+  if (!config::is_blank(flags::subtract(in_files, flags::flatten(shared_clusters(state)))))
+    diagnostics.note({}, "the ClusterConfiguration differs from the stored config, which is the one that counts");
+  Diagnostics ignored;
+  if (render::render(joiner_inputs(state, own), view.node.facts, ignored).member().has_same_data(view.member)) return own;
+  for (const auto* flag : {"data-dir", "wal-dir"})
+    own.parts.back().documents.clusters.back().etcd.args.push_back({flag, view.member.settings().get(flag), {"up"}});
+  return own;
+}
+
+VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user) {
+  VolumePlan plan{{}, user.diagnostics};
+  auto node = view.node;
+  node.member.reset();
+  node.state = {.member_id = node.identity.member_id,
+                .cluster_id = node.identity.cluster_id,
+                .peer_urls = view.inventory.other_urls(view.member),
+                .joined_by = "its volume",
+                .stored_config = view.stored_config};
+  auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own());
+  plan.next = std::move(saved.next);
+  if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);
+
+  auto& inputs = saved.inputs;
+  if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
+  Diagnostics ignored;
+  if (volume.version && !can_run_data(render::render(inputs, node.facts, ignored).image.release, volume, view.survey)) {
+    const auto tag = inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
+    inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};
+    plan.diagnostics.note({}, "the data is from etcd " + volume.version->series() +
+                                  ", so that minor is run; `etcdboot apply` upgrades it");
+  }
+  plan.rendered = render_after(inputs, node.facts, plan.diagnostics);
+  const auto& release = plan.rendered.image.release;
+  if (release && volume.version && !can_run_data(release, volume, view.survey)) {
+    plan.findings.push_back(
+        {"VersionSkew", Severity::check, view.node.data.directory,
+         fmt::format("the data is from etcd {}, and this host would run {}", volume.version->series(), release->str()),
+         "give it a release of " + volume.version->series() + ", and upgrade with `etcdboot apply`"});
+  }
+  add_target_names(plan.rendered.needs, view.inventory.own_urls(view.member));
+  add_target_names(plan.rendered.needs, view.inventory.names.leading_to(volume.own_urls, view.member.peer_urls()));
+  return plan;
+}
+
+}  // namespace etcdboot::phases

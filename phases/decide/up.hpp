@@ -1,0 +1,68 @@
+#pragma once
+
+#include "lib/cluster/survey.hpp"
+#include "phases/decide/join.hpp"
+#include "phases/observe/inventory.hpp"
+#include "phases/observe/volume.hpp"
+
+/// What a node needs at boot. docs/autoscaling.md has the table.
+namespace etcdboot::phases {
+
+/// A node and its cluster, as `up` finds them.
+struct UpView {
+  /// With the data that `member` has, and the identity in that.
+  NodeView node;
+  /// The member that this node has, or would have.
+  member::Spec member = {};
+  /// Whether the member that the node has is at an address which the host has lost. `member` is at the new one.
+  bool has_moved = false;
+  /// For a member's data of which the node has no record.
+  std::optional<VolumeView> volume = {};
+  /// The mounts that the data should lie in, and that are not there.
+  Strings missing_mounts = {};
+  /// The cluster that an invite is for.
+  std::optional<etcd::Id> invited_to = {};
+  /// Its names are also those of this member, and of all that the survey lists.
+  Inventory inventory = {};
+  /// From the peer ports of the other slots.
+  std::vector<etcd::PeerAnswer> answers = {};
+  cluster::Survey survey = {};
+  /// As etcd has it, if a quorum answers; or else as the node or its volume has.
+  std::string stored_config = {};
+
+  bool has_data() const { return node.data.wal.may_hold_history(); }
+  /// The member of this data, if a member lists it.
+  const cluster::MemberHealth* own() const;
+  /// The URLs that lead to this node.
+  net::Urls own_urls() const;
+};
+
+struct Choice {
+  enum class Action {
+    refuse,
+    /// And refuse if nothing changes.
+    wait,
+    resume,
+    /// A join that first removes dead members.
+    replace,
+    join,
+    found,
+  };
+  Action action = Action::refuse;
+  /// Why. For a refusal or a wait it is a finding, with its id and its fix.
+  Finding reason = {};
+  /// What a wait is for, worded to follow "waiting for".
+  std::string awaited = {};
+  /// Whether the node is to say "empty" on its peer port while it waits.
+  bool says_empty = false;
+  Succession succession = {};
+};
+const char* name_of(Choice::Action action);
+
+/// The first row of the table that fits.
+Choice choose_action(const UpView& view);
+Choice wait_for_mounts(const Strings& missing);
+/// The peer URLs to which a member that serves must move, or none if the cluster lists it rightly.
+net::Urls urls_to_move_to(const UpView& view);
+
+}  // namespace etcdboot::phases

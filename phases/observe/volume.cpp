@@ -1,0 +1,29 @@
+#include "phases/observe/volume.hpp"
+
+#include "lib/cluster/stored_config.hpp"
+#include "lib/node/data.hpp"
+
+namespace etcdboot::phases {
+
+VolumeView observe_volume(const World& world, const member::Spec& member, const std::string& authority) {
+  const node::Data data(world.files, member);
+  etcd::Contents contents;
+  try {
+    contents = etcd::read_contents(world.files, data.database(), cluster::config_key);
+  } catch (const Error& error) {
+    world.cancellation.check();
+    return {error.what()};
+  }
+  VolumeView volume{.version = flags::Version::parse(contents.cluster_version)};
+  const auto own = data.wal().identity.member_id;
+  for (const auto& listed : etcd::read_stored_members(world.files, data.database()))
+    append(listed.id == own ? volume.own_urls : volume.other_urls, listed.peer_urls);
+  try {
+    if (!contents.value.empty()) volume.stored_config = cluster::verify_config(contents.value, authority);
+  } catch (const Error& error) {
+    volume.config_fault = error.what();
+  }
+  return volume;
+}
+
+}  // namespace etcdboot::phases

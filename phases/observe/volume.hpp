@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lib/etcd/storage.hpp"
+#include "phases/world.hpp"
+
+namespace etcdboot::phases {
+
+/// What a member's database says of it, for a host that has no other record of the member.
+struct VolumeView {
+  /// Why it cannot be read, or "".
+  std::string damage = {};
+  /// The cluster-wide config; or why the CA here does not vouch for it.
+  std::string stored_config = {};
+  std::string config_fault = {};
+  /// The minor that the cluster worked at.
+  flags::Release version = {};
+  /// The peer URLs of its member, and of the others. They may be stale.
+  net::Urls own_urls = {};
+  net::Urls other_urls = {};
+};
+
+VolumeView observe_volume(const World& world, const member::Spec& member, const std::string& authority);
+
+}  // namespace etcdboot::phases

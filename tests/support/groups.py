@@ -1,0 +1,110 @@
+"""An autoscaling group: slots in DNS, and machines that come and go in them."""
+import itertools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import configs
+from .clusters import cluster_document
+from .hosts import PKI, Host, Net, at_once
+from .programs import SERIES, Result, Word, etcd_folder
+
+DATA = "/var/lib/etcd"
+
+
+class Group:
+    """Node N of the network is always the machine in slot N, whatever its address and host name are by then."""
+
+    def __init__(
+        self,
+        hosts: Callable[..., Net],
+        size: int,
+        supervisor: str = "pod",
+        series: str = SERIES,
+        args: Mapping[str, str] | None = None,
+    ) -> None:
+        self.has_kubelets = supervisor == "pod"
+        self.series = series
+        self.net = hosts(size, series, kubelets=self.has_kubelets, systemd=not self.has_kubelets)
+        self.nodes = self.net.nodes
+        self.numbers = itertools.count(11)
+        self.host_names = {node.name: node.name for node in self.nodes}
+        self.config = self.net.config(self.document(args or {"discovery-srv": "etcd.test"}))
+        self.nodes[0].boot("init", "phase", "certs", "etcd-ca", "--config", self.net.config(self.document({})))
+        self.authority = {path: self.nodes[0].read(path) for path in (f"{PKI}/ca.crt", f"{PKI}/ca.key")}
+        for node in self.nodes:
+            self.give_ca(node)
+            self.attach(node)
+        self.publish()
+
+    def document(self, args: Mapping[str, str]) -> configs.Document:
+        if self.has_kubelets:
+            return cluster_document(self.series, args)
+        binary = str(etcd_folder(self.series) / "etcd")
+        return configs.cluster(args, {"systemd": {"binary": binary}}, encryptionAlgorithm="ECDSA-P256")
+
+    @staticmethod
+    def slot(node: Host) -> str:
+        return f"slot{node.number}.etcd.test"
+
+    def publish(self, *nodes: Host) -> None:
+        """The SRV records for these slots, or for all; and where each name leads now."""
+        records = [f"--srv-host=_etcd-server-ssl._tcp.etcd.test,{self.slot(node)},2380" for node in nodes or self.nodes]
+        self.net.rig("dns", *records, *(f"--host-record={self.slot(node)},{node.ip}" for node in self.nodes))
+
+    def give_ca(self, node: Host) -> None:
+        for path, content in self.authority.items():
+            node.write(path, content)
+
+    def volume(self, node: Host) -> Path:
+        return self.net.state / "net/volumes" / node.name
+
+    def attach(self, node: Host, volume: Path | None = None) -> None:
+        self.volume(node).mkdir(0o700, parents=True, exist_ok=True)
+        node.write("/etc/fstab", f"LABEL=etcd {DATA} ext4 defaults,nofail 0 2\n")
+        node.sh(f"mkdir -p {DATA}; mount --bind {volume or self.volume(node)} {DATA}")
+
+    def halt(self, *nodes: Host) -> None:
+        for node in nodes:
+            self.net.rig("halt", node.name)
+
+    def power_on(self, node: Host) -> None:
+        self.net.rig("boot", node.name, node.ip.rpartition(".")[2])
+        node.run("hostname", self.host_names[node.name])
+        self.attach(node)
+        if self.has_kubelets:
+            self.net.load_images(self.series, "", False, node)
+            self.net.rig("kubelet", node.name)
+
+    def new_machines(self, *nodes: Host, keep_volumes: bool = False, publish: bool = True) -> None:
+        """In the place of these halted ones: each with a new root disk, address and host name, and with the CA."""
+        for node in nodes:
+            self.net.rig("wipe", node.name)
+            number = next(self.numbers)
+            node.ip, self.host_names[node.name] = f"10.77.0.{number}", f"machine-{number}"
+            if not keep_volumes:
+                self.volume(node).rename(self.volume(node).with_name(f"before-{number}"))
+        at_once(*[lambda node=node: self.power_on(node) for node in nodes])  # type: ignore[misc]
+        for node in nodes:
+            self.give_ca(node)
+        if publish:
+            self.publish()
+
+    def replace(self, *nodes: Host, keep_volumes: bool = False) -> None:
+        self.halt(*nodes)
+        self.new_machines(*nodes, keep_volumes=keep_volumes)
+
+    def up(self, node: Host, *more: Word, status: int | None = 0) -> Result:
+        return node.boot("up", "--config", self.config, "-o", "json", *more, status=status)
+
+    def up_at_once(self, *nodes: Host) -> list[Any]:
+        return at_once(*[lambda node=node: self.up(node).json() for node in nodes])  # type: ignore[misc]
+
+    def refusal(self, node: Host, error_id: str, *more: Word) -> dict[str, str]:
+        return self.up(node, "--timeout", "3s", *more, status=2).error(error_id)
+
+    def ids_by_slot(self, asked: Host) -> dict[str, str]:
+        """Of the members, which must all be voters, by the hosts of their peer URLs."""
+        assert asked.voters()
+        members = asked.members().values()
+        return {each["peerURLs"][0].split("//")[1].split(":")[0]: f"{each['ID']:x}" for each in members}
