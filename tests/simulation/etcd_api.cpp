@@ -276,7 +276,15 @@ Answer answer_client(World& world, Etcd& etcd, const std::string& method, const 
 
 Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool is_peer_port) {
   const std::map<std::string, std::string> headers{{"x-etcd-cluster-id", fmt::format("{:x}", etcd.cluster_id)}};
-  if (!is_peer_port && path == "/metrics") return {{200, "\netcd_server_quota_backend_bytes 2.147483648e+09\n", {}}};
+  if (!is_peer_port && path == "/metrics") {
+    auto lines = fmt::format("etcd_server_id{{server_id=\"{:x}\"}} 1\n", etcd.member_id);
+    for (const auto& member : etcd.state.members) {
+      if (member.id == etcd.member_id) continue;
+      lines += fmt::format("etcd_network_active_peers{{Local=\"{:x}\",Remote=\"{:x}\"}} {:d}\n", etcd.member_id,
+                           member.id, world.raft.is_linked_for(etcd, member.id, 0s));
+    }
+    return {{200, lines + "etcd_server_quota_backend_bytes 2.147483648e+09\n", {}}};
+  }
   if (is_peer_port && path == "/members") {
     Strings members;
     for (const auto& member : etcd.known_members()) members.push_back(member.json());

@@ -184,7 +184,8 @@ class FakeSystem : public host::System {
   explicit FakeSystem(Process& process) : process_(process), world_(process.world), node_(process.node) {}
 
   host::Facts facts() override {
-    host::Facts facts{node_.name, {{net::Ip::loopback(false), 8}}, net::Ip::parse(node_.addresses.front()), {"/"}};
+    host::Facts facts{node_.host_name, {{net::Ip::loopback(false), 8}}, net::Ip::parse(node_.addresses.front()), {"/"}};
+    if (node_.is_mounted && node_.disk.has("/etc/fstab")) facts.mount_points.emplace_back(data_dirs.front());
     for (const auto& address : node_.addresses) facts.subnets.push_back({ip_of(address), 24});
     return facts;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/text/path.hpp"
+
 #include "lib/cluster/lock.hpp"
 #include "lib/pki/store.hpp"
 #include "tests/simulation/toy_pki.hpp"
@@ -111,6 +113,34 @@ void Faults::lose_disk(Node& node) {
   world_.power_on(node);
 }
 
+void Faults::replace_machine(Node& node, bool keeps_volume) {
+  record(node, keeps_volume ? "new machine with the old volume" : "new, empty machine");
+  const auto mount = [this, &node, volume = keeps_volume ? world_.detach_volume(node) : nullptr] {
+    const std::string folder(data_dirs.front());
+    node.disk.erase(folder);
+    node.disk.make_folders(path::parent(folder));
+    node.disk.place(folder, volume);
+    node.disk.sync(path::parent(folder));
+    node.is_mounted = true;
+  };
+  const auto after_a_while = [this, &node](const char* what, const std::function<void()>& step) {
+    if (random_.percent(70)) return step();
+    world_.scheduler.after(random_.between(1s, 30s), [this, &node, what, step] {
+      world_.note(node, what);
+      step();
+      world_.disturb();
+      world_.raft.reconnect();
+    });
+  };
+  if (keeps_volume) after_a_while("its volume is mounted", [&node, mount] { if (!node.is_mounted) mount(); });
+  if (!keeps_volume) world_.wipe(node);
+  // Without names, members that all move cannot find each other; nor does a list follow them.
+  if (world_.srv_records.empty() && random_.percent(75)) return;
+  node.addresses = {node.own_addresses.at(node.addresses.front() == node.own_addresses[0] ? 1 : 0)};
+  if (!world_.srv_records.empty()) node.host_name = fmt::format("machine{}", world_.next_number());
+  after_a_while("its name leads to it", [&node] { node.published_address = node.addresses.front(); });
+}
+
 void Faults::damage_data(Node& node) {
   const bool hits_wal = random_.percent(50);
   const auto file = node.data_dir() + (hits_wal ? std::string("/member/wal") + wal_name : "/member/snap/db");
@@ -215,7 +245,7 @@ void Faults::strike_process(Process& process) {
 void Faults::set_trap(Process& process, bool spares_others) {
   using From = Trap::From;
   const auto& verb = process.command.verb;
-  const bool changes_members = verb == "join" || verb == "reset" || verb == "member remove";
+  const bool changes_members = verb == "join" || verb == "up" || verb == "reset" || verb == "member remove";
   const auto from =
       random_.pick({From::start, From::journal, From::manifest, changes_members ? From::membership : From::journal});
   const bool is_brief = verb == "defrag" || verb == "certs renew" || verb == "config upload" || verb == "member remove";

@@ -17,6 +17,8 @@ class Faults {
   void break_quorum(Node& survivor);
   /// The node's data is gone, or all of its disk.
   void lose_disk(Node& node);
+  /// A new machine takes the node's place, empty or with its volume. Its mount and its name may be late.
+  void replace_machine(Node& node, bool keeps_volume);
   /// Ends all that ends without a command. Lost data, expired certificates and alarms stay.
   void end_all();
 

@@ -99,6 +99,7 @@ class Invariants {
   void check_restart(const Process& process, const Etcd& etcd);
   void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
   void check_promote(const Process& process, const Etcd& etcd, Id learner);
+  void check_is_dead(const Process& process, Id member);
   void check_may_change(const Process& process, const std::string& action);
   void check_outcome(const Process& process);
   void check_advice(const Process& process);

@@ -114,6 +114,16 @@ void Invariants::check_promote(const Process& process, const Etcd& etcd, Id lear
     fail(process, "S3 promote only a live learner", "no voter can reach the learner's peer port");
 }
 
+// A member that has started since the lock was taken could not be known of.
+void Invariants::check_is_dead(const Process& process, Id member) {
+  const auto votes = [&](const EtcdPointer& etcd) {
+    return etcd->member_id == member && cluster_.is_voter(member) && world_.raft.is_in_quorum(*etcd) &&
+           etcd->started_at < runs_[process.id].locked_at;
+  };
+  if (is_calm(process) && std::ranges::any_of(world_.raft.running(), votes))
+    fail(process, "up removes only the dead", "it removes a member that votes");
+}
+
 void Invariants::before_call(const Process& process, const Etcd& etcd, const std::string& method,
                              const net::Message& argument) {
   if (!is_change(method, argument)) return;
@@ -130,6 +140,7 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   if (!is_undo) check_lock(process, etcd, "calls " + method);
   if (run.lease == 0 && method == "Cluster/MemberUpdate") world_.disturb();
   if (method == "Cluster/MemberPromote") check_promote(process, etcd, subject);
+  if (method == "Cluster/MemberRemove" && process.command.verb == "up") check_is_dead(process, subject);
   if (method == "Cluster/MemberRemove" && !run.has_read)
     fail(process, "S5 remove only after a read", "no linearizable read has succeeded since its last try");
 }
@@ -209,7 +220,10 @@ void Invariants::check_outcome(const Process& process) {
   if (!process.has_succeeded()) return;
   const bool makes_member =
       command.refounds() || (command.verb == "init" && !text::has(process.messages, "the member is not sealed")) ||
+      (command.verb == "up" && text::has(process.output, R"("action": "found")")) ||
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
+  if (command.verb == "up" && is_undisturbed && !node.kubelet.etcd())
+    fail(process, "S13 success needs a firm answer", "it has succeeded, and its member is down");
   if (makes_member && run.is_alone && !(pod && pod->is_sealed))
     fail(process, "S1 founders are sealed", "it has succeeded, and left no sealed manifest");
   if (command.refounds() && is_undisturbed && !text::has(process.messages, "any alarm") && !cluster_.alarms.empty())
@@ -232,6 +246,10 @@ void Invariants::on_end(const Process& process) {
   if (run.has_changed_member && !run.had_old_work) {
     if (process.has_asked) fail(process, "S15 a refused command changes nothing", "it was not confirmed");
     if (command.verb == "init" && run.was_sealed) fail(process, "S2 init may run at every boot", "it changed a member");
+    const bool was_at_work = run.was_well && run.was_sealed && is_voters(run.wal) && is_calm(process);
+    if (command.verb == "up" && was_at_work && !text::has(process.messages, "peer URL") &&
+        !text::has(process.messages, "has lost"))
+      fail(process, "up may run at every boot", "it changed a member that was at work");
   }
   const bool has_begun =
       command.refounds() && command.may_change() && !process.has_asked && (run.has_changed_member || !node.pod());

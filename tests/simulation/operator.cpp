@@ -81,11 +81,29 @@ bool Operator::put_invite(Node& node) {
   return true;
 }
 
+// Founders that are all wiped, state and all, cannot be told from new ones.
+bool Operator::would_found_anew() const {
+  return world_.invariants.cluster().history != 0 && !world_.invariants.is_remembered();
+}
+
+std::optional<Command> Operator::up(Node& node) {
+  Command command{"up", {"--config", config_file}};
+  const bool has_slot = node.index < founding_.founders && !would_found_anew();
+  const bool has_data = node.wal().value_or(Wal()).committed > 0;
+  // Without an invite, an empty node that has no slot is refused; or, with no inventory, is a cluster of one.
+  const bool is_refused = founding_.method != Founding::Method::alone && node.index >= founding_.founders;
+  if (!has_slot && !has_data && !(is_refused && world_.random.percent(20))) {
+    if (!put_invite(node)) return std::nullopt;
+    append(command.arguments, {"--invite", invite_file});
+  } else {
+    put_authority(node);
+  }
+  node.disk.write(config_file, config());
+  return command;
+}
+
 std::optional<Command> Operator::init(Node& node) {
-  const auto& invariants = world_.invariants;
-  // Founders that are all wiped, state and all, cannot be told from new ones.
-  if (node.index >= founding_.founders || (invariants.cluster().history != 0 && !invariants.is_remembered()))
-    return std::nullopt;
+  if (node.index >= founding_.founders || would_found_anew()) return std::nullopt;
   put_authority(node);
   node.disk.write(config_file, config());
   Command command{"init", {"--config", config_file}};

@@ -31,6 +31,7 @@ class Operator {
   std::vector<Node*> serving_nodes();
 
   std::optional<Command> init(Node& node);
+  std::optional<Command> up(Node& node);
   std::optional<Command> join(Node& node, bool replaces);
   /// With an invite, if the node has no CA key.
   std::optional<Command> with_certificates(Node& node, Command command);
@@ -49,6 +50,7 @@ class Operator {
  private:
   std::string config() const;
   void put_authority(Node& node) const;
+  bool would_found_anew() const;
   bool put_invite(Node& node);
 
   World& world_;

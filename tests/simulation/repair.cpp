@@ -183,7 +183,7 @@ class Repair {
                                                                                                   : "");
     if (!tried_.insert(identity).second) return false;
     if (command->refounds()) person_.destroy_unreachable({node});
-    if (command->verb == "init") start_missing_founders(*node);
+    if (command->verb == "init" || command->verb == "up") start_missing_founders(*node, command->verb);
     const auto process = world_.run(*node, *command);
     world_.await_commands();
     if (process->has_succeeded() && command->verb != "status") {
@@ -197,11 +197,15 @@ class Repair {
 
   bool is_missing_founder(const Node& node) const { return node.index < person_.founding().founders && !node.pod(); }
 
-  // Founders run init at the same time.
-  void start_missing_founders(const Node& besides) {
+  // Founders run init or up at the same time.
+  void start_missing_founders(const Node& besides, const std::string& verb) {
+    std::vector<std::pair<Node*, Choice>> commands;
     for (auto& node : world_.nodes) {
-      if (const auto init = &node != &besides && is_missing_founder(node) ? person_.init(node) : Choice())
-        world_.start(node, *init);
+      if (&node != &besides && is_missing_founder(node))
+        commands.emplace_back(&node, verb == "up" ? person_.up(node) : person_.init(node));
+    }
+    for (const auto& [node, command] : commands) {
+      if (command) world_.start(*node, *command);
     }
   }
 
@@ -263,6 +267,7 @@ class Repair {
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};
+    if (verb == "up") return person_.up(*node);
     if (verb == "init") return init(contains(words, other_founders), node);
     if (verb == "join" && (is_unfinished || (has_quorum && !has_sound_data(*node))))
       return person_.join(*node, contains(words, "--replace"));

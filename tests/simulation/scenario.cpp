@@ -54,8 +54,9 @@ class Story {
   Story(World& world, Operator& person) : world_(world), random_(world.random), person_(person), faults_(world) {}
 
   void found() {
+    const auto found_by = random_.percent(50) ? &Story::init : &Story::up;
     for (auto& node : world_.nodes) {
-      const auto init = random_.percent(92) ? person_.init(node) : Choice();
+      const auto init = random_.percent(92) ? (this->*found_by)(node) : Choice();
       if (!init) continue;
       if (random_.percent(15)) faults_.strike(node);
       launch(node, *init, 35);
@@ -70,6 +71,7 @@ class Story {
     const auto kind = random_.below(100);
     if (kind < 7 && node.kubelet.etcd()) return lose_quorum(node);
     if (kind < (person_.founding().founders > 1 ? 15 : 8)) return wipe_founders();
+    if (kind >= (person_.founding().founders > 1 ? 65 : 88)) return boot_all();
     if (random_.percent(45)) faults_.strike(node);
     if (random_.percent(12)) faults_.strike(node);
     if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
@@ -87,6 +89,7 @@ class Story {
   Node& any_node() { return world_.nodes[random_.below(world_.nodes.size())]; }
 
   Choice init(Node& node) { return person_.init(node); }
+  Choice up(Node& node) { return person_.up(node); }
   Choice join(Node& node) { return person_.join(node, false); }
   Choice replace(Node& node) { return person_.join(node, true); }
   Choice restore(Node& node) { return person_.restore(node); }
@@ -187,9 +190,9 @@ class Story {
         {26, &Story::apply}, {7, &Story::move_address}, {2, &Story::move_data}, {6, &Story::change_image},
         {12, &Story::reset}, {8, &Story::remove},       {4, &Story::defrag},    {5, &Story::renew},
         {3, &Story::upload}, {2, &Story::save},         {8, &Story::restore},   {7, &Story::recover},
-        {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace}};
+        {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace}, {8, &Story::up}};
     static const std::vector<Action> on_bare_host{{60, &Story::join},   {18, &Story::replace}, {12, &Story::init},
-                                                  {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply}};
+                                                  {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply}, {25, &Story::up}};
     if (!node.is_on) world_.power_on(node);
     const auto& actions = node.pod() || node.has_journal() ? on_member : on_bare_host;
     auto command = (this->*random_.weighted(actions).choose)(node);
@@ -280,9 +283,48 @@ class Story {
     for (std::size_t i = 0; i < founders; ++i) {
       if (i != spared.index || founders == 1) faults_.lose_disk(world_.nodes[i]);
     }
+    const auto at_boot = random_.percent(50) ? &Story::init : &Story::up;
     for (auto& node : world_.nodes) {
-      if (const auto command = &node != &spared || founders == 1 ? init(node) : Choice()) launch(node, *command, 10);
+      const auto command = &node != &spared || founders == 1 ? (this->*at_boot)(node) : Choice();
+      if (command) launch(node, *command, 10);
     }
+    finish_step();
+  }
+
+  // A volume that is taken in the middle of a swap, or that is not where the boot file says, shows no member.
+  static bool has_plain_volume(const Node& node) {
+    const auto& journal = node.disk.content(journal_file);
+    const auto is_in_journal = [&](const char* command) { return text::has(journal, fmt::format("\"{}\"", command)); };
+    return node.data_dir() == data_dirs.front() && !node.disk.has(std::string(data_dirs.back()) + "/member") &&
+           std::ranges::none_of(std::array{"recover", "snapshot restore", "reset"}, is_in_journal);
+  }
+
+  // Some machines or all are replaced or rebooted, and `up` runs on every node.
+  void boot_all() {
+    const auto share = random_.pick<std::size_t>({25, 40, 100});
+    for (auto& node : world_.nodes) {
+      if (!random_.percent(share)) continue;
+      const auto kind = random_.below(100);
+      if (kind < (share == 100 ? 10 : 55)) {
+        faults_.replace_machine(node, false);
+      } else if (kind < 80 && has_plain_volume(node)) {
+        faults_.replace_machine(node, true);
+      } else {
+        world_.note(node, "reboots");
+        world_.power_off(node);
+        world_.power_on(node);
+      }
+    }
+    std::vector<Choice> commands;
+    for (auto& node : world_.nodes) commands.push_back(up(node));
+    if (random_.percent(40)) faults_.strike(any_node());
+    for (auto& node : world_.nodes) {
+      const auto& command = commands.at(node.index);
+      if (command && node.disk.has(command->arguments.at(1))) launch(node, *command, 20);
+      world_.scheduler.run_for(random_.percent(60) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
+    }
+    world_.await_commands();
+    world_.scheduler.run_until(1min, [&] { return std::ranges::all_of(world_.nodes, &Node::is_mounted); });
     finish_step();
   }
 
@@ -293,7 +335,8 @@ class Story {
     if (random_.percent(60)) world_.scheduler.run_for(random_.between(0s, 25s));
     if (random_.percent(25)) faults_.strike(node);
     const bool may_repeat = before->command.verb != "init" || person_.init(node);
-    act(node, random_.percent(35) && may_repeat ? before->command : choose(node));
+    if (before->command.verb == "up" && random_.percent(70)) return act(node, up(node));
+    act(node, random_.percent(35) && may_repeat && before->command.verb != "up" ? before->command : choose(node));
   }
 
   void finish_step() {

@@ -72,7 +72,7 @@ std::string World::address_of(const std::string& host) const {
   if (host.empty() || (host.front() >= '0' && host.front() <= '9')) return host;
   if (host == "localhost") return loopback;
   const auto* node = first_where(nodes, [&](const Node& each) { return host == each.name + "." + domain; });
-  return node == nullptr ? "" : node->own_addresses.front();
+  return node == nullptr ? "" : node->published_address;
 }
 
 const Node* World::reach(const Node& from, const net::Url& url) const {
@@ -133,6 +133,8 @@ void World::on_end(Process& process) {
   ++counts[fmt::format("command {}{}{}{}: {}", command.verb, command.is_local() ? " --local" : "",
                        command.has("--replace") ? " --replace" : "", forms.at(static_cast<std::size_t>(command.form)),
                        outcome)];
+  if (command.verb == "up" && command.may_change() && process.has_succeeded())
+    ++counts["up chose " + doc::parse_json(process.output).value_or(doc::Value())["action"].str()];
   if (verdict) return;
   note(process.node, command.verb + ": " + outcome + errors_of(process));
   invariants.on_end(process);
@@ -176,8 +178,21 @@ void World::power_on(Node& node) {
 void World::wipe(Node& node) {
   power_off(node);
   install_system(node.disk);
+  node.is_mounted = true;
   invariants.on_wipe(node, true);
   power_on(node);
+}
+
+File World::detach_volume(Node& node) {
+  power_off(node);
+  const std::string folder(data_dirs.front());
+  auto volume = FileSystem::copy_of(*node.disk.make_folders(folder));
+  install_system(node.disk);
+  node.disk.write("/etc/fstab", "/dev/sdb " + folder + " ext4 nofail 0 2\n");
+  node.is_mounted = false;
+  invariants.on_certificates_expired(node);
+  power_on(node);
+  return volume;
 }
 
 std::string World::run_restore_tool(Node& node, const Strings& words) {

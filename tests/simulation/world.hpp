@@ -42,9 +42,13 @@ struct Node {
   std::array<std::string, 2> own_addresses;
   /// Those that it has now; the first has the default route.
   Strings addresses;
+  /// The machine's own name; and the address that DNS has for the node's.
+  std::string host_name = name;
+  std::string published_address = addresses.front();
   std::array<Ports, most_nodes> blocked = {};
   bool is_on = true;
   bool is_disk_full = false;
+  bool is_mounted = true;
   FileSystem disk;
   Kubelet kubelet;
   std::vector<Listener> listeners;
@@ -111,6 +115,8 @@ class World {
   void power_on(Node& node);
   /// The node gets a new, empty disk.
   void wipe(Node& node);
+  /// The node gets a new root disk, on which its data folder is to be a mount. Returns the volume, which is not in place.
+  File detach_volume(Node& node);
   std::string run_restore_tool(Node& node, const Strings& words);
   /// One write, through some member that takes it.
   void write_as_client();
