@@ -54,11 +54,14 @@ std::string lacking_use(const Certificate& certificate, Role role) {
   return serves(role) && !certificate.server_auth ? "serverAuth" : "";
 }
 
-std::string describe_constraints(const Certificate& authority) {
+// Such as: the SAN a.example, but the CA "CN=x" permits only b.example. `sans` are some that `chain` forbids.
+std::string describe_forbidden(const Strings& sans, const Chain& chain) {
+  const auto& authority = *chain.forbidding(sans.front());
   Strings parts;
   if (!authority.permitted.empty()) parts.push_back("permits only " + text::join(authority.permitted, ", "));
   if (!authority.excluded.empty()) parts.push_back("excludes " + text::join(authority.excluded, ", "));
-  return fmt::format("the CA {} {}", text::quote(authority.subject), text::join(parts, ", and "));
+  return fmt::format("the SAN {}, but the CA {} {}", text::join(sans, ", "), text::quote(authority.subject),
+                     text::join(parts, ", and "));
 }
 
 Strings forbidden_among(Strings sans, const Chain& chain) {
@@ -83,8 +86,7 @@ void check_signer(const Chain& signer, Role role, const Needs& needs, std::time_
   }
   const auto forbidden = forbidden_among(needed_sans(role, needs), signer);
   if (forbidden.empty()) return;
-  throw Error(fmt::format("{}.crt needs the SAN {}, but {}", stem(role, needs), text::join(forbidden, ", "),
-                          describe_constraints(*signer.forbidding(forbidden.front()))),
+  throw Error(stem(role, needs) + ".crt needs " + describe_forbidden(forbidden, signer),
               "use a CA whose name constraints permit that; or take it out of this node's URLs and SANs, where "
               "listen-client-urls has 127.0.0.1 unless it is set");
 }
@@ -116,8 +118,7 @@ std::string chain_fault(Role role, const Chain& chain, const Bundle& have, std::
   if (fault.empty()) return "";
   const auto forbidden = forbidden_among(leaf.sans, chain);
   if (forbidden.empty()) return "is not valid under its CA: " + fault;
-  return fmt::format("has the SAN {}, but {}", text::join(forbidden, ", "),
-                     describe_constraints(*chain.forbidding(forbidden.front())));
+  return "has " + describe_forbidden(forbidden, chain);
 }
 
 // Why a leaf must be issued, or "".
@@ -226,8 +227,7 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
   const auto& old = chain.links.front();
   const auto forbidden = forbidden_among(old.sans, signer);
   if (!forbidden.empty() && !may_drop_names) {
-    throw Error(fmt::format("{}.crt has the SAN {}, but {}", stem(role, needs), text::join(forbidden, ", "),
-                            describe_constraints(*signer.forbidding(forbidden.front()))),
+    throw Error(stem(role, needs) + ".crt has " + describe_forbidden(forbidden, signer),
                 "use a CA whose name constraints permit that; or, if nothing reaches etcd that way, pass --force to "
                 "drop it");
   }
