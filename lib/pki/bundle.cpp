@@ -201,14 +201,19 @@ Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std:
   for (const auto& [role, reason] : faults) {
     if (!is_key(have[role].key)) keys[role] = std::async(launch, make_key, needs.algorithm);
   }
-  const auto signer = faults.empty() ? Chain() : signer_of(have[Role::ca]);
+  auto signer = faults.empty() ? Signer() : Signer::of(have[Role::ca]);
+  const bool had_signer = signer.chain.is_trusted();
   for (const auto& [role, reason] : faults) {
     auto& pair = bundle[role];
     if (keys.contains(role)) pair.key = keys[role].get();
-    pair.certificate = role == Role::ca ? make_authority(pair.key, now, needs.ca_validity)
-                                        : issue(subject_for(role, have[role], needs, signer), pair.key,
-                                                bundle[Role::ca], now, needs.validity);
-    if (signer.is_trusted()) check_issued(pair.certificate, role, bundle, needs);
+    if (role == Role::ca) {
+      pair.certificate = make_authority(pair.key, now, needs.ca_validity);
+      signer = Signer::of(pair);
+    } else {
+      pair.certificate =
+          issue(subject_for(role, have[role], needs, signer.chain), pair.key, signer, now, needs.validity);
+    }
+    if (had_signer) check_issued(pair.certificate, role, bundle, needs);
   }
   return bundle;
 }
@@ -232,8 +237,8 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
                 "drop it");
   }
   const Subject narrowed{old.common_name, "", permitted_among(old.sans, signer), old.server_auth};
-  auto certificate = forbidden.empty() ? renew(pair.certificate, ca, now, needs.validity)
-                                       : issue(narrowed, pair.key, ca, now, needs.validity);
+  auto certificate = forbidden.empty() ? renew(pair.certificate, {signer, ca.key}, now, needs.validity)
+                                       : issue(narrowed, pair.key, {signer, ca.key}, now, needs.validity);
   check_issued(certificate, role, have, needs);
   return certificate;
 }

@@ -50,8 +50,10 @@ Strings ranges_of(const STACK_OF(GENERAL_SUBTREE) * subtrees) {
   return ranges;
 }
 
-Certificate describe(X509* x509) {
+Certificate describe(openssl::Cert decoded) {
   Certificate result;
+  result.decoded = std::move(decoded);
+  auto* x509 = result.decoded.get();
   const auto* subject = X509_get_subject_name(x509);
   if (const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1); index >= 0) {
     result.common_name = text_of(X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index)));
@@ -83,7 +85,7 @@ Certificate describe(X509* x509) {
 
 std::vector<Certificate> Certificate::parse_all(std::string_view pem) {
   std::vector<Certificate> all;
-  for (const auto& x509 : openssl::read_certificates(pem)) all.push_back(describe(x509.get()));
+  for (auto& x509 : openssl::read_certificates(pem)) all.push_back(describe(std::move(x509)));
   return all;
 }
 
@@ -100,10 +102,9 @@ bool Certificate::covers(const std::string& host) const {
 }
 
 bool Certificate::is_issued_by(const Certificate& authority) const {
-  const auto own = openssl::read_certificate(pem);
-  const auto above = openssl::read_certificate(authority.pem);
-  const bool is_issued = authority.is_ca && X509_check_issued(above.get(), own.get()) == X509_V_OK &&
-                         X509_verify(own.get(), X509_get0_pubkey(above.get())) == 1;
+  auto* above = authority.decoded.get();
+  const bool is_issued = authority.is_ca && X509_check_issued(above, decoded.get()) == X509_V_OK &&
+                         X509_verify(decoded.get(), X509_get0_pubkey(above)) == 1;
   ERR_clear_error();
   return is_issued;
 }

@@ -1,11 +1,14 @@
 #pragma once
 
 #include <ctime>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "lib/text/strings.hpp"
+
+struct x509_st;
 
 namespace etcdboot::pki {
 
@@ -36,6 +39,8 @@ struct Certificate {
   /// A CA's name constraints: domains, and subnets in CIDR notation.
   Strings permitted = {};
   Strings excluded = {};
+  /// OpenSSL's form of it, for this folder alone. It is kept because OpenSSL 3 is slow to decode a public key.
+  std::shared_ptr<x509_st> decoded = {};
 
   /// The first certificate in `pem`.
   static std::optional<Certificate> parse(std::string_view pem);
@@ -45,7 +50,7 @@ struct Certificate {
   bool covers(const std::string& host) const;
   bool has_expired(std::time_t now) const { return not_after < now; }
   bool is_root() const { return is_ca && subject == issuer; }
-  /// By name and signature, whatever the date and the constraints.
+  /// By name and signature, whatever the date and the constraints. Both must come from `parse` or `parse_all`.
   bool is_issued_by(const Certificate& authority) const;
 };
 

@@ -96,8 +96,9 @@ Chain signer_of(const Pair& authority) {
 
 bool keeps_issuer(std::string_view old, std::string_view next, std::string_view authority) {
   const auto before = chain_of(old, authority).links;
+  if (before.size() < 2) return false;
   const auto after = chain_of(next, authority).links;
-  if (before.size() < 2 || after.size() < 2 || !is_same_ca(before[1], after[1])) return false;
+  if (after.size() < 2 || !is_same_ca(before[1], after[1])) return false;
   // One who has loaded only a root depends on the intermediates that come with the certificate.
   const auto sent = Certificate::parse_all(next);
   return std::ranges::all_of(Certificate::parse_all(old), [&](const Certificate& link) {

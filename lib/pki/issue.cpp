@@ -5,7 +5,6 @@
 
 #include "lib/diag/error.hpp"
 #include "lib/net/ip.hpp"
-#include "lib/pki/chain.hpp"
 #include "lib/pki/openssl.hpp"
 
 namespace etcdboot::pki {
@@ -85,12 +84,11 @@ std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer
   return openssl::to_pem(certificate);
 }
 
-std::string sign_leaf(X509* certificate, const Pair& authority, std::time_t now, Duration validity) {
-  const auto signer = signer_of(authority);
-  if (signer.links.empty()) throw Error("cannot sign a certificate: the CA key belongs to no CA in its file");
-  auto pem = finish_certificate(certificate, openssl::read_certificate(signer.links.front().pem).get(),
-                                usable_key(authority.key).get(), now, validity);
-  for (const auto& link : signer.links) {
+std::string sign_leaf(X509* certificate, const Signer& signer, std::time_t now, Duration validity) {
+  const auto& links = signer.chain.links;
+  if (links.empty()) throw Error("cannot sign a certificate: the CA key belongs to no CA in its file");
+  auto pem = finish_certificate(certificate, links.front().decoded.get(), usable_key(signer.key).get(), now, validity);
+  for (const auto& link : links) {
     if (!link.is_root()) pem += link.pem;
   }
   return pem;
@@ -123,7 +121,7 @@ std::string make_authority(const std::string& key, std::time_t now, Duration val
   return finish_certificate(certificate, certificate, own_key.get(), now, validity);
 }
 
-std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
+std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity) {
   const auto own_key = usable_key(key);
   const auto certificate = start_certificate(subject, own_key.get());
@@ -134,10 +132,10 @@ std::string issue(const Subject& subject, const std::string& key, const Pair& au
   add_extension(certificate.get(), nullptr, NID_ext_key_usage,
                 subject.server_auth ? "serverAuth,clientAuth" : "clientAuth");
   add_extension(certificate.get(), nullptr, NID_basic_constraints, "critical,CA:FALSE");
-  return sign_leaf(certificate.get(), authority, now, validity);
+  return sign_leaf(certificate.get(), signer, now, validity);
 }
 
-std::string renew(const std::string& certificate, const Pair& authority, std::time_t now, Duration validity) {
+std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity) {
   const auto old = openssl::read_certificate(certificate);
   const auto fresh = start_certificate({}, X509_get0_pubkey(old.get()));
   need(X509_set_subject_name(fresh.get(), X509_get_subject_name(old.get())) == 1, "name a certificate");
@@ -146,12 +144,12 @@ std::string renew(const std::string& certificate, const Pair& authority, std::ti
     const bool names_issuer = OBJ_obj2nid(X509_EXTENSION_get_object(extension)) == NID_authority_key_identifier;
     need(names_issuer || X509_add_ext(fresh.get(), extension, -1) == 1, "extend a certificate");
   }
-  return sign_leaf(fresh.get(), authority, now, validity);
+  return sign_leaf(fresh.get(), signer, now, validity);
 }
 
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {
   auto key = make_key("ECDSA-P256");
-  return {issue(subject, key, authority, now, 24h), std::move(key)};
+  return {issue(subject, key, Signer::of(authority), now, 24h), std::move(key)};
 }
 
 }  // namespace etcdboot::pki

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "lib/pki/certificate.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/text/units.hpp"
 
 /// Making keys and certificates, in kubeadm's form.
@@ -20,13 +20,20 @@ struct Subject {
   bool server_auth = false;
 };
 
+/// A CA's key, and the chain that `signer_of` gives for it.
+struct Signer {
+  Chain chain;
+  std::string key;
+
+  static Signer of(const Pair& authority) { return {signer_of(authority), authority.key}; }
+};
+
 std::string make_authority(const std::string& key, std::time_t now, Duration validity);
-/// The CA to which the authority's key belongs signs. Its intermediates follow the certificate, for those who trust
-/// only the root.
-std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
+/// The signer's intermediates follow the certificate, for those who trust only the root.
+std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity);
 /// `certificate` with new dates and a new serial number; its subject, key and extensions stay.
-std::string renew(const std::string& certificate, const Pair& authority, std::time_t now, Duration validity);
+std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity);
 /// A client certificate for this run alone, which is never written to disk.
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now);
 

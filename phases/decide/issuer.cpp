@@ -29,17 +29,20 @@ bool uses_usual_file(const std::optional<member::Spec>& member, const char* flag
 }  // namespace
 
 std::optional<IssuerChange> find_issuer_change(const pki::Bundle& have, const pki::Bundle& next) {
-  IssuerChange change;
+  pki::Bundle changed;
+  std::string last_old;
+  std::string last_fresh;
   for (const auto& each : pki::roles) {
     const auto& fresh = next[each.role].certificate;
     if (each.role == pki::Role::ca || fresh.empty() || fresh == have[each.role].certificate) continue;
     const auto old = predecessor_of(have, each.role);
     if (pki::keeps_issuer(old, fresh, next[pki::Role::ca].certificate)) continue;
-    change.changed[each.role] = next[each.role];
-    change.from = issuer_of(old);
-    change.to = issuer_of(fresh);
+    changed[each.role] = next[each.role];
+    last_old = old;
+    last_fresh = fresh;
   }
-  return change.changed == pki::Bundle() ? std::nullopt : std::optional(change);
+  if (changed == pki::Bundle()) return std::nullopt;
+  return IssuerChange{.changed = changed, .from = issuer_of(last_old), .to = issuer_of(last_fresh)};
 }
 
 pki::Pair pair_for_client_port(const IssuerChange& change, const std::optional<member::Spec>& member) {

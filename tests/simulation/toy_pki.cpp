@@ -148,24 +148,24 @@ std::string make_authority(const std::string& key, std::time_t now, Duration val
   return toy.pem(now, validity);
 }
 
-std::string issue(const Subject& subject, const std::string& key, const Pair& authority, std::time_t now,
+std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity) {
   const auto sans = text::join(subject.sans, ",");
   Toy toy("");
-  toy.fields = {
-      key_id(key), key_id(authority.key), subject.server_auth ? "server" : "client", "", "", subject.common_name, sans};
+  toy.fields = {key_id(key), key_id(signer.key), subject.server_auth ? "server" : "client", "", "", subject.common_name,
+                sans};
   return toy.pem(now, validity);
 }
 
-std::string renew(const std::string& certificate, const Pair& authority, std::time_t now, Duration validity) {
+std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity) {
   Toy toy(certificate);
-  toy.fields[Toy::issuer] = key_id(authority.key);
+  toy.fields[Toy::issuer] = key_id(signer.key);
   return toy.pem(now, validity);
 }
 
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {
   auto key = make_key("ECDSA-P256");
-  return {issue(subject, key, authority, now, 24h), std::move(key)};
+  return {issue(subject, key, Signer::of(authority), now, 24h), std::move(key)};
 }
 
 Sha256::Sha256() : context_(new evp_md_ctx_st, [](evp_md_ctx_st* context) { delete context; }) {}

@@ -164,7 +164,7 @@ TEST_CASE("a rollback keeps a certificate that was renewed since, or whose forer
   const pki::Needs needs{"/pki", "cp1", "ECDSA-P256", 24h, 48h, {"192.0.2.1"}, {"192.0.2.1"}};
   const auto renewed = [](pki::Bundle bundle) {
     auto& peer = bundle[pki::Role::peer];
-    peer.certificate = pki::renew(peer.certificate, bundle[pki::Role::ca], some_day, 40h);
+    peer.certificate = pki::renew(peer.certificate, pki::Signer::of(bundle[pki::Role::ca]), some_day, 40h);
     return bundle;
   };
   const auto first = phases::plan_certificates({}, needs, some_day).bundle;

@@ -77,8 +77,9 @@ TEST_CASE("only a member of this cluster can sign the stored config") {
   CHECK_HAS(verdict(cluster::sign_config("a: b\n", bundle[Role::apiserver_client])), "is a client");
   CHECK_HAS(verdict(cluster::sign_config("a: b\n", completed({})[Role::peer])), "not from this cluster's CA");
   CHECK_HAS(verdict("a: b"), "not in etcdboot's format");
-  const pki::Pair expired{pki::renew(bundle[Role::peer].certificate, bundle[Role::ca], some_day, -1min),
-                          bundle[Role::peer].key};
+  const pki::Pair expired{
+      pki::renew(bundle[Role::peer].certificate, pki::Signer::of(bundle[Role::ca]), some_day, -1min),
+      bundle[Role::peer].key};
   CHECK(verdict(cluster::sign_config("a: b\n", expired)).empty());
 }
 
