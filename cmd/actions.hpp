@@ -35,6 +35,9 @@ Output run_config_explain(const Call& call);
 Output run_config_view(const Call& call);
 Output run_config_upload(const Call& call);
 
+Output run_env(const Call& call);
+Output run_config_print_external(const Call& call);
+
 Output run_certs_check(const Call& call);
 Output run_certs_renew(const Call& call);
 

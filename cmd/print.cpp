@@ -132,6 +132,14 @@ std::string print_explanation(const Value& report) {
 
 std::string print_upload(const Value& report) { return doc::to_yaml(report["config"]); }
 
+std::string print_exports(const Value& report) {
+  std::string text;
+  for (const auto& variable : report["variables"].entries())
+    text += fmt::format("export {}={}\n", variable.key, text::shell_word(variable.value.str()));
+  for (const auto& name : report["unset"].strings()) text += "unset " + name + "\n";
+  return text;
+}
+
 std::string print_expiry(const Value& report) {
   std::vector<Strings> rows{{"CERTIFICATE", "EXPIRES", "LEFT", "STATUS"}};
   for (const auto& item : report["certificates"].items()) {

@@ -23,6 +23,8 @@ std::string print_validation(const doc::Value& report);
 std::string print_explanation(const doc::Value& report);
 std::string print_upload(const doc::Value& report);
 
+std::string print_exports(const doc::Value& report);
+
 std::string print_expiry(const doc::Value& report);
 std::string print_saved(const doc::Value& report);
 std::string print_snapshot(const doc::Value& report);

@@ -94,7 +94,8 @@ Command text_command(const char* name, const char* summary, std::function<std::s
 }
 
 Command config_command() {
-  auto print = text_command("print", "Print a commented starter file, or the schema", [] { return init_starter; });
+  auto print = text_command("print", "Print a starter file, the schema, or kubeadm's etcd.external",
+                            [] { return init_starter; });
   print.example = "> cluster.yaml";
   const auto schema = [](const Call&) {
     auto names = flags::names_in({});
@@ -107,6 +108,10 @@ Command config_command() {
                     text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
                     {"schema", "A JSON Schema of the config, for editors", "", "", "> etcdboot.schema.json", "", schema,
                      doc::to_json}};
+  print.children.push_back(
+      {"external", "The etcd.external block for kubeadm, from the live members", "",
+       "It lists one client URL for each voter, and none on loopback. The files are named by their paths on this host.",
+       ">> cluster.yaml", with_cluster(""), run_config_print_external, print_yaml});
   Command config{"config", "Check, explain, view and change the config"};
   config.children = {
       {"validate", "Report every problem in a config", "",
@@ -197,6 +202,11 @@ Command build_tree() {
            "If the new process does not become healthy, the old manifest comes back.",
            "--etcd-arg quota-backend-bytes=8589934592", with_render("forget invite local force dry-run timeout"),
            run_apply, print_changes},
+          {"env", "Print the shell exports that make etcdctl work", "",
+           "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
+           "It asks "
+           "no member, so it works while the cluster is down.",
+           "--endpoints 192.0.2.2", "endpoints cert-dir", run_env, print_exports},
           member_command(),
           config_command(),
           certs_command(),

@@ -163,4 +163,16 @@ std::string quote(std::string_view text) {
   return '"' + printable(text.substr(0, longest)) + (text.size() > longest ? "...\"" : "\"");
 }
 
+std::string shell_word(std::string_view text) {
+  std::string word = "'";
+  while (!text.empty()) {
+    // A command substitution would drop a line feed, so that stands as it is.
+    const auto length = text[0] == '\n' ? 1 : printable_prefix(text);
+    if (length == 0) word += fmt::format(R"sh('"$(printf '\{:03o}')"')sh", static_cast<unsigned char>(text[0]));
+    word += text[0] == '\'' ? R"('\'')" : text.substr(0, length);
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return word + "'";
+}
+
 }  // namespace etcdboot::text

@@ -73,5 +73,7 @@ bool is_printable(std::string_view text);
 std::string printable(std::string_view text, bool keep_lines = false);
 /// A value as messages show it: in quotes, printable, and cut if long.
 std::string quote(std::string_view text);
+/// One printable word that a POSIX shell reads as exactly `text`.
+std::string shell_word(std::string_view text);
 
 }  // namespace etcdboot::text

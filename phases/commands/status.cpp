@@ -37,11 +37,17 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
   return {std::move(survey), std::move(problems), std::move(warnings)};
 }
 
-etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout) {
-  const auto survey = survey_of(world, observe_node(world, target.cert_dir, OnDamage::pass_over), target, timeout);
+cluster::Survey survey_members(const World& world, const NodeView& node, const ClusterTarget& target,
+                               Duration timeout) {
+  auto survey = survey_of(world, node, target, timeout);
   if (survey.members.empty())
     throw survey.failure ? Error(*survey.failure) : Error("no member answers", "see `etcdboot status`");
   if (!survey.is_confirmed()) world.events.warn("no quorum has confirmed this list; it is as one member last heard it");
+  return survey;
+}
+
+etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout) {
+  const auto survey = survey_members(world, observe_node(world, target.cert_dir, OnDamage::pass_over), target, timeout);
   etcd::MemberList list{survey.cluster_id, {}};
   for (const auto& health : survey.members) list.members.push_back(health.member);
   return list;

@@ -14,6 +14,8 @@ struct StatusReport {
 };
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout);
 
+/// Throws if no member tells who the members are, and warns if no quorum confirms it.
+cluster::Survey survey_members(const World& world, const NodeView& node, const ClusterTarget& target, Duration timeout);
 etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout);
 
 }  // namespace etcdboot::phases

@@ -2,7 +2,6 @@
 
 #include "lib/cluster/lock.hpp"
 #include "lib/cluster/stored_config.hpp"
-#include "lib/pki/store.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -43,9 +42,7 @@ ClusterAccess access_cluster(const World& world, const NodeView& node, const net
   const auto credentials = credentials_for(world, node.certificates, node.member);
   if (credentials.client.authority.empty() &&
       first_where(known, [](const net::Url& url) { return url.is_secure(); }) != nullptr) {
-    throw Error(Exit::preflight,
-                "etcd's CA " + pki::certificate_path(node.certificates_dir, pki::Role::ca) + " is not there",
-                "put it back, or name its folder with --cert-dir");
+    throw ca_is_missing(node);
   }
   if (!endpoints.empty()) return {{world.network(), known, credentials.client}, {credentials.peer}};
   return {{world.network(), known, credentials.client, node.identity.cluster_id},

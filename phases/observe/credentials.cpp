@@ -37,10 +37,6 @@ class CustomFiles {
     return {authority("peer-trusted-ca-file", certificates), chosen.certificate, chosen.key, verify};
   }
 
-  bool allows_client(const pki::Pair& pair) const {
-    return !member_ || render::name_fault(*member_, render::Port::client, pair.certificate).empty();
-  }
-
  private:
   bool is_usual(const std::string& flag, Role role) const {
     return !member_ || member_->host_path_of(flag) == pki::certificate_path(member_->certificates_dir(), role);
@@ -55,14 +51,11 @@ class CustomFiles {
   const std::optional<member::Spec>& member_;
 };
 
-net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates, std::time_t now) {
+net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates,
+                    const std::optional<member::Spec>& member, std::time_t now) {
   const auto authority = custom.authority("trusted-ca-file", certificates);
   const auto& usual = certificates[Role::healthcheck_client];
-  const auto is_usable = [&](const pki::Pair& pair) {
-    const auto chain = pki::chain_of(pair.certificate, authority);
-    return chain.is_trusted() && chain.links.front().client_auth && chain.expired(now) == nullptr &&
-           pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair) && custom.allows_client(pair);
-  };
+  const auto is_usable = [&](const pki::Pair& pair) { return is_accepted_client(pair, authority, member, now); };
   if (is_usable(usual)) return {authority, usual.certificate, usual.key};
   auto pairs = std::vector{certificates[Role::apiserver_client], certificates[Role::peer],
                            custom.pair("", Role::server), custom.pair("peer-", Role::peer)};
@@ -81,10 +74,23 @@ net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates, 
 
 }  // namespace
 
+bool is_accepted_client(const pki::Pair& pair, const std::string& authority, const std::optional<member::Spec>& member,
+                        std::time_t now) {
+  const auto chain = pki::chain_of(pair.certificate, authority);
+  return chain.is_trusted() && chain.links.front().client_auth && chain.expired(now) == nullptr &&
+         pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair) &&
+         (!member || render::name_fault(*member, render::Port::client, pair.certificate).empty());
+}
+
+Error ca_is_missing(const NodeView& node) {
+  return {Exit::preflight, "etcd's CA " + pki::certificate_path(node.certificates_dir, Role::ca) + " is not there",
+          "put it back, or name its folder with --cert-dir"};
+}
+
 Credentials credentials_for(const World& world, const pki::Bundle& certificates,
                             const std::optional<member::Spec>& member) {
   const CustomFiles custom(world.files, member);
-  return {client_tls(custom, certificates, world.clock.now()),
+  return {client_tls(custom, certificates, member, world.clock.now()),
           custom.peer_tls(certificates, {"peer-", "peer-client-"})};
 }
 

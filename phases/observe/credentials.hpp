@@ -7,6 +7,12 @@
 
 namespace etcdboot::phases {
 
+/// Whether the client port takes this pair, when it trusts `authority` and has the flags of `member`.
+bool is_accepted_client(const pki::Pair& pair, const std::string& authority, const std::optional<member::Spec>& member,
+                        std::time_t now);
+/// The refusal for a host that is to speak TLS to etcd, and has no CA to check it by.
+Error ca_is_missing(const NodeView& node);
+
 struct Credentials {
   /// For etcd's client port: the health-check client, or another that the CA in force has signed.
   net::Tls client;

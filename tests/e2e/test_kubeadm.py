@@ -162,5 +162,5 @@ def test_it_serves_as_kubeadms_external_etcd(hosts):
     documents[0]["nodeRegistration"]["ignorePreflightErrors"] = ["ExternalEtcdVersion"]
     config.write_text(configs.dump(*documents))
     follow(member, "Pack the client's files", page="docs/external.md")
-    follow(plane, "Found the control plane", f"ENDPOINTS=https://{member.ip}:2379\n", "docs/external.md")
+    follow(plane, "Found the control plane", page="docs/external.md")
     assert not plane.has(MANIFEST) and "/registry/minions/node2" in member.etcdctl("get", "/registry/minions/node2")
