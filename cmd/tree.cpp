@@ -204,8 +204,7 @@ Command build_tree() {
            run_apply, print_changes},
           {"env", "Print the shell exports that make etcdctl work", "",
            "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
-           "It asks "
-           "no member, so it works while the cluster is down.",
+           "It asks no member, so it works while the cluster is down.",
            "--endpoints 192.0.2.2", "endpoints cert-dir", run_env, print_exports},
           member_command(),
           config_command(),

@@ -25,13 +25,13 @@ Strings authority_files(const World& world, const NodeView& node) {
   Strings files{file_in_flag(node, "trusted-ca-file"), pki::certificate_path(node.certificates_dir, pki::Role::ca),
                 file_in_flag(node, "peer-trusted-ca-file")};
   std::erase_if(files, [&](const std::string& file) { return content_of(world, file).empty(); });
-  if (files.empty()) throw ca_is_missing(node);
   return files;
 }
 
 // The CA of the clients need not be the one that has signed the server's certificate.
 std::string authority_of_server(const World& world, const NodeView& node, const Strings& authorities) {
   const auto server = node.member ? read_server_certificate(world, *node.member) : "";
+  if (server.empty() && authorities.empty()) throw ca_is_missing(node);
   if (server.empty()) return authorities.front();
   const auto* signer = first_where(
       authorities, [&](const std::string& file) { return pki::is_signed_by(server, content_of(world, file)); });
@@ -66,17 +66,18 @@ std::vector<PairFiles> pair_files(const World& world, const NodeView& node, Clie
 
 ClientFiles find_client_files(const World& world, const NodeView& node, ClientKind kind) {
   const auto authorities = authority_files(world, node);
-  const auto trusted = content_of(world, authorities.front());
-  const auto pairs = pair_files(world, node, kind);
-  const auto* accepted = first_where(pairs, [&](const PairFiles& each) {
-    return is_accepted_client({content_of(world, each.certificate), content_of(world, each.key)}, trusted, node.member,
-                              node.now);
-  });
   const bool asks_for_none =
       node.member && !node.member->settings().has("trusted-ca-file") && !node.member->settings().has("ca-file");
-  const auto chosen = accepted != nullptr ? *accepted : pairs.empty() ? PairFiles() : pairs.front();
-  return {authority_of_server(world, node, authorities), chosen.certificate, chosen.key,
-          accepted != nullptr || asks_for_none};
+  if (authorities.empty() && !asks_for_none) throw ca_is_missing(node);
+  const auto authority = authority_of_server(world, node, authorities);
+  const auto trusted = authorities.empty() ? "" : content_of(world, authorities.front());
+  const auto pairs = pair_files(world, node, kind);
+  for (const auto& [certificate, key] : pairs) {
+    if (is_accepted_client({content_of(world, certificate), content_of(world, key)}, trusted, node.member, node.now))
+      return {authority, certificate, key, true};
+  }
+  if (asks_for_none || pairs.empty()) return {authority, "", "", asks_for_none};
+  return {authority, pairs.front().certificate, pairs.front().key, false};
 }
 
 std::string read_server_certificate(const World& world, const member::Spec& member) {

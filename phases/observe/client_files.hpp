@@ -10,7 +10,7 @@ namespace etcdboot::phases {
 struct ClientFiles {
   /// The CA by which to check the members. All three are paths.
   std::string authority = {};
-  /// Empty, like the key, if this host has none.
+  /// Empty, like the key, if this host has none to offer.
   std::string certificate = {};
   std::string key = {};
   /// Whether etcd takes that certificate, or asks for none; as far as this host can tell.

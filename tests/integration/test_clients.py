@@ -136,6 +136,7 @@ def test_env_takes_the_files_that_flags_name_and_a_url_that_they_cover(sandbox, 
 def test_env_trusts_the_certificate_of_auto_tls(sandbox):
     removed = dict.fromkeys(["cert-file", "key-file", "trusted-ca-file", "client-cert-auth"], "")
     sandbox.found({"auto-tls": "true", **removed})
+    shutil.rmtree(sandbox.path("/etc/kubernetes/pki"))
     assert_etcdctl_works(sandbox)
 
 
@@ -206,6 +207,19 @@ class TestWithKubeadm:
         assert_etcdctl_works(sandbox, *words)
         files = {field: path.replace("/etc/kubernetes", "/srv") for field, path in USUAL_FILES.items()}
         assert external(sandbox, *words) == ({"endpoints": [URL], **files}, "")
+
+    def test_a_ca_that_a_flag_names(self, sandbox):
+        authority = make("company", *CA)
+        sandbox.put("company", authority)
+        sandbox.put("own", make("server", *LEAF, f"subjectAltName=IP:{ADDRESS},IP:127.0.0.1", issuer=authority))
+        flags = {"cert-file": "own.crt", "key-file": "own.key", "trusted-ca-file": "company.crt"}
+        sandbox.found({flag: f"{PKI}/{name}" for flag, name in flags.items()})
+        assert_etcdctl_works(sandbox)
+        block, warnings = external(sandbox)
+        assert block == {"endpoints": [URL], **USUAL_FILES, "caFile": f"{PKI}/company.crt"}
+        assert f"turn {USUAL_FILES['certFile']} away" in warnings
+        sandbox.put("../apiserver-etcd-client", make("client", *LEAF, issuer=authority))
+        assert external(sandbox) == (block, "")
 
     def test_the_members_own_key_is_never_named(self, sandbox):
         sandbox.found()
