@@ -66,33 +66,66 @@ void ask_peer_port(MemberHealth& health, etcd::Id cluster_id, const net::Network
   }
 }
 
-using Connected = std::optional<std::vector<etcd::Id>>;
-
-void ask_member(MemberHealth& health, etcd::Id cluster_id, const etcd::Client& client, const Leads& leads,
-                const Connected& connected) {
-  const auto& urls = health.member.peer_urls;
-  const bool is_connected = connected && contains(*connected, health.member.id);
-  const auto is_vacated = [&](const net::Url& url) { return contains(leads.vacated, url); };
-  // A machine that is gone answers nothing, so asking it would only cost a time-out.
-  if (connected && !is_connected && std::all_of(urls.begin(), urls.end(), is_vacated)) {
-    health.fault = "its peer URL leads to this host, and the cluster has no connection to it";
-    return;
+void ask_members(const std::vector<MemberHealth*>& members, etcd::Id cluster_id, const etcd::Client& client,
+                 const Leads& leads) {
+  std::vector<Clock::Task> tasks;
+  for (auto* health : members) {
+    tasks.emplace_back([&, health] {
+      ask_client_port(*health, cluster_id, client);
+      if (!health->is_healthy()) ask_peer_port(*health, cluster_id, client.network(), leads.peer_tls);
+    });
   }
-  ask_client_port(health, cluster_id, client);
-  if (!health.is_healthy()) ask_peer_port(health, cluster_id, client.network(), leads.peer_tls);
-  if (!is_connected || health.may_be_alive()) return;
-  health.presence = Presence::hidden;
-  health.fault = "the cluster is still connected to it; " + health.fault;
+  client.network().clock.run_together(tasks);
 }
 
-std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads,
-                                  const Connected& connected = {}) {
+// Those that take part in the cluster, whether or not they answer this node. Nothing if its leader cannot tell.
+std::optional<std::vector<etcd::Id>> heard_by_leader(const std::vector<MemberHealth>& members,
+                                                     const etcd::Client& client) {
+  const auto* leader = first_where(members, [](const MemberHealth& each) { return each.is_leader() && each.votes(); });
+  try {
+    return leader != nullptr ? client.at({leader->endpoint}).heard_members() : std::nullopt;
+  } catch (const etcd::Failure&) {
+    return std::nullopt;
+  }
+}
+
+// A firewall hides a member from this node, and not from its leader. And a machine whose name has been given to this
+// one is asked only if it may be alive, as that would cost a time-out.
+void ask_about_the_silent(std::vector<MemberHealth>& members, std::vector<MemberHealth*> unasked, etcd::Id cluster_id,
+                          const etcd::Client& client, const Leads& leads) {
+  if (std::all_of(members.begin(), members.end(), std::mem_fn(&MemberHealth::may_be_alive))) return;
+  const auto heard = heard_by_leader(members, client);
+  const auto takes_part = [&](const MemberHealth& health) {
+    const auto follows_it = [&](const MemberHealth& other) {
+      return other.status && other.votes() && other.status->leader == health.member.id;
+    };
+    return (heard && contains(*heard, health.member.id)) || first_where(members, follows_it) != nullptr;
+  };
+  std::erase_if(unasked, [&](MemberHealth* health) {
+    if (!heard || takes_part(*health)) return false;
+    health->fault = "its peer URL leads to this host, and the leader does not hear from it";
+    return true;
+  });
+  ask_members(unasked, cluster_id, client, leads);
+  for (auto& health : members) {
+    if (health.may_be_alive() || !takes_part(health)) continue;
+    health.presence = Presence::hidden;
+    health.fault = "the cluster still hears from it; " + health.fault;
+  }
+}
+
+std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads) {
   std::vector<MemberHealth> members;
   for (const auto& member : list.members) members.push_back({member, {}, {}, "", Presence::silent});
-  std::vector<Clock::Task> tasks;
-  for (auto& health : members)
-    tasks.emplace_back([&] { ask_member(health, list.cluster_id, client, leads, connected); });
-  client.network().clock.run_together(tasks);
+  std::vector<MemberHealth*> first;
+  std::vector<MemberHealth*> vacated;
+  for (auto& health : members) {
+    const auto& urls = health.member.peer_urls;
+    const bool is_vacated = !urls.empty() && contains(leads.vacated, urls.front());
+    (is_vacated ? vacated : first).push_back(&health);
+  }
+  ask_members(first, list.cluster_id, client, leads);
+  if (!leads.vacated.empty()) ask_about_the_silent(members, vacated, list.cluster_id, client, leads);
   return members;
 }
 
@@ -166,9 +199,8 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
 Survey survey_once(etcd::Client& client, const Leads& leads) {
   Survey survey;
   const auto take = [&](const etcd::MemberList& list) {
-    const bool asks_voter = !leads.vacated.empty() && (survey.is_confirmed() || survey.healthy_voters() > 0);
     survey.cluster_id = list.cluster_id;
-    survey.members = examine(list, client, leads, asks_voter ? client.connected_members() : Connected());
+    survey.members = examine(list, client, leads);
     point_at_voters(client, survey);
   };
   take(find_list(client, leads, survey));

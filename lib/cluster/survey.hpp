@@ -89,7 +89,7 @@ struct Leads {
   net::Tls peer_tls = {};
   net::Urls peer_urls = {};
   etcd::MemberList remembered = {};
-  /// From a node that may replace a member unasked: the peer URLs that lead to it. A voter's own connections then help
+  /// From a node that may replace a member unasked: the peer URLs that lead to it. The leader then helps
   /// to tell who is dead.
   net::Urls vacated = {};
 };

@@ -206,16 +206,26 @@ std::uint64_t Client::quota() {
   return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
 }
 
-std::optional<std::vector<Id>> Client::connected_members() {
-  std::optional<std::vector<Id>> ids;
+std::map<Id, std::string> Client::received_bytes() {
+  std::map<Id, std::string> counts;
   for (const auto& line : text::split(metrics(), '\n')) {
-    const bool is_self = line.starts_with("etcd_server_id{");
-    if (!is_self && !line.starts_with("etcd_network_active_peers{")) continue;
-    if (!ids) ids.emplace();
-    const auto id = text::cut(text::cut(line, is_self ? "server_id=\"" : "Remote=\"").after, "\"").before;
-    if (!line.ends_with(" 0")) ids->push_back(text::parse_unsigned(id, 16).value_or(0));
+    if (!line.starts_with("etcd_network_peer_received_bytes_total{")) continue;
+    const auto parts = text::cut(text::cut(line, "From=\"").after, "\"} ");
+    counts[text::parse_unsigned(parts.before, 16).value_or(0)] = parts.after;
   }
-  return ids;
+  return counts;
+}
+
+std::optional<std::vector<Id>> Client::heard_members() {
+  const auto before = received_bytes();
+  // For a linearizable read a leader sends a heartbeat to all at once, whatever its interval is.
+  get("health");
+  network_.clock.pause(150ms);
+  std::vector<Id> heard;
+  for (const auto& count : received_bytes()) {
+    if (!contains(before, count)) heard.push_back(count.first);
+  }
+  return heard.empty() ? std::nullopt : std::optional(heard);
 }
 
 void Client::move_leader(Id target) { call("Maintenance/MoveLeader", MessageWriter().number(1, target), Kind::change); }

@@ -56,8 +56,9 @@ class Client {
   Status status();
   /// Its size limit, from its metrics; 0 if it does not tell.
   std::uint64_t quota();
-  /// Itself and the members that it has a peer connection with, from its metrics; nothing if it does not tell.
-  std::optional<std::vector<Id>> connected_members();
+  /// For a leader: the members that answer it now, by its metrics. Nothing if those do not tell.
+  /// etcd's gauge of active peers would not do: on a member that has joined, it stays up for a peer that is gone.
+  std::optional<std::vector<Id>> heard_members();
   void move_leader(Id target);
   void defragment(Duration limit);
   /// Streams the database, and then its digest. `on_data` also gets the number of bytes that are still to come.
@@ -68,6 +69,7 @@ class Client {
   enum class Kind { local_read, read, repeatable, change };
   net::Message call(const char* method, const net::MessageWriter& argument, Kind kind, Duration timeout = {});
   std::string metrics();
+  std::map<Id, std::string> received_bytes();
   void on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt);
 
   net::Network network_;

@@ -28,7 +28,7 @@ struct Member {
   /// Its name, or else its id.
   std::string label() const { return name.empty() ? to_string(id) : name; }
   /// Its name, or else its host: how to find the machine.
-  std::string whereabouts() const { return name.empty() && !peer_urls.empty() ? peer_urls.front().host : label(); }
+  std::string whereabouts() const;
 };
 
 struct MemberList {

@@ -85,7 +85,7 @@ class Apply {
     if (has_lock) plan.diagnostics.notices.clear();
     world_.events.report(plan.diagnostics);
     const auto& next = plan.rendered.member();
-    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, plan.wanted_urls()}),
+    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
                                         observe_data(world_, next));
     if (plan.restarts || plan.moves) show(plan);
     executor_.require(findings);

@@ -143,7 +143,9 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
 
 JoinPlan JoinPlanner::plan() {
   const bool is_first = !std::exchange(has_planned_, true);
-  JoinPlan plan{render::Plan(), survey_patiently(world_, access(), executor_.timeout())};
+  auto& cluster = access();
+  JoinPlan plan{render::Plan(), is_first && request_.succession ? request_.succession->survey
+                                                                : survey_patiently(world_, cluster, executor_.timeout())};
   const auto& survey = plan.survey;
   executor_.require(check_changeable(survey));
   plan.replaces = request_.replaces;

@@ -81,7 +81,7 @@ class Up {
       });
       return;
     }
-    announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, observer_.certificates());
+    announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, view_.certificates);
   }
 
   void await_action() {

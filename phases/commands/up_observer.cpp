@@ -84,19 +84,19 @@ void UpObserver::follow_host(UpView& view) const {
   if (view.has_moved) view.member = anew.member();
 }
 
-void UpObserver::find_certificates(UpView& view, pki::Needs needs) {
+void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
   const auto& node = view.node;
   const bool runs_as_it_is = view.has_data() && !view.volume && !view.has_moved;
-  certificates_ = node.certificates;
+  view.certificates = node.certificates;
   if (runs_as_it_is) return;
   needs.directory = node.certificates_dir;
-  if (invite_) certificates_ = with_offered(certificates_, invite_->certificates, needs.directory);
+  if (invite_) view.certificates = with_offered(view.certificates, invite_->certificates, needs.directory);
   add_target_names(needs, view.own_urls());
-  certificates_ = certificates_to_ask_with(certificates_, std::move(needs), node.now);
+  view.certificates = certificates_to_ask_with(view.certificates, std::move(needs), node.now);
   const auto ca = pki::certificate_path(node.certificates_dir, pki::Role::ca);
   const bool is_alone = !view.has_data() && view.inventory.other_urls(view.member).empty();
   if (is_alone || view.member.host_path_of("peer-cert-file") != pki::certificate_path(node.certificates_dir, pki::Role::peer) ||
-      !certificates_[pki::Role::peer].certificate.empty())
+      !view.certificates[pki::Role::peer].certificate.empty())
     return;
   throw Error(Exit::preflight, "SharedCA",
               "this host lacks the cluster's CA: " + ca + " and its key must be there",
@@ -112,13 +112,10 @@ void UpObserver::look_at_node(UpView& view) {
   invite_ = needs_invite(node) ? read_invite(world_, invite_file_) : std::nullopt;
   if (invite_) view.invited_to = invite_->cluster_id;
 
-  auto draft = draft_for(node, ignored);
-  view.inventory = observe_inventory(world_, draft.settings);
-  // The slot's name shows only once the node is at the slot's address.
-  for (int pass = 0; pass < 2 && !invite_; ++pass)
-    user_ = with_slot(user_, view.inventory, draft_for(node, ignored), node.facts);
   Diagnostics found;
-  draft = draft_for(node, found);
+  auto draft = draft_for(node, found);
+  view.inventory = observe_inventory(world_, draft.settings);
+  while (!invite_ && take_from_slot(user_, view.inventory, draft, node.facts)) draft = draft_for(node, found = {});
 
   std::vector<member::Spec> places{draft.member()};
   if (node.member && view.has_data()) {
@@ -140,7 +137,7 @@ void UpObserver::look_at_node(UpView& view) {
   if (check_inventory(view.inventory).empty()) find_certificates(view, draft.needs);
   if (!view.volume) return;
 
-  const auto authority = credentials_for(world_, certificates_, view.member).client.authority;
+  const auto authority = credentials_for(world_, view.certificates, view.member).client.authority;
   const auto key = node.data.directory + etcd::to_string(node.identity.member_id) + authority;
   if (std::exchange(volume_key_, key) != key) volume_ = observe_volume(world_, view.member, authority);
   view.volume = volume_;
@@ -148,7 +145,7 @@ void UpObserver::look_at_node(UpView& view) {
 
 void UpObserver::look_at_cluster(UpView& view) {
   const auto& node = view.node;
-  const auto credentials = credentials_for(world_, certificates_, view.member);
+  const auto credentials = credentials_for(world_, view.certificates, view.member);
   const auto slots = view.inventory.other_urls(view.member);
   // Members that are in no slot may be all that answer.
   auto places = slots;

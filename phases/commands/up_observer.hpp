@@ -21,14 +21,12 @@ class UpObserver {
   /// It is read only where it is needed, since it may be deleted or expired by the next boot.
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
-  /// Those that the peers were asked with.
-  const pki::Bundle& certificates() const { return certificates_; }
 
  private:
   render::Plan draft_for(const NodeView& node, Diagnostics& diagnostics) const;
   void look_at_node(UpView& view);
   void follow_host(UpView& view) const;
-  void find_certificates(UpView& view, pki::Needs needs);
+  void find_certificates(UpView& view, pki::Needs needs) const;
   void look_at_cluster(UpView& view);
   bool needs_invite(const NodeView& node) const;
 
@@ -37,7 +35,6 @@ class UpObserver {
   UserConfig user_;
   std::string invite_file_;
   std::optional<cluster::Invite> invite_;
-  pki::Bundle certificates_;
   /// The config in etcd, when a quorum last told it.
   std::optional<std::string> stored_config_;
   /// Reading a volume takes long, so it is read again only if it is another, or the CA is.

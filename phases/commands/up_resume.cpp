@@ -45,7 +45,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
 }
 
 void apply_here(Executor& executor, const UpObserver& observer, const UpView& view) {
-  const Following following{LostAddress::detect_anew, view.inventory.own_urls(view.member)};
+  const Following following{LostAddress::detect_anew, slot_to_follow(view)};
   apply(executor, {.invite = observer.invite() ? observer.invite_file() : "", .following = following},
         node_part_of(observer.user()));
   executor.world.events.enter_phase("up");

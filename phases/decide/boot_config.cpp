@@ -34,18 +34,21 @@ void require_one_node(const UserConfig& user) {
   }
 }
 
-UserConfig with_slot(UserConfig user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts) {
+bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts) {
   const auto given = user.inputs();
   const Origin origin{"this node's slot"};
   auto& typed = user.parts.back().documents.nodes.back();
   const auto address = inventory.address_on(facts);
-  if (address && *address != draft.machine.address && !names_an_address(given))
+  if (address && *address != draft.machine.address && !names_an_address(given)) {
     typed.etcd.advertise_address = {address->str(), origin};
+    return true;
+  }
   const auto slots = inventory.slots_of(draft.member());
   const bool has_other_name =
       slots.size() == 1 && net::is_node_name(slots.front().name) && slots.front().name != draft.member().name();
-  if (has_other_name && !render::highest(given, &config::Node::name)) typed.name = {slots.front().name, origin};
-  return user;
+  if (!has_other_name || render::highest(given, &config::Node::name)) return false;
+  typed.name = {slots.front().name, origin};
+  return true;
 }
 
 UserConfig node_part_of(UserConfig user) {
@@ -107,7 +110,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
          fmt::format("the data is from etcd {}, and this host would run {}", volume.version->series(), release->str()),
          "give it a release of " + volume.version->series() + ", and upgrade with `etcdboot apply`"});
   }
-  add_target_names(plan.rendered.needs, view.inventory.own_urls(view.member));
+  add_target_names(plan.rendered.needs, slot_to_follow(view));
   add_target_names(plan.rendered.needs, view.inventory.names.leading_to(volume.own_urls, view.member.peer_urls()));
   return plan;
 }

@@ -7,8 +7,9 @@ namespace etcdboot::phases {
 
 /// Throws an invalid-input Error if its documents name more than one node.
 void require_one_node(const UserConfig& user);
-/// `user` with the address and the name of this host's slot, where it gives none and `draft` has others.
-UserConfig with_slot(UserConfig user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts);
+/// Gives `user` the address, or else the name, of this host's slot, where it has none and `draft` has another.
+/// False if there is nothing to give.
+bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts);
 /// `user` less what describes the founding, and less the files' ClusterConfiguration but for `certificatesDir`.
 UserConfig node_part_of(UserConfig user);
 /// For a member that is new to this host. Once a config is stored, that counts; but the data stays where `up` looks.

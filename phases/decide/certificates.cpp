@@ -58,6 +58,16 @@ void add_target_names(pki::Needs& needs, const net::Urls& targets) {
   }
 }
 
+bool covers_hosts(const std::string& pem, const net::Urls& urls) {
+  const auto certificate = pki::Certificate::parse(pem);
+  return certificate && std::all_of(urls.begin(), urls.end(),
+                                    [&](const net::Url& url) { return certificate->covers(render::as_san(url.host)); });
+}
+
+bool can_have_hosts(const pki::Bundle& certificates, const net::Urls& urls) {
+  return !certificates[Role::ca].key.empty() || covers_hosts(certificates[Role::peer].certificate, urls);
+}
+
 node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next) {
   node::ReplacedCertificates replaced;
   for (const auto& each : pki::roles) {

@@ -21,6 +21,11 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
 /// etcd knows a member that it found by SRV under its target's name, so the certificates need that name.
 void add_target_names(pki::Needs& needs, const net::Urls& targets);
 
+/// Whether the certificate has the host of each URL.
+bool covers_hosts(const std::string& pem, const net::Urls& urls);
+/// Whether this node's peer certificate has those hosts, or can be given them.
+bool can_have_hosts(const pki::Bundle& certificates, const net::Urls& urls);
+
 /// What to record before `next` is written over `have`.
 node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next);
 /// What a rollback puts back. It is never one that has been renewed since, or one that would no longer work.

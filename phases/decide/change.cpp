@@ -198,7 +198,9 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data) {
   const auto& node = plan.view.node;
   const auto& next = plan.rendered.member();
-  const auto stays = names.same_peers(plan.listed_urls, plan.wanted_urls());
+  const auto& slot = plan.view.following.slot;
+  const auto stays = slot.empty() ? names.same_peers(plan.listed_urls, next.peer_urls())
+                                  : Fact::known(net::same_urls(plan.listed_urls, slot));
   plan.moves = stays.is_no();
   plan.restarts = !node.installed || plan.is_down() || !node.format->runs_alike(plan.old(), next);
   plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
@@ -207,7 +209,7 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
                                 text::join(net::to_strings(plan.wanted_urls()), ",")});
   }
   // The list may have the member under a name, such as its SRV target.
-  for (const auto& url : plan.moves ? plan.view.following.slot : plan.listed_urls)
+  for (const auto& url : plan.moves ? slot : plan.listed_urls)
     add_once(plan.rendered.needs.peer_sans, render::as_san(url.host));
   if (plan.restarts || plan.moves) plan.decision = decide_restart(plan, new_data);
 

@@ -5,7 +5,6 @@
 #include "lib/config/read.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
-#include "lib/render/needs.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
@@ -171,14 +170,10 @@ Places sort_members(const cluster::Survey& survey, const member::Spec& draft, co
 
 net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates) {
   if (const auto* learner = plan.survey.find(plan.places.waiting_learner)) return learner->member.peer_urls;
-  const auto peer = pki::Certificate::parse(certificates[pki::Role::peer].certificate);
-  const auto can_be_covered = [&](const net::Url& url) {
-    return !certificates[pki::Role::ca].key.empty() || (peer && peer->covers(render::as_san(url.host)));
-  };
   const auto& targets = plan.own_targets;
   const auto advertised = plan.rendered.member().peer_urls();
   const bool fits = plan.names.same_peers(targets, advertised).is_yes();
-  return fits && std::all_of(targets.begin(), targets.end(), can_be_covered) ? targets : advertised;
+  return fits && can_have_hosts(certificates, targets) ? targets : advertised;
 }
 
 bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const Places& places, const net::Names& names) {

@@ -26,6 +26,8 @@ struct Succession {
   net::Urls vacated = {};
   /// Members to remove, if they are still dead under the lock. etcd takes no new member while any voter is down.
   std::vector<etcd::Id> given_up = {};
+  /// The one that this rests on. It serves until the lock is taken.
+  cluster::Survey survey = {};
 };
 
 /// The members, sorted into this node's own and the others.

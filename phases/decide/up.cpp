@@ -174,7 +174,7 @@ Choice wait_for_member(const cluster::MemberHealth& health, bool is_in_own_place
 
 Choice with_quorum(const UpView& view) {
   const bool has_slot = view.inventory.slots_of(view.member).size() == 1;
-  Succession succession{view.inventory.own_urls(view.member), view.own_urls()};
+  Succession succession{view.inventory.own_urls(view.member), view.own_urls(), {}, view.survey};
   Strings reasons;
   for (const auto& health : view.survey.members) {
     const bool is_own = is_in_own_place(view, health.member) || (view.has_data() && &health == view.own());
@@ -279,11 +279,19 @@ Choice choose_action(const UpView& view) {
   return choice;
 }
 
+net::Urls slot_to_follow(const UpView& view) {
+  const auto slot = view.inventory.own_urls(view.member);
+  return can_have_hosts(view.certificates, slot) ? slot : net::Urls();
+}
+
 net::Urls urls_to_move_to(const UpView& view) {
   const auto* own = view.own();
   if (own == nullptr || !view.survey.is_confirmed() || unreachable_here(view)) return {};
-  if (!view.inventory.names.same_peers(own->member.peer_urls, view.member.peer_urls()).is_no()) return {};
-  const auto slot = view.inventory.own_urls(view.member);
+  const auto& listed = own->member.peer_urls;
+  const auto slot = slot_to_follow(view);
+  // A restore lists its member under an address, as does a join by a release that knew no slots.
+  if (is_named(slot) && !is_named(listed)) return slot;
+  if (!view.inventory.names.same_peers(listed, view.member.peer_urls()).is_no()) return {};
   return slot.empty() ? view.member.peer_urls() : slot;
 }
 

@@ -22,6 +22,8 @@ struct UpView {
   Strings missing_mounts = {};
   /// The cluster that an invite is for.
   std::optional<etcd::Id> invited_to = {};
+  /// Those that the peers were asked with. They need not be on disk.
+  pki::Bundle certificates = {};
   /// Its names are also those of this member, and of all that the survey lists.
   Inventory inventory = {};
   /// From the peer ports of the other slots.
@@ -62,6 +64,8 @@ const char* name_of(Choice::Action action);
 /// The first row of the table that fits.
 Choice choose_action(const UpView& view);
 Choice wait_for_mounts(const Strings& missing);
+/// The URLs of this node's slot, if they lead here and its certificate can have them.
+net::Urls slot_to_follow(const UpView& view);
 /// The peer URLs to which a member that serves must move, or none if the cluster lists it rightly.
 net::Urls urls_to_move_to(const UpView& view);
 

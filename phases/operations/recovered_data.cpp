@@ -116,6 +116,14 @@ class RecoveredData : public NewData {
     return url.str();
   }
 
+  // A member that is listed under its SRV target keeps that name, which outlasts this machine.
+  bool is_reached_at(const net::Urls& listed) const {
+    const auto advertised = next_.peer_urls();
+    if (net::same_urls(listed, advertised)) return true;
+    return covers_hosts(credentials_of(world_, next_).peer.certificate, listed) &&
+           world_.resolver.resolve_hosts({listed, advertised}).same_peers(listed, advertised).is_yes();
+  }
+
   void drop_learner(etcd::Client& client, const etcd::Member& learner) const {
     try {
       cluster::remove_member(client, learner.id, executor_.timeout());
@@ -150,7 +158,7 @@ class RecoveredData : public NewData {
     std::erase_if(members, [](const etcd::Member& member) { return member.is_learner; });
     if (members.size() != 1)
       throw Error("etcd has kept other members in spite of force-new-cluster", "restore a snapshot instead");
-    if (!net::same_urls(members.front().peer_urls, next_.peer_urls()))
+    if (!is_reached_at(members.front().peer_urls))
       cluster::update_peer_urls(client, members.front().id, next_.peer_urls(), executor_.timeout());
     try {
       // The lock's holder is gone. And a write makes etcd sync its log, with all that came before.

@@ -95,9 +95,6 @@ def test_empty_nodes_found_nothing_and_join_the_recovered_survivor(hosts, superv
 
         survivor.boot("recover", "--force")
         assert [each["action"] for each in group.up_at_once(*others)] == ["join", "join"]
-        assert len(group.ids_by_slot(survivor)) == 3
-        group.replace(survivor)
-        assert group.up(survivor).json()["action"] == "replace"
         assert sorted(group.ids_by_slot(survivor)) == [group.slot(node) for node in group.nodes]
 
 
@@ -134,7 +131,7 @@ def test_bad_surroundings_are_named_and_nothing_is_removed_or_moved(hosts):
     third.sh(f"rm {DATA} /etc/systemd/system/var-lib-disk.mount; mkdir {DATA}")
 
     third.firewall("output meta l4proto { tcp, udp } th dport 53 drop")
-    refused("DiscoverySRV", "no answer")
+    refused("DiscoverySRV", "does not answer")
     third.firewall()
 
     third.sh(f"rm {PKI}/ca.*")
@@ -165,7 +162,7 @@ def test_bad_surroundings_are_named_and_nothing_is_removed_or_moved(hosts):
     places = {first: first, second: second, third: stranger}
     group.net.rig("dns", *records, *(f"--host-record={group.slot(name)},{node.ip}" for name, node in places.items()))
     third.firewall(f"input ip saddr {stranger.ip} drop")
-    assert "still connected" in group.refusal(stranger, "MemberAlive")["message"]
+    assert "still hears from it" in group.refusal(stranger, "MemberAlive")["message"]
     assert group.ids_by_slot(first) == ids
 
 
@@ -223,6 +220,12 @@ def test_join_finds_its_cluster_by_srv_and_is_listed_under_its_target(hosts):
     assert sorted(group.ids_by_slot(first)) == [group.slot(first), group.slot(second)]
     assert not second.changes("join", "--control-plane", "--config", group.config)
     second.boot("apply").expect(0, "no restart")
+
+    # As a restore leaves it, or a join by a release that knew no slots.
+    first.etcdctl("member", "update", first.member_id(second.name), f"--peer-urls=https://{second.ip}:2380")
+    process = second.etcd_process()
+    assert group.up(second).json()["changed"] and second.etcd_process() == process
+    assert sorted(group.ids_by_slot(first)) == [group.slot(first), group.slot(second)]
 
 
 def test_the_roll_call_answers_only_certificates_from_the_ca(hosts):

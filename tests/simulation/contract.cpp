@@ -62,7 +62,7 @@ class Contract {
 
   etcd::PeerAnswer ask_peer(std::size_t member) { return etcd::ask_peer(network_, rig_.peer_url(member), {}); }
   bool is_in_quorum() { return etcd::is_in_quorum(network_, rig_.peer_url(0), {}).is_yes(); }
-  std::size_t connected() { return client_.connected_members().value_or(std::vector<etcd::Id>()).size(); }
+  bool is_heard(etcd::Id member) { return contains(client_.heard_members().value_or(std::vector<etcd::Id>()), member); }
   std::string wal_dir(std::size_t member) { return rig_.data_dir(member) + "/member/wal"; }
 
   void founding() {
@@ -78,7 +78,6 @@ class Contract {
     expect(soon_succeeds([&] { client_.get("key"); }) && is_in_quorum(), "three founders form a cluster");
     cluster_id_ = client_.status().cluster_id;
     expect(cluster_id_ == list.cluster_id, "both ports give the same cluster id");
-    expect(soon([&] { return connected() == 3; }), "a member's metrics name itself and its peers");
   }
 
   void learners() {
@@ -146,8 +145,11 @@ class Contract {
       if (client.status().member_id == own.leader) client.move_leader(own.member_id);
     }
     client_.put_if("other", 0, "value");
+    const auto third = client_.at({rig_.client_url(2)}).status().member_id;
+    expect(soon([&] { return is_heard(third); }), "a leader's metrics show that it hears from a follower");
     network_.clock.pause(500ms);
     rig_.kill(2);
+    expect(soon([&] { return !is_heard(third); }), "and that it no longer does from a dead one");
     rig_.wipe(2);
     rig_.start(2, 3, Rig::Start::founder);
     expect(soon([&] { return !rig_.is_running(2); }), "a wiped founder exits beside peers that know it");
@@ -160,7 +162,6 @@ class Contract {
   void lost_quorum() {
     rig_.kill(1);
     expect(soon([&] { return client_.status().leader == 0; }), "a leader without a quorum steps down");
-    expect(soon([&] { return connected() == 1; }), "its metrics no longer name the peers that are down");
     expect(cause_of([&] { client_.get("key"); }) == Cause::no_leader, "without a leader there is no read");
     expect(client_.last_known_value("key").value == "value", "but for a serializable one");
     expect(client_.last_known_members().members.size() == 3, "without a quorum the client port lists the members");

@@ -277,11 +277,12 @@ Answer answer_client(World& world, Etcd& etcd, const std::string& method, const 
 Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool is_peer_port) {
   const std::map<std::string, std::string> headers{{"x-etcd-cluster-id", fmt::format("{:x}", etcd.cluster_id)}};
   if (!is_peer_port && path == "/metrics") {
-    auto lines = fmt::format("etcd_server_id{{server_id=\"{:x}\"}} 1\n", etcd.member_id);
+    std::string lines = "\n";
+    // The count of a peer that is linked grows with the time.
     for (const auto& member : etcd.state.members) {
       if (member.id == etcd.member_id) continue;
-      lines += fmt::format("etcd_network_active_peers{{Local=\"{:x}\",Remote=\"{:x}\"}} {:d}\n", etcd.member_id,
-                           member.id, world.raft.is_linked_for(etcd, member.id, 0s));
+      lines += fmt::format("etcd_network_peer_received_bytes_total{{From=\"{:x}\"}} {}\n", member.id,
+                           world.raft.is_linked_for(etcd, member.id, 0s) ? world.now() / 1ms : 0);
     }
     return {{200, lines + "etcd_server_quota_backend_bytes 2.147483648e+09\n", {}}};
   }
