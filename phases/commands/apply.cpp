@@ -61,7 +61,7 @@ class Apply {
     ChangeView view;
     view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
     view.node = node_with_member();
-    view.following = request_.following;
+    view.follows_host = request_.follows_host;
     view.saved_config = view.node.state.stored_config;
     view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
@@ -130,7 +130,7 @@ class Apply {
     if (plan.rendered.member().text() != prepared_) prepare(plan);
     // Old connections hide an expired certificate, which shows only when a member has to connect anew.
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
-    if (!tls.certificate.empty())
+    if (!tls.certificate.empty() && plan.restarts)
       append(plan.decision.findings,
              check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
     if (!tls.certificate.empty() && plan.old().image() != plan.rendered.image.reference) {

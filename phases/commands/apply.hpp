@@ -1,6 +1,6 @@
 #pragma once
 
-#include "phases/decide/change.hpp"
+#include "phases/decide/differences.hpp"
 #include "phases/observe/user_config.hpp"
 
 namespace etcdboot::phases {
@@ -13,7 +13,8 @@ struct ApplyRequest {
   std::string invite;
   /// From the saved config, and without the lock.
   bool is_local = false;
-  Following following = {};
+  /// As in ChangeView.
+  bool follows_host = false;
 };
 
 struct ApplyReport {

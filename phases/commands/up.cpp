@@ -75,6 +75,7 @@ class Up {
     if (!announcing.empty()) return;
     // It can only crash, or vote without a log. Its place is taken once the cluster can spare the member.
     if (const auto& installed = view_.node.installed) {
+      if (observe_data(world_, *installed).wal.may_hold_history()) return;
       executor_.act("", [&] {
         world_.events.step("stopping etcd, which has no data");
         world_.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor_.timeout());

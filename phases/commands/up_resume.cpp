@@ -1,10 +1,12 @@
 #include "phases/commands/up_resume.hpp"
 
+#include "lib/cluster/membership.hpp"
 #include "phases/commands/apply.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/operations/node_files.hpp"
+#include "phases/operations/remove.hpp"
 #include "phases/operations/seal.hpp"
 #include "phases/operations/waits.hpp"
 
@@ -44,11 +46,38 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   return member;
 }
 
-void apply_here(Executor& executor, const UpObserver& observer, const UpView& view) {
-  const Following following{LostAddress::detect_anew, slot_to_follow(view)};
-  apply(executor, {.invite = observer.invite() ? observer.invite_file() : "", .following = following},
-        node_part_of(observer.user()));
-  executor.world.events.enter_phase("up");
+void apply_here(Executor& executor, const UpObserver& observer, bool is_local) {
+  const auto invite = observer.invite() ? observer.invite_file() : "";
+  apply(executor, {.invite = invite, .is_local = is_local, .follows_host = true}, node_part_of(observer.user()));
+}
+
+struct MovePlan {
+  UpView view;
+  net::Urls urls;
+  Decision decision = {};
+};
+
+// The member serves already, so only the list changes, and a certificate that lacks the slot's name.
+void move_member(Executor& executor, UpObserver& observer, const UpView& view) {
+  const auto& world = executor.world;
+  auto client = access_cluster(world, view.node).client;
+  const auto name = view.member.name();
+  const auto locked = executor.plan_under_lock(client, "the move of " + name, Executor::UnderAlarm::go_on, [&] {
+    MovePlan plan{observer.look(), {}};
+    plan.urls = urls_to_move_to(plan.view);
+    if (!plan.urls.empty())
+      plan.decision.actions = {"set the peer URL of " + name + " to " + text::join(net::to_strings(plan.urls), ",")};
+    return plan;
+  });
+  if (!locked || locked->plan.urls.empty()) return;
+  const auto& urls = locked->plan.urls;
+  const auto& node = locked->plan.view.node;
+  executor.act("", [&] {
+    write_certificates(world, node.certificates_dir, with_peer_names(node, urls));
+    locked->confirm();
+    cluster::update_peer_urls(client, node.identity.member_id, urls, membership_patience(executor));
+    world.events.step("the member's peer URL is now " + text::join(net::to_strings(urls), ","));
+  });
 }
 
 void await_serving(const Executor& executor, const member::Spec& member) {
@@ -65,7 +94,8 @@ void await_serving(const Executor& executor, const member::Spec& member) {
 
 void start_member(Executor& executor, const UpObserver& observer, const UpView& view, const member::Spec& member) {
   const auto& world = executor.world;
-  if (view.has_moved) apply_here(executor, observer, view);
+  // A member that is down comes back as it was, whatever a newer stored config would ask of it.
+  if (view.has_moved) apply_here(executor, observer, view.node.data.is_open.is_no());
   if (!view.has_moved && (view.volume || !view.node.installed)) {
     executor.act("start " + member.name(), [&] {
       world.supervisor.member().start(member);
@@ -81,7 +111,7 @@ void start_member(Executor& executor, const UpObserver& observer, const UpView& 
     if (world.cancellation.is_due() || is_rendered_anew || observe_data(world, member).is_open.is_yes()) throw;
     // The config may have been corrected since the definition was written.
     world.events.warn(error.problems().front().what);
-    apply_here(executor, observer, view);
+    apply_here(executor, observer, false);
     await_serving(executor, installed());
   }
 }
@@ -97,11 +127,8 @@ std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer
     if (executor.is_dry_run()) return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
     view = observer.look();
   }
-  if (!urls_to_move_to(view).empty()) {
-    apply_here(executor, observer, view);
-  } else if (serves(view) && is_seal_due(view)) {
-    executor.act("seal the member", [&] { seal_founder(executor, view.member); });
-  }
+  if (!urls_to_move_to(view).empty()) move_member(executor, observer, view);
+  if (serves(view) && is_seal_due(view)) executor.act("seal the member", [&] { seal_founder(executor, view.member); });
   return std::nullopt;
 }
 

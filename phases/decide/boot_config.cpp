@@ -4,6 +4,7 @@
 
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/render/needs.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
 
@@ -78,6 +79,17 @@ UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics&
   for (const auto* flag : {"data-dir", "wal-dir"})
     own.parts.back().documents.clusters.back().etcd.args.push_back({flag, view.member.settings().get(flag), {"up"}});
   return own;
+}
+
+Certificates with_peer_names(const NodeView& node, const net::Urls& urls) {
+  using pki::Role;
+  const auto& peer = node.certificates[Role::peer].certificate;
+  if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return {node.certificates};
+  Diagnostics ignored;
+  auto needs = render::read_needs(inputs_of(node.state), ignored);
+  needs.node_name = pki::Certificate::parse(peer).value_or(pki::Certificate()).common_name;
+  add_target_names(needs, urls);
+  return plan_certificates(node.certificates, needs, node.now, {Role::healthcheck_client, Role::apiserver_client});
 }
 
 VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user) {

@@ -15,6 +15,9 @@ UserConfig node_part_of(UserConfig user);
 /// For a member that is new to this host. Once a config is stored, that counts; but the data stays where `up` looks.
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics);
 
+/// The node's certificates, with the hosts of `urls` in the peer's.
+Certificates with_peer_names(const NodeView& node, const net::Urls& urls);
+
 /// The member whose data is on the volume, as it is to run here.
 struct VolumePlan {
   render::Plan rendered = {};

@@ -56,7 +56,7 @@ Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
   for (const auto& difference : plan.differences) changed.push_back(difference.name);
   if (plan.moves)
     decision.actions.push_back("set the peer URL of " + name + " to " +
-                               text::join(net::to_strings(plan.wanted_urls()), ","));
+                               text::join(net::to_strings(plan.rendered.member().peer_urls()), ","));
   if (plan.restarts)
     decision.actions.push_back((plan.is_down() ? "start " : "restart ") + name +
                                (changed.empty() ? "" : " with a new " + text::join(changed, ", ")));
@@ -181,7 +181,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
-  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own, plan.view.following.lost_address);
+  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own, plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
   if (!is_adopting) drop_told_notices(plan, own);
@@ -190,26 +190,24 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
         {},
         "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
   if (own != nullptr) note_membership(plan.next, plan.view.survey, own->member.id);
-  const auto& slot = plan.view.following.slot;
-  plan.listed_urls = own != nullptr ? own->member.peer_urls : slot.empty() ? plan.old().peer_urls() : slot;
+  plan.listed_urls = own != nullptr ? own->member.peer_urls : plan.old().peer_urls();
+  if (plan.view.follows_host) plan.listed_urls = plan.rendered.member().peer_urls();
   return plan;
 }
 
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data) {
   const auto& node = plan.view.node;
   const auto& next = plan.rendered.member();
-  const auto& slot = plan.view.following.slot;
-  const auto stays = slot.empty() ? names.same_peers(plan.listed_urls, next.peer_urls())
-                                  : Fact::known(net::same_urls(plan.listed_urls, slot));
+  const auto stays = names.same_peers(plan.listed_urls, next.peer_urls());
   plan.moves = stays.is_no();
   plan.restarts = !node.installed || plan.is_down() || !node.format->runs_alike(plan.old(), next);
   plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
   if (plan.moves) {
     plan.differences.push_back({"member", "peer URL", text::join(net::to_strings(plan.listed_urls), ","),
-                                text::join(net::to_strings(plan.wanted_urls()), ",")});
+                                text::join(net::to_strings(next.peer_urls()), ",")});
   }
   // The list may have the member under a name, such as its SRV target.
-  for (const auto& url : plan.moves ? slot : plan.listed_urls)
+  for (const auto& url : plan.moves ? net::Urls() : plan.listed_urls)
     add_once(plan.rendered.needs.peer_sans, render::as_san(url.host));
   if (plan.restarts || plan.moves) plan.decision = decide_restart(plan, new_data);
 

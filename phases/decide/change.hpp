@@ -4,16 +4,8 @@
 #include "phases/decide/decision.hpp"
 #include "phases/decide/differences.hpp"
 #include "phases/decide/saved_inputs.hpp"
-#include "phases/decide/saved_inputs.hpp"
 
 namespace etcdboot::phases {
-
-/// How `up` has a member follow its host.
-struct Following {
-  LostAddress lost_address = LostAddress::refuse;
-  /// The peer URLs to be listed under, if not those that it advertises.
-  net::Urls slot = {};
-};
 
 /// A member and its cluster, as apply finds them.
 struct ChangeView {
@@ -28,7 +20,8 @@ struct ChangeView {
   bool is_alone = false;
   /// How long the cluster would be down, if it cannot do without this member.
   std::string outage = {};
-  Following following = {};
+  /// For `up`: an address that the host has lost is detected anew, and the member list is left alone.
+  bool follows_host = false;
 
   const cluster::MemberHealth* own() const { return survey.find(listed_id); }
 };
@@ -53,7 +46,6 @@ struct ChangePlan {
   const member::Spec& old() const { return view.node.require_member(); }
   etcd::Id member_id() const { return view.listed_id != 0 ? view.listed_id : view.node.identity.member_id; }
   bool is_down() const { return view.node.data.is_open.is_no(); }
-  net::Urls wanted_urls() const { return view.following.slot.empty() ? rendered.member().peer_urls() : view.following.slot; }
   /// Its peer URL changes while there is quorum, unless its old address is gone.
   bool updates_first() const;
   bool is_carried_by_others() const;

@@ -69,7 +69,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
     problems.push_back({"MemberDown", Severity::guard, node.member->name(),
                         "this node's member runs at " + text::join(net::to_strings(node.member->peer_urls()), ",") +
                             ", and the cluster lists it at " + text::join(net::to_strings(own->member.peer_urls), ","),
-                        "run `etcdboot apply`"});
+                        "run `etcdboot apply`; or `etcdboot up`, which changes nothing else"});
   }
   return problems;
 }

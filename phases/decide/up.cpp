@@ -240,7 +240,11 @@ Choice without_data(const UpView& view) {
   const bool is_alone = !view.invited_to && view.survey.members.empty() && silent_peers(view.answers).empty();
   if (!is_confirmed && is_alone && !wiped.empty()) return {Action::refuse, wiped.front()};
   auto choice = is_confirmed ? with_quorum(view) : without_quorum(view);
-  choice.says_empty = has_slot && !view.has_data() && (is_confirmed || (may_found && !view.node.installed));
+  // An etcd that runs here without data may be on its way back into the cluster.
+  const bool is_place_taken = std::any_of(view.survey.members.begin(), view.survey.members.end(), [&](const auto& each) {
+    return each.may_be_alive() && is_in_own_place(view, each.member);
+  });
+  choice.says_empty = has_slot && !view.has_data() && (is_confirmed ? !is_place_taken : may_found && !view.node.installed);
   return choice;
 }
 

@@ -15,6 +15,8 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
     return {error.what()};
   }
   VolumeView volume{.version = flags::Version::parse(contents.cluster_version)};
+  // A cluster starts at 3.0, until it has heard from all its founders.
+  if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
   const auto own = data.wal().identity.member_id;
   for (const auto& listed : etcd::read_stored_members(world.files, data.database()))
     append(listed.id == own ? volume.own_urls : volume.other_urls, listed.peer_urls);

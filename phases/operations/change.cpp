@@ -265,7 +265,7 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
   record.new_member = plan.restarts ? next.text() : record.old_member;
   record.fallback_member = fallback_member(plan);
   record.old_peer_urls = plan.listed_urls;
-  if (plan.moves) record.new_peer_urls = plan.wanted_urls();
+  if (plan.moves) record.new_peer_urls = next.peer_urls();
   record.endpoints = survey.endpoints(plan.member_id());
   record.had_quorum = survey.is_confirmed() || survey.members.size() == 1;
   if (plan.rendered.needs.directory == plan.view.node.certificates_dir)

@@ -60,6 +60,7 @@ class Repair {
       if (trouble().empty() && world_.run(*person_.serving_nodes().front(), {"status"})->has_succeeded()) return;
       consult();
     }
+    if (!world_.raft.serving_leader() && moved_voters() > 1) world_.fail("", "quorum lost by voters that moved at once");
     world_.fail("the advice leads to a healthy cluster", trouble().empty() ? "`status` fails" : trouble());
   }
 
@@ -105,16 +106,16 @@ class Repair {
         std::ranges::count_if(world_.nodes, [&](const Node& node) { return has_sound_data(node); }));
   }
 
-  // Voters that have all moved without a quorum cannot find each other.
-  bool have_all_moved() const {
-    const auto is_in_place = [&](const Node& node) {
+  // Voters that are listed by address, and have moved without a quorum, cannot find each other.
+  std::size_t moved_voters() const {
+    const auto has_moved = [&](const Node& node) {
       const auto pod = node.pod();
       const auto is_here = [&](const Member& member) {
         return world_.address_of(member.peer_urls.front().host) == world_.address_of(pod->peer_urls.front().host);
       };
-      return has_sound_data(node) && (!pod || cluster_.history == 0 || std::ranges::any_of(cluster_.members, is_here));
+      return has_sound_data(node) && pod && cluster_.history != 0 && std::ranges::none_of(cluster_.members, is_here);
     };
-    return std::ranges::none_of(world_.nodes, is_in_place);
+    return static_cast<std::size_t>(std::ranges::count_if(world_.nodes, has_moved));
   }
 
   bool is_all_corrupt() const {
@@ -263,7 +264,7 @@ class Repair {
     const auto& verb = words.at(0);
     const bool is_unfinished = node->has_journal();
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
-    const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() || have_all_moved());
+    const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() || moved_voters() == sound_voters());
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};

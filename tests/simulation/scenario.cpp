@@ -262,13 +262,17 @@ class Story {
            contains(to.addresses, world_.address_of(pod->peer_urls.front().host));
   }
 
+  bool is_listed(const Node& node) const {
+    return world_.invariants.cluster().find(node.wal().value_or(Wal()).member_id) != nullptr;
+  }
+
   void lose_quorum(Node& node) {
     faults_.break_quorum(node);
     if (random_.percent(25)) faults_.strike(node);
     world_.scheduler.run_for(random_.between(0s, 6s));
     std::vector<Node*> survivors{&node};
     for (auto& other : world_.nodes) {
-      const bool can_talk = can_reach(node, other) && can_reach(other, node);
+      const bool can_talk = can_reach(node, other) && can_reach(other, node) && is_listed(node) && is_listed(other);
       if (&other != &node && other.kubelet.etcd() && can_talk && survivors.size() == 1) survivors.push_back(&other);
     }
     if (survivors.size() > 1 && random_.percent(60)) return refound(survivors, {"recover"});
