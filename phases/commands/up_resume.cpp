@@ -57,10 +57,11 @@ struct MovePlan {
   Decision decision = {};
 };
 
-// The member serves already, so only the list changes, and a certificate that lacks the slot's name.
-void move_member(Executor& executor, UpObserver& observer, const UpView& view) {
+// The member is at its address already, so only the list changes, and a certificate that lacks the slot's name.
+void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& view) {
+  if (urls_to_move_to(view).empty()) return;
   const auto& world = executor.world;
-  auto client = access_cluster(world, view.node).client;
+  auto client = access_cluster(world, view.node, view.survey.endpoints()).client;
   const auto name = view.member.name();
   const auto locked = executor.plan_under_lock(client, "the move of " + name, Executor::UnderAlarm::go_on, [&] {
     MovePlan plan{observer.look(), {}};
@@ -80,19 +81,30 @@ void move_member(Executor& executor, UpObserver& observer, const UpView& view) {
   });
 }
 
-void await_serving(const Executor& executor, const member::Spec& member) {
+// A member that has moved may hear from its leader only once the list has its new URL, and the quorum that can change
+// the list may be starting too.
+void await_serving(Executor& executor, UpObserver& observer) {
   const auto& world = executor.world;
+  const auto member = observe_node(world).require_member();
   auto& service = world.supervisor.member();
   service.start(member);
+  StartingMember starting(world, service, member);
+  Deadline next_look(world.clock, 3s);
   try {
-    StartingMember(world, service, member).await_healthy(executor.timeout());
+    executor.await([&] {
+      auto pending = starting.unhealthy();
+      if (!pending || !next_look.has_passed()) return pending;
+      move_if_misplaced(executor, observer, observer.look());
+      next_look = Deadline(world.clock, 3s);
+      return starting.unhealthy();
+    });
   } catch (const Error& error) {
     if (world.cancellation.is_due()) throw;
     throw error.followed_by("the member keeps its data, and stays set to start", "see `etcdboot status`");
   }
 }
 
-void start_member(Executor& executor, const UpObserver& observer, const UpView& view, const member::Spec& member) {
+void start_member(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
   const auto& world = executor.world;
   // A member that is down comes back as it was, whatever a newer stored config would ask of it.
   if (view.has_moved) apply_here(executor, observer, view.node.data.is_open.is_no());
@@ -103,16 +115,15 @@ void start_member(Executor& executor, const UpObserver& observer, const UpView& 
     });
   }
   if (executor.is_dry_run()) return;
-  const auto installed = [&] { return observe_node(world).require_member(); };
   try {
-    await_serving(executor, installed());
+    await_serving(executor, observer);
   } catch (const Error& error) {
     const bool is_rendered_anew = view.volume || view.has_moved;
     if (world.cancellation.is_due() || is_rendered_anew || observe_data(world, member).is_open.is_yes()) throw;
     // The config may have been corrected since the definition was written.
     world.events.warn(error.problems().front().what);
     apply_here(executor, observer, false);
-    await_serving(executor, installed());
+    await_serving(executor, observer);
   }
 }
 
@@ -127,7 +138,7 @@ std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer
     if (executor.is_dry_run()) return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
     view = observer.look();
   }
-  if (!urls_to_move_to(view).empty()) move_member(executor, observer, view);
+  move_if_misplaced(executor, observer, view);
   if (serves(view) && is_seal_due(view)) executor.act("seal the member", [&] { seal_founder(executor, view.member); });
   return std::nullopt;
 }

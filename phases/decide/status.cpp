@@ -18,7 +18,7 @@ Finding describe_stopped_member(const NodeView& node, const cluster::Survey& sur
           "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
           etcd::says_removed(last_words)
               ? "run `etcdboot reset --local`, and join again"
-              : fmt::format("`etcdboot apply` starts it; if its data is damaged, use {}", way_out)};
+              : fmt::format("`etcdboot apply` starts it, as does `etcdboot up`; if its data is damaged, use {}", way_out)};
 }
 
 // A name may lead anywhere, so only addresses tell.

@@ -28,20 +28,22 @@ std::optional<Pending> StartingMember::unanswered() {
   }
 }
 
+std::optional<Pending> StartingMember::unhealthy() {
+  if (auto pending = unanswered()) return pending;
+  try {
+    if (!status_.is_learner) client_.get("health");
+    return std::nullopt;
+  } catch (const etcd::Failure& failure) {
+    // It has a leader, or it would have said so first. That it then denies the read is no fault of this member's.
+    if (failure.cause() == etcd::Cause::denied || failure.is_alarm()) return std::nullopt;
+    if (!failure.is_passing()) throw;
+    return Pending{"etcd to have a leader", 3, status_.applied_index, failure.what(),
+                   "check that a majority of the members run"};
+  }
+}
+
 void StartingMember::await_healthy(Duration timeout) {
-  await(world_.clock, world_.events, timeout, [&]() -> std::optional<Pending> {
-    if (auto pending = unanswered()) return pending;
-    try {
-      if (!status_.is_learner) client_.get("health");
-      return std::nullopt;
-    } catch (const etcd::Failure& failure) {
-      // It has a leader, or it would have said so first. That it then denies the read is no fault of this member's.
-      if (failure.cause() == etcd::Cause::denied || failure.is_alarm()) return std::nullopt;
-      if (!failure.is_passing()) throw;
-      return Pending{"etcd to have a leader", 3, status_.applied_index, failure.what(),
-                     "check that a majority of the members run"};
-    }
-  });
+  await(world_.clock, world_.events, timeout, [this] { return unhealthy(); });
 }
 
 void StartingMember::await_alive(Duration timeout) {

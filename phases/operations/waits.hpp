@@ -17,7 +17,8 @@ class StartingMember {
 
   /// What stands before it answers at all.
   std::optional<Pending> unanswered();
-  /// Until it serves a linearizable read.
+  /// What stands before it serves a linearizable read.
+  std::optional<Pending> unhealthy();
   void await_healthy(Duration timeout);
   /// Until it answers; or, as one without quorum serves no client, until it has stayed up for some seconds.
   void await_alive(Duration timeout);
