@@ -33,7 +33,7 @@ std::string advice_for(const cluster::MemberHealth& health, const cluster::Surve
   const auto remove = "run `etcdboot member remove " + etcd::to_string(health.member.id) + "`";
   if (!health.is_voter()) return "if its join is dead, " + remove;
   if (!health.member.has_started() && !health.may_be_alive())
-    return "if it is a founder, run `etcdboot init` on its node";
+    return "if it is a founder, run `etcdboot init` or `etcdboot up` on its node";
   if (health.has_certificate_fault)
     return "if a certificate has ended, there or here, run `etcdboot certs renew` on that node";
   if (!survey.is_confirmed() || health.votes()) return "";

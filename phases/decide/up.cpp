@@ -222,10 +222,16 @@ Choice without_quorum(const UpView& view) {
                    "recover` on a survivor, or else `etcdboot snapshot restore FILE`"});
 }
 
+// A node that has been a member knows that the cluster exists, by its state or by what is left on its volume.
+Findings check_has_no_past(const UpView& view) {
+  const auto& node = view.node;
+  if (!node.data.exists || view.has_data() || node.installed || is_founding(view)) return check_not_wiped(node);
+  return {wiped_member(node, "only a database without its WAL is left in " + node.data.directory)};
+}
+
 Choice without_data(const UpView& view) {
   const bool has_slot = view.inventory.slots_of(view.member).size() == 1;
-  // A node that has been a member knows that the cluster exists, as does one that is invited.
-  const auto wiped = check_not_wiped(view.node);
+  const auto wiped = check_has_no_past(view);
   const bool may_found = !view.invited_to && !view.has_data() && wiped.empty();
   if (!has_slot && !view.invited_to) {
     if (!view.inventory.source.empty()) return wait_for("a slot", no_slot(view));

@@ -89,7 +89,7 @@ bool Operator::would_found_anew() const {
 std::optional<Command> Operator::up(Node& node) {
   Command command{"up", {"--config", config_file}};
   const bool has_slot = node.index < founding_.founders && !would_found_anew();
-  const bool has_data = node.wal().value_or(Wal()).committed > 0;
+  const bool has_data = node.wal().value_or(Wal()).committed > 0 && !node.has_journal();
   // Without an invite, an empty node that has no slot is refused; or, with no inventory, is a cluster of one.
   const bool is_refused = founding_.method != Founding::Method::alone && node.index >= founding_.founders;
   if (!has_slot && !has_data && !(is_refused && world_.random.percent(20))) {

@@ -187,6 +187,7 @@ File World::detach_volume(Node& node) {
   power_off(node);
   const std::string folder(data_dirs.front());
   auto volume = FileSystem::copy_of(*node.disk.make_folders(folder));
+  if (node.wal().value_or(Wal()).log.empty()) invariants.on_wipe(node, true);
   install_system(node.disk);
   node.disk.write("/etc/fstab", "/dev/sdb " + folder + " ext4 nofail 0 2\n");
   node.is_mounted = false;
