@@ -36,7 +36,11 @@ std::string flag_in(const Value& item) { return item["name"].str() + "=" + item[
 std::string counted(std::uint64_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
-bool is_pod(const Value& report) { return report["kind"].str() == "Pod"; }
+// A dry run reports the member's pod or unit.
+bool is_definition(const Value& report) { return report.find("kind") != nullptr; }
+std::string print_definition(const Value& report) {
+  return report["kind"].str() == "Unit" ? report["text"].str() : doc::to_yaml(report);
+}
 
 }  // namespace
 
@@ -46,7 +50,7 @@ std::string print_yaml(const Value& report) { return doc::to_yaml(report); }
 std::string print_version(const Value& report) { return "etcdboot " + report["version"].str() + "\n"; }
 
 std::string print_init(const Value& report) {
-  if (is_pod(report)) return doc::to_yaml(report);
+  if (is_definition(report)) return print_definition(report);
   if (report.find("joinCommand") == nullptr) return "";
   return fmt::format(
       "To add a member, invite it here:\n\n  {}\n\nThen copy the file to that node, and run there:\n\n  {}\n\nA node "
@@ -55,7 +59,7 @@ std::string print_init(const Value& report) {
 }
 
 std::string print_join(const Value& report) {
-  if (is_pod(report)) return doc::to_yaml(report);
+  if (is_definition(report)) return print_definition(report);
   if (report.find("id") == nullptr) return "";
   return fmt::format("{} is member {} of cluster {}, and serves at {}\n", report["name"].str(), report["id"].str(),
                      report["clusterId"].str(), joined(report["clientURLs"]));
@@ -102,7 +106,7 @@ std::string print_changes(const Value& report) {
     const auto name =
         (kind == "flag" ? "--" : "") + change["name"].str() + (kind == "flag" || kind == "variable" ? "=" : " ");
     const auto origin = change["source"].str().empty() ? "" : "  (" + place_of(change) + ")";
-    if (kind == "pod") text += "~ the pod's " + change["name"].str() + "\n";
+    if (kind == "pod" || kind == "unit") text += "~ the " + kind + "'s " + change["name"].str() + "\n";
     if (!change["old"].is_null()) text += fmt::format("- {}{}\n", name, change["old"].str());
     if (!change["new"].is_null()) text += fmt::format("+ {}{}{}\n", name, change["new"].str(), origin);
   }
@@ -112,8 +116,8 @@ std::string print_changes(const Value& report) {
 std::string print_validation(const Value& /*report*/) { return "The config is valid.\n"; }
 
 std::string print_explanation(const Value& report) {
-  auto text = fmt::format("name     {}\naddress  {}  ({})\nimage    {}  ({})\n\n", report["name"].str(),
-                          report["address"]["value"].str(), place_of(report["address"]), report["image"]["value"].str(),
+  auto text = fmt::format("name     {}\naddress  {}  ({})\n{:<8} {}  ({})\n\n", report["name"].str(),
+                          report["address"]["value"].str(), place_of(report["address"]), report["image"]["value"].str().starts_with('/') ? "binary" : "image", report["image"]["value"].str(),
                           place_of(report["image"]));
   for (const auto& flag : report["flags"].items()) {
     text +=
@@ -166,7 +170,7 @@ std::string print_snapshot(const Value& report) {
 }
 
 std::string print_refounded(const Value& report) {
-  if (is_pod(report)) return doc::to_yaml(report);
+  if (is_definition(report)) return print_definition(report);
   return fmt::format(
       "This node is the one member of cluster {}, at revision {}.\nGrow it again with `etcdboot invite` and `etcdboot "
       "join`.\n",

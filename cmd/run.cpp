@@ -3,7 +3,7 @@
 #include "cmd/help.hpp"
 #include "cmd/parse.hpp"
 #include "cmd/terminal.hpp"
-#include "lib/supervisor/static_pod/static_pod.hpp"
+#include "lib/supervisor/either.hpp"
 #include "phases/world.hpp"
 
 namespace etcdboot::cmd {
@@ -28,7 +28,7 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
   Permissions permissions;
   const host::Files files(platform.disk, arguments.last("rootfs"), permissions);
   auto& clock = platform.clock;
-  const auto supervisor = supervisor::make_static_pod(files, platform.system, clock, platform.transport, terminal);
+  const auto supervisor = supervisor::make_either(files, platform.system, clock, platform.transport, terminal);
   const phases::World world{
       files,       platform.system, clock,      clock.cancellation, platform.resolver, platform.transport,
       *supervisor, terminal,        permissions};

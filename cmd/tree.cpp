@@ -194,7 +194,7 @@ Command build_tree() {
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
            "difference. One node restarts at a time, and only if the rest keep quorum. "
-           "If the new process does not become healthy, the old manifest comes back.",
+           "If the new process does not become healthy, the old manifest or unit comes back.",
            "--etcd-arg quota-backend-bytes=8589934592", with_render("forget invite local force dry-run timeout"),
            run_apply, print_changes},
           member_command(),

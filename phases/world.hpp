@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/diag/events.hpp"
+#include "lib/etcd/program.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/system.hpp"
 #include "lib/net/network.hpp"
@@ -29,6 +30,7 @@ struct World {
   host::Facts facts() const {
     auto facts = system.facts();
     if (files.is_rooted()) facts.mount_points.clear();
+    if (!files.is_rooted()) facts.version_of = etcd::remembered_versions(system);
     return facts;
   }
 };

@@ -3,13 +3,14 @@
 #include <map>
 
 #include "lib/config/read.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::config {
 namespace {
 
 Strings local_keys() {
   Strings keys{"extraArgs", "extraEnvs", "extraVolumes", "serverCertSANs", "peerCertSANs", "advertiseSubnets"};
-  for (const auto& field : local_fields) keys.emplace_back(field.path);
+  for (const auto& field : local_fields) add_once(keys, text::cut(field.path, ".").before);
   return keys;
 }
 
@@ -54,6 +55,43 @@ std::vector<Volume> read_volumes(const Cursor& volumes) {
                       item["pathType"].field().value, item["readOnly"].truth(), item.origin()});
   }
   return result;
+}
+
+Field read_binary(const Cursor& place) {
+  auto binary = place.field();
+  if (!binary) return binary;
+  // systemd takes no quote or backslash in a program's path, and the rest would be read as a version or a variable.
+  if (binary.value.starts_with('/') && binary.value.find_first_of("\"'\\$:@") == std::string::npos)
+    return {path::clean(binary.value), binary.origin};
+  place.refuse("is " + text::quote(binary.value), "give etcd's absolute path, with none of \" ' \\ $ : @ in it");
+  return {};
+}
+
+Field read_user(const Cursor& place) {
+  auto user = place.field();
+  if (text::lower(user.value).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.-") == std::string::npos &&
+      !user.value.starts_with('-'))
+    return user;
+  place.refuse("is " + text::quote(user.value) + ", which is no user name", "write it as etcd");
+  return {};
+}
+
+void read_systemd(const Cursor& systemd, LocalEtcd& etcd) {
+  const auto& value = systemd.value();
+  if (value.is_null()) return;
+  if (value.is_scalar() && doc::kind_of_plain(value.str()) == doc::Value::Kind::boolean && !systemd.truth()) {
+    etcd.binary = {no_binary, systemd.origin()};
+    etcd.user = {"root", systemd.origin()};
+    return;
+  }
+  const auto problems = systemd.diagnostics().problems.size();
+  if (value.is_map()) {
+    systemd.refuse_unknown({"binary", "user"});
+    etcd.binary = read_binary(systemd["binary"]);
+    etcd.user = read_user(systemd["user"]);
+  }
+  if (!etcd.binary && !etcd.user && systemd.diagnostics().problems.size() == problems)
+    systemd.refuse("names no binary", "write it as {binary: /usr/bin/etcd}, or as false for a static pod");
 }
 
 }  // namespace
@@ -118,7 +156,10 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
   const auto local = etcd["local"];
   local.refuse_unknown(keys);
   LocalEtcd result;
-  for (const auto& field : local_fields) result.*field.member = local[field.path].field();
+  for (const auto& field : local_fields) {
+    if (!text::has(field.path, ".")) result.*field.member = local[field.path].field();
+  }
+  read_systemd(local["systemd"], result);
   result.advertise_subnets = local["advertiseSubnets"].fields();
   result.server_sans = local["serverCertSANs"].fields();
   result.peer_sans = local["peerCertSANs"].fields();

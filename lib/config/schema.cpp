@@ -44,11 +44,22 @@ Value extra_args(const Strings& flag_names) {
   return args;
 }
 
+Value systemd_section() {
+  auto systemd = closed_map({{"binary", scalar("The absolute path of etcd, whose version is the member's.")},
+                             {"user", scalar("Whom etcd runs as; default: root.")}});
+  systemd.slot("type") = Strings{"object", "boolean", "null"};
+  systemd.slot("not") = Value::map({{"const", true}});
+  systemd.slot("minProperties") = 1;
+  systemd.slot("description") = "Runs etcd under systemd. With false it is a static pod, whatever a lower layer says.";
+  return systemd;
+}
+
 Value etcd_section(const Strings& flag_names, bool cluster_wide) {
   auto local = closed_map({
       {"imageRepository", scalar("The registry of the etcd image.")},
       {"imageTag", scalar("The tag of the etcd image.")},
-      {"version", scalar("The etcd version, for a tag that is none.")},
+      {"version", scalar("The etcd version, for a tag that is none, or a binary that is not at hand.")},
+      {"systemd", systemd_section()},
       {"dataDir", scalar("Where etcd keeps its data.")},
       {"advertiseSubnets",
        list_of(scalar("A CIDR; a leading ! excludes it."), "The node address is chosen from these.")},

@@ -49,6 +49,9 @@ struct Volume {
   Origin origin = {};
 };
 
+/// The binary of `systemd: false`, which asks for a pod whatever the layers below say.
+constexpr const char* no_binary = "false";
+
 /// `etcd.local`.
 struct LocalEtcd {
   Field image_repository;
@@ -62,6 +65,9 @@ struct LocalEtcd {
   std::vector<Arg> args;
   std::vector<Env> envs;
   std::vector<Volume> volumes;
+  /// Those of `systemd`.
+  Field binary;
+  Field user;
 };
 
 /// A ClusterConfiguration.
@@ -127,6 +133,8 @@ inline constexpr FieldPath<LocalEtcd> local_fields[] = {
     {"version", &LocalEtcd::version},
     {"dataDir", &LocalEtcd::data_dir},
     {"advertiseAddress", &LocalEtcd::advertise_address},
+    {"systemd.binary", &LocalEtcd::binary},
+    {"systemd.user", &LocalEtcd::user},
 };
 
 inline constexpr FieldPath<Cluster> cluster_fields[] = {

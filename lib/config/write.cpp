@@ -24,6 +24,7 @@ void put_foreign_arg(Value& root, std::string_view dotted, const char* name, con
 void put_etcd(Value& root, const LocalEtcd& etcd) {
   auto local = Value::map();
   for (const auto& field : local_fields) put_field(local, field.path, etcd.*field.member);
+  if (etcd.binary.value == no_binary) local.slot("systemd") = false;
   for (const auto& subnet : etcd.advertise_subnets) local.slot("advertiseSubnets").push(subnet.value);
   for (const auto& name : etcd.server_sans) local.slot("serverCertSANs").push(name.value);
   for (const auto& name : etcd.peer_sans) local.slot("peerCertSANs").push(name.value);

@@ -52,6 +52,8 @@ struct Context {
   std::string certificates_dir = "/etc/kubernetes/pki";
   std::string dns_domain = "cluster.local";
   bool allow_unknown_flags = false;
+  /// Whether a kubelet asks the member for its health.
+  bool is_probed = true;
 };
 
 /// One source of flags.

@@ -154,7 +154,7 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
 
   append(settings.dropped, dropped);
   choose_bootstrap(settings, diagnostics);
-  ensure_probe_listener(settings, context);
+  if (context.is_probed) ensure_probe_listener(settings, context);
   const Rules rules{settings, context, diagnostics};
   check_names_and_types(rules);
   check_values(rules);

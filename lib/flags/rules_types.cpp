@@ -10,7 +10,7 @@ namespace {
 
 const char* reason_to_forbid(const std::string& name) {
   if (name == "config-file") return "etcd would ignore every other flag";
-  if (name == "force-new-cluster") return "left in a manifest, it drops the other members at each restart";
+  if (name == "force-new-cluster") return "left in a manifest or unit, it drops the other members at each restart";
   if (name == "proxy") return "etcd would run as a v2 proxy, not as a member";
   return name == "version" ? "etcd would print its version and exit" : nullptr;
 }

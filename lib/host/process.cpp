@@ -19,6 +19,7 @@ namespace etcdboot::host {
 namespace {
 
 std::string find_program(const std::string& name) {
+  if (name.starts_with('/')) return ::access(name.c_str(), X_OK) == 0 ? name : "";
   for (const auto& folder : text::split(environment("PATH"), ':')) {
     auto candidate = path::join(folder, name);
     if (folder.starts_with('/') && ::access(candidate.c_str(), X_OK) == 0) return candidate;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,6 +20,9 @@ struct Facts {
   Strings mount_points = {};
   /// By interface, those of `subnets` that other machines can use, and that are not about to expire.
   std::map<std::string, std::vector<net::Subnet>> interfaces = {};
+  /// The version of the etcd at a path, or "". Which path matters shows only once the layers are merged, so each is
+  /// observed when it is first asked for, and the answer then stands. Null where no program may be run.
+  std::function<std::string(const std::string&)> version_of = {};
 
   bool has(const net::Ip& ip) const;
   /// The first of that interface's addresses in this family.
@@ -53,8 +57,8 @@ class System {
   virtual std::vector<Inbound> inbound_connections(std::uint16_t port) = 0;
   /// Whether a process began after a file was last written.
   virtual bool started_after(int process, const std::string& path) = 0;
-  /// Runs a program from PATH, with `variables` for its whole environment. Nothing if there is no such program.
-  /// It ends with this process, also on a kill.
+  /// Runs a program, by its path or from PATH, with `variables` for its whole environment. Nothing if there is no such
+  /// program. It ends with this process, also on a kill.
   virtual std::optional<Finished> run_program(const Strings& command, const Strings& variables) = 0;
 };
 

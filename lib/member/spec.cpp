@@ -26,9 +26,10 @@ const Strings& file_flags() {
   return names;
 }
 
-Spec::Spec(std::string text, flags::Settings settings, std::string image, std::string program,
+Spec::Spec(const Terms& terms, std::string text, flags::Settings settings, std::string image, std::string program,
            std::vector<Mount> mounts, std::string certificates_dir)
-    : text_(std::move(text)),
+    : terms_(terms),
+      text_(std::move(text)),
       settings_(std::move(settings)),
       image_(std::move(image)),
       program_(std::move(program)),

@@ -25,21 +25,44 @@ struct PartChange {
   std::optional<std::string> after;
 };
 
+/// What a supervisor's things are called, for messages and reports.
+struct Terms {
+  const char* supervisor = "";
+  /// What it runs.
+  const char* kind = "";
+  const char* definition = "definition";
+  /// Where etcd comes from.
+  const char* source = "program";
+  /// The file that holds the definition.
+  const char* file = "";
+  const char* how_to_stop = "stop etcd";
+};
+
 /// What a member is, whatever runs it: its flags and environment, its paths on the host, and its program.
 class Spec {
  public:
   Spec() = default;
-  Spec(std::string text, flags::Settings settings, std::string image, std::string program, std::vector<Mount> mounts,
-       std::string certificates_dir);
+  Spec(const Terms& terms, std::string text, flags::Settings settings, std::string image, std::string program,
+       std::vector<Mount> mounts, std::string certificates_dir);
 
+  const Terms& terms() const { return terms_; }
+  std::string file() const { return terms_.file; }
+  /// What its definition is called: "manifest" or "unit".
+  std::string definition() const { return terms_.definition; }
   /// The definition that the supervisor installs. Only the supervisor reads it.
   const std::string& text() const { return text_; }
   /// Its flags, with variables expanded as far as they are known.
   const flags::Settings& settings() const { return settings_; }
-  /// Where its etcd comes from, which also tells the version.
+  /// Where its etcd comes from, which also tells the version: an image, or a binary as `/usr/bin/etcd:3.5.16`.
   const std::string& image() const { return image_; }
   /// etcd's own name or path, without any wrapper.
   const std::string& program() const { return program_; }
+  /// Whether that is a binary of the host's, which a package may replace at any time.
+  bool runs_host_binary() const { return image_.starts_with('/'); }
+  /// Whether both would start the same etcd now.
+  bool has_same_program(const Spec& other) const {
+    return runs_host_binary() && other.runs_host_binary() ? program_ == other.program_ : image_ == other.image_;
+  }
 
   std::string name() const { return settings_.get("name", "default"); }
   net::Urls peer_urls() const { return settings_.urls("initial-advertise-peer-urls"); }
@@ -64,6 +87,7 @@ class Spec {
   std::string certificates_dir() const;
 
  private:
+  Terms terms_;
   std::string text_;
   flags::Settings settings_;
   std::string image_;

@@ -11,7 +11,7 @@ constexpr std::uint64_t own_format = 1;
 
 DamagedFile damaged_file(const std::string& path) {
   return {Exit::failed, "DamagedFile", path + " is damaged",
-          "put it back from a backup, or move it away; etcdboot then reads the node from its manifest"};
+          "put it back from a backup, or move it away; etcdboot then reads the node from its manifest or unit"};
 }
 
 std::optional<doc::Value> read_own_file(const host::Files& files, const std::string& path) {

@@ -64,12 +64,13 @@ void check_characters(const config::Field& field, const char* what, std::string_
                      fmt::format("write it as {}", example));
 }
 
-// A `version` describes one tag, and does not outlive it when a higher layer names another.
+// A `version` describes one tag or binary, and does not outlive it when a higher layer names another.
 config::Field stated_version(const Inputs& inputs) {
   config::Field version;
   std::string tag;
   for (const auto* section : sections(inputs)) {
     if (section->image_tag && !tag.empty() && section->image_tag.value != tag) version = {};
+    if (tag.empty() && section->binary.value != config::no_binary) tag = section->binary.value;
     if (section->image_tag) tag = section->image_tag.value;
     version.override_with(section->version);
   }
@@ -85,6 +86,14 @@ Reference split_reference(const std::string& reference) {
   const auto end = std::min(reference.find(':', start), digest);
   return {reference.substr(0, start == 0 ? 0 : slash), reference.substr(start, end - start),
           reference.substr(end == digest ? end : end + 1)};
+}
+
+std::string program_in(const std::string& reference) {
+  return reference.starts_with('/') ? text::cut(reference, ":").before : "";
+}
+
+std::string version_field(const Image& image) {
+  return program_in(image.reference).empty() ? "etcd.local.imageTag" : "etcd.local.systemd.binary";
 }
 
 std::string newest_tag(int minor) {
@@ -119,11 +128,15 @@ Image describe_image(const std::string& reference, const Origin& origin, const c
 void pin_image(Inputs& inputs, const std::string& reference) {
   const auto parts = split_reference(reference);
   auto& etcd = inputs.nodes.emplace_back().etcd;
+  const auto binary = program_in(reference);
+  etcd.binary.value = binary.empty() ? config::no_binary : binary;
+  if (!binary.empty()) return;
   etcd.image_repository.value = parts.repository;
   etcd.image_tag.value = parts.tag;
 }
 
 void pin_image_over_patches(Inputs& inputs, const std::string& reference) {
+  if (!program_in(reference).empty()) return;
   const auto container = doc::Value::map({{"name", "etcd"}, {"image", reference}});
   doc::Value patch;
   patch.slot("spec").slot("containers").push(container);
@@ -131,7 +144,12 @@ void pin_image_over_patches(Inputs& inputs, const std::string& reference) {
 }
 
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics) {
-  const auto running = split_reference(inputs.running_image);
+  // A member that leaves systemd keeps its version.
+  const bool runs_binary = !program_in(inputs.running_image).empty();
+  const auto running_image = runs_binary ? "" : inputs.running_image;
+  const auto running_version =
+      runs_binary ? flags::Version::parse(split_reference(inputs.running_image).tag) : inputs.running_version;
+  const auto running = split_reference(running_image);
   config::Field repository{running.repository.empty() ? "registry.k8s.io" : running.repository, {"default"}};
   repository.override_with(highest(inputs, &config::Cluster::image_repository));
   repository.override_with(highest(inputs, &config::LocalEtcd::image_repository));
@@ -139,19 +157,19 @@ Image choose_image(const Inputs& inputs, Diagnostics& diagnostics) {
   check_characters(repository, "imageRepository", "/[]", "registry.example.com/k8s", diagnostics);
 
   auto tag = tag_for_kubernetes(highest(inputs, &config::Cluster::kubernetes_version), diagnostics);
-  if (inputs.running_version && flags::Version::parse(tag.value) != inputs.running_version) {
-    tag = {inputs.running_version->str() + "-0", {"what the cluster runs"}};
+  if (running_version && flags::Version::parse(tag.value) != running_version) {
+    tag = {running_version->str() + "-0", {"what the cluster runs"}};
   }
-  if (!inputs.running_image.empty()) tag = {running.tag, {"what runs now"}};
+  if (!running_image.empty()) tag = {running.tag, {"what runs now"}};
   tag.override_with(highest(inputs, &config::LocalEtcd::image_tag));
   check_characters(tag, "imageTag", "@", "3.5.21-0", diagnostics);
 
-  const bool stays = !inputs.running_image.empty() && tag.value == running.tag &&
+  const bool stays = !running_image.empty() && tag.value == running.tag &&
                      (repository.value == running.repository || repository.origin.source == "default");
   const auto name = repository.value == running.repository ? running.name : "etcd";
   const auto reference =
       fmt::format("{}/{}{}{}", repository.value, name, tag.value.starts_with('@') ? "" : ":", tag.value);
-  return describe_image(stays ? inputs.running_image : reference, tag.origin, stated_version(inputs), diagnostics);
+  return describe_image(stays ? running_image : reference, tag.origin, stated_version(inputs), diagnostics);
 }
 
 }  // namespace etcdboot::render

@@ -14,7 +14,7 @@ struct Image {
 };
 
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics);
-/// Adds a top document that names this image, whatever the others say.
+/// Adds a top document that names this image or binary, whatever the others say.
 void pin_image(Inputs& inputs, const std::string& reference);
 /// For when a patch may name another image.
 void pin_image_over_patches(Inputs& inputs, const std::string& reference);
@@ -30,6 +30,12 @@ struct Reference {
   std::string tag;
 };
 Reference split_reference(const std::string& reference);
+
+/// The binary in what stands for the image of a member under systemd; "" for a real image.
+std::string program_in(const std::string& reference);
+
+/// The field of the config that chooses its version, for advice.
+std::string version_field(const Image& image);
 
 /// The newest tag that kubeadm is known to use for a minor of etcd.
 std::string newest_tag(int minor);

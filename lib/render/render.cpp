@@ -11,6 +11,7 @@
 #include "lib/manifest/mounts.hpp"
 #include "lib/manifest/pod.hpp"
 #include "lib/manifest/validate.hpp"
+#include "lib/render/binary.hpp"
 #include "lib/render/machine.hpp"
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
@@ -129,11 +130,13 @@ void keep_as_written(Plan& plan, const doc::Value& record, std::size_t earlier_n
 Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics) {
   Plan plan;
   plan.machine = choose_machine(inputs, facts, diagnostics);
-  plan.image = choose_image(inputs, diagnostics);
+  const bool is_pod = !binary_of(inputs);
+  plan.image = is_pod ? choose_image(inputs, diagnostics) : choose_binary(inputs, facts, plan.machine, diagnostics);
   plan.needs = read_needs(inputs, diagnostics);
   flags::Context context{plan.image.release, plan.machine, inputs.membership, plan.needs.directory};
   if (const auto domain = highest(inputs, &config::Cluster::dns_domain)) context.dns_domain = text::lower(domain.value);
   context.allow_unknown_flags = inputs.allow_unknown_flags;
+  context.is_probed = is_pod;
   auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;
@@ -144,7 +147,10 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
                                manifest::volumes_for(plan.settings, mounts, findings), inputs.begins_as_learner);
   };
 
-  if (inputs.patches.empty()) {
+  if (!is_pod) {
+    plan.settings = flags::resolve(layers, context, diagnostics);
+    plan.unit = render_unit(plan, inputs, context, mounts, diagnostics);
+  } else if (inputs.patches.empty()) {
     plan.manifest = manifest::Manifest(build(diagnostics), plan.machine);
   } else {
     // A patch may correct what a lower layer got wrong, so only the second rendering is judged.
@@ -166,7 +172,8 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
     if (!patched.record.is_null()) keep_as_written(plan, patched.record, earlier_notices, diagnostics);
   }
   add_sans(plan.needs, inputs, plan.settings, context, diagnostics);
-  check_pod(plan, inputs, diagnostics);
+  if (is_pod) check_pod(plan, inputs, diagnostics);
+  check_no_lone_user(inputs, diagnostics);
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;
 }

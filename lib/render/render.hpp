@@ -16,12 +16,14 @@ struct Plan {
   flags::Settings settings;
   manifest::Manifest manifest;
   pki::Needs needs;
+  /// In the place of the manifest, for a member under systemd.
+  std::optional<member::Spec> unit;
 
-  const member::Spec& member() const { return manifest; }
+  const member::Spec& member() const { return unit ? *unit : manifest; }
 };
 
-/// The one path from config to pod, for init, join, apply and restore. It is pure: it reads no file and opens no
-/// connection. The plan is sound only if `diagnostics` has no problem afterwards.
+/// The one path from config to pod or unit, for init, join, apply and restore. It is pure: it reads no file and opens
+/// no connection. The plan is sound only if `diagnostics` has no problem afterwards.
 Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
 
 }  // namespace etcdboot::render

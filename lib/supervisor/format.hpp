@@ -27,9 +27,10 @@ class Format {
  public:
   virtual ~Format() = default;
 
-  /// What a definition is called in a list of changes, and the file that holds it.
-  virtual std::string kind() const = 0;
+  /// The file that holds the installed definition. One that is yet to be installed has `Spec::file`.
   virtual std::string file() const = 0;
+  /// For a message: where no definition was found.
+  virtual std::string describe_absence() const { return file() + " is not there"; }
 
   /// Throws an Error that names `source` if the text defines no member.
   virtual member::Spec parse(const std::string& text, const std::string& source) const = 0;

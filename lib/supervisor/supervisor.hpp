@@ -13,6 +13,14 @@ namespace etcdboot::supervisor {
 
 /// The id of the finding that the supervisor would run a second etcd beside the member.
 constexpr const char* second_member_id = "DuplicateManifest";
+constexpr const char* no_binary_id = "EtcdBinary";
+constexpr const char* no_user_id = "EtcdUser";
+constexpr const char* packaged_etcd_id = "Service-Etcd";
+
+/// Whether a finding of `Supervisor::check` is no obstacle to stopping the member.
+inline bool stops_only_a_start(const Finding& finding) {
+  return contains(Strings{second_member_id, no_binary_id, no_user_id, packaged_etcd_id}, finding.id);
+}
 
 struct Ended {
   int status = 0;
@@ -51,6 +59,7 @@ class Service {
   virtual std::string last_words() = 0;
 };
 
+/// What has a body here is what only some supervisors need, or can do.
 class Supervisor {
  public:
   virtual ~Supervisor() = default;
@@ -64,14 +73,18 @@ class Supervisor {
   virtual bool runs_installed(const member::Spec& member) = 0;
 
   virtual Service& member() = 0;
-  /// Only writes the definition: no process is asked or waited for.
+  /// Writes the definition, and waits for no process. It works also where the supervisor does not run.
   virtual void install(const member::Spec& member) = 0;
+  /// Whether `amend` leaves the process alone.
+  virtual bool can_amend(const member::Spec& /*member*/) { return false; }
+  /// Installs a definition that need not count before the member's next start.
+  virtual void amend(const member::Spec& member) { install(member); }
   /// Lets the installed member's user read certificates that are new.
   virtual void grant_access() = 0;
   /// After a stop for good, waits until a new member could start without delay.
-  virtual void await_release() = 0;
+  virtual void await_release() {}
   /// Gets the member's program ahead of its start, as far as that is possible.
-  virtual void fetch_program(const member::Spec& member, Duration timeout) = 0;
+  virtual void fetch_program(const member::Spec& /*member*/, Duration /*timeout*/) {}
   /// Likewise, but throws unless it is there. No member is stopped to find out.
   virtual void require_program(const member::Spec& member, Duration timeout) = 0;
 
@@ -79,18 +92,18 @@ class Supervisor {
   virtual std::string describe_outage(bool is_only_voter) = 0;
   /// The cluster is about to serve nothing until this member is back. Stops the clients of etcd on this host that would
   /// delay its start. A quick restart may do so too. The hold is on disk, and the executor always ends it.
-  virtual void hold_clients() = 0;
+  virtual void hold_clients() {}
   /// Brings them back, and waits up to `patience` for them to serve. It never throws.
-  virtual void release_clients(Duration patience) = 0;
-  virtual Findings held_clients() = 0;
+  virtual void release_clients(Duration /*patience*/) {}
+  virtual Findings held_clients() { return {}; }
 
   /// A second etcd beside the member, which is not restarted; and `member` made into one, with other flags.
   virtual Service& helper() = 0;
   virtual member::Spec as_helper(const member::Spec& member, const FlagChanges& changes) = 0;
-  /// Runs one of the tools that come with the member's etcd. Nothing if none can be run that way.
-  virtual std::optional<Ended> run_tool(const member::Spec& member, const Strings& command,
-                                        const std::vector<config::Volume>& paths,
-                                        const std::function<std::uint64_t()>& progress, Duration timeout) = 0;
+  /// Runs one of the tools that come in the member's image. Nothing if none can be run that way.
+  virtual std::optional<Ended> run_tool(const member::Spec& /*member*/, const Strings& /*command*/,
+                                        const std::vector<config::Volume>& /*paths*/,
+                                        const std::function<std::uint64_t()>& /*progress*/, Duration /*timeout*/) { return std::nullopt; }
   /// Removes what a kill may have left: temporary files, a helper or a tool.
   virtual void tidy(Duration timeout) = 0;
 };

@@ -62,9 +62,9 @@ class Init {
     const auto& member = *node.member;
     auto& service = world_.supervisor.member();
     if (!node.installed) {
-      executor_.act("put this member's manifest back", [&] {
+      executor_.act("put this member's " + member.definition() + " back", [&] {
         executor_.require_live();
-        world_.events.step("putting this member's manifest back");
+        world_.events.step("putting this member's " + member.definition() + " back");
         service.start(member);
       });
     }
@@ -104,7 +104,7 @@ class Init {
       return unfinished != nullptr && !starts ? unfinished->founders : expected_founders(member);
     };
     if (member.text().empty() && (includes("wait") || includes("upload-config") || includes("seal")))
-      throw Error(Exit::preflight, "NoMember", world_.format().file() + " is not there",
+      throw Error(Exit::preflight, "NoMember", world_.format().describe_absence(),
                   "run `etcdboot init phase etcd local` first");
     if (includes("wait")) steps.emplace_back([&] { wait(member, expected()); });
     if (includes("upload-config")) steps.emplace_back([&] { upload(member); });
@@ -216,10 +216,10 @@ class Init {
       if (installed && can_check_host()) executor_.check([&] { return check_data_stays(*installed); });
       const bool stays = installed && installed->text() == plan_.member().text();
       stays ? world_.events.step("would keep " + world_.format().file())
-            : executor_.act("write " + world_.format().file(), {});
+            : executor_.act("write " + plan_.member().file(), {});
     }
     if (enter("seal") && !(installed && installed->is_sealed()))
-      executor_.act("restart the member once, to seal it", {});
+      executor_.act(world_.supervisor.can_amend(plan_.member()) ? "seal the member, with no restart" : "restart the member once, to seal it", {});
   }
 
   Findings check_data_stays(const member::Spec& installed) const {
@@ -241,11 +241,11 @@ class Init {
   // True if the member is yet to be started, under a journal.
   bool install_or_prepare(const std::optional<member::Spec>& installed) {
     const auto& member = plan_.member();
-    const auto file = world_.format().file();
+    const auto file = member.file();
     if (installed && includes("wait") && has_formed(*installed)) {
       if (!world_.format().runs_alike(*installed, member))
         world_.events.warn("the config differs from the running member's; run `etcdboot apply` after init");
-      world_.events.step("keeping " + file);
+      world_.events.step("keeping " + installed->file());
       return false;
     }
     if (installed) executor_.require(check_data_stays(*installed));
@@ -309,10 +309,10 @@ class Init {
 std::vector<Phase> init_phases() {
   std::vector<Phase> phases{{"preflight", "Check the host, DNS and the peers"}};
   for (const auto& each : pki::roles) phases.push_back({phase_of(each), std::string("Write ") + each.purpose});
-  append(phases, {{"etcd/local", "Write the member's manifest; alone, this never uses the network"},
+  append(phases, {{"etcd/local", "Write the member's manifest or unit; alone, this never uses the network"},
                   {"wait", "Wait until etcd is healthy and all founders have started"},
                   {"upload-config", "Store the cluster-wide config in etcd"},
-                  {"seal", "Restart the member so that it can never found a second cluster"},
+                  {"seal", "Make sure that the member can never found a second cluster; a static pod restarts for that"},
                   {"show-join-command", "Print the commands that add a member"}});
   return phases;
 }

@@ -38,7 +38,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   const auto& world = executor.world;
   executor.require_live();
   if (!node.member)
-    throw Error(Exit::preflight, "NoMember", "this node has a member's data, but no manifest to find its cluster by",
+    throw Error(Exit::preflight, "NoMember", "this node has a member's data, but no manifest or unit to find its cluster by",
                 local_way_out);
   std::optional<ClusterAccess> access;
   cluster::Survey survey;
@@ -57,7 +57,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   if (node.data.is_open.is_yes()) {
     executor.check([&] {
       auto findings = world.supervisor.check(*node.member, !executor.is_dry_run());
-      std::erase_if(findings, [](const Finding& finding) { return finding.id == supervisor::second_member_id; });
+      std::erase_if(findings, supervisor::stops_only_a_start);
       return findings;
     });
   }

@@ -15,7 +15,8 @@ namespace etcdboot::phases {
 namespace {
 
 // The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
-void check_renders_for(const net::Names& names, bool allow_unknown_flags, const cluster::Survey& survey,
+// This host's binary stands in for theirs.
+void check_renders_for(const host::Facts& here, const net::Names& names, bool allow_unknown_flags, const cluster::Survey& survey,
                        const cluster::MemberHealth& health, const std::vector<config::Cluster>& clusters,
                        Diagnostics& diagnostics) {
   const auto& member = health.member;
@@ -31,17 +32,17 @@ void check_renders_for(const net::Names& names, bool allow_unknown_flags, const 
   const auto addresses =
       member.peer_urls.empty() ? std::vector<net::Ip>() : names[member.peer_urls.front().host].addresses;
   inputs.likely_address = addresses.empty() ? net::Ip::loopback(false) : addresses.front();
+  host::Facts facts{net::is_node_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}};
+  facts.version_of = here.version_of;
   Diagnostics own;
-  const auto plan = render::render(
-      inputs, {net::is_node_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}},
-      own);
+  const auto plan = render::render(inputs, facts, own);
   for (const auto& problem : own.problems) {
     const auto is_known = [&](const Problem& other) { return other.what.ends_with(problem.what); };
     if (first_where(diagnostics.problems, is_known) == nullptr)
       diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
   }
   if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
-    diagnostics.warn(plan.image.origin, "apply and join will refuse this image: " + fault);
+    diagnostics.warn(plan.image.origin, std::string("apply and join will refuse this ") + plan.member().terms().source + ": " + fault);
   }
   for (const auto& full : check_quota(plan.member(), health.status ? health.status->database_size : 0))
     diagnostics.warn({}, "apply on " + member.label() + " may refuse this config: " + full.message);
@@ -129,7 +130,7 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     Diagnostics diagnostics;
     for (const auto& health : survey.members) {
       if (health.member.has_started())
-        check_renders_for(names, user.allow_unknown_flags, survey, health, effective, diagnostics);
+        check_renders_for(node.facts, names, user.allow_unknown_flags, survey, health, effective, diagnostics);
     }
     std::erase_if(diagnostics.notices, [](const Notice& notice) { return !notice.warning; });
     world.events.report(diagnostics);

@@ -170,14 +170,14 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   if (is_adopting) {
     const auto adopted = adopt_if_unknown(node, diagnostics);
     diagnostics.note(
-        {}, "adopting a manifest that etcdboot has no record of; " +
+        {}, "adopting a " + plan.old().definition() + " that etcdboot has no record of; " +
                 (adopted.empty() ? "it has no hand edits"
                                  : "its hand edits are kept as this node's layer: " + text::join(adopted, ", ")));
   } else if (node.installed && !node.state.member.empty() && node.state.member != node.installed->text()) {
     diagnostics.warn(
-        {}, fmt::format("the manifest was changed outside etcdboot; what the config does not say is dropped, and "
+        {}, fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
                         "the old file is kept in {}",
-                        node::backups_dir));
+                        plan.old().definition(), node::backups_dir));
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
@@ -225,7 +225,9 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
 
 std::string fallback_member(const ChangePlan& plan) {
   const auto& next = plan.rendered.member();
-  const bool keeps_image = takes_cluster_to_new_minor(plan);
+  // A binary that was replaced in place is gone, and the old flags must fit the new one.
+  const bool is_replaced = plan.old().has_same_program(next) && plan.old().image() != next.image();
+  const bool keeps_image = takes_cluster_to_new_minor(plan) || is_replaced;
   const bool keeps_place = !plan.old().has_same_data(next);
   if (!keeps_image && !keeps_place) return "";
   auto before = plan.view.node;
@@ -233,7 +235,7 @@ std::string fallback_member(const ChangePlan& plan) {
   auto inputs = saved_inputs(before, {}, plan.view.own()).inputs;
   render::pin_image(inputs, keeps_image ? next.image() : plan.old().image());
   auto& pinned = inputs.nodes.back().etcd;
-  if (keeps_image) pinned.version.value = plan.rendered.image.release->str();
+  if (keeps_image && plan.rendered.image.release) pinned.version.value = plan.rendered.image.release->str();
   for (const auto* flag : {"data-dir", "wal-dir"}) {
     if (keeps_place) pinned.args.push_back({flag, next.settings().get(flag), {}});
   }

@@ -49,8 +49,11 @@ std::vector<Difference> list_differences(const supervisor::Format& format, const
   const auto& before = installed.settings();
   const auto& after = plan.member().settings();
   std::vector<Difference> changes;
+  const auto& terms = plan.member().terms();
+  if (installed.file() != plan.member().file())
+    changes.push_back({"member", "supervisor", installed.terms().supervisor, terms.supervisor});
   if (installed.image() != plan.member().image())
-    changes.push_back({"image", "image", installed.image(), plan.member().image(), plan.image.origin});
+    changes.push_back({"image", terms.source, installed.image(), plan.member().image(), plan.image.origin});
   for (const auto& name : keys_of(before.flags, after.flags)) {
     const auto* old = before.find(name);
     const auto* fresh = after.find(name);
@@ -70,7 +73,7 @@ std::vector<Difference> list_differences(const supervisor::Format& format, const
     if (plan.settings.variables.contains(name)) change.origin = plan.settings.variables.at(name).origin;
   }
   for (const auto& part : format.other_differences(installed, plan.member()))
-    changes.push_back({format.kind(), part.name, part.before, part.after});
+    changes.push_back({terms.kind, part.name, part.before, part.after});
   return changes;
 }
 

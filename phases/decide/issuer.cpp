@@ -69,8 +69,8 @@ Findings check_issuer_change(const IssuerChange& change, const std::vector<Membe
                        "trust: {}",
                        issuer, each.member, each.fault),
            "etcd reads ca.crt only as it starts: put the old and the new CA into it on every node, and restart the "
-           "members one at a time, each by moving etcd.yaml out of the manifests folder until etcd has stopped. Or "
-           "sign with the old CA's key; or stop all members first"});
+           "members one at a time, each by moving etcd.yaml out of the manifests folder until etcd has stopped, or by "
+           "`systemctl restart etcdboot-etcd`. Or sign with the old CA's key; or stop all members first"});
     } else if (each.accepts.is_unknown() && !change.from.empty()) {
       findings.push_back({"IssuerUnconfirmed", Severity::check, each.member,
                           fmt::format("cannot tell whether the member {} trusts the new issuer {}: {}", each.member,

@@ -151,7 +151,8 @@ void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten) {
       found =
           std::erase_if(etcd.volumes, [&](const config::Volume& volume) { return volume.name == name; }) > 0 || found;
       for (const auto& field : config::local_fields) {
-        if (name == field.path && std::exchange(etcd.*field.member, {})) found = true;
+        const bool is_named = name == field.path || name == text::cut(field.path, ".").before;
+        if (is_named && std::exchange(etcd.*field.member, {})) found = true;
       }
     };
     for (auto& cluster : documents.clusters) drop(cluster.etcd);

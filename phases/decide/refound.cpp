@@ -4,6 +4,7 @@
 
 #include "lib/cluster/stored_config.hpp"
 #include "lib/config/read.hpp"
+#include "lib/render/binary.hpp"
 #include "lib/text/path.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
@@ -40,7 +41,7 @@ void fit_version(const flags::Release& written_by, render::Inputs& inputs, Diagn
   Diagnostics ignored;
   const auto release = render::choose_image(inputs, ignored).release;
   if (!written_by || !release || release->minor == written_by->minor || !inputs.running_image.empty()) return;
-  if (render::highest(inputs, &config::LocalEtcd::image_tag)) return;
+  if (render::highest(inputs, &config::LocalEtcd::image_tag) || render::binary_of(inputs)) return;
   inputs.running_version = flags::Version::parse(render::newest_tag(written_by->minor));
   diagnostics.note({}, "the snapshot is from etcd " + written_by->series() +
                            ", so that minor is run; etcd.local.imageTag chooses the release");
@@ -173,7 +174,7 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
     decision.findings.push_back(
         {"VersionSkew", Severity::check, snapshot.path,
          fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),
-         "set etcd.local.imageTag to a release of " + written_by->series()});
+         "set " + render::version_field(plan.rendered.image) + " to a release of " + written_by->series()});
   }
   // A cluster that only reads is better than none, and `defrag` may yet free it.
   for (const auto& full : check_quota(plan.rendered.member(), snapshot.file.size))
@@ -276,9 +277,9 @@ Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const
 
 Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old) {
   const auto& next = plan.rendered.member();
-  if (next.has_same_data(old) && next.image() == old.image()) return {};
+  if (next.has_same_data(old) && next.has_same_program(old)) return {};
   return {{"DataLeftBehind", Severity::guard, old.data_dir(),
-           "recover keeps the member's image, data-dir and wal-dir, and the config names others",
+           fmt::format("recover keeps the member's {}, data-dir and wal-dir, and the config names others", old.terms().source),
            "change them afterwards, with `etcdboot apply`"}};
 }
 

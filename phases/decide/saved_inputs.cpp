@@ -49,7 +49,7 @@ void describe_member(const NodeView& node, const cluster::MemberHealth* health, 
   membership.name = member.settings().get("name");
   inputs.likely_address = present_address(node.facts, member);
   inputs.running_image = member.image();
-  inputs.running_manifest = member.text();
+  if (!member.runs_host_binary()) inputs.running_manifest = member.text();
   for (const auto& urls :
        {member.peer_urls(), member.client_urls(), health != nullptr ? health->member.peer_urls : net::Urls()}) {
     for (const auto& url : urls) membership.own_hosts.push_back(url.host);
@@ -140,7 +140,7 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
       each.etcd = flags::subtract(own, stored).etcd;
       for (const auto& arg : each.etcd.args) {
         if (auto copy = stored.etcd; !flags::forget_flag(copy, arg.name)) continue;
-        diagnostics.warn({}, "the manifest's " + arg.name +
+        diagnostics.warn({}, "the " + node.member->definition() + "'s " + arg.name +
                                  " overrides the stored config's on this node; `apply --forget " + arg.name +
                                  "` drops it");
       }

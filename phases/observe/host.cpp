@@ -27,7 +27,7 @@ std::vector<HostView::Folder> folders_of(const World& world, const member::Spec&
   const node::Data data(world.files, member);
   const bool is_apart = !path::within(data.wal_dir(), data.directory());
   std::vector<HostView::Folder> folders{
-      {data.directory(), true, !is_apart}, {path::parent(world.format().file())}, {node::state_dir}};
+      {data.directory(), true, !is_apart}, {path::parent(member.file())}, {node::state_dir}};
   if (is_apart) folders.push_back({path::parent(data.wal_dir()), false, true});
   for (auto& folder : folders) {
     folder.write_fault = world.files.write_fault(folder.path);

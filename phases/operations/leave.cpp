@@ -61,7 +61,7 @@ class Leave : public Operation {
  private:
   void stop() {
     if (const auto text = world_.supervisor.installed()) {
-      if (!purges_) files_.write(path::join(backup_, "etcd.yaml"), *text);
+      if (!purges_) files_.write(path::join(backup_, path::base_name(world_.format().file())), *text);
       world_.events.step("removing " + world_.format().file() + ", and stopping etcd");
     }
     world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
@@ -75,7 +75,7 @@ class Leave : public Operation {
     if (!purges_) node::back_up_state(files_, backup_);
     if (files_.exists(backup_)) {
       moved.push_back(backup_);
-      world_.events.step("set the certificates, the manifest and the node's config aside in " + backup_);
+      world_.events.step("set the certificates, the " + member_.definition() + " and the node's config aside in " + backup_);
     }
     node::State state;
     state.set_aside = node::load_state_or_none(files_).set_aside;

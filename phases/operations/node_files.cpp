@@ -30,8 +30,9 @@ Strings set_data_aside(const World& world, const member::Spec& member, const std
 }
 
 void back_up_installed(const World& world, const std::string& stamp) {
+  const auto ending = text::cut(path::base_name(world.format().file()), ".").after;
   if (const auto text = world.supervisor.installed())
-    world.files.write(path::join(node::backups_dir, "etcd-" + stamp + ".yaml"), *text);
+    world.files.write(path::join(node::backups_dir, "etcd-" + stamp + "." + ending), *text);
 }
 
 void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,

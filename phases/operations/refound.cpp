@@ -61,7 +61,7 @@ class Refound : public Operation {
     if (!world_.supervisor.installed())
       record_.old_member.empty() ? service_.stop(next_, Stop::for_good, executor_.timeout()) : start_old();
     if (unfinished) throw Error(*unfinished);
-    return "the node's data and manifest are as they were";
+    return "the node's data and " + old_.definition() + " are as they were";
   }
 
   Problem what_stays() const override {

@@ -4,6 +4,7 @@
 
 #include "lib/etcd/log.hpp"
 #include "lib/pki/crypto.hpp"
+#include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -33,22 +34,25 @@ class RestoredData : public NewData {
   void check_again() override { check_again_(); }
 
  private:
-  // A tool of the member's own minor comes first: from the host, else from the image.
+  // A tool of the member's own minor comes first: from beside its binary, else from PATH, else from the image.
   void restore() {
     const auto version = plan_.image.release.value_or(flags::Version{5, 0});
+    const auto& member = plan_.member();
+    const bool has_image = !member.runs_host_binary();
+    if (!has_image && on_host(version.minor, version.minor, path::join(path::parent(member.program()), ""))) return;
     if (on_host(version.minor, version.minor)) return;
     // Kubernetes' images up to 3.5 have no etcdutl, and CRI-O is slow to show that a program is missing.
     for (const auto* tool : {"etcdctl", "etcdutl"}) {
       const bool has_tool = std::string(tool) == "etcdutl" ? version.minor >= 5 : version.minor <= 5;
-      if (has_tool && in_image(tool, version)) return;
+      if (has_image && has_tool && in_image(tool, version)) return;
     }
     if (on_host(4, std::max(version.minor, 5))) return;
-    throw Error("etcd's restore tool is neither on this host nor in " + plan_.image.reference + ": " +
-                    text::join(faults_, "; "),
+    throw Error(has_image ? "etcd's restore tool is neither on this host nor in " + plan_.image.reference + ": " +
+                    text::join(faults_, "; ") : "etcd's restore tool is neither beside " + member.program() + " nor on PATH",
                 fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series()));
   }
 
-  Strings command(const char* tool, const flags::Version& version, const std::string& file, const std::string& folder) {
+  Strings command(const std::string& tool, const flags::Version& version, const std::string& file, const std::string& folder) {
     const auto& member = plan_.member();
     // With the default token the cluster would have its old id, and old members would take it for theirs.
     Strings words{tool,
@@ -66,14 +70,14 @@ class RestoredData : public NewData {
     return words;
   }
 
-  bool on_host(int oldest_minor, int newest_minor) {
+  bool on_host(int oldest_minor, int newest_minor, const std::string& folder = "") {
     const Strings variables{"ETCDCTL_API=3"};
-    for (const auto* tool : {"etcdutl", "etcdctl"}) {
+    for (const auto& tool : {folder + "etcdutl", folder + "etcdctl"}) {
       const auto told = world_.system.run_program({tool, "version"}, variables);
       const auto version =
           told ? flags::Version::parse(text::trim(text::cut(told->output, "version:").after)) : std::nullopt;
       if (!version || version->minor < oldest_minor || version->minor > newest_minor ||
-          (std::string(tool) == "etcdctl" && version->minor > 5))
+          (tool.ends_with("etcdctl") && version->minor > 5))
         continue;
       world_.events.step(fmt::format("restoring with this host's {} {}", tool, version->str()));
       const auto finished =

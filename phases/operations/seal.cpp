@@ -44,7 +44,9 @@ class Seal : public Operation {
   void restart() {
     auto& service = world_.supervisor.member();
     const bool is_installed = world_.supervisor.installed() == record_.sealed;
-    if (is_installed && observe_data(world_, sealed_).is_open.is_yes()) return service.start(sealed_);
+    const bool runs = observe_data(world_, sealed_).is_open.is_yes();
+    if (runs && world_.supervisor.can_amend(sealed_)) return world_.supervisor.amend(sealed_);
+    if (runs && is_installed) return service.start(sealed_);
     if (is_only_voter_) world_.supervisor.hold_clients();
     world_.events.step("restarting " + sealed_.name() + " with initial-cluster-state=existing");
     service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
@@ -68,6 +70,18 @@ struct SealPlan {
   Decision decision;
 };
 
+void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id) {
+  auto state = node::load_state(executor.world.files);
+  note_membership(state, survey, id);
+  executor.save_state(state);
+}
+
+void execute_seal(Executor& executor, const member::Spec& installed, const cluster::Survey& survey) {
+  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed, survey).text()},
+            survey.voters() == 1);
+  executor.execute(seal);
+}
+
 }  // namespace
 
 void seal_founder(Executor& executor, const member::Spec& installed) {
@@ -78,6 +92,13 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   const auto id = running.status().member_id;
   auto access = access_cluster(world, observe_node(world));
   auto& client = access.client;
+  // etcd reads the flag only as it starts. With no restart, neither the lock nor the others' health matters.
+  if (world.supervisor.can_amend(installed)) {
+    const auto survey =
+        await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.member.has_started(); });
+    note_survey(executor, survey, id);
+    return execute_seal(executor, installed, survey);
+  }
   const auto locked =
       executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
         auto findings = world.supervisor.check(installed, true);
@@ -89,16 +110,13 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
       });
   if (!locked) return;
   const auto& survey = locked->plan.survey;
-  auto state = node::load_state(world.files);
-  note_membership(state, survey, id);
-  executor.save_state(state);
+  note_survey(executor, survey, id);
   hand_over_leadership(executor, access, survey, id, check_restart);
   locked->lock->use(client.endpoints());
   locked->confirm();
   if (survey.voters() <= 2)
     world.events.step("the seal keeps etcd down for " + world.supervisor.describe_outage(survey.voters() == 1));
-  Seal seal(executor, {installed.text(), sealed(world.format(), installed, survey).text()}, survey.voters() == 1);
-  executor.execute(seal);
+  execute_seal(executor, installed, survey);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "lib/config/read.hpp"
-#include "lib/config/write.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/manifest/as_written.hpp"
@@ -13,6 +12,7 @@
 #include "lib/manifest/strategic.hpp"
 #include "lib/manifest/validate.hpp"
 #include "lib/render/render.hpp"
+#include "lib/supervisor/adopt_flags.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::supervisor {
@@ -24,69 +24,6 @@ using manifest::Manifest;
 Manifest render_quietly(const render::Inputs& inputs, const host::Facts& facts) {
   Diagnostics ignored;
   return render::render(inputs, facts, ignored).manifest;
-}
-
-// Whether a config file could hold this. A manifest can hold more, and the record in the patch keeps that.
-bool fits_a_document(const config::LocalEtcd& etcd) {
-  config::Node node;
-  node.etcd = etcd;
-  Diagnostics diagnostics;
-  config::read(config::to_yaml({{}, {node}}), "", diagnostics);
-  return diagnostics.problems.empty();
-}
-
-bool has_other_spelling(const Manifest& manifest, const std::string& name) {
-  const auto is_same = [&](const auto& flag) { return flags::canonical(flag.first) == flags::canonical(name); };
-  return first_where(manifest.settings().flags, is_same) != nullptr;
-}
-
-void adopt_flag(const std::string& name, const Manifest& installed, const Manifest& plain, config::LocalEtcd& etcd,
-                Strings& summary) {
-  const auto* theirs = installed.settings().find(name);
-  const auto* ours = plain.settings().find(name);
-  if (flags::is_founding(name) || name == "force-new-cluster" ||
-      (theirs == nullptr && (ours == nullptr || has_other_spelling(installed, name))))
-    return;
-  if (theirs != nullptr && ours != nullptr && theirs->value == ours->value && theirs->variable == ours->variable &&
-      theirs->value_from == ours->value_from)
-    return;
-  const auto typed = theirs != nullptr ? theirs->value : "";
-  summary.push_back(theirs != nullptr ? flags::show(name, typed) : "no " + name);
-  // Gates add up, so the default ones have to go first.
-  if (name == "feature-gates" && theirs != nullptr && ours != nullptr && manifest::drops_a_gate(ours->value, typed))
-    etcd.args.push_back({name, "", {}});
-  // With the placeholder, a URL follows the node to a new address.
-  auto value = typed;
-  for (const auto& url : plain.settings().urls("listen-peer-urls")) {
-    if (url.ip() && url.ip()->is_routable())
-      value = text::replace_all(value, "://" + url.ip()->url_host() + ":", "://{node.ip}:");
-  }
-  config::LocalEtcd alone;
-  if (theirs != nullptr && theirs->variable) {
-    alone.envs.push_back({flags::variable_of(name), value, {}, theirs->value_from});
-  } else {
-    alone.args.push_back({name, value, {}});
-  }
-  if (!fits_a_document(alone)) {
-    throw Error("the value of " + text::quote(name) + " is none that a config can hold",
-                "write it in the manifest as one line of text");
-  }
-  append(etcd.args, alone.args);
-  append(etcd.envs, alone.envs);
-}
-
-void adopt_variables(const Manifest& installed, const Manifest& plain, config::LocalEtcd& etcd, Strings& summary) {
-  const auto& ours = plain.settings().variables;
-  for (const auto& [name, env] : installed.settings().variables) {
-    if (ours.contains(name) && config::to_value(ours.at(name)) == config::to_value(env)) continue;
-    config::LocalEtcd alone;
-    alone.envs = {env};
-    if (fits_a_document(alone)) etcd.envs.push_back(env);
-    summary.push_back("the variable " + name);
-  }
-  for (const auto& variable : ours) {
-    if (!installed.settings().variables.contains(variable.first)) summary.push_back("no variable " + variable.first);
-  }
 }
 
 std::vector<config::Volume> host_volumes(const Manifest& manifest) {
@@ -125,39 +62,13 @@ void adopt_image(const Manifest& installed, const Manifest& plain, config::Local
 // Adds to `inputs`, and to the layer, all that a config can say.
 void adopt_config(const Manifest& installed, render::Inputs& inputs, const host::Facts& facts, Adopted& adopted) {
   auto& summary = adopted.summary;
-  config::Cluster cluster;
-  if (installed.certificates_dir() != render_quietly(inputs, facts).certificates_dir())
-    cluster.certificates_dir.value = installed.certificates_dir();
+  const auto cluster = adopt_certificates_dir(installed, render_quietly(inputs, facts));
   inputs.clusters.push_back(cluster);
   auto& etcd = inputs.nodes.emplace_back().etcd;
   adopt_image(installed, render_quietly(inputs, facts), etcd, summary);
-  // Flags refer to variables, and defaults follow the listen flags.
-  adopt_variables(installed, render_quietly(inputs, facts), etcd, summary);
-  const auto adopt = [&](const std::string& name, const Manifest& plain) {
-    try {
-      adopt_flag(name, installed, plain, etcd, summary);
-    } catch (const Error& error) {
-      append(adopted.losses, error.problems());
-    }
-  };
-  for (const auto& name : flags::listen_flags()) adopt(name, render_quietly(inputs, facts));
-  const auto plain = render_quietly(inputs, facts);
-  Strings names;
-  for (const auto* manifest : {&installed, &plain}) {
-    for (const auto& flag : manifest->settings().flags) add_once(names, flag.first);
-  }
-  for (const auto& name : names) {
-    if (!contains(flags::listen_flags(), name)) adopt(name, plain);
-    const bool is_known = flags::exists(name, flags::Version::parse(render::split_reference(installed.image()).tag));
-    adopted.layer.allow_unknown_flags =
-        adopted.layer.allow_unknown_flags || (!is_known && installed.settings().has(name));
-  }
+  adopt_settings(installed, [&]() -> member::Spec { return render_quietly(inputs, facts); }, etcd, adopted);
   adopt_volumes(installed, render_quietly(inputs, facts), etcd, summary);
-
-  config::Documents documents{{}, {inputs.nodes.back()}};
-  if (!config::is_blank(cluster)) documents.clusters.push_back(cluster);
-  if (summary.empty() && documents.clusters.empty()) return;
-  adopted.layer.sources.push_back({node::adopted_source, config::to_yaml(documents)});
+  if (!add_adopted_source(cluster, inputs.nodes.back(), adopted)) return;
   // Later runs render what is read back.
   inputs.nodes.back() = config::read_saved(adopted.layer.sources.back().yaml, manifest::file).nodes.back();
 }

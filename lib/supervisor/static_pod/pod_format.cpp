@@ -20,7 +20,6 @@ class PodFormat : public Format {
  public:
   explicit PodFormat(std::function<host::Facts()> facts) : facts_(std::move(facts)) {}
 
-  std::string kind() const override { return "pod"; }
   std::string file() const override { return manifest::file; }
 
   member::Spec parse(const std::string& text, const std::string& source) const override { return read(text, source); }

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/diag/clock.hpp"
+#include "lib/host/files.hpp"
+#include "lib/host/system.hpp"
+
+namespace etcdboot::supervisor {
+
+/// The id of the finding or failure that systemd does not run, or does not answer.
+constexpr const char* no_systemd_id = "Service-Systemd";
+
+/// What systemd knows of a service at one moment.
+struct UnitStatus {
+  bool is_loaded = false;
+  /// Its file has changed since systemd read it.
+  bool needs_reload = false;
+  bool is_enabled = false;
+  bool is_running = false;
+  /// It neither runs, nor stops, nor waits for its next try.
+  bool is_at_rest = false;
+  /// A start or stop has been asked for, and is not done.
+  bool has_job = false;
+  /// Tells one start from another.
+  std::string invocation;
+  int process = 0;
+  /// Of its last process; 128 and more for a signal.
+  int exit_status = 0;
+};
+
+/// This host's systemd and its journal, through `systemctl` and `journalctl`.
+class Systemctl {
+ public:
+  Systemctl(const host::Files& files, host::System& system, Clock& clock)
+      : files(files), system(system), clock(clock) {}
+
+  /// Whether systemd runs this host. Under `--rootfs` it never does.
+  bool is_booted() const;
+  /// Nothing if systemd does not answer; `fault` then says why.
+  std::optional<UnitStatus> try_status(const std::string& unit);
+  /// Both wait some seconds for a systemd that does not answer, as while it is upgraded, and then throw.
+  UnitStatus status(const std::string& unit);
+  void tell(const Strings& words);
+  /// Asks once. False if that fails.
+  bool try_tell(const Strings& words);
+
+  /// The end of what the processes of one start wrote, or of the unit's whole log if that start is not known.
+  std::string output(const std::string& unit, const std::string& invocation);
+  /// What systemd itself said of a start that failed before etcd said anything, or "".
+  std::string complaint(const std::string& unit, const std::string& invocation);
+  /// Returns once the journal holds all that was written so far.
+  void sync_journal();
+
+  const host::Files& files;
+  host::System& system;
+  Clock& clock;
+  std::string fault;
+
+ private:
+  std::optional<std::string> run(const Strings& command);
+  std::string journal(const std::string& match);
+  [[noreturn]] void give_up() const;
+};
+
+}  // namespace etcdboot::supervisor

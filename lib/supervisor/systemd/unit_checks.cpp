@@ -1,0 +1,66 @@
+#include "lib/supervisor/systemd/unit_checks.hpp"
+
+#include "lib/etcd/program.hpp"
+#include "lib/supervisor/supervisor.hpp"
+#include "lib/supervisor/systemd/unit_user.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::supervisor {
+namespace {
+
+constexpr const char* packaged_unit = "etcd.service";
+
+// Its ports are known only while it holds them. Otherwise it is taken to have etcd's usual ones.
+Findings check_packaged_etcd(Systemctl& host, const UnitStatus& packaged, const unit::Unit& unit) {
+  if (packaged.is_at_rest && !packaged.is_enabled) return {};
+  const bool is_ours_running = host.try_status(path::base_name(unit::file)).value_or(UnitStatus()).is_running;
+  for (const auto& flag : flags::listen_flags()) {
+    for (const auto& url : unit.settings().urls(flag)) {
+      const bool is_held = packaged.process != 0 && !is_ours_running && !host.system.bind_fault(url).empty();
+      if (!is_held && (packaged.process != 0 || (url.port != 2379 && url.port != 2380))) continue;
+      return {{packaged_etcd_id, is_ours_running ? Severity::warning : Severity::check, packaged_unit,
+               is_held ? "the distribution's own etcd.service runs, and " + url.host_port() + " is taken"
+                       : "the distribution's own etcd.service is set to start, and may take " + url.host_port(),
+               "if nothing needs it, run `systemctl disable --now etcd.service`; or choose other ports"}};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Findings check_binary(Systemctl& host, const std::string& binary) {
+  const auto* fault = !host.files.exists(binary)                      ? "is not there"
+                      : etcd::version_of(host.system, binary).empty() ? "does not run, or is no etcd"
+                                                                      : nullptr;
+  if (fault == nullptr) return {};
+  return {{no_binary_id, Severity::check, binary, "etcd's binary " + binary + " " + fault,
+           "install etcd there, or correct etcd.local.systemd.binary; etcdboot downloads nothing"}};
+}
+
+Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
+  auto findings = check_binary(host, unit.program());
+  if (!find_user(host, unit)) {
+    findings.push_back({no_user_id, Severity::check, unit.user(), "this host has no user " + unit.user(),
+                        "run `useradd --system " + unit.user() + "`, or correct etcd.local.systemd.user"});
+  }
+  if (host.files.is_rooted()) return findings;
+  std::optional<UnitStatus> packaged;
+  const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
+  if (host.is_booted()) poll_until(host.clock, waits ? 10s : 0s, answers, 250ms);
+  if (!packaged) {
+    findings.push_back({no_systemd_id, Severity::check, "systemd",
+                        "nothing would start or stop etcd: " +
+                            (host.is_booted() ? host.fault : "this host was not booted with systemd"),
+                        "for a static pod on this node, write `systemd: false` in its etcd.local"});
+    return findings;
+  }
+  if (host.files.is_link(unit::file) && host.files.read(unit::file) == "") {
+    findings.push_back({no_systemd_id, Severity::check, unit::file, "the unit is masked",
+                        "run `systemctl unmask " + path::base_name(unit::file) + "`"});
+  }
+  append(findings, check_packaged_etcd(host, *packaged, unit));
+  return findings;
+}
+
+}  // namespace etcdboot::supervisor

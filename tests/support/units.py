@@ -1,0 +1,46 @@
+"""Members under systemd, on hosts whose process 1 it is."""
+from collections.abc import Mapping
+from typing import Any
+
+from . import configs
+from .hosts import Host
+from .programs import SERIES, etcd_folder
+
+# For the `hosts` fixture.
+ONLY_SYSTEMD = {"kubelets": False, "systemd": True}
+SERVICE = "etcdboot-etcd.service"
+UNIT = f"/etc/systemd/system/{SERVICE}"
+
+
+def systemd(series: str = SERIES, **fields: str) -> dict[str, Any]:
+    """The `etcd.local` that runs this series under systemd."""
+    return {"systemd": {"binary": str(etcd_folder(series) / "etcd"), **fields}}
+
+
+def unit_cluster(args: Mapping[str, str] | None = None, local: Mapping[str, Any] | None = None) -> configs.Document:
+    return configs.cluster(args, {**systemd(), **(local or {})}, encryptionAlgorithm="ECDSA-P256")
+
+
+def service_property(host: Host, name: str) -> str:
+    return host.sh(f"systemctl show {SERVICE} --value --property {name}").strip()
+
+
+def process_strings(host: Host, part: str) -> list[str]:
+    """The running etcd's `cmdline` or `environ`."""
+    return host.read(f"/proc/{host.etcd_process()}/{part}").split("\0")
+
+
+def add_user(host: Host, name: str = "etcd") -> None:
+    host.run("useradd", "--system", name)
+
+
+def fatal_flag(host: Host) -> list[str]:
+    """Words for a command whose etcd then exits, for a cause that no check finds."""
+    key = "/var/lib/keys/jwt"
+    host.write(key, "no key")
+    return ["--etcd-arg", f"auth-token=jwt,pub-key={key},priv-key={key},sign-method=RS256"]
+
+
+def power_cycle(host: Host) -> None:
+    host.net.rig("halt", host.name)
+    host.net.rig("boot", host.name)
