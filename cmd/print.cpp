@@ -117,8 +117,9 @@ std::string print_validation(const Value& /*report*/) { return "The config is va
 
 std::string print_explanation(const Value& report) {
   auto text = fmt::format("name     {}\naddress  {}  ({})\n{:<8} {}  ({})\n\n", report["name"].str(),
-                          report["address"]["value"].str(), place_of(report["address"]), report["image"]["value"].str().starts_with('/') ? "binary" : "image", report["image"]["value"].str(),
-                          place_of(report["image"]));
+                          report["address"]["value"].str(), place_of(report["address"]),
+                          report["image"]["value"].str().starts_with('/') ? "binary" : "image",
+                          report["image"]["value"].str(), place_of(report["image"]));
   for (const auto& flag : report["flags"].items()) {
     text +=
         fmt::format("{}={}  ({})\n", flag["variable"].is_null() ? "--" + flag["name"].str() : flag["variable"].str(),

@@ -23,6 +23,9 @@ etcd:
   local:
     dataDir: /var/lib/etcd
     #imageTag: 3.6.5-0
+    #systemd:                       # a systemd service, and no static pod
+    #  binary: /usr/bin/etcd
+    #  user: etcd                   # default: root
     #advertiseSubnets: [192.0.2.0/24]
     #serverCertSANs: [etcd.example.com]
     #extraArgs:

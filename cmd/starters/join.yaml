@@ -16,6 +16,7 @@ controlPlane:
 #etcd:
 #  local:
 #    dataDir: /mnt/fast/etcd
+#    systemd: false                 # a static pod, though the cluster's config says systemd
 #    extraArgs:
 #    - name: log-level
 #      value: debug

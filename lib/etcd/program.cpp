@@ -6,7 +6,8 @@ namespace etcdboot::etcd {
 
 std::string version_of(host::System& system, const std::string& binary) {
   const auto told = system.run_program({binary, "--version"}, {});
-  const auto words = told && told->status == 0 ? text::words(text::cut(told->output, "etcd Version:").after) : Strings();
+  const auto words =
+      told && told->status == 0 ? text::words(text::cut(told->output, "etcd Version:").after) : Strings();
   return words.empty() ? "" : words.front();
 }
 

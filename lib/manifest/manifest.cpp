@@ -58,9 +58,13 @@ member::Spec describe(const doc::Value& pod, std::string text, const flags::Mach
       certificates_dir = path::parent(source);
   }
   const auto invocation = read_invocation(container, {file});
-  return {terms, std::move(text),          read_settings(invocation.layer, machine),
-          container["image"].str(), program_in(invocation.program),
-          std::move(mounts),        certificates_dir};
+  return {terms,
+          std::move(text),
+          read_settings(invocation.layer, machine),
+          container["image"].str(),
+          program_in(invocation.program),
+          std::move(mounts),
+          certificates_dir};
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace etcdboot::manifest {
 
 constexpr const char* folder = "/etc/kubernetes/manifests";
 constexpr const char* file = "/etc/kubernetes/manifests/etcd.yaml";
-inline constexpr member::Terms terms{"kubelet", "pod", "manifest", "image", file, "move the manifest out of its folder, wait for etcd to stop"};
+inline constexpr member::Terms terms{"kubelet", "pod", "manifest",
+                                     "image",   file,  "move the manifest out of its folder, wait for etcd to stop"};
 constexpr const char* client_url_annotation = "kubeadm.kubernetes.io/etcd.advertise-client-urls";
 
 /// The container named etcd, or null.

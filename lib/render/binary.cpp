@@ -28,10 +28,10 @@ void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::
   }
   for (const auto& volume : volumes) {
     if (volume.host_path == volume.mount_path) continue;
-    diagnostics.refuse_by_rule(
-        "systemd", volume.origin,
-        "the volume " + text::quote(volume.name) + " has a mountPath of its own, and under systemd etcd sees the host's",
-        "leave mountPath out, and name the host's path in the flags");
+    diagnostics.refuse_by_rule("systemd", volume.origin,
+                               "the volume " + text::quote(volume.name) +
+                                   " has a mountPath of its own, and under systemd etcd sees the host's",
+                               "leave mountPath out, and name the host's path in the flags");
   }
   for (const auto* flag : {"log-outputs", "log-output"}) {
     for (const auto& output : text::list_items(plan.settings.get(flag))) {

@@ -23,8 +23,8 @@ bool has_other_spelling(const member::Spec& member, const std::string& name) {
   return first_where(member.settings().flags, is_same) != nullptr;
 }
 
-void adopt_flag(const std::string& name, const member::Spec& installed, const member::Spec& plain, config::LocalEtcd& etcd,
-                Strings& summary) {
+void adopt_flag(const std::string& name, const member::Spec& installed, const member::Spec& plain,
+                config::LocalEtcd& etcd, Strings& summary) {
   const auto* theirs = installed.settings().find(name);
   const auto* ours = plain.settings().find(name);
   if (flags::is_founding(name) || name == "force-new-cluster" ||
@@ -58,7 +58,8 @@ void adopt_flag(const std::string& name, const member::Spec& installed, const me
   append(etcd.envs, alone.envs);
 }
 
-void adopt_variables(const member::Spec& installed, const member::Spec& plain, config::LocalEtcd& etcd, Strings& summary) {
+void adopt_variables(const member::Spec& installed, const member::Spec& plain, config::LocalEtcd& etcd,
+                     Strings& summary) {
   const auto& ours = plain.settings().variables;
   for (const auto& [name, env] : installed.settings().variables) {
     if (ours.contains(name) && config::to_value(ours.at(name)) == config::to_value(env)) continue;

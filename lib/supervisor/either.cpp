@@ -1,5 +1,7 @@
 #include "lib/supervisor/either.hpp"
 
+#include <utility>
+
 #include "lib/node/user.hpp"
 #include "lib/supervisor/static_pod/static_pod.hpp"
 #include "lib/supervisor/systemd/systemd.hpp"
@@ -16,8 +18,9 @@ class Choice {
 
   Supervisor& of(const member::Spec& member) const { return unit::is_unit(member.text()) ? *units : *pods; }
   Supervisor& other_than(const Supervisor& one) const { return &one == pods.get() ? *units : *pods; }
-  bool has_member(Supervisor& one) const {
-    return &one == units.get() ? one.installed().has_value() : files.exists(one.format().file());
+  /// It reads nothing, which only root may. A unit that is masked has no size.
+  bool has_member(const Supervisor& one) const {
+    return files.exists(one.format().file()) && (&one == pods.get() || files.size_of_tree(unit::file) > 0);
   }
   /// That of a member which the command is about.
   Supervisor& take(const member::Spec& member) { return member.text().empty() ? current() : *(last_ = &of(member)); }
@@ -79,12 +82,17 @@ class EitherMember : public Service {
   explicit EitherMember(Choice& choice) : choice_(choice) {}
 
   void start(const member::Spec& member) override {
-    if (!change_kind(member, 0s)) choice_.take(member).member().start(member);
+    auto& wanted = choice_.take(member).member();
+    if (auto* paused = std::exchange(paused_, nullptr); paused != nullptr && paused != &wanted)
+      paused->stop({}, Stop::for_good, 0s);
+    if (!change_kind(member, 0s)) wanted.start(member);
   }
 
   void stop(const member::Spec& running, Stop stop, Duration timeout) override {
     choice_.take(running);
-    choice_.current().member().stop(running, stop, timeout);
+    auto& service = choice_.current().member();
+    service.stop(running, stop, timeout);
+    paused_ = stop == Stop::for_now ? &service : nullptr;
   }
 
   void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) override {
@@ -119,6 +127,8 @@ class EitherMember : public Service {
 
  private:
   Choice& choice_;
+  /// The service that was stopped for now, and keeps its definition for coming back.
+  Service* paused_ = nullptr;
 };
 
 class EitherHelper : public Service {

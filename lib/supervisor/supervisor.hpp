@@ -103,7 +103,9 @@ class Supervisor {
   /// Runs one of the tools that come in the member's image. Nothing if none can be run that way.
   virtual std::optional<Ended> run_tool(const member::Spec& /*member*/, const Strings& /*command*/,
                                         const std::vector<config::Volume>& /*paths*/,
-                                        const std::function<std::uint64_t()>& /*progress*/, Duration /*timeout*/) { return std::nullopt; }
+                                        const std::function<std::uint64_t()>& /*progress*/, Duration /*timeout*/) {
+    return std::nullopt;
+  }
   /// Removes what a kill may have left: temporary files, a helper or a tool.
   virtual void tidy(Duration timeout) = 0;
 };

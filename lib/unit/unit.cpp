@@ -61,8 +61,13 @@ flags::Settings settings_of(const Parts& parts) {
 
 member::Spec describe(const Parts& parts, std::string text) {
   const auto binary = first_word(parts, "ExecStart");
-  return {terms,  std::move(text), settings_of(parts), binary_reference(binary, first_word(parts, version_key)),
-          binary, {{"/", "/"}},    first_word(parts, certificates_key)};
+  return {terms,
+          std::move(text),
+          settings_of(parts),
+          binary_reference(binary, first_word(parts, version_key)),
+          binary,
+          {{"/", "/"}},
+          first_word(parts, certificates_key)};
 }
 
 }  // namespace

@@ -142,7 +142,8 @@ class Apply {
   std::string save_snapshot(const ChangePlan& plan) {
     if (plan.old().image() == plan.rendered.member().image()) return "";
     if (!plan.view.survey.is_confirmed()) {
-      world_.events.warn(std::string("no snapshot can be taken before the ") + plan.old().terms().source + " changes, as the cluster does not answer");
+      world_.events.warn(std::string("no snapshot can be taken before the ") + plan.old().terms().source +
+                         " changes, as the cluster does not answer");
       return "";
     }
     auto path = path::join(node::backups_dir, "snapshot-" + fresh_stamp(world_) + ".db");
@@ -166,7 +167,8 @@ class Apply {
     if (!executor_.is_dry_run()) write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
     if (!world_.files.is_rooted()) require_serving(plan);
     show(plan);
-    if (!executor_.is_dry_run()) world_.events.step("the " + plan.old().definition() + " is as it should be; no restart");
+    if (!executor_.is_dry_run())
+      world_.events.step("the " + plan.old().definition() + " is as it should be; no restart");
     return report_of(plan);
   }
 
@@ -185,7 +187,8 @@ class Apply {
     if (poll_until(world_.clock, executor_.is_dry_run() ? 0s : std::min<Duration>(executor_.timeout(), 10s), serves,
                    200ms))
       return;
-    const auto message = "the " + plan.old().definition() + " is as it should be, and the member does not serve: " + fault;
+    const auto message =
+        "the " + plan.old().definition() + " is as it should be, and the member does not serve: " + fault;
     if (!executor_.is_dry_run()) throw Error(Exit::failed, "MemberDown", message, "see `etcdboot status`");
     world_.events.warn(message);
   }

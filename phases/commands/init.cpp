@@ -219,7 +219,9 @@ class Init {
             : executor_.act("write " + plan_.member().file(), {});
     }
     if (enter("seal") && !(installed && installed->is_sealed()))
-      executor_.act(world_.supervisor.can_amend(plan_.member()) ? "seal the member, with no restart" : "restart the member once, to seal it", {});
+      executor_.act(world_.supervisor.can_amend(plan_.member()) ? "seal the member, with no restart"
+                                                                : "restart the member once, to seal it",
+                    {});
   }
 
   Findings check_data_stays(const member::Spec& installed) const {
@@ -309,11 +311,12 @@ class Init {
 std::vector<Phase> init_phases() {
   std::vector<Phase> phases{{"preflight", "Check the host, DNS and the peers"}};
   for (const auto& each : pki::roles) phases.push_back({phase_of(each), std::string("Write ") + each.purpose});
-  append(phases, {{"etcd/local", "Write the member's manifest or unit; alone, this never uses the network"},
-                  {"wait", "Wait until etcd is healthy and all founders have started"},
-                  {"upload-config", "Store the cluster-wide config in etcd"},
-                  {"seal", "Make sure that the member can never found a second cluster; a static pod restarts for that"},
-                  {"show-join-command", "Print the commands that add a member"}});
+  append(phases,
+         {{"etcd/local", "Write the member's manifest or unit; alone, this never uses the network"},
+          {"wait", "Wait until etcd is healthy and all founders have started"},
+          {"upload-config", "Store the cluster-wide config in etcd"},
+          {"seal", "Make sure that the member can never found a second cluster; a static pod restarts for that"},
+          {"show-join-command", "Print the commands that add a member"}});
   return phases;
 }
 

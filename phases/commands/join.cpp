@@ -201,8 +201,8 @@ JoinReport join(const World& world, const JoinRequest& request) {
   if (enter("control-plane-prepare/download-certs")) write_joiner_certificates(executor, planner, plan, true);
   if (enter("control-plane-prepare/certs")) write_joiner_certificates(executor, planner, plan, false);
   if (!enter("etcd-join")) return {executor.outcome()};
-  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " + plan.rendered.member().file() +
-                                ", and promote it",
+  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " +
+                                plan.rendered.member().file() + ", and promote it",
                             {})
              : add_member(executor, planner, plan);
   if (controls.dry_run) return {executor.outcome(), world.format().to_value(plan.rendered.member())};

@@ -38,8 +38,8 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   const auto& world = executor.world;
   executor.require_live();
   if (!node.member)
-    throw Error(Exit::preflight, "NoMember", "this node has a member's data, but no manifest or unit to find its cluster by",
-                local_way_out);
+    throw Error(Exit::preflight, "NoMember",
+                "this node has a member's data, but no manifest or unit to find its cluster by", local_way_out);
   std::optional<ClusterAccess> access;
   cluster::Survey survey;
   try {

@@ -16,9 +16,9 @@ namespace {
 
 // The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
 // This host's binary stands in for theirs.
-void check_renders_for(const host::Facts& here, const net::Names& names, bool allow_unknown_flags, const cluster::Survey& survey,
-                       const cluster::MemberHealth& health, const std::vector<config::Cluster>& clusters,
-                       Diagnostics& diagnostics) {
+void check_renders_for(const host::Facts& here, const net::Names& names, bool allow_unknown_flags,
+                       const cluster::Survey& survey, const cluster::MemberHealth& health,
+                       const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics) {
   const auto& member = health.member;
   render::Inputs inputs;
   inputs.clusters = clusters;
@@ -42,7 +42,8 @@ void check_renders_for(const host::Facts& here, const net::Names& names, bool al
       diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
   }
   if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
-    diagnostics.warn(plan.image.origin, std::string("apply and join will refuse this ") + plan.member().terms().source + ": " + fault);
+    diagnostics.warn(plan.image.origin,
+                     std::string("apply and join will refuse this ") + plan.member().terms().source + ": " + fault);
   }
   for (const auto& full : check_quota(plan.member(), health.status ? health.status->database_size : 0))
     diagnostics.warn({}, "apply on " + member.label() + " may refuse this config: " + full.message);

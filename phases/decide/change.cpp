@@ -174,10 +174,10 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                 (adopted.empty() ? "it has no hand edits"
                                  : "its hand edits are kept as this node's layer: " + text::join(adopted, ", ")));
   } else if (node.installed && !node.state.member.empty() && node.state.member != node.installed->text()) {
-    diagnostics.warn(
-        {}, fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
-                        "the old file is kept in {}",
-                        plan.old().definition(), node::backups_dir));
+    diagnostics.warn({},
+                     fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
+                                 "the old file is kept in {}",
+                                 plan.old().definition(), node::backups_dir));
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;

@@ -179,14 +179,15 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
   const auto own = plan.places.replaced != 0 ? plan.places.replaced : plan.places.waiting_learner;
   if (const auto fault = release ? version_fault(survey, *release, own) : ""; !fault.empty()) {
     findings.push_back({"VersionSkew", Severity::check, plan.rendered.image.reference, fault,
-                        "set " + render::version_field(plan.rendered.image) + " to what the members run" + (plan.rendered.unit ? "" : ", or leave it out")});
+                        "set " + render::version_field(plan.rendered.image) + " to what the members run" +
+                            (plan.rendered.unit ? "" : ", or leave it out")});
   } else if (release) {
     append(findings, advise_on_version(survey, *release));
   }
   append(findings, check_quota(plan.rendered.member(), database_to_copy(survey)));
   decide_leftovers(plan, leftovers, file, decision);
-  decision.actions.push_back("add " + plan.rendered.member().name() + " as a learner, write " + plan.rendered.member().file() +
-                             ", and promote it");
+  decision.actions.push_back("add " + plan.rendered.member().name() + " as a learner, write " +
+                             plan.rendered.member().file() + ", and promote it");
   return decision;
 }
 

@@ -279,7 +279,8 @@ Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old) {
   const auto& next = plan.rendered.member();
   if (next.has_same_data(old) && next.has_same_program(old)) return {};
   return {{"DataLeftBehind", Severity::guard, old.data_dir(),
-           fmt::format("recover keeps the member's {}, data-dir and wal-dir, and the config names others", old.terms().source),
+           fmt::format("recover keeps the member's {}, data-dir and wal-dir, and the config names others",
+                       old.terms().source),
            "change them afterwards, with `etcdboot apply`"}};
 }
 

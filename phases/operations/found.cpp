@@ -30,7 +30,8 @@ class Found : public Operation {
 
   Problem what_stays() const override {
     return {{},
-            "init is not finished; the " + world_.saved_member(record_.member).definition() + " and the data stay, since this member may have voted",
+            "init is not finished; the " + world_.saved_member(record_.member).definition() +
+                " and the data stay, since this member may have voted",
             "run `etcdboot init` again to go on, or `etcdboot reset --local` to give up"};
   }
 

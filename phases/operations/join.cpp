@@ -79,7 +79,8 @@ class Join : public Operation {
     set_data_aside(world_, member_, record_.stamp);
     world_.supervisor.await_release();  // The retry may follow at once.
     if (unfinished) throw Error(*unfinished);
-    return "the join is undone: the learner and the " + member_.definition() + " are removed, and the cluster is as it was";
+    return "the join is undone: the learner and the " + member_.definition() +
+           " are removed, and the cluster is as it was";
   }
 
   Problem what_stays() const override {

@@ -75,7 +75,8 @@ class Leave : public Operation {
     if (!purges_) node::back_up_state(files_, backup_);
     if (files_.exists(backup_)) {
       moved.push_back(backup_);
-      world_.events.step("set the certificates, the " + member_.definition() + " and the node's config aside in " + backup_);
+      world_.events.step("set the certificates, the " + member_.definition() + " and the node's config aside in " +
+                         backup_);
     }
     node::State state;
     state.set_aside = node::load_state_or_none(files_).set_aside;

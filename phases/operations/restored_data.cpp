@@ -48,11 +48,13 @@ class RestoredData : public NewData {
     }
     if (on_host(4, std::max(version.minor, 5))) return;
     throw Error(has_image ? "etcd's restore tool is neither on this host nor in " + plan_.image.reference + ": " +
-                    text::join(faults_, "; ") : "etcd's restore tool is neither beside " + member.program() + " nor on PATH",
+                                text::join(faults_, "; ")
+                          : "etcd's restore tool is neither beside " + member.program() + " nor on PATH",
                 fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series()));
   }
 
-  Strings command(const std::string& tool, const flags::Version& version, const std::string& file, const std::string& folder) {
+  Strings command(const std::string& tool, const flags::Version& version, const std::string& file,
+                  const std::string& folder) {
     const auto& member = plan_.member();
     // With the default token the cluster would have its old id, and old members would take it for theirs.
     Strings words{tool,

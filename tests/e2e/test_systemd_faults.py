@@ -7,7 +7,18 @@ from support import configs
 from support.clusters import Writer, found, lose_quorum
 from support.hosts import JOURNAL, KILLED, eventually
 from support.programs import etcd_folder
-from support.units import ONLY_SYSTEMD, SERVICE, UNIT, fatal_flag, power_cycle, service_property, systemd, unit_cluster
+from support.units import (
+    ONLY_SYSTEMD,
+    SERVICE,
+    UNIT,
+    fatal_flag,
+    own_files,
+    power_cycle,
+    service_property,
+    systemd,
+    unit_cluster,
+    write_packaged_unit,
+)
 
 
 def test_preflight_names_what_the_host_lacks(hosts):
@@ -26,11 +37,7 @@ def test_preflight_names_what_the_host_lacks(hosts):
     assert "masked" in refusal("Service-Systemd")
     node.sh(f"systemctl unmask {SERVICE}")
 
-    node.write(
-        "/etc/systemd/system/etcd.service",
-        f"[Service]\nType=notify\nExecStart={etcd_folder()}/etcd --data-dir=/var/lib/other\n"
-        "[Install]\nWantedBy=multi-user.target\n",
-    )
+    write_packaged_unit(node, f"{etcd_folder()}/etcd --data-dir=/var/lib/other")
     node.sh("systemctl enable --now etcd.service")
     assert "etcd.service runs, and 127.0.0.1:2379 is taken" in refusal("Service-Etcd")
     node.sh("systemctl stop etcd.service")
@@ -52,10 +59,14 @@ def test_systemds_own_failures_are_quoted_and_the_member_waits_for_its_mount(hos
     words = ["apply", "--force", "--config", unknown, "--ignore-preflight-errors=EtcdUser"]
     assert "Failed to determine user credentials" in node.fails("EtcdExited", *words, status=1)["message"]
     assert node.value("key") == "on the volume"
+    node.sh(f"systemctl stop {SERVICE}")
+    assert any("is not running; it last said" in problem for problem in node.status()["problems"])
 
     node.sh(f"sed -i s/Type=none/Type=unheard-of/ {mount}; sed -i /Options/d {mount}")
     power_cycle(node)
-    eventually("the mount to fail", lambda: node.run("systemctl", "is-failed", mount.rpartition("/")[2], status=None).status == 0)
+    eventually(
+        "the mount to fail", lambda: node.sh("systemctl is-failed var-lib-etcd.mount", status=None) == "failed\n"
+    )
     config = node.net.config(configs.founder(node.name, node.ip), unit_cluster())
     node.boot("init", "--config", config, status=2)
     assert not node.etcd_process() and not node.sh("ls /var/lib/etcd")
@@ -69,7 +80,7 @@ def test_a_member_that_systemd_cannot_start_is_told_from_one_that_exits(hosts):
     assert "dependency" in node.fails("NotStarted", "init", "--config", config, status=1)["message"].lower()
     node.sh(f"rm -r {UNIT}.d")
     error = node.fails("EtcdExited", "init", "--config", config, *fatal_flag(node), status=1)
-    assert "invalid auth options" in error["message"]
+    assert "invalid key" in error["message"]
     node.boot("reset", "--local", "--force")
     node.boot("init", "--config", config)
 
@@ -98,7 +109,7 @@ def test_apply_is_killed(hosts, is_fatal):
             in_unit = [word.strip('"') for word in node.read(UNIT).split() if word.startswith('"--max-wals')]
             assert in_unit == [word for word in node.running_flags() if word.startswith("--max-wals")]
             assert "jwt" not in node.read(UNIT) and not node.has(JOURNAL)
-            assert not node.sh("find /etc/systemd/system /run -name '.*etcdboot*' -o -name '*.replaced'")
+            assert len(own_files(node)) == 2
 
 
 def test_a_change_that_systemd_was_never_told_of_restarts_nothing_later(hosts):
@@ -113,12 +124,14 @@ def test_a_change_that_systemd_was_never_told_of_restarts_nothing_later(hosts):
     assert (node.read(UNIT), node.etcd_process()) == before
 
 
-def test_a_recovery_that_is_killed_leaves_no_helper(hosts):
+def test_a_killed_recovery_leaves_no_helper_and_a_replaced_binary_stops_none(hosts):
     (node,) = hosts(1, **ONLY_SYSTEMD).nodes
-    found(node, unit_cluster())
+    node.sh(f"install -D {etcd_folder('3.4')}/etcd /var/lib/bin/etcd")
+    found(node, unit_cluster(local=systemd(binary="/var/lib/bin/etcd")))
     node.etcdctl("put", "key", "kept")
     lose_quorum(node)
     node.cut_short("wrote /run/etcdboot-helper.service.replaced", "recover", "--force")
+    node.sh(f"install {etcd_folder('3.5')}/etcd /var/lib/bin/etcd")
     node.boot("recover", "--force")
     assert node.value("key") == "kept" and len(node.etcd_process().split()) == 1
-    assert not node.sh("find /run -name '*etcdboot-*'")
+    assert len(own_files(node)) == 2

@@ -1,6 +1,7 @@
 #include "lib/config/read.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/render/render.hpp"
+#include "lib/unit/unit.hpp"
 #include "tests/fuzz/target.hpp"
 
 // A form feed starts a patch. Whatever is accepted must give a manifest that reads back as the same pod.
@@ -17,7 +18,8 @@ void fuzz_one(std::string_view input) {
   const auto plan = render::render(inputs, {"cp1", {}, net::Ip::parse("192.168.0.2")}, diagnostics);
   if (!diagnostics.problems.empty() || parts.found) return;
   try {
-    must(doc::read_yaml(plan.manifest.text(), "").at(0) == plan.manifest.pod());
+    must(plan.unit ? unit::Unit(unit::Unit::of(*plan.unit).parts()).text() == plan.unit->text()
+                   : doc::read_yaml(plan.manifest.text(), "").at(0) == plan.manifest.pod());
   } catch (const Error&) {
     must(false);
   }

@@ -3,6 +3,7 @@ import hashlib
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -226,6 +227,9 @@ class Net:
         self, series: str, kubelets: bool = True, tools: str = "", control_plane: bool = False, systemd: bool = False
     ) -> None:
         """With `systemd` that is each node's process 1, and a node has a container runtime only if it needs one."""
+        if systemd:
+            # Such a node has a /tmp of its own.
+            self.folder = Path(tempfile.mkdtemp(dir=self.state))
         self.rig("up", str(len(self.nodes)), env={"TESTNET_SYSTEMD": "yes" if systemd else ""})
         if kubelets or control_plane or not systemd:
             self.load_images(series, tools, control_plane)
@@ -248,7 +252,7 @@ class Net:
 
     def down(self) -> None:
         self.rig("down")
-        self.state.rmdir()
+        shutil.rmtree(self.state)
 
     def path(self, stem: str) -> Path:
         """A new file that every host can see."""

@@ -25,6 +25,14 @@ def service_property(host: Host, name: str) -> str:
     return host.sh(f"systemctl show {SERVICE} --value --property {name}").strip()
 
 
+def own_files(host: Host) -> list[str]:
+    """What etcdboot has written for systemd. For a member with no variables, that is its unit and one link."""
+    found = host.sh(
+        "find /etc/systemd/system /run/systemd/system -name '*etcdboot*'; find /run -maxdepth 1 -name '*etcdboot*'"
+    )
+    return found.split()
+
+
 def process_strings(host: Host, part: str) -> list[str]:
     """The running etcd's `cmdline` or `environ`."""
     return host.read(f"/proc/{host.etcd_process()}/{part}").split("\0")
@@ -32,6 +40,12 @@ def process_strings(host: Host, part: str) -> list[str]:
 
 def add_user(host: Host, name: str = "etcd") -> None:
     host.run("useradd", "--system", name)
+
+
+def write_packaged_unit(host: Host, command: str, more: str = "") -> None:
+    """An `etcd.service` such as a distribution has."""
+    unit = f"[Service]\nType=notify\nExecStart={command}\n{more}\n[Install]\nWantedBy=multi-user.target\n"
+    host.write("/etc/systemd/system/etcd.service", unit)
 
 
 def fatal_flag(host: Host) -> list[str]:

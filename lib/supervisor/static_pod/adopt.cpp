@@ -66,7 +66,8 @@ void adopt_config(const Manifest& installed, render::Inputs& inputs, const host:
   inputs.clusters.push_back(cluster);
   auto& etcd = inputs.nodes.emplace_back().etcd;
   adopt_image(installed, render_quietly(inputs, facts), etcd, summary);
-  adopt_settings(installed, [&]() -> member::Spec { return render_quietly(inputs, facts); }, etcd, adopted);
+  adopt_settings(
+      installed, [&]() -> member::Spec { return render_quietly(inputs, facts); }, etcd, adopted);
   adopt_volumes(installed, render_quietly(inputs, facts), etcd, summary);
   if (!add_adopted_source(cluster, inputs.nodes.back(), adopted)) return;
   // Later runs render what is read back.

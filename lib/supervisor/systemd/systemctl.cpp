@@ -78,8 +78,8 @@ std::string Systemctl::journal(const std::string& match) {
   return run({"journalctl", "--quiet", "--no-pager", "--output=cat", "--lines=200", match}).value_or("");
 }
 
-std::string Systemctl::output(const std::string& unit, const std::string& invocation) {
-  return journal(invocation.empty() ? "_SYSTEMD_UNIT=" + unit : "_SYSTEMD_INVOCATION_ID=" + invocation);
+std::string Systemctl::output(const std::string& invocation) {
+  return invocation.empty() ? "" : journal("_SYSTEMD_INVOCATION_ID=" + invocation);
 }
 
 std::string Systemctl::complaint(const std::string& unit, const std::string& invocation) {

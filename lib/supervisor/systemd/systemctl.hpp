@@ -46,9 +46,9 @@ class Systemctl {
   /// Asks once. False if that fails.
   bool try_tell(const Strings& words);
 
-  /// The end of what the processes of one start wrote, or of the unit's whole log if that start is not known.
-  std::string output(const std::string& unit, const std::string& invocation);
-  /// What systemd itself said of a start that failed before etcd said anything, or "".
+  /// The end of what the processes of one start wrote.
+  std::string output(const std::string& invocation);
+  /// What systemd itself said of a start that failed; or the unit's last line, if no start is known.
   std::string complaint(const std::string& unit, const std::string& invocation);
   /// Returns once the journal holds all that was written so far.
   void sync_journal();

@@ -52,7 +52,8 @@ void UnitFiles::remove_leftovers() const {
   const auto environment = unit::environment_file(files_.read(kept).value_or(""));
   for (const auto& each : leftovers) {
     const auto path = path::join(folder, each);
-    const bool is_ours = path == spare() || each.ends_with(host::temporary_ending) || unit::is_environment_file(path, path_);
+    const bool is_ours =
+        path == spare() || each.ends_with(host::temporary_ending) || unit::is_environment_file(path, path_);
     if (is_ours && path != kept && path != environment) files_.remove(path);
   }
 }

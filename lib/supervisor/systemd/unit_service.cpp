@@ -35,6 +35,7 @@ void UnitService::note_running(const UnitStatus& status) const {
 
 void UnitService::take_back_untold_change() {
   const auto& disk = systemctl_.files;
+  if (const auto half = host::temporary_name(note_file()); disk.exists(half)) disk.remove(half);
   if (!disk.exists(note_file()) || !systemctl_.is_booted()) return;
   const auto note = text::cut(disk.read(note_file()).value_or(""), "\n");
   const auto status = systemctl_.status(name_);
@@ -151,7 +152,7 @@ bool UnitService::runs(const member::Spec& member) {
 
 std::string UnitService::cause_of_end(const UnitStatus& status) {
   systemctl_.sync_journal();
-  const auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(name_, status.invocation);
+  const auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(status.invocation);
   const auto fatal = etcd::fatal_line(log);
   const auto said = fatal.empty() ? etcd::last_line(log) : fatal;
   return said.empty() ? systemctl_.complaint(name_, status.invocation) : said;
@@ -164,7 +165,8 @@ std::optional<Pending> UnitService::launching() {
   const bool is_earlier = status->invocation == earlier_;
   if (status->has_job && is_earlier && status->process != 0) return Pending{"the old etcd to stop"};
   if (status->has_job)
-    return Pending{"systemd to start etcd", 1, 0, "", "`systemctl list-jobs` shows the mount or network that it waits for"};
+    return Pending{"systemd to start etcd", 1, 0, "",
+                   "`systemctl list-jobs` shows the mount or network that it waits for"};
   if (status->is_running) {
     process_ = status->process;
     return std::nullopt;
