@@ -14,7 +14,7 @@ Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags:
 /// The unit for the plan's flags. Refuses what only a pod can have.
 member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Context& context,
                          manifest::MountInputs mounts, Diagnostics& diagnostics);
-/// For a pod: refuses a `systemd` section that lacks its binary.
+/// Refuses a `systemd` section that lacks its binary.
 void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics);
 
 }  // namespace etcdboot::render

@@ -97,7 +97,7 @@ class Supervisor {
   virtual void release_clients(Duration /*patience*/) {}
   virtual Findings held_clients() { return {}; }
 
-  /// A second etcd beside the member, which is not restarted; and `member` made into one, with other flags.
+  /// A second etcd beside the member, which is not restarted; and `member`, which must be stopped, made into one.
   virtual Service& helper() = 0;
   virtual member::Spec as_helper(const member::Spec& member, const FlagChanges& changes) = 0;
   /// Runs one of the tools that come in the member's image. Nothing if none can be run that way.

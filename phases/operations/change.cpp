@@ -64,8 +64,9 @@ class Change : public Operation {
     save_member_state(world_, node::load_state_or_none(world_.files), kept, {});
     return (kept.has_same_data(old_)
                 ? std::string("rolled back the flags; the new ") + kept.terms().source + " stays, since " +
-                      (kept.has_same_program(old_) ? "it has replaced the old one"
-                                                   : "the cluster may have moved to its version")
+                      (kept.runs_host_binary() && kept.has_same_program(old_)
+                           ? "it has replaced the old one"
+                           : "the cluster may have moved to its version")
                 : "rolled back all but the data's new place") +
            snapshot_note();
   }

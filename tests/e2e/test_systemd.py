@@ -165,7 +165,8 @@ def test_restore_and_recover_use_the_hosts_programs(hosts, series):
     first.boot("snapshot", "save", snapshot)
     first.etcdctl("put", "key", "later")
     lose_quorum(first)
-    first.boot("recover", "--force")
+    as_root = first.net.config(configs.founder(first.name, first.ip, local={"systemd": {"user": "root"}}))
+    first.boot("recover", "--force", "--config", as_root)
     assert first.value("key") == "later" and first.voters() == ["node1"]
     assert not [path for path in own_files(first) if path.startswith("/run")]
     first.boot("snapshot", "restore", snapshot, "--force").expect(0, f"this host's {etcd_folder(series)}/")

@@ -84,6 +84,8 @@ TEST_CASE("what a unit cannot have is refused") {
       {under_systemd("extraEnvs: [{name: a.b, value: c}]"), "drops the variable a.b"},
       {under_systemd("extraArgs: {log-outputs: /dev/stderr}"), "write stderr"}};
   for (const auto& each : cases) CHECK_HAS(Rendered(each.first).problems, each.second);
+  const auto join = [](render::Inputs& inputs) { inputs.membership.stage = flags::Stage::join; };
+  CHECK(Rendered(node_with("systemd: {user: etcd}"), join).problems.empty());
   const auto patch = [](render::Inputs& inputs) { inputs.patches = {{"p/etcd.yaml", "spec: {priority: 1}"}}; };
   CHECK_HAS(Rendered(under_systemd(), patch).problems, "this patch is for a pod");
 }

@@ -46,7 +46,10 @@ class Systemd : public Supervisor {
   }
 
   member::Spec as_helper(const member::Spec& member, const FlagChanges& changes) override {
-    return unit::Unit::of(member).with_flags(changes).as_helper();
+    const auto unit = unit::Unit::of(member);
+    // The helper works inside the data directory, which may still be another user's.
+    grant_unit_access(systemctl_, unit);
+    return unit.with_flags(changes).as_helper();
   }
 
   void tidy(Duration timeout) override {
