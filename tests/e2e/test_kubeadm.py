@@ -6,8 +6,9 @@ import re
 import pytest
 import yaml
 from support import configs, control_plane, manual
-from support.clusters import Writer, found, invite, share_ca
+from support.clusters import Writer, invite, share_ca
 from support.control_plane import BALANCER, KUBECTL, Ticket, control_plane_nodes
+from support.groups import Group
 from support.hosts import MANIFEST, eventually
 from support.programs import ETCDBOOT
 
@@ -149,12 +150,12 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     assert first.voters() == ["node1", "node2", "node3"]
 
 
-def test_it_serves_as_kubeadms_external_etcd(hosts):
-    net = hosts(2, kubelets=False, control_plane=True)
-    control_plane.prepare(net)
-    member, plane = net.nodes
-    net.rig("kubelet", member.name)
-    found(member)
+@pytest.mark.parametrize("supervisor", ["pod", "systemd"])
+def test_it_serves_as_kubeadms_external_etcd(hosts, supervisor):
+    group = Group(hosts, 3, supervisor, control_plane=True)
+    control_plane.prepare(group.net)
+    member, *_, plane = group.net.nodes
+    group.up_at_once(*group.nodes)
     config = control_plane.cluster_config(plane, f"{plane.ip}:6443")
     documents = list(yaml.safe_load_all(config.read_text()))
     del documents[-1]["etcd"]
@@ -163,4 +164,5 @@ def test_it_serves_as_kubeadms_external_etcd(hosts):
     config.write_text(configs.dump(*documents))
     follow(member, "Pack the client's files", page="docs/external.md")
     follow(plane, "Found the control plane", page="docs/external.md")
-    assert not plane.has(MANIFEST) and "/registry/minions/node2" in member.etcdctl("get", "/registry/minions/node2")
+    assert not plane.has(MANIFEST) and "/registry/minions/node4" in member.etcdctl("get", "/registry/minions/node4")
+    assert all(f"https://{node.ip}:2379" in plane.read("/etc/kubernetes/manifests/kube-apiserver.yaml") for node in group.nodes)

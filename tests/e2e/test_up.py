@@ -1,9 +1,13 @@
 """`up` on machines that are replaced, under both supervisors."""
+import re
+
 import pytest
+import yaml
+from support import manual
 from support.clusters import Writer, invite
 from support.groups import DATA, Group
 from support.hosts import PKI, at_once, eventually
-from support.programs import TESTED_SERIES
+from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder
 
 
 @pytest.fixture(params=["pod", "systemd"])
@@ -206,6 +210,40 @@ def test_a_lone_member_follows_its_host_to_a_new_address(hosts, supervisor):
         group.new_machines(node, keep_volumes=True) if is_new_machine else group.power_on(node)
         assert group.up(node).json()["action"] == "resume"
         assert group.ids_by_slot(node) == {node.ip: founder["id"]} and node.value("greeting") == "hello"
+
+
+def test_the_manuals_cloud_config_runs_a_cluster_with_nobody_logged_in(hosts):
+    group = Group(hosts, 3, "systemd")
+    first, _, third = group.nodes
+    (text,) = manual.commands("docs/autoscaling.md", "With cloud-init", "yaml")
+    ours = {"/usr/bin/etcdboot": ETCDBOOT, "/opt/etcd": etcd_folder(), "example.com": "test", "claim-etcd-slot": "'true'"}
+    for example, real in ours.items():
+        text = text.replace(example, str(real))
+    cloud_config = yaml.safe_load(text)
+
+    def first_boot(node):
+        for file in cloud_config["write_files"]:
+            node.write(file["path"], file["content"])
+        node.sh("\n".join(cloud_config["runcmd"]))
+
+    def await_up(node, action):
+        log = "journalctl -o cat -u etcdboot-up"
+        eventually(f"up to {action}", lambda: re.search(f"^{action}: .* is member", node.sh(log), re.M))
+
+    for node in group.nodes:
+        first_boot(node)
+    for node in group.nodes:
+        await_up(node, "found")
+    with writer_for(group):
+        group.replace(third)
+        first_boot(third)
+        await_up(third, "replace")
+        group.halt(first)
+        first.ip = "10.77.0.99"
+        group.power_on(first)
+        group.publish()
+        await_up(first, "resume")
+        first.await_healthy()
 
 
 def test_join_finds_its_cluster_by_srv_and_is_listed_under_its_target(hosts):

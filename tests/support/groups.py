@@ -7,7 +7,8 @@ from typing import Any
 from . import configs
 from .clusters import cluster_document
 from .hosts import PKI, Host, Net, at_once
-from .programs import SERIES, Result, Word, etcd_folder
+from .programs import SERIES, Result, Word
+from .units import systemd, unit_cluster
 
 DATA = "/var/lib/etcd"
 
@@ -22,11 +23,13 @@ class Group:
         supervisor: str = "pod",
         series: str = SERIES,
         args: Mapping[str, str] | None = None,
+        control_plane: bool = False,
     ) -> None:
+        """With `control_plane` the network has one more node, for kubeadm."""
         self.has_kubelets = supervisor == "pod"
         self.series = series
-        self.net = hosts(size, series, kubelets=self.has_kubelets, systemd=not self.has_kubelets)
-        self.nodes = self.net.nodes
+        self.net = hosts(size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane)
+        self.nodes = self.net.nodes[:size]
         self.numbers = itertools.count(11)
         self.host_names = {node.name: node.name for node in self.nodes}
         self.config = self.net.config(self.document(args or {"discovery-srv": "etcd.test"}))
@@ -35,13 +38,12 @@ class Group:
         for node in self.nodes:
             self.give_ca(node)
             self.attach(node)
+            if self.has_kubelets:
+                self.net.rig("kubelet", node.name)
         self.publish()
 
     def document(self, args: Mapping[str, str]) -> configs.Document:
-        if self.has_kubelets:
-            return cluster_document(self.series, args)
-        binary = str(etcd_folder(self.series) / "etcd")
-        return configs.cluster(args, {"systemd": {"binary": binary}}, encryptionAlgorithm="ECDSA-P256")
+        return cluster_document(self.series, args) if self.has_kubelets else unit_cluster(args, systemd(self.series))
 
     @staticmethod
     def slot(node: Host) -> str:
@@ -61,8 +63,13 @@ class Group:
 
     def attach(self, node: Host, volume: Path | None = None) -> None:
         self.volume(node).mkdir(0o700, parents=True, exist_ok=True)
-        node.write("/etc/fstab", f"LABEL=etcd {DATA} ext4 defaults,nofail 0 2\n")
-        node.sh(f"mkdir -p {DATA}; mount --bind {volume or self.volume(node)} {DATA}")
+        source = volume or self.volume(node)
+        if self.has_kubelets:
+            node.write("/etc/fstab", f"LABEL=etcd {DATA} ext4 defaults,nofail 0 2\n")
+            node.sh(f"mkdir -p {DATA}; mount --bind {source} {DATA}")
+        else:
+            node.write("/etc/systemd/system/var-lib-etcd.mount", f"[Mount]\nWhat={source}\nWhere={DATA}\nOptions=bind\n")
+            node.sh("systemctl daemon-reload; systemctl start var-lib-etcd.mount")
 
     def halt(self, *nodes: Host) -> None:
         for node in nodes:
