@@ -115,6 +115,9 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
                                   ", so that minor is run; `etcdboot apply` upgrades it");
   }
   plan.rendered = render_after(inputs, node.facts, plan.diagnostics);
+  // What the stored config gives cause to say was said when the member first took it.
+  std::erase_if(plan.diagnostics.notices,
+                [](const Notice& notice) { return !notice.warning && notice.origin.source == stored_source; });
   const auto& release = plan.rendered.image.release;
   if (release && volume.version && !can_run_data(release, volume, view.survey)) {
     plan.findings.push_back(

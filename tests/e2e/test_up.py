@@ -4,7 +4,7 @@ import re
 import pytest
 import yaml
 from support import manual
-from support.clusters import Writer, invite
+from support.clusters import Writer, cluster_document, invite
 from support.groups import DATA, Group
 from support.hosts import PKI, at_once, eventually
 from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder
@@ -110,7 +110,7 @@ def test_bad_surroundings_are_named_and_nothing_is_removed_or_moved(hosts):
     group.up_at_once(*slots)
     ids = group.ids_by_slot(first)
     assert "no slot" in group.refusal(stranger, "NoSlot")["message"]
-    stranger.boot("up", "--config", group.net.config(group.document({})))
+    stranger.boot("up", "--config", group.net.config(cluster_document(peerCertSANs=[group.slot(stranger)])))
 
     group.halt(third)
     old_address = third.ip
