@@ -81,6 +81,8 @@ class Transport {
 
   /// It connects at its first request.
   virtual std::unique_ptr<HttpClient> client(const Tls& tls) = 0;
+  /// Those of all its clients. An etcd that is told to stop waits a second at each listener that has one.
+  virtual void close_idle_connections() {}
   /// Answers every request to `listener` with the status and headers of `reply`. Over https it takes only clients
   /// that `tls.authority` has signed, if `tls.verify`. Throws an Error if the port cannot be bound.
   virtual std::unique_ptr<Background> serve(const Url& listener, const Tls& tls, const Response& reply) = 0;

@@ -10,8 +10,10 @@ namespace {
 
 class Systemd : public Supervisor {
  public:
-  Systemd(const host::Files& files, host::System& system, Clock& clock)
-      : systemctl_(files, system, clock), member_(systemctl_, unit::file), helper_(systemctl_, unit::helper_file) {}
+  Systemd(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport)
+      : systemctl_(files, system, clock),
+        member_(systemctl_, transport, unit::file),
+        helper_(systemctl_, transport, unit::helper_file) {}
 
   const Format& format() const override { return *format_; }
   std::optional<std::string> installed() override { return member_.files().read(); }
@@ -70,8 +72,9 @@ class Systemd : public Supervisor {
 
 }  // namespace
 
-std::unique_ptr<Supervisor> make_systemd(const host::Files& files, host::System& system, Clock& clock) {
-  return std::make_unique<Systemd>(files, system, clock);
+std::unique_ptr<Supervisor> make_systemd(const host::Files& files, host::System& system, Clock& clock,
+                                         net::Transport& transport) {
+  return std::make_unique<Systemd>(files, system, clock, transport);
 }
 
 }  // namespace etcdboot::supervisor

@@ -18,8 +18,12 @@ bool is_systemds_own(int status) { return status >= 200 && status < 246; }
 
 }  // namespace
 
-UnitService::UnitService(Systemctl& systemctl, const std::string& path)
-    : systemctl_(systemctl), files_(systemctl.files, path), name_(files_.name()), next_look_(systemctl.clock, 0s) {}
+UnitService::UnitService(Systemctl& systemctl, net::Transport& transport, const std::string& path)
+    : systemctl_(systemctl),
+      transport_(transport),
+      files_(systemctl.files, path),
+      name_(files_.name()),
+      next_look_(systemctl.clock, 0s) {}
 
 int UnitService::process_of(const member::Spec& member) const {
   return member.data_dir().empty() ? 0 : node::Data(systemctl_.files, member).process();
@@ -49,6 +53,7 @@ void UnitService::take_back_untold_change() {
 
 // Unlike `start`, this also ends the pause after a crash. It does not wait, as the job may wait for a mount.
 void UnitService::ask_for_start(const UnitStatus& before) {
+  transport_.close_idle_connections();
   systemctl_.tell({"restart", "--no-block", name_});
   earlier_ = before.invocation;
   process_ = 0;
@@ -122,6 +127,7 @@ void UnitService::amend(const member::Spec& member) {
 void UnitService::await_stop(const member::Spec& running, Duration timeout) {
   const bool is_booted = systemctl_.is_booted();
   const auto is_at_rest = [](const UnitStatus& status) { return status.is_at_rest && !status.has_job; };
+  transport_.close_idle_connections();
   if (is_booted && !is_at_rest(systemctl_.status(name_))) systemctl_.tell({"stop", "--no-block", name_});
   const auto limit = std::max(timeout, least_time_to_stop);
   const auto is_gone = [&] { return process_of(running) == 0 && (!is_booted || is_at_rest(systemctl_.status(name_))); };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/net/transport.hpp"
 #include "lib/supervisor/supervisor.hpp"
 #include "lib/supervisor/systemd/systemctl.hpp"
 #include "lib/supervisor/systemd/unit_files.hpp"
@@ -9,7 +10,7 @@ namespace etcdboot::supervisor {
 /// One service of this host's systemd: its unit, and what has become of it.
 class UnitService : public Service {
  public:
-  UnitService(Systemctl& systemctl, const std::string& path);
+  UnitService(Systemctl& systemctl, net::Transport& transport, const std::string& path);
 
   void start(const member::Spec& member) override;
   void stop(const member::Spec& running, Stop stop, Duration timeout) override;
@@ -38,6 +39,7 @@ class UnitService : public Service {
   std::string cause_of_end(const UnitStatus& status);
 
   Systemctl& systemctl_;
+  net::Transport& transport_;
   UnitFiles files_;
   std::string name_;
   member::Spec member_;
