@@ -12,8 +12,13 @@ std::string signed_text(const std::string& yaml) { return "etcdboot cluster-wide
 
 }  // namespace
 
-std::string sign_config(const std::string& yaml, const pki::Pair& peer) {
+std::string founding_mark(const std::string& stored) {
+  return doc::parse_json(stored).value_or(doc::Value())["founding"].str();
+}
+
+std::string sign_config(const std::string& yaml, const pki::Pair& peer, const std::string& earlier) {
   return doc::to_json(doc::Value::map({{"format", 1},
+                                       {"founding", earlier.empty() ? pki::random_hex(8) : founding_mark(earlier)},
                                        {"config", yaml},
                                        {"signer", pki::certificates_only(peer.certificate)},
                                        {"signature", pki::to_base64(pki::sign(signed_text(yaml), peer.key))}}));

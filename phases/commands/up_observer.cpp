@@ -1,5 +1,6 @@
 #include "phases/commands/up_observer.hpp"
 
+#include "lib/cluster/stored_config.hpp"
 #include "lib/host/mounts.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
@@ -168,8 +169,10 @@ void UpObserver::look_at_cluster(UpView& view) {
   view.survey = cluster::take_survey(client, leads);
   look_up_more(world_, view.inventory.names, view.survey.peer_urls());
   const bool is_new_here = view.volume || !view.has_data() || view.own() == nullptr;
-  if (view.survey.is_confirmed() && is_new_here)
-    stored_config_ = etcd::retrying(client, 10s, [&] { return read_stored_config(client); });
+  if (!view.survey.is_confirmed() || !is_new_here) return;
+  const auto stored = etcd::retrying(client, 10s, [&] { return client.get(cluster::config_key); }).value;
+  stored_config_ = stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority);
+  view.founding_mark = cluster::founding_mark(stored);
 }
 
 UpView UpObserver::look() {

@@ -62,18 +62,27 @@ Finding no_slot(const UpView& view) {
           std::string("make exactly one entry lead to this node, as the records may be stale") + by_invite};
 }
 
+// Which cluster the data is of, if that is not the one that answers; or "".
+std::string foreign_origin(const UpView& view) {
+  const auto own = view.has_data() ? view.node.identity.cluster_id : 0;
+  auto others = cluster_in(view.answers);
+  if (others == 0 && view.volume) others = view.invited_to.value_or(0);
+  if (own != 0 && others != 0 && own != others)
+    return fmt::format("cluster {}, and the others are cluster {}", etcd::to_string(own), etcd::to_string(others));
+  const auto mark = view.volume ? view.volume->founding_mark : "";
+  const bool is_founded_apart = !mark.empty() && !view.founding_mark.empty() && mark != view.founding_mark;
+  return is_founded_apart ? "another cluster, which was founded under the same names" : "";
+}
+
 Row unclear_surroundings(const UpView& view) {
   if (const auto faults = check_inventory(view.inventory); !faults.empty()) return wait_for("DNS", faults.front());
   if (const auto faults = check_one_cluster(view.answers); !faults.empty())
     return wait_for("the slots to be one cluster", faults.front());
-  const auto own = view.has_data() ? view.node.identity.cluster_id : 0;
-  auto others = cluster_in(view.answers);
-  if (others == 0 && view.volume) others = view.invited_to.value_or(0);
-  if (own == 0 || others == 0 || own == others) return std::nullopt;
+  const auto origin = foreign_origin(view);
+  if (origin.empty()) return std::nullopt;
+  const auto& folder = view.node.data.directory;
   return wait_for("the data and the others to be one cluster",
-                  {"OtherCluster", Severity::guard, view.node.data.directory,
-                   fmt::format("the data in {} is of cluster {}, and the others are cluster {}",
-                               view.node.data.directory, etcd::to_string(own), etcd::to_string(others)),
+                  {"OtherCluster", Severity::guard, folder, "the data in " + folder + " is of " + origin,
                    "attach this cluster's volume, or an empty one; or, if the data's cluster is gone, run "
                    "`etcdboot reset --local --keep-ca`, which sets the data aside"});
 }
@@ -98,7 +107,7 @@ Row unusable_volume(const UpView& view, const VolumeView& volume) {
                    "if the others have quorum, run `etcdboot reset --local --keep-ca`, which sets it aside, and then "
                    "`etcdboot up`; if not, see `etcdboot snapshot restore FILE`"});
   }
-  if (!volume.config_fault.empty() && !view.survey.is_confirmed()) {
+  if (!volume.config_fault.empty()) {
     return refuse({"WrongCA", Severity::guard, data.directory,
                    "the CA here does not vouch for the data in " + data.directory + ": " + volume.config_fault,
                    "give this host the CA of that data's cluster, or attach this cluster's volume"});

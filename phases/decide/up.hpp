@@ -31,6 +31,8 @@ struct UpView {
   cluster::Survey survey = {};
   /// As etcd has it, if a quorum answers; or else as the node or its volume has.
   std::string stored_config = {};
+  /// That of the cluster which answers, or "".
+  std::string founding_mark = {};
 
   bool has_data() const { return node.data.wal.may_hold_history(); }
   /// The member of this data, if a member lists it.

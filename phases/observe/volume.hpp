@@ -12,6 +12,7 @@ struct VolumeView {
   /// The cluster-wide config; or why the CA here does not vouch for it.
   std::string stored_config = {};
   std::string config_fault = {};
+  std::string founding_mark = {};
   /// The minor that the cluster worked at.
   flags::Release version = {};
   /// The peer URLs of its member, and of the others. They may be stale.

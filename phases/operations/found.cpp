@@ -134,7 +134,7 @@ std::string store_first_config(Executor& executor, const std::string& yaml) {
   const auto& world = executor.world;
   const auto node = observe_node(world);
   auto client = access_cluster(world, node).client;
-  const auto signed_yaml = cluster::sign_config(yaml, signing_pair(world, node));
+  const auto signed_yaml = cluster::sign_config(yaml, signing_pair(world, node), "");
   // Only the first founder's upload counts. Later ones, and init at a later boot, must not undo a `config upload`.
   auto stored = etcd::retrying(client, executor.timeout(), [&] {
     if (client.get(cluster::config_key).revision == 0)

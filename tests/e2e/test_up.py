@@ -170,6 +170,24 @@ def test_bad_surroundings_are_named_and_nothing_is_removed_or_moved(hosts):
     assert group.ids_by_slot(first) == ids
 
 
+def test_a_volume_of_an_earlier_cluster_under_the_same_names_is_refused(hosts):
+    group = founded(hosts, 3, "systemd")
+    first, _, third = group.nodes
+    ids = group.ids_by_slot(first)
+    eventually("the config to reach the disk", lambda: third.sh(f"grep -c founding {DATA}/member/snap/db", None) != "0\n")
+    group.halt(*group.nodes)
+    earlier = group.volume(third).rename(group.volume(third).with_name("earlier"))
+    group.volume(third).mkdir()
+    group.new_machines(*group.nodes)
+    group.up_at_once(*group.nodes)
+    assert group.ids_by_slot(first) == ids
+    first.boot("config", "upload", "--replace", "--config", group.config, "--etcd-arg", "max-wals=7")
+    group.replace(third)
+    third.sh("systemctl stop var-lib-etcd.mount")
+    group.attach(third, earlier)
+    assert "under the same names" in group.refusal(third, "OtherCluster")["message"] and not third.etcd_process()
+
+
 def test_a_list_is_an_inventory_and_others_come_by_invite(hosts):
     listed = ",".join(f"etcd-{number}=https://10.77.0.{number}:2380" for number in (1, 2, 3))
     group = Group(hosts, 4, args={"initial-cluster": listed})
