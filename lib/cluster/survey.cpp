@@ -78,14 +78,17 @@ void ask_members(const std::vector<MemberHealth*>& members, etcd::Id cluster_id,
   client.network().clock.run_together(tasks);
 }
 
-// Those that take part in the cluster, whether or not they answer this node. Nothing if its leader cannot tell.
+// Those that take part in the cluster, whether or not they answer this node. Nothing if its leader has no way to tell.
 std::optional<std::vector<etcd::Id>> heard_by_leader(const std::vector<MemberHealth>& members,
                                                      const etcd::Client& client) {
   const auto* leader = first_where(members, [](const MemberHealth& each) { return each.is_leader() && each.votes(); });
   try {
     return leader != nullptr ? client.at({leader->endpoint}).heard_members() : std::nullopt;
   } catch (const etcd::Failure&) {
-    return std::nullopt;
+    // It has just lost its leadership, so for now any member may be alive.
+    std::vector<etcd::Id> all;
+    for (const auto& health : members) all.push_back(health.member.id);
+    return all;
   }
 }
 
@@ -110,7 +113,7 @@ void ask_about_the_silent(std::vector<MemberHealth>& members, std::vector<Member
   for (auto& health : members) {
     if (health.may_be_alive() || !takes_part(health)) continue;
     health.presence = Presence::hidden;
-    health.fault = "the cluster still hears from it; " + health.fault;
+    health.fault = "the cluster may still hear from it; " + health.fault;
   }
 }
 

@@ -195,7 +195,8 @@ Status Client::status() {
 
 std::string Client::metrics() {
   try {
-    return http_->send({endpoints_.front().str() + "/metrics"}).body;
+    // etcd gives a connection to gRPC or to plain HTTP by its first request, so this has one of its own.
+    return network_.transport.client(tls_)->send({endpoints_.front().str() + "/metrics"}).body;
   } catch (const net::TransportError&) {
     return "";  // With listen-client-http-urls, this port speaks gRPC alone.
   }

@@ -166,7 +166,7 @@ def test_bad_surroundings_are_named_and_nothing_is_removed_or_moved(hosts):
     places = {first: first, second: second, third: stranger}
     group.net.rig("dns", *records, *(f"--host-record={group.slot(name)},{node.ip}" for name, node in places.items()))
     third.firewall(f"input ip saddr {stranger.ip} drop")
-    assert "still hears from it" in group.refusal(stranger, "MemberAlive")["message"]
+    assert "still hear from it" in group.refusal(stranger, "MemberAlive")["message"]
     assert group.ids_by_slot(first) == ids
 
 
