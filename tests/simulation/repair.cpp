@@ -60,7 +60,7 @@ class Repair {
       if (trouble().empty() && world_.run(*person_.serving_nodes().front(), {"status"})->has_succeeded()) return;
       consult();
     }
-    if (!world_.raft.serving_leader() && moved_voters() > 1) world_.fail("", "quorum lost by voters that moved at once");
+    if (!world_.raft.serving_leader() && moved_voters() > (cluster_.history != 0 ? 1 : 0)) world_.fail("", "no quorum, as voters without names moved");
     world_.fail("the advice leads to a healthy cluster", trouble().empty() ? "`status` fails" : trouble());
   }
 
@@ -113,7 +113,8 @@ class Repair {
       const auto is_here = [&](const Member& member) {
         return world_.address_of(member.peer_urls.front().host) == world_.address_of(pod->peer_urls.front().host);
       };
-      return has_sound_data(node) && pod && cluster_.history != 0 && std::ranges::none_of(cluster_.members, is_here);
+      const auto listed = cluster_.history != 0 ? cluster_ : node.wal().value_or(Wal()).committed_state();
+      return has_sound_data(node) && pod && std::ranges::none_of(listed.members, is_here);
     };
     return static_cast<std::size_t>(std::ranges::count_if(world_.nodes, has_moved));
   }
