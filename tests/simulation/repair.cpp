@@ -60,7 +60,7 @@ class Repair {
       if (trouble().empty() && world_.run(*person_.serving_nodes().front(), {"status"})->has_succeeded()) return;
       consult();
     }
-    if (!world_.raft.serving_leader() && moved_voters() > (cluster_.history != 0 ? 1 : 0)) world_.fail("", "no quorum, as voters without names moved");
+    if (have_lost_each_other()) world_.fail("", "voters without names that moved, and lost each other");
     world_.fail("the advice leads to a healthy cluster", trouble().empty() ? "`status` fails" : trouble());
   }
 
@@ -106,17 +106,27 @@ class Repair {
         std::ranges::count_if(world_.nodes, [&](const Node& node) { return has_sound_data(node); }));
   }
 
-  // Voters that are listed by address, and have moved without a quorum, cannot find each other.
-  std::size_t moved_voters() const {
-    const auto has_moved = [&](const Node& node) {
-      const auto pod = node.pod();
-      const auto is_here = [&](const Member& member) {
-        return world_.address_of(member.peer_urls.front().host) == world_.address_of(pod->peer_urls.front().host);
-      };
-      const auto listed = cluster_.history != 0 ? cluster_ : node.wal().value_or(Wal()).committed_state();
-      return has_sound_data(node) && pod && std::ranges::none_of(listed.members, is_here);
+  bool is_moved_voter(const Node& node) const {
+    const auto pod = node.pod();
+    const auto is_here = [&](const Member& member) {
+      return world_.address_of(member.peer_urls.front().host) == world_.address_of(pod->peer_urls.front().host);
     };
-    return static_cast<std::size_t>(std::ranges::count_if(world_.nodes, has_moved));
+    const auto listed = cluster_.history != 0 ? cluster_ : node.wal().value_or(Wal()).committed_state();
+    return has_sound_data(node) && pod && std::ranges::none_of(listed.members, is_here);
+  }
+
+  std::size_t moved_voters() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(world_.nodes, [&](const Node& node) { return is_moved_voter(node); }));
+  }
+
+  // Voters that are listed by address cannot find each other once they move without a quorum, or all that one knows do.
+  bool have_lost_each_other() const {
+    const auto is_adrift = [&](const Node& node) {
+      const auto etcd = node.kubelet.etcd();
+      return is_moved_voter(node) && etcd && etcd->streams.empty();
+    };
+    return (!world_.raft.serving_leader() && moved_voters() > 1) || std::ranges::any_of(world_.nodes, is_adrift);
   }
 
   bool is_all_corrupt() const {
