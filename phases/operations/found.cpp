@@ -29,7 +29,7 @@ class Found : public Operation {
   std::string undo() override { return "no etcd is set to start here, and nothing was founded"; }
 
   Problem what_stays() const override {
-    return {{},
+    return {Origin(),
             "init is not finished; the " + world_.saved_member(record_.member).definition() +
                 " and the data stay, since this member may have voted",
             "run `etcdboot init` again to go on, or `etcdboot reset --local` to give up"};
