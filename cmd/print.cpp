@@ -66,7 +66,8 @@ std::string print_join(const Value& report) {
 }
 
 std::string print_up(const Value& report) {
-  return report.find("id") == nullptr ? print_join(report["definition"]) : report["action"].str() + ": " + print_join(report);
+  return report.find("id") == nullptr ? print_join(report["definition"])
+                                      : report["action"].str() + ": " + print_join(report);
 }
 
 std::string print_invite(const Value& report) {

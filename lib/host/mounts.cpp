@@ -5,7 +5,9 @@
 namespace etcdboot::host {
 namespace {
 
-Strings lines_of(const Files& files, const std::string& path) { return text::split(files.read(path).value_or(""), '\n'); }
+Strings lines_of(const Files& files, const std::string& path) {
+  return text::split(files.read(path).value_or(""), '\n');
+}
 
 Strings wanted_mounts(const Files& files) {
   Strings folders;

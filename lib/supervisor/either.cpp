@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lib/node/user.hpp"
+#include "lib/supervisor/static_pod/pod_user.hpp"
 #include "lib/supervisor/static_pod/static_pod.hpp"
 #include "lib/supervisor/systemd/systemd.hpp"
 #include "lib/unit/unit.hpp"
@@ -35,6 +36,16 @@ class Choice {
  private:
   Supervisor* last_;
 };
+
+// A unit's user is given the data, and a pod can be given it back only if it says whose it is.
+Findings check_owner_is_named(const host::Files& files, const member::Spec& pod) {
+  const auto owner = pod.data_dir().empty() ? std::nullopt : files.access(pod.data_dir());
+  if (!owner || owner->user == 0 || user_of(pod)) return {};
+  return {{no_user_id, Severity::check, pod.data_dir(),
+           pod.data_dir() + " belongs to user " + std::to_string(owner->user) +
+               ", whom the pod does not name, so a rollback could not give it back",
+           "if the image runs as that user, first set runAsUser by a patch; if not, give the folder to root"}};
+}
 
 class EitherFormat : public Format {
  public:
@@ -177,9 +188,11 @@ class Either : public Supervisor {
       return findings;
     }
     // The other has to stop its member first.
-    for (const auto& finding : other.check(format_.parse(installed().value_or(""), format_.file()), waits)) {
+    const auto old = format_.parse(installed().value_or(""), format_.file());
+    for (const auto& finding : other.check(old, waits)) {
       if (!stops_only_a_start(finding)) findings.push_back(finding);
     }
+    if (&other == choice_.pods.get()) append(findings, check_owner_is_named(choice_.files, old));
     return findings;
   }
 
@@ -188,6 +201,7 @@ class Either : public Supervisor {
   }
 
   bool runs_installed(const member::Spec& member) override { return choice_.take(member).runs_installed(member); }
+  bool is_stopped() override { return choice_.current().is_stopped(); }
   bool can_amend(const member::Spec& member) override { return choice_.take(member).can_amend(member); }
   void amend(const member::Spec& member) override { choice_.take(member).amend(member); }
   void grant_access() override { choice_.current().grant_access(); }

@@ -72,6 +72,8 @@ class Supervisor {
   /// Whether the etcd that has this member's data open was started from the installed definition.
   virtual bool runs_installed(const member::Spec& member) = 0;
 
+  /// Whether the installed member has been stopped, and stays so until it is started.
+  virtual bool is_stopped() { return false; }
   virtual Service& member() = 0;
   /// Writes the definition, and waits for no process. It works also where the supervisor does not run.
   virtual void install(const member::Spec& member) = 0;

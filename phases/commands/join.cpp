@@ -163,8 +163,8 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
   if (enter("control-plane-prepare/download-certs")) write_joiner_certificates(executor, planner, plan, true);
   if (enter("control-plane-prepare/certs")) write_joiner_certificates(executor, planner, plan, false);
   if (!enter("etcd-join")) return {executor.outcome()};
-  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " + plan.rendered.member().file() +
-                                ", and promote it",
+  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " +
+                                plan.rendered.member().file() + ", and promote it",
                             {})
              : add_member(executor, planner, plan);
   if (executor.is_dry_run()) return {executor.outcome(), world.format().to_value(plan.rendered.member())};
@@ -191,8 +191,8 @@ JoinReport join(const World& world, const JoinRequest& request) {
   require_control_plane(request, user);
   const auto joined_by = join_method_name(request.cluster, user);
   const bool joins = contains(selected, "etcd-join");
-  const bool only_makes_certificates =
-      only == "control-plane-prepare/certs" || (only == "control-plane-prepare/all" && joined_by == srv_method_name(user));
+  const bool only_makes_certificates = only == "control-plane-prepare/certs" ||
+                                       (only == "control-plane-prepare/all" && joined_by == srv_method_name(user));
   const bool is_offline = (controls.dry_run || only_makes_certificates) && user.has_cluster_file() &&
                           request.cluster.endpoint.empty() && request.cluster.endpoints.empty();
   if (!is_offline) raise_file_problems(user, world.facts());

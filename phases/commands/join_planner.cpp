@@ -144,8 +144,9 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
 JoinPlan JoinPlanner::plan() {
   const bool is_first = !std::exchange(has_planned_, true);
   auto& cluster = access();
-  JoinPlan plan{render::Plan(), is_first && request_.succession ? request_.succession->survey
-                                                                : survey_patiently(world_, cluster, executor_.timeout())};
+  JoinPlan plan{render::Plan(), is_first && request_.succession
+                                    ? request_.succession->survey
+                                    : survey_patiently(world_, cluster, executor_.timeout())};
   const auto& survey = plan.survey;
   executor_.require(check_changeable(survey));
   plan.replaces = request_.replaces;
@@ -168,8 +169,8 @@ JoinPlan JoinPlanner::plan() {
   if (!records.fault.empty())
     diagnostics.warn({}, "the look-up of the SRV records failed, so the member list is used: " + records.fault);
   const auto succession = plan.succession.value_or(Succession());
-  plan.names = world_.resolver.resolve_hosts(
-      {survey.peer_urls(), draft.member().peer_urls(), records.targets, succession.slot});
+  plan.names =
+      world_.resolver.resolve_hosts({survey.peer_urls(), draft.member().peer_urls(), records.targets, succession.slot});
   plan.places = sort_members(survey, draft.member(), plan.names, plan.replaces, succession.given_up);
   plan.own_targets =
       succession.slot.empty() ? plan.names.leading_to(records.targets, draft.member().peer_urls()) : succession.slot;
@@ -207,7 +208,8 @@ JoinPlan JoinPlanner::plan_offline() {
 const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
   auto needs = needs_of_run(executor_, plan.rendered.needs);
   const auto have = certificates_ ? certificates_->bundle : certificates_in(needs.directory);
-  // Without the CA key it may have to do without its target's name, and is then listed under the URL that it advertises.
+  // Without the CA key it may have to do without its target's name, and is then listed under the URL that it
+  // advertises.
   if (!have[pki::Role::ca].key.empty()) add_target_names(needs, plan.own_targets);
   if (have[pki::Role::ca].certificate.empty()) {
     throw Error(Exit::preflight,

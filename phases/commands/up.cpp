@@ -18,7 +18,7 @@ Pending pending_of(const Choice& choice) {
 
 // What another node's work can cause between the look and the lock.
 bool is_passing(const Error& error) {
-  static const Strings ids{"ClusterHealth", "StaleLearner", "MemberAlive",  "PeerReachable", "NoQuorum",
+  static const Strings ids{"ClusterHealth", "StaleLearner", "MemberAlive",   "PeerReachable", "NoQuorum",
                            "QuorumUnknown", "WipedMember",  "ClusterExists", breaks_quorum_id};
   const auto& problems = error.problems();
   return std::all_of(problems.begin(), problems.end(),
@@ -56,7 +56,9 @@ class Up {
   }
 
  private:
-  void look() { choice_ = choose_action(view_ = as_refusal(world_, [&] { return observer_.look(); })); }
+  void look() {
+    choice_ = choose_action(view_ = as_refusal(world_, [&] { return observer_.look(); }));
+  }
 
   bool is_worth_another_try(const Error& error) {
     if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;

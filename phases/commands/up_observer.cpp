@@ -96,11 +96,11 @@ void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
   view.certificates = certificates_to_ask_with(view.certificates, std::move(needs), node.now);
   const auto ca = pki::certificate_path(node.certificates_dir, pki::Role::ca);
   const bool is_alone = !view.has_data() && view.inventory.other_urls(view.member).empty();
-  if (is_alone || view.member.host_path_of("peer-cert-file") != pki::certificate_path(node.certificates_dir, pki::Role::peer) ||
+  if (is_alone ||
+      view.member.host_path_of("peer-cert-file") != pki::certificate_path(node.certificates_dir, pki::Role::peer) ||
       !view.certificates[pki::Role::peer].certificate.empty())
     return;
-  throw Error(Exit::preflight, "SharedCA",
-              "this host lacks the cluster's CA: " + ca + " and its key must be there",
+  throw Error(Exit::preflight, "SharedCA", "this host lacks the cluster's CA: " + ca + " and its key must be there",
               "copy ca.crt and ca.key from a member, or pass --invite. For a new cluster, make them once with "
               "`etcdboot init phase certs etcd-ca`");
 }
@@ -183,7 +183,8 @@ UpView UpObserver::look() {
   // Without a file, only the stored config tells where this node's data and its slot are.
   if (!given_.has_cluster_file() && !known && stored_config_) return look();
   if (view.volume) look_up_more(world_, view.inventory.names, view.volume->own_urls);
-  view.stored_config = stored_config_.value_or(view.volume ? view.volume->stored_config : view.node.state.stored_config);
+  view.stored_config =
+      stored_config_.value_or(view.volume ? view.volume->stored_config : view.node.state.stored_config);
   return view;
 }
 

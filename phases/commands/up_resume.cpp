@@ -25,7 +25,8 @@ bool is_seal_due(const UpView& view) {
 }
 
 // From here on the node has a member like any other, which lacks only its definition.
-member::Spec take_up_volume(Executor& executor, const UpObserver& observer, const UpView& view, const VolumeView& volume) {
+member::Spec take_up_volume(Executor& executor, const UpObserver& observer, const UpView& view,
+                            const VolumeView& volume) {
   const auto& world = executor.world;
   auto plan = plan_volume(view, volume, observer.invited_user());
   world.events.report(plan.diagnostics);
@@ -108,7 +109,7 @@ void start_member(Executor& executor, UpObserver& observer, const UpView& view, 
   const auto& world = executor.world;
   // A member that is down comes back as it was, whatever a newer stored config would ask of it.
   if (view.has_moved) apply_here(executor, observer, view.node.data.is_open.is_no());
-  if (!view.has_moved && (view.volume || !view.node.installed)) {
+  if (!view.has_moved && (view.volume || !view.node.installed || world.supervisor.is_stopped())) {
     executor.act("start " + member.name(), [&] {
       world.supervisor.member().start(member);
       world.events.step("starting " + member.name());
@@ -135,7 +136,8 @@ std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer
   if (!serves(view)) {
     const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
     start_member(executor, observer, view, member);
-    if (executor.is_dry_run()) return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
+    if (executor.is_dry_run())
+      return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
     view = observer.look();
   }
   move_if_misplaced(executor, observer, view);

@@ -27,9 +27,9 @@ void require_one_node(const UserConfig& user) {
   for (const auto& node : user.inputs().nodes) {
     if (node.source.empty() || !node.name) continue;
     if (first && text::lower(first.value) != text::lower(node.name.value)) {
-      throw Error(Exit::invalid, {{node.name.origin,
-                                   "the files name two nodes, " + first.value + " and " + node.name.value,
-                                   "`etcdboot up` takes each InitConfiguration and JoinConfiguration as this node's"}});
+      throw Error(Exit::invalid,
+                  {{node.name.origin, "the files name two nodes, " + first.value + " and " + node.name.value,
+                    "`etcdboot up` takes each InitConfiguration and JoinConfiguration as this node's"}});
     }
     first = node.name;
   }
@@ -65,7 +65,8 @@ UserConfig node_part_of(UserConfig user) {
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics) {
   auto own = node_part_of(user);
   if (view.stored_config.empty()) {
-    for (std::size_t i = 0; i < own.parts.size(); ++i) own.parts[i].documents.clusters = user.parts[i].documents.clusters;
+    for (std::size_t i = 0; i < own.parts.size(); ++i)
+      own.parts[i].documents.clusters = user.parts[i].documents.clusters;
     return own;
   }
   node::State state;
@@ -75,7 +76,8 @@ UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics&
   if (!config::is_blank(flags::subtract(in_files, flags::flatten(shared_clusters(state)))))
     diagnostics.note({}, "the ClusterConfiguration differs from the stored config, which is the one that counts");
   Diagnostics ignored;
-  if (render::render(joiner_inputs(state, own), view.node.facts, ignored).member().has_same_data(view.member)) return own;
+  if (render::render(joiner_inputs(state, own), view.node.facts, ignored).member().has_same_data(view.member))
+    return own;
   for (const auto* flag : {"data-dir", "wal-dir"})
     own.parts.back().documents.clusters.back().etcd.args.push_back({flag, view.member.settings().get(flag), {"up"}});
   return own;
@@ -109,7 +111,8 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
   Diagnostics ignored;
   if (volume.version && !can_run_data(render::render(inputs, node.facts, ignored).image.release, volume, view.survey)) {
-    const auto tag = inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
+    const auto tag =
+        inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
     inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};
     plan.diagnostics.note({}, "the data is from etcd " + volume.version->series() +
                                   ", so that minor is run; `etcdboot apply` upgrades it");

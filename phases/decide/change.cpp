@@ -181,7 +181,8 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
-  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own, plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
+  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
+                            plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
   if (!is_adopting) drop_told_notices(plan, own);

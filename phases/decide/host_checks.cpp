@@ -131,7 +131,8 @@ Findings check_no_data(const DataView& data) {
                                        etcd::to_string(identity.cluster_id));
   return {{"DirAvailable-" + text::replace_all(data.directory, "/", "-"), Severity::check, data.directory,
            data.directory + " already holds " + whose,
-           std::string(data.wal.may_hold_history() ? "`etcdboot up` resumes that member here; or " : "") + "`etcdboot reset --local` sets it aside, and erases nothing; or choose another dataDir"}};
+           std::string(data.wal.may_hold_history() ? "`etcdboot up` resumes that member here; or " : "") +
+               "`etcdboot reset --local` sets it aside, and erases nothing; or choose another dataDir"}};
 }
 
 Findings check_same_data(const member::Spec& old, const DataView& before, const DataView& after) {

@@ -11,7 +11,8 @@ Findings check_inventory(const Inventory& inventory) {
              "the look-up of " + inventory.source + " failed: " + inventory.fault, fix}};
   }
   for (const auto& [name, answer] : inventory.names.answers) {
-    if (answer.is_unknown) return {{"DNS", Severity::guard, name, "the look-up of " + name + " failed: " + answer.fault, fix}};
+    if (answer.is_unknown)
+      return {{"DNS", Severity::guard, name, "the look-up of " + name + " failed: " + answer.fault, fix}};
   }
   return {};
 }
@@ -40,8 +41,8 @@ net::Urls client_urls_in(const std::vector<etcd::PeerAnswer>& answers) {
     for (const auto& answer : answers) {
       for (const auto& member : answer.list.members) {
         const auto is_its = [&](const net::Url& url) { return net::same_host(url.host, answer.url.host); };
-        const bool has_answered = first_where(member.peer_urls, is_its) != nullptr ||
-                                  first_where(member.client_urls, is_its) != nullptr;
+        const bool has_answered =
+            first_where(member.peer_urls, is_its) != nullptr || first_where(member.client_urls, is_its) != nullptr;
         if (member.is_learner || member.peer_urls.empty() || (must_have_answered && !has_answered)) continue;
         for (const auto& url : member.client_urls)
           add_once(urls, url.is_loopback() ? net::Url{url.scheme, member.peer_urls.front().host, url.port} : url);
@@ -63,10 +64,11 @@ std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers) {
 Findings check_same_ca(const std::vector<etcd::PeerAnswer>& answers) {
   const auto* refusal = first_where(answers, [](const etcd::PeerAnswer& answer) { return answer.is_refusal; });
   if (refusal == nullptr) return {};
-  return {{"WrongCA", Severity::guard, refusal->url.str(),
-           fmt::format("{} and this host do not accept each other's certificates: {}", refusal->url.str(), refusal->fault),
-           "give this host the cluster's CA; if it has that, check the clocks, that the name leads to the right machine, "
-           "and `etcdboot certs check-expiration` there"}};
+  return {
+      {"WrongCA", Severity::guard, refusal->url.str(),
+       fmt::format("{} and this host do not accept each other's certificates: {}", refusal->url.str(), refusal->fault),
+       "give this host the cluster's CA; if it has that, check the clocks, that the name leads to the right machine, "
+       "and `etcdboot certs check-expiration` there"}};
 }
 
 Finding no_member_answers(const Inventory& inventory, const std::vector<etcd::PeerAnswer>& answers) {

@@ -56,8 +56,8 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
 Findings check_replaced(const JoinPlan& plan, const cluster::MemberHealth& health, const Leftovers& leftovers) {
   const auto name = health.member.label();
   // On this host a member that has lost its data answers for a moment at each of its crashes.
-  const bool is_here = shares_peer_url(health.member, plan.rendered.member(), plan.names) &&
-                       (!plan.succession || leftovers.installed);
+  const bool is_here =
+      shares_peer_url(health.member, plan.rendered.member(), plan.names) && (!plan.succession || leftovers.installed);
   const bool runs_here =
       leftovers.installed && leftovers.installed->is_open.is_yes() && leftovers.installed->wal.may_hold_history();
   const bool is_alive = health.status || health.votes() || (health.may_be_alive() && (!is_here || runs_here));
@@ -74,7 +74,8 @@ void decide_leftovers(const JoinPlan& plan, const Leftovers& leftovers, const st
     const auto& identity = data.wal.identity;
     const auto* listed = plan.survey.find(identity.member_id);
     // A volume may have been attached since `up` looked.
-    const bool is_voters = data.wal.may_hold_history() && (listed != nullptr ? listed->is_voter() : identity.member_id == 0);
+    const bool is_voters =
+        data.wal.may_hold_history() && (listed != nullptr ? listed->is_voter() : identity.member_id == 0);
     if (!plan.replaces || (plan.succession && is_voters)) return false;
     return (listed == nullptr || contains(plan.places.removed, identity.member_id)) &&
            (identity.cluster_id == 0 || identity.cluster_id == plan.survey.cluster_id);

@@ -43,7 +43,7 @@ struct Places {
   net::Urls other_urls() const;
 };
 Places sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names, bool replaces,
- const std::vector<etcd::Id>& given_up);
+                    const std::vector<etcd::Id>& given_up);
 /// etcd exits unless the records are exactly the members and the joiner.
 bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const Places& places, const net::Names& names);
 

@@ -14,11 +14,12 @@ Finding describe_stopped_member(const NodeView& node, const cluster::Survey& sur
   const auto* way_out = survey.quorum.is_yes()
                             ? replacing_join
                             : "`etcdboot snapshot restore FILE`, unless other members still have theirs";
-  return {"MemberDown", Severity::guard, node.member->name(),
-          "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
-          etcd::says_removed(last_words)
-              ? "run `etcdboot reset --local`, and join again"
-              : fmt::format("`etcdboot apply` starts it, as does `etcdboot up`; if its data is damaged, use {}", way_out)};
+  return {
+      "MemberDown", Severity::guard, node.member->name(),
+      "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
+      etcd::says_removed(last_words)
+          ? "run `etcdboot reset --local`, and join again"
+          : fmt::format("`etcdboot apply` starts it, as does `etcdboot up`; if its data is damaged, use {}", way_out)};
 }
 
 // A name may lead anywhere, so only addresses tell.

@@ -102,8 +102,8 @@ Row unusable_volume(const UpView& view, const VolumeView& volume) {
   const auto refuse = [](Finding reason) { return Choice{Action::refuse, std::move(reason)}; };
   if (data.wal.kind == etcd::Wal::Kind::damaged || !volume.damage.empty()) {
     return refuse({"DamagedData", Severity::guard, data.directory,
-                   "the data in " + data.directory + " cannot be read: " +
-                       (volume.damage.empty() ? "its WAL is damaged" : volume.damage),
+                   "the data in " + data.directory +
+                       " cannot be read: " + (volume.damage.empty() ? "its WAL is damaged" : volume.damage),
                    "if the others have quorum, run `etcdboot reset --local --keep-ca`, which sets it aside, and then "
                    "`etcdboot up`; if not, see `etcdboot snapshot restore FILE`"});
   }
@@ -144,12 +144,11 @@ Choice with_data(const UpView& view) {
   if (is_founding(view)) return go_on_to(Action::found, "the founding of this cluster is not finished");
   if (const auto row = view.volume ? unusable_volume(view, *view.volume) : Row()) return *row;
   if (const auto row = view.volume || view.has_moved ? unreachable_here(view) : Row()) return *row;
-  return go_on_to(Action::resume,
-                  fmt::format("{} holds the data of member {}{}", view.node.data.directory,
-                              etcd::to_string(view.node.identity.member_id),
-                              view.volume      ? ", of which this host has no record"
-                              : view.has_moved ? ", whose address this host has lost"
-                                               : ""));
+  return go_on_to(Action::resume, fmt::format("{} holds the data of member {}{}", view.node.data.directory,
+                                              etcd::to_string(view.node.identity.member_id),
+                                              view.volume      ? ", of which this host has no record"
+                                              : view.has_moved ? ", whose address this host has lost"
+                                                               : ""));
 }
 
 // The others have formed the cluster, and still wait for this founder.
@@ -178,7 +177,8 @@ Choice wait_for_member(const cluster::MemberHealth& health, bool is_in_own_place
   return wait_for("the other voters, as etcd takes no member while one is down",
                   {"ClusterHealth", Severity::guard, name, "the voter " + name + " is not healthy: " + health.fault,
                    "bring it back, or run `etcdboot up` on an empty machine in its slot; if it is lost for good, run "
-                   "on a member " + remove});
+                   "on a member " +
+                       remove});
 }
 
 Choice with_quorum(const UpView& view) {
@@ -223,12 +223,12 @@ Choice without_quorum(const UpView& view) {
     return wait_for("the others to accept this node", faults.front());
   if (const auto faults = check_quorum(view.survey); !view.survey.members.empty() || view.invited_to)
     return wait_for("a quorum", faults.front());
-  return wait_for("the other slots to answer",
-                  {"RollCall", Severity::guard, "cluster",
-                   "this node is empty, and a slot that is silent may hold the cluster's data: " +
-                       silent_peers(view.answers),
-                   "run `etcdboot up` in every slot. If a majority of the members is lost for good, run `etcdboot "
-                   "recover` on a survivor, or else `etcdboot snapshot restore FILE`"});
+  return wait_for(
+      "the other slots to answer",
+      {"RollCall", Severity::guard, "cluster",
+       "this node is empty, and a slot that is silent may hold the cluster's data: " + silent_peers(view.answers),
+       "run `etcdboot up` in every slot. If a majority of the members is lost for good, run `etcdboot "
+       "recover` on a survivor, or else `etcdboot snapshot restore FILE`"});
 }
 
 // A node that has been a member knows that the cluster exists, by its state or by what is left on its volume.
@@ -256,10 +256,11 @@ Choice without_data(const UpView& view) {
   if (!is_confirmed && is_alone && !wiped.empty()) return {Action::refuse, wiped.front()};
   auto choice = is_confirmed ? with_quorum(view) : without_quorum(view);
   // An etcd that runs here without data may be on its way back into the cluster.
-  const bool is_place_taken = std::any_of(view.survey.members.begin(), view.survey.members.end(), [&](const auto& each) {
-    return each.may_be_alive() && is_in_own_place(view, each.member);
-  });
-  choice.says_empty = has_slot && !view.has_data() && (is_confirmed ? !is_place_taken : may_found && !view.node.installed);
+  const bool is_place_taken =
+      std::any_of(view.survey.members.begin(), view.survey.members.end(),
+                  [&](const auto& each) { return each.may_be_alive() && is_in_own_place(view, each.member); });
+  choice.says_empty =
+      has_slot && !view.has_data() && (is_confirmed ? !is_place_taken : may_found && !view.node.installed);
   return choice;
 }
 

@@ -128,9 +128,9 @@ JoinMethod read_join_method(const World& world, const JoinSources& sources, cons
   }
   if (!method.endpoint && !method.invite && method.discovery_file.empty() &&
       (method.is_kubeadms() || (sources.endpoints.empty() && srv_method_name(user).empty()))) {
-    throw Error(
-        Exit::invalid, "join needs a way to the cluster",
-        "pass --invite FILE; or, with the CA on this host, an etcd ENDPOINT or a config with discovery-srv; or the API server's ENDPOINT and --token");
+    throw Error(Exit::invalid, "join needs a way to the cluster",
+                "pass --invite FILE; or, with the CA on this host, an etcd ENDPOINT or a config with discovery-srv; or "
+                "the API server's ENDPOINT and --token");
   }
   return method;
 }

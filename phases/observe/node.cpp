@@ -29,8 +29,9 @@ DataView observe_data(const World& world, const member::Spec& member) {
 
 const member::Spec& NodeView::require_member() const {
   if (member) return *member;
-  throw Error(Exit::preflight, "NoMember", "this node has no etcd member: " + format->describe_absence(),
-              "run `etcdboot up`, `etcdboot init` or `etcdboot join` first; to ask a cluster from elsewhere, pass --endpoints");
+  throw Error(
+      Exit::preflight, "NoMember", "this node has no etcd member: " + format->describe_absence(),
+      "run `etcdboot up`, `etcdboot init` or `etcdboot join` first; to ask a cluster from elsewhere, pass --endpoints");
 }
 
 std::optional<member::Spec> observe_installed(const World& world) {

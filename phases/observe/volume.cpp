@@ -14,7 +14,8 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
     world.cancellation.check();
     return {error.what()};
   }
-  VolumeView volume{.founding_mark = cluster::founding_mark(contents.value), .version = flags::Version::parse(contents.cluster_version)};
+  VolumeView volume{.founding_mark = cluster::founding_mark(contents.value),
+                    .version = flags::Version::parse(contents.cluster_version)};
   // A cluster starts at 3.0, until it has heard from all its founders.
   if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
   const auto own = data.wal().identity.member_id;

@@ -185,8 +185,9 @@ class Refound : public Operation {
       world_.events.warn(std::string(error.what()) + "; replacing it with this node's");
     }
     if (yaml.empty()) return;
-    client.put_if(cluster::config_key, stored.revision,
-                  cluster::sign_config(yaml, signing_pair(world_, observe_node(world_, "", OnDamage::pass_over)), stored.value));
+    client.put_if(
+        cluster::config_key, stored.revision,
+        cluster::sign_config(yaml, signing_pair(world_, observe_node(world_, "", OnDamage::pass_over)), stored.value));
   }
 
   // Each step finds for itself whether it is done, so a full disk that keeps the stage from being saved does no harm.

@@ -165,4 +165,6 @@ def test_it_serves_as_kubeadms_external_etcd(hosts, supervisor):
     follow(member, "Pack the client's files", page="docs/external.md")
     follow(plane, "Found the control plane", page="docs/external.md")
     assert not plane.has(MANIFEST) and "/registry/minions/node4" in member.etcdctl("get", "/registry/minions/node4")
-    assert all(f"https://{node.ip}:2379" in plane.read("/etc/kubernetes/manifests/kube-apiserver.yaml") for node in group.nodes)
+    assert all(
+        f"https://{node.ip}:2379" in plane.read("/etc/kubernetes/manifests/kube-apiserver.yaml") for node in group.nodes
+    )

@@ -174,7 +174,9 @@ def test_a_volume_of_an_earlier_cluster_under_the_same_names_is_refused(hosts):
     group = founded(hosts, 3, "systemd")
     first, _, third = group.nodes
     ids = group.ids_by_slot(first)
-    eventually("the config to reach the disk", lambda: third.sh(f"grep -c founding {DATA}/member/snap/db", None) != "0\n")
+    eventually(
+        "the config to reach the disk", lambda: third.sh(f"grep -c founding {DATA}/member/snap/db", None) != "0\n"
+    )
     group.halt(*group.nodes)
     earlier = group.volume(third).rename(group.volume(third).with_name("earlier"))
     group.volume(third).mkdir()
@@ -222,6 +224,8 @@ def test_a_lone_member_follows_its_host_to_a_new_address(hosts, supervisor):
     (node,) = group.nodes
     founder = group.up(node).json()
     node.etcdctl("put", "greeting", "hello")
+    node.stop_etcd() if group.has_kubelets else node.sh("systemctl stop etcdboot-etcd")
+    assert group.up(node).json()["changed"] is True
     for is_new_machine in False, True:
         group.halt(node)
         node.ip = "10.77.0.99"
@@ -234,7 +238,12 @@ def test_the_manuals_cloud_config_runs_a_cluster_with_nobody_logged_in(hosts):
     group = Group(hosts, 3, "systemd")
     first, _, third = group.nodes
     (text,) = manual.commands("docs/autoscaling.md", "With cloud-init", "yaml")
-    ours = {"/usr/bin/etcdboot": ETCDBOOT, "/opt/etcd": etcd_folder(), "example.com": "test", "claim-etcd-slot": "'true'"}
+    ours = {
+        "/usr/bin/etcdboot": ETCDBOOT,
+        "/opt/etcd": etcd_folder(),
+        "example.com": "test",
+        "claim-etcd-slot": "'true'",
+    }
     for example, real in ours.items():
         text = text.replace(example, str(real))
     cloud_config = yaml.safe_load(text)

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "lib/text/path.hpp"
-
 #include "lib/cluster/lock.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/text/path.hpp"
 #include "tests/simulation/toy_pki.hpp"
 
 namespace etcdboot::sim {
@@ -132,7 +131,10 @@ void Faults::replace_machine(Node& node, bool keeps_volume) {
       world_.raft.reconnect();
     });
   };
-  if (keeps_volume) after_a_while("its volume is mounted", [&node, mount] { if (!node.is_mounted) mount(); });
+  if (keeps_volume)
+    after_a_while("its volume is mounted", [&node, mount] {
+      if (!node.is_mounted) mount();
+    });
   if (!keeps_volume) world_.wipe(node);
   // Without names, members that all move cannot find each other; nor does a list follow them.
   if (world_.srv_records.empty() && random_.percent(75)) return;

@@ -275,7 +275,8 @@ class Repair {
     const auto& verb = words.at(0);
     const bool is_unfinished = node->has_journal();
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
-    const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() || moved_voters() == sound_voters());
+    const bool is_majority_lost =
+        !has_quorum && (sound_voters() < cluster_.majority() || moved_voters() == sound_voters());
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};

@@ -190,9 +190,11 @@ class Story {
         {26, &Story::apply}, {7, &Story::move_address}, {2, &Story::move_data}, {6, &Story::change_image},
         {12, &Story::reset}, {8, &Story::remove},       {4, &Story::defrag},    {5, &Story::renew},
         {3, &Story::upload}, {2, &Story::save},         {8, &Story::restore},   {7, &Story::recover},
-        {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace}, {8, &Story::up}};
+        {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace},
+        {8, &Story::up}};
     static const std::vector<Action> on_bare_host{{60, &Story::join},   {18, &Story::replace}, {12, &Story::init},
-                                                  {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply}, {25, &Story::up}};
+                                                  {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply},
+                                                  {25, &Story::up}};
     if (!node.is_on) world_.power_on(node);
     const auto& actions = node.pod() || node.has_journal() ? on_member : on_bare_host;
     auto command = (this->*random_.weighted(actions).choose)(node);

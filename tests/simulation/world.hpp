@@ -115,7 +115,8 @@ class World {
   void power_on(Node& node);
   /// The node gets a new, empty disk.
   void wipe(Node& node);
-  /// The node gets a new root disk, on which its data folder is to be a mount. Returns the volume, which is not in place.
+  /// The node gets a new root disk, on which its data folder is to be a mount. Returns the volume, which is not in
+  /// place.
   File detach_volume(Node& node);
   std::string run_restore_tool(Node& node, const Strings& words);
   /// One write, through some member that takes it.

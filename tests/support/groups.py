@@ -28,7 +28,9 @@ class Group:
         """With `control_plane` the network has one more node, for kubeadm."""
         self.has_kubelets = supervisor == "pod"
         self.series = series
-        self.net = hosts(size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane)
+        self.net = hosts(
+            size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane
+        )
         self.nodes = self.net.nodes[:size]
         self.numbers = itertools.count(11)
         self.host_names = {node.name: node.name for node in self.nodes}
@@ -68,7 +70,9 @@ class Group:
             node.write("/etc/fstab", f"LABEL=etcd {DATA} ext4 defaults,nofail 0 2\n")
             node.sh(f"mkdir -p {DATA}; mount --bind {source} {DATA}")
         else:
-            node.write("/etc/systemd/system/var-lib-etcd.mount", f"[Mount]\nWhat={source}\nWhere={DATA}\nOptions=bind\n")
+            node.write(
+                "/etc/systemd/system/var-lib-etcd.mount", f"[Mount]\nWhat={source}\nWhere={DATA}\nOptions=bind\n"
+            )
             node.sh("systemctl daemon-reload; systemctl start var-lib-etcd.mount")
 
     def halt(self, *nodes: Host) -> None:

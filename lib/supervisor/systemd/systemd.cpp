@@ -18,6 +18,10 @@ class Systemd : public Supervisor {
   const Format& format() const override { return *format_; }
   std::optional<std::string> installed() override { return member_.files().read(); }
   bool runs_installed(const member::Spec& member) override { return member_.runs(member); }
+  bool is_stopped() override {
+    const auto status = systemctl_.try_status(member_.files().name());
+    return status && status->is_at_rest && !status->has_job;
+  }
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
   bool can_amend(const member::Spec& /*member*/) override { return true; }
