@@ -1,6 +1,7 @@
 """Every command on members that real systemd runs."""
 from support import configs, manual
 from support.clusters import Writer, found, grow, join, lose_quorum, save_snapshot, share_ca
+from support.groups import DATA
 from support.hosts import MANIFEST, PKI, STATE, at_once, eventually
 from support.programs import ETCD_RELEASES, SERIES, etcd_folder, image_tag
 from support.units import (
@@ -189,6 +190,9 @@ def test_a_cluster_mixes_both_kinds_and_a_member_changes_its_kind(hosts):
     ids = first.members()
     with Writer(first):
         assert not second.changes("apply")
+        second.sh(f"chown 1234 {DATA}")
+        second.fails("EtcdUser", "apply", "--forget", "systemd")
+        second.sh(f"chown root {DATA}")
         assert "+ supervisor systemd" in second.boot("apply", "--forget", "systemd").out
         assert second.has(UNIT) and not second.has(MANIFEST)
 
