@@ -308,7 +308,7 @@ net::Urls urls_to_move_to(const UpView& view) {
   const auto* own = view.own();
   if (own == nullptr || !view.survey.is_confirmed() || unreachable_here(view)) return {};
   const auto& listed = own->member.peer_urls;
-  const auto slot = slot_to_follow(view);
+  auto slot = slot_to_follow(view);
   // A restore lists its member under an address, as does a join by a release that knew no slots.
   if (is_named(slot) && !is_named(listed)) return slot;
   if (!view.inventory.names.same_peers(listed, view.member.peer_urls()).is_no()) return {};

@@ -41,7 +41,9 @@ def replacement(group: Group, node: Host, member: Host) -> str:
     return f"""cd {PKI}
         openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout own.key -out own.crt \\
           -CA ca.crt -CAkey ca.key -subj /CN={name} -addext subjectAltName=DNS:{slot},IP:{node.ip}
-        ctl() {{ {folder}/etcdctl --cacert ca.crt --cert own.crt --key own.key --endpoints "https://$1:2379" "${{@:2}}"; }}
+        ctl() {{
+          {folder}/etcdctl --cacert ca.crt --cert own.crt --key own.key --endpoints "https://$1:2379" "${{@:2}}"
+        }}
         ctl {member.ip} member remove "$(ctl {member.ip} member list | grep {slot} | cut -d, -f1)"
         added=$(ctl {member.ip} member add {name} --learner --peer-urls https://{slot}:2380)
         eval "$(grep ^ETCD_INITIAL_CLUSTER= <<<"$added")"

@@ -95,7 +95,7 @@ class Group:
             node.ip, self.host_names[node.name] = f"10.77.0.{number}", f"machine-{number}"
             if not keep_volumes:
                 self.volume(node).rename(self.volume(node).with_name(f"before-{number}"))
-        at_once(*[lambda node=node: self.power_on(node) for node in nodes])  # type: ignore[misc]
+        at_once(*[lambda node=node: self.power_on(node) for node in nodes])
         for node in nodes:
             self.give_ca(node)
         if publish:
@@ -109,7 +109,7 @@ class Group:
         return node.boot("up", "--config", self.config, "-o", "json", *more, status=status)
 
     def up_at_once(self, *nodes: Host) -> list[Any]:
-        return at_once(*[lambda node=node: self.up(node).json() for node in nodes])  # type: ignore[misc]
+        return at_once(*[lambda node=node: self.up(node).json() for node in nodes])
 
     def refusal(self, node: Host, error_id: str, *more: Word) -> dict[str, str]:
         return self.up(node, "--timeout", "3s", *more, status=2).error(error_id)
