@@ -118,7 +118,7 @@ class Up {
 
   UpReport carry_out() {
     const auto action = choice_.action;
-    UpReport report{{}, name_of(action), choice_.reason.message};
+    UpReport report{Outcome(), name_of(action), choice_.reason.message};
     if (action == Action::wait || action == Action::refuse) {
       executor_.check([&] { return Findings{choice_.reason}; });
       report.outcome = executor_.outcome();

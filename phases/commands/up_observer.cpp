@@ -163,7 +163,8 @@ void UpObserver::look_at_cluster(UpView& view) {
   append(endpoints, client_urls_in(answers));
   if (invite_) append(endpoints, invite_->endpoints);
   if (endpoints.empty()) return;
-  cluster::Leads leads{credentials.peer, {}, {cluster_id, {}}, view.has_data() ? net::Urls() : view.own_urls()};
+  cluster::Leads leads{
+      credentials.peer, {}, etcd::MemberList{cluster_id, {}}, view.has_data() ? net::Urls() : view.own_urls()};
   for (const auto& answer : answers) leads.peer_urls.push_back(answer.url);
   etcd::Client client(world_.network(), endpoints, credentials.client, cluster_id);
   view.survey = cluster::take_survey(client, leads);
