@@ -199,6 +199,20 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
   }
 }
 
+// This node's list may be from before the others moved. One that votes tells on its peer port where they are now.
+std::optional<etcd::MemberList> newer_list(const Survey& survey) {
+  if (survey.is_confirmed() || survey.healthy_voters() > 0) return std::nullopt;
+  const auto is_news = [&](const etcd::Member& member) {
+    const auto* known = survey.find(member.id);
+    return known == nullptr || known->member.client_urls != member.client_urls;
+  };
+  for (const auto& health : survey.members) {
+    if (health.votes() && first_where(health.own_list, is_news) != nullptr)
+      return etcd::MemberList{survey.cluster_id, health.own_list};
+  }
+  return std::nullopt;
+}
+
 Survey survey_once(etcd::Client& client, const Leads& leads) {
   Survey survey;
   const auto take = [&](const etcd::MemberList& list) {
@@ -207,6 +221,7 @@ Survey survey_once(etcd::Client& client, const Leads& leads) {
     point_at_voters(client, survey);
   };
   take(find_list(client, leads, survey));
+  if (const auto list = newer_list(survey)) take(*list);
   try {
     // The member that was asked may be cut off from a majority that is well.
     if (!survey.is_confirmed() && survey.healthy_voters() > 0) take(client.members());

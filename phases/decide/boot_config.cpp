@@ -103,6 +103,8 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
                 .peer_urls = view.inventory.other_urls(view.member),
                 .joined_by = "its volume",
                 .stored_config = view.stored_config};
+  // Members that are in no slot may be all that it can still find.
+  for (const auto& url : volume.other_urls) add_once(node.state.peer_urls, url);
   auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own());
   plan.next = std::move(saved.next);
   if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);

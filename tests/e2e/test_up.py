@@ -219,6 +219,43 @@ def test_a_list_is_an_inventory_and_others_come_by_invite(hosts):
         assert first.voters() == ["etcd-1", "etcd-2", "etcd-3"] and second.sh(f"ls -d {DATA}/member.aside-*")
 
 
+def test_a_member_that_has_lost_every_slot_moves_through_a_guest(hosts):
+    group = Group(hosts, 3, "systemd", args={"initial-cluster": "node1=https://10.77.0.1:2380"})
+    first, guest, away = group.nodes
+    group.up(first)
+    for node in guest, away:
+        group.up(node, "--invite", invite(first, node))
+    old = first.member_id(away.name)
+    group.replace(away, keep_volumes=True)
+    group.replace(first, keep_volumes=True)
+    leader = group.up(first, "--node-name", "node1").json()["id"]
+    # The leader and the member that was away each know only the other's old address.
+    guest.etcdctl("move-leader", leader, status=None)
+    # The guest answers only once the volume has been taken up.
+    guest.firewall(f"input ip saddr {away.ip} drop")
+    job = away.start("up", "--config", group.config, "-o", "json", "--timeout", "90s")
+    job.await_saying("starting")
+    guest.firewall()
+    assert job.finish().json()["id"] == old
+    assert group.ids_by_slot(first)[away.ip] == old
+
+
+def test_status_finds_the_members_that_moved_while_this_one_was_away(hosts):
+    group = founded(hosts, 3, "systemd")
+    first, second, away = group.nodes
+    away.sh("systemctl stop etcdboot-etcd")
+    group.replace(first, second, keep_volumes=True)
+    leader, _ = group.up_at_once(first, second)
+    second.etcdctl("move-leader", leader["id"], status=None)
+    # Without its leader it keeps the old list, whose names still lead to the peer ports.
+    away.firewall(f"input ip saddr {first.ip} tcp dport 2380 drop", f"output ip daddr {first.ip} tcp dport 2380 drop")
+    away.sh("systemctl start --no-block etcdboot-etcd")
+    curl = f"curl -s --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key"
+    eventually("its peer port", lambda: away.sh(f"{curl} https://{away.ip}:2380/members", None))
+    healthy = {member["name"] for member in away.status()["members"] if member["healthy"]}
+    assert healthy >= {group.host_names[first.name], group.host_names[second.name]}
+
+
 def test_a_lone_member_follows_its_host_to_a_new_address(hosts, supervisor):
     group = Group(hosts, 1, supervisor, args={"max-wals": "6"})
     (node,) = group.nodes
