@@ -7,18 +7,6 @@
 namespace etcdboot::kube {
 namespace {
 
-Strings kubelet_command_line(const host::Files& system) {
-  for (const auto& id : system.list("/proc")) {
-    try {
-      if (!text::parse_unsigned(id) || system.read("/proc/" + id + "/comm") != "kubelet\n") continue;
-      return text::split(system.read("/proc/" + id + "/cmdline").value_or(""), '\0');
-    } catch (const Error&) {
-      continue;  // The process has just ended.
-    }
-  }
-  return {};
-}
-
 doc::Value kubelet_config(const host::Files& files, const std::string& path) {
   try {
     auto documents = doc::read_yaml(files.read(path).value_or(""), path);
@@ -45,7 +33,21 @@ void merge_drop_ins(const host::Files& files, const std::string& folder, doc::Va
 
 }  // namespace
 
-Kubelet Kubelet::inspect(const host::Files& files) { return configured(files, kubelet_command_line(files.unrooted())); }
+Strings Kubelet::command_line(const host::Files& system) {
+  for (const auto& id : system.list("/proc")) {
+    try {
+      if (!text::parse_unsigned(id) || system.read("/proc/" + id + "/comm") != "kubelet\n") continue;
+      // One that has ended keeps its name, without words, until it is reaped. kubeadm runs one to ask its version.
+      auto words = text::split(system.read("/proc/" + id + "/cmdline").value_or(""), '\0');
+      if (!words.empty() && !contains(words, "--version")) return words;
+    } catch (const Error&) {
+      continue;  // The process has just ended.
+    }
+  }
+  return {};
+}
+
+Kubelet Kubelet::inspect(const host::Files& files) { return configured(files, command_line(files.unrooted())); }
 
 Kubelet Kubelet::configured(const host::Files& files, const Strings& words) {
   doc::Value config;

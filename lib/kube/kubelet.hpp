@@ -20,6 +20,8 @@ struct Kubelet {
   std::string health_url;
 
   static Kubelet inspect(const host::Files& files);
+  /// Of the kubelet that runs, by `system`'s /proc; empty if none does.
+  static Strings command_line(const host::Files& system);
   /// A kubelet with this command line; none if it does not run.
   static Kubelet configured(const host::Files& files, const Strings& words);
   /// Why it does not seem to be running, or "".

@@ -8,7 +8,7 @@ from support.clusters import lose_quorum, save_snapshot
 from support.control_plane import KUBECTL
 from support.hosts import MANIFEST
 
-pytestmark = pytest.mark.needs("kubeadm")
+pytestmark = [pytest.mark.needs("kubeadm"), pytest.mark.xdist_group("api-server")]
 
 API_SERVER = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 
@@ -48,6 +48,15 @@ def test_the_api_server_is_held_back_and_always_comes_back(node):
     restarts("snapshot", "restore", save_snapshot(node), "--force")
     lose_quorum(node)
     restarts("recover", "--force")
+
+
+def test_a_kubelet_that_is_restarting_is_waited_for_and_its_api_server_is_seen(node):
+    node.sh("systemctl stop kubelet")
+    job = node.start("init", "phase", "seal")
+    job.await_saying("waiting for the kubelet, which may be restarting")
+    node.sh("systemctl start kubelet")
+    assert "writing it again" not in job.finish().expect(0, "holding the API server back").err
+    assert node.flags()["initial-cluster-state"] == "existing"
 
 
 def test_a_change_of_kubeadm_config_is_named_until_it_is_uploaded(node):

@@ -100,6 +100,20 @@ TEST_CASE("the kubelet's drop-ins lie over its file, and under its flags") {
   CHECK(kube::Kubelet::configured(root.files, words).health_url.empty());
 }
 
+TEST_CASE("a kubelet that has ended, or only tells its version, hides no other") {
+  const TemporaryRoot root;
+  const auto add_process = [&](const std::string& id, const Strings& words) {
+    root.files.write("/proc/" + id + "/comm", "kubelet\n");
+    root.files.write("/proc/" + id + "/cmdline", text::join(words, std::string(1, '\0')));
+  };
+  add_process("1", {});
+  add_process("2", {"kubelet", "--version"});
+  CHECK(kube::Kubelet::command_line(root.files).empty());
+  const Strings running{"kubelet", "--kubeconfig=/k.conf"};
+  add_process("3", running);
+  CHECK(kube::Kubelet::command_line(root.files) == running);
+}
+
 TEST_CASE("a minor is left only from a late patch level") {
   const auto fault = [](const Strings& versions, int minor, const flags::Release& running = {}) {
     return phases::version_fault(cluster_running(versions), {minor, 0}, 1, running);

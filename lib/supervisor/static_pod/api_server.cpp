@@ -40,7 +40,7 @@ bool ApiServer::is_kubelets_own() {
 
 std::optional<NodeAgents::Pod> ApiServer::look() { return agents_.look_at(api_pod, api_pod); }
 
-bool ApiServer::is_kubelet_up() { return agents_.kubelet().fault(agents_.transport).empty(); }
+bool ApiServer::is_kubelet_up() { return agents_.kubelet_fault().empty(); }
 
 void ApiServer::hold() {
   // Only a kubelet that runs would start it again, and only the runtime tells that it has.

@@ -7,8 +7,22 @@
 namespace etcdboot::supervisor {
 
 const kube::Kubelet& NodeAgents::kubelet() {
-  if (!kubelet_) kubelet_ = kube::Kubelet::inspect(files);
+  if (kubelet_ && !next_inspection_.has_passed()) return *kubelet_;
+  auto seen = kube::Kubelet::inspect(files);
+  if (kubelet_ && !seen.has_process) {
+    kubelet_->has_process = false;
+  } else {
+    kubelet_ = std::move(seen);
+  }
+  next_inspection_ = Deadline(clock, 1s);
   return *kubelet_;
+}
+
+std::string NodeAgents::kubelet_fault() {
+  auto fault = kubelet().fault(transport);
+  // It answers, so it has started since the last look.
+  if (fault.empty() && !kubelet().has_process) next_inspection_ = Deadline(clock, 0s);
+  return fault;
 }
 
 kube::Runtime* NodeAgents::runtime() {

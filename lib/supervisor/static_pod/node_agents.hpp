@@ -11,13 +11,21 @@
 
 namespace etcdboot::supervisor {
 
-/// This host's kubelet and container runtime, each found at its first use.
+/// This host's kubelet and container runtime.
 class NodeAgents {
  public:
   NodeAgents(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport)
-      : files(files), system(system), clock(clock), transport(transport), next_search_(clock, 0s) {}
+      : files(files),
+        system(system),
+        clock(clock),
+        transport(transport),
+        next_inspection_(clock, 0s),
+        next_search_(clock, 0s) {}
 
+  /// As it runs now, since kubeadm restarts it with other flags; while it is down, as it last ran.
   const kube::Kubelet& kubelet();
+  /// Why the kubelet does not seem to be running, or "".
+  std::string kubelet_fault();
   /// Null if none has ever answered; the pod's logs and the lock on the database must then do.
   kube::Runtime* runtime();
 
@@ -57,6 +65,7 @@ class NodeAgents {
   std::map<std::pair<std::string, std::string>, bool> is_named_;
   std::optional<kube::Kubelet> kubelet_;
   std::optional<kube::Runtime> runtime_;
+  Deadline next_inspection_;
   Deadline next_search_;
 };
 

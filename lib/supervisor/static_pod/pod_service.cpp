@@ -17,7 +17,7 @@ constexpr std::size_t log_tail = 128U << 10U;
 // Longer than the kubelet takes to replace a pod in place.
 constexpr auto nudge_interval = 35s;
 // The kubelet waits 34 s on an API server that has no etcd, and anew for each time that a manifest comes or goes.
-constexpr auto nudge_interval_beside_api_server = 90s;
+constexpr auto nudge_interval_with_api_server = 90s;
 constexpr auto time_to_notice = 2s;
 constexpr auto time_to_make_container = 20s;
 // The kubelet gives etcd 30 s to end before it kills it.
@@ -99,9 +99,7 @@ void PodService::start(const member::Spec& member) {
     member_ = member;
     pull_grace_.reset();
     container_grace_.reset();
-    const bool may_stall = api_server_.can_stall_kubelet() && !(api_server_.is_held() && api_server_.is_kubelets_own());
-    next_nudge_ = Deadline(agents_.clock, may_stall ? nudge_interval_beside_api_server : nudge_interval);
-    if (stays) next_nudge_.reset();
+    written_at_ = stays ? std::nullopt : std::optional(agents_.clock.elapsed());
     grant_pod_access(agents_, member);
     earlier_ = logs();
     lacks_earlier_ = true;
@@ -229,11 +227,20 @@ std::optional<Pending> PodService::creating() {
   return Pending{"the container runtime to answer", 1, 0, agents_.runtime_fault, "start it"};
 }
 
+bool PodService::is_overdue() {
+  if (!written_at_) return false;
+  const auto waited = agents_.clock.elapsed() - *written_at_;
+  if (waited < nudge_interval) return false;
+  // An API server on another host may lack its etcd too.
+  return waited >= nudge_interval_with_api_server || agents_.kubelet().kubeconfig.empty() ||
+         (api_server_.is_held() && api_server_.is_kubelets_own());
+}
+
 std::optional<Pending> PodService::creating(const Pod& pod) {
   const bool is_taken_up =
       std::any_of(pod.sandboxes.begin(), pod.sandboxes.end(), [&](const auto& uid) { return is_new(uid); });
   // Now and then the kubelet never starts a pod that returns unchanged just after it was removed.
-  if (next_nudge_ && next_nudge_->has_passed() && !is_taken_up) {
+  if (!is_taken_up && is_overdue()) {
     events_.step("the kubelet has not taken up the manifest; writing it again");
     const auto member = member_;
     restart(member, member, Restart::quickly, 0s);

@@ -41,6 +41,8 @@ class PodService : public Service {
   bool is_being_removed(const std::string& uid);
   bool has_started(const Pod& pod) const;
   std::optional<Ended> ended(const std::optional<Pod>& pod);
+  /// Whether the kubelet should have taken up the manifest by now.
+  bool is_overdue();
   std::optional<Pending> creating(const Pod& pod);
   void check_container_comes(bool is_taken_up);
   Strings logs();
@@ -63,8 +65,8 @@ class PodService : public Service {
   Deadline noticed_;
   std::optional<Deadline> pull_grace_;
   std::optional<Deadline> container_grace_;
-  /// When to write the manifest again if the kubelet has not taken it up; nothing if this run did not write it.
-  std::optional<Deadline> next_nudge_;
+  /// When this run wrote the manifest, if it did.
+  std::optional<Duration> written_at_;
 };
 
 }  // namespace etcdboot::supervisor

@@ -15,6 +15,7 @@ namespace etcdboot::supervisor {
 namespace {
 
 constexpr const char* helper_pod = "etcdboot-helper";
+constexpr const char* kubeadms_kubeconfig = "/etc/kubernetes/kubelet.conf";
 
 // A pod such as `etcd-events` is a member of another cluster, with data and ports of its own.
 bool is_same_member(const doc::Value& pod, const member::Spec& member) {
@@ -141,17 +142,25 @@ class StaticPod : public Supervisor {
   }
 
  private:
-  Findings check_kubelet(bool waits) {
-    const auto& kubelet = agents_.kubelet();
+  // Why it does not run, or "". kubeadm may have restarted it a moment ago, and its unit pauses 10 s between two
+  // starts.
+  std::string await_kubelet() {
     std::string fault;
-    // kubeadm may have restarted it a moment ago.
-    const auto patience = !waits ? 0s : kubelet.has_process ? 10s : 1s;
-    if (!poll_until(
-            agents_.clock, patience, [&] { return (fault = kubelet.fault(agents_.transport)).empty(); }, 100ms)) {
+    const auto is_up = [&] { return (fault = agents_.kubelet_fault()).empty(); };
+    if (poll_until(agents_.clock, 1s, is_up, 100ms)) return "";
+    if (!agents_.kubelet().has_process && !files_.exists(kubeadms_kubeconfig)) return fault;
+    events_.step("waiting for the kubelet, which may be restarting");
+    poll_until(agents_.clock, 30s, is_up, 100ms);
+    return fault;
+  }
+
+  Findings check_kubelet(bool waits) {
+    if (const auto fault = waits ? await_kubelet() : agents_.kubelet_fault(); !fault.empty()) {
       return {{"Service-Kubelet", Severity::check, "kubelet",
                "the kubelet is not running, so nothing would start or stop etcd: " + fault,
                fmt::format("start it, with staticPodPath: {}", manifest::folder)}};
     }
+    const auto& kubelet = agents_.kubelet();
     if (kubelet.static_pod_path.empty() || path::within(manifest::file, path::clean(kubelet.static_pod_path)))
       return {};
     return {{"Service-Kubelet", Severity::check, "kubelet",
