@@ -13,6 +13,11 @@ def require(holds, what):
         (pytest.fail if os.environ.get("ETCDBOOT_STRICT") else pytest.skip)(f"needs {what}")
 
 
+def pytest_collection_modifyitems(items):
+    """The tests of a group are too heavy to run beside each other. One after the other they take long, so go first."""
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         for need in mark.args:

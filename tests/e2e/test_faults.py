@@ -199,6 +199,6 @@ def test_a_manifest_that_the_kubelet_overlooks_is_written_again(hosts):
     node.sh("systemctl stop kubelet")
     job = node.start("init", "--config", node.net.config(cluster_document()), "--ignore-preflight-errors=all")
     job.await_saying("writing it again")
-    node.net.rig("kubelet", node.name)
+    node.net.start_kubelets(node)
     job.finish()
     assert node.status()["healthy"]

@@ -67,6 +67,6 @@ def test_a_drop_in_tells_where_the_kubelet_looks(hosts):
     (node,) = hosts(1).nodes
     header = {"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration"}
     node.write("/run/kubelet.d/zz/pods.conf", json.dumps({**header, "staticPodPath": "/var/lib/elsewhere"}))
-    node.net.rig("kubelet", node.name)
+    node.net.start_kubelets(node)
     config = node.net.config(configs.founder(node.name, node.ip), cluster_document())
     assert "/var/lib/elsewhere" in node.fails("Service-Kubelet", "init", "--config", config)["message"]

@@ -33,7 +33,7 @@ def test_a_recovered_member_keeps_its_writes_through_a_rerun_without_a_kubelet(h
     node.etcdctl("put", "acknowledged", "yes")
     node.sh(f"systemctl stop kubelet; kill -KILL {node.etcd_process()}")
     assert node.boot("recover", "--force", "--timeout", "3s", status=None).status in (1, 2)
-    node.net.rig("kubelet", node.name)
+    node.net.start_kubelets(node)
     assert node.boot("recover", "--force", status=None).status in (0, 2)
     assert node.value("acknowledged") == "yes"
     assert node.voters() == ["node1"] and not node.has(JOURNAL)

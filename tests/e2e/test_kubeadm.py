@@ -12,7 +12,7 @@ from support.groups import Group
 from support.hosts import MANIFEST, eventually
 from support.programs import ETCDBOOT
 
-pytestmark = pytest.mark.needs("kubeadm", "haproxy")
+pytestmark = [pytest.mark.needs("kubeadm", "haproxy"), pytest.mark.xdist_group("control-planes")]
 
 
 def follow(node, heading, variables="", page="docs/kubeadm.md"):
@@ -44,7 +44,7 @@ def test_a_token_join_succeeds_where_kubeadms_own_fails(bare_nodes):
         assert (sources["max-wals"], sources["max-snapshots"]) == ("kubeadm-config", "stored config")
         second.boot("apply").expect(0, "no restart")
 
-        third.net.rig("kubelet", third.name)
+        third.net.start_kubelets(third)
         third.boot("join", "--control-plane", "--invite", invite(first, third))
         assert third.flags()["max-wals"] == "6" and first.voters() == ["node1", "node2", "node3"]
     with Writer(second):
@@ -75,7 +75,7 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     net = first.net
     first.run("kubeadm", "init", "--config", control_plane.cluster_config(first, f"{first.ip}:6443"))
     for node in second, third:
-        net.rig("kubelet", node.name)
+        net.start_kubelets(node)
     ticket = Ticket.issue(first)
 
     def refused(status, *phrases, **changes):

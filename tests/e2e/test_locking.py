@@ -57,7 +57,7 @@ def test_two_voters_apply_at_once_or_one_during_the_others_restart(hosts):
         first.sh(f"timeout 100 tail --pid={process} -s.02 -f /dev/null; systemctl stop kubelet")
         waiting = second.start(*apply, "max-wals=8")
         time.sleep(25)  # A slow restart, yet well within --timeout.
-        first.net.rig("kubelet", first.name)
+        first.net.start_kubelets(first)
         slow.finish()
         waiting.finish()
     assert all("--max-wals=8" in node.running_flags() for node in nodes)

@@ -40,8 +40,8 @@ class Group:
         for node in self.nodes:
             self.give_ca(node)
             self.attach(node)
-            if self.has_kubelets:
-                self.net.rig("kubelet", node.name)
+        if self.has_kubelets:
+            self.net.start_kubelets(*self.nodes)
         self.publish()
 
     def document(self, args: Mapping[str, str]) -> configs.Document:
@@ -85,7 +85,7 @@ class Group:
         self.attach(node)
         if self.has_kubelets:
             self.net.load_images(self.series, "", False, node)
-            self.net.rig("kubelet", node.name)
+            self.net.start_kubelets(node)
 
     def new_machines(self, *nodes: Host, keep_volumes: bool = False, publish: bool = True) -> None:
         """In the place of these halted ones: each with a new root disk, address and host name, and with the CA."""

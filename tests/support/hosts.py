@@ -10,11 +10,12 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from . import configs
-from .programs import BUILD, ETCDBOOT, KUBERNETES, ROOT, TOOLS, Result, Word, etcd_folder, run
+from .programs import BUILD, ETCDBOOT, KUBERNETES, ROOT, Result, Word, etcd_folder, run
 
 TESTNET = ROOT / "tests/rig/testnet"
 MANIFEST = "/etc/kubernetes/manifests/etcd.yaml"
@@ -39,11 +40,10 @@ def at_once(*jobs: Callable[[], T]) -> list[T]:
 
 
 def image_cache(series: str) -> Path:
-    """Programs from elsewhere may be rebuilt in place, so their images are kept by content."""
-    if etcd_folder(series).parent == TOOLS:
-        return TOOLS / "images"
-    digest = hashlib.sha256((etcd_folder(series) / "etcd").read_bytes()).hexdigest()
-    return Path(f"/var/tmp/etcdboot-images-{digest[:16]}")
+    """Beside the hosts' disks, which get hard links. A program that is replaced gives another folder."""
+    programs = (etcd_folder(series) / "etcd", KUBERNETES / "kubeadm", Path("/usr/bin/containerd"))
+    stamps = [(str(program), program.stat().st_mtime_ns) for program in programs]
+    return Path(f"/var/tmp/etcdboot-images-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}")
 
 
 class Job:
@@ -233,8 +233,11 @@ class Net:
         self.rig("up", str(len(self.nodes)), env={"TESTNET_SYSTEMD": "yes" if systemd else ""})
         if kubelets or control_plane or not systemd:
             self.load_images(series, tools, control_plane)
-        for node in self.nodes if kubelets else []:
-            self.rig("kubelet", node.name)
+        if kubelets:
+            self.start_kubelets(*self.nodes)
+
+    def start_kubelets(self, *nodes: Host) -> None:
+        at_once(*[partial(self.rig, "kubelet", node.name) for node in nodes])
 
     def load_images(self, series: str, tools: str = "", control_plane: bool = False, *nodes: Host) -> None:
         """On these nodes, or on all."""
