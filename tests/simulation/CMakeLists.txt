@@ -15,7 +15,9 @@ target_link_options(simulate PRIVATE LINKER:--wrap=${read_yaml})
 
 # AddressSanitizer does not follow the switches between fibers.
 if(NOT ETCDBOOT_SANITIZE)
-  add_test(NAME simulation COMMAND simulate --seeds 1 4000)
+  # In two halves, which run at once.
+  add_test(NAME simulation_first_half COMMAND simulate --seeds 1 2000)
+  add_test(NAME simulation_second_half COMMAND simulate --seeds 2001 2000)
   add_test(NAME simulation_repeats COMMAND simulate --repeat 1 40)
   add_test(NAME simulation_contract COMMAND simulate --contract)
 endif()

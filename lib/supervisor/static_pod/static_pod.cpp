@@ -142,8 +142,7 @@ class StaticPod : public Supervisor {
   }
 
  private:
-  // Why it does not run, or "". kubeadm may have restarted it a moment ago, and its unit pauses 10 s between two
-  // starts.
+  // Why it does not run, or "". kubeadm may have just restarted it, and its unit pauses 10 s between two starts.
   std::string await_kubelet() {
     std::string fault;
     const auto is_up = [&] { return (fault = agents_.kubelet_fault()).empty(); };
