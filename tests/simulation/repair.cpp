@@ -129,6 +129,27 @@ class Repair {
     return (!world_.raft.serving_leader() && moved_voters() > 1) || std::ranges::any_of(world_.nodes, is_adrift);
   }
 
+  // Whether this node's etcd lists the other under an address where that no longer listens.
+  bool has_lost_track(const Node& node, const Node& other) const {
+    const auto etcd = node.kubelet.etcd();
+    const auto others = other.kubelet.etcd();
+    if (!etcd || !others) return false;
+    return std::ranges::any_of(etcd->known_members(), [&](const Member& member) {
+      const auto& url = member.peer_urls.front();
+      return member.id == others->member_id && url.ip() && !world_.etcd_at(other, url);
+    });
+  }
+
+  // Two that have lost track of each other cannot vote for each other, and only a quorum could tell them.
+  bool is_majority_apart() const {
+    if (sound_voters() != cluster_.majority()) return false;
+    return std::ranges::any_of(world_.nodes, [&](const Node& a) {
+      return has_sound_data(a) && std::ranges::any_of(world_.nodes, [&](const Node& b) {
+               return &a != &b && has_sound_data(b) && has_lost_track(a, b) && has_lost_track(b, a);
+             });
+    });
+  }
+
   bool is_all_corrupt() const {
     return std::ranges::all_of(cluster_.members,
                                [&](const Member& member) {
@@ -275,8 +296,8 @@ class Repair {
     const auto& verb = words.at(0);
     const bool is_unfinished = node->has_journal();
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
-    const bool is_majority_lost =
-        !has_quorum && (sound_voters() < cluster_.majority() || moved_voters() == sound_voters());
+    const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() ||
+                                                  moved_voters() == sound_voters() || is_majority_apart());
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};
