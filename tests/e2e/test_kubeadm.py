@@ -74,8 +74,7 @@ def test_each_bad_ticket_gets_its_own_message_and_other_ways_in_work(bare_nodes)
     first, second, third = bare_nodes
     net = first.net
     first.run("kubeadm", "init", "--config", control_plane.cluster_config(first, f"{first.ip}:6443"))
-    for node in second, third:
-        net.start_kubelets(node)
+    net.start_kubelets(second, third)
     ticket = Ticket.issue(first)
 
     def refused(status, *phrases, **changes):
