@@ -28,6 +28,11 @@ Output run_recover(const Call& call);
 Output run_defrag(const Call& call);
 
 Output run_status(const Call& call);
+Output run_doctor(const Call& call);
+Output run_maintain(const Call& call);
+Output run_timer_enable(const Call& call);
+Output run_timer_disable(const Call& call);
+Output run_rollout_wait(const Call& call);
 Output run_member_list(const Call& call);
 Output run_member_remove(const Call& call);
 
@@ -43,6 +48,8 @@ Output run_certs_check(const Call& call);
 Output run_certs_renew(const Call& call);
 
 Output run_snapshot_save(const Call& call);
+Output run_snapshot_list(const Call& call);
+Output run_snapshot_verify(const Call& call);
 Output run_snapshot_status(const Call& call);
 Output run_snapshot_restore(const Call& call);
 

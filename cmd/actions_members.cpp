@@ -1,4 +1,4 @@
-// The commands that add, change, list and remove members.
+// The commands that add, change and remove members.
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
@@ -7,7 +7,6 @@
 #include "phases/commands/invite.hpp"
 #include "phases/commands/join.hpp"
 #include "phases/commands/leave.hpp"
-#include "phases/commands/status.hpp"
 #include "phases/commands/up.hpp"
 
 namespace etcdboot::cmd {
@@ -15,49 +14,12 @@ namespace {
 
 using doc::Value;
 
-Value describe_member(const etcd::Member& member) {
-  return Value::map({{"id", etcd::to_string(member.id)},
-                     {"name", member.name},
-                     {"role", member.is_learner ? "learner" : "voter"},
-                     {"started", member.has_started()},
-                     {"peerURLs", net::to_strings(member.peer_urls)},
-                     {"clientURLs", net::to_strings(member.client_urls)}});
-}
-
 Value describe_own(const phases::JoinReport::Member& member) {
   return Value::map({{"name", member.name},
                      {"id", etcd::to_string(member.id)},
                      {"clusterId", etcd::to_string(member.cluster_id)},
                      {"peerURLs", net::to_strings(member.peer_urls)},
                      {"clientURLs", net::to_strings(member.client_urls)}});
-}
-
-Value describe_health(const cluster::Survey& survey, const cluster::MemberHealth& health) {
-  auto item = describe_member(health.member);
-  item.slot("leader") = health.is_leader();
-  item.slot("healthy") = health.is_healthy();
-  if (!health.is_healthy()) item.slot("fault") = health.fault;
-  item.slot("alarms") = Value::list();
-  for (const auto& alarm : survey.alarms) {
-    if (alarm.member_id == health.member.id) item.slot("alarms").push(alarm.name());
-  }
-  if (!health.status) return item;
-  const auto& status = *health.status;
-  item.slot("version") = status.version;
-  item.slot("databaseBytes") = status.database_size;
-  item.slot("databaseBytesInUse") = status.database_in_use;
-  const auto* leader = survey.leader();
-  const auto reached = status.applied_index != 0 ? status.applied_index : status.committed_index;
-  if (leader != nullptr && leader->status)
-    item.slot("lag") = leader->status->committed_index - std::min(reached, leader->status->committed_index);
-  return item;
-}
-
-Strings sentences_of(const Findings& findings) {
-  Strings sentences;
-  for (const auto& finding : findings)
-    sentences.push_back(finding.message + (finding.fix.empty() ? "" : "; " + finding.fix));
-  return sentences;
 }
 
 Output describe_change(const phases::ApplyReport& report) {
@@ -147,9 +109,13 @@ Output run_invite(const Call& call) {
 
 Output run_apply(const Call& call) {
   const auto& arguments = call.arguments;
+  const phases::ApplyRequest request{.config = config_in(arguments),
+                                     .controls = controls_in(arguments),
+                                     .invite = arguments.last("invite"),
+                                     .is_local = arguments.has("local"),
+                                     .must_restart = arguments.has("restart")};
   return describe_change(phases::apply(
-      call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"), arguments.has("local")},
-      [&](const phases::ApplyReport& report) { call.terminal.preview(describe_change(report)); }));
+      call.world, request, [&](const phases::ApplyReport& report) { call.terminal.preview(describe_change(report)); }));
 }
 
 Output run_reset(const Call& call) {
@@ -158,31 +124,6 @@ Output run_reset(const Call& call) {
       call.world, {config_in(arguments), target_in(arguments), controls_in(arguments),
                    phases::Clearing{arguments.has("keep-ca"), arguments.has("purge")}, arguments.has("local")});
   return {Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
-}
-
-Output run_status(const Call& call) {
-  const auto report = phases::status(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
-  const auto& survey = report.survey;
-  for (const auto& warning : sentences_of(report.warnings)) call.terminal.warn(warning);
-  auto members = Value::list();
-  for (const auto& health : survey.members) members.push(describe_health(survey, health));
-  return failing_on(report.problems, {Value::map({{"clusterId", etcd::to_string(survey.cluster_id)},
-                                                  {"healthy", report.problems.empty()},
-                                                  {"quorum", survey.quorum.is_yes()},
-                                                  {"quorumKnown", !survey.quorum.is_unknown()},
-                                                  {"voters", survey.voters()},
-                                                  {"healthyVoters", survey.healthy_voters()},
-                                                  {"failuresTolerated", survey.spare_voters()},
-                                                  {"members", members},
-                                                  {"problems", sentences_of(report.problems)},
-                                                  {"warnings", sentences_of(report.warnings)}})});
-}
-
-Output run_member_list(const Call& call) {
-  const auto list = phases::list_members(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
-  auto members = Value::list();
-  for (const auto& member : list.members) members.push(describe_member(member));
-  return {Value::map({{"clusterId", etcd::to_string(list.cluster_id)}, {"members", members}})};
 }
 
 Output run_member_remove(const Call& call) {

@@ -49,6 +49,7 @@ std::string front_page(const Command& root) {
   for (const auto& command : root.children) page += man_item("etcdboot-" + command.name + "(1)", command.summary);
   return page + ".SH FILES\n" + man_item("/etc/kubernetes/manifests/etcd.yaml", "The static pod.") +
          man_item("/etc/systemd/system/etcdboot-etcd.service", "The unit, for a member under systemd.") +
+         man_item("/etc/default/etcdboot", "The variables of the timer's passes.") +
          man_item("/etc/kubernetes/pki/etcd", "The certificates.") +
          man_item("/var/lib/etcdboot", "The node's remembered config, unfinished work and backups.");
 }

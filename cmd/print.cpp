@@ -36,6 +36,17 @@ std::string flag_in(const Value& item) { return item["name"].str() + "=" + item[
 std::string counted(std::uint64_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
+std::string age_in(const Value& seconds) {
+  return seconds.number() == 0 ? "0s" : text::format_duration(std::chrono::seconds(seconds.number()));
+}
+
+std::string finding_lines(const std::string& label, const Value& finding) {
+  const auto line = [&](const std::string& start, const char* key) {
+    return finding[key].str().empty() ? "" : start + text::printable(finding[key].str()) + "\n";
+  };
+  return line(label, "message") + line("  fix: ", "fix");
+}
+
 // A dry run reports the member's pod or unit.
 bool is_definition(const Value& report) { return report.find("kind") != nullptr; }
 std::string print_definition(const Value& report) {
@@ -77,12 +88,15 @@ std::string print_invite(const Value& report) {
 }
 
 std::string print_status(const Value& report) {
-  std::vector<Strings> rows{{"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS"}};
+  std::vector<Strings> rows{
+      {"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS", "QUOTA", "CONFIG", "CERTS END"}};
   for (const auto& member : report["members"].items()) {
     rows.push_back({member["name"].str(), member["id"].str(),
                     member["leader"].truth() ? "leader" : member["role"].str(),
                     member["healthy"].truth() ? "healthy" : "unhealthy", member["version"].str(),
-                    size_in(member["databaseBytes"]), member["lag"].str(), joined(member["alarms"])});
+                    size_in(member["databaseBytes"]), member["lag"].str(), joined(member["alarms"]),
+                    member["quotaPercent"].is_null() ? "" : member["quotaPercent"].str() + "%", member["config"].str(),
+                    member["certificatesExpire"].str().substr(0, 10)});
   }
   auto text = rows.size() == 1 ? "" : table(rows) + "\n";
   text += report["healthy"].truth() ? "The cluster is healthy" : "The cluster is unhealthy";
@@ -91,8 +105,25 @@ std::string print_status(const Value& report) {
   text += report["quorum"].truth()
               ? "; it survives " + counted(report["failuresTolerated"].number(), "more failure") + ".\n"
               : ".\n";
-  for (const auto& problem : report["problems"].strings()) text += "problem: " + text::printable(problem) + "\n";
+  if (const auto& backup = report["backup"]; !backup["newest"].is_null())
+    text += fmt::format("The newest backup is {} old, in {}.\n", age_in(backup["ageSeconds"]), backup["to"].str());
+  for (const auto& problem : report["findings"].items()) text += finding_lines("problem: ", problem);
   return text;
+}
+
+std::string print_diagnosis(const Value& report) {
+  std::string text;
+  for (const auto& finding : report["findings"].items()) {
+    text += finding_lines(finding["severity"].str() + ": [" + finding["id"].str() + "] ", finding);
+    if (!finding["command"].is_null()) text += "  run: " + text::printable(finding["command"].str()) + "\n";
+  }
+  return report["healthy"].truth() ? text + "No fault was found.\n" : text;
+}
+
+std::string print_rollout(const Value& report) {
+  Strings names;
+  for (const auto& member : report["members"].items()) names.push_back(member["name"].str());
+  return "Every member has the stored config: " + text::join(names, ", ") + ".\n";
 }
 
 std::string print_members(const Value& report) {
@@ -164,9 +195,27 @@ std::string print_expiry(const Value& report) {
   return table(rows);
 }
 
+std::string print_renewal(const Value& report) {
+  return report["due"].truth() ? print_expiry(report) : "No certificate is due.\n";
+}
+
 std::string print_saved(const Value& report) {
-  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", report["file"].str(), size_in(report["bytes"]),
+  const auto file = report["file"].str() == "-" ? "to standard output" : report["file"].str();
+  if (report["bytes"].is_null()) return "Would save " + file + "\n";
+  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", file, size_in(report["bytes"]),
                      report["endpoint"].str());
+}
+
+std::string print_snapshots(const Value& report) {
+  std::vector<Strings> rows{{"NAME", "AGE", "SIZE"}};
+  for (const auto& each : report["snapshots"].items())
+    rows.push_back({each["name"].str(), age_in(each["ageSeconds"]), size_in(each["bytes"])});
+  return rows.size() > 1 ? table(rows) : report["store"].str() + " holds no snapshot.\n";
+}
+
+std::string print_verified(const Value& report) {
+  return print_snapshot(report) + fmt::format("\nIt restores: etcd {} has served all of its keys, {} in all.\n",
+                                              report["servedBy"].str(), size_in(report["bytesRead"]));
 }
 
 std::string print_snapshot(const Value& report) {

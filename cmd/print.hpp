@@ -17,6 +17,8 @@ std::string print_join(const doc::Value& report);
 std::string print_up(const doc::Value& report);
 std::string print_invite(const doc::Value& report);
 std::string print_status(const doc::Value& report);
+std::string print_diagnosis(const doc::Value& report);
+std::string print_rollout(const doc::Value& report);
 std::string print_members(const doc::Value& report);
 std::string print_changes(const doc::Value& report);
 
@@ -27,6 +29,9 @@ std::string print_upload(const doc::Value& report);
 std::string print_exports(const doc::Value& report);
 
 std::string print_expiry(const doc::Value& report);
+std::string print_renewal(const doc::Value& report);
+std::string print_snapshots(const doc::Value& report);
+std::string print_verified(const doc::Value& report);
 std::string print_saved(const doc::Value& report);
 std::string print_snapshot(const doc::Value& report);
 std::string print_refounded(const doc::Value& report);

@@ -44,4 +44,12 @@ phases::ClusterTarget target_in(const Arguments& arguments) {
 
 phases::PhaseChoice phases_in(const Arguments& arguments) { return {arguments.phase, arguments.list("skip-phases")}; }
 
+std::optional<Duration> period_in(const Arguments& arguments, const std::string& flag) {
+  if (!arguments.has(flag)) return std::nullopt;
+  const auto period = text::parse_period(arguments.last(flag)).value_or(-1s);
+  if (period >= 0s) return period;
+  throw Error(Exit::invalid, "--" + flag + " " + text::quote(arguments.last(flag)) + " is not a duration",
+              "write it as 30d, 720h or 5m");
+}
+
 }  // namespace etcdboot::cmd

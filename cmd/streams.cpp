@@ -30,6 +30,7 @@ class RealStreams : public Streams {
     static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
   }
 
+  bool is_output_shown() const override { return ::isatty(STDOUT_FILENO) != 0; }
   bool shows_progress() const override { return ::isatty(STDERR_FILENO) != 0; }
 
   // One byte at a time, so that a signal can end the wait.

@@ -15,6 +15,8 @@ class Streams {
   virtual void write_message(const std::string& text) = 0;
   /// Whether a person watches the messages.
   virtual bool shows_progress() const = 0;
+  /// Whether a person would see the output.
+  virtual bool is_output_shown() const = 0;
   /// One line, or "" at the end of input.
   virtual std::string read_answer() = 0;
 };

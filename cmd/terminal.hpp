@@ -28,6 +28,13 @@ class Terminal : public Events {
   void print(const Output& output);
   void print(const std::string& text);
   void print(const Error& error);
+  /// On stderr alone.
+  void complain(const std::vector<Problem>& problems);
+
+  /// From now on stdout takes only `write_bytes`, and the report goes to stderr. Throws if it is a terminal, or is to
+  /// have JSON or YAML.
+  void give_up_output();
+  void write_bytes(std::string_view bytes) { streams_.write_output(std::string(bytes)); }
 
  private:
   void tell(const std::string& line);
@@ -39,6 +46,7 @@ class Terminal : public Events {
   Printer printer_ = nullptr;
   bool is_verbose_ = false;
   bool has_previewed_ = false;
+  bool has_given_up_output_ = false;
   bool shows_bar_ = false;
   Deadline next_bar_;
 };

@@ -127,7 +127,7 @@ Command config_command() {
        print_yaml},
       {"upload", "Merge a ClusterConfiguration into the stored config", "",
        "It changes only what the file names, and is refused if the result would not render for a member. It restarts "
-       "nothing: run apply on each node.",
+       "nothing: run apply on each node, or leave that to timers with --apply.",
        "--config change.yaml", with_cluster("config etcd-arg replace dry-run ignore-preflight-errors"),
        run_config_upload, print_upload}};
   return config;
@@ -158,21 +158,51 @@ Command certs_command() {
         "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
         "key renews from a fresh invite. The CA is never renewed, and the issuer changes only to one that the running "
         "members trust.",
-        "all", "invite force dry-run ignore-preflight-errors config cert-dir", run_certs_renew, print_expiry}});
+        "all", "within invite force dry-run ignore-preflight-errors config cert-dir", run_certs_renew, print_renewal}});
 }
 
 Command snapshot_command() {
-  return group("snapshot", "Back up and restore",
-               {{"save", "Save a snapshot of the database", "FILE",
-                 "An earlier file of that name is replaced only once the new one's checksum matches.", "backup.db",
-                 with_cluster(""), run_snapshot_save, print_saved},
-                {"status", "Check a snapshot file, offline", "FILE", "", "backup.db", "skip-hash-check",
-                 run_snapshot_status, print_snapshot},
-                {"restore", "Found a one-member cluster from a snapshot", "FILE",
-                 "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
-                 "The other nodes then reset and join.",
-                 "backup.db", with_render("invite skip-hash-check force dry-run timeout"), run_snapshot_restore,
-                 print_refounded}});
+  const std::string which = "SNAPSHOT is a file, or else `latest` or a name in the backup store.";
+  return group(
+      "snapshot", "Back up and restore",
+      {{"save", "Save a snapshot of the database", "[FILE|DIR|-]",
+        "An earlier file of that name is replaced only once the new one's checksum matches. In a folder it gets a "
+        "dated "
+        "name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
+        "etcd.local.backup says.",
+        "backup.db", with_cluster("config dry-run"), run_snapshot_save, print_saved},
+       {"list", "List the snapshots in the backup store, or in a folder", "[DIR]", "", "", with_cluster("config"),
+        run_snapshot_list, print_snapshots},
+       {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
+        "skip-hash-check identity config timeout", run_snapshot_status, print_snapshot},
+       {"verify", "Prove that a snapshot restores", "SNAPSHOT",
+        "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
+        "is "
+        "safe beside a live member. " +
+            which,
+        "latest --identity key.txt", "skip-hash-check identity config timeout", run_snapshot_verify, print_verified},
+       {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",
+        "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
+        "The other nodes then reset and join. " +
+            which,
+        "backup.db", with_render("invite identity skip-hash-check force dry-run timeout"), run_snapshot_restore,
+        print_refounded}});
+}
+
+Command timer_command() {
+  return group("timer", "Have systemd run maintain",
+               {{"enable", "Run maintain again and again, also after a reboot", "",
+                 "It passes --apply, --metrics-file and --timeout on. The passes get their variables from "
+                 "/etc/default/etcdboot.",
+                 "--apply", "apply every metrics-file timeout dry-run", run_timer_enable, print_nothing},
+                {"disable", "Remove that timer", "", "", "", "dry-run", run_timer_disable, print_nothing}});
+}
+
+Command rollout_command() {
+  return group("rollout", "Follow a config on its way over the members",
+               {{"wait", "Wait until every member is healthy, and has the stored config", "",
+                 "It fails as soon as a member cannot get there by its timer. Here --timeout is 10m by default.", "",
+                 with_cluster(""), run_rollout_wait, print_rollout}});
 }
 
 Command completion_command() {
@@ -201,12 +231,16 @@ Command build_tree() {
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy or an alarm is raised.", "-o json", with_cluster(""),
            run_status, print_status},
+          {"doctor", "Find what is wrong here and in the cluster, and name the way out", "",
+           "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
+           "The exit status is 1 for a fault, and 0 for mere warnings.",
+           "", with_cluster(""), run_doctor, print_diagnosis},
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
            "difference. One node restarts at a time, and only if the rest keep quorum. "
            "If the new process does not become healthy, the old manifest or unit comes back.",
-           "--etcd-arg quota-backend-bytes=8589934592", with_render("forget invite local force dry-run timeout"),
-           run_apply, print_changes},
+           "--etcd-arg quota-backend-bytes=8589934592",
+           with_render("forget restart invite local force dry-run timeout"), run_apply, print_changes},
           {"env", "Print the shell exports that make etcdctl work", "",
            "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
            "It asks no member, so it works while the cluster is down.",
@@ -215,6 +249,13 @@ Command build_tree() {
           config_command(),
           certs_command(),
           snapshot_command(),
+          {"maintain", "One pass of all upkeep that is due", "",
+           "It renews certificates, defragments this member, saves and prunes backups, and reports this node to the "
+           "cluster. It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
+           "restart anything.",
+           "--apply", "apply metrics-file dry-run timeout", run_maintain, print_nothing},
+          timer_command(),
+          rollout_command(),
           {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",
            "One member at a time, the leader last, under the cluster's lock.", "--compact",
            with_cluster("compact dry-run force"), run_defrag, print_defrag},

@@ -26,6 +26,10 @@ etcd:
     #systemd:                       # a systemd service, and no static pod
     #  binary: /usr/bin/etcd
     #  user: etcd                   # default: root
+    #backup:                        # saved by `etcdboot maintain`; see `etcdboot timer enable`
+    #  to: /mnt/backups/etcd        # or s3://bucket/prefix
+    #  every: 6h
+    #  keep: 28
     #advertiseSubnets: [192.0.2.0/24]
     #serverCertSANs: [etcd.example.com]
     #extraArgs:

@@ -19,9 +19,9 @@ std::optional<Holder> holder_of(const etcd::KeyValue& key) {
 
 }  // namespace
 
-std::optional<Holder> lock_holder(etcd::Client& client) {
+std::optional<Holder> lock_holder(etcd::Client& client, const char* key) {
   try {
-    return holder_of(client.last_known_value(lock_key));
+    return holder_of(client.last_known_value(key));
   } catch (const etcd::Failure&) {
     return std::nullopt;
   }
@@ -32,8 +32,8 @@ void free_abandoned_lock(etcd::Client& client, const std::string& node) {
   if (const auto holder = holder_of(key); holder && holder->node == node) client.revoke_lease(key.lease);
 }
 
-Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout)
-    : client_(client.at(client.endpoints())), renewer_(client.at(client.endpoints())) {
+Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, const char* key)
+    : key_(key), client_(client.at(client.endpoints())), renewer_(client.at(client.endpoints())) {
   auto& clock = client_.network().clock;
   await(clock, events, timeout, [&]() -> std::optional<Pending> {
     try {
@@ -48,8 +48,12 @@ Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Dur
 }
 
 std::optional<Pending> Lock::try_take(const Holder& holder) {
-  const auto key = client_.get(lock_key);
-  Pending busy{"the cluster's lock", 1, key.revision, "", "run the command again when that work is done",
+  const auto key = client_.get(key_);
+  Pending busy{std::string_view(key_) == lock_key ? "the cluster's lock" : "the lock for backups",
+               1,
+               key.revision,
+               "",
+               "run the command again when that work is done",
                "LockTimeout"};
   if (const auto other = holder_of(key); other && other->node != holder.node) {
     busy.what += ", which " + other->work + " holds";
@@ -58,7 +62,7 @@ std::optional<Pending> Lock::try_take(const Holder& holder) {
   }
   lease_ = client_.grant_lease(lease_life);
   const auto value = doc::Value::map({{"format", 1}, {"node", holder.node}, {"work", holder.work}});
-  return client_.put_if(lock_key, key.revision, doc::to_json(value), lease_) ? std::nullopt : std::optional(busy);
+  return client_.put_if(key_, key.revision, doc::to_json(value), lease_) ? std::nullopt : std::optional(busy);
 }
 
 void Lock::renew() {
@@ -75,7 +79,7 @@ void Lock::renew() {
 
 void Lock::confirm() {
   // The renewal gives the step that follows a whole lease.
-  const auto is_ours = [&] { return client_.renew_lease(lease_) && client_.get(lock_key).lease == lease_; };
+  const auto is_ours = [&] { return client_.renew_lease(lease_) && client_.get(key_).lease == lease_; };
   if (etcd::retrying(client_, 10s, is_ours)) return;
   throw Error(Exit::failed, "LockLost", "the cluster's lock was lost, as etcd could not be reached to renew it",
               "run the command again");

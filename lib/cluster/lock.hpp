@@ -10,6 +10,8 @@
 namespace etcdboot::cluster {
 
 constexpr const char* lock_key = "/etcdboot/lock";
+/// A lock of its own, as a backup stalls no voter, and must hold up no other work.
+constexpr const char* backup_lock_key = "/etcdboot/backup-lock";
 
 struct Holder {
   /// The same for every run on one node, so that it can take its lock back after a kill.
@@ -19,7 +21,7 @@ struct Holder {
 };
 
 /// Who has the lock, as some member last heard: this works without quorum. Nothing also if no member tells.
-std::optional<Holder> lock_holder(etcd::Client& client);
+std::optional<Holder> lock_holder(etcd::Client& client, const char* key = lock_key);
 /// Frees the lock if `node` has it, which it then had when it was killed.
 void free_abandoned_lock(etcd::Client& client, const std::string& node);
 
@@ -28,7 +30,7 @@ void free_abandoned_lock(etcd::Client& client, const std::string& node);
 class Lock {
  public:
   /// Waits until it is free. Throws once `timeout` passes with no change of holder, and a Failure under an alarm.
-  Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout);
+  Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, const char* key = lock_key);
   ~Lock();
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
@@ -42,6 +44,7 @@ class Lock {
   std::optional<Pending> try_take(const Holder& holder);
   void renew();
 
+  const char* key_;
   etcd::Client client_;
   etcd::Client renewer_;
   std::uint64_t lease_ = 0;

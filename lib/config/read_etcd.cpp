@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
 #include "lib/text/path.hpp"
 
@@ -9,7 +10,8 @@ namespace etcdboot::config {
 namespace {
 
 Strings local_keys() {
-  Strings keys{"extraArgs", "extraEnvs", "extraVolumes", "serverCertSANs", "peerCertSANs", "advertiseSubnets"};
+  Strings keys{"extraArgs",    "extraEnvs",        "extraVolumes", "serverCertSANs",
+               "peerCertSANs", "advertiseSubnets", "backup"};
   for (const auto& field : local_fields) add_once(keys, text::cut(field.path, ".").before);
   return keys;
 }
@@ -160,6 +162,12 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
     if (!text::has(field.path, ".")) result.*field.member = local[field.path].field();
   }
   read_systemd(local["systemd"], result);
+  if (cluster_wide) {
+    read_backup(local["backup"], result);
+  } else if (!local.value()["backup"].is_null()) {
+    local["backup"].refuse("is for the whole cluster, and stands in one node's document",
+                           "move it to the ClusterConfiguration");
+  }
   result.advertise_subnets = local["advertiseSubnets"].fields();
   result.server_sans = local["serverCertSANs"].fields();
   result.peer_sans = local["peerCertSANs"].fields();

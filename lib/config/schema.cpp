@@ -44,14 +44,31 @@ Value extra_args(const Strings& flag_names) {
   return args;
 }
 
+// A section that `false` turns off.
+Value or_false(Value section, const char* description) {
+  section.slot("type") = Strings{"object", "boolean", "null"};
+  section.slot("not") = Value::map({{"const", true}});
+  section.slot("minProperties") = 1;
+  section.slot("description") = description;
+  return section;
+}
+
+Value backup_section() {
+  return or_false(
+      closed_map({{"to", scalar("s3://BUCKET/PREFIX, or a folder's absolute path.")},
+                  {"endpoint", scalar("The URL of an S3 server that is not AWS's.")},
+                  {"region", scalar("Default: AWS_REGION, the profile's, or us-east-1.")},
+                  {"caFile", scalar("The CAs by which to check that server; default: the system's.")},
+                  {"every", scalar("Such as 30m or 1d; default: 6h.")},
+                  {"keep", scalar("How many snapshots stay; default: 28.")},
+                  {"recipients", list_of(scalar("An age or SSH public key."), "Snapshots are encrypted to these.")}}),
+      "Where `etcdboot maintain` saves snapshots. With false it saves none.");
+}
+
 Value systemd_section() {
-  auto systemd = closed_map({{"binary", scalar("The absolute path of etcd, whose version is the member's.")},
-                             {"user", scalar("Whom etcd runs as; default: root.")}});
-  systemd.slot("type") = Strings{"object", "boolean", "null"};
-  systemd.slot("not") = Value::map({{"const", true}});
-  systemd.slot("minProperties") = 1;
-  systemd.slot("description") = "Runs etcd under systemd. With false it is a static pod, whatever a lower layer says.";
-  return systemd;
+  return or_false(closed_map({{"binary", scalar("The absolute path of etcd, whose version is the member's.")},
+                              {"user", scalar("Whom etcd runs as; default: root.")}}),
+                  "Runs etcd under systemd. With false it is a static pod, whatever a lower layer says.");
 }
 
 Value etcd_section(const Strings& flag_names, bool cluster_wide) {
@@ -79,6 +96,7 @@ Value etcd_section(const Strings& flag_names, bool cluster_wide) {
                                           {"name", "hostPath"}),
                                "Host paths that no flag names.")},
   });
+  if (cluster_wide) local.slot("properties").slot("backup") = backup_section();
   if (!cluster_wide) local.slot("properties").slot("advertiseAddress") = scalar("This node's address for etcd.");
   return closed_map(
       {{"local", local},

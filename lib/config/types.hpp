@@ -52,6 +52,11 @@ struct Volume {
 /// The binary of `systemd: false`, which asks for a pod whatever the layers below say.
 constexpr const char* no_binary = "false";
 
+/// The `to` of `backup: false`, which ends backups whatever the layers below say.
+constexpr const char* no_backup = "false";
+/// The recipients of `recipients: []`, which likewise ends encryption.
+constexpr const char* no_recipients = "[]";
+
 /// `etcd.local`.
 struct LocalEtcd {
   Field image_repository;
@@ -68,6 +73,14 @@ struct LocalEtcd {
   /// Those of `systemd`.
   Field binary;
   Field user;
+  /// Those of `backup`. The recipients are one a line.
+  Field backup_to;
+  Field backup_endpoint;
+  Field backup_region;
+  Field backup_ca_file;
+  Field backup_every;
+  Field backup_keep;
+  Field backup_recipients;
 };
 
 /// A ClusterConfiguration.
@@ -135,6 +148,17 @@ inline constexpr FieldPath<LocalEtcd> local_fields[] = {
     {"advertiseAddress", &LocalEtcd::advertise_address},
     {"systemd.binary", &LocalEtcd::binary},
     {"systemd.user", &LocalEtcd::user},
+};
+
+/// Below `etcd.local.backup`. They shape no member, and count only in the stored config.
+inline constexpr FieldPath<LocalEtcd> backup_fields[] = {
+    {"to", &LocalEtcd::backup_to},
+    {"endpoint", &LocalEtcd::backup_endpoint},
+    {"region", &LocalEtcd::backup_region},
+    {"caFile", &LocalEtcd::backup_ca_file},
+    {"every", &LocalEtcd::backup_every},
+    {"keep", &LocalEtcd::backup_keep},
+    {"recipients", &LocalEtcd::backup_recipients},
 };
 
 inline constexpr FieldPath<Cluster> cluster_fields[] = {

@@ -1,5 +1,6 @@
 #include "lib/config/write.hpp"
 
+#include "lib/config/backup.hpp"
 #include "lib/doc/yaml.hpp"
 
 namespace etcdboot::config {
@@ -25,6 +26,7 @@ void put_etcd(Value& root, const LocalEtcd& etcd) {
   auto local = Value::map();
   for (const auto& field : local_fields) put_field(local, field.path, etcd.*field.member);
   if (etcd.binary.value == no_binary) local.slot("systemd") = false;
+  if (has_backup(etcd)) local.slot("backup") = backup_to_value(etcd);
   for (const auto& subnet : etcd.advertise_subnets) local.slot("advertiseSubnets").push(subnet.value);
   for (const auto& name : etcd.server_sans) local.slot("serverCertSANs").push(name.value);
   for (const auto& name : etcd.peer_sans) local.slot("peerCertSANs").push(name.value);
@@ -81,5 +83,7 @@ std::string to_yaml(const Documents& documents) {
 }
 
 bool is_blank(const Cluster& cluster) { return to_value(cluster) == to_value(Cluster{}); }
+
+bool is_blank(const Node& node) { return to_value(node) == to_value(Node{.kind = node.kind}); }
 
 }  // namespace etcdboot::config

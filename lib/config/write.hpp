@@ -15,5 +15,6 @@ std::string to_yaml(const Documents& documents);
 
 /// Whether the document sets nothing.
 bool is_blank(const Cluster& cluster);
+bool is_blank(const Node& node);
 
 }  // namespace etcdboot::config

@@ -93,4 +93,12 @@ void Bolt::for_each(std::string_view bucket, const Visitor& visit) const {
   });
 }
 
+void Bolt::check() const {
+  auto budget = size_;
+  Strings buckets;
+  walk(read_page(root_, budget), 0, budget,
+       [&](std::string_view name, std::string_view /*root*/) { buckets.emplace_back(name); });
+  for (const auto& bucket : buckets) for_each(bucket, [](std::string_view /*key*/, std::string_view /*value*/) {});
+}
+
 }  // namespace etcdboot::etcd

@@ -17,6 +17,8 @@ class Bolt {
   Bolt(const host::Files& files, const std::string& path);
   /// Visits the entries of a top-level bucket in key order; none if there is no such bucket.
   void for_each(std::string_view bucket, const Visitor& visit) const;
+  /// Reads every bucket.
+  void check() const;
 
  private:
   std::string read(std::uint64_t offset, std::uint64_t size) const;

@@ -18,10 +18,11 @@ MemberList read_members(const net::Message& reply) {
   return list;
 }
 
-KeyValue read_value(const net::Message& reply) {
-  const auto found = reply.message(2);
-  return {found.text(5), found.number(3), found.number(6)};
+KeyValue read_value(const net::Message& reply, const net::Message& found) {
+  return {found.text(5), found.number(3), found.number(6), reply.message(1).number(3)};
 }
+
+KeyValue read_value(const net::Message& reply) { return read_value(reply, reply.message(2)); }
 
 Cause cause_of(const net::TransportError& error) {
   using Kind = net::TransportError::Kind;
@@ -142,6 +143,14 @@ KeyValue Client::get(const std::string& key) {
   return read_value(call("KV/Range", MessageWriter().text(1, key), Kind::read));
 }
 
+std::map<std::string, KeyValue> Client::get(const Range& range, Duration limit) {
+  auto request = MessageWriter().text(1, range.from).text(2, range.to).number(3, range.limit).number(4, range.revision);
+  const auto reply = call("KV/Range", request.number(8, range.is_keys_only ? 1 : 0), Kind::read, limit);
+  std::map<std::string, KeyValue> found;
+  for (const auto& each : reply.messages(2)) found[each.text(1)] = read_value(reply, each);
+  return found;
+}
+
 KeyValue Client::last_known_value(const std::string& key) {
   constexpr unsigned serializable = 7;
   return read_value(call("KV/Range", MessageWriter().text(1, key).number(serializable, 1), Kind::local_read));
@@ -193,37 +202,27 @@ Status Client::status() {
           reply.number(3),  reply.number(9),  reply.number(5), reply.number(7), reply.number(10) != 0};
 }
 
-std::string Client::metrics() {
+Metrics Client::metrics() {
   try {
     // etcd gives a connection to gRPC or to plain HTTP by its first request, so this has one of its own.
-    return network_.transport.client(tls_)->send({endpoints_.front().str() + "/metrics"}).body;
+    return Metrics::parse(network_.transport.client(tls_)->send({endpoints_.front().str() + "/metrics"}).body);
   } catch (const net::TransportError&) {
-    return "";  // With listen-client-http-urls, this port speaks gRPC alone.
+    return {};  // With listen-client-http-urls, this port speaks gRPC alone.
   }
 }
 
-std::uint64_t Client::quota() {
-  const double bytes = std::strtod(text::cut(metrics(), "\netcd_server_quota_backend_bytes ").after.c_str(), nullptr);
-  return bytes > 0 && bytes < 1e18 ? static_cast<std::uint64_t>(bytes) : 0;
-}
-
-std::map<Id, std::string> Client::received_bytes() {
-  std::map<Id, std::string> counts;
-  for (const auto& line : text::split(metrics(), '\n')) {
-    if (!line.starts_with("etcd_network_peer_received_bytes_total{")) continue;
-    const auto parts = text::cut(text::cut(line, "From=\"").after, "\"} ");
-    counts[text::parse_unsigned(parts.before, 16).value_or(0)] = parts.after;
-  }
-  return counts;
+Hash Client::hash(std::uint64_t revision, Duration limit) {
+  const auto reply = call("Maintenance/HashKV", MessageWriter().number(1, revision), Kind::local_read, limit);
+  return {reply.number(3), revision != 0 ? revision : reply.message(1).number(3), reply.number(2)};
 }
 
 std::optional<std::vector<Id>> Client::heard_members() {
-  const auto before = received_bytes();
+  const auto before = metrics().received_bytes;
   // For a linearizable read a leader sends a heartbeat to all at once, whatever its interval is.
   get("health");
   network_.clock.pause(150ms);
   std::vector<Id> heard;
-  for (const auto& count : received_bytes()) {
+  for (const auto& count : metrics().received_bytes) {
     if (!contains(before, count)) heard.push_back(count.first);
   }
   return heard.empty() ? std::nullopt : std::optional(heard);

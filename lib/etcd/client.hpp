@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/etcd/failure.hpp"
+#include "lib/etcd/metrics.hpp"
 #include "lib/etcd/types.hpp"
 #include "lib/net/grpc.hpp"
 #include "lib/net/network.hpp"
@@ -38,6 +39,7 @@ class Client {
 
   /// A linearizable read.
   KeyValue get(const std::string& key);
+  std::map<std::string, KeyValue> get(const Range& range, Duration limit = {});
   /// As one member last heard; this works without quorum.
   KeyValue last_known_value(const std::string& key);
   /// Writes only if the key's revision is still `revision`, which is 0 for a key that does not exist.
@@ -54,8 +56,10 @@ class Client {
 
   // These act on the one member that answers.
   Status status();
-  /// Its size limit, from its metrics; 0 if it does not tell.
-  std::uint64_t quota();
+  /// Empty if it does not tell.
+  Metrics metrics();
+  /// Up to `revision`, or to its present one for 0.
+  Hash hash(std::uint64_t revision, Duration limit);
   /// For a leader: the members that answer it now, by its metrics. Nothing if those do not tell.
   /// etcd's gauge of active peers would not do: on a member that has joined, it stays up for a peer that is gone.
   std::optional<std::vector<Id>> heard_members();
@@ -68,8 +72,6 @@ class Client {
   /// A change that is `repeatable` may be sent again when its outcome is unknown.
   enum class Kind { local_read, read, repeatable, change };
   net::Message call(const char* method, const net::MessageWriter& argument, Kind kind, Duration timeout = {});
-  std::string metrics();
-  std::map<Id, std::string> received_bytes();
   void on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt);
 
   net::Network network_;

@@ -53,6 +53,27 @@ bool blames_wal(const std::string& line) {
   return first_where(marks, [&](const std::string& mark) { return text::has(line, mark); }) != nullptr;
 }
 
+Blame blame_in(const std::string& line) {
+  static const std::vector<std::pair<Blame, Strings>> marks{
+      {Blame::disk_space, {"no space left on device", "disk quota exceeded"}},
+      {Blame::port, {"address already in use", "cannot assign requested address"}},
+      {Blame::file,
+       {"permission denied", "read-only file system", "tls: ", "x509: ", ".crt: no such", ".key: no such"}},
+      {Blame::flag, {"flag provided but not defined", "invalid value ", "verify flags", "verifying flags"}},
+      {Blame::version, {"invalid downgrade", "cannot be downgraded", "unsupported storage version"}},
+      {Blame::lost_data, {"has already been bootstrapped", "is out of range [lastIndex", "cannot fetch cluster info"}},
+      {Blame::database,
+       {"invalid database", "failed to open database", "freepages: ", "invalid page type", "checksum error",
+        "assertion failed: Page", "failed to recover v3 backend", "failed to find database snapshot"}},
+  };
+  if (says_removed(line)) return Blame::removal;
+  for (const auto& [blame, phrases] : marks) {
+    if (first_where(phrases, [&](const std::string& phrase) { return text::has(line, phrase); }) != nullptr)
+      return blame;
+  }
+  return blames_wal(line) ? Blame::wal : Blame::nothing_known;
+}
+
 bool says_no_voter(const std::string& line) { return text::has(line, "removed all voters"); }
 
 bool says_removed(const std::string& line) { return text::has(line, removed_mark); }

@@ -9,6 +9,10 @@ namespace etcdboot::etcd {
 /// etcd's fatal error or panic, or "".
 std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
+/// What such a line blames.
+enum class Blame { nothing_known, wal, database, removal, lost_data, port, flag, file, disk_space, version };
+Blame blame_in(const std::string& line);
+
 /// Whether such a line says that the WAL's content is damaged.
 bool blames_wal(const std::string& line);
 /// Whether it says that `force-new-cluster` has left no voter, as it does on a learner.

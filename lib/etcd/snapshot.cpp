@@ -40,19 +40,26 @@ class DigestCheck {
 
 }  // namespace
 
+SnapshotFile stream_snapshot(Client& client, const std::function<void(std::string_view)>& sink, Duration stall,
+                             const OnProgress& on_progress) {
+  DigestCheck check;
+  client.snapshot(stall, [&](std::string_view bytes, std::uint64_t remaining) {
+    sink(bytes);
+    check.add(bytes);
+    on_progress(check.size(), check.size() + remaining);
+  });
+  auto sent = check.finish();
+  if (sent.digest.empty())
+    throw Error("the snapshot that etcd sent does not match its checksum", "run the command again");
+  return sent;
+}
+
 SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
                            const OnProgress& on_progress) {
   SnapshotFile saved;
   files.write_with(path, 0600, [&](host::Writer& file) {
-    DigestCheck check;
-    client.snapshot(stall, [&](std::string_view bytes, std::uint64_t remaining) {
-      file.append(bytes);
-      check.add(bytes);
-      on_progress(check.size(), check.size() + remaining);
-    });
-    saved = check.finish();
-    if (saved.digest.empty())
-      throw Error("the snapshot that etcd sent does not match its checksum", "run the command again");
+    saved = stream_snapshot(
+        client, [&](std::string_view bytes) { file.append(bytes); }, stall, on_progress);
   });
   return saved;
 }

@@ -20,6 +20,9 @@ struct SnapshotFile {
 
 using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
+/// Hands a snapshot to `sink` as it comes. Throws at its end unless its checksum matches.
+SnapshotFile stream_snapshot(Client& client, const std::function<void(std::string_view)>& sink, Duration stall,
+                             const OnProgress& on_progress);
 /// Streams a snapshot to `path`, which is replaced only once its checksum matches.
 SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
                            const OnProgress& on_progress);

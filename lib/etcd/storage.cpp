@@ -116,6 +116,7 @@ Contents read_contents(const host::Files& files, const std::string& path, const 
     if (!deletes) live.insert(hash);
     if (change.view(1) == key) contents.value = change.text(5);
     contents.revision = revision_number(revision);
+    contents.largest_change = std::max<std::uint64_t>(contents.largest_change, bytes.size());
   });
   contents.keys = live.size();
   database.for_each("meta", [&](std::string_view name, std::string_view value) {

@@ -46,6 +46,8 @@ struct Contents {
   std::string cluster_version;
   /// The value of the key that was asked for.
   std::string value;
+  /// The size of the largest change, key and value together.
+  std::uint64_t largest_change = 0;
 };
 /// Walks a database file's whole history. Throws an Error if it is damaged.
 Contents read_contents(const host::Files& files, const std::string& path, const std::string& key);

@@ -65,6 +65,25 @@ struct KeyValue {
   /// Of the last change; 0 if the key does not exist.
   std::uint64_t revision = 0;
   std::uint64_t lease = 0;
+  /// The cluster's revision when it was read.
+  std::uint64_t read_at = 0;
+};
+
+/// The keys from `from` up to `to`, without that one.
+struct Range {
+  std::string from;
+  std::string to;
+  /// 0 for the present one, and for no limit.
+  std::uint64_t revision = 0;
+  std::uint64_t limit = 0;
+  bool is_keys_only = false;
+};
+
+/// Of a member's history, from its last compaction up to a revision.
+struct Hash {
+  std::uint64_t compacted = 0;
+  std::uint64_t revision = 0;
+  std::uint64_t value = 0;
 };
 
 }  // namespace etcdboot::etcd

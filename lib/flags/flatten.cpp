@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "lib/config/backup.hpp"
 #include "lib/flags/table.hpp"
 
 namespace etcdboot::flags {
@@ -87,6 +88,7 @@ void overlay(LocalEtcd& low, LocalEtcd high) {
   // A version describes one tag, and must not outlive it.
   if (high.image_tag && high.image_tag.value != low.image_tag.value) low.version = {};
   for (const auto& field : config::local_fields) (low.*field.member).override_with(high.*field.member);
+  config::overlay_backup(low, high);
   if (high.data_dir) forget_flag(low, "data-dir");
   if (!high.advertise_subnets.empty()) low.advertise_subnets = high.advertise_subnets;
   unite(low.server_sans, high.server_sans);
@@ -144,6 +146,7 @@ config::Cluster subtract(config::Cluster cluster, const config::Cluster& base) {
   auto& etcd = cluster.etcd;
   for (const auto& field : config::cluster_fields) clear_shared(cluster.*field.member, base.*field.member);
   for (const auto& field : config::local_fields) clear_shared(etcd.*field.member, base.etcd.*field.member);
+  for (const auto& field : config::backup_fields) clear_shared(etcd.*field.member, base.etcd.*field.member);
   clear_shared(cluster.etcd_servers, base.etcd_servers);
   const auto same_value = [](const config::Field& a, const config::Field& b) { return a.value == b.value; };
   erase_shared(etcd.server_sans, base.etcd.server_sans, same_value);

@@ -22,6 +22,8 @@ class Files {
   std::string real(const std::string& path) const;
   /// For paths that are real already.
   Files unrooted() const { return Files(*disk_, "", *permissions_); }
+  /// Likewise, for files that end with the command. Those may be written in a dry run too.
+  Files for_scratch() const { return Files(*disk_); }
   /// Where a file that the user named lies: below `--rootfs` if it, or for output its folder, is there; else as typed.
   std::string input_path(const std::string& typed) const;
   std::string output_path(const std::string& typed) const;
@@ -80,6 +82,9 @@ class Files {
   std::string root_;
   const Permissions* permissions_;
 };
+
+/// What etcd needs on the disk of its log: it allocates its segment, and the next one, at 64 MB each.
+constexpr std::uint64_t room_for_wal = 130'000'000;
 
 constexpr const char* temporary_ending = ".etcdboot-new";
 /// The name under which the successor of `path` waits for its rename. The kubelet ignores a name with a leading dot.

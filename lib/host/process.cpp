@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -9,14 +10,99 @@
 #include <array>
 #include <csignal>
 
-#include "lib/diag/cancellation.hpp"
+#include "lib/diag/clock.hpp"
 #include "lib/diag/descriptor.hpp"
 #include "lib/host/files.hpp"
 #include "lib/text/path.hpp"
-#include "lib/text/units.hpp"
 
 namespace etcdboot::host {
 namespace {
+
+constexpr std::size_t kept_output = 16384;
+
+std::vector<char*> pointers_to(const Strings& words) {
+  std::vector<char*> pointers;
+  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+class RealChild : public Child {
+ public:
+  /// `errors` takes its standard error; without one, that is mixed into its output.
+  RealChild(std::string program, const Strings& command, const Strings& variables, Descriptor errors)
+      : program_(std::move(program)), errors_(std::move(errors)) {
+    const auto arguments = pointers_to(command);
+    const auto environment = pointers_to(variables);
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("run " + program_);
+    output_ = Descriptor(ends[0]);
+    const Descriptor writer(ends[1]);
+
+    id_ = ::fork();
+    if (id_ < 0) throw system_failure("run " + program_);
+    if (id_ != 0) return;
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    ::dup2(writer.get(), STDOUT_FILENO);
+    ::dup2(errors_ ? errors_.get() : writer.get(), STDERR_FILENO);
+    ::execve(program_.c_str(), arguments.data(), environment.data());
+    ::_exit(127);
+  }
+
+  ~RealChild() override {
+    if (status_) return;
+    ::kill(id_, SIGKILL);
+    ::waitpid(id_, nullptr, 0);
+  }
+
+  RealChild(const RealChild&) = delete;
+  RealChild& operator=(const RealChild&) = delete;
+
+  std::string read(std::size_t size, Duration stall) override {
+    std::string bytes(size, '\0');
+    std::size_t filled = 0;
+    for (Deadline deadline(real_clock(), stall); filled < size; signals().check()) {
+      if (deadline.has_passed())
+        throw Error(Exit::failed, "TimedOut", program_ + " has written nothing for " + text::format_duration(stall),
+                    "");
+      pollfd waiting{output_.get(), POLLIN, 0};
+      if (::poll(&waiting, 1, 100) <= 0) continue;
+      const auto got = ::read(output_.get(), &bytes[filled], size - filled);
+      if (got <= 0) break;
+      filled += static_cast<std::size_t>(got);
+      deadline = Deadline(real_clock(), stall);
+    }
+    bytes.resize(filled);
+    return bytes;
+  }
+
+  std::optional<Finished> ended(Duration patience) override {
+    const auto is_over = [this] {
+      if (int status = 0; !status_ && ::waitpid(id_, &status, WNOHANG) != 0)
+        status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      return status_.has_value();
+    };
+    poll_until(real_clock(), patience, is_over, 200us);
+    return status_ ? std::optional(Finished{*status_, last_errors()}) : std::nullopt;
+  }
+
+ private:
+  std::string last_errors() const {
+    std::string bytes(kept_output, '\0');
+    const auto start = std::max<off_t>(::lseek(errors_.get(), 0, SEEK_END) - static_cast<off_t>(kept_output), 0);
+    bytes.resize(
+        static_cast<std::size_t>(std::max<ssize_t>(::pread(errors_.get(), bytes.data(), bytes.size(), start), 0)));
+    return bytes;
+  }
+
+  std::string program_;
+  Descriptor errors_;
+  Descriptor output_;
+  pid_t id_ = 0;
+  std::optional<int> status_;
+};
+
+}  // namespace
 
 std::string find_program(const std::string& name) {
   if (name.starts_with('/')) return ::access(name.c_str(), X_OK) == 0 ? name : "";
@@ -27,55 +113,29 @@ std::string find_program(const std::string& name) {
   return "";
 }
 
-std::vector<char*> pointers_to(const Strings& words) {
-  std::vector<char*> pointers;
-  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-std::string collect_output(int pipe) {
-  constexpr std::size_t kept = 16384;
-  std::string output;
-  std::array<char, 4096> buffer{};
-  while (!signals().is_due()) {
-    pollfd waiting{pipe, POLLIN, 0};
-    if (::poll(&waiting, 1, 100) <= 0) continue;
-    const auto got = ::read(pipe, buffer.data(), buffer.size());
-    if (got <= 0) break;
-    output.append(buffer.data(), static_cast<std::size_t>(got));
-    if (output.size() > kept) output.erase(0, output.size() - kept);
-  }
-  return output;
-}
-
-}  // namespace
-
 std::optional<Finished> run_program(const Strings& command, const Strings& variables) {
+  constexpr auto unbounded = 24h * 365;
   const auto program = find_program(command.at(0));
   if (program.empty()) return std::nullopt;
-  const auto arguments = pointers_to(command);
-  const auto environment = pointers_to(variables);
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("run " + program);
-  const Descriptor reader(ends[0]);
-  Descriptor writer(ends[1]);
-  const pid_t child = ::fork();
-  if (child < 0) throw system_failure("run " + program);
-  if (child == 0) {
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    ::dup2(writer.get(), STDOUT_FILENO);
-    ::dup2(writer.get(), STDERR_FILENO);
-    ::execve(program.c_str(), arguments.data(), environment.data());
-    ::_exit(127);
+
+  RealChild child(program, command, variables, Descriptor());
+  std::string output;
+  for (std::string more; !(more = child.read(kept_output, unbounded)).empty();) {
+    output += more;
+    output.erase(0, output.size() - std::min(output.size(), kept_output));
   }
-  writer = Descriptor();
-  auto output = collect_output(reader.get());
-  if (signals().is_due()) ::kill(child, SIGKILL);
-  int status = 0;
-  ::waitpid(child, &status, 0);
+  const auto status = child.ended(unbounded).value_or(Finished{127, ""}).status;
   signals().check();
-  return Finished{WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), std::move(output)};
+  return Finished{status, std::move(output)};
+}
+
+std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) {
+  const auto program = find_program(command.at(0));
+  if (program.empty()) return nullptr;
+  // A file, so that the program never waits for this one to read it.
+  Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
+  if (!errors) throw system_failure("run " + program);
+  return std::make_unique<RealChild>(program, command, variables, std::move(errors));
 }
 
 bool started_after(int process, const std::string& path) {

@@ -113,6 +113,16 @@ class RealSystem : public System {
   std::optional<Finished> run_program(const Strings& command, const Strings& variables) override {
     return host::run_program(command, variables);
   }
+  std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) override {
+    return host::start_program(command, variables);
+  }
+  std::string find_program(const std::string& name) override { return host::find_program(name); }
+
+  Strings variables() override {
+    Strings all;
+    for (auto** each = environ; *each != nullptr; ++each) all.emplace_back(*each);
+    return all;
+  }
 };
 
 }  // namespace
@@ -126,6 +136,13 @@ std::optional<net::Ip> Facts::address_on(const std::string& interface, bool v6) 
   if (found == interfaces.end()) return std::nullopt;
   const auto* first = first_where(found->second, [&](const net::Subnet& each) { return each.address.is_v6() == v6; });
   return first != nullptr ? std::optional(first->address) : std::nullopt;
+}
+
+std::string System::variable(const std::string& name) {
+  for (const auto& each : variables()) {
+    if (each.starts_with(name + "=")) return each.substr(name.size() + 1);
+  }
+  return "";
 }
 
 System& real_system() {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/net/url.hpp"
+#include "lib/text/units.hpp"
 
 namespace etcdboot::host {
 
@@ -42,6 +44,17 @@ struct Finished {
   std::string output;
 };
 
+/// A program that runs beside this one. It is killed when this is destroyed, or when this process ends.
+class Child {
+ public:
+  virtual ~Child() = default;
+
+  /// The next bytes of its standard output; fewer only at the end. Throws if none comes for `stall`.
+  virtual std::string read(std::size_t size, Duration stall) = 0;
+  /// Nothing if it still runs after `patience`. The output is the end of its standard error.
+  virtual std::optional<Finished> ended(Duration patience) = 0;
+};
+
 /// What the kernel knows of this machine, and its other processes. Nothing here sends a packet.
 class System {
  public:
@@ -60,6 +73,15 @@ class System {
   /// Runs a program, by its path or from PATH, with `variables` for its whole environment. Nothing if there is no such
   /// program. It ends with this process, also on a kill.
   virtual std::optional<Finished> run_program(const Strings& command, const Strings& variables) = 0;
+  /// Likewise, but it does not wait. Null if there is no such program.
+  virtual std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) = 0;
+  /// The path that those would run, or "".
+  virtual std::string find_program(const std::string& name) = 0;
+
+  /// This process's environment, each as NAME=VALUE.
+  virtual Strings variables() = 0;
+  /// One value of those, or "".
+  std::string variable(const std::string& name);
 };
 
 System& real_system();

@@ -37,9 +37,4 @@ struct Api {
   static Api from_remote_kubeconfig(const std::string& text, const std::string& source, const std::string& token = "");
 };
 
-/// The proxy for an https server, given HTTPS_PROXY and NO_PROXY, as kubeadm chooses it; "" for none.
-std::string choose_proxy(const net::Url& server, const std::string& https_proxy, const std::string& no_proxy);
-/// Likewise, from the environment.
-std::string proxy_for(const net::Url& server);
-
 }  // namespace etcdboot::kube

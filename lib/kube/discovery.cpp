@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/host/proxy.hpp"
 #include "lib/pki/certificate.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
@@ -112,7 +113,7 @@ std::string download(const net::Network& network, std::string url) {
     const auto server = net::parse_endpoint(address.substr(address.rfind('@') + 1), 443);
     if (!server) throw Error(Exit::invalid, "the discovery file's URL is malformed", "write it as https://HOST/PATH");
     net::Request request{url, 30s};
-    request.proxy = proxy_for(*server);
+    request.proxy = host::proxy_for(*server);
     net::Response response;
     try {
       response = network.transport.client({})->send(request);

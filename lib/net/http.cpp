@@ -79,13 +79,14 @@ struct Transfer {
   Response response = {};
   std::exception_ptr failure = {};
   Deadline stall{real_clock(), request.timeout};
+  /// The bytes that had passed when `stall` was last set.
+  curl_off_t passed = 0;
 };
 
 std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, Transfer* transfer) {
   try {
-    if (transfer->request.on_data) {
+    if (transfer->request.on_data && transfer->response.status < 300) {
       transfer->request.on_data({data, size});
-      transfer->stall = Deadline(real_clock(), transfer->request.timeout);
     } else if (transfer->response.body.append(data, size).size() > Response::largest_body) {
       throw TransportError(TransportError::Kind::unanswered,
                            "the reply is larger than " + text::format_size(Response::largest_body));
@@ -99,22 +100,31 @@ std::size_t take_body(char* data, std::size_t /*one*/, std::size_t size, Transfe
 
 std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, Transfer* transfer) {
   constexpr std::size_t most_headers = 200;
-  const auto header = text::cut({data, size}, ":");
+  const std::string_view line(data, size);
+  if (line.starts_with("HTTP/"))
+    transfer->response.status =
+        static_cast<long>(text::parse_unsigned(text::cut(line, " ").after.substr(0, 3)).value_or(0));
+  const auto header = text::cut(line, ":");
   auto& headers = transfer->response.headers;
   if (header.found) headers[text::lower(header.before)] = text::trim(header.after);
   return headers.size() > most_headers ? 0 : size;
 }
 
-int watch_transfer(Transfer* transfer, curl_off_t /*down*/, curl_off_t /*got*/, curl_off_t /*up*/,
-                   curl_off_t /*sent*/) {
-  return signals().is_due() || (transfer->request.on_data && transfer->stall.has_passed()) ? 1 : 0;
+int watch_transfer(Transfer* transfer, curl_off_t /*down*/, curl_off_t got, curl_off_t /*up*/, curl_off_t sent) {
+  // A trickle is a stall too, or it would never end.
+  constexpr curl_off_t least_progress = 16 << 10;
+  if (got + sent >= transfer->passed + least_progress) {
+    transfer->passed = got + sent;
+    transfer->stall = Deadline(real_clock(), transfer->request.timeout);
+  }
+  return signals().is_due() || (transfer->request.may_take_long() && transfer->stall.has_passed()) ? 1 : 0;
 }
 
 long milliseconds_of(Duration duration) { return std::max<long>(duration / 1ms, 1); }
 
 void set_exchange(CURL* handle, const Request& request, Transfer& transfer) {
   const auto& curl = Curl::get();
-  curl.set(handle, CURLOPT_TIMEOUT_MS, request.on_data ? 0L : milliseconds_of(request.timeout));
+  curl.set(handle, CURLOPT_TIMEOUT_MS, request.may_take_long() ? 0L : milliseconds_of(request.timeout));
   if (request.on_data) curl.set(handle, CURLOPT_BUFFERSIZE, 512L << 10);
   curl.set(handle, CURLOPT_CERTINFO, request.wants_certificate ? 1L : 0L);
   curl.set(handle, CURLOPT_WRITEFUNCTION, take_body);
@@ -123,6 +133,12 @@ void set_exchange(CURL* handle, const Request& request, Transfer& transfer) {
   curl.set(handle, CURLOPT_NOPROGRESS, 0L);
   for (const auto option : {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_XFERINFODATA})
     curl.set(handle, option, &transfer);
+  if (!request.method.empty()) curl.set(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method == "PUT" || request.method == "POST") {
+    curl.set(handle, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+    curl.set(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    curl.set(handle, CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);
+  }
   if (!request.grpc_body) return;
   const bool plain = request.url.starts_with("http:");
   curl.set(handle, CURLOPT_HTTP_VERSION, long{plain ? CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE : CURL_HTTP_VERSION_2TLS});

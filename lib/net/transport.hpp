@@ -31,11 +31,17 @@ struct Request {
   /// The environment's proxies are never used unasked.
   std::string proxy = {};
   Duration connect_timeout = 2s;
-  /// Takes the body piece by piece, with no bound on its size; `timeout` is then how long it may stall.
+  /// Takes the body of a reply that is no error piece by piece, with no bound on its size.
   std::function<void(std::string_view)> on_data = {};
   /// Where to connect, as HOST:PORT, if not to the URL's host. The server's certificate must still be for that one.
   std::string connect_to = {};
   bool wants_certificate = false;
+  /// Other than GET. PUT and POST send `body`.
+  std::string method = {};
+  std::string_view body = {};
+
+  /// Whether `timeout` is how long the transfer may stall, and not how long it may take.
+  bool may_take_long() const { return on_data || !body.empty(); }
 };
 
 struct Response {
@@ -74,7 +80,7 @@ class HttpClient {
   virtual Response send(const Request& request) = 0;
 };
 
-/// Every byte that goes to etcd, the kubelet, the container runtime or an API server.
+/// Every byte that goes to etcd, the kubelet, the container runtime, an API server or S3.
 class Transport {
  public:
   virtual ~Transport() = default;

@@ -7,6 +7,8 @@
 namespace etcdboot::node {
 namespace {
 
+constexpr const char* guard_file = "/var/lib/etcdboot/lock";
+
 // Without the file a node only waits for its own lease to end, so neither damage nor a full disk stops a command here.
 std::string lasting_id(const host::Files& files) {
   auto id = pki::random_hex(8);
@@ -26,7 +28,7 @@ std::string lasting_id(const host::Files& files) {
 std::optional<Guard> Guard::try_take(const host::Files& files, const std::string& host_name) {
   files.make_folder(state_dir, 0700);
   Guard guard;
-  guard.lock_ = files.try_lock(path::join(state_dir, "lock"));
+  guard.lock_ = files.try_lock(guard_file);
   if (!guard.lock_) return std::nullopt;
   // A kill between naming a new file and renaming it leaves that name behind.
   for (const auto* file : {state_file, journal_file, id_file}) files.remove(host::temporary_name(file));
@@ -37,5 +39,7 @@ std::optional<Guard> Guard::try_take(const host::Files& files, const std::string
   guard.node_id_ = host_name + "/" + lasting_id(files);
   return guard;
 }
+
+bool Guard::is_taken(const host::Files& files) { return files.lock_holder(guard_file) != 0; }
 
 }  // namespace etcdboot::node

@@ -90,6 +90,7 @@ Value record_json(const ChangeRecord& record) {
                                                             {"stamp", record.stamp},
                                                             {"next", to_json(record.next)}});
   if (record.had_quorum == record.endpoints.empty()) json.slot("hadQuorum") = record.had_quorum;
+  if (!record.upload.empty()) json.slot("upload") = record.upload;
   add_certificates(json, record.certificates);
   return json;
 }
@@ -149,7 +150,8 @@ Journal journal_from(const Value& json) {
                         certificates_in(json),
                         json["snapshot"].str(),
                         stamp,
-                        state_from(json["next"])};
+                        state_from(json["next"]),
+                        json["upload"].str()};
   }
   if (command == "recover" || command == "snapshot restore") {
     return RefoundRecord{command == "recover",

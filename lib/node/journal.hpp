@@ -70,6 +70,8 @@ struct ChangeRecord {
   std::string snapshot = {};
   std::string stamp = {};
   State next = {};
+  /// The id of the upload that the change takes up, if it comes from nothing else.
+  std::string upload = {};
 };
 
 /// A restore or a recovery.

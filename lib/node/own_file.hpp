@@ -5,11 +5,12 @@
 
 #include "lib/node/state.hpp"
 
-/// The JSON that the state, the journal and the node's id share. For this folder alone.
+/// The JSON that the node's files share. For this folder alone.
 namespace etcdboot::node {
 
 constexpr const char* state_file = "/var/lib/etcdboot/node.json";
 constexpr const char* journal_file = "/var/lib/etcdboot/journal.json";
+constexpr const char* upkeep_file = "/var/lib/etcdboot/upkeep.json";
 constexpr const char* id_file = "/var/lib/etcdboot/id.json";
 
 DamagedFile damaged_file(const std::string& path);

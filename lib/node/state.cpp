@@ -18,6 +18,8 @@ Value to_json(const State& state) {
                           {"manifest", state.member},
                           {"setAside", state.set_aside}});
   if (state.began_as_learner) json.slot("beganAsLearner") = true;
+  if (state.lags_stored_config) json.slot("lagsStoredConfig") = true;
+  if (state.failed_attempt != cluster::Attempt()) json.slot("failedAttempt") = state.failed_attempt.to_json();
   if (!state.layer) return json;
   auto layer = Value::map({{"allowUnknownFlags", state.layer->allow_unknown_flags},
                            {"sources", Value::list()},
@@ -35,6 +37,8 @@ State state_from(const Value& json) {
               urls_in(json["peerURLs"]),   json["joinedBy"].str(),        {},
               json["kubeadmConfig"].str(), json["storedConfig"].str(),    json["manifest"].str(),
               json["setAside"].strings(),  json["beganAsLearner"].truth()};
+  state.lags_stored_config = json["lagsStoredConfig"].truth();
+  state.failed_attempt = cluster::Attempt::from_json(json["failedAttempt"]);
   const auto& saved = json["layer"];
   if (!saved.is_map()) return state;
   auto& layer = state.layer.emplace();
@@ -58,7 +62,10 @@ State load_state_or_none(const host::Files& files) {
 
 void save_state(const host::Files& files, const State& state) { write_own_file(files, state_file, to_json(state)); }
 
-void clear_state(const host::Files& files) { files.remove(state_file); }
+void clear_state(const host::Files& files) {
+  files.remove(upkeep_file);
+  files.remove(state_file);
+}
 
 void back_up_state(const host::Files& files, const std::string& folder) {
   if (const auto state = load_state_or_none(files); state.layer)

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/cluster/reports.hpp"
 #include "lib/etcd/types.hpp"
 #include "lib/host/files.hpp"
 #include "lib/manifest/patch.hpp"
@@ -56,6 +57,10 @@ struct State {
   Strings set_aside;
   /// Whether its manifest has a learner's startup probe, which it keeps so as not to restart for that.
   bool began_as_learner = false;
+  /// Whether the member lacks some of what `stored_config` says, until the next apply.
+  bool lags_stored_config = false;
+  /// The upload that was last rolled back here, until an apply works.
+  cluster::Attempt failed_attempt = {};
 };
 
 /// A file of ours that cannot be read as one.

@@ -44,6 +44,14 @@ std::string sha256(std::string_view bytes) {
   return digest.finish();
 }
 
+std::string md5(std::string_view bytes) {
+  std::string digest(16, '\0');
+  // It guards against no attacker, so it is asked for also on a host in FIPS mode.
+  openssl::need(EVP_Q_digest(nullptr, "MD5", "-fips", bytes.data(), bytes.size(), buffer_of(digest), nullptr) == 1,
+                "compute an MD5 checksum");
+  return digest;
+}
+
 std::string hmac_sha256(std::string_view key, std::string_view message) {
   std::string code(Sha256::size, '\0');
   openssl::need(HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(),

@@ -24,6 +24,8 @@ class Sha256 {
 };
 
 std::string sha256(std::string_view bytes);
+/// Only for the checksum that S3 asks for.
+std::string md5(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view message);
 /// Equality in constant time.
 bool same_secret(std::string_view a, std::string_view b);

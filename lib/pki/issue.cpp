@@ -65,13 +65,12 @@ openssl::Cert start_certificate(const Subject& subject, EVP_PKEY* key) {
 
 std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer_key, std::time_t now,
                                Duration validity) {
-  constexpr long backdated = 300;
   const openssl::Owned<BIGNUM, BN_free> serial(BN_new());
   need(BN_rand(serial.get(), 63, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) == 1 &&
            BN_to_ASN1_INTEGER(serial.get(), X509_get_serialNumber(certificate)) != nullptr,
        "number a certificate");
 
-  need(X509_time_adj(X509_getm_notBefore(certificate), -backdated, &now) != nullptr &&
+  need(X509_time_adj(X509_getm_notBefore(certificate), -backdated / 1s, &now) != nullptr &&
            X509_time_adj(X509_getm_notAfter(certificate), validity / 1s, &now) != nullptr,
        "date a certificate");
   need(X509_set_issuer_name(certificate, X509_get_subject_name(issuer)) == 1, "name a certificate's issuer");

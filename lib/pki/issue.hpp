@@ -12,6 +12,9 @@ namespace etcdboot::pki {
 const Strings& algorithms();
 std::string make_key(const std::string& algorithm);
 
+/// A new certificate begins this long before it is made, for hosts whose clocks are behind.
+constexpr Duration backdated = 5min;
+
 struct Subject {
   std::string common_name;
   std::string organization = {};

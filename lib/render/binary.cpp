@@ -84,10 +84,7 @@ member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Co
 
 void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics) {
   const auto user = highest(inputs, &config::LocalEtcd::user);
-  // A binary may stand in what could not be read, or in the stored config, which a joiner has only once it has asked.
-  const auto& membership = inputs.membership;
-  const bool knows_all = diagnostics.problems.empty() && (membership.stage != flags::Stage::join || membership.is_live);
-  if (user && knows_all && !highest(inputs, &config::LocalEtcd::binary))
+  if (user && knows_all_layers(inputs, diagnostics) && !highest(inputs, &config::LocalEtcd::binary))
     diagnostics.refuse_by_rule("systemd", user.origin, "etcd.local.systemd has a user, and no layer names its binary",
                                "add binary: /usr/bin/etcd, or wherever etcd lies");
 }

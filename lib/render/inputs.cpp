@@ -20,6 +20,10 @@ config::Field highest(const Inputs& inputs, config::Field config::LocalEtcd::*fi
   return result;
 }
 
+bool knows_all_layers(const Inputs& inputs, const Diagnostics& diagnostics) {
+  return diagnostics.problems.empty() && (inputs.membership.stage != flags::Stage::join || inputs.membership.is_live);
+}
+
 bool names_an_address(const Inputs& inputs) {
   return highest(inputs, &config::LocalEtcd::advertise_address) || highest(inputs, &config::Node::api_address) ||
          highest(inputs, &config::Node::node_ip);

@@ -38,6 +38,9 @@ struct Inputs {
 config::Field highest(const Inputs& inputs, config::Field config::Cluster::*field);
 config::Field highest(const Inputs& inputs, config::Field config::Node::*field);
 config::Field highest(const Inputs& inputs, config::Field config::LocalEtcd::*field);
+/// False if a field may stand in what could not be read, or in the stored config, which a joiner has only once it has
+/// asked.
+bool knows_all_layers(const Inputs& inputs, const Diagnostics& diagnostics);
 /// Whether a document gives the node's address.
 bool names_an_address(const Inputs& inputs);
 /// Each document's `etcd.local`, low to high.

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "lib/backup/settings.hpp"
 #include "lib/flags/expand.hpp"
 #include "lib/flags/pipeline.hpp"
 #include "lib/flags/table.hpp"
@@ -174,6 +175,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   add_sans(plan.needs, inputs, plan.settings, context, diagnostics);
   if (is_pod) check_pod(plan, inputs, diagnostics);
   check_no_lone_user(inputs, diagnostics);
+  backup::read_settings(inputs.clusters, diagnostics, knows_all_layers(inputs, diagnostics));
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;
 }

@@ -184,7 +184,8 @@ class Either : public Supervisor {
     if (choice_.has_member(wanted)) {
       const auto manifest = choice_.pods->format().file();
       findings.push_back({second_member_id, Severity::check, manifest,
-                          manifest + " is a second etcd beside " + unit::file, "move it out of its folder"});
+                          manifest + " is a second etcd beside " + unit::file, "move it out of its folder",
+                          command_to_move_out(manifest)});
       return findings;
     }
     // The other has to stop its member first.
@@ -202,6 +203,7 @@ class Either : public Supervisor {
 
   bool runs_installed(const member::Spec& member) override { return choice_.take(member).runs_installed(member); }
   bool is_stopped() override { return choice_.current().is_stopped(); }
+  int restarts() override { return choice_.current().restarts(); }
   bool can_amend(const member::Spec& member) override { return choice_.take(member).can_amend(member); }
   void amend(const member::Spec& member) override { choice_.take(member).amend(member); }
   void grant_access() override { choice_.current().grant_access(); }

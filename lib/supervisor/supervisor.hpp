@@ -74,6 +74,8 @@ class Supervisor {
 
   /// Whether the installed member has been stopped, and stays so until it is started.
   virtual bool is_stopped() { return false; }
+  /// How often the installed member's etcd has been started again after it had ended.
+  virtual int restarts() = 0;
   virtual Service& member() = 0;
   /// Writes the definition, and waits for no process. It works also where the supervisor does not run.
   virtual void install(const member::Spec& member) = 0;

@@ -63,6 +63,11 @@ std::optional<Duration> parse_duration(std::string_view text) {
   return Duration(static_cast<std::int64_t>(total) * (negative ? -1 : 1));
 }
 
+std::optional<Duration> parse_period(std::string_view text) {
+  const auto days = text.ends_with('d') ? parse_unsigned(text.substr(0, text.size() - 1)) : std::nullopt;
+  return days && *days < 100'000 ? 24h * static_cast<int>(*days) : parse_duration(text);
+}
+
 std::optional<bool> parse_go_bool(std::string_view text) {
   if (contains(Strings{"1", "t", "T", "true", "True", "TRUE"}, text)) return true;
   if (contains(Strings{"0", "f", "F", "false", "False", "FALSE"}, text)) return false;
@@ -110,5 +115,11 @@ std::string format_size(std::uint64_t bytes) {
 
 std::string format_time(std::time_t time) { return format_utc(time, false); }
 std::string time_stamp(std::time_t time) { return format_utc(time, true); }
+
+std::optional<std::time_t> parse_time(const std::string& text, const char* format) {
+  std::tm parts{};
+  const char* end = strptime(text.c_str(), format, &parts);
+  return end != nullptr && *end == '\0' ? std::optional(timegm(&parts)) : std::nullopt;
+}
 
 }  // namespace etcdboot::text

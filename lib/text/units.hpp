@@ -19,6 +19,8 @@ namespace etcdboot::text {
 
 /// Go's duration syntax, such as `1h30m` or `-1.5s`. It has no day unit.
 std::optional<Duration> parse_duration(std::string_view text);
+/// That, or whole days, as in `30d`.
+std::optional<Duration> parse_period(std::string_view text);
 /// Go's boolean spellings: 1, t, T, true, True, TRUE and their opposites.
 std::optional<bool> parse_go_bool(std::string_view text);
 /// Integers as Go's flag package reads them: `0x`, `0o` and `0b` prefixes, a leading 0 for octal, and underscores.
@@ -33,5 +35,7 @@ std::string format_size(std::uint64_t bytes);
 std::string format_time(std::time_t time);
 /// A moment as part of a file name, such as 20260131T120000Z.
 std::string time_stamp(std::time_t time);
+/// A moment in UTC, by a format of `strptime`.
+std::optional<std::time_t> parse_time(const std::string& text, const char* format);
 
 }  // namespace etcdboot::text

@@ -5,12 +5,14 @@
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/rollout.hpp"
 #include "phases/decide/room.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/change.hpp"
 #include "phases/operations/download.hpp"
 #include "phases/operations/node_files.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
@@ -62,6 +64,8 @@ class Apply {
     view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
     view.node = node_with_member();
     view.follows_host = request_.follows_host;
+    view.must_restart = request_.must_restart;
+    view.is_timed = !request_.timed_upload.empty();
     view.saved_config = view.node.state.stored_config;
     view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
@@ -72,9 +76,13 @@ class Apply {
     view.is_alone = view.is_alone || !view.survey.is_confirmed();
     as_refusal(world_, [&] {
       auto& client = access_.client;
-      if (!view.is_alone)
-        view.node.state.stored_config =
-            etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
+      if (!view.is_alone) {
+        const auto stored =
+            etcd::retrying(client, executor_.timeout(), [&] { return client.get(cluster::config_key); });
+        const auto upload = cluster::verify_upload(stored, client.tls().authority);
+        view.node.state.stored_config = upload.yaml;
+        view.upload = upload.id();
+      }
       read_kubeadm_config(world_, view.node.state);
     });
     return view;
@@ -82,11 +90,17 @@ class Apply {
 
   ChangePlan plan(bool has_lock) {
     auto plan = render_change(observe(has_lock), user_);
-    if (has_lock) plan.diagnostics.notices.clear();
+    // They are said once. A timer that only waits for its turn has nothing to say.
+    if (has_lock != plan.view.is_timed) plan.diagnostics.notices.clear();
     world_.events.report(plan.diagnostics);
     const auto& next = plan.rendered.member();
     const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
                                         observe_data(world_, next));
+    if (plan.view.is_timed) {
+      const auto shared =
+          plan.view.is_alone ? SharedView() : observe_shared(access_.client, plan.view.survey.cluster_id);
+      executor_.require(check_turn(plan, shared, request_.timed_upload));
+    }
     if (plan.restarts || plan.moves) show(plan);
     executor_.require(findings);
     executor_.check([&] {
@@ -214,7 +228,14 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
   Executor executor(world, user.applied_to(request.controls),
                     {"apply", Intent::Reach::node, request.is_local ? Intent::Need::nothing : Intent::Need::settled},
                     resume_operation);
-  return Apply(executor, request, std::move(user), show).run();
+  try {
+    auto report = Apply(executor, request, std::move(user), show).run();
+    report_quietly(executor);
+    return report;
+  } catch (const Error&) {
+    if (executor.outcome().changed) report_quietly(executor);
+    throw;
+  }
 }
 
 ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user) {

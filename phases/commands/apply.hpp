@@ -15,6 +15,9 @@ struct ApplyRequest {
   bool is_local = false;
   /// As in ChangeView.
   bool follows_host = false;
+  bool must_restart = false;
+  /// For a timer: the id of the one upload that it may take up, if it is this node's turn.
+  std::string timed_upload = {};
 };
 
 struct ApplyReport {

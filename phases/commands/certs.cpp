@@ -7,6 +7,7 @@
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/credentials.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
@@ -66,16 +67,19 @@ ExpiryReport check_expiration(const World& world, const ConfigSources& sources, 
 }
 
 RenewReport renew_certificates(const World& world, const RenewRequest& request) {
-  const auto chosen = roles_named(request.names);
+  auto chosen = roles_named(request.names);
   const auto user = read_user_config(world, request.config);
   user.diagnostics.raise();
   const auto invite = read_invite(world, request.invite);
   // A user may renew certificates of their own, in a folder that they name.
   const auto reach = world.system.is_root() ? Intent::Reach::node : Intent::Reach::files;
-  Executor executor(world, user.applied_to(request.controls), {"certs renew", reach, Intent::Need::nothing},
+  Executor executor(world, user.applied_to(request.controls),
+                    {"certs renew", reach, request.is_timed ? Intent::Need::leaves : Intent::Need::nothing},
                     resume_operation);
   auto own = find_certificates(world, user, !request.config.cert_dir.empty());
   const auto& directory = own.needs.directory;
+  if (request.within) chosen = roles_ending_within(own.bundle, chosen, *request.within, world.clock.now());
+  if (chosen.empty()) return {executor.outcome(), expiry_of(own, world.clock.now(), 0s), false};
   const auto renewed =
       invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, request.controls.force)
              : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), request.controls.force);
@@ -94,6 +98,7 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
   for (const auto& each : ending_authorities(own.bundle, chosen)) world.events.warn(each);
   if (invite && !executor.is_dry_run())
     world.events.note("delete " + request.invite + " now: it is an administrator's credential");
+  if (!request.is_timed) report_quietly(executor);
   return {executor.outcome(), expiry_of(own, world.clock.now(), 0s)};
 }
 

@@ -31,10 +31,15 @@ struct RenewRequest {
   std::string invite;
   /// None for all.
   Strings names;
+  /// Of those, only the ones that end this soon.
+  std::optional<Duration> within = {};
+  /// For a timer, which leaves unfinished work alone, and reports for itself.
+  bool is_timed = false;
 };
 struct RenewReport {
   Outcome outcome;
   ExpiryReport after;
+  bool was_any_due = true;
 };
 RenewReport renew_certificates(const World& world, const RenewRequest& request);
 

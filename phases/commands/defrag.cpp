@@ -11,7 +11,7 @@ namespace {
 
 // 0 if neither the member nor this node's config tells.
 std::uint64_t quota_of(etcd::Client& member, etcd::Id id, const NodeView& node) {
-  if (const auto told = member.quota(); told != 0 || !node.member || id != node.identity.member_id) return told;
+  if (const auto told = member.metrics().quota; told != 0 || !node.member || id != node.identity.member_id) return told;
   const auto typed = text::parse_go_unsigned(node.member->settings().get("quota-backend-bytes")).value_or(0);
   return typed != 0 ? typed : 2ULL << 30U;
 }

@@ -4,12 +4,15 @@
 #include "phases/commands/founder_config.hpp"
 #include "phases/commands/issuer_check.hpp"
 #include "phases/commands/member_config.hpp"
+#include "phases/decide/backups.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/inventory.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/found.hpp"
 #include "phases/operations/node_files.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 #include "phases/operations/seal.hpp"
 #include "phases/operations/waits.hpp"
@@ -181,8 +184,11 @@ class Init {
     executor_.check([&] { return check_certificates(host, member, certificates().bundle, world_.clock.now()); });
     executor_.check([&] {
       const auto tls = credentials_for(world_, certificates().bundle, member).peer;
-      return check_not_formed(plan_, founders(),
-                              etcd::ask_peers(world_.network(), is_empty ? founders().others : net::Urls(), tls));
+      const auto answers = etcd::ask_peers(world_.network(), is_empty ? founders().others : net::Urls(), tls);
+      auto findings = check_not_formed(plan_, founders(), answers);
+      // The snapshots beside a cluster that runs may be its own.
+      if (!findings.empty() || !is_empty || cluster_in(answers) != 0) return findings;
+      return check_no_backups(observe_store(world_, given_backup_settings(user_), executor_.timeout()));
     });
     if (!executor_.is_dry_run()) world_.events.step("all checks passed");
   }
@@ -291,7 +297,9 @@ class Init {
   void upload(const member::Spec& member) {
     enter("upload-config");
     auto state = node::load_state(world_.files);
-    state.stored_config = store_first_config(executor_, storable_config(user_.inputs().clusters));
+    const auto own = storable_config(user_.inputs().clusters);
+    const auto before = std::exchange(state.stored_config, store_first_config(executor_, own));
+    if (state.stored_config != before) state.lags_stored_config = state.stored_config != own;
     state.member = member.text();
     executor_.save_state(remembering(state, member));
   }
@@ -337,7 +345,9 @@ InitReport init(const World& world, const InitRequest& request) {
   Executor executor(world, controls_for(request.phases, controls), {"init", reach}, resume_operation);
   if (was_unfinished) plan = render_founder(world, request, user, controls.dry_run, diagnostics);
   world.events.report(diagnostics);
-  return Init(executor, request, std::move(selected), std::move(user), std::move(plan)).run();
+  auto report = Init(executor, request, std::move(selected), std::move(user), std::move(plan)).run();
+  report_quietly(executor);
+  return report;
 }
 
 InitReport init(Executor& executor, UserConfig user) {

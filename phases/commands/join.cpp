@@ -9,6 +9,7 @@
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/operations/join.hpp"
 #include "phases/operations/node_files.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 #include "phases/operations/waits.hpp"
 
@@ -207,10 +208,15 @@ JoinReport join(const World& world, const JoinRequest& request) {
   const bool is_done = executor.has_finished_rerun() || (may_be_done && has_joined_already(executor, request, user));
   if (is_done && controls.dry_run)
     return {executor.outcome(), world.format().to_value(observe_node(world).require_member())};
-  if (is_done) return {executor.outcome(), {}, describe_own_member(world)};
+  if (is_done) {
+    report_quietly(executor);
+    return {executor.outcome(), {}, describe_own_member(world)};
+  }
 
   auto method = read_join_method(world, request.cluster, user, executor.timeout(), !is_offline);
-  return run_phases(executor, request, user, std::move(method), is_offline);
+  auto report = run_phases(executor, request, user, std::move(method), is_offline);
+  report_quietly(executor);
+  return report;
 }
 
 JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method) {

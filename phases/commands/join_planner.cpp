@@ -155,6 +155,7 @@ JoinPlan JoinPlanner::plan() {
   auto diagnostics = user_.diagnostics;
   if (method_.invite && method_.invite->cluster_id != survey.cluster_id)
     diagnostics.note({}, "the cluster has been restored or founded anew since the invite was made");
+  warn_of_unstored_backup(plan.next, user_, diagnostics);
   if (shared_clusters(plan.next).empty() && !user_.has_cluster_file())
     diagnostics.note(
         {}, "the cluster has no stored config, so this member gets the defaults; `etcdboot config upload` stores one");

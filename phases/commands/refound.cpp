@@ -11,6 +11,7 @@
 #include "phases/decide/host_checks.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/recovered_data.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/restored_data.hpp"
 #include "phases/operations/resume.hpp"
 
@@ -84,6 +85,7 @@ RefoundReport report_of(const Executor& executor, const Strings& former) {
         "then join it anew: " +
         text::join(former, ", "));
   }
+  report_quietly(executor);
   auto client = own_client(world, observe_node(world).require_member());
   return {executor.outcome(), {}, etcd::retrying(client, executor.timeout(), [&] { return client.status(); }), former};
 }
@@ -127,10 +129,11 @@ cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& acc
 RefoundReport restore_snapshot(const World& world, const RestoreRequest& request) {
   const auto user = read_member_config(world, request.config);
   const auto invite = read_invite(world, request.invite);
-  const auto snapshot = observe_snapshot(world, request.snapshot, request.needs_checksum);
+  const auto fetched = fetch_snapshot(world, request.snapshot, user, user.applied_to(request.controls).timeout());
+  const auto& snapshot = fetched.view;
   Executor executor(
       world, user.applied_to(request.controls),
-      {"snapshot restore", Intent::Reach::node, Intent::Need::way_out, snapshot.path + " " + snapshot.file.digest},
+      {"snapshot restore", Intent::Reach::node, Intent::Need::way_out, snapshot.origin + " " + snapshot.file.digest},
       resume_operation);
   if (executor.has_finished_rerun()) return report_of(executor, {});
 

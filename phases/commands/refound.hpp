@@ -2,6 +2,7 @@
 
 #include "lib/etcd/types.hpp"
 #include "phases/observe/user_config.hpp"
+#include "phases/operations/fetch.hpp"
 
 /// `snapshot restore` and `recover`.
 namespace etcdboot::phases {
@@ -16,8 +17,7 @@ struct RestoreRequest {
   ConfigSources config;
   Controls controls;
   std::string invite;
-  std::string snapshot;
-  bool needs_checksum = true;
+  SnapshotChoice snapshot;
 };
 
 struct RefoundReport {

@@ -1,24 +1,164 @@
 #include "phases/commands/snapshot.hpp"
 
+#include "lib/etcd/program.hpp"
+#include "lib/text/path.hpp"
+#include "lib/unit/unit.hpp"
+#include "phases/decide/alarms.hpp"
+#include "phases/decide/backups.hpp"
+#include "phases/decide/drill.hpp"
+#include "phases/operations/backup.hpp"
 #include "phases/operations/download.hpp"
+#include "phases/operations/report.hpp"
+#include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
+namespace {
 
-SaveReport save_snapshot(const World& world, const SaveRequest& request) {
-  const auto path = world.files.output_path(request.file);
-  auto client =
-      access_cluster(world, observe_node(world, request.target.cert_dir, OnDamage::pass_over), request.target.endpoints)
-          .client;
-  allow_output(world);
+// The member that serves this read holds every write acknowledged so far, and the snapshot comes from it.
+void catch_up(const World& world, etcd::Client& client) {
   try {
-    // The member that serves this read holds every write acknowledged so far, and the snapshot comes from it.
     client.get("health");
   } catch (const etcd::Failure& failure) {
     if (failure.cause() != etcd::Cause::no_leader && failure.cause() != etcd::Cause::unknown_outcome) throw;
     world.events.warn("no quorum answers, so the snapshot may lack the latest writes");
   }
-  auto saved = download_snapshot(world, client, path, request.timeout);
-  return {std::move(saved), client.endpoints().front()};
+}
+
+backup::Owner owner_of(etcd::Client& client) {
+  const auto mark = cluster::founding_mark(client.last_known_value(cluster::config_key).value);
+  return backup::Owner::of(client.status().cluster_id, mark);
+}
+
+// So that `status` knows of it. A pass that is running finds it for itself.
+void note_backup(const Executor& executor, const NodeView& node, const backup::Settings& settings,
+                 const backup::Snapshot& saved) {
+  const auto& world = executor.world;
+  if (node.identity.cluster_id != saved.owner.cluster_id) return;
+  try {
+    const auto lock = node::try_lock_upkeep(world.files);
+    if (!lock) return;
+    auto upkeep = node::load_upkeep(world.files, node.identity);
+    upkeep.backup = {settings.to, saved.time};
+    node::save_upkeep(world.files, node.identity, upkeep);
+    report_quietly(executor);
+  } catch (const Error& error) {
+    world.events.detail(error.what());
+  }
+}
+
+SaveReport save_to_store(const World& world, const SaveRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  const auto settings = find_backup_settings(world, user, request.target);
+  Executor executor(world, user.applied_to(request.controls),
+                    {"snapshot save", Intent::Reach::cluster, Intent::Need::leaves}, resume_operation);
+  executor.require_live();
+  const auto node = observe_node(world, request.target.cert_dir, OnDamage::pass_over);
+  auto access = access_cluster(world, node, request.target.endpoints);
+  auto client = access.client.at(access.client.endpoints());
+  catch_up(world, client);
+  const auto owner = owner_of(client);
+  const auto store = open_backup_store(world, settings, executor.timeout());
+  // What is wrong with the store shows before a download that may take long.
+  store->list();
+
+  SaveReport report{Outcome(), settings.to};
+  executor.act("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
+    const auto doubts = check_worth_saving(access.survey());
+    const auto saved = back_up(executor, client, *store, settings, owner);
+    report = {Outcome(), settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
+              saved.snapshot.is_encrypted};
+    note_backup(executor, node, settings, saved.snapshot);
+    if (!doubts.empty()) return world.events.warn("no older snapshot is deleted: " + doubts.front().message);
+    try {
+      report.deleted = prune(executor, *store, settings, saved);
+    } catch (const Error& error) {
+      throw error.followed_by(report.file + " is saved all the same");
+    }
+  });
+  report.outcome = executor.outcome();
+  return report;
+}
+
+// Of this host's, the first that takes the snapshot; or else an image.
+std::string choose_etcd(const World& world, const UserConfig& user, const SnapshotView& snapshot) {
+  const auto node = observe_node(world, "", OnDamage::pass_over);
+  const auto inputs = user.inputs();
+  const auto given = render::highest(inputs, &config::LocalEtcd::binary).value;
+  const auto own = node.member && node.member->runs_host_binary() ? node.member->program() : "";
+  for (const auto& binary : {given, own, world.system.find_program("etcd")}) {
+    const auto version = binary.starts_with('/') ? etcd::version_of(world.system, binary) : "";
+    if (can_run_snapshot(flags::Version::parse(version), snapshot)) return unit::binary_reference(binary, version);
+  }
+
+  Diagnostics ignored;
+  if (render::highest(inputs, &config::LocalEtcd::image_tag)) return render::choose_image(inputs, ignored).reference;
+  if (node.member && own.empty()) return node.member->image();
+  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
+  const auto series = written_by ? " " + written_by->series() : "";
+  throw Error(
+      Exit::preflight, "EtcdBinary", "this host has no etcd" + series + " to try the snapshot on",
+      "put etcd" + series + " and its tools on PATH; or pass --config with an imageTag, on a host that has a kubelet");
+}
+
+}  // namespace
+
+SaveReport save_snapshot(const World& world, const SaveRequest& request) {
+  if (request.place.empty() && !request.stream) return save_to_store(world, request);
+
+  auto path = request.stream ? "" : world.files.output_path(request.place);
+  const auto node = observe_node(world, request.target.cert_dir, OnDamage::pass_over);
+  auto client = access_cluster(world, node, request.target.endpoints).client;
+  catch_up(world, client);
+  SaveReport report{Outcome{true, request.controls.dry_run}, request.place};
+  const auto files = world.files.unrooted();
+  const auto folder = path.ends_with('/') || (!path.empty() && files.is_folder(path)) ? path : "";
+  if (!folder.empty()) {
+    const auto name = backup::Snapshot{world.clock.now(), owner_of(client)}.name();
+    path = path::join(folder, name);
+    report.file = path::join(request.place, name);
+  }
+  if (request.controls.dry_run) return report;
+
+  allow_output(world);
+  if (!folder.empty() && !files.exists(folder)) files.make_folder(folder, 0700);
+  const auto timeout = request.controls.timeout();
+  const auto show = [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); };
+  report.saved = request.stream ? etcd::stream_snapshot(client, request.stream, timeout, show)
+                                : download_snapshot(world, client, path, timeout);
+  report.endpoint = client.endpoints().front();
+  return report;
+}
+
+StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
+                         const std::string& place, Duration timeout) {
+  if (!place.empty() && !world.files.is_folder(host::absolute(place)))
+    throw Error(Exit::invalid, text::quote(place) + " is no folder", "name a folder, or nothing for the backup store");
+  const auto settings = place.empty() ? find_backup_settings(world, read_user_config(world, config), target)
+                                      : backup::Settings{host::absolute(place)};
+  return {settings.to, open_backup_store(world, settings, timeout)->list()};
+}
+
+SnapshotView inspect_snapshot(const World& world, const InspectRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  user.diagnostics.raise();
+  return fetch_snapshot(world, request.snapshot, user, request.controls.timeout()).view;
+}
+
+VerifyReport verify_snapshot(const World& world, const InspectRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  user.diagnostics.raise();
+  const auto fetched = fetch_snapshot(world, request.snapshot, user, request.controls.timeout());
+  const auto& snapshot = fetched.view;
+  const auto program = choose_etcd(world, user, snapshot);
+
+  // The supervisor has one helper, which is that of the command that has the node.
+  const auto reach = program.starts_with('/') ? Intent::Reach::cluster : Intent::Reach::node;
+  Executor executor(world, request.controls, {"snapshot verify", reach, Intent::Need::leaves}, resume_operation);
+  executor.require_live();
+  executor.require(check_not_corrupt(snapshot.alarms, 0, snapshot.origin));
+  VerifyReport report{snapshot, {}};
+  executor.act("", [&] { report.drill = run_drill(executor, snapshot, program); });
+  return report;
 }
 
 }  // namespace etcdboot::phases

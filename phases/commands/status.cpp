@@ -1,5 +1,6 @@
 #include "phases/commands/status.hpp"
 
+#include "phases/decide/backups.hpp"
 #include "phases/decide/status.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 
@@ -16,30 +17,64 @@ ClusterAccess access_of(const World& world, const NodeView& node, const ClusterT
   }
 }
 
-cluster::Survey survey_of(const World& world, const NodeView& node, const ClusterTarget& target, Duration timeout) {
-  auto survey = access_of(world, node, target).survey(std::min<Duration>(timeout, 3s));
+cluster::Survey survey_of(ClusterAccess& access, Duration timeout) {
+  auto survey = access.survey(std::min<Duration>(timeout, 3s));
   // The list on the disk is stale.
   if (survey.source == cluster::ListSource::memory) survey.members.clear();
   return survey;
 }
 
+void add_what_nodes_report(const World& world, const NodeView& node, etcd::Client& client, StatusReport& report) {
+  const auto& survey = report.survey;
+  const auto shared = with_own_report(world, node, survey, observe_shared(client, survey.cluster_id));
+  for (const auto& health : survey.members) {
+    const auto* told = shared.report_of(health.member.id);
+    auto& upkeep = report.upkeep[health.member.id];
+    upkeep.config = config_state(told, shared);
+    upkeep.certificates_end = told != nullptr ? told->certificates_end : 0;
+  }
+  // The table shows the others.
+  for (const auto& finding : check_config_states(survey, shared)) {
+    if (finding.severity != Severity::warning) report.warnings.push_back(finding);
+  }
+
+  report.backup = shared.backup;
+  report.newest_backup = newest_reported(survey, shared, report.now);
+  if (shared.backup) append(report.warnings, check_backup_age(*shared.backup, report.newest_backup, report.now));
+  append(report.warnings, check_reported_backups(survey, shared));
+}
+
 }  // namespace
 
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout) {
-  const auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
-  auto survey = survey_of(world, node, target, timeout);
+  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  auto access = access_of(world, node, target);
+  StatusReport report{survey_of(access, timeout), {}, {}};
+  const auto& survey = report.survey;
+  report.now = world.clock.now();
+
   const bool is_own = target.endpoints.empty();
-  auto problems = find_problems(is_own ? node : NodeView(), survey,
-                                node.data.is_open.is_no() ? world.supervisor.member().last_words() : "");
-  auto warnings = find_warnings(node, survey, is_own);
-  append(warnings, world.supervisor.held_clients());
-  if (is_own && survey.is_confirmed()) append(warnings, check_kubeadm_config(world, node.state));
-  return {std::move(survey), std::move(problems), std::move(warnings)};
+  const auto last_words = is_own ? observe_last_words(world, node, survey) : "";
+  report.problems = find_problems(is_own ? node : NodeView(), survey, last_words);
+  report.warnings = find_warnings(node, survey, is_own);
+  append(report.warnings, world.supervisor.held_clients());
+  for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;
+  if (!survey.is_confirmed()) return report;
+
+  if (is_own) append(report.warnings, check_kubeadm_config(world, node.state));
+  try {
+    add_what_nodes_report(world, node, access.client, report);
+  } catch (const Error& error) {
+    const auto& first = error.problems().front();
+    report.warnings.push_back({"StoredConfig", Severity::warning, cluster::config_key, first.what, first.fix});
+  }
+  return report;
 }
 
 cluster::Survey survey_members(const World& world, const NodeView& node, const ClusterTarget& target,
                                Duration timeout) {
-  auto survey = survey_of(world, node, target, timeout);
+  auto access = access_of(world, node, target);
+  auto survey = survey_of(access, timeout);
   if (survey.members.empty())
     throw survey.failure ? Error(*survey.failure) : Error("no member answers", "see `etcdboot status`");
   if (!survey.is_confirmed()) world.events.warn("no quorum has confirmed this list; it is as one member last heard it");

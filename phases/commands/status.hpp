@@ -1,17 +1,30 @@
 #pragma once
 
-#include "lib/diag/finding.hpp"
+#include "phases/decide/rollout.hpp"
 #include "phases/observe/cluster.hpp"
 
 /// `status` and `member list`.
 namespace etcdboot::phases {
+
+/// What is known of a member beyond its health; 0 for what is not.
+struct MemberUpkeep {
+  ConfigState config = ConfigState::unknown;
+  std::uint64_t quota = 0;
+  std::time_t certificates_end = 0;
+};
 
 struct StatusReport {
   /// It holds only members that some member has told of.
   cluster::Survey survey;
   Findings problems;
   Findings warnings;
+  std::map<etcd::Id, MemberUpkeep> upkeep = {};
+  std::optional<backup::Settings> backup = {};
+  /// As the nodes report it; 0 if none does.
+  std::time_t newest_backup = 0;
+  std::time_t now = 0;
 };
+
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout);
 
 /// Throws if no member tells who the members are, and warns if no quorum confirms it.

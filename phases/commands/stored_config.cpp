@@ -143,8 +143,9 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     }
     bool is_done = executor.is_dry_run();
     executor.act("store this config", [&] {
-      is_done = client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current.value));
-      if (is_done) world.events.step("stored; `etcdboot apply` on each node puts it into effect");
+      is_done = client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current));
+      if (is_done)
+        world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
     });
     if (is_done) return {executor.outcome(), merged};
   }

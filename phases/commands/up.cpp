@@ -2,9 +2,11 @@
 
 #include "phases/commands/init.hpp"
 #include "phases/commands/up_resume.hpp"
+#include "phases/decide/backups.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/operations/announce.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
@@ -57,7 +59,11 @@ class Up {
 
  private:
   void look() {
-    choice_ = choose_action(view_ = as_refusal(world_, [&] { return observer_.look(); }));
+    view_ = as_refusal(world_, [&] { return observer_.look(); });
+    if (would_found_anew(view_) && !executor_.ignores(backups_exist_id))
+      view_.backups =
+          check_no_backups(observe_store(world_, given_backup_settings(observer_.user()), executor_.timeout()));
+    choice_ = choose_action(view_);
   }
 
   bool is_worth_another_try(const Error& error) {
@@ -101,6 +107,10 @@ class Up {
         say_empty(announcing);
         return pending_of(choice_);
       });
+      if (choice_.action != Action::refuse || !choice_.says_empty) return;
+      // The others then come to the same answer, and do not wait for a slot that has fallen silent.
+      say_empty(announcing);
+      world_.clock.pause(3s);
     });
   }
 
@@ -129,6 +139,7 @@ class Up {
                         : action == Action::resume ? resume_member(executor_, observer_, view_)
                                                    : join_cluster();
     if (!executor_.is_dry_run()) report.member = describe_own_member(world_);
+    report_quietly(executor_);
     report.outcome = executor_.outcome();
     return report;
   }

@@ -7,17 +7,18 @@ bool is_stale(const etcd::Alarm& alarm, const cluster::Survey& survey) {
 }
 
 Finding describe_alarm(const etcd::Alarm& alarm, const cluster::Survey& survey) {
-  const auto finding = [&](const std::string& what, const std::string& fix) {
+  const auto finding = [&](const std::string& what, const std::string& fix, const std::string& command = "") {
     return Finding{"Alarm", Severity::guard, alarm.name(), "the alarm " + alarm.name() + " blocks all writes" + what,
-                   fix};
+                   fix,     command};
   };
-  const auto remove = "run `etcdboot member remove " + etcd::to_string(alarm.member_id) + "`, which clears it";
-  if (is_stale(alarm, survey)) return finding(", though its member is gone", remove);
-  if (alarm.type == etcd::Alarm::no_space) return finding("", "run `etcdboot defrag`");
+  const auto removal = "etcdboot member remove " + etcd::to_string(alarm.member_id);
+  const auto remove = "run `" + removal + "`, which clears it";
+  if (is_stale(alarm, survey)) return finding(", though its member is gone", remove, removal);
+  if (alarm.type == etcd::Alarm::no_space) return finding("", "run `etcdboot defrag`", "etcdboot defrag");
   const auto* named = survey.find(alarm.member_id);
   if (named != nullptr && survey.voters(alarm.member_id) > 0) {
     return finding(": the data of " + named->member.label() + " differs from the others'",
-                   remove + "; then run `etcdboot reset --local` on that node, and join it again");
+                   remove + "; then run `etcdboot reset --local` on that node, and join it again", removal);
   }
   return finding(named != nullptr ? ", and names the only voter" : ", and etcd cannot tell whose data is wrong",
                  std::string(survey.members.size() > 1 ? "run `etcdboot reset --local` on all other nodes, and " : "") +

@@ -116,6 +116,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
     const auto tag =
         inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
     inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};
+    plan.next.lags_stored_config = true;
     plan.diagnostics.note({}, "the data is from etcd " + volume.version->series() +
                                   ", so that minor is run; `etcdboot apply` upgrades it");
   }

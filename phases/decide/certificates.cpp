@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/pki/chain.hpp"
+#include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 
@@ -104,6 +105,32 @@ std::vector<Role> roles_named(const Strings& words) {
                   "name all, or some of " + text::join(names, ", "));
   }
   return chosen;
+}
+
+std::vector<Role> roles_ending_within(const pki::Bundle& have, std::vector<Role> roles, Duration period,
+                                      std::time_t now) {
+  std::erase_if(roles, [&](Role role) {
+    const auto certificate = pki::Certificate::parse(have[role].certificate);
+    return !certificate || certificate->not_after - now > period / 1s;
+  });
+  return roles;
+}
+
+std::vector<Role> roles_due(const pki::Bundle& have, std::time_t now) {
+  auto roles = roles_named({});
+  std::erase_if(roles, [&](Role role) {
+    const auto certificate = pki::Certificate::parse(have[role].certificate);
+    if (!certificate) return true;
+    const auto life = certificate->not_after - certificate->not_before - pki::backdated / 1s;
+    return certificate->not_after - now > std::max<std::time_t>(life, 0) / 3;
+  });
+  return roles;
+}
+
+bool can_renew_alike(const pki::Bundle& have, Role role) {
+  const auto signer = pki::signer_of(have[Role::ca]);
+  const auto certificate = pki::Certificate::parse(have[role].certificate);
+  return signer.is_trusted() && certificate && certificate->is_issued_by(signer.links.front());
 }
 
 // The key stays, so that one rename renews the pair.

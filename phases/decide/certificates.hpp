@@ -34,6 +34,12 @@ pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced,
 
 /// The roles that `certs renew` is to renew. Throws an invalid-input Error.
 std::vector<pki::Role> roles_named(const Strings& words);
+/// Those of `roles` whose own certificate ends within `period`; and all that are in the last third of their life.
+std::vector<pki::Role> roles_ending_within(const pki::Bundle& have, std::vector<pki::Role> roles, Duration period,
+                                           std::time_t now);
+std::vector<pki::Role> roles_due(const pki::Bundle& have, std::time_t now);
+/// Whether the CA key here is that of its issuer, so that a renewal changes nothing but its dates.
+bool can_renew_alike(const pki::Bundle& have, pki::Role role);
 /// Those alone, renewed. Both throw a preflight Error.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
                                 std::time_t now, bool may_drop_names);

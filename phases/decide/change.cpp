@@ -9,6 +9,7 @@
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/loopback.hpp"
+#include "phases/observe/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -173,7 +174,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
         {}, "adopting a " + plan.old().definition() + " that etcdboot has no record of; " +
                 (adopted.empty() ? "it has no hand edits"
                                  : "its hand edits are kept as this node's layer: " + text::join(adopted, ", ")));
-  } else if (node.installed && !node.state.member.empty() && node.state.member != node.installed->text()) {
+  } else if (is_edited(node)) {
     diagnostics.warn({},
                      fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
                                  "the old file is kept in {}",
@@ -185,6 +186,12 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
+  plan.next.lags_stored_config = false;
+  if (!plan.view.is_alone) plan.next.failed_attempt = {};
+  plan.is_rollout = user.is_blank() && !plan.view.follows_host &&
+                    (node.state.lags_stored_config ||
+                     with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, ""));
+  warn_of_unstored_backup(node.state, user, diagnostics);
   if (!is_adopting) drop_told_notices(plan, own);
   if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
     diagnostics.note(
@@ -201,7 +208,8 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
   const auto& next = plan.rendered.member();
   const auto stays = names.same_peers(plan.listed_urls, next.peer_urls());
   plan.moves = stays.is_no();
-  plan.restarts = !node.installed || plan.is_down() || !node.format->runs_alike(plan.old(), next);
+  plan.restarts =
+      plan.view.must_restart || !node.installed || plan.is_down() || !node.format->runs_alike(plan.old(), next);
   plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
   if (plan.moves) {
     plan.differences.push_back({"member", "peer URL", text::join(net::to_strings(plan.listed_urls), ","),

@@ -22,6 +22,12 @@ struct ChangeView {
   std::string outage = {};
   /// For `up`: an address that the host has lost is detected anew, and the member list is left alone.
   bool follows_host = false;
+  /// Also if nothing changes.
+  bool must_restart = false;
+  /// The id of the stored config, if a quorum has told it.
+  std::string upload = {};
+  /// Whether a timer is at work, and no person.
+  bool is_timed = false;
 
   const cluster::MemberHealth* own() const { return survey.find(listed_id); }
 };
@@ -40,6 +46,8 @@ struct ChangePlan {
   std::vector<Difference> differences = {};
   bool restarts = false;
   bool moves = false;
+  /// Whether all that is new comes from the stored config.
+  bool is_rollout = false;
   Certificates certificates = {};
   Decision decision = {};
 

@@ -31,4 +31,19 @@ DefragPlan decide_defrag(cluster::Survey survey, bool compacts) {
   return plan;
 }
 
+DefragPlan decide_timed_defrag(cluster::Survey survey, etcd::Id member) {
+  constexpr std::uint64_t least_size = 100'000'000;
+  DefragPlan plan{std::move(survey)};
+  const auto& all = plan.survey;
+  const auto* own = all.find(member);
+  const bool is_sound =
+      all.is_confirmed() && all.voters() >= 3 && all.healthy_voters() == all.voters() && all.alarms.empty();
+  if (!is_sound || own == nullptr || !own->status || !own->is_voter() || own->is_leader()) return plan;
+  if (own->status->database_size <= least_size || 2 * own->status->database_in_use >= own->status->database_size)
+    return plan;
+  plan.members = {*own};
+  plan.decision.actions = {"defragment " + own->member.label()};
+  return plan;
+}
+
 }  // namespace etcdboot::phases

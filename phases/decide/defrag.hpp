@@ -13,5 +13,7 @@ struct DefragPlan {
 };
 /// `survey` must be confirmed.
 DefragPlan decide_defrag(cluster::Survey survey, bool compacts);
+/// For a timer: `member` alone if that is worth it and costs the cluster nothing, and otherwise none.
+DefragPlan decide_timed_defrag(cluster::Survey survey, etcd::Id member);
 
 }  // namespace etcdboot::phases

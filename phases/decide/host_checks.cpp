@@ -61,14 +61,12 @@ Findings check_names(const net::Names& names, const render::Plan& plan, const ne
 }
 
 Findings check_folder(const HostView::Folder& folder, std::uint64_t database_bytes) {
-  // etcd allocates its WAL segment, and the next one, at 64 MB each.
-  constexpr std::uint64_t wal_size = 130'000'000;
   if (!folder.write_fault.empty()) {
     return {{"DiskWritable", Severity::check, folder.path,
              "cannot write in " + folder.path + ": " + text::lower(folder.write_fault),
              "mount it writable, with room to spare"}};
   }
-  const auto needed = (folder.holds_database ? database_bytes : 0) + (folder.holds_wal ? wal_size : 0);
+  const auto needed = (folder.holds_database ? database_bytes : 0) + (folder.holds_wal ? host::room_for_wal : 0);
   if (folder.free >= needed) return {};
   return {{"DiskSpace", Severity::check, folder.path,
            fmt::format("{} has {} free, and etcd needs {}", folder.path, text::format_size(folder.free),

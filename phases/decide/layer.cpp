@@ -1,5 +1,6 @@
 #include "phases/decide/layer.hpp"
 
+#include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
@@ -12,8 +13,8 @@ namespace {
 bool is_file_source(const std::string& name) { return name.starts_with('/'); }
 
 std::string without_blanks(config::Documents documents) {
-  std::erase_if(documents.clusters, config::is_blank);
-  std::erase_if(documents.nodes, [](const config::Node& node) { return config::to_value(node).entries().size() == 2; });
+  std::erase_if(documents.clusters, [](const config::Cluster& cluster) { return config::is_blank(cluster); });
+  std::erase_if(documents.nodes, [](const config::Node& node) { return config::is_blank(node); });
   return config::to_yaml(documents);
 }
 
@@ -128,9 +129,17 @@ void remember(node::State& state, const UserConfig& user) {
   edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& cluster : documents.clusters) {
       cluster = flags::subtract(cluster, below);
+      config::set_backup(cluster.etcd, {});
       below = flags::flatten({below, cluster});
     }
   });
+}
+
+void warn_of_unstored_backup(const node::State& state, const UserConfig& user, Diagnostics& diagnostics) {
+  const auto given = flags::flatten(user.inputs().clusters);
+  if (config::has_backup(given.etcd) &&
+      config::has_backup(flags::subtract(given, flags::flatten(shared_clusters(state))).etcd))
+    diagnostics.warn({}, "etcd.local.backup counts only in the stored config; `etcdboot config upload` changes that");
 }
 
 void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten) {

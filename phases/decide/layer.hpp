@@ -27,6 +27,8 @@ void make_room(node::OwnLayer& layer, const UserConfig& user);
 /// Adds what is given to the layer, less what the shared config says already, so that later uploads take effect.
 void remember(node::State& state, const UserConfig& user);
 
+/// Warns if what is given says something of backups that the stored config does not. No layer keeps that.
+void warn_of_unstored_backup(const node::State& state, const UserConfig& user, Diagnostics& diagnostics);
 /// Drops a file, a patch, a patches directory or a flag. Throws an invalid-input Error if nothing has that name.
 void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten);
 

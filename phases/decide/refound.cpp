@@ -167,12 +167,12 @@ Findings check_old_members(const NodeView& node, const std::vector<etcd::Member>
 
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
                         const SnapshotView& snapshot, const std::string& outage) {
-  Decision decision{check_not_corrupt(snapshot.alarms, 0, snapshot.path), swap_actions(plan, node, in_the_way)};
+  Decision decision{check_not_corrupt(snapshot.alarms, 0, snapshot.origin), swap_actions(plan, node, in_the_way)};
   const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
   if (written_by && release && release->minor != written_by->minor && release->minor != written_by->minor + 1) {
     decision.findings.push_back(
-        {"VersionSkew", Severity::check, snapshot.path,
+        {"VersionSkew", Severity::check, snapshot.origin,
          fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),
          "set " + render::version_field(plan.rendered.image) + " to a release of " + written_by->series()});
   }

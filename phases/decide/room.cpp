@@ -17,8 +17,8 @@ std::optional<std::uint64_t> quota_of(const member::Spec& member) {
 }
 
 Findings check_snapshot_room(std::uint64_t database_bytes, std::uint64_t free) {
-  // The folder mostly shares its disk with the WAL, of which etcd allocates two segments of 64 MB.
-  constexpr std::uint64_t spare = 130'000'000;
+  // The folder mostly shares its disk with the WAL.
+  constexpr auto spare = host::room_for_wal;
   if (free >= database_bytes + spare) return {};
   return {
       {"DiskSpace", Severity::check, node::backups_dir,

@@ -5,6 +5,7 @@
 #include "lib/etcd/log.hpp"
 #include "lib/pki/validity.hpp"
 #include "phases/decide/alarms.hpp"
+#include "phases/decide/certificates.hpp"
 #include "phases/decide/cluster_checks.hpp"
 
 namespace etcdboot::phases {
@@ -37,8 +38,8 @@ std::string advice_for(const cluster::MemberHealth& health, const cluster::Surve
     return "if it is a founder, run `etcdboot init` or `etcdboot up` on its node";
   if (health.has_certificate_fault)
     return "if a certificate has ended, there or here, run `etcdboot certs renew` on that node";
-  if (!survey.is_confirmed() || health.votes()) return "";
-  return "see what status says on that node; if its data is lost for good, " + remove;
+  const auto look = "run `etcdboot doctor` on " + health.member.whereabouts();
+  return !survey.is_confirmed() || health.votes() ? look : look + "; if its data is lost for good, " + remove;
 }
 
 }  // namespace
@@ -92,6 +93,7 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
     warn("Unsealed", node.installed->name(),
          "this member is not sealed: on an empty disk it would found a second cluster",
          "run `etcdboot init phase seal`");
+    warnings.back().command = "etcdboot init phase seal";
   }
   if (node.journal) warnings.push_back(describe_unfinished(*node.journal));
   const bool is_told = is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0;
@@ -111,6 +113,8 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
          fmt::format("the certificate {} ends on {}{}", each.name, text::format_time(validity->ends),
                      validity->ending_ca.empty() ? "" : ", with the CA " + text::quote(validity->ending_ca)),
          "see `etcdboot certs check-expiration`");
+    if (validity->ending_ca.empty() && can_renew_alike(node.certificates, each.role))
+      warnings.back().command = "etcdboot certs renew";
   }
   return warnings;
 }

@@ -27,6 +27,7 @@ struct Intent {
     settled,  ///< It refuses unless the work can be settled.
     nothing,  ///< It tries briefly, and then goes on: it may be what the work is waiting for.
     way_out,  ///< Likewise, and also with a journal that cannot be read.
+    leaves,   ///< It leaves the work as it is, since settling that may restart etcd.
     clears,   ///< It ends the member, and so has no use for its work.
   };
 

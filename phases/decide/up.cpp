@@ -295,8 +295,16 @@ Choice choose_action(const UpView& view) {
   const auto spent = why_data_is_spent(view);
   if (view.has_data() && spent.empty()) return with_data(view);
   auto choice = without_data(view);
+  if (choice.action == Action::found && !view.backups.empty()) {
+    choice = {Action::refuse, view.backups.front()};
+    choice.says_empty = !view.answers.empty() && !view.node.installed;
+  }
   if (!spent.empty()) choice.reason.message = spent + "; " + choice.reason.message;
   return choice;
+}
+
+bool would_found_anew(const UpView& view) {
+  return !view.has_data() && cluster_in(view.answers) == 0 && choose_action(view).action == Action::found;
 }
 
 net::Urls slot_to_follow(const UpView& view) {

@@ -33,6 +33,8 @@ struct UpView {
   std::string stored_config = {};
   /// That of the cluster which answers, or "".
   std::string founding_mark = {};
+  /// What stands against a new cluster in the backup store. That is looked at only if one would be founded.
+  Findings backups = {};
 
   bool has_data() const { return node.data.wal.may_hold_history(); }
   /// The member of this data, if a member lists it.
@@ -57,7 +59,7 @@ struct Choice {
   Finding reason = {};
   /// What a wait is for, worded to follow "waiting for".
   std::string awaited = {};
-  /// Whether the node is to say "empty" on its peer port while it waits.
+  /// Whether the node is to say "empty" on its peer port while it waits, or before it refuses.
   bool says_empty = false;
   Succession succession = {};
 };
@@ -65,6 +67,8 @@ const char* name_of(Choice::Action action);
 
 /// The first row of the table that fits.
 Choice choose_action(const UpView& view);
+/// Whether a founding by this node would make a cluster of which nothing runs yet.
+bool would_found_anew(const UpView& view);
 Choice wait_for_mounts(const Strings& missing);
 /// The URLs of this node's slot, if they lead here and its certificate can have them.
 net::Urls slot_to_follow(const UpView& view);

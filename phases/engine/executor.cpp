@@ -9,6 +9,7 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
     : world(world), controls_(std::move(controls)), intent_(std::move(intent)) {
   const auto& files = world.files;
   const bool is_for_node = intent_.reach == Intent::Reach::node;
+  const bool leaves_work = intent_.need == Intent::Need::leaves;
   const bool needs_root =
       !is_dry_run() && !files.is_rooted() && (is_for_node || intent_.reach == Intent::Reach::checks);
   if (needs_root && !world.system.is_root() && !controls_.ignores("IsPrivilegedUser")) {
@@ -21,11 +22,11 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
     world.permissions = {true, !files.is_rooted()};
     if (intent_.reach != Intent::Reach::files || node::has_journal(files)) world.cancellation.catch_signals();
     began_without_state_ = !files.exists(node::state_dir);
-    if (began_without_state_ || (!is_for_node && !node::has_journal(files))) return;
+    if (began_without_state_ || (!is_for_node && (!node::has_journal(files) || leaves_work))) return;
     // A journal whose command still runs is not unfinished work.
     if (!claim_node(!is_for_node)) return;
   }
-  releasing_clients([&] { settle(resume); });
+  if (!leaves_work) releasing_clients([&] { settle(resume); });
 }
 
 void Executor::releasing_clients(const std::function<void()>& work) const {

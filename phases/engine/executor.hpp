@@ -37,6 +37,7 @@ class Executor {
   const Intent& intent() const { return intent_; }
   bool is_dry_run() const { return controls_.dry_run; }
   Duration timeout() const { return controls_.timeout(); }
+  bool ignores(const std::string& check) const { return controls_.ignores(check); }
   Outcome outcome() const { return {has_changed_, controls_.dry_run}; }
   /// Whether the unfinished work was this very command's, and is now done.
   bool has_finished_rerun() const { return has_finished_rerun_; }

@@ -85,6 +85,27 @@ const cluster::MemberHealth* find_own(const World& world, const NodeView& node, 
               "run the command again when DNS answers");
 }
 
+std::string observe_last_words(const World& world, NodeView& node, const cluster::Survey& survey) {
+  const auto* own = survey.find(node.identity.member_id);
+  if (!node.member || (own != nullptr && own->status)) return "";
+  if (node.data.is_open.is_yes() && world.supervisor.restarts() > 0) {
+    const node::Data data(world.files, *node.member);
+    if (poll_until(world.clock, 1s, [&] { return data.process() == 0; })) node.data.is_open = Fact::known(false);
+  }
+  return node.data.is_open.is_no() ? world.supervisor.member().last_words() : "";
+}
+
+std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey) {
+  std::map<etcd::Id, etcd::Metrics> metrics;
+  std::vector<Clock::Task> tasks;
+  for (const auto& health : survey.members) {
+    if (health.status)
+      tasks.emplace_back([&, own = &metrics[health.member.id]] { *own = client.at({health.endpoint}).metrics(); });
+  }
+  client.network().clock.run_together(tasks);
+  return metrics;
+}
+
 std::string read_stored_config(etcd::Client& client) {
   const auto stored = client.get(cluster::config_key);
   return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority);

@@ -29,6 +29,13 @@ cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Dura
 /// This node's member in the survey, or null.
 const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey);
 
+/// If this node's member is not healthy and its etcd does not stay up: etcd's fatal line, or else its last. `node` then
+/// has its data as closed, also if one of its short runs had it open.
+std::string observe_last_words(const World& world, NodeView& node, const cluster::Survey& survey);
+
+/// Those of each member that answers, asked at once.
+std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey);
+
 /// The verified config in etcd, or "" if none is stored.
 std::string read_stored_config(etcd::Client& client);
 /// With `discovery-srv`, the records.

@@ -4,10 +4,10 @@
 
 namespace etcdboot::phases {
 
-SnapshotView observe_snapshot(const World& world, const std::string& typed, bool needs_checksum) {
+SnapshotView observe_snapshot(const World& world, const std::string& real_path, bool needs_checksum) {
   const auto files = world.files.unrooted();
-  const auto path = host::absolute(world.files.input_path(typed));
-  SnapshotView snapshot{path, etcd::verify_snapshot(files, path, needs_checksum)};
+  const auto path = host::absolute(real_path);
+  SnapshotView snapshot{path, path, etcd::verify_snapshot(files, path, needs_checksum)};
   try {
     snapshot.contents = etcd::read_contents(files, path, cluster::config_key);
   } catch (const Error& error) {

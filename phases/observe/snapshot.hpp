@@ -10,11 +10,13 @@ namespace etcdboot::phases {
 struct SnapshotView {
   /// Absolute, and real.
   std::string path;
+  /// What to call it: that path, or where it has come from.
+  std::string origin;
   etcd::SnapshotFile file;
   etcd::Contents contents = {};
   std::vector<etcd::Member> members = {};
   std::vector<etcd::Alarm> alarms = {};
 };
-SnapshotView observe_snapshot(const World& world, const std::string& typed, bool needs_checksum);
+SnapshotView observe_snapshot(const World& world, const std::string& real_path, bool needs_checksum);
 
 }  // namespace etcdboot::phases

@@ -1,6 +1,7 @@
 #include "phases/observe/user_config.hpp"
 
 #include "lib/config/read.hpp"
+#include "lib/config/write.hpp"
 #include "lib/doc/decode.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/text/path.hpp"
@@ -74,6 +75,13 @@ bool UserConfig::has_cluster_file() const {
   return std::any_of(parts.begin(), parts.end(), [](const Part& part) {
     return part.name != command_line_source && !part.documents.clusters.empty();
   });
+}
+
+bool UserConfig::is_blank() const {
+  const auto all = inputs();
+  return all.patches.empty() && forgotten.empty() &&
+         std::ranges::all_of(all.clusters, [](const config::Cluster& each) { return config::is_blank(each); }) &&
+         std::ranges::all_of(all.nodes, [](const config::Node& each) { return config::is_blank(each); });
 }
 
 void UserConfig::keep_nodes(const std::function<bool(const config::Node&)>& keep) {

@@ -56,6 +56,8 @@ struct UserConfig {
 
   /// Whether a file holds a ClusterConfiguration.
   bool has_cluster_file() const;
+  /// Whether it says nothing at all.
+  bool is_blank() const;
   /// Drops the node documents that fail `keep`. The command line stays.
   void keep_nodes(const std::function<bool(const config::Node&)>& keep);
   /// Lays all this over `inputs`.

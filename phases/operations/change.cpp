@@ -6,6 +6,7 @@
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/remove.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/waits.hpp"
 
 namespace etcdboot::phases {
@@ -41,11 +42,21 @@ class Change : public Operation {
   bool is_undone_on_failure() override { return !has_worked_ && (fresh_ != nullptr || has_failed_); }
 
   std::vector<Step> steps() override {
-    return {[this] { fresh_ != nullptr ? begin() : rejoin_restart(); }, [this] { await_member(); },
-            [this] { finish(); }};
+    const auto change = [this] {
+      try {
+        fresh_ != nullptr ? begin() : rejoin_restart();
+        await_member();
+      } catch (const Error& error) {
+        fault_ = error.problems().front().what;
+        is_interrupted_ = world_.cancellation.is_due();
+        throw;
+      }
+    };
+    return {change, [this] { finish(); }};
   }
 
   std::string undo() override {
+    note_failure();
     const auto installed = world_.supervisor.installed();
     const bool is_untouched =
         installed == record_.old_member && record_.stage != Stage::undoing && record_.old_member != record_.new_member;
@@ -80,6 +91,9 @@ class Change : public Operation {
     return record_.snapshot.empty() ? "" : "; the snapshot from before the upgrade is " + record_.snapshot;
   }
 
+  /// A restart for its own sake. A supervisor sees no cause for one in a definition that is only replaced.
+  bool is_same() const { return world_.format().runs_alike(old_, next_); }
+
   ClusterAccess access(const member::Spec& member) const {
     auto endpoints = member.local_endpoints();
     append(endpoints, record_.endpoints);
@@ -90,8 +104,28 @@ class Change : public Operation {
             {credentials.peer, peers, {record_.next.cluster_id, {}}}};
   }
 
+  // The others must know of it before they can have the lock, also if this node is cut off or killed meanwhile.
+  void announce_attempt() const {
+    if (record_.upload.empty()) return;
+    fresh_->plan.view.is_timed ? send_report(world_) : report_quietly(executor_);
+  }
+
+  // That keeps every timer from trying this upload again.
+  void note_failure() const {
+    const bool was_tried = has_failed_ || (has_restarted_ && !is_interrupted_);
+    if (record_.upload.empty() || !was_tried) return;
+    try {
+      auto state = node::load_state(world_.files);
+      state.failed_attempt = {cluster::Attempt::Kind::failed, record_.upload, fault_};
+      node::save_state(world_.files, state);
+    } catch (const Error& error) {
+      world_.events.warn(error.what());  // The disk may be full, which must not keep the member down.
+    }
+  }
+
   void begin() {
     const auto& plan = fresh_->plan;
+    announce_attempt();
     write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
     if (plan.moves && plan.updates_first()) {
       auto client = access(old_).client;
@@ -102,7 +136,8 @@ class Change : public Operation {
     if (!plan.restarts) return service_.start(next_);
     if (plan.view.survey.voters() == 1) world_.supervisor.hold_clients();
     world_.events.step("restarting " + next_.name());
-    service_.restart(old_, next_, plan.is_carried_by_others() ? Restart::steadily : Restart::quickly,
+    has_restarted_ = true;
+    service_.restart(old_, next_, plan.is_carried_by_others() && !is_same() ? Restart::steadily : Restart::quickly,
                      executor_.timeout());
   }
 
@@ -110,7 +145,7 @@ class Change : public Operation {
     const node::Data data(world_.files, next_);
     // The old process may still be on its way out, and must not be taken for the new one.
     executor_.await([&]() -> std::optional<Pending> {
-      if (data.process() <= 0 || world_.supervisor.runs_installed(next_)) return std::nullopt;
+      if (data.process() <= 0 || is_same() || world_.supervisor.runs_installed(next_)) return std::nullopt;
       return Pending{"the old etcd to stop", 0, 0, "", "check that its supervisor runs"};
     });
     if (data.process() != 0) return service_.start(next_);
@@ -257,6 +292,9 @@ class Change : public Operation {
   /// Whether the change is known to be bad, or known to be good.
   bool has_failed_ = false;
   bool has_worked_ = false;
+  bool has_restarted_ = false;
+  bool is_interrupted_ = false;
+  std::string fault_;
 };
 
 node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const std::string& snapshot) {
@@ -276,6 +314,7 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
   record.snapshot = snapshot;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
+  if (plan.is_rollout) record.upload = plan.view.upload;
   return record;
 }
 

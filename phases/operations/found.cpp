@@ -67,6 +67,7 @@ std::unique_ptr<Operation> resume(Executor& executor, const node::FoundRecord& r
     const auto stored = store_first_config(executor, record.next.stored_config);
     auto state = node::load_state(world.files);
     state.stored_config = stored;
+    state.lags_stored_config = stored != record.next.stored_config;
     // The layer is what the node adds to the config that it meant to store.
     if (stored == record.next.stored_config) state.layer = record.next.layer;
     executor.save_state(state);
@@ -134,11 +135,11 @@ std::string store_first_config(Executor& executor, const std::string& yaml) {
   const auto& world = executor.world;
   const auto node = observe_node(world);
   auto client = access_cluster(world, node).client;
-  const auto signed_yaml = cluster::sign_config(yaml, signing_pair(world, node), "");
+  const auto signer = signing_pair(world, node);
   // Only the first founder's upload counts. Later ones, and init at a later boot, must not undo a `config upload`.
   auto stored = etcd::retrying(client, executor.timeout(), [&] {
-    if (client.get(cluster::config_key).revision == 0)
-      executor.act("", [&] { client.put_if(cluster::config_key, 0, signed_yaml); });
+    if (const auto none = client.get(cluster::config_key); none.revision == 0)
+      executor.act("", [&] { client.put_if(cluster::config_key, 0, cluster::sign_config(yaml, signer, none)); });
     return read_stored_config(client);
   });
   if (stored == yaml) world.events.step("the cluster-wide config is stored in etcd");

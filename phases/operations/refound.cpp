@@ -187,7 +187,7 @@ class Refound : public Operation {
     if (yaml.empty()) return;
     client.put_if(
         cluster::config_key, stored.revision,
-        cluster::sign_config(yaml, signing_pair(world_, observe_node(world_, "", OnDamage::pass_over)), stored.value));
+        cluster::sign_config(yaml, signing_pair(world_, observe_node(world_, "", OnDamage::pass_over)), stored));
   }
 
   // Each step finds for itself whether it is done, so a full disk that keeps the stage from being saved does no harm.

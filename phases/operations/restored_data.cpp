@@ -24,7 +24,7 @@ class RestoredData : public NewData {
         check_again_(std::move(check_again)) {}
 
   void stage() override {
-    restore();
+    restore(true);
     if (has_bumped_) return;
     world_.events.warn(
         "this restore tool cannot bump the revision, so watchers may miss changes: restart the API servers, "
@@ -33,9 +33,9 @@ class RestoredData : public NewData {
 
   void check_again() override { check_again_(); }
 
- private:
   // A tool of the member's own minor comes first: from beside its binary, else from PATH, else from the image.
-  void restore() {
+  void restore(bool bumps_revision) {
+    wants_bump_ = bumps_revision;
     const auto version = plan_.image.release.value_or(flags::Version{5, 0});
     const auto& member = plan_.member();
     const bool has_image = !member.runs_host_binary();
@@ -53,6 +53,7 @@ class RestoredData : public NewData {
                 fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series()));
   }
 
+ private:
   Strings command(const std::string& tool, const flags::Version& version, const std::string& file,
                   const std::string& folder) {
     const auto& member = plan_.member();
@@ -67,7 +68,7 @@ class RestoredData : public NewData {
                   "--initial-advertise-peer-urls=" + text::join(net::to_strings(member.peer_urls()), ","),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
     if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
-    has_bumped_ = can_bump_revision(version);
+    has_bumped_ = wants_bump_ && can_bump_revision(version);
     if (has_bumped_) append(words, {"--bump-revision=1000000000", "--mark-compacted"});
     return words;
   }
@@ -118,6 +119,7 @@ class RestoredData : public NewData {
   node::Data data_;
   std::function<void()> check_again_;
   Strings faults_;
+  bool wants_bump_ = true;
   bool has_bumped_ = false;
 };
 
@@ -126,6 +128,10 @@ class RestoredData : public NewData {
 std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
                                        std::function<void()> check_again) {
   return std::make_unique<RestoredData>(executor, snapshot, plan, std::move(check_again));
+}
+
+void stage_as_it_is(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan) {
+  RestoredData(executor, snapshot, plan, {}).restore(false);
 }
 
 }  // namespace etcdboot::phases

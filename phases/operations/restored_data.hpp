@@ -8,4 +8,7 @@ namespace etcdboot::phases {
 std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
                                        std::function<void()> check_again);
 
+/// Fills the staging folder of the plan's member by that tool, and leaves the revision as it is.
+void stage_as_it_is(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan);
+
 }  // namespace etcdboot::phases

@@ -58,6 +58,7 @@ def test_each_library_stays_inside_its_folder():
         "CLI/": "cmd",
         "yaml-cpp/": "doc",
         "nlohmann/": "doc",
+        "pugixml": "doc",
         "openssl/": "pki",
         "curl/": "net",
         "protozero/": "net",

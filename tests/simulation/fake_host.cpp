@@ -226,6 +226,12 @@ class FakeSystem : public host::System {
     return host::Finished{fault.empty() ? 0 : 1, fault};
   }
 
+  std::unique_ptr<host::Child> start_program(const Strings& /*command*/, const Strings& /*variables*/) override {
+    return nullptr;
+  }
+  std::string find_program(const std::string& /*name*/) override { return ""; }
+  Strings variables() override { return {}; }
+
  private:
   static net::Ip ip_of(const std::string& address) { return net::Ip::parse(address).value_or(net::Ip()); }
 

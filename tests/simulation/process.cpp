@@ -19,6 +19,7 @@ class FakeStreams : public cmd::Streams {
     process_.messages += text;
     process_.world.detail(process_.node, [&] { return "> " + text::trim(text); });
   }
+  bool is_output_shown() const override { return false; }
   bool shows_progress() const override { return false; }
   std::string read_answer() override {
     process_.has_asked = true;

@@ -179,6 +179,8 @@ std::string sha256(std::string_view bytes) {
   return fmt::format("{:016x}{:016x}", hash, ~hash);
 }
 
+std::string md5(std::string_view bytes) { return sha256(bytes); }
+
 std::string hmac_sha256(std::string_view key, std::string_view message) {
   return sha256(std::string(key).append(message));
 }

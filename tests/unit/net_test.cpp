@@ -1,3 +1,4 @@
+#include "lib/host/proxy.hpp"
 #include "lib/kube/api.hpp"
 #include "lib/net/dns.hpp"
 #include "lib/net/grpc.hpp"
@@ -43,7 +44,7 @@ TEST_CASE("gRPC frames are put together however they are split") {
 
 TEST_CASE("NO_PROXY takes addresses, subnets, domains and ports") {
   const auto proxy = [](const char* host, const char* exempt) {
-    return kube::choose_proxy({"https", host, 6443}, "proxy:3128", exempt);
+    return host::choose_proxy({"https", host, 6443}, "proxy:3128", exempt);
   };
   CHECK(proxy("192.0.2.1", "") == "http://proxy:3128");
   for (const auto* exempt : {"*", "192.0.2.1", "a, 192.0.2.0/24", "192.0.2.1:6443"})

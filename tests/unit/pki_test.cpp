@@ -71,16 +71,16 @@ TEST_CASE("only a member of this cluster can sign the stored config") {
   const auto bundle = completed({});
   const auto& ca = bundle[Role::ca].certificate;
   const auto verdict = [&](const std::string& stored) { return error_of([&] { cluster::verify_config(stored, ca); }); };
-  const auto stored = cluster::sign_config("a: b\n", bundle[Role::peer], "");
+  const auto stored = cluster::sign_config("a: b\n", bundle[Role::peer], {});
   CHECK(cluster::verify_config(stored, ca) == "a: b\n");
   CHECK_HAS(verdict(text::replace_all(stored, "a: b", "a: c")), "changed after");
-  CHECK_HAS(verdict(cluster::sign_config("a: b\n", bundle[Role::apiserver_client], "")), "is a client");
-  CHECK_HAS(verdict(cluster::sign_config("a: b\n", completed({})[Role::peer], "")), "not from this cluster's CA");
+  CHECK_HAS(verdict(cluster::sign_config("a: b\n", bundle[Role::apiserver_client], {})), "is a client");
+  CHECK_HAS(verdict(cluster::sign_config("a: b\n", completed({})[Role::peer], {})), "not from this cluster's CA");
   CHECK_HAS(verdict("a: b"), "not in etcdboot's format");
   const pki::Pair expired{
       pki::renew(bundle[Role::peer].certificate, pki::Signer::of(bundle[Role::ca]), some_day, -1min),
       bundle[Role::peer].key};
-  CHECK(verdict(cluster::sign_config("a: b\n", expired, "")).empty());
+  CHECK(verdict(cluster::sign_config("a: b\n", expired, {})).empty());
 }
 
 TEST_CASE("an invite never holds the CA key, and is refused when cut") {

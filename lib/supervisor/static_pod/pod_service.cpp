@@ -69,6 +69,14 @@ Strings PodService::logs() {
   return paths;
 }
 
+int PodService::restarts() {
+  // The kubelet names each log by its container's number of restarts.
+  std::uint64_t most = 0;
+  for (const auto& log : logs())
+    most = std::max(most, text::parse_unsigned(text::cut(path::base_name(log), ".").before).value_or(0));
+  return static_cast<int>(most);
+}
+
 std::optional<NodeAgents::Pod> PodService::look() {
   auto pod = agents_.look_at(name_);
   if (!pod) return pod;

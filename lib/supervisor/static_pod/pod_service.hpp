@@ -26,6 +26,7 @@ class PodService : public Service {
   std::optional<Pending> creating();
   /// How a container that was started since `start` has ended, if one has.
   std::optional<Ended> ended();
+  int restarts();
   void remove_temporary_files() const;
 
  private:

@@ -47,6 +47,7 @@ class StaticPod : public Supervisor {
   std::optional<std::string> installed() override { return files_.read(manifest::file); }
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
+  int restarts() override { return member_.restarts(); }
   void await_release() override { member_.await_cleanup(); }
   void hold_clients() override { api_server_.hold(); }
   void release_clients(Duration patience) override { api_server_.release(patience); }
@@ -74,7 +75,7 @@ class StaticPod : public Supervisor {
       if (path == manifest::file || !is_same_member(agents_.read_pod(path), member)) continue;
       findings.push_back({second_member_id, Severity::check, path,
                           path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
-                          "move it out of the folder"});
+                          "move it out of the folder", command_to_move_out(path)});
     }
     return findings;
   }
@@ -157,7 +158,7 @@ class StaticPod : public Supervisor {
     if (const auto fault = waits ? await_kubelet() : agents_.kubelet_fault(); !fault.empty()) {
       return {{"Service-Kubelet", Severity::check, "kubelet",
                "the kubelet is not running, so nothing would start or stop etcd: " + fault,
-               fmt::format("start it, with staticPodPath: {}", manifest::folder)}};
+               fmt::format("start it, with staticPodPath: {}", manifest::folder), "systemctl start kubelet"}};
     }
     const auto& kubelet = agents_.kubelet();
     if (kubelet.static_pod_path.empty() || path::within(manifest::file, path::clean(kubelet.static_pod_path)))
@@ -186,6 +187,10 @@ class StaticPod : public Supervisor {
 std::unique_ptr<Supervisor> make_static_pod(const host::Files& files, host::System& system, Clock& clock,
                                             net::Transport& transport, Events& events) {
   return std::make_unique<StaticPod>(files, system, clock, transport, events);
+}
+
+std::string command_to_move_out(const std::string& manifest) {
+  return "mv --backup=numbered " + text::shell_word(manifest) + " " + path::parent(manifest::folder) + "/";
 }
 
 }  // namespace etcdboot::supervisor

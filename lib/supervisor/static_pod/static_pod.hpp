@@ -10,4 +10,7 @@ namespace etcdboot::supervisor {
 std::unique_ptr<Supervisor> make_static_pod(const host::Files& files, host::System& system, Clock& clock,
                                             net::Transport& transport, Events& events);
 
+/// For advice: what takes a manifest out of the kubelet's sight, and loses nothing.
+std::string command_to_move_out(const std::string& manifest);
+
 }  // namespace etcdboot::supervisor

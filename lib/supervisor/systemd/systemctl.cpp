@@ -29,7 +29,8 @@ UnitStatus read_status(const std::string& output) {
           .has_job = number("Job") != 0,
           .invocation = said["InvocationID"],
           .process = number("MainPID"),
-          .exit_status = signalled + number("ExecMainStatus")};
+          .exit_status = signalled + number("ExecMainStatus"),
+          .restarts = number("NRestarts")};
 }
 
 }  // namespace
@@ -51,7 +52,7 @@ void Systemctl::give_up() const {
 std::optional<UnitStatus> Systemctl::try_status(const std::string& unit) {
   const auto output = run({"systemctl", "show", unit,
                            "--property=LoadState,NeedDaemonReload,UnitFileState,ActiveState,SubState,Job,InvocationID,"
-                           "MainPID,ExecMainCode,ExecMainStatus"});
+                           "MainPID,ExecMainCode,ExecMainStatus,NRestarts"});
   return output ? std::optional(read_status(*output)) : std::nullopt;
 }
 

@@ -28,6 +28,8 @@ struct UnitStatus {
   int process = 0;
   /// Of its last process; 128 and more for a signal.
   int exit_status = 0;
+  /// By systemd, since it was last told to start.
+  int restarts = 0;
 };
 
 /// This host's systemd and its journal, through `systemctl` and `journalctl`.

@@ -22,6 +22,7 @@ class Systemd : public Supervisor {
     const auto status = systemctl_.try_status(member_.files().name());
     return status && status->is_at_rest && !status->has_job;
   }
+  int restarts() override { return systemctl_.try_status(member_.files().name()).value_or(UnitStatus()).restarts; }
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
   bool can_amend(const member::Spec& /*member*/) override { return true; }

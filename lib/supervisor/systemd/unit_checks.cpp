@@ -21,7 +21,8 @@ Findings check_packaged_etcd(Systemctl& host, const UnitStatus& packaged, const 
       return {{packaged_etcd_id, is_ours_running ? Severity::warning : Severity::check, packaged_unit,
                is_held ? "the distribution's own etcd.service runs, and " + url.host_port() + " is taken"
                        : "the distribution's own etcd.service is set to start, and may take " + url.host_port(),
-               "if nothing needs it, run `systemctl disable --now etcd.service`; or choose other ports"}};
+               "if nothing needs it, run `systemctl disable --now etcd.service`; or choose other ports",
+               "systemctl disable --now etcd.service"}};
     }
   }
   return {};
@@ -42,7 +43,8 @@ Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
   auto findings = check_binary(host, unit.program());
   if (!find_user(host, unit)) {
     findings.push_back({no_user_id, Severity::check, unit.user(), "this host has no user " + unit.user(),
-                        "run `useradd --system " + unit.user() + "`, or correct etcd.local.systemd.user"});
+                        "run `useradd --system " + unit.user() + "`, or correct etcd.local.systemd.user",
+                        "useradd --system " + unit.user()});
   }
   if (host.files.is_rooted()) return findings;
   std::optional<UnitStatus> packaged;

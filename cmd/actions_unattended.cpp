@@ -1,0 +1,54 @@
+// The commands that let a cluster run with nobody logged in.
+
+#include "cmd/actions.hpp"
+#include "cmd/requests.hpp"
+#include "cmd/terminal.hpp"
+#include "phases/commands/maintain.hpp"
+#include "phases/commands/rollout.hpp"
+#include "phases/commands/timer.hpp"
+
+namespace etcdboot::cmd {
+
+using doc::Value;
+
+Output run_maintain(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto report =
+      phases::maintain(call.world, {controls_in(arguments), arguments.has("apply"), arguments.last("metrics-file")});
+  auto data = Value::map({{"done", report.done}, {"config", phases::name_of(report.config)}});
+  if (report.newest_backup != 0) data.slot("newestBackup") = text::format_time(report.newest_backup);
+  auto output = failing_on(report.failures, {data, report.outcome});
+  call.terminal.complain(output.errors);
+  return output;
+}
+
+Output run_timer_enable(const Call& call) {
+  const auto& arguments = call.arguments;
+  phases::TimerRequest request{controls_in(arguments), {"maintain"}, period_in(arguments, "every").value_or(1min)};
+  if (request.pause < 1s)
+    throw Error(Exit::invalid, "--every " + text::quote(arguments.last("every")) + " is less than a second",
+                "write it as 1m");
+  if (arguments.has("apply")) request.words.emplace_back("--apply");
+  if (arguments.has("metrics-file"))
+    request.words.push_back("--metrics-file=" + host::absolute(arguments.last("metrics-file")));
+  if (arguments.has("timeout")) request.words.push_back("--timeout=" + arguments.last("timeout"));
+  return {Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}}),
+          phases::enable_timer(call.world, request)};
+}
+
+Output run_timer_disable(const Call& call) {
+  return {Value::map(), phases::disable_timer(call.world, controls_in(call.arguments))};
+}
+
+Output run_rollout_wait(const Call& call) {
+  auto members = Value::list();
+  for (const auto& health :
+       phases::await_rollout(call.world, target_in(call.arguments), controls_in(call.arguments)).members) {
+    members.push(Value::map({{"id", etcd::to_string(health.member.id)},
+                             {"name", health.member.name},
+                             {"version", health.status ? health.status->version : ""}}));
+  }
+  return {Value::map({{"members", members}})};
+}
+
+}  // namespace etcdboot::cmd

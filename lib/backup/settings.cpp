@@ -1,0 +1,128 @@
+#include "lib/backup/settings.hpp"
+
+#include "lib/config/backup.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::backup {
+namespace {
+
+bool is_made_of(const std::string& word, std::string_view marks) {
+  const auto letters = "abcdefghijklmnopqrstuvwxyz0123456789" + std::string(marks);
+  return !word.empty() && text::lower(word).find_first_not_of(letters) == std::string::npos;
+}
+
+class SettingsReader {
+ public:
+  SettingsReader(config::LocalEtcd given, Diagnostics& diagnostics)
+      : given_(std::move(given)), diagnostics_(diagnostics) {}
+
+  Settings read() {
+    if (given_.backup_to) read_store(given_.backup_to);
+    if (given_.backup_endpoint) read_endpoint(given_.backup_endpoint);
+    if (given_.backup_recipients) read_recipients(given_.backup_recipients);
+
+    settings_.region = given_.backup_region.value;
+    if (given_.backup_region && !is_region(settings_.region))
+      refuse("region", given_.backup_region, "is no region's name", "write it as eu-west-1");
+    settings_.ca_file = given_.backup_ca_file.value;
+    if (given_.backup_ca_file && !settings_.ca_file.starts_with('/'))
+      refuse("caFile", given_.backup_ca_file, "is no absolute path", "start it with /");
+
+    if (given_.backup_every) settings_.every = text::parse_period(given_.backup_every.value).value_or(0s);
+    if (settings_.every < 1s || settings_.every > 24h * 3650)
+      refuse("every", given_.backup_every, "is no period from 1s to 3650d", "write it as 30m, 6h or 1d");
+    if (given_.backup_keep) settings_.keep = text::parse_unsigned(given_.backup_keep.value).value_or(0);
+    if (settings_.keep == 0) refuse("keep", given_.backup_keep, "is no number from 1 up", "write it as 28");
+    return settings_;
+  }
+
+ private:
+  void refuse(const std::string& name, const config::Field& field, const std::string& why, const std::string& fix) {
+    diagnostics_.refuse(field.origin,
+                        "etcd.local.backup." + name + " is " + text::quote(field.value) + ", which " + why, fix);
+  }
+
+  // The message must not repeat them.
+  bool holds_credentials(const std::string& name, const config::Field& field, const std::string& part) {
+    if (!text::has(part, "@")) return false;
+    diagnostics_.refuse(field.origin, "etcd.local.backup." + name + " holds credentials, and the config is no secret",
+                        "put them into AWS's variables or shared files on each node");
+    return true;
+  }
+
+  void read_store(const config::Field& to) {
+    if (to.value.starts_with('/')) {
+      settings_.to = path::clean(to.value);
+      return;
+    }
+    const auto url = text::cut(to.value, "://");
+    const auto place = text::cut(url.after, "/");
+    // A secret key may have a slash in it.
+    if (holds_credentials("to", to, text::has(place.before, ":") ? url.after : place.before)) return;
+    auto folders = text::split(place.after, '/');
+    std::erase(folders, "");
+    if (text::lower(url.before) != "s3" || !is_made_of(place.before, ".-_") || place.before.starts_with('.') ||
+        contains(folders, ".") || contains(folders, "..")) {
+      return refuse("to", to, "is neither s3://BUCKET/PREFIX nor an absolute path",
+                    "write one of those; the URL of a server goes into `endpoint`");
+    }
+    settings_.bucket = place.before;
+    settings_.to = "s3://" + place.before;
+    for (const auto& folder : folders) {
+      settings_.prefix += folder + "/";
+      settings_.to += "/" + folder;
+    }
+  }
+
+  void read_endpoint(const config::Field& endpoint) {
+    if (holds_credentials("endpoint", endpoint, endpoint.value)) return;
+    const auto url = net::parse_endpoint(endpoint.value, text::lower(endpoint.value).starts_with("http://") ? 80 : 443);
+    if (!url)
+      return refuse("endpoint", endpoint, "is no URL of a server",
+                    "write https://HOST or https://HOST:PORT, with no path");
+    if (const auto ip = url->ip(); ip && !ip->is_routable() && !ip->is_loopback())
+      return refuse("endpoint", endpoint, "is a link-local, multicast or wildcard address", "name the S3 server");
+    settings_.endpoint = url;
+  }
+
+  void read_recipients(const config::Field& recipients) {
+    if (recipients.value == config::no_recipients) return;
+    settings_.recipients = text::split(recipients.value, '\n');
+    for (const auto& each : settings_.recipients) {
+      const bool is_age_key = each.starts_with("age1") && each.size() >= 62 && is_made_of(each, "-_.");
+      if (is_age_key || each.starts_with("ssh-ed25519 ") || each.starts_with("ssh-rsa ")) continue;
+      // It may be a private key, which the message must not repeat.
+      diagnostics_.refuse(recipients.origin,
+                          "etcd.local.backup.recipients has an item that is no public key of age or SSH",
+                          "list each key whole, as `age-keygen -y FILE` prints it; a private key must not stand here");
+    }
+  }
+
+  config::LocalEtcd given_;
+  Diagnostics& diagnostics_;
+  Settings settings_;
+};
+
+}  // namespace
+
+bool is_region(const std::string& name) { return is_made_of(name, "-_"); }
+
+std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
+                                      bool is_complete) {
+  config::LocalEtcd given;
+  for (const auto& cluster : clusters) config::overlay_backup(given, cluster.etcd);
+  if (given.backup_to.value == config::no_backup) return std::nullopt;
+
+  auto settings = SettingsReader(given, diagnostics).read();
+  if (given.backup_to) return settings;
+  for (const auto& field : config::backup_fields) {
+    if (!is_complete || !(given.*field.member)) continue;
+    diagnostics.refuse((given.*field.member).origin,
+                       std::string("etcd.local.backup has `") + field.path + "`, and no layer names its store",
+                       "add `to: s3://BUCKET/PREFIX`, or a folder");
+    break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace etcdboot::backup

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/config/types.hpp"
+#include "lib/net/url.hpp"
+#include "lib/text/units.hpp"
+
+namespace etcdboot::backup {
+
+/// `etcd.local.backup`, merged and checked.
+struct Settings {
+  /// A clean absolute path, or `s3://BUCKET/PREFIX` with no final slash.
+  std::string to;
+  /// Empty for a folder. The prefix is empty, or ends in a slash.
+  std::string bucket = {};
+  std::string prefix = {};
+  /// Nothing for AWS.
+  std::optional<net::Url> endpoint = {};
+  std::string region = {};
+  std::string ca_file = {};
+  Duration every = 6h;
+  std::size_t keep = 28;
+  Strings recipients = {};
+
+  bool is_folder() const { return bucket.empty(); }
+  /// Where the snapshot of this name lies, as messages show it.
+  std::string place_of(const std::string& name) const { return to + (to == "/" ? "" : "/") + name; }
+};
+
+/// From the documents, low to high; nothing if they ask for no backups. Sound only if `diagnostics` has no new problem.
+/// Unless `is_complete`, another document may yet name the store.
+std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
+                                      bool is_complete = true);
+
+/// Whether it can stand in a host name and in a signature.
+bool is_region(const std::string& name);
+
+}  // namespace etcdboot::backup

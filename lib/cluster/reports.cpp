@@ -1,0 +1,105 @@
+#include "lib/cluster/reports.hpp"
+
+#include <array>
+
+#include "lib/cluster/stored_config.hpp"
+#include "lib/doc/json.hpp"
+#include "lib/pki/crypto.hpp"
+
+namespace etcdboot::cluster {
+namespace {
+
+using doc::Value;
+
+constexpr std::string_view reports_prefix = "/etcdboot/reports/";
+// In the order of the kinds.
+constexpr std::array attempt_words{"none", "running", "failed", "refused", "needsOutage"};
+
+std::string report_key(etcd::Id member_id) { return std::string(reports_prefix) + etcd::to_string(member_id); }
+
+std::time_t date_in(const Value& json) {
+  return static_cast<std::time_t>(std::min<std::uint64_t>(json.number(), 1ULL << 40U));
+}
+
+// The ids keep one member's report from passing for another's.
+std::string signed_report(etcd::Id cluster_id, etcd::Id member_id, const std::string& body) {
+  return "etcdboot report, format 1\n" + etcd::to_string(cluster_id) + " " + etcd::to_string(member_id) + "\n" + body;
+}
+
+std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
+                                    const std::string& authority) {
+  const auto json = doc::parse_json(value).value_or(Value());
+  const auto& signer = json["signer"].str();
+  const auto& body = json["report"].str();
+  const auto signature = pki::from_base64(json["signature"].str()).value_or("");
+  if (json["format"].number() != 1 || !signer_fault(signer, authority).empty() ||
+      !pki::verify(signed_report(cluster_id, member_id, body), signature, signer))
+    return std::nullopt;
+
+  const auto said = doc::parse_json(body).value_or(Value());
+  Report report{said["config"].str(), said["edited"].truth()};
+  for (const auto& each : said["attempts"].items()) report.attempts.push_back(Attempt::from_json(each));
+  report.certificates_end = date_in(said["certificatesEnd"]);
+  report.backup = BackupNote::from_json(said["backup"]);
+  return report;
+}
+
+}  // namespace
+
+Value Attempt::to_json() const {
+  return Value::map({{"kind", attempt_words.at(static_cast<std::size_t>(kind))}, {"upload", upload}, {"cause", cause}});
+}
+
+Attempt Attempt::from_json(const Value& json) {
+  const auto* word = std::find(attempt_words.begin(), attempt_words.end(), json["kind"].str());
+  if (word == attempt_words.end()) return {};
+  return {static_cast<Kind>(word - attempt_words.begin()), json["upload"].str(), json["cause"].str()};
+}
+
+Value BackupNote::to_json() const { return Value::map({{"store", store}, {"newest", newest}, {"fault", fault}}); }
+
+BackupNote BackupNote::from_json(const Value& json) {
+  return {json["store"].str(), date_in(json["newest"]), json["fault"].str()};
+}
+
+Attempt Report::attempt_at(const std::string& upload) const {
+  const auto* found = first_where(attempts, [&](const Attempt& each) { return each.upload == upload; });
+  return found != nullptr ? *found : Attempt();
+}
+
+Reports read_reports(etcd::Client& client, etcd::Id cluster_id) {
+  etcd::Range all{std::string(reports_prefix), std::string(reports_prefix)};
+  ++all.to.back();
+  Reports reports;
+  for (const auto& [key, found] : client.get(all)) {
+    const auto id = text::parse_unsigned(text::cut(key, reports_prefix).after, 16).value_or(0);
+    if (key == report_key(id)) reports[id] = verify_report(found.value, cluster_id, id, client.tls().authority);
+  }
+  return reports;
+}
+
+void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
+                  const pki::Pair& peer) {
+  const auto key = report_key(member_id);
+  auto attempts = Value::list();
+  for (const auto& each : report.attempts) attempts.push(each.to_json());
+  const auto body = doc::to_json(Value::map({{"config", report.config},
+                                             {"edited", report.is_edited},
+                                             {"attempts", attempts},
+                                             {"certificatesEnd", report.certificates_end},
+                                             {"backup", report.backup.to_json()}}));
+  const auto earlier = client.get(key);
+  if (verify_report(earlier.value, cluster_id, member_id, client.tls().authority) == report) return;
+
+  const auto signature = pki::sign(signed_report(cluster_id, member_id, body), peer.key);
+  const auto value = Value::map({{"format", 1},
+                                 {"report", body},
+                                 {"signer", pki::certificates_only(peer.certificate)},
+                                 {"signature", pki::to_base64(signature)}});
+  if (!client.put_if(key, earlier.revision, doc::to_json(value)))
+    throw etcd::Failure(etcd::Cause::unknown_outcome, "another command has just written this node's report");
+}
+
+void erase_report(etcd::Client& client, etcd::Id member_id) { client.erase(report_key(member_id)); }
+
+}  // namespace etcdboot::cluster

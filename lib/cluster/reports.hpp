@@ -1,0 +1,73 @@
+#pragma once
+
+#include <ctime>
+
+#include "lib/etcd/client.hpp"
+#include "lib/pki/certificate.hpp"
+
+/// What each node tells the others of itself, through etcd. Any client can write a key, so a report is signed.
+namespace etcdboot::cluster {
+
+/// A node's try at one upload of the stored config, if it has not simply worked.
+struct Attempt {
+  enum class Kind {
+    none,
+    running,
+    /// etcd was restarted with it, and rolled back. No timer tries that again.
+    failed,
+    /// A check on that node stands in the way, and is made again at each pass.
+    refused,
+    /// The restart would be an outage, which takes a person.
+    needs_outage,
+  };
+  Kind kind = Kind::none;
+  /// `Upload::id`.
+  std::string upload = {};
+  std::string cause = {};
+
+  doc::Value to_json() const;
+  static Attempt from_json(const doc::Value& json);
+  bool operator==(const Attempt&) const = default;
+};
+
+/// What a node last saw in the backup store.
+struct BackupNote {
+  /// `etcd.local.backup.to`.
+  std::string store = {};
+  /// The date of this cluster's newest snapshot there, or 0.
+  std::time_t newest = 0;
+  /// Why this node's last try failed, or "".
+  std::string fault = {};
+
+  doc::Value to_json() const;
+  static BackupNote from_json(const doc::Value& json);
+  bool operator==(const BackupNote&) const = default;
+};
+
+/// It has no date of its own, so that it changes only when the node does.
+struct Report {
+  /// A digest of the stored config that the member was last rendered with.
+  std::string config = {};
+  /// Whether its definition has been changed by hand since.
+  bool is_edited = false;
+  /// The weightiest first.
+  std::vector<Attempt> attempts = {};
+  /// When the first of its certificates ends, or 0.
+  std::time_t certificates_end = 0;
+  BackupNote backup = {};
+
+  /// That at this upload, or one of no kind.
+  Attempt attempt_at(const std::string& upload) const;
+  bool operator==(const Report&) const = default;
+};
+
+/// Every member that has a key there; nothing for one whose report is not signed by a member, for that key.
+using Reports = std::map<etcd::Id, std::optional<Report>>;
+
+Reports read_reports(etcd::Client& client, etcd::Id cluster_id);
+/// Writes it unless it is there already. Throws a Failure.
+void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
+                  const pki::Pair& peer);
+void erase_report(etcd::Client& client, etcd::Id member_id);
+
+}  // namespace etcdboot::cluster

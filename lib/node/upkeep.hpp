@@ -1,0 +1,36 @@
+#pragma once
+
+#include "lib/cluster/reports.hpp"
+#include "lib/etcd/storage.hpp"
+#include "lib/host/files.hpp"
+
+namespace etcdboot::node {
+
+/// What one pass of `maintain` leaves for the next. Each pass can do without it.
+struct Upkeep {
+  struct Failure {
+    std::string task = {};
+    /// The error's.
+    std::string id = {};
+    std::time_t time = 0;
+  };
+
+  /// `Upload::order` of the newest stored config that this member has seen.
+  std::uint64_t newest_upload = 0;
+  /// One that was refused, or needs an outage.
+  cluster::Attempt attempt = {};
+  cluster::BackupNote backup = {};
+  /// The period of backups, in seconds; 0 if there are none.
+  std::uint64_t backup_period = 0;
+  Failure last_failure = {};
+};
+
+/// Keeps two passes apart, and must be held to save. It does not keep other commands out. Null if it is held.
+std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
+
+/// Empty if it is damaged, or is another member's.
+Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member);
+/// It touches no file that holds this already.
+void save_upkeep(const host::Files& files, const etcd::Identity& member, const Upkeep& upkeep);
+
+}  // namespace etcdboot::node

@@ -1,0 +1,343 @@
+#include "phases/commands/maintain.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/crypto.hpp"
+#include "phases/commands/apply.hpp"
+#include "phases/commands/certs.hpp"
+#include "phases/decide/backups.hpp"
+#include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/defrag.hpp"
+#include "phases/decide/metrics.hpp"
+#include "phases/operations/backup.hpp"
+#include "phases/operations/defrag.hpp"
+#include "phases/operations/report.hpp"
+#include "phases/operations/resume.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
+class Pass {
+  using Reach = Intent::Reach;
+
+ public:
+  Pass(const World& world, const MaintainRequest& request)
+      : world_(world),
+        request_(request),
+        controls_(request.controls),
+        node_(observe_node(world, "", OnDamage::pass_over)) {
+    node_.require_member();
+    controls_.force = true;  // Nobody is there to answer.
+    report_.outcome.dry_run = controls_.dry_run;
+    upkeep_ = node::load_upkeep(world.files, node_.identity);
+  }
+
+  MaintainReport run() {
+    task("unfinished", [this] { return settle(); });
+    task("certificates", [this] { return renew(); });
+    task("cluster", [this] { return look(); });
+    if (shared_) task("config", [this] { return take_up_config(); });
+    if (shared_) task("defrag", [this] { return defragment_own(); });
+    // Before a backup too, which may take long.
+    if (shared_) task("report", [this] { return send(); });
+    if (shared_) task("backup", [this] { return keep_backups(); });
+    if (shared_) task("report", [this] { return send(); });
+    task("report", [this] { return save_notes(); });
+
+    report_.newest_backup = upkeep_.backup.newest;
+    if (shared_) {
+      const auto own = report_of(node_, upkeep_);
+      report_.config = config_state(&own, *shared_);
+      report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey_, *shared_, now()));
+    }
+    task("metrics", [this] { return write_metrics(); });
+    return report_;
+  }
+
+ private:
+  std::time_t now() const { return world_.clock.now(); }
+
+  Executor executor_for(Reach reach) const {
+    return {world_, controls_, {"maintain", reach, Intent::Need::leaves}, resume_operation};
+  }
+
+  /// `work` returns whether it has changed something.
+  void task(const std::string& name, const std::function<bool()>& work) {
+    try {
+      if (work()) note_done(name);
+    } catch (const Error& error) {
+      world_.cancellation.check();
+      const auto& first = error.problems().front();
+      if (first.id == "NodeBusy") return world_.events.detail(first.what);
+      for (const auto& each : error.problems()) {
+        const auto* usual_id = each.is_sequel ? "Outcome" : "Failed";
+        add_once(report_.failures, {each.id.empty() ? usual_id : each.id, Severity::guard, name, each.str(), each.fix});
+      }
+      upkeep_.last_failure = {name, first.id.empty() ? "Failed" : first.id, now()};
+    }
+  }
+
+  void note_done(const std::string& name) {
+    add_once(report_.done, name);
+    report_.outcome.changed = true;
+  }
+
+  void look_at_node() { node_ = observe_node(world_, "", OnDamage::pass_over); }
+
+  bool settle() {
+    if (!node::has_journal(world_.files) || node::Guard::is_taken(world_.files)) return false;
+    if (!request_.applies) {
+      throw Error(Exit::failed, "Unfinished",
+                  "a command on this node was cut short, and settling that may restart etcd",
+                  "run that command again, or `etcdboot apply`");
+    }
+    const auto outcome = Executor(world_, controls_, {"maintain", Reach::node}, resume_operation).outcome();
+    look_at_node();
+    return outcome.changed;
+  }
+
+  bool renew() {
+    Strings names;
+    Strings others;
+    for (const auto role : roles_due(node_.certificates, now()))
+      (can_renew_alike(node_.certificates, role) ? names : others).emplace_back(pki::info(role).name);
+    if (!others.empty()) {
+      world_.events.warn("these certificates are due, and this node lacks their CA's key: " + text::join(others, ", ") +
+                         "; see `etcdboot certs renew --help`");
+    }
+    if (names.empty()) return false;
+
+    auto controls = controls_;
+    controls.force = false;  // That would drop names.
+    const auto renewed = renew_certificates(world_, {{}, controls, "", names, std::nullopt, true});
+    look_at_node();
+    return renewed.outcome.changed;
+  }
+
+  bool look() {
+    shared_.reset();
+    auto executor = executor_for(Reach::cluster);
+    auto& access = access_.emplace(access_cluster(world_, node_));
+    survey_ = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
+    executor.require(check_quorum(survey_));
+    if (survey_.find(node_.identity.member_id) == nullptr)
+      throw Error(Exit::failed, "NotAMember", "this node is not in the cluster's member list", "see `etcdboot doctor`");
+
+    auto shared = etcd::retrying(access.client, 3s, [&] { return observe_shared(access.client, survey_.cluster_id); });
+    executor.require(check_not_replayed(shared.upload, node_.state, upkeep_));
+    upkeep_.newest_upload = shared.upload.order;
+    if (upkeep_.attempt.upload != shared.upload.id()) upkeep_.attempt = {};
+    upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
+    if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
+      upkeep_.backup = {store};
+    shared_ = std::move(shared);
+    return false;
+  }
+
+  // These need a look that has worked.
+  etcd::Client& client() { return access_.value().client; }
+  const SharedView& shared() const { return shared_.value(); }
+
+  // When the cluster is gone, only this copy tells where its snapshots are.
+  void remember_backup_settings() {
+    const auto with_settings = [&](const std::string& saved) { return with_backup_of(saved, shared().upload.yaml); };
+    const auto& saved = node_.state.stored_config;
+    if (controls_.dry_run || shared().upload.yaml.empty() || saved.empty() || saved == shared().upload.yaml ||
+        with_settings(saved) == saved)
+      return;
+    auto executor = executor_for(Reach::node);
+    auto state = node::load_state(world_.files);
+    if (state.stored_config.empty()) return;
+    state.stored_config = with_settings(state.stored_config);
+    executor.save_state(node_.state = state);
+  }
+
+  bool take_up_config() {
+    remember_backup_settings();
+    const auto upload = shared().upload.id();
+    const auto own = report_of(node_, upkeep_);
+    if (!request_.applies || upload.empty() || own.config == shared().digest) return false;
+
+    const auto wait = [&](const std::string& reason) {
+      world_.events.step("the stored config is not applied: " + reason);
+      return false;
+    };
+    if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
+    if (const auto holder = cluster::lock_holder(client()))
+      return wait("the cluster's lock is held for " + holder->work);
+
+    std::optional<Error> failure;
+    try {
+      auto executor = executor_for(Reach::node);
+      apply(executor, {.timed_upload = upload}, read_user_config(world_, {}));
+    } catch (const Error& error) {
+      failure = error;
+    }
+    look_at_node();
+    const bool has_failed = node_.state.failed_attempt.upload == upload;
+    upkeep_.attempt = failure && !has_failed ? attempt_after(*failure, upload) : cluster::Attempt();
+    if (failure && !has_failed && upkeep_.attempt.kind != cluster::Attempt::Kind::refused &&
+        !world_.cancellation.is_due()) {
+      return wait(failure->problems().front().what);
+    }
+
+    // A pass that is told to stop must not leave the others waiting for it.
+    report_quietly(executor_for(Reach::cluster));
+    task("cluster", [this] { return look(); });
+    if (failure) throw Error(*failure);
+    return true;
+  }
+
+  bool defragment_own() {
+    const auto id = node_.identity.member_id;
+    if (node_.journal || decide_timed_defrag(survey_, id).members.empty() || cluster::lock_holder(client()))
+      return false;
+
+    auto executor = executor_for(Reach::cluster);
+    const auto name = node_.require_member().name();
+    const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse,
+                                                 [&] { return decide_timed_defrag(access_.value().survey(), id); });
+    for (const auto& health : locked ? locked->plan.members : std::vector<cluster::MemberHealth>()) {
+      executor.act("", [&] {
+        auto member = client().at({health.endpoint});
+        locked->lock->use(locked->plan.survey.endpoints(id));
+        locked->confirm();
+        const auto size = defragment(executor, member, false);
+        world_.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
+      });
+    }
+    return executor.outcome().changed;
+  }
+
+  bool keep_backups() {
+    const auto settings = shared().backup;
+    if (!settings) return false;
+    try {
+      const bool has_saved = save_if_due(*settings);
+      upkeep_.backup.fault.clear();
+      return has_saved;
+    } catch (const Error& error) {
+      // The words of one failure differ from pass to pass, and the report is to change only with the cause.
+      const auto& first = error.problems().front();
+      if (upkeep_.backup.fault.empty() || upkeep_.last_failure.id != first.id) upkeep_.backup.fault = first.what;
+      throw;
+    }
+  }
+
+  bool save_if_due(const backup::Settings& settings) {
+    auto executor = executor_for(Reach::cluster);
+    const auto owner = backup::Owner::of(survey_.cluster_id, shared().upload.founding_mark);
+    const auto store = open_backup_store(world_, settings, executor.timeout());
+    const auto is_due = [&](SharedView told) {
+      upkeep_.backup.newest = newest_of(store->list(), owner, now());
+      told.reports.erase(node_.identity.member_id);
+      return is_backup_due(settings, upkeep_.backup.newest, survey_, told, now());
+    };
+    if (!is_due(shared())) return false;
+    executor.require(check_worth_saving(survey_));
+
+    std::optional<cluster::Lock> lock;
+    if (!controls_.dry_run && (!try_lock_backups(lock) || !is_due(observe_shared(client(), survey_.cluster_id))))
+      return false;
+    executor.act("save a snapshot in " + settings.to, [&] {
+      const auto* own = survey_.find(node_.identity.member_id);
+      auto source = client().at(own->is_healthy() && own->is_voter() ? net::Urls{own->endpoint} : survey_.endpoints());
+      // The member that serves this read holds every write acknowledged so far.
+      source.get("health");
+      const auto saved = back_up(executor, source, *store, settings, owner);
+      upkeep_.backup = {settings.to, saved.snapshot.time};
+      world_.events.step(fmt::format("saved {} ({})", settings.place_of(saved.snapshot.name()),
+                                     text::format_size(saved.snapshot.size)));
+      note_done("backup");
+      // Before the lock is free, since only that tells the others of a folder that is this node's own.
+      task("report", [this] { return send(); });
+      prune(executor, *store, settings, saved);
+    });
+    return true;
+  }
+
+  /// False if another node is at it. A full database gives no lock, and needs its backup all the more.
+  bool try_lock_backups(std::optional<cluster::Lock>& lock) {
+    try {
+      const cluster::Holder holder{pki::random_hex(8), "the backup on " + node_.require_member().name()};
+      lock.emplace(client(), holder, world_.events, 0s, cluster::backup_lock_key);
+      return true;
+    } catch (const etcd::Failure& failure) {
+      if (failure.cause() != etcd::Cause::no_space) throw;
+      return true;
+    } catch (const Error& error) {
+      if (error.problems().front().id != "LockTimeout") throw;
+      return false;
+    }
+  }
+
+  bool send() {
+    // Under an alarm etcd takes no write, which is no fault of this node's.
+    if (controls_.dry_run || !survey_.alarms.empty()) return false;
+    const auto id = node_.identity.member_id;
+    const auto* stored = sent_ ? &*sent_ : shared().report_of(id);
+    if (stored == nullptr || *stored != report_of(node_, upkeep_)) {
+      // Another command may have changed the node since this pass began.
+      look_at_node();
+      const auto own = report_of(node_, upkeep_);
+      etcd::retrying(client(), 3s, [&] { send_report(world_, client(), node_, own); });
+      sent_ = own;
+    }
+    drop_reports_of_former_members();
+    return false;
+  }
+
+  void drop_reports_of_former_members() {
+    auto& reports = shared_.value().reports;
+    std::erase_if(reports, [&](const auto& report) {
+      // The member may have joined since the survey.
+      const bool is_gone = survey_.find(report.first) == nullptr && client().members().find(report.first) == nullptr;
+      if (is_gone) cluster::erase_report(client(), report.first);
+      return is_gone;
+    });
+  }
+
+  bool save_notes() {
+    if (!controls_.dry_run) node::save_upkeep(world_.files, node_.identity, upkeep_);
+    return false;
+  }
+
+  bool write_metrics() {
+    if (request_.metrics_file.empty() || controls_.dry_run) return false;
+    node_.now = now();
+    world_.files.write(host::absolute(request_.metrics_file),
+                       metrics_page(node_, upkeep_, report_.config, report_.newest_backup, report_.failures), 0644);
+    return false;
+  }
+
+  const World& world_;
+  const MaintainRequest& request_;
+  Controls controls_;
+  NodeView node_;
+  node::Upkeep upkeep_;
+  std::optional<ClusterAccess> access_;
+  cluster::Survey survey_;
+  /// Nothing unless a quorum has told a stored config that can be acted on.
+  std::optional<SharedView> shared_;
+  /// The report that this pass has written.
+  std::optional<cluster::Report> sent_;
+  MaintainReport report_;
+};
+
+}  // namespace
+
+MaintainReport maintain(const World& world, const MaintainRequest& request) {
+  // The first asks for root. The second gives leave to write, and takes nothing.
+  Executor(world, request.controls, {"maintain", Intent::Reach::checks}, resume_operation).require_live();
+  const Executor executor(world, request.controls, {"maintain", Intent::Reach::cluster, Intent::Need::leaves},
+                          resume_operation);
+  if (executor.is_dry_run()) return Pass(world, request).run();
+
+  const auto lock = node::try_lock_upkeep(world.files);
+  if (lock) return Pass(world, request).run();
+  world.events.step("an earlier pass is still at work");
+  return {executor.outcome()};
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "phases/controls.hpp"
+#include "phases/observe/cluster.hpp"
+
+namespace etcdboot::phases {
+
+/// `rollout wait`: returns the members once each is healthy and has the stored config. Throws if one cannot get there.
+cluster::Survey await_rollout(const World& world, const ClusterTarget& target, const Controls& controls);
+
+}  // namespace etcdboot::phases

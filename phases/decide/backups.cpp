@@ -1,0 +1,106 @@
+#include "phases/decide/backups.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/backup/retention.hpp"
+#include "phases/decide/cluster_checks.hpp"
+
+namespace etcdboot::phases {
+
+Findings check_no_backups(const StoreView& store) {
+  const auto anew = std::string("to start empty all the same, pass --ignore-preflight-errors=") + backups_exist_id;
+  if (store.fault) {
+    return {{backups_exist_id, Severity::check, store.place,
+             "cannot tell whether the backup store holds an earlier cluster's snapshots: " + store.fault->what,
+             (store.fault->fix.empty() ? "" : store.fault->fix + "; ") + anew}};
+  }
+  if (store.snapshots.empty()) return {};
+  return {{backups_exist_id, Severity::check, store.place,
+           fmt::format(
+               "{} holds snapshots, the newest from {}, and this would found an empty cluster in the place of theirs",
+               store.place, text::format_time(store.snapshots.back().time)),
+           "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + anew}};
+}
+
+std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::Owner& owner, std::time_t now) {
+  const auto own = backup::owned_by(snapshots, owner, now);
+  return own.empty() ? 0 : own.back().time;
+}
+
+std::time_t newest_reported(const cluster::Survey& survey, const SharedView& shared, std::time_t now) {
+  std::time_t newest = 0;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report == nullptr || !shared.backup || report->backup.store != shared.backup->to) continue;
+    if (!backup::is_from_the_future(report->backup.newest, now)) newest = std::max(newest, report->backup.newest);
+  }
+  return newest;
+}
+
+bool is_backup_due(const backup::Settings& settings, std::time_t newest, const cluster::Survey& survey,
+                   const SharedView& shared, std::time_t now) {
+  // A folder may be each node's own. What lies on a node that is down does not count.
+  auto reachable = survey;
+  std::erase_if(reachable.members, [](const cluster::MemberHealth& each) { return !each.is_healthy(); });
+  if (settings.is_folder()) newest = std::max(newest, newest_reported(reachable, shared, now));
+  return now - newest >= settings.every / 1s;
+}
+
+Findings check_worth_saving(const cluster::Survey& survey) {
+  const auto is_corrupt = [](const etcd::Alarm& alarm) { return alarm.type != etcd::Alarm::no_space; };
+  if (first_where(survey.alarms, is_corrupt) == nullptr) return check_quorum(survey);
+  return {{"Alarm", Severity::guard, "CORRUPT",
+           "under the CORRUPT alarm a snapshot may hold wrong data, and must not push the good ones out",
+           "`etcdboot doctor` names the way out of the alarm"}};
+}
+
+Findings check_backup_age(const backup::Settings& settings, std::time_t newest, std::time_t now) {
+  const auto* fix = "save one now; `etcdboot timer enable` on each node keeps that up";
+  const auto* command = "etcdboot snapshot save";
+  if (newest == 0)
+    return {{"BackupOld", Severity::warning, settings.to, "no snapshot of this cluster is known in " + settings.to, fix,
+             command}};
+  // The timers' own period comes on top.
+  const auto age = std::chrono::seconds(now - newest);
+  if (age <= 2 * settings.every + 2min) return {};
+  return {{"BackupOld", Severity::guard, settings.to,
+           fmt::format("the newest snapshot in {} is {} old, and one is due every {}", settings.to,
+                       text::format_duration(age), text::format_duration(settings.every)),
+           fix, command}};
+}
+
+Findings check_reported_backups(const cluster::Survey& survey, const SharedView& shared) {
+  Findings findings;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report == nullptr || !health.is_healthy() || !shared.backup || report->backup.store != shared.backup->to ||
+        report->backup.fault.empty())
+      continue;
+    const auto name = health.member.label();
+    findings.push_back({"BackupFailed", Severity::warning, name,
+                        "the last backup on " + name + " failed: " + report->backup.fault,
+                        "run `etcdboot maintain` there to see the way out"});
+  }
+  return findings;
+}
+
+backup::Snapshot choose_latest(const StoreView& store, etcd::Id cluster_id, std::time_t now) {
+  auto found = store.snapshots;
+  std::reverse(found.begin(), found.end());
+  if (const auto* own =
+          first_where(found, [&](const backup::Snapshot& each) { return each.owner.cluster_id == cluster_id; })) {
+    const auto founding = own->owner.founding;
+    std::erase_if(found, [&](const backup::Snapshot& each) { return each.owner.founding != founding; });
+  }
+  if (found.empty())
+    throw Error(Exit::preflight, "NoSnapshot", store.place + " holds no snapshot", "check etcd.local.backup.to");
+  if (backup::is_from_the_future(found.front().time, now)) {
+    throw Error(Exit::preflight, "Clock",
+                fmt::format("{} is dated after this host's clock, {}, so the latest cannot be told",
+                            found.front().name(), text::format_time(now)),
+                "set the clock right, or name a snapshot from `etcdboot snapshot list`");
+  }
+  return found.front();
+}
+
+}  // namespace etcdboot::phases

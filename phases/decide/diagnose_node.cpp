@@ -1,0 +1,248 @@
+#include "phases/decide/diagnose_node.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/etcd/log.hpp"
+#include "lib/pki/validity.hpp"
+#include "lib/text/path.hpp"
+#include "phases/decide/certificates.hpp"
+#include "phases/decide/loopback.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using etcd::Blame;
+
+/// A fix and its command.
+struct WayOut {
+  std::string fix;
+  std::string command = {};
+};
+
+std::string rejoin_command(const NodeView& node, const cluster::Survey& survey) {
+  const auto endpoints = survey.endpoints(node.identity.member_id);
+  return endpoints.empty()
+             ? ""
+             : "etcdboot join " + text::shell_word(endpoints.front().str()) + " --control-plane --replace";
+}
+
+// The list on the disk and the state may both be stale, but only towards too many members.
+bool has_no_others(const NodeView& node, const cluster::Survey& survey) {
+  return survey.voters(node.identity.member_id) == 0 &&
+         (survey.source != cluster::ListSource::memory || node.state.peer_urls.empty());
+}
+
+WayOut way_out_of_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {
+  if (auto rejoin = rejoin_command(node, survey); !rejoin.empty())
+    return {"the others have the data, so join them anew; what is here is set aside", std::move(rejoin)};
+  if (!has_no_others(node, survey))
+    return {
+        "bring the other members back, and run this again; if they are lost too, see `etcdboot recover` and `etcdboot "
+        "snapshot restore`"};
+  if (has_database) return {"recover from the database alone, which may lack the very last writes", "etcdboot recover"};
+  const auto backup = backup_settings_in(node.state.stored_config);
+  if (!backup) return {"no other member has the data; run `etcdboot snapshot restore FILE`"};
+  if (!backup->recipients.empty())
+    return {"no other member has the data; run `etcdboot snapshot restore latest --identity FILE`"};
+  return {"no other member has the data, so restore it; the writes since the snapshot are lost",
+          "etcdboot snapshot restore latest"};
+}
+
+/// What a fatal line means, where the data is not to blame.
+struct Meaning {
+  const char* cause;
+  WayOut way_out;
+};
+
+Meaning meaning_of(Blame blame) {
+  const auto* start = "etcdboot apply";
+  switch (blame) {
+    case Blame::port:
+      return {
+          "it cannot bind its address",
+          {"stop what has the port; if the host has a new address, run `etcdboot apply --advertise-address ADDRESS`"}};
+    case Blame::flag:
+      return {"it refuses one of its flags", {"render it anew from the config, which drops any edit by hand", start}};
+    case Blame::file:
+      return {"it cannot use a certificate or a folder",
+              {"give it its files again; a folder must be mounted writable", start}};
+    case Blame::disk_space:
+      return {"its disk is full", {"free some space there, as in /var/lib/etcdboot/backups, and it starts by itself"}};
+    case Blame::version:
+      return {"it is older than its data", {"render it anew; the config must name the cluster's version", start}};
+    default:
+      return {"", {"render it anew from the config, and start it", start}};
+  }
+}
+
+Finding describe_down(const NodeView& node, const ProcessView& process) {
+  const auto name = node.require_member().name();
+  if (!node.installed) {
+    return {"MemberDown",
+            Severity::guard,
+            name,
+            "this node's etcd is not set to run: " + node.format->describe_absence(),
+            "put it back from the config",
+            "etcdboot apply"};
+  }
+  const auto meaning = meaning_of(etcd::blame_in(process.last_words));
+  const bool loops = process.restarts >= 2;
+  return {loops ? "CrashLoop" : "MemberDown",
+          Severity::guard,
+          name,
+          (loops ? fmt::format("this node's etcd keeps exiting, {} times so far", process.restarts)
+                 : "this node's etcd is not running") +
+              (*meaning.cause != '\0' ? std::string(", as ") + meaning.cause : "") +
+              (process.last_words.empty() ? "" : "; it last said: " + process.last_words),
+          meaning.way_out.fix,
+          meaning.way_out.command};
+}
+
+Findings describe_damage(const NodeView& node, const cluster::Survey& survey, const ProcessView& process) {
+  const auto& data = node.data;
+  const auto blame = etcd::blame_in(process.last_words);
+  const auto said = process.last_words.empty() ? "" : "; etcd last said: " + process.last_words;
+  const auto finding = [&](const char* id, const std::string& what, bool has_database) {
+    const auto way_out = way_out_of_lost_data(node, survey, has_database);
+    return Findings{{id, Severity::guard, data.directory, what + said, way_out.fix, way_out.command}};
+  };
+
+  if (!data.wal.may_hold_history() && node.state.member_id != 0)
+    return finding("WipedMember", "this node has been a member, and its data is gone from " + data.directory, false);
+  if (!process.database_damage.empty() || blame == Blame::database)
+    return finding("DamagedData", "the database in " + data.directory + " is damaged", false);
+  if (data.wal.kind == etcd::Wal::Kind::damaged || blame == Blame::wal)
+    return finding("DamagedData", "the write-ahead log in " + data.wal_dir + " is damaged", data.has_database);
+  if (blame == Blame::lost_data)
+    return finding("DamagedData", "the data in " + data.directory + " lacks writes that this member has acknowledged",
+                   false);
+  return {};
+}
+
+Findings describe_refusals(const std::vector<MemberTrust>& members, const std::string& own, const std::string& what) {
+  Findings findings;
+  for (const auto& each : members) {
+    if (!each.accepts.is_no()) continue;
+    findings.push_back({"UntrustedIssuer", Severity::guard, each.member,
+                        fmt::format("the running etcd of {} refuses {}: {}", each.member, what, each.fault),
+                        "etcd reads its CAs only as it starts; see that ca.crt on " + each.member +
+                            " has the issuer, and run `etcdboot apply --restart` there",
+                        each.member == own ? "etcdboot apply --restart" : ""});
+  }
+  return findings;
+}
+
+Findings describe_ended_certificates(const NodeView& node) {
+  Findings findings;
+  for (const auto& each : pki::roles) {
+    const auto validity = pki::validity_of(node.certificates, each.role);
+    if (!validity || validity->ends >= node.now) continue;
+    const bool can_renew = validity->ending_ca.empty() && can_renew_alike(node.certificates, each.role);
+    findings.push_back(
+        {"CertificateEnds", Severity::guard, each.name,
+         fmt::format("the certificate {} has ended, on {}", each.name, text::format_time(validity->ends)),
+         can_renew ? "renew it"
+         : validity->ending_ca.empty()
+             ? "make an invite for this node where the CA key is, and run `etcdboot certs renew --invite FILE`"
+             : pki::advice_on_ending_ca,
+         can_renew ? "etcdboot certs renew" : ""});
+  }
+  return findings;
+}
+
+}  // namespace
+
+Findings diagnose_member(const NodeView& node, const cluster::Survey& survey, const ProcessView& process) {
+  const auto id = node.identity.member_id;
+  const auto* own = survey.find(id);
+  if (own != nullptr && own->is_healthy()) return {};
+  if ((survey.is_confirmed() && own == nullptr && id != 0) || etcd::blame_in(process.last_words) == Blame::removal) {
+    return {{"NotAMember", Severity::guard, etcd::to_string(id),
+             "this node's member " + etcd::to_string(id) + " has been removed from the cluster",
+             "join anew; or run `etcdboot reset --local`, if it is to stay out", rejoin_command(node, survey)}};
+  }
+  if (!node.data.is_open.is_no()) return {};
+  // Unfinished work may have moved the data, and knows where to.
+  auto damage = node.journal ? Findings() : describe_damage(node, survey, process);
+  return damage.empty() ? Findings{describe_down(node, process)} : damage;
+}
+
+Findings diagnose_files(const NodeView& node, const ProcessView& process) {
+  Findings findings;
+  for (const auto& damage : node.damage) {
+    findings.push_back({"DamagedFile", Severity::guard, node::state_dir, damage,
+                        "put that file back from a backup; or move it away, and run `etcdboot apply`"});
+  }
+  if (process.is_node_busy) {
+    findings.push_back({"NodeBusy", Severity::warning, node::state_dir,
+                        "another etcdboot command is changing this node", "run this again when it has ended"});
+  } else if (node.journal) {
+    const auto command = node::command_of(*node.journal);
+    // Without its config, nothing can finish a founding that has not written its member.
+    const bool can_apply = node.installed || !std::holds_alternative<node::FoundRecord>(*node.journal);
+    findings.push_back({"Unfinished", Severity::guard, command, "`etcdboot " + command + "` was cut short on this node",
+                        std::string("run that command again") +
+                            (can_apply ? "; or have another settle its work" : ", on every founder"),
+                        can_apply ? "etcdboot apply" : ""});
+  }
+  return findings;
+}
+
+Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
+  auto findings = describe_ended_certificates(node);
+  // Every member refuses those, whatever it trusts.
+  if (!findings.empty()) return findings;
+
+  const auto name = node.require_member().name();
+  append(findings, describe_refusals(trust.present, name, "this node's peer certificate"));
+  append(findings,
+         describe_refusals(trust.next, name, "certificates from the CA key here, so none can be renewed or issued"));
+  for (const auto& path : findings.empty() ? trust.newer_authorities : Strings()) {
+    findings.push_back({"TrustNotLoaded", Severity::warning, path,
+                        path + " was written after this node's etcd started, which reads it only then",
+                        "if its content has changed, restart the member", "etcdboot apply --restart"});
+  }
+
+  const auto shown = pki::Certificate::parse(trust.shown);
+  const auto on_disk = pki::Certificate::parse(trust.on_disk);
+  if (shown && on_disk && shown->pem != on_disk->pem) {
+    findings.push_back({"CertificateNotLoaded", Severity::guard, "etcd-peer",
+                        fmt::format("this node's etcd shows a peer certificate that ends on {}, and not the one on "
+                                    "disk, which ends on {}; its folder may have been replaced",
+                                    text::format_time(shown->not_after), text::format_time(on_disk->not_after)),
+                        "restart the member", "etcdboot apply --restart"});
+  }
+  return findings;
+}
+
+Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, const net::Names& names) {
+  const auto* own = survey.source != cluster::ListSource::memory ? survey.find(node.identity.member_id) : nullptr;
+  if (own == nullptr) return {};
+  const auto& member = node.require_member();
+  if (names.same_peers(own->member.peer_urls, member.peer_urls()).is_no()) {
+    return {{"StalePeerURL", Severity::guard, member.name(),
+             fmt::format("this node's member runs at {}, and the cluster lists it at {}; that works only until another "
+                         "member stops",
+                         text::join(net::to_strings(member.peer_urls()), ","),
+                         text::join(net::to_strings(own->member.peer_urls), ",")),
+             "correct the list", "etcdboot apply"}};
+  }
+  auto findings = check_listed_peer_urls(own->member);
+  for (auto& finding : findings) {
+    finding.severity = Severity::warning;  // It stands only in the way of a second member.
+    if (const auto& address = node.facts.default_address)
+      finding.command = "etcdboot apply --advertise-address " + address->str();
+  }
+  return findings;
+}
+
+Findings with_commands(Findings findings, const NodeView& node) {
+  for (auto& finding : findings) {
+    if (finding.id == "CertificateFiles" && path::within(finding.subject, node.certificates_dir) &&
+        pki::can_sign(node.certificates[pki::Role::ca]))
+      finding.command = "etcdboot apply";
+  }
+  return findings;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "phases/decide/change.hpp"
+#include "phases/observe/shared.hpp"
+
+/// How a stored config travels over the members, with nobody logged in. docs/unattended.md has the rules.
+namespace etcdboot::phases {
+
+enum class ConfigState { current, behind, failed, edited, unknown };
+inline constexpr std::array config_states{"current", "behind", "failed", "edited", "unknown"};
+inline const char* name_of(ConfigState state) { return config_states.at(static_cast<std::size_t>(state)); }
+
+/// `report` may be null.
+ConfigState config_state(const cluster::Report* report, const SharedView& shared);
+/// For each member that is not `current`: why, and the way on. Those that no timer will mend are no mere warnings.
+Findings check_config_states(const cluster::Survey& survey, const SharedView& shared);
+
+/// The stored config is no older than one that this node has seen. Any client can put an old one back, signature and
+/// all.
+Findings check_not_replayed(const cluster::Upload& upload, const node::State& state, const node::Upkeep& upkeep);
+
+constexpr const char* not_its_turn_id = "NotItsTurn";
+constexpr const char* needs_outage_id = "NeedsOutage";
+/// Whether a timer may carry the plan out now, for the upload with this id.
+Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std::string& upload);
+/// What a timer's apply that has ended in this error has to tell the others; of no kind if it only has to wait.
+cluster::Attempt attempt_after(const Error& error, const std::string& upload);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,30 @@
+#include "phases/operations/report.hpp"
+
+#include "phases/observe/credentials.hpp"
+
+namespace etcdboot::phases {
+
+void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report) {
+  cluster::write_report(client, node.identity.cluster_id, node.identity.member_id, report, signing_pair(world, node));
+}
+
+void send_report(const World& world) {
+  const auto node = observe_node(world);
+  if (!node.member || node.identity.member_id == 0) return;
+  etcd::Client client(world.network(), node.member->local_endpoints(),
+                      credentials_for(world, node.certificates, node.member).client, node.identity.cluster_id);
+  send_report(world, client, node, report_of(node, node::load_upkeep(world.files, node.identity)));
+}
+
+void report_quietly(const Executor& executor) {
+  const auto& world = executor.world;
+  if (executor.is_dry_run() || world.files.is_rooted() || executor.intent().reach < Intent::Reach::cluster) return;
+  try {
+    const HoldCancellation hold(world.cancellation);
+    send_report(world);
+  } catch (const Error& error) {
+    world.events.detail(std::string("this node's report is left to `etcdboot maintain`: ") + error.what());
+  }
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "phases/engine/executor.hpp"
+#include "phases/observe/shared.hpp"
+
+/// Telling the other nodes how this one stands.
+namespace etcdboot::phases {
+
+/// Writes this node's report, unless the cluster has it already.
+void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report);
+/// Likewise as the node's files have it, through its own member.
+void send_report(const World& world);
+
+/// For the end of a command that may have changed the node. It only tries, and says so with `-v` if that fails.
+void report_quietly(const Executor& executor);
+
+}  // namespace etcdboot::phases
