@@ -45,4 +45,6 @@ void save_upkeep(const host::Files& files, const etcd::Identity& member, const U
   if (json != upkeep_json(member, load_upkeep(files, member))) write_own_file(files, upkeep_file, std::move(json));
 }
 
+void clear_upkeep(const host::Files& files) { files.remove(upkeep_file); }
+
 }  // namespace etcdboot::node

@@ -30,6 +30,7 @@ std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
 
 /// Empty if it is damaged, or is another member's.
 Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member);
+void clear_upkeep(const host::Files& files);
 /// It touches no file that holds this already.
 void save_upkeep(const host::Files& files, const etcd::Identity& member, const Upkeep& upkeep);
 

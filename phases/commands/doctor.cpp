@@ -119,15 +119,17 @@ class Doctor {
         each.command = "etcdboot apply";
     }
     if (own != nullptr) {
-      append(findings, check_not_replayed(shared.upload, node_.state, node::load_upkeep(world_.files, node_.identity)));
+      append(findings, check_not_replayed(shared.upload, node::load_upkeep(world_.files, node_.identity)));
       append(findings, check_kubeadm_config(world_, node_.state));
     }
     if (shared.backup) append(findings, backups(*shared.backup, shared));
     return findings;
   }
 
-  Findings backups(const backup::Settings& settings, const SharedView& shared) {
+  Findings backups(const backup::Settings& settings, SharedView shared) {
     const auto store = observe_store(world_, settings, timeout_);
+    // Its own look is fresher than this node's report.
+    if (!store.fault) shared.reports.erase(node_.identity.member_id);
     auto newest =
         newest_of(store.snapshots, backup::Owner::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);
     if (store.fault || settings.is_folder()) newest = std::max(newest, newest_reported(survey_, shared, node_.now));

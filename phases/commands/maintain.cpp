@@ -125,7 +125,7 @@ class Pass {
       throw Error(Exit::failed, "NotAMember", "this node is not in the cluster's member list", "see `etcdboot doctor`");
 
     auto shared = etcd::retrying(access.client, 3s, [&] { return observe_shared(access.client, survey_.cluster_id); });
-    executor.require(check_not_replayed(shared.upload, node_.state, upkeep_));
+    executor.require(check_not_replayed(shared.upload, upkeep_));
     upkeep_.newest_upload = shared.upload.order;
     if (upkeep_.attempt.upload != shared.upload.id()) upkeep_.attempt = {};
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;

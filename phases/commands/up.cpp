@@ -68,6 +68,8 @@ class Up {
 
   bool is_worth_another_try(const Error& error) {
     if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
+    // The other slots have refused too, and would now seem silent.
+    if (error.problems().front().id == backups_exist_id) return false;
     // Work that is neither done nor undone is for the next run to settle.
     const auto journal = node::load_journal(world_.files);
     if (journal && !std::holds_alternative<node::FoundRecord>(*journal)) return false;

@@ -97,8 +97,8 @@ Findings check_config_states(const cluster::Survey& survey, const SharedView& sh
   return findings;
 }
 
-Findings check_not_replayed(const cluster::Upload& upload, const node::State& state, const node::Upkeep& upkeep) {
-  if (upload.order >= upkeep.newest_upload || upload.yaml == state.stored_config) return {};
+Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep) {
+  if (upload.order >= upkeep.newest_upload) return {};
   return {{"ConfigReplayed", Severity::guard, cluster::config_key,
            std::string("the stored config ") +
                (upload.yaml.empty() ? "has been deleted"

@@ -17,7 +17,7 @@ Findings check_config_states(const cluster::Survey& survey, const SharedView& sh
 
 /// The stored config is no older than one that this node has seen. Any client can put an old one back, signature and
 /// all.
-Findings check_not_replayed(const cluster::Upload& upload, const node::State& state, const node::Upkeep& upkeep);
+Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep);
 
 constexpr const char* not_its_turn_id = "NotItsTurn";
 constexpr const char* needs_outage_id = "NeedsOutage";

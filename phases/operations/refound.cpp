@@ -2,6 +2,7 @@
 
 #include "lib/cluster/alarms.hpp"
 #include "lib/cluster/stored_config.hpp"
+#include "lib/node/upkeep.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/waits.hpp"
@@ -146,6 +147,8 @@ class Refound : public Operation {
     auto state = record_.next;
     // Members may have joined since a run that was cut short, and a later command notes them.
     state.endpoints = state.peer_urls = {};
+    // The new data may be from before the last upload that a timer has seen.
+    node::clear_upkeep(world_.files);
     save_member_state(world_, state, next_, identity);
   }
 

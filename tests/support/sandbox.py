@@ -1,6 +1,8 @@
 """One isolated host that lasts for a test, with real etcd and no kubelet. Needs root."""
+import shlex
+import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from . import configs
@@ -32,9 +34,18 @@ class Sandbox:
     def run(self, *command: Word, status: int | None = 0) -> Result:
         return run(*self.entry, *command, status=status)
 
+    def etcdboot(self) -> list[Word]:
+        return ["env", *(f"{name}={value}" for name, value in self.variables.items()), ETCDBOOT]
+
     def boot(self, *words: Word, status: int | None = 0) -> Result:
-        variables = [f"{name}={value}" for name, value in self.variables.items()]
-        return self.run("env", *variables, ETCDBOOT, *words, status=status)
+        return self.run(*self.etcdboot(), *words, status=status)
+
+    def kill_when(self, test: Callable[[], object], *words: Word, by: int = signal.SIGKILL) -> None:
+        """Runs etcdboot, and sends it a signal once `test` holds."""
+        with subprocess.Popen([*self.entry, *self.etcdboot(), *words]) as process:
+            eventually("the moment for the signal", lambda: test() or process.poll() is not None)
+            process.send_signal(by)
+            assert process.wait() != 0
 
     def serve(self, port: int, *command: Word) -> subprocess.Popen[bytes]:
         """Starts a server, and waits until it listens."""
@@ -73,6 +84,15 @@ class Sandbox:
         self.boot("init", "phase", "certs", "all", "--config", config)
         self.boot("init", "phase", "etcd", "local", "--config", config)
         self.restart_etcd(series)
+
+    def upload_backup(self, settings: object, *more: Word) -> None:
+        """Stores a config that has these as its `etcd.local.backup`, and no others."""
+        self.boot("config", "upload", "--replace", "--config", self.config(backup=settings), *more)
+
+    def fill(self, megabytes: int) -> None:
+        """With keys whose values are random."""
+        put = shlex.join(map(str, self.etcdctl("healthcheck-client")))
+        self.run("sh", "-ec", f"for n in $(seq {megabytes}); do head -c 1M /dev/urandom | {put} put /large/$n; done")
 
     def stop_etcd(self) -> None:
         if self.etcd:
