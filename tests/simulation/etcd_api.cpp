@@ -16,6 +16,7 @@ enum GrpcCode : std::uint8_t {
   permission_denied = 7,
   exhausted = 8,
   failed_precondition = 9,
+  out_of_range = 11,
   unimplemented = 12,
   unavailable = 14,
   data_loss = 15
@@ -43,10 +44,19 @@ class Call {
 
   Answer range() {
     if (argument_.number(7) == 0 && !raft_.is_in_quorum(etcd_)) return timed_out();
-    const auto found = state_.get(argument_.text(1));
-    if (found.revision == 0) return Answer::grpc(reply());
-    auto pair = MessageWriter().text(1, argument_.view(1)).number(3, found.revision);
-    return Answer::grpc(reply().message(2, pair.text(5, found.value).number(6, found.lease)).number(4, 1));
+    const auto from = argument_.text(1);
+    const auto to = argument_.text(2).empty() ? from + '\0' : argument_.text(2);
+    auto message = reply();
+    std::uint64_t count = 0;
+    for (auto found = state_.keys.lower_bound(from); found != state_.keys.lower_bound(to); ++found, ++count) {
+      const auto& stored = found->second;
+      message.message(2, MessageWriter()
+                             .text(1, found->first)
+                             .number(3, stored.revision)
+                             .text(5, stored.value)
+                             .number(6, stored.lease));
+    }
+    return Answer::grpc(message.number(4, count));
   }
 
   Answer transact() {
@@ -151,7 +161,7 @@ class Call {
 
   Answer status() {
     const auto leader = raft_.find(etcd_.leader);
-    auto message = reply().text(2, etcd_.pod->version.str()).number(3, 40960);
+    auto message = reply().text(2, etcd_.pod->version.str()).number(3, etcd_.node->is_fragmented ? 200'000'000 : 40960);
     message.number(4, leader ? leader->member_id : 0).number(5, etcd_.committed).number(6, etcd_.term);
     message.number(7, etcd_.committed).number(9, 20480).number(10, state_.is_voter(etcd_.member_id) ? 0 : 1);
     return Answer::grpc(message);
@@ -168,7 +178,17 @@ class Call {
     return Answer::grpc(reply());
   }
 
-  Answer defragment() { return {Answer::grpc(reply()).response, world_.random.between(100ms, 3s)}; }
+  Answer defragment() {
+    etcd_.node->is_fragmented = false;
+    return {Answer::grpc(reply()).response, world_.random.between(100ms, 3s)};
+  }
+
+  // It keeps no history, as if it were compacted at each write.
+  Answer hash() {
+    if (subject() != 0 && subject() != state_.revision)
+      return refusal(out_of_range, "mvcc: required revision has been compacted");
+    return Answer::grpc(reply().number(2, hash_of(state_.writes.to_string()) >> 32U));
+  }
 
   Answer snapshot() { return Answer::grpc(reply().number(2, 0).text(3, snapshot_bytes(state_))); }
 
@@ -229,6 +249,7 @@ const Method* find_method(const std::string& name) {
       {"Cluster/MemberUpdate", {&Call::update, true, true}},
       {"Maintenance/Alarm", {&Call::alarm, true, false}},
       {"Maintenance/Status", {&Call::status, false, false}},
+      {"Maintenance/HashKV", {&Call::hash, false, true}},
       {"Maintenance/MoveLeader", {&Call::move_leader, true, false}},
       {"Maintenance/Defragment", {&Call::defragment, true, true}},
       {"Maintenance/Snapshot", {&Call::snapshot, false, true}},

@@ -56,6 +56,10 @@ class Invariants {
   void compare_runs(const Process& dry, const Process& real);
   void on_certificates_expired(const Node& node);
 
+  // In invariants_timers.cpp: what `maintain` may do unasked.
+  /// After passes that began at `began`, with no other command, for a config that has this flag.
+  void check_rollout(const std::vector<ProcessPointer>& passes, const std::string& flag, Duration began);
+
  private:
   /// What one command found, and has done.
   struct Run {
@@ -96,6 +100,9 @@ class Invariants {
   void before_data_leaves(Process& process, const FileChange& change);
   void before_data_arrives(const Process& process, const std::string& source);
   void before_manifest_changes(const Process& process, const std::string& text);
+  void check_timed_restart(const Process& process, const Etcd& etcd, const Pod* next);
+  void check_timed_stall(const Process& process, const Etcd& etcd, const std::string& method);
+  void before_snapshot_goes(const Process& process, const std::string& path);
   void check_restart(const Process& process, const Etcd& etcd);
   void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
   void check_promote(const Process& process, const Etcd& etcd, Id learner);
@@ -121,6 +128,12 @@ class Invariants {
   std::set<std::uint64_t> ended_;
   /// Members that the operator has given up with `reset --local`.
   std::set<Id> abandoned_;
+  /// The last timer's try at a config that kills etcd.
+  struct BadTry {
+    std::uint64_t config_revision = 0;
+    Id member = 0;
+    Duration at = {};
+  } bad_try_;
 };
 
 }  // namespace etcdboot::sim

@@ -102,6 +102,8 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
     fail(process, "S16 decide under the lock", "it restarts a member that has been removed");
   if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
   if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
+  if (!is_repair && process.command.verb == "maintain" && is_calm(process))
+    check_timed_restart(process, *etcd, pod.get());
   if (run.lease == 0) world_.disturb();
 }
 
@@ -132,6 +134,7 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   check_may_change(process, "calls " + method);
   if (method == "Lease/LeaseRevoke" && subject == run.lease) run.lease = 0;
   if (method == "Maintenance/Defragment") check_lock(process, etcd, "defragments");
+  check_timed_stall(process, etcd, method);
   if (!method.starts_with("Cluster/")) return;
   world_.note(process.node, "sends " + method + " to " + etcd.node->name);
   const bool is_undo = (method == "Cluster/MemberRemove" && !etcd.state.is_voter(subject)) ||
@@ -208,7 +211,7 @@ void Invariants::check_outcome(const Process& process) {
   const auto& node = process.node;
   const auto pod = node.pod();
   const bool is_undisturbed = world_.disturbed_at < process.started_at && run.is_alone && !process.is_interrupted;
-  if (command.verb == "status" && is_undisturbed) check_advice(process);
+  if (command.only_looks() && is_undisturbed) check_advice(process);
   if (!command.may_change()) return;
   if (run.had_api_server && node.kubelet.lacks_api_server())
     fail(process, "S21 what is held back comes back", "it has left the API server without a manifest");
@@ -241,6 +244,7 @@ void Invariants::on_end(const Process& process) {
   const auto& node = process.node;
   auto& host = hosts_[node.index];
   if (!process.is_killed) check_outcome(process);
+  if (process.is_interrupted) bad_try_ = {};
   check_certificates(process);
   if (command.verb == "reset" && !node.pod() && !node.wal()) host.remembers_cluster = false;
   if (run.has_changed_member && !run.had_old_work) {

@@ -149,6 +149,7 @@ void Invariants::before_change(Process& process, const FileChange& change) {
   if (const auto file = disk.find(change.path); goes && file && holds_open_database(*file))
     fail(process, "S6 data moves only while etcd cannot run", change.str() + " under a running etcd");
   if (goes && is_member_dir(change.path)) before_data_leaves(process, change);
+  if (change.kind == Kind::remove && change.path.starts_with(backup_folder)) before_snapshot_goes(process, change.path);
   if (is_member_dir(change.target)) before_data_arrives(process, change.path);
   if (change.path == member_manifest) before_manifest_changes(process, change.file ? change.file->content : "");
   if (change.target == member_manifest) before_manifest_changes(process, disk.content(change.path));

@@ -152,6 +152,15 @@ std::optional<Command> Operator::restore(Node& node) {
   return command;
 }
 
+Command Operator::upload_for_timers(Node& node, const std::string& flag) {
+  has_uploaded_bad_flag = has_uploaded_bad_flag || flag == fmt::format("{}={}", crashing_flag, bad_value);
+  node.disk.write(
+      "/root/backup.yaml",
+      fmt::format("kind: ClusterConfiguration\netcd:\n  local:\n    backup: {{to: {}, every: 5s, keep: 1}}\n",
+                  backup_folder));
+  return {"config upload", {"--config", "/root/backup.yaml", "--etcd-arg", flag}};
+}
+
 Command Operator::upload_image(Node& node, const std::string& tag) {
   node.disk.write("/root/image.yaml", cluster_config(tag));
   return {"config upload", {"--config", "/root/image.yaml"}};

@@ -36,6 +36,8 @@ class Operator {
   /// With an invite, if the node has no CA key.
   std::optional<Command> with_certificates(Node& node, Command command);
   std::optional<Command> restore(Node& node);
+  /// Of this flag, and of backups to a folder that is each node's own.
+  Command upload_for_timers(Node& node, const std::string& flag);
   Command upload_image(Node& node, const std::string& tag);
 
   /// `recover` and `snapshot restore` cannot tell a member that is gone from one that is out of reach. So before
@@ -46,6 +48,8 @@ class Operator {
 
   pki::Pair authority;
   std::string snapshot;
+  /// Whether a flag that kills etcd may be in the stored config, or in a snapshot's.
+  bool has_uploaded_bad_flag = false;
 
  private:
   std::string config() const;

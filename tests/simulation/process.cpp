@@ -36,7 +36,7 @@ bool Command::may_ask() const {
   return refounds() || verb == "apply" || verb == "reset" || verb == "defrag" || verb == "member remove";
 }
 
-bool Command::may_change() const { return verb != "status" && (form == Form::confirmed || form == Form::unconfirmed); }
+bool Command::may_change() const { return !only_looks() && (form == Form::confirmed || form == Form::unconfirmed); }
 
 Strings Command::words() const {
   auto words = text::words(verb);

@@ -36,6 +36,7 @@ struct Command {
   bool has(const std::string& argument) const { return contains(arguments, argument); }
   bool is_local() const { return has("--local"); }
   bool refounds() const { return verb == "recover" || verb == "snapshot restore"; }
+  bool only_looks() const { return verb == "status" || verb == "doctor"; }
   bool may_ask() const;
   bool may_change() const;
 };

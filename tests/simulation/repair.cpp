@@ -208,13 +208,17 @@ class Repair {
   /// Whether a command has succeeded.
   bool follow(const Advice& advice, int depth) {
     auto* node = advice.node;
-    const auto command = world_.verdict || depth > 4 ? Choice() : interpret(advice.line, node);
+    auto command = world_.verdict || depth > 4 ? Choice() : interpret(advice.line, node);
     if (!command) return false;
     const auto identity = fmt::format("{} {} {} {}", node->name, command->verb, command->is_local(),
                                       command->verb == "member remove"                            ? advice.line
                                       : command->has("--replace") || command->has(other_founders) ? "r"
                                                                                                   : "");
     if (!tried_.insert(identity).second) return false;
+    const bool renders = command->refounds() || contains(Strings{"apply", "join", "up"}, command->verb);
+    if (const auto good = std::string(crashing_flag) + "=5";
+        renders && person_.has_uploaded_bad_flag && !command->has(good))
+      append(command->arguments, {"--etcd-arg", good});
     if (command->refounds()) person_.destroy_unreachable({node});
     if (command->verb == "init" || command->verb == "up") start_missing_founders(*node, command->verb);
     const auto process = world_.run(*node, *command);

@@ -72,6 +72,7 @@ class Story {
     if (kind < 7 && node.kubelet.etcd()) return lose_quorum(node);
     if (kind < (person_.founding().founders > 1 ? 15 : 8)) return wipe_founders();
     if (kind >= (person_.founding().founders > 1 ? 65 : 88)) return boot_all();
+    if (kind < 26) return run_timers();
     if (random_.percent(45)) faults_.strike(node);
     if (random_.percent(12)) faults_.strike(node);
     if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
@@ -96,6 +97,8 @@ class Story {
   Choice renew(Node& node) { return person_.with_certificates(node, {"certs renew"}); }
   Choice recover(Node& /*node*/) { return Command{"recover"}; }
   Choice status(Node& /*node*/) { return Command{"status"}; }
+  Choice doctor(Node& /*node*/) { return Command{"doctor"}; }
+  Choice maintain(Node& /*node*/) { return Command{"maintain", random_.percent(85) ? Strings{"--apply"} : Strings()}; }
   Choice save(Node& /*node*/) { return Command{"snapshot save", {snapshot_file}}; }
   Choice defrag(Node& /*node*/) { return Command{"defrag", random_.percent(30) ? Strings{"--compact"} : Strings()}; }
 
@@ -108,6 +111,7 @@ class Story {
     Command command{"apply", flag.empty() ? Strings() : Strings{"--etcd-arg", flag}};
     if (flag.starts_with("no-such")) append(command.arguments, {"--ignore-preflight-errors", "UnknownFlag"});
     if (random_.percent(15)) command.arguments.emplace_back("--local");
+    if (random_.percent(15)) command.arguments.emplace_back("--restart");
     return command;
   }
 
@@ -191,14 +195,14 @@ class Story {
         {12, &Story::reset}, {8, &Story::remove},       {4, &Story::defrag},    {5, &Story::renew},
         {3, &Story::upload}, {2, &Story::save},         {8, &Story::restore},   {7, &Story::recover},
         {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace},
-        {8, &Story::up}};
+        {8, &Story::up},     {3, &Story::doctor},       {5, &Story::maintain}};
     static const std::vector<Action> on_bare_host{{60, &Story::join},   {18, &Story::replace}, {12, &Story::init},
                                                   {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply},
                                                   {25, &Story::up}};
     if (!node.is_on) world_.power_on(node);
     const auto& actions = node.pod() || node.has_journal() ? on_member : on_bare_host;
     auto command = (this->*random_.weighted(actions).choose)(node);
-    if (command && command->verb != "status" && command->verb != "snapshot save") choose_form(node, *command);
+    if (command && !command->only_looks() && command->verb != "snapshot save") choose_form(node, *command);
     return command;
   }
 
@@ -331,6 +335,44 @@ class Story {
     }
     world_.await_commands();
     world_.scheduler.run_until(1min, [&] { return std::ranges::all_of(world_.nodes, &Node::is_mounted); });
+    finish_step();
+  }
+
+  // Every node has a pass, while one may also have a command of the operator's.
+  void fire_timers(bool is_quiet) {
+    auto& busy = any_node();
+    if (!is_quiet && random_.percent(30)) faults_.strike(any_node());
+    const auto other = !is_quiet && random_.percent(35) ? choose(busy) : Choice();
+    if (other && !other->refounds()) launch(busy, *other, 25);
+    for (auto& node : world_.nodes) {
+      world_.scheduler.run_for(random_.percent(70) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
+      if (node.pod() || node.has_journal()) launch(node, {"maintain", {"--apply"}}, is_quiet ? 0 : 15);
+    }
+    world_.await_commands();
+    undo_moves();
+  }
+
+  // One upload, which is left to the timers. A bad one is corrected afterwards.
+  void run_timers() {
+    const auto upload = [&](const std::string& flag) {
+      const auto serving = person_.serving_nodes();
+      auto* node = serving.empty() ? nullptr : random_.pick(serving);
+      return node != nullptr && world_.run(*node, person_.upload_for_timers(*node, flag))->has_succeeded();
+    };
+    const bool is_bad = random_.percent(30);
+    const bool is_quiet = random_.percent(30);
+    const auto flag = is_bad ? fmt::format("{}={}", crashing_flag, bad_value)
+                             : fmt::format("max-snapshots={}", 5 + random_.below(90));
+    const bool is_uploaded = upload(flag);
+    for (auto& node : world_.nodes) node.is_fragmented = random_.percent(20);
+
+    const auto began = world_.now();
+    for (auto rounds = is_quiet ? world_.nodes.size() : 1 + random_.below(3); rounds > 0 && !world_.verdict; --rounds) {
+      fire_timers(is_quiet);
+      world_.scheduler.run_for(random_.between(0s, 8s));
+    }
+    if (is_uploaded && is_quiet && !is_bad) world_.invariants.check_rollout(running_, flag, began);
+    if (is_bad) upload(std::string(crashing_flag) + "=5");
     finish_step();
   }
 

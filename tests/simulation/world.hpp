@@ -18,6 +18,7 @@ constexpr const char* domain = "sim.test";
 constexpr const char* pki_folder = "/etc/kubernetes/pki";
 constexpr const char* peer_certificate = "/etc/kubernetes/pki/etcd/peer.crt";
 constexpr const char* journal_file = "/var/lib/etcdboot/journal.json";
+constexpr const char* backup_folder = "/var/backups/etcd";
 /// Each is a mount point.
 constexpr std::array<std::string_view, 2> data_dirs{"/var/lib/etcd", "/mnt/etcd"};
 
@@ -49,6 +50,8 @@ struct Node {
   bool is_on = true;
   bool is_disk_full = false;
   bool is_mounted = true;
+  /// Its etcd tells of a large database that is mostly free.
+  bool is_fragmented = false;
   FileSystem disk;
   Kubelet kubelet;
   std::vector<Listener> listeners;
