@@ -14,25 +14,6 @@ using phases::Intent;
 using phases::Settlement;
 using phases::Standing;
 
-net::Urls peer_urls_of(std::size_t id) { return net::parse_urls("https://192.0.2." + std::to_string(id) + ":2380"); }
-
-// One word a member: its version, "down" or "learner". Ids count from 1.
-cluster::Survey survey_of(const std::string& members) {
-  cluster::Survey survey{1, cluster::ListSource::quorum, Fact::known(true)};
-  for (const auto& word : text::words(members)) {
-    auto& health = survey.members.emplace_back();
-    const auto id = survey.members.size();
-    health.member = {id, "cp" + std::to_string(id), peer_urls_of(id), {}, word == "learner"};
-    if (word == "down") {
-      health.fault = "down";
-      health.presence = cluster::Presence::silent;
-    } else {
-      health.status.emplace().version = word;
-    }
-  }
-  return survey;
-}
-
 // The peer port of member `id`, which lists the members from `first` to `last`.
 phases::PeerView peer_listing(std::size_t id, std::size_t first, std::size_t last) {
   phases::PeerView peer{{peer_urls_of(id).front()}};

@@ -2,6 +2,7 @@
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/node/upkeep.hpp"
 #include "phases/decide/layer.hpp"
 #include "tests/unit/support.hpp"
 
@@ -20,6 +21,9 @@ TEST_CASE("an invite and a stored config of format 1 open") {
   CHECK_HAS(invite.overrides, "max-wals");
   CHECK_HAS(cluster::verify_config(format_1("stored-config.json"), invite.certificates[pki::Role::ca].certificate),
             "imageTag");
+  const auto upload =
+      cluster::verify_upload({format_1("stored-config.json"), 2}, invite.certificates[pki::Role::ca].certificate);
+  CHECK((upload.order == 0 && !upload.id().empty()));
 }
 
 TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved again") {
@@ -34,6 +38,18 @@ TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved
   node::save_journal(root.files, journal);
   for (const auto* name : {"node.json", "journal.json"})
     CHECK(root.files.read(std::string("/var/lib/etcdboot/") + name) == format_1(name));
+}
+
+TEST_CASE("the notes of maintain open for their own member alone, and lose nothing") {
+  const TemporaryRoot root;
+  const std::string file = "/var/lib/etcdboot/upkeep.json";
+  const etcd::Identity member{0xcdf818194e3a8c32, 0x8e9e05c52164694d};
+  root.files.write(file, format_1("upkeep.json"));
+  CHECK(node::load_upkeep(root.files, {member.cluster_id, 1}).newest_upload == 0);
+  const auto upkeep = node::load_upkeep(root.files, member);
+  root.files.write(file, "damaged");
+  node::save_upkeep(root.files, member, upkeep);
+  CHECK(root.files.read(file) == format_1("upkeep.json"));
 }
 
 TEST_CASE("each kind of journal opens as it was saved") {

@@ -10,6 +10,7 @@
 #include <ctime>
 #include <string>
 
+#include "lib/cluster/survey.hpp"
 #include "lib/config/read.hpp"
 #include "lib/diag/finding.hpp"
 #include "lib/host/files.hpp"
@@ -79,6 +80,27 @@ inline render::Inputs inputs_from(const std::string& yaml, Diagnostics& diagnost
   inputs.clusters = std::move(documents.clusters);
   inputs.nodes = std::move(documents.nodes);
   return inputs;
+}
+
+inline net::Urls peer_urls_of(std::size_t id) {
+  return net::parse_urls("https://192.0.2." + std::to_string(id) + ":2380");
+}
+
+/// One word a member: its version, "down" or "learner". Ids count from 1.
+inline cluster::Survey survey_of(const std::string& members) {
+  cluster::Survey survey{1, cluster::ListSource::quorum, Fact::known(true)};
+  for (const auto& word : text::words(members)) {
+    auto& health = survey.members.emplace_back();
+    const auto id = survey.members.size();
+    health.member = {id, "cp" + std::to_string(id), peer_urls_of(id), {}, word == "learner"};
+    if (word == "down") {
+      health.fault = "down";
+      health.presence = cluster::Presence::silent;
+    } else {
+      health.status.emplace().version = word;
+    }
+  }
+  return survey;
 }
 
 struct Rendered {

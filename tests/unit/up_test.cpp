@@ -157,4 +157,13 @@ TEST_CASE("a mount is missed only if it is wanted at or above the data") {
   CHECK(missing("/var/lib/etcd", {root.files.without_links("/")}).empty());
 }
 
+TEST_CASE("snapshots stop a founding, and are not looked at for a cluster that runs") {
+  auto view = view_of("new new new", false);
+  CHECK(phases::would_found_anew(view));
+  view.backups = {{"BackupsExist", Severity::check, "/b", ""}};
+  CHECK(chosen(view) == "refuse BackupsExist");
+  for (const auto& other : {view_of("new silent new", false), view_of("unstarted voter voter", true)})
+    CHECK_FALSE(phases::would_found_anew(other));
+}
+
 }  // namespace etcdboot::test
