@@ -25,7 +25,7 @@ Scratch::Scratch(const host::Files& files, host::System& system) : files_(files.
 Scratch::~Scratch() {
   try {
     files_.remove_tree(folder_);
-  } catch (const Error&) {
+  } catch (...) {
     // The next one that is made removes it.
   }
 }
