@@ -24,4 +24,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libcurl is loaded at run time, so dpkg-shlibdeps does not see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4t64 | libcurl4 (>= 7.76)")
+# For encrypted snapshots.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS age)
 include(CPack)

@@ -167,8 +167,7 @@ Command snapshot_command() {
       "snapshot", "Back up and restore",
       {{"save", "Save a snapshot of the database", "[FILE|DIR|-]",
         "An earlier file of that name is replaced only once the new one's checksum matches. In a folder it gets a "
-        "dated "
-        "name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
+        "dated name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save, print_saved},
        {"list", "List the snapshots in the backup store, or in a folder", "[DIR]", "", "", with_cluster("config"),
@@ -177,8 +176,7 @@ Command snapshot_command() {
         "skip-hash-check identity config timeout", run_snapshot_status, print_snapshot},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
         "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
-        "is "
-        "safe beside a live member. " +
+        "is safe beside a live member. " +
             which,
         "latest --identity key.txt", "skip-hash-check identity config timeout", run_snapshot_verify, print_verified},
        {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",

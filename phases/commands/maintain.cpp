@@ -2,20 +2,25 @@
 
 #include <fmt/core.h>
 
-#include "lib/pki/crypto.hpp"
 #include "phases/commands/apply.hpp"
 #include "phases/commands/certs.hpp"
+#include "phases/commands/maintain_backups.hpp"
 #include "phases/decide/backups.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/defrag.hpp"
 #include "phases/decide/metrics.hpp"
-#include "phases/operations/backup.hpp"
 #include "phases/operations/defrag.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
 namespace {
+
+struct Seen {
+  ClusterAccess access;
+  cluster::Survey survey;
+  SharedView shared;
+};
 
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
 class Pass {
@@ -37,19 +42,19 @@ class Pass {
     task("unfinished", [this] { return settle(); });
     task("certificates", [this] { return renew(); });
     task("cluster", [this] { return look(); });
-    if (shared_) task("config", [this] { return take_up_config(); });
-    if (shared_) task("defrag", [this] { return defragment_own(); });
+    if (seen_) task("config", [this] { return take_up_config(); });
+    if (seen_) task("defrag", [this] { return defragment_own(); });
     // Before a backup too, which may take long.
-    if (shared_) task("report", [this] { return send(); });
-    if (shared_) task("backup", [this] { return keep_backups(); });
-    if (shared_) task("report", [this] { return send(); });
+    if (seen_) task("report", [this] { return send(); });
+    if (seen_) task("backup", [this] { return keep_backups(); });
+    if (seen_) task("report", [this] { return send(); });
     task("report", [this] { return save_notes(); });
 
     report_.newest_backup = upkeep_.backup.newest;
-    if (shared_) {
+    if (seen_) {
       const auto own = report_of(node_, upkeep_);
-      report_.config = config_state(&own, *shared_);
-      report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey_, *shared_, now()));
+      report_.config = config_state(&own, shared());
+      report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
     }
     task("metrics", [this] { return write_metrics(); });
     return report_;
@@ -86,8 +91,9 @@ class Pass {
   void look_at_node() { node_ = observe_node(world_, "", OnDamage::pass_over); }
 
   bool settle() {
-    if (!node::has_journal(world_.files) || node::Guard::is_taken(world_.files)) return false;
-    if (!request_.applies) {
+    const bool has_journal = node::has_journal(world_.files);
+    if ((!has_journal && world_.supervisor.held_clients().empty()) || node::Guard::is_taken(world_.files)) return false;
+    if (has_journal && !request_.applies) {
       throw Error(Exit::failed, "Unfinished",
                   "a command on this node was cut short, and settling that may restart etcd",
                   "run that command again, or `etcdboot apply`");
@@ -116,28 +122,29 @@ class Pass {
   }
 
   bool look() {
-    shared_.reset();
+    seen_.reset();
     auto executor = executor_for(Reach::cluster);
-    auto& access = access_.emplace(access_cluster(world_, node_));
-    survey_ = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
-    executor.require(check_quorum(survey_));
-    if (survey_.find(node_.identity.member_id) == nullptr)
+    auto access = access_cluster(world_, node_);
+    auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
+    executor.require(check_quorum(survey));
+    if (survey.find(node_.identity.member_id) == nullptr)
       throw Error(Exit::failed, "NotAMember", "this node is not in the cluster's member list", "see `etcdboot doctor`");
 
-    auto shared = etcd::retrying(access.client, 3s, [&] { return observe_shared(access.client, survey_.cluster_id); });
+    auto shared = etcd::retrying(access.client, 3s, [&] { return observe_shared(access.client, survey.cluster_id); });
     executor.require(check_not_replayed(shared.upload, upkeep_));
     upkeep_.newest_upload = shared.upload.order;
     if (upkeep_.attempt.upload != shared.upload.id()) upkeep_.attempt = {};
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
     if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
       upkeep_.backup = {store};
-    shared_ = std::move(shared);
+    seen_ = std::make_unique<Seen>(Seen{std::move(access), std::move(survey), std::move(shared)});
     return false;
   }
 
   // These need a look that has worked.
-  etcd::Client& client() { return access_.value().client; }
-  const SharedView& shared() const { return shared_.value(); }
+  etcd::Client& client() { return seen_->access.client; }
+  const cluster::Survey& survey() const { return seen_->survey; }
+  const SharedView& shared() const { return seen_->shared; }
 
   // When the cluster is gone, only this copy tells where its snapshots are.
   void remember_backup_settings() {
@@ -191,13 +198,13 @@ class Pass {
 
   bool defragment_own() {
     const auto id = node_.identity.member_id;
-    if (node_.journal || decide_timed_defrag(survey_, id).members.empty() || cluster::lock_holder(client()))
+    if (node_.journal || decide_timed_defrag(survey(), id).members.empty() || cluster::lock_holder(client()))
       return false;
 
     auto executor = executor_for(Reach::cluster);
     const auto name = node_.require_member().name();
     const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse,
-                                                 [&] { return decide_timed_defrag(access_.value().survey(), id); });
+                                                 [&] { return decide_timed_defrag(seen_->access.survey(), id); });
     for (const auto& health : locked ? locked->plan.members : std::vector<cluster::MemberHealth>()) {
       executor.act("", [&] {
         auto member = client().at({health.endpoint});
@@ -211,12 +218,16 @@ class Pass {
   }
 
   bool keep_backups() {
-    const auto settings = shared().backup;
-    if (!settings) return false;
+    auto executor = executor_for(Reach::cluster);
+    const auto tell_others = [this] {
+      note_done("backup");
+      task("report", [this] { return send(); });
+    };
     try {
-      const bool has_saved = save_if_due(*settings);
+      back_up_if_due(executor, {seen_->access.client, seen_->survey, seen_->shared, node_}, upkeep_.backup,
+                     tell_others);
       upkeep_.backup.fault.clear();
-      return has_saved;
+      return executor.outcome().changed;
     } catch (const Error& error) {
       // The words of one failure differ from pass to pass, and the report is to change only with the cause.
       const auto& first = error.problems().front();
@@ -225,56 +236,9 @@ class Pass {
     }
   }
 
-  bool save_if_due(const backup::Settings& settings) {
-    auto executor = executor_for(Reach::cluster);
-    const auto owner = backup::Owner::of(survey_.cluster_id, shared().upload.founding_mark);
-    const auto store = open_backup_store(world_, settings, executor.timeout());
-    const auto is_due = [&](SharedView told) {
-      upkeep_.backup.newest = newest_of(store->list(), owner, now());
-      told.reports.erase(node_.identity.member_id);
-      return is_backup_due(settings, upkeep_.backup.newest, survey_, told, now());
-    };
-    if (!is_due(shared())) return false;
-    executor.require(check_worth_saving(survey_));
-
-    std::optional<cluster::Lock> lock;
-    if (!controls_.dry_run && (!try_lock_backups(lock) || !is_due(observe_shared(client(), survey_.cluster_id))))
-      return false;
-    executor.act("save a snapshot in " + settings.to, [&] {
-      const auto* own = survey_.find(node_.identity.member_id);
-      auto source = client().at(own->is_healthy() && own->is_voter() ? net::Urls{own->endpoint} : survey_.endpoints());
-      // The member that serves this read holds every write acknowledged so far.
-      source.get("health");
-      const auto saved = back_up(executor, source, *store, settings, owner);
-      upkeep_.backup = {settings.to, saved.snapshot.time};
-      world_.events.step(fmt::format("saved {} ({})", settings.place_of(saved.snapshot.name()),
-                                     text::format_size(saved.snapshot.size)));
-      note_done("backup");
-      // Before the lock is free, since only that tells the others of a folder that is this node's own.
-      task("report", [this] { return send(); });
-      prune(executor, *store, settings, saved);
-    });
-    return true;
-  }
-
-  /// False if another node is at it. A full database gives no lock, and needs its backup all the more.
-  bool try_lock_backups(std::optional<cluster::Lock>& lock) {
-    try {
-      const cluster::Holder holder{pki::random_hex(8), "the backup on " + node_.require_member().name()};
-      lock.emplace(client(), holder, world_.events, 0s, cluster::backup_lock_key);
-      return true;
-    } catch (const etcd::Failure& failure) {
-      if (failure.cause() != etcd::Cause::no_space) throw;
-      return true;
-    } catch (const Error& error) {
-      if (error.problems().front().id != "LockTimeout") throw;
-      return false;
-    }
-  }
-
   bool send() {
     // Under an alarm etcd takes no write, which is no fault of this node's.
-    if (controls_.dry_run || !survey_.alarms.empty()) return false;
+    if (controls_.dry_run || !survey().alarms.empty()) return false;
     const auto id = node_.identity.member_id;
     const auto* stored = sent_ ? &*sent_ : shared().report_of(id);
     if (stored == nullptr || *stored != report_of(node_, upkeep_)) {
@@ -289,10 +253,10 @@ class Pass {
   }
 
   void drop_reports_of_former_members() {
-    auto& reports = shared_.value().reports;
+    auto& reports = seen_->shared.reports;
     std::erase_if(reports, [&](const auto& report) {
       // The member may have joined since the survey.
-      const bool is_gone = survey_.find(report.first) == nullptr && client().members().find(report.first) == nullptr;
+      const bool is_gone = survey().find(report.first) == nullptr && client().members().find(report.first) == nullptr;
       if (is_gone) cluster::erase_report(client(), report.first);
       return is_gone;
     });
@@ -316,10 +280,8 @@ class Pass {
   Controls controls_;
   NodeView node_;
   node::Upkeep upkeep_;
-  std::optional<ClusterAccess> access_;
-  cluster::Survey survey_;
-  /// Nothing unless a quorum has told a stored config that can be acted on.
-  std::optional<SharedView> shared_;
+  /// Null unless a quorum has told a stored config that can be acted on.
+  std::unique_ptr<Seen> seen_;
   /// The report that this pass has written.
   std::optional<cluster::Report> sent_;
   MaintainReport report_;

@@ -42,7 +42,8 @@ Findings check_upgrade(const ChangePlan& plan) {
   if (fault.empty()) return advise_on_version(plan.view.survey, wanted, running);
   return {{"VersionSkew", Severity::check, image.reference, fault,
            "with every member up, bring them all to the last patch level of their minor, and then go one minor at a "
-           "time; to go back, restore a snapshot"}};
+           "time; until then, `etcdboot config upload` can name the present minor again; to take a cluster back, "
+           "restore a snapshot"}};
 }
 
 Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {

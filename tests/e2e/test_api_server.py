@@ -45,6 +45,11 @@ def test_the_api_server_is_held_back_and_always_comes_back(node):
     node.boot("apply", status=2).expect(2, "undoing the apply", "the API server is ready", "not confirmed")
     assert files_of(node) == before
 
+    # So a kill leaves it after the journal has gone.
+    node.sh(f"mv {API_SERVER} /etc/kubernetes/manifests/.kube-apiserver.yaml.held")
+    node.boot("maintain")
+    assert files_of(node) == before
+
     restarts("snapshot", "restore", save_snapshot(node), "--force")
     lose_quorum(node)
     restarts("recover", "--force")

@@ -77,6 +77,8 @@ class Invariants {
     bool could_lock = false;
     bool was_well = false;
     bool is_alone = true;
+    const Node* node = nullptr;
+    bool has_node_to_itself = true;
     std::optional<Wal> wal;
     std::uint64_t lease = 0;
     Duration locked_at = {};

@@ -42,8 +42,11 @@ void Invariants::on_start(const Process& process) {
       etcd && world_.raft.is_in_quorum(*etcd) && !run.had_expired &&
       (!world_.denies_access || contains(node.addresses, world_.address_of(etcd->pod->peer_urls.front().host)));
   run.wal = etcd ? std::optional<Wal>(*etcd) : node.wal();
+  run.node = &node;
   for (auto& [id, other] : runs_) {
-    if (id != process.id) other.is_alone = run.is_alone = false;
+    if (id == process.id) continue;
+    other.is_alone = run.is_alone = false;
+    if (other.node == &node) other.has_node_to_itself = run.has_node_to_itself = false;
   }
   if (!run.wal || command.form != Command::Form::confirmed) return;
   if (command.verb == "reset" && command.is_local()) abandoned_.insert(run.wal->member_id);
@@ -213,7 +216,8 @@ void Invariants::check_outcome(const Process& process) {
   const bool is_undisturbed = world_.disturbed_at < process.started_at && run.is_alone && !process.is_interrupted;
   if (command.only_looks() && is_undisturbed) check_advice(process);
   if (!command.may_change()) return;
-  if (run.had_api_server && node.kubelet.lacks_api_server())
+  // A pass may end in the middle of another command's hold.
+  if (run.had_api_server && node.kubelet.lacks_api_server() && (run.has_node_to_itself || command.verb != "maintain"))
     fail(process, "S21 what is held back comes back", "it has left the API server without a manifest");
   if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id))
     fail(process, "S19 a stopped member is set to start", "it has left a voter without a manifest");

@@ -267,6 +267,16 @@ class Repair {
     return person_.with_certificates(node, command);
   }
 
+  Choice upload_present_minor(Node*& node) {
+    const auto serving = person_.serving_nodes();
+    const auto runs_old_minor = [](const Node* each) {
+      return text::has(each->disk.content(member_manifest), "etcd:3.5.");
+    };
+    if (serving.empty() || !std::ranges::all_of(serving, runs_old_minor)) return std::nullopt;
+    node = serving.front();
+    return person_.upload_image(*node, "3.5.32-0");
+  }
+
   Node* first_node(const std::function<bool(const Node&)>& test, Node* preferred) {
     return test(*preferred) ? preferred : first_where(world_.nodes, test);
   }
@@ -306,6 +316,7 @@ class Repair {
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};
     if (verb == "up") return person_.up(*node);
+    if (line == "config upload" && has_quorum) return upload_present_minor(node);
     if (verb == "init") return init(contains(words, other_founders), node);
     if (verb == "join" && (is_unfinished || (has_quorum && !has_sound_data(*node))))
       return person_.join(*node, contains(words, "--replace"));
