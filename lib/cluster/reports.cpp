@@ -26,24 +26,6 @@ std::string signed_report(etcd::Id cluster_id, etcd::Id member_id, const std::st
   return "etcdboot report, format 1\n" + etcd::to_string(cluster_id) + " " + etcd::to_string(member_id) + "\n" + body;
 }
 
-std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
-                                    const std::string& authority) {
-  const auto json = doc::parse_json(value).value_or(Value());
-  const auto& signer = json["signer"].str();
-  const auto& body = json["report"].str();
-  const auto signature = pki::from_base64(json["signature"].str()).value_or("");
-  if (json["format"].number() != 1 || !signer_fault(signer, authority).empty() ||
-      !pki::verify(signed_report(cluster_id, member_id, body), signature, signer))
-    return std::nullopt;
-
-  const auto said = doc::parse_json(body).value_or(Value());
-  Report report{said["config"].str(), said["edited"].truth()};
-  for (const auto& each : said["attempts"].items()) report.attempts.push_back(Attempt::from_json(each));
-  report.certificates_end = date_in(said["certificatesEnd"]);
-  report.backup = BackupNote::from_json(said["backup"]);
-  return report;
-}
-
 }  // namespace
 
 Value Attempt::to_json() const {
@@ -65,6 +47,24 @@ BackupNote BackupNote::from_json(const Value& json) {
 Attempt Report::attempt_at(const std::string& upload) const {
   const auto* found = first_where(attempts, [&](const Attempt& each) { return each.upload == upload; });
   return found != nullptr ? *found : Attempt();
+}
+
+std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
+                                    const std::string& authority) {
+  const auto json = doc::parse_json(value).value_or(Value());
+  const auto& signer = json["signer"].str();
+  const auto& body = json["report"].str();
+  const auto signature = pki::from_base64(json["signature"].str()).value_or("");
+  if (json["format"].number() != 1 || !signer_fault(signer, authority).empty() ||
+      !pki::verify(signed_report(cluster_id, member_id, body), signature, signer))
+    return std::nullopt;
+
+  const auto said = doc::parse_json(body).value_or(Value());
+  Report report{said["config"].str(), said["edited"].truth()};
+  for (const auto& each : said["attempts"].items()) report.attempts.push_back(Attempt::from_json(each));
+  report.certificates_end = date_in(said["certificatesEnd"]);
+  report.backup = BackupNote::from_json(said["backup"]);
+  return report;
 }
 
 Reports read_reports(etcd::Client& client, etcd::Id cluster_id) {

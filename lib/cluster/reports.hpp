@@ -61,7 +61,11 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
-/// Every member that has a key there; nothing for one whose report is not signed by a member, for that key.
+/// Nothing unless a member has signed the value, for these ids.
+std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
+                                    const std::string& authority);
+
+/// Every member that has a key there, with what that gives.
 using Reports = std::map<etcd::Id, std::optional<Report>>;
 
 Reports read_reports(etcd::Client& client, etcd::Id cluster_id);

@@ -16,12 +16,11 @@ config::Cluster stored_document(const std::string& yaml) {
   return clusters.empty() ? config::Cluster() : clusters.front();
 }
 
-// Backups shape no member, so a change to them leaves none behind.
+}  // namespace
+
 std::string config_digest(const std::string& yaml) {
   return text::to_hex(pki::sha256(with_backup_of(yaml, "")).substr(0, 8));
 }
-
-}  // namespace
 
 const cluster::Report* SharedView::report_of(etcd::Id member) const {
   const auto found = reports.find(member);

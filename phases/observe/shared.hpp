@@ -21,6 +21,8 @@ struct SharedView {
   const cluster::Report* report_of(etcd::Id member) const;
 };
 
+/// Of a stored config. Backups shape no member, so a change to them leaves it as it is.
+std::string config_digest(const std::string& yaml);
 /// Needs a quorum. Throws if the stored config is not signed.
 SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id);
 

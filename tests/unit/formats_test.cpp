@@ -1,9 +1,11 @@
 // What a release stored must open in every later one. testdata/formats holds files of each format, and never changes.
+#include "lib/backup/names.hpp"
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/node/journal.hpp"
 #include "lib/node/upkeep.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/observe/shared.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -24,6 +26,19 @@ TEST_CASE("an invite and a stored config of format 1 open") {
   const auto upload =
       cluster::verify_upload({format_1("stored-config.json"), 2}, invite.certificates[pki::Role::ca].certificate);
   CHECK((upload.order == 0 && !upload.id().empty()));
+}
+
+TEST_CASE("a report, the order of an upload and a snapshot's name of format 1 open") {
+  constexpr etcd::Id cluster_id = 0x5d24e7aa0605a966;
+  const auto authority = format_1("report-ca.crt");
+  const auto upload = cluster::verify_upload({format_1("ordered-config.json"), 2}, authority);
+  CHECK(upload.order == 1);
+  const auto report = cluster::verify_report(format_1("report.json"), cluster_id, 0x78243b7276c832d5, authority)
+                          .value_or(cluster::Report());
+  // Were the digest to change, every member would seem to be behind.
+  CHECK(report.config == phases::config_digest(upload.yaml));
+  const backup::Snapshot saved{report.backup.newest, backup::Owner::of(cluster_id, upload.founding_mark)};
+  CHECK(saved.name() == "etcd-20261229T032537Z-5d24e7aa0605a966-10dd2598.db");
 }
 
 TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved again") {
