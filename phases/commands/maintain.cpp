@@ -70,7 +70,7 @@ class Pass {
   /// `work` returns whether it has changed something.
   void task(const std::string& name, const std::function<bool()>& work) {
     try {
-      if (work()) note_done(name);
+      if (!is_over_ && work()) note_done(name);
     } catch (const Error& error) {
       world_.cancellation.check();
       const auto& first = error.problems().front();
@@ -88,7 +88,17 @@ class Pass {
     report_.outcome.changed = true;
   }
 
-  void look_at_node() { node_ = observe_node(world_, "", OnDamage::pass_over); }
+  /// Ends the pass if the node has been reset or restored since it began, as all that it knows is then another
+  /// member's.
+  void look_at_node() {
+    auto fresh = observe_node(world_, "", OnDamage::pass_over);
+    is_over_ = !fresh.member || fresh.identity.member_id != node_.identity.member_id ||
+               fresh.identity.cluster_id != node_.identity.cluster_id;
+    if (is_over_)
+      throw Error(Exit::preflight, "NodeBusy", "this node's member has changed, so the rest is left to the next pass",
+                  "");
+    node_ = std::move(fresh);
+  }
 
   bool settle() {
     const bool has_journal = node::has_journal(world_.files);
@@ -98,9 +108,10 @@ class Pass {
                   "a command on this node was cut short, and settling that may restart etcd",
                   "run that command again, or `etcdboot apply`");
     }
-    const auto outcome = Executor(world_, controls_, {"maintain", Reach::node}, resume_operation).outcome();
+    if (Executor(world_, controls_, {"maintain", Reach::node}, resume_operation).outcome().changed)
+      note_done("unfinished");
     look_at_node();
-    return outcome.changed;
+    return false;
   }
 
   bool renew() {
@@ -284,6 +295,7 @@ class Pass {
   std::unique_ptr<Seen> seen_;
   /// The report that this pass has written.
   std::optional<cluster::Report> sent_;
+  bool is_over_ = false;
   MaintainReport report_;
 };
 
