@@ -328,6 +328,8 @@ class Repair {
       node = first_node([&](const Node& each) { return world_.has_expired(each); }, node);
       return node == nullptr ? Choice() : person_.with_certificates(*node, {"certs renew"});
     }
+    if (verb == "recover" && !has_quorum && moved_voters() < sound_voters() && is_majority_apart())
+      ++world_.counts["advice to recover, as the last majority has lost track of itself"];
     if (verb == "recover" && is_majority_lost && sound_voters() > 0)
       node = first_node([&](const Node& each) { return has_sound_data(each); }, node);
     if (verb == "recover" && (is_majority_lost || is_unfinished)) return Command{"recover"};
