@@ -26,7 +26,7 @@ struct Output {
 /// `output` with exit status 1 if there are any `problems`.
 inline Output failing_on(const Findings& problems, Output output) {
   for (const auto& each : problems)
-    output.errors.push_back({{}, each.message, each.fix, each.id == "Outcome", each.id});
+    output.errors.push_back({Origin(), each.message, each.fix, each.id == "Outcome", each.id});
   output.status = problems.empty() ? Exit::ok : Exit::failed;
   return output;
 }

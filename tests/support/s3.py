@@ -23,9 +23,9 @@ def server_command(folder: Path, address: str) -> list[Word]:
     identity = {"name": "test", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
     (folder / "data").mkdir(parents=True)
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    options = f"""-dir={folder}/data -ip={address} -master.telemetry=false -master.volumeSizeLimitMB=2048 -volume.max=400
-        -filer -filer.localSocket={folder}/f.sock -s3 -s3.port.iceberg=0 -s3.localSocket={folder}/s.sock
-        -s3.config={folder}/s3.json"""
+    options = f"""-dir={folder}/data -ip={address} -master.telemetry=false -master.volumeSizeLimitMB=2048
+        -volume.max=400 -filer -filer.localSocket={folder}/f.sock -s3 -s3.port.iceberg=0
+        -s3.localSocket={folder}/s.sock -s3.config={folder}/s3.json"""
     return [WEED, "server", *options.split()]
 
 
