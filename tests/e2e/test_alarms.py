@@ -56,7 +56,7 @@ def test_a_restore_and_a_recovery_leave_no_alarm_and_no_learner(hosts):
     for number in range(25):
         node.etcdctl("put", "kept", str(number))
     raise_alarm(node, 0)
-    assert re.search("cannot tell whose data is wrong.*snapshot restore FILE", node.boot("status", status=1).out)
+    assert re.search("whose data is wrong\n  fix: .*snapshot restore FILE", node.boot("status", status=1).out)
     node.etcdctl("member", "add", "dead", "--peer-urls=https://10.77.0.254:2380")
     eventually("the loss of quorum", lambda: not node.status()["quorum"])
     node.boot("recover", "--force").expect(0, "carries a CORRUPT alarm")
