@@ -65,9 +65,7 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
             assert set(strangers) <= names and len(old) <= len(names) - len(strangers) <= 4, names
             return len(names) == 5 and not names & old and sorted(names - set(strangers))
 
-        names = eventually("new snapshots", new_history)
-        assert all(name.endswith(".db.age") for name in names)
-        return names
+        assert all(name.endswith(".db.age") for name in eventually("new snapshots", new_history))
 
     for node in group.nodes:
         give_keys(node)
@@ -76,19 +74,20 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
         assert node.changes("timer", "enable", "--every", "1s")
     await_new_history()
 
+    first.etcdctl("put", "key", "from before the end")
     group.halt(third)
     second.run("hostname", "renamed")
-    first.etcdctl("put", "key", "from before the end")
     first.boot("timer", "disable")
     assert len(own_files(first)) == 2
     await_new_history()
     power_cycle(second)
-    last = await_new_history()
+    await_new_history()
     assert first.status()["backup"]["newest"]
 
     group.halt(first, second)
     left = bucket.names()
-    assert len(set(left) & set(last)) >= 1
+    # The end may have come between an upload and its pruning.
+    assert len(left) - len(strangers) in (3, 4)
     group.new_machines(*group.nodes)
     for node in group.nodes:
         give_keys(node)
