@@ -1,5 +1,8 @@
 #include "lib/cluster/survey.hpp"
 
+#include <cerrno>
+#include <system_error>
+
 #include "lib/etcd/peer.hpp"
 
 namespace etcdboot::cluster {
@@ -242,6 +245,15 @@ Survey survey_once(etcd::Client& client, const Leads& leads) {
 }
 
 }  // namespace
+
+bool MemberHealth::is_unroutable() const {
+  // Not "no route to host", which a dead neighbour gives too.
+  return !may_be_alive() && fault.ends_with(text::lower(std::generic_category().message(ENETUNREACH)));
+}
+
+bool Survey::is_cut_off() const {
+  return std::ranges::any_of(members, [](const MemberHealth& each) { return each.is_voter() && each.is_unroutable(); });
+}
 
 const MemberHealth* Survey::find(etcd::Id id) const {
   return first_where(members, [&](const MemberHealth& health) { return health.member.id == id; });

@@ -41,6 +41,8 @@ struct MemberHealth {
   /// A member that votes counts for quorum even if it serves no client.
   bool votes() const { return is_voter() && presence == Presence::voting; }
   bool may_be_alive() const { return presence != Presence::silent; }
+  /// Whether this host has no route to its network, which says nothing of the member itself.
+  bool is_unroutable() const;
   bool is_leader() const { return status && status->leader == member.id; }
   flags::Release version() const { return status ? flags::Version::parse(status->version) : std::nullopt; }
 };
@@ -67,6 +69,8 @@ struct Survey {
   bool is_confirmed() const { return source == ListSource::quorum; }
   const MemberHealth* find(etcd::Id id) const;
   const MemberHealth* leader() const;
+  /// Whether this host has no route to some voter, so that the fault may be its own.
+  bool is_cut_off() const;
   /// The counts leave out the member `except`.
   int voters(etcd::Id except = 0) const;
   int voting(etcd::Id except = 0) const;

@@ -59,7 +59,7 @@ class Doctor {
     auto own = is_own_ && node_.member ? diagnose_member(node_, survey_, process) : Findings();
     auto shared = access_ ? find_problems(NodeView(), survey_, "") : Findings();
     append(shared, find_warnings(node_, survey_, is_own_));
-    auto findings = beside_own_findings(std::move(shared), own, node_, survey_);
+    auto findings = beside_own_findings(std::move(shared), own, node_, survey_, is_own_);
 
     // A command that is at work stops and starts the member.
     for (auto& each : own) each.severity = process.is_node_busy ? Severity::warning : each.severity;

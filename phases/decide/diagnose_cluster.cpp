@@ -144,15 +144,18 @@ Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id,
   return findings;
 }
 
-Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node,
-                             const cluster::Survey& survey) {
-  const auto* listed = survey.find(node.identity.member_id);
+Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
+                             bool is_own_cluster) {
+  const auto* listed = is_own_cluster ? survey.find(node.identity.member_id) : nullptr;
+  const auto is_own_health = [&](const Finding& each) {
+    return each.id == "MemberHealth" && listed != nullptr && each.subject == listed->member.label();
+  };
   const bool is_denied = survey.failure && survey.failure->cause() == etcd::Cause::denied;
   std::erase_if(shared, [&](const Finding& each) {
     if (contains(Strings{"MemberDown", "WipedMember", "NotAMember", "Unfinished", "DamagedFile", "Learner"}, each.id))
       return true;
-    if (each.id == "MemberHealth")
-      return is_denied || (!own.empty() && listed != nullptr && each.subject == listed->member.label());
+    if (is_own_health(each) && (!own.empty() || (survey.quorum.is_no() && listed->lacks_quorum))) return true;
+    if (each.id == "MemberHealth") return is_denied;
     // With no other member, that only repeats that this one is down.
     return each.id == "QuorumUnknown" && !own.empty() && survey.voters(node.identity.member_id) == 0 &&
            node.state.peer_urls.empty();
@@ -160,7 +163,10 @@ Findings beside_own_findings(Findings shared, const Findings& own, const NodeVie
 
   for (auto& each : shared) {
     // While this node's member is down, quorum may come back with it.
-    if (each.id == "NoQuorum" && own.empty() && listed != nullptr) each.command = "etcdboot recover";
+    if (each.id == "NoQuorum" && own.empty() && listed != nullptr && !survey.is_cut_off())
+      each.command = "etcdboot recover";
+    if (is_own_health(each) && each.fix.starts_with("run `etcdboot doctor`"))
+      each.fix = "see etcd's log on this node, and check that no firewall shuts its client or peer port";
     if (each.id == "QuorumUnknown" && is_denied) each.command = grant_root_role;
   }
   return shared;

@@ -15,8 +15,10 @@ Findings diagnose_clocks(const std::vector<PeerView>& peers);
 
 Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Hash>& hashes);
 
-/// What `status` has found, less what `own` says better, and with commands.
-Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey);
+/// What `status` has found, less what `own` says better, and with commands. `is_own_cluster` is false if the user named
+/// the cluster by its endpoints; this node's member has then not been examined.
+Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
+                             bool is_own_cluster);
 
 /// Faults before warnings, and causes before their effects. What is said twice stays once.
 Findings worst_first(const Findings& findings);

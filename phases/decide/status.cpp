@@ -33,6 +33,10 @@ bool has_moved(const member::Spec& member, const etcd::Member& listed) {
 
 std::string advice_for(const cluster::MemberHealth& health, const cluster::Survey& survey) {
   const auto remove = "run `etcdboot member remove " + etcd::to_string(health.member.id) + "`";
+  if (health.is_unroutable()) {
+    return "this host has no route to it; see `ip link` and `ip route` here" +
+           (survey.is_confirmed() ? "; if it is lost for good, " + remove : "");
+  }
   if (!health.is_voter()) return "if its join is dead, " + remove;
   if (!health.member.has_started() && !health.may_be_alive())
     return "if it is a founder, run `etcdboot init` or `etcdboot up` on its node";
@@ -47,8 +51,10 @@ std::string advice_for(const cluster::MemberHealth& health, const cluster::Surve
 Findings find_problems(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
   Findings problems;
   if (survey.quorum.is_no()) {
+    const std::string first =
+        survey.is_cut_off() ? "mend this host's network first, as the others may have quorum without it; only " : "";
     problems.push_back({"NoQuorum", Severity::guard, "cluster", "there is no quorum",
-                        "if the missing members are lost for good, run `etcdboot recover` on a survivor"});
+                        first + "if the missing members are lost for good, run `etcdboot recover` on a survivor"});
   } else {
     problems = check_quorum(survey);
   }

@@ -128,6 +128,14 @@ def test_a_member_of_three(hosts):
     mend(first, "MemberDown")
     first.firewall()
 
+    # The other two have quorum, which the third cannot see.
+    third.sh("ip link set eth0 down")
+    cut_off = worst(third, "NoQuorum")
+    assert "command" not in cut_off and cut_off["fix"].startswith("mend this host's network")
+    assert "etcdboot doctor" not in third.boot("doctor", status=1).out
+    third.sh("ip link set eth0 up")
+    assert is_sound(*nodes)
+
     first.etcdctl("member", "update", first.member_id("node2"), "--peer-urls=https://10.77.0.2:2390")
     mend(second, "StalePeerURL", ":2390")
 

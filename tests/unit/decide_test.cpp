@@ -109,6 +109,8 @@ TEST_CASE("status names a way on for a member that is not healthy") {
   CHECK_HAS(advice(), "etcdboot member remove 3");
   third.has_certificate_fault = true;
   CHECK_HAS(advice(), "etcdboot certs renew");
+  third.fault = "https://192.0.2.3:2379: network is unreachable";
+  CHECK_HAS(advice(), "`ip route` here; if it is lost for good, run `etcdboot member remove 3`");
 }
 
 TEST_CASE("status warns of a learner that no join will promote") {

@@ -1,5 +1,6 @@
 #include "lib/etcd/log.hpp"
 #include "phases/decide/diagnose_cluster.hpp"
+#include "phases/decide/status.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -41,6 +42,34 @@ TEST_CASE("a database near its quota is defragmented if that helps, and else get
   CHECK(advice(800, 100) == "etcdboot defrag");
   CHECK(advice(950, 100) == "etcdboot defrag!");
   CHECK_HAS(advice(800, 790), "quota-backend-bytes=2000");
+}
+
+TEST_CASE("recover is not offered on a host that is cut off, or whose member was not examined") {
+  phases::NodeView node;
+  node.identity.member_id = 1;
+  auto survey = survey_of("3.5.16 down down");
+  survey.quorum = Fact::known(false);
+  const auto command = [&](const char* fault, bool is_own_cluster) {
+    survey.members.back().fault = fault;
+    const auto problems = phases::find_problems({}, survey, "");
+    return phases::beside_own_findings(problems, {}, node, survey, is_own_cluster).at(0).command;
+  };
+  CHECK(command("https://192.0.2.3:2379: no route to host", true) == "etcdboot recover");
+  CHECK(command("https://192.0.2.3:2379: no route to host", false).empty());
+  CHECK(command("https://192.0.2.3:2379: network is unreachable", true).empty());
+}
+
+TEST_CASE("doctor sends nobody to the node that it has just examined") {
+  phases::NodeView node;
+  node.identity.member_id = 3;
+  auto survey = survey_of("3.5.16 3.5.16 down");
+  survey.members.back().member.client_urls = net::parse_urls("https://192.0.2.3:2379");
+  const auto fix = [&](bool is_own_cluster) {
+    const auto problems = phases::find_problems({}, survey, "");
+    return phases::beside_own_findings(problems, {}, node, survey, is_own_cluster).at(0).fix;
+  };
+  CHECK_HAS(fix(true), "etcd's log on this node");
+  CHECK_HAS(fix(false), "run `etcdboot doctor` on cp3");
 }
 
 TEST_CASE("a cause comes before its effects, and a fault before any warning") {
