@@ -206,8 +206,11 @@ def test_a_pod(hosts):
     eventually("a nearly full database", fill)
     mend(node, "QuotaNearlyFull", severity="warning")
 
+    # The kubelet ends the member's pod when the copy goes.
+    before = node.etcd_process()
     node.sh(f"cp {MANIFEST} '{MANIFEST} (copy)'")
     mend(node, "DuplicateManifest", "(copy)")
+    assert node.etcd_process() not in ("", before)
 
     # The pod keeps the folder that it has mounted.
     node.sh(f"mv {PKI} {PKI}.old; cp -a {PKI}.old {PKI}")

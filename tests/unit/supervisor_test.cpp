@@ -121,6 +121,20 @@ TEST_CASE("another pod is a second member only by its name, its data or its port
   CHECK_FALSE(is_refused({own, events, "2380", "4003", "/var/lib/etcd", "/var/lib/events"}));
 }
 
+TEST_CASE("the advice on a second pod restarts the member only if the kubelet would end it with that pod") {
+  Host host;
+  const auto advice = [&](const std::string& name) {
+    host.root.files.write("/etc/kubernetes/manifests/other.yaml",
+                          text::replace_all(host.member.text(), "\n  name: etcd\n", "\n  name: " + name + "\n"));
+    return host.pods->check(host.member, false).back().command;
+  };
+  const std::string move = "mv --backup=numbered '/etc/kubernetes/manifests/other.yaml' /etc/kubernetes/";
+  CHECK(advice("etcd") == move);
+  host.root.files.write("/etc/kubernetes/manifests/etcd.yaml", host.member.text());
+  CHECK(advice("etcd") == move + " && etcdboot apply --restart --local");
+  CHECK(advice("etcd-old") == move);
+}
+
 TEST_CASE("an API server's manifest that has come while the old one was held back stays") {
   Host host;
   const auto& files = host.root.files;

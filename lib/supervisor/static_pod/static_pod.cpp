@@ -17,14 +17,29 @@ namespace {
 constexpr const char* helper_pod = "etcdboot-helper";
 constexpr const char* kubeadms_kubeconfig = "/etc/kubernetes/kubelet.conf";
 
+bool has_members_name(const doc::Value& pod) { return pod["metadata"]["name"].str() == "etcd"; }
+
 // A pod such as `etcd-events` is a member of another cluster, with data and ports of its own.
 bool is_same_member(const doc::Value& pod, const member::Spec& member) {
-  if (pod["metadata"]["name"].str() == "etcd") return true;
+  if (has_members_name(pod)) return true;
   if (pod["metadata"]["labels"]["component"].str() != "etcd" || manifest::find_container(pod) == nullptr) return false;
   const manifest::Manifest other(pod);
   const auto shares_port = [&](const net::Url& url) { return contains(member.peer_listeners(), url); };
   const auto listeners = other.peer_listeners();
   return other.data_dir() == member.data_dir() || std::any_of(listeners.begin(), listeners.end(), shares_port);
+}
+
+Finding describe_second_pod(const std::string& path, bool is_namesake) {
+  Finding finding{second_member_id, Severity::check, path,
+                  path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
+                  "move it out of the folder", command_to_move_out(path)};
+  if (!is_namesake) return finding;
+  // The kubelet keeps one pod for a name, ends it when either file goes, and may never start it from the other.
+  // The member ends at any moment then, so the restart must not depend on it for a lock.
+  const std::string restart = "etcdboot apply --restart --local";
+  finding.fix += "; the kubelet then stops the member, and `" + restart + "` brings it back";
+  finding.command += " && " + restart;
+  return finding;
 }
 
 // The kubelet does not run a pod again that it has seen end, so each is new.
@@ -72,10 +87,9 @@ class StaticPod : public Supervisor {
   Findings check(const member::Spec& member, bool waits) override {
     auto findings = check_kubelet(waits);
     for (const auto& path : agents_.manifests()) {
-      if (path == manifest::file || !is_same_member(agents_.read_pod(path), member)) continue;
-      findings.push_back({second_member_id, Severity::check, path,
-                          path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
-                          "move it out of the folder", command_to_move_out(path)});
+      if (path == manifest::file) continue;
+      if (const auto pod = agents_.read_pod(path); is_same_member(pod, member))
+        findings.push_back(describe_second_pod(path, has_members_name(pod) && files_.exists(manifest::file)));
     }
     return findings;
   }
