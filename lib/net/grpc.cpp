@@ -32,7 +32,10 @@ Response send_framed(HttpClient& http, Request& request, const MessageWriter& ar
   append(request.headers, {"content-type: application/grpc", "te: trailers"});
   auto response = http.send(request);
   const auto status = text::parse_unsigned(response.headers["grpc-status"]);
-  if (!status && (response.status != 200 || !response.headers["content-type"].starts_with("application/grpc"))) {
+  const auto& type = response.headers["content-type"];
+  // An etcd that is stopping ends a call with an empty success.
+  if (!status && response.status == 200 && type.empty()) throw cut_short();
+  if (!status && (response.status != 200 || !type.starts_with("application/grpc"))) {
     throw TransportError(TransportError::Kind::unanswered,
                          fmt::format("it does not speak gRPC (HTTP status {})", response.status));
   }

@@ -49,8 +49,7 @@ class Doctor {
       append(findings_, check());
     } catch (const Error& error) {
       world_.cancellation.check();
-      for (const auto& each : error.problems())
-        findings_.push_back({each.id.empty() ? "Failed" : each.id, Severity::guard, subject, each.str(), each.fix});
+      append(findings_, describe_failed_check(subject, error));
     }
   }
 

@@ -144,6 +144,15 @@ Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id,
   return findings;
 }
 
+Findings describe_failed_check(const std::string& subject, const Error& error) {
+  Findings findings;
+  for (const auto& each : error.problems()) {
+    findings.push_back({each.id.empty() ? "Failed" : each.id, Severity::guard, subject, each.str(),
+                        each.fix.empty() ? "run this again, as " + subject + " could not be checked" : each.fix});
+  }
+  return findings;
+}
+
 Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
                              bool is_own_cluster) {
   const auto* listed = is_own_cluster ? survey.find(node.identity.member_id) : nullptr;

@@ -15,6 +15,9 @@ Findings diagnose_clocks(const std::vector<PeerView>& peers);
 
 Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Hash>& hashes);
 
+/// Why a check could not be made, as when a member ends in the middle of it.
+Findings describe_failed_check(const std::string& subject, const Error& error);
+
 /// What `status` has found, less what `own` says better, and with commands. `is_own_cluster` is false if the user named
 /// the cluster by its endpoints; this node's member has then not been examined.
 Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,

@@ -215,6 +215,8 @@ void Invariants::check_outcome(const Process& process) {
   const auto pod = node.pod();
   const bool is_undisturbed = world_.disturbed_at < process.started_at && run.is_alone && !process.is_interrupted;
   if (command.only_looks() && is_undisturbed) check_advice(process);
+  if (command.verb == "doctor" && text::has(process.output, R"("fix": "")"))
+    fail(process, "every finding has a fix", "it has printed one without");
   if (!command.may_change()) return;
   // A pass may end in the middle of another command's hold.
   if (run.had_api_server && node.kubelet.lacks_api_server() && (run.has_node_to_itself || command.verb != "maintain"))

@@ -72,6 +72,12 @@ TEST_CASE("doctor sends nobody to the node that it has just examined") {
   CHECK_HAS(fix(false), "run `etcdboot doctor` on cp3");
 }
 
+TEST_CASE("a check that fails is a finding with a fix, its own if it has one") {
+  const auto fix_of = [](const Error& error) { return phases::describe_failed_check("the members", error).at(0).fix; };
+  CHECK(fix_of(Error("it broke", "mend it")) == "mend it");
+  CHECK_HAS(fix_of(Error("it broke")), "again, as the members could not be checked");
+}
+
 TEST_CASE("a cause comes before its effects, and a fault before any warning") {
   const auto sorted = phases::worst_first({{"DiskSpace", Severity::warning, "a", ""},
                                            {"NoQuorum", Severity::guard, "b", ""},

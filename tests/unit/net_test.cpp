@@ -42,6 +42,21 @@ TEST_CASE("gRPC frames are put together however they are split") {
   CHECK_HAS(error_of([] { net::Message("\x0a\x05x"); }), "malformed");
 }
 
+TEST_CASE("an etcd that stops during a call is not taken for another kind of server") {
+  struct Server : net::HttpClient {
+    net::Response response;
+    net::Response send(const net::Request& /*request*/) override { return response; }
+  };
+  const auto fault_of = [](net::Response response) {
+    Server server;
+    server.response = std::move(response);
+    return error_of([&] { net::grpc_call(server, {}, {}); });
+  };
+  CHECK_HAS(fault_of({200, "", {}}), "cut short");
+  CHECK_HAS(fault_of({200, "<html>", {{"content-type", "text/html"}}}), "does not speak gRPC");
+  CHECK_HAS(fault_of({404, "", {}}), "does not speak gRPC");
+}
+
 TEST_CASE("NO_PROXY takes addresses, subnets, domains and ports") {
   const auto proxy = [](const char* host, const char* exempt) {
     return host::choose_proxy({"https", host, 6443}, "proxy:3128", exempt);
