@@ -30,9 +30,12 @@ bool is_same_member(const doc::Value& pod, const member::Spec& member) {
 }
 
 Finding describe_second_pod(const std::string& path, bool is_namesake) {
-  Finding finding{second_member_id, Severity::check, path,
+  Finding finding{second_member_id,
+                  Severity::check,
+                  path,
                   path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
-                  "move it out of the folder", command_to_move_out(path)};
+                  "move it out of the folder",
+                  command_to_move_out(path)};
   if (!is_namesake) return finding;
   // The kubelet keeps one pod for a name, ends it when either file goes, and may never start it from the other.
   // The member ends at any moment then, so the restart must not depend on it for a lock.
