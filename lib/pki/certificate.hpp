@@ -39,7 +39,7 @@ struct Certificate {
   /// A CA's name constraints: domains, and subnets in CIDR notation.
   Strings permitted = {};
   Strings excluded = {};
-  /// OpenSSL's form of it, for this folder alone. It is kept because OpenSSL 3 is slow to decode a public key.
+  /// OpenSSL's form of it, for this folder alone.
   std::shared_ptr<x509_st> decoded = {};
 
   /// The first certificate in `pem`.

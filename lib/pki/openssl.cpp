@@ -4,6 +4,9 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include <map>
+#include <mutex>
+
 #include "lib/diag/error.hpp"
 
 namespace etcdboot::pki::openssl {
@@ -23,6 +26,35 @@ std::string content_of(BIO* bio) {
 
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
+std::vector<Cert> decode_certificates(std::string_view pem) {
+  const auto reader = reader_of(pem);
+  std::vector<Cert> certificates;
+  while (Cert next{PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)})
+    certificates.push_back(std::move(next));
+  return certificates;
+}
+
+Key decode_key(std::string_view pem) {
+  return Key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr));
+}
+
+// OpenSSL 3.0 is slow to decode a key, also one in a certificate, and a command reads the same few many times.
+template <auto decode>
+auto decoded_once(std::string_view pem) {
+  using Shared = std::shared_ptr<const decltype(decode(pem))>;
+  constexpr std::size_t most_kept = 256;
+  static std::mutex mutex;
+  // Never destroyed, since OpenSSL may have cleaned up by then.
+  static auto& kept = *new std::map<std::string, Shared, std::less<>>;
+
+  const std::lock_guard lock(mutex);
+  if (const auto found = kept.find(pem); found != kept.end()) return found->second;
+  if (kept.size() == most_kept) kept.clear();
+  const Shared decoded = std::make_shared<decltype(decode(pem))>(decode(pem));
+  ERR_clear_error();
+  return kept.emplace(pem, decoded).first->second;
+}
+
 }  // namespace
 
 void need(bool succeeded, const char* action) {
@@ -33,17 +65,17 @@ void need(bool succeeded, const char* action) {
 }
 
 Key read_key(std::string_view pem) {
-  Key key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr));
-  ERR_clear_error();
-  return key;
+  const auto shared = decoded_once<decode_key>(pem);
+  return Key(*shared && EVP_PKEY_up_ref(shared->get()) == 1 ? shared->get() : nullptr);
 }
 
 std::vector<Cert> read_certificates(std::string_view pem) {
-  const auto reader = reader_of(pem);
+  const auto shared = decoded_once<decode_certificates>(pem);
   std::vector<Cert> certificates;
-  while (Cert next{PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)})
-    certificates.push_back(std::move(next));
-  ERR_clear_error();
+  for (const auto& each : *shared) {
+    need(X509_up_ref(each.get()) == 1, "read a certificate");
+    certificates.emplace_back(each.get());
+  }
   return certificates;
 }
 

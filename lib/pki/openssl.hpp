@@ -25,7 +25,7 @@ using Owned = std::unique_ptr<Object, Free<free>>;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Cert = Owned<X509, X509_free>;
 
-/// Null if `pem` holds none, or an encrypted one.
+/// What these three return is shared, and must not be changed. The key is null if there is none, or it is encrypted.
 Key read_key(std::string_view pem);
 std::vector<Cert> read_certificates(std::string_view pem);
 /// The first certificate. Throws if there is none.

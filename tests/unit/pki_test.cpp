@@ -34,6 +34,15 @@ TEST_CASE("a certificate that lacks a SAN is reissued with its key and its old S
   CHECK_HAS(error_of([&] { completed(keyless, needs); }), "lacks the SAN new.test");
 }
 
+TEST_CASE("a certificate stays usable however many others are read after it") {
+  const auto bundle = completed({});
+  const auto authority = pki::Certificate::parse(bundle[Role::ca].certificate).value_or(pki::Certificate());
+  for (std::size_t i = 0; i < 300; ++i) {
+    const auto peer = pki::Certificate::parse(bundle[Role::peer].certificate + std::string(i, '\n'));
+    REQUIRE((peer && peer->is_issued_by(authority)));
+  }
+}
+
 TEST_CASE("a CA is never replaced, and neither is another CA's certificate") {
   auto bundle = completed({});
   bundle[Role::ca] = {};
