@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.hosts import Net
+from support.hosts import FRUGAL_GO, Net
 from support.programs import KUBERNETES, ROOT, SERIES, TESTED_SERIES, etcd_folder, run
 
 
@@ -43,7 +43,7 @@ def hosts(request, tmp_path):
     request.node.nets = []
 
     def bring_up(size, series=SERIES, **options):
-        net = Net(size, tmp_path)
+        net = Net(size, tmp_path, FRUGAL_GO)
         request.addfinalizer(net.down)
         request.node.nets.append(net)
         net.up(series, **options)

@@ -23,6 +23,8 @@ PKI = "/etc/kubernetes/pki/etcd"
 JOURNAL = "/var/lib/etcdboot/journal.json"
 STATE = "/var/lib/etcdboot/node.json"
 KILLED = (-signal.SIGKILL, 128 + signal.SIGKILL)
+# The tests' many Go programs share two cores. So each gets by with one thread, and seldom collects garbage.
+FRUGAL_GO = "GOMAXPROCS=1 GOGC=400"
 T = TypeVar("T")
 
 
@@ -39,11 +41,11 @@ def at_once(*jobs: Callable[[], T]) -> list[T]:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
 
 
-def image_cache(series: str) -> Path:
+def image_cache(series: str, go: str) -> Path:
     """Beside the hosts' disks, which get hard links. A program that is replaced gives another folder."""
     programs = (etcd_folder(series) / "etcd", KUBERNETES / "kubeadm", Path("/usr/bin/containerd"))
     stamps = [(str(program), program.stat().st_mtime_ns) for program in programs]
-    return Path(f"/var/tmp/etcdboot-images-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]}")
+    return Path(f"/var/tmp/etcdboot-images-{hashlib.sha256(repr((stamps, go)).encode()).hexdigest()[:16]}")
 
 
 class Job:
@@ -210,11 +212,12 @@ class Host:
 class Net:
     """The hub and the nodes. It has no route out."""
 
-    def __init__(self, size: int, folder: Path) -> None:
+    def __init__(self, size: int, folder: Path, go: str = "") -> None:
         self.folder = folder
         self.state = Path(tempfile.mkdtemp(prefix="etcdboot-", dir="/var/tmp"))
         self.env = {
             "TESTNET_DIR": str(self.state / "net"),
+            "TESTNET_GO": go,
             "PATH": f"{BUILD}:{KUBERNETES}:/usr/sbin:/usr/bin:/sbin:/bin",
         }
         self.hub = Host(self, "hub", 254)
@@ -246,7 +249,7 @@ class Net:
             "images",
             *(node.name for node in nodes),
             env={
-                "TESTNET_IMAGES": str(image_cache(series) / f"{series}-{tools}-{kube}"),
+                "TESTNET_IMAGES": str(image_cache(series, self.env["TESTNET_GO"]) / f"{series}-{tools}-{kube}"),
                 "TESTNET_ETCD": str(etcd_folder(series) / "etcd"),
                 "TESTNET_TOOLS": tools,
                 "TESTNET_KUBE": kube,
