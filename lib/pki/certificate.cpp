@@ -50,7 +50,7 @@ Strings ranges_of(const STACK_OF(GENERAL_SUBTREE) * subtrees) {
   return ranges;
 }
 
-Certificate describe(openssl::Cert decoded) {
+Certificate describe(openssl::SharedCert decoded) {
   Certificate result;
   result.decoded = std::move(decoded);
   auto* x509 = result.decoded.get();

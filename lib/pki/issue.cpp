@@ -12,7 +12,7 @@ namespace {
 
 using openssl::need;
 
-openssl::Key usable_key(const std::string& pem) {
+openssl::SharedKey usable_key(const std::string& pem) {
   auto key = openssl::read_key(pem);
   if (!key) throw Error("cannot read a key: it is not in PEM format, or it is encrypted");
   return key;

@@ -26,31 +26,30 @@ std::string content_of(BIO* bio) {
 
 int no_password(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
 
-std::vector<Cert> decode_certificates(std::string_view pem) {
+std::vector<SharedCert> decode_certificates(std::string_view pem) {
   const auto reader = reader_of(pem);
-  std::vector<Cert> certificates;
+  std::vector<SharedCert> certificates;
   while (Cert next{PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)})
     certificates.push_back(std::move(next));
   return certificates;
 }
 
-Key decode_key(std::string_view pem) {
+SharedKey decode_key(std::string_view pem) {
   return Key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr));
 }
 
 // OpenSSL 3.0 is slow to decode a key, also one in a certificate, and a command reads the same few many times.
 template <auto decode>
 auto decoded_once(std::string_view pem) {
-  using Shared = std::shared_ptr<const decltype(decode(pem))>;
   constexpr std::size_t most_kept = 256;
   static std::mutex mutex;
   // Never destroyed, since OpenSSL may have cleaned up by then.
-  static auto& kept = *new std::map<std::string, Shared, std::less<>>;
+  static auto& kept = *new std::map<std::string, decltype(decode(pem)), std::less<>>;
 
   const std::lock_guard lock(mutex);
   if (const auto found = kept.find(pem); found != kept.end()) return found->second;
   if (kept.size() == most_kept) kept.clear();
-  const Shared decoded = std::make_shared<decltype(decode(pem))>(decode(pem));
+  const auto decoded = decode(pem);
   ERR_clear_error();
   return kept.emplace(pem, decoded).first->second;
 }
@@ -64,22 +63,11 @@ void need(bool succeeded, const char* action) {
   throw Error(fmt::format("cannot {}: {}", action, reason != nullptr ? reason : "OpenSSL gives no reason"));
 }
 
-Key read_key(std::string_view pem) {
-  const auto shared = decoded_once<decode_key>(pem);
-  return Key(*shared && EVP_PKEY_up_ref(shared->get()) == 1 ? shared->get() : nullptr);
-}
+SharedKey read_key(std::string_view pem) { return decoded_once<decode_key>(pem); }
 
-std::vector<Cert> read_certificates(std::string_view pem) {
-  const auto shared = decoded_once<decode_certificates>(pem);
-  std::vector<Cert> certificates;
-  for (const auto& each : *shared) {
-    need(X509_up_ref(each.get()) == 1, "read a certificate");
-    certificates.emplace_back(each.get());
-  }
-  return certificates;
-}
+std::vector<SharedCert> read_certificates(std::string_view pem) { return decoded_once<decode_certificates>(pem); }
 
-Cert read_certificate(std::string_view pem) {
+SharedCert read_certificate(std::string_view pem) {
   auto all = read_certificates(pem);
   if (all.empty()) throw Error("cannot read a certificate: it is not in PEM format");
   return std::move(all.front());

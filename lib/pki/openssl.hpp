@@ -24,12 +24,15 @@ using Owned = std::unique_ptr<Object, Free<free>>;
 
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Cert = Owned<X509, X509_free>;
+/// All who read the same text get the same object, so it must not be changed.
+using SharedKey = std::shared_ptr<EVP_PKEY>;
+using SharedCert = std::shared_ptr<X509>;
 
-/// What these three return is shared, and must not be changed. The key is null if there is none, or it is encrypted.
-Key read_key(std::string_view pem);
-std::vector<Cert> read_certificates(std::string_view pem);
+/// Null if `pem` holds none, or an encrypted one.
+SharedKey read_key(std::string_view pem);
+std::vector<SharedCert> read_certificates(std::string_view pem);
 /// The first certificate. Throws if there is none.
-Cert read_certificate(std::string_view pem);
+SharedCert read_certificate(std::string_view pem);
 std::string to_pem(EVP_PKEY* key);
 std::string to_pem(X509* certificate);
 /// As RFC 2253 spells it, in printable ASCII.
