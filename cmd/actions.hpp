@@ -46,6 +46,13 @@ Output run_config_print_external(const Call& call);
 
 Output run_certs_check(const Call& call);
 Output run_certs_renew(const Call& call);
+Output run_certs_issue(const Call& call);
+Output run_certs_list(const Call& call);
+Output run_certs_revoke(const Call& call);
+Output run_rotation_start(const Call& call);
+Output run_rotation_status(const Call& call);
+Output run_rotation_finish(const Call& call);
+Output run_rotation_abort(const Call& call);
 
 Output run_snapshot_save(const Call& call);
 Output run_snapshot_list(const Call& call);

@@ -2,6 +2,7 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
+#include "lib/pki/authorities.hpp"
 #include "phases/commands/apply.hpp"
 #include "phases/commands/init.hpp"
 #include "phases/commands/invite.hpp"
@@ -38,6 +39,13 @@ Output describe_change(const phases::ApplyReport& report) {
                       {"restart", report.restarts},
                       {"applied", !report.outcome.dry_run}}),
           report.outcome};
+}
+
+std::string pin_in(const Arguments& arguments) {
+  const auto pin = arguments.has("ca-pin") ? pki::parse_pin(arguments.last("ca-pin")) : "";
+  if (pin) return *pin;
+  throw Error(Exit::invalid, "--ca-pin is malformed: it must be sha256: and 64 hex digits",
+              "copy it from `etcdboot certs rotate-ca status` on the node that started the rotation");
 }
 
 }  // namespace
@@ -113,7 +121,8 @@ Output run_apply(const Call& call) {
                                      .controls = controls_in(arguments),
                                      .invite = arguments.last("invite"),
                                      .is_local = arguments.has("local"),
-                                     .must_restart = arguments.has("restart")};
+                                     .must_restart = arguments.has("restart"),
+                                     .ca_pin = pin_in(arguments)};
   return describe_change(phases::apply(
       call.world, request, [&](const phases::ApplyReport& report) { call.terminal.preview(describe_change(report)); }));
 }
@@ -128,11 +137,12 @@ Output run_reset(const Call& call) {
 
 Output run_member_remove(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report =
-      phases::remove_member(call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0)});
+  const auto report = phases::remove_member(
+      call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0), arguments.has("revoke")});
   return {Value::map({{"id", etcd::to_string(report.member.id)},
                       {"name", report.member.name},
-                      {"removed", !report.outcome.dry_run}}),
+                      {"removed", !report.outcome.dry_run},
+                      {"revoked", report.revoked}}),
           report.outcome};
 }
 

@@ -101,8 +101,9 @@ Output run_snapshot_verify(const Call& call) {
 
 Output run_snapshot_restore(const Call& call) {
   const auto& arguments = call.arguments;
-  return describe_refounding(phases::restore_snapshot(
-      call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"), choice_in(arguments)}));
+  return describe_refounding(
+      phases::restore_snapshot(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"),
+                                            choice_in(arguments), arguments.last("former-ca")}));
 }
 
 Output run_recover(const Call& call) {

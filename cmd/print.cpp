@@ -123,7 +123,7 @@ std::string print_diagnosis(const Value& report) {
 std::string print_rollout(const Value& report) {
   Strings names;
   for (const auto& member : report["members"].items()) names.push_back(member["name"].str());
-  return "Every member has the stored config: " + text::join(names, ", ") + ".\n";
+  return "Every member has the stored config and trust: " + text::join(names, ", ") + ".\n";
 }
 
 std::string print_members(const Value& report) {
@@ -197,6 +197,48 @@ std::string print_expiry(const Value& report) {
 
 std::string print_renewal(const Value& report) {
   return report["due"].truth() ? print_expiry(report) : "No certificate is due.\n";
+}
+
+std::string print_issued(const Value& report) {
+  if (!report["written"].truth() && !report["kept"].truth()) return "";
+  return fmt::format("{} {} the certificate of {}, with the serial {}; it ends on {}.\n", report["dir"].str(),
+                     report["kept"].truth() ? "already holds" : "now holds", report["name"].str(),
+                     report["serial"].str(), report["expires"].str());
+}
+
+std::string print_certificates(const Value& report) {
+  std::vector<Strings> rows{{"NAME", "KIND", "ROLE", "SERIAL", "ENDS", "STATUS"}};
+  for (const auto& each : report["certificates"].items()) {
+    rows.push_back({each["name"].str(), each["kind"].str(), each["role"].str(), each["serial"].str(),
+                    each["expires"].str(), each["status"].str() + (each["inUse"].truth() ? ", in use" : "")});
+  }
+  return rows.size() > 1 ? table(rows) : "No certificate is on record.\n";
+}
+
+std::string print_rotation(const Value& report) {
+  if (report["stage"].str() == "none") return "No rotation of the CA has been started.\n";
+  std::vector<Strings> facts{{"stage", report["stage"].str() + (report["byPin"].truth() ? ", by pin" : "")}};
+  for (const std::string age : {"old", "new"})
+    facts.push_back({age + " CA", report[age + "CA"]["subject"].str() + " " + report[age + "CA"]["pin"].str()});
+  std::vector<Strings> rows{{"NAME", "TRUST", "CA KEYS"}};
+  for (const auto& member : report["members"].items()) {
+    Strings keys;
+    if (member["hasNewKey"].truth()) keys.emplace_back("new");
+    if (member["hasOldKey"].truth()) keys.emplace_back("old");
+    if (member["oldKeySetAside"].truth()) keys.emplace_back("old, set aside");
+    rows.push_back({member["name"].str(), member["trust"].str(), text::join(keys, "; ")});
+  }
+
+  std::string notes;
+  Strings cut_off;
+  for (const auto& each : report["cutOff"].items()) add_once(cut_off, each["name"].str());
+  if (!cut_off.empty()) notes += "Cut off with the CA that is dropped: " + text::join(cut_off, ", ") + "\n";
+  if (const auto outside = report["outsideAPIServers"].strings(); !outside.empty())
+    notes +=
+        "API servers on other hosts, which are yours to give the new CA and restart: " + text::join(outside, ", ") +
+        "\n";
+  if (!report["next"].str().empty()) notes += "Next: " + report["next"].str() + "\n";
+  return table(facts) + "\n" + table(rows) + (notes.empty() ? "" : "\n" + notes);
 }
 
 std::string print_saved(const Value& report) {

@@ -30,6 +30,9 @@ std::string print_exports(const doc::Value& report);
 
 std::string print_expiry(const doc::Value& report);
 std::string print_renewal(const doc::Value& report);
+std::string print_issued(const doc::Value& report);
+std::string print_certificates(const doc::Value& report);
+std::string print_rotation(const doc::Value& report);
 std::string print_snapshots(const doc::Value& report);
 std::string print_verified(const doc::Value& report);
 std::string print_saved(const doc::Value& report);

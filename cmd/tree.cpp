@@ -144,21 +144,53 @@ Command member_command() {
       "member", "List and remove members",
       {{"list", "List the members", "", "", "", with_cluster(""), run_member_list, print_members},
        {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
-        "Leadership moves away first. This revokes nothing: the node's certificates stay valid until they expire.",
-        "cp3", with_cluster("dry-run force"), run_member_remove, print_nothing}});
+        "Leadership moves away first. Without --revoke, the node's certificates stay valid until they expire.", "cp3",
+        with_cluster("revoke dry-run force ignore-preflight-errors"), run_member_remove, print_nothing}});
+}
+
+Command rotation_command() {
+  return group(
+      "rotate-ca", "Replace the CA, with no outage",
+      {{"start", "Bring every node to trusting a new CA too, and then to certificates from it", "",
+        "The new key stays on this node. Each stage travels by apply on each node, or by timers with --apply, and the "
+        "next begins only once fresh handshakes with every member work. A rerun goes on with the rotation under way.",
+        "--ca-cert new.crt --ca-key new.key", "ca-cert ca-key by-pin dry-run ignore-preflight-errors timeout",
+        run_rotation_start, print_rotation},
+       {"status", "Show the stage, how far each member is, and what comes next", "", "", "", with_cluster(""),
+        run_rotation_status, print_rotation},
+       {"finish", "Drop the old CA", "",
+        "It first lists the certificates on record that would stop working, and asks. After it there is no way back.",
+        "", "force dry-run ignore-preflight-errors timeout", run_rotation_finish, print_rotation},
+       {"abort", "Go back to the old CA", "", "It works until finish.", "",
+        "force dry-run ignore-preflight-errors timeout", run_rotation_abort, print_rotation}});
 }
 
 Command certs_command() {
   return group(
-      "certs", "Check and renew this node's certificates",
-      {{"check-expiration", "Show when each certificate ends", "",
-        "The exit status is 1 if one is missing, has expired, or ends within --warn-within.", "--warn-within 30d",
-        "warn-within config cert-dir", run_certs_check, print_expiry},
-       {"renew", "Renew certificates, keeping their keys and SANs", "[NAME...]",
-        "It needs no running etcd and no restart, and works after they have expired. A node without the CA "
-        "key renews from a fresh invite. The CA is never renewed, and the issuer changes only to one that the running "
-        "members trust.",
-        "all", "within invite force dry-run ignore-preflight-errors config cert-dir", run_certs_renew, print_renewal}});
+      "certs", "Check, renew, issue and revoke certificates, and replace the CA",
+      {{"check-expiration", "Show when each of this host's certificates ends", "",
+        "The exit status is 1 if one is missing, has expired, or ends within --warn-within. On a host that holds only "
+        "client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
+        "--warn-within 30d", "warn-within config cert-dir", run_certs_check, print_expiry},
+       {"renew", "Renew this node's certificates, keeping their keys and SANs", "[NAME...]",
+        "It needs no restart. With the CA key or a fresh invite it needs no running etcd, and works after they have "
+        "expired. With neither it asks through etcd, and waits for a node with the key to answer. The CA is never "
+        "renewed, and the issuer changes only to one that the running members trust.",
+        "all", "within invite force dry-run ignore-preflight-errors config cert-dir timeout", run_certs_renew,
+        print_renewal},
+       {"issue", "Write a certificate for a client", "NAME",
+        "It reads and writes all of etcd, and cannot serve as a member. One in that folder that has over a third of "
+        "its "
+        "life left stays, unless --force is given.",
+        "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue,
+        print_issued},
+       {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list,
+        print_certificates},
+       {"revoke", "Have every member refuse a certificate, for good", "NAME|SERIAL|FILE...",
+        "A FILE is a certificate or an invite, and need not be on record. It takes effect as each member restarts, by "
+        "apply or by a timer with --apply. It refuses to cut off a member.",
+        "cp4.invite", with_cluster("force dry-run ignore-preflight-errors"), run_certs_revoke, print_nothing},
+       rotation_command()});
 }
 
 Command snapshot_command() {
@@ -183,8 +215,8 @@ Command snapshot_command() {
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
-        "backup.db", with_render("invite identity skip-hash-check force dry-run timeout"), run_snapshot_restore,
-        print_refounded}});
+        "backup.db", with_render("invite identity former-ca skip-hash-check force dry-run timeout"),
+        run_snapshot_restore, print_refounded}});
 }
 
 Command timer_command() {
@@ -197,8 +229,8 @@ Command timer_command() {
 }
 
 Command rollout_command() {
-  return group("rollout", "Follow a config on its way over the members",
-               {{"wait", "Wait until every member is healthy, and has the stored config", "",
+  return group("rollout", "Follow a change on its way over the members",
+               {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
                  "It fails as soon as a member cannot get there by its timer. Here --timeout is 10m by default.", "",
                  with_cluster(""), run_rollout_wait, print_rollout}});
 }
@@ -217,7 +249,8 @@ Command build_tree() {
           {"invite", "Write what one new node needs to join, without the CA key", "NAME ADDRESS...",
            "The first ADDRESS is the node's; further addresses and DNS names go into its certificates. NAME may be a "
            "member's, to replace it or renew its certificates. "
-           "An invite is an administrator's credential: it reads and writes all of etcd until it expires.",
+           "An invite is an administrator's credential: it reads and writes all of etcd until it expires or is "
+           "revoked.",
            "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
            run_invite, print_invite},
           join_command(),
@@ -238,7 +271,7 @@ Command build_tree() {
            "difference. One node restarts at a time, and only if the rest keep quorum. "
            "If the new process does not become healthy, the old manifest or unit comes back.",
            "--etcd-arg quota-backend-bytes=8589934592",
-           with_render("forget restart invite local force dry-run timeout"), run_apply, print_changes},
+           with_render("forget restart ca-pin invite local force dry-run timeout"), run_apply, print_changes},
           {"env", "Print the shell exports that make etcdctl work", "",
            "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
            "It asks no member, so it works while the cluster is down.",
@@ -248,7 +281,8 @@ Command build_tree() {
           certs_command(),
           snapshot_command(),
           {"maintain", "One pass of all upkeep that is due", "",
-           "It renews certificates, defragments this member, saves and prunes backups, and reports this node to the "
+           "It renews certificates, also for nodes without the CA key, takes up revocations and stages of a rotation, "
+           "defragments this member, saves and prunes backups, and reports this node to the "
            "cluster. It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
            "restart anything.",
            "--apply", "apply metrics-file dry-run timeout", run_maintain, print_nothing},

@@ -45,6 +45,7 @@ std::string Invite::serialize() const {
     entry.slot("certificate") = pki::certificates_only(certificates[each.role].certificate);
     if (each.role != pki::Role::ca) entry.slot("key") = certificates[each.role].key;
   }
+  if (!certificates.trust.empty()) json.slot("trust") = certificates.trust;
   return doc::to_json(json);
 }
 
@@ -70,6 +71,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source, std::tim
     const auto& entry = json["certificates"][each.name];
     invite.certificates[each.role] = {entry["certificate"].str(), each.role == pki::Role::ca ? "" : entry["key"].str()};
   }
+  invite.certificates.trust = json["trust"].str();
   if (!net::is_node_name(invite.name) || invite.addresses.empty() || !net::Ip::parse(invite.addresses.front()) ||
       invite.endpoints.empty()) {
     throw refusal("the invite is damaged: it lacks a name, an address or an endpoint");

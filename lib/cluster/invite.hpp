@@ -22,6 +22,7 @@ struct Invite {
 
   std::string serialize() const;
   /// Throws an invalid-input Error that names `source` if the file is cut, or its certificates are unsound or expired.
+  /// None has expired at the time 0.
   static Invite parse(std::string_view bytes, const std::string& source, std::time_t now);
 };
 

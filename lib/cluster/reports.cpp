@@ -26,7 +26,37 @@ std::string signed_report(etcd::Id cluster_id, etcd::Id member_id, const std::st
   return "etcdboot report, format 1\n" + etcd::to_string(cluster_id) + " " + etcd::to_string(member_id) + "\n" + body;
 }
 
+Value note_to_json(const TrustNote& note) {
+  return Value::map({{"order", note.order},
+                     {"needsCertificates", note.needs_certificates},
+                     {"needsRestart", note.needs_restart},
+                     {"serials", note.serials},
+                     {"authorities", note.authorities},
+                     {"key", note.key},
+                     {"spareKeys", note.spare_keys},
+                     {"splitsClientPorts", note.splits_client_ports}});
+}
+
+TrustNote note_from_json(const Value& json) {
+  return {json["order"].number(),      json["needsCertificates"].truth(), json["needsRestart"].truth(),
+          json["serials"].strings(),   json["authorities"].strings(),     json["key"].str(),
+          json["spareKeys"].strings(), json["splitsClientPorts"].truth()};
+}
+
+Value report_to_json(const Report& report) {
+  auto attempts = Value::list();
+  for (const auto& each : report.attempts) attempts.push(each.to_json());
+  return Value::map({{"config", report.config},
+                     {"edited", report.is_edited},
+                     {"attempts", attempts},
+                     {"certificatesEnd", report.certificates_end},
+                     {"backup", report.backup.to_json()},
+                     {"trust", note_to_json(report.trust)}});
+}
+
 }  // namespace
+
+bool Report::operator==(const Report& other) const { return report_to_json(*this) == report_to_json(other); }
 
 Value Attempt::to_json() const {
   return Value::map({{"kind", attempt_words.at(static_cast<std::size_t>(kind))}, {"upload", upload}, {"cause", cause}});
@@ -50,12 +80,12 @@ Attempt Report::attempt_at(const std::string& upload) const {
 }
 
 std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
-                                    const std::string& authority) {
+                                    const std::string& authority, const Strings& revoked) {
   const auto json = doc::parse_json(value).value_or(Value());
   const auto& signer = json["signer"].str();
   const auto& body = json["report"].str();
   const auto signature = pki::from_base64(json["signature"].str()).value_or("");
-  if (json["format"].number() != 1 || !signer_fault(signer, authority).empty() ||
+  if (json["format"].number() != 1 || !signer_fault(signer, authority, revoked).empty() ||
       !pki::verify(signed_report(cluster_id, member_id, body), signature, signer))
     return std::nullopt;
 
@@ -64,33 +94,29 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   for (const auto& each : said["attempts"].items()) report.attempts.push_back(Attempt::from_json(each));
   report.certificates_end = date_in(said["certificatesEnd"]);
   report.backup = BackupNote::from_json(said["backup"]);
+  report.trust = note_from_json(said["trust"]);
+  report.signer = signer;
   return report;
 }
 
-Reports read_reports(etcd::Client& client, etcd::Id cluster_id) {
-  etcd::Range all{std::string(reports_prefix), std::string(reports_prefix)};
-  ++all.to.back();
+Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::string& authority, const Strings& revoked) {
   Reports reports;
-  for (const auto& [key, found] : client.get(all)) {
+  for (const auto& [key, found] : client.get(etcd::Range::below(reports_prefix))) {
     const auto id = text::parse_unsigned(text::cut(key, reports_prefix).after, 16).value_or(0);
-    if (key == report_key(id)) reports[id] = verify_report(found.value, cluster_id, id, client.tls().authority);
+    if (key == report_key(id)) reports[id] = verify_report(found.value, cluster_id, id, authority, revoked);
   }
   return reports;
 }
 
 void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
-                  const pki::Pair& peer) {
+                  const pki::Pair& peer, const std::function<void()>& before) {
   const auto key = report_key(member_id);
-  auto attempts = Value::list();
-  for (const auto& each : report.attempts) attempts.push(each.to_json());
-  const auto body = doc::to_json(Value::map({{"config", report.config},
-                                             {"edited", report.is_edited},
-                                             {"attempts", attempts},
-                                             {"certificatesEnd", report.certificates_end},
-                                             {"backup", report.backup.to_json()}}));
   const auto earlier = client.get(key);
-  if (verify_report(earlier.value, cluster_id, member_id, client.tls().authority) == report) return;
+  const auto& tls = client.tls();
+  if (verify_report(earlier.value, cluster_id, member_id, tls.authority, tls.revoked) == report) return;
 
+  before();
+  const auto body = doc::to_json(report_to_json(report));
   const auto signature = pki::sign(signed_report(cluster_id, member_id, body), peer.key);
   const auto value = Value::map({{"format", 1},
                                  {"report", body},

@@ -21,7 +21,7 @@ struct Attempt {
     needs_outage,
   };
   Kind kind = Kind::none;
-  /// `Upload::id`.
+  /// `Upload::id`; or `Trust::id`, for a restart that only the record of trust asks for.
   std::string upload = {};
   std::string cause = {};
 
@@ -44,6 +44,26 @@ struct BackupNote {
   bool operator==(const BackupNote&) const = default;
 };
 
+/// How a node stands to the record of trust.
+struct TrustNote {
+  /// `Trust::order` of its copy.
+  std::uint64_t order = 0;
+  /// What that one still asks of it.
+  bool needs_certificates = false;
+  bool needs_restart = false;
+  /// Those that its certificates and their intermediates have. Empty from a release that does not tell.
+  Strings serials = {};
+  /// The pins of the CAs in its file.
+  Strings authorities = {};
+  /// The pin of the CA whose key it signs with, or ""; and of those whose keys it keeps beside that.
+  std::string key = {};
+  Strings spare_keys = {};
+  /// Whether its member has `listen-client-http-urls`.
+  bool splits_client_ports = false;
+
+  bool operator==(const TrustNote&) const = default;
+};
+
 /// It has no date of its own, so that it changes only when the node does.
 struct Report {
   /// A digest of the stored config that the member was last rendered with.
@@ -55,23 +75,27 @@ struct Report {
   /// When the first of its certificates ends, or 0.
   std::time_t certificates_end = 0;
   BackupNote backup = {};
+  TrustNote trust = {};
+  /// The certificate that it is signed with.
+  std::string signer = {};
 
   /// That at this upload, or one of no kind.
   Attempt attempt_at(const std::string& upload) const;
-  bool operator==(const Report&) const = default;
+  /// The signer does not count.
+  bool operator==(const Report& other) const;
 };
 
 /// Nothing unless a member has signed the value, for these ids.
 std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
-                                    const std::string& authority);
+                                    const std::string& authority, const Strings& revoked = {});
 
 /// Every member that has a key there, with what that gives.
 using Reports = std::map<etcd::Id, std::optional<Report>>;
 
-Reports read_reports(etcd::Client& client, etcd::Id cluster_id);
-/// Writes it unless it is there already. Throws a Failure.
+Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::string& authority, const Strings& revoked);
+/// Writes it unless it is there already, and calls `before` ahead of that. Throws a Failure.
 void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
-                  const pki::Pair& peer);
+                  const pki::Pair& peer, const std::function<void()>& before);
 void erase_report(etcd::Client& client, etcd::Id member_id);
 
 }  // namespace etcdboot::cluster

@@ -17,8 +17,11 @@ std::string sign_config(const std::string& yaml, const pki::Pair& peer, const et
 std::string founding_mark(const std::string& stored);
 
 /// The YAML in a stored value. Throws an Error unless its signer has a serverAuth certificate from `authority`, which
-/// may have expired since.
-std::string verify_config(const std::string& stored, const std::string& authority);
+/// may have expired since, and is not among the `revoked`.
+std::string verify_config(const std::string& stored, const std::string& authority, const Strings& revoked = {});
+/// What a stored value says that its YAML and its signer are.
+std::string unverified_config(const std::string& stored);
+std::string signer_of_config(const std::string& stored);
 
 /// A stored value that has been verified. All is empty where none is stored.
 struct Upload {
@@ -31,9 +34,11 @@ struct Upload {
   std::string id() const;
 };
 /// Throws as `verify_config` does.
-Upload verify_upload(const etcd::KeyValue& stored, const std::string& authority);
+Upload verify_upload(const etcd::KeyValue& stored, const std::string& authority, const Strings& revoked = {});
+/// The value to store for this very upload, with this signer.
+std::string sign_upload(const Upload& upload, const pki::Pair& peer);
 
 /// Why this certificate may not sign for a member, or "".
-std::string signer_fault(const std::string& signer, const std::string& authority);
+std::string signer_fault(const std::string& signer, const std::string& authority, const Strings& revoked);
 
 }  // namespace etcdboot::cluster

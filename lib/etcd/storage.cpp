@@ -104,9 +104,10 @@ std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::strin
   return alarms;
 }
 
-Contents read_contents(const host::Files& files, const std::string& path, const std::string& key) {
+Contents read_contents(const host::Files& files, const std::string& path, const Strings& keys) {
   const Bolt database(files, path);
   Contents contents;
+  for (const auto& key : keys) contents.values[key] = "";
   std::unordered_set<std::size_t> live;
   database.for_each("key", [&](std::string_view revision, std::string_view bytes) {
     const net::Message change{std::string(bytes)};
@@ -114,7 +115,8 @@ Contents read_contents(const host::Files& files, const std::string& path, const 
     const auto hash = std::hash<std::string_view>()(change.view(1));
     if (deletes) live.erase(hash);
     if (!deletes) live.insert(hash);
-    if (change.view(1) == key) contents.value = change.text(5);
+    if (const auto asked = contents.values.find(change.view(1)); asked != contents.values.end())
+      asked->second = change.text(5);
     contents.revision = revision_number(revision);
     contents.largest_change = std::max<std::uint64_t>(contents.largest_change, bytes.size());
   });

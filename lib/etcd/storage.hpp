@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -44,12 +45,12 @@ struct Contents {
   std::uint64_t keys = 0;
   /// Such as 3.5.0.
   std::string cluster_version;
-  /// The value of the key that was asked for.
-  std::string value;
+  /// The values of the keys that were asked for; "" for one that is not there.
+  std::map<std::string, std::string, std::less<>> values;
   /// The size of the largest change, key and value together.
   std::uint64_t largest_change = 0;
 };
 /// Walks a database file's whole history. Throws an Error if it is damaged.
-Contents read_contents(const host::Files& files, const std::string& path, const std::string& key);
+Contents read_contents(const host::Files& files, const std::string& path, const Strings& keys = {});
 
 }  // namespace etcdboot::etcd

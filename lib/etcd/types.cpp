@@ -21,4 +21,10 @@ const Member* MemberList::find(Id id) const {
   return first_where(members, [&](const Member& member) { return member.id == id; });
 }
 
+Range Range::below(std::string_view prefix) {
+  Range range{std::string(prefix), std::string(prefix)};
+  ++range.to.back();
+  return range;
+}
+
 }  // namespace etcdboot::etcd

@@ -77,6 +77,9 @@ struct Range {
   std::uint64_t revision = 0;
   std::uint64_t limit = 0;
   bool is_keys_only = false;
+
+  /// All keys that begin with `prefix`.
+  static Range below(std::string_view prefix);
 };
 
 /// Of a member's history, from its last compaction up to a revision.

@@ -54,6 +54,8 @@ struct Context {
   bool allow_unknown_flags = false;
   /// Whether a kubelet asks the member for its health.
   bool is_probed = true;
+  /// Whether the cluster has a revocation list.
+  bool revokes = false;
 };
 
 /// One source of flags.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/host/proxy.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/pki/certificate.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
@@ -42,8 +43,8 @@ std::string pinned_authorities(const std::string& authority, const Strings& pins
   std::string trusted;
   Strings found;
   for (const auto& each : pki::Certificate::parse_all(authority)) {
-    found.push_back("sha256:" + text::to_hex(pki::sha256(each.public_key)));
-    if (first_where(pins, [&](const std::string& pin) { return text::lower(pin) == found.back(); }) != nullptr)
+    found.push_back(pki::pin_of(each));
+    if (first_where(pins, [&](const std::string& pin) { return pki::parse_pin(pin) == found.back(); }) != nullptr)
       trusted += each.pem;
   }
   if (trusted.empty())
@@ -67,8 +68,7 @@ void check_token(const std::string& token, const Origin& origin) {
 }
 
 void check_pin(const std::string& pin, const Origin& origin) {
-  if (text::lower(pin).starts_with("sha256:") && text::from_hex(pin.substr(7)).value_or("").size() == pki::Sha256::size)
-    return;
+  if (pki::parse_pin(pin)) return;
   throw Error(Exit::invalid,
               {{origin, "the CA certificate hash is malformed: it must be sha256: and 64 hex digits", new_join_line}});
 }

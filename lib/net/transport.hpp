@@ -19,6 +19,8 @@ struct Tls {
   std::string certificate = {};
   std::string key = {};
   bool verify = true;
+  /// The serial numbers whose signatures count for nothing in what is read over the connection.
+  Strings revoked = {};
 };
 
 struct Request {

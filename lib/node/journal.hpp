@@ -70,7 +70,7 @@ struct ChangeRecord {
   std::string snapshot = {};
   std::string stamp = {};
   State next = {};
-  /// The id of the upload that the change takes up, if it comes from nothing else.
+  /// The id of the upload or record of trust that the change takes up, if it comes from nothing else.
   std::string upload = {};
 };
 

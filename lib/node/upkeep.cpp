@@ -15,6 +15,7 @@ doc::Value upkeep_json(const etcd::Identity& member, const Upkeep& upkeep) {
        {"attempt", upkeep.attempt.to_json()},
        {"backup", upkeep.backup.to_json()},
        {"backupPeriod", upkeep.backup_period},
+       {"recorded", upkeep.recorded},
        {"lastFailure", doc::Value::map({{"task", failure.task}, {"id", failure.id}, {"time", failure.time}})}});
 }
 
@@ -34,6 +35,7 @@ Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member) {
                   cluster::BackupNote::from_json(json["backup"]), json["backupPeriod"].number()};
     upkeep.last_failure = {failure["task"].str(), failure["id"].str(),
                            static_cast<std::time_t>(failure["time"].number())};
+    upkeep.recorded = json["recorded"].number();
     return upkeep;
   } catch (const DamagedFile&) {
     return {};

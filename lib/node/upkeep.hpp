@@ -23,6 +23,8 @@ struct Upkeep {
   /// The period of backups, in seconds; 0 if there are none.
   std::uint64_t backup_period = 0;
   Failure last_failure = {};
+  /// How many certificates this node had issued when it last put them all on record.
+  std::uint64_t recorded = 0;
 };
 
 /// Keeps two passes apart, and must be held to save. It does not keep other commands out. Null if it is held.

@@ -35,13 +35,12 @@ Chain check_authority(const Bundle& have, const Needs& needs, std::time_t now) {
   auto all = Certificate::parse_all(pair.certificate);
   std::erase_if(all, [](const Certificate& each) { return !each.is_ca; });
   if (all.empty()) {
-    throw Error(file + ".crt is not a CA certificate in PEM format",
-                "put the cluster's CA back; etcdboot never replaces one");
+    throw Error(file + ".crt is not a CA certificate in PEM format", "put the cluster's CA back");
   }
   auto signer = signer_of(pair);
   if (!pair.key.empty() && signer.links.empty()) {
     throw Error(file + ".key is not the unencrypted key of a CA in " + file + ".crt",
-                "put the right key back, or add this key's CA to the file; etcdboot never replaces a CA");
+                "put the right key back, or add this key's CA to the file");
   }
   if (const auto last = std::ranges::max(all, {}, &Certificate::not_after); last.has_expired(now))
     throw ca_has_expired(last, needs);
@@ -241,6 +240,34 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
                                        : issue(narrowed, pair.key, {signer, ca.key}, now, needs.validity);
   check_issued(certificate, role, have, needs);
   return certificate;
+}
+
+std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
+                             std::time_t now) {
+  Bundle under;
+  under[Role::ca] = authority;
+  const auto signer = check_authority(under, needs, now);
+  check_signer(signer, role, needs, now);
+  const auto forbidden = forbidden_among(Certificate::parse(certificate).value_or(Certificate()).sans, signer);
+  if (!forbidden.empty()) {
+    throw Error(std::string(info(role).name) + " has " + describe_forbidden(forbidden, signer),
+                "use a CA whose name constraints permit that");
+  }
+  auto fresh = renew(certificate, {signer, authority.key}, now, needs.validity);
+  check_issued(fresh, role, under, needs);
+  return fresh;
+}
+
+Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now) {
+  Bundle under;
+  under[Role::ca] = authority;
+  const Signer signer{check_authority(under, needs, now), authority.key};
+  check_signer(signer.chain, Role::healthcheck_client, needs, now);
+  Pair pair{"", make_key(needs.algorithm)};
+  pair.certificate = issue({name}, pair.key, signer, now, needs.validity);
+  if (const auto fault = verify_fault(pair.certificate, authority.certificate); !fault.empty())
+    throw Error("a certificate for " + name + " would not be valid under the CA: " + fault, "choose another name");
+  return pair;
 }
 
 }  // namespace etcdboot::pki

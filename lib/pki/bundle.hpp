@@ -35,8 +35,13 @@ inline constexpr std::array<RoleInfo, 5> roles{{
 
 inline const RoleInfo& info(Role role) { return roles.at(static_cast<std::size_t>(role)); }
 
+inline constexpr std::array leaf_roles{Role::server, Role::peer, Role::healthcheck_client, Role::apiserver_client};
+
 struct Bundle {
   std::array<Pair, roles.size()> pairs;
+  /// The node's copy of the cluster's record of trust, and the revocation list that etcd reads; or "".
+  std::string trust = {};
+  std::string revocations = {};
 
   Pair& operator[](Role role) { return pairs.at(static_cast<std::size_t>(role)); }
   const Pair& operator[](Role role) const { return pairs.at(static_cast<std::size_t>(role)); }
@@ -72,10 +77,15 @@ Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std:
 /// The certificate of this role with new dates, from the CA to which the key belongs. SANs that this CA does not permit
 /// are dropped if `may_drop_names`. Throws if it cannot be renewed, or etcd would not take the result.
 std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names);
+/// Likewise for a certificate whose key is elsewhere, or whose CA is another. It keeps every name.
+std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
+                             std::time_t now);
+/// A new key, and a certificate for it that serves a client alone. Throws if etcd would not take that.
+Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now);
 
 /// What to do about a CA that ends.
 constexpr const char* advice_on_ending_ca =
     "have the CA issued again with its key and subject, put that into ca.crt on every node, and restart the members "
-    "one at a time; etcdboot never replaces a CA";
+    "one at a time; or, before it ends, replace it with `etcdboot certs rotate-ca start`";
 
 }  // namespace etcdboot::pki

@@ -21,6 +21,15 @@ std::time_t time_of(const ASN1_TIME* time) {
   return ASN1_TIME_to_tm(time, &parts) == 1 ? timegm(&parts) : 0;
 }
 
+std::string serial_of(const X509* certificate) {
+  const openssl::Owned<BIGNUM, BN_free> number(ASN1_INTEGER_to_BN(X509_get0_serialNumber(certificate), nullptr));
+  char* hex = number ? BN_bn2hex(number.get()) : nullptr;
+  openssl::need(hex != nullptr, "read a serial number");
+  const auto serial = text::lower(hex);
+  OPENSSL_free(hex);
+  return serial.size() > 1 && serial.starts_with('0') ? serial.substr(1) : serial;
+}
+
 Strings sans_of(const X509* certificate) {
   const openssl::Owned<GENERAL_NAMES, GENERAL_NAMES_free> names(
       static_cast<GENERAL_NAMES*>(X509_get_ext_d2i(certificate, NID_subject_alt_name, nullptr, nullptr)));
@@ -72,6 +81,7 @@ Certificate describe(openssl::SharedCert decoded) {
   result.subject = openssl::to_string(subject);
   result.issuer = openssl::to_string(X509_get_issuer_name(x509));
   result.pem = openssl::to_pem(x509);
+  result.serial = serial_of(x509);
   const openssl::Owned<NAME_CONSTRAINTS, NAME_CONSTRAINTS_free> constraints(
       static_cast<NAME_CONSTRAINTS*>(X509_get_ext_d2i(x509, NID_name_constraints, nullptr, nullptr)));
   if (constraints) {
@@ -149,6 +159,11 @@ std::string certificates_only(std::string_view pem) {
   std::string result;
   for (const auto& x509 : openssl::read_certificates(pem)) result += openssl::to_pem(x509.get());
   return result;
+}
+
+std::string key_only(std::string_view pem) {
+  const auto key = openssl::read_key(pem);
+  return key ? openssl::to_pkcs8_pem(key.get()) : "";
 }
 
 }  // namespace etcdboot::pki

@@ -39,6 +39,8 @@ struct Certificate {
   /// A CA's name constraints: domains, and subnets in CIDR notation.
   Strings permitted = {};
   Strings excluded = {};
+  /// In lower-case hex, with no leading zero.
+  std::string serial = {};
   /// OpenSSL's form of it, for this folder alone.
   std::shared_ptr<x509_st> decoded = {};
 
@@ -67,5 +69,7 @@ inline bool is_signed_by(std::string_view certificate, std::string_view authorit
 bool same_authority(std::string_view a, std::string_view b);
 /// The certificates in `pem`, and nothing else that it holds, such as a key.
 std::string certificates_only(std::string_view pem);
+/// Likewise, the key.
+std::string key_only(std::string_view pem);
 
 }  // namespace etcdboot::pki

@@ -75,11 +75,11 @@ std::string sign(std::string_view message, const std::string& key) {
   const DigestContext context(EVP_MD_CTX_new());
   openssl::need(
       signer && EVP_DigestSignInit(context.get(), nullptr, digest_for(signer.get()), nullptr, signer.get()) == 1,
-      "sign with the peer key");
+      "sign with a key");
   auto size = static_cast<std::size_t>(EVP_PKEY_get_size(signer.get()));
   std::string signature(size, '\0');
   openssl::need(EVP_DigestSign(context.get(), buffer_of(signature), &size, bytes_of(message), message.size()) == 1,
-                "sign with the peer key");
+                "sign with a key");
   signature.resize(size);
   return signature;
 }

@@ -63,6 +63,22 @@ openssl::Cert start_certificate(const Subject& subject, EVP_PKEY* key) {
   return certificate;
 }
 
+const EVP_MD* digest_to_sign_with(const EVP_PKEY* key) {
+  const bool wide = EVP_PKEY_is_a(key, "EC") == 1 && EVP_PKEY_get_bits(key) > 256;
+  return EVP_PKEY_is_a(key, "ED25519") == 1 ? nullptr : wide ? EVP_sha384() : EVP_sha256();
+}
+
+X509* signing_certificate(const Signer& signer) {
+  if (signer.chain.links.empty()) throw Error("cannot sign: the CA key belongs to no CA in its file");
+  return signer.chain.links.front().decoded.get();
+}
+
+openssl::Cert start_alike(X509* old) {
+  auto fresh = start_certificate({}, X509_get0_pubkey(old));
+  need(X509_set_subject_name(fresh.get(), X509_get_subject_name(old)) == 1, "name a certificate");
+  return fresh;
+}
+
 std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer_key, std::time_t now,
                                Duration validity) {
   const openssl::Owned<BIGNUM, BN_free> serial(BN_new());
@@ -77,17 +93,13 @@ std::string finish_certificate(X509* certificate, X509* issuer, EVP_PKEY* issuer
   if (certificate != issuer && X509_get0_subject_key_id(issuer) != nullptr) {
     add_extension(certificate, issuer, NID_authority_key_identifier, "keyid");
   }
-  const bool wide = EVP_PKEY_is_a(issuer_key, "EC") == 1 && EVP_PKEY_get_bits(issuer_key) > 256;
-  const auto* digest = EVP_PKEY_is_a(issuer_key, "ED25519") == 1 ? nullptr : wide ? EVP_sha384() : EVP_sha256();
-  need(X509_sign(certificate, issuer_key, digest) > 0, "sign a certificate");
+  need(X509_sign(certificate, issuer_key, digest_to_sign_with(issuer_key)) > 0, "sign a certificate");
   return openssl::to_pem(certificate);
 }
 
 std::string sign_leaf(X509* certificate, const Signer& signer, std::time_t now, Duration validity) {
-  const auto& links = signer.chain.links;
-  if (links.empty()) throw Error("cannot sign a certificate: the CA key belongs to no CA in its file");
-  auto pem = finish_certificate(certificate, links.front().decoded.get(), usable_key(signer.key).get(), now, validity);
-  for (const auto& link : links) {
+  auto pem = finish_certificate(certificate, signing_certificate(signer), usable_key(signer.key).get(), now, validity);
+  for (const auto& link : signer.chain.links) {
     if (!link.is_root()) pem += link.pem;
   }
   return pem;
@@ -110,14 +122,28 @@ std::string make_key(const std::string& algorithm) {
   return openssl::to_pem(key.get());
 }
 
-std::string make_authority(const std::string& key, std::time_t now, Duration validity) {
+std::string make_authority(const std::string& key, std::time_t now, Duration validity, const std::string& name) {
   const auto own_key = usable_key(key);
-  const auto owner = start_certificate({"etcd-ca", "", {"etcd-ca"}}, own_key.get());
+  const auto owner = start_certificate({name, "", {"etcd-ca"}}, own_key.get());
   auto* certificate = owner.get();
   add_extension(certificate, certificate, NID_key_usage, "critical,digitalSignature,keyEncipherment,keyCertSign");
   add_extension(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE");
   add_extension(certificate, certificate, NID_subject_key_identifier, "hash");
   return finish_certificate(certificate, certificate, own_key.get(), now, validity);
+}
+
+std::string cross_sign(const std::string& authority, const Signer& signer) {
+  const auto own = Certificate::parse(authority).value_or(Certificate());
+  const auto old = openssl::read_certificate(authority);
+  const auto bridge = start_alike(old.get());
+  add_extension(bridge.get(), nullptr, NID_key_usage, "critical,keyCertSign");
+  add_extension(bridge.get(), nullptr, NID_basic_constraints, "critical,CA:TRUE");
+  add_extension(bridge.get(), nullptr, NID_ext_key_usage, "serverAuth");
+  // Its certificates name it by that id.
+  if (const int index = X509_get_ext_by_NID(old.get(), NID_subject_key_identifier, -1); index >= 0)
+    need(X509_add_ext(bridge.get(), X509_get_ext(old.get(), index), -1) == 1, "extend a certificate");
+  const auto made = own.not_before + backdated / 1s;
+  return sign_leaf(bridge.get(), signer, made, std::chrono::seconds(own.not_after - made));
 }
 
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
@@ -136,8 +162,7 @@ std::string issue(const Subject& subject, const std::string& key, const Signer& 
 
 std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity) {
   const auto old = openssl::read_certificate(certificate);
-  const auto fresh = start_certificate({}, X509_get0_pubkey(old.get()));
-  need(X509_set_subject_name(fresh.get(), X509_get_subject_name(old.get())) == 1, "name a certificate");
+  const auto fresh = start_alike(old.get());
   for (int i = 0; i < X509_get_ext_count(old.get()); ++i) {
     auto* extension = X509_get_ext(old.get(), i);
     const bool names_issuer = OBJ_obj2nid(X509_EXTENSION_get_object(extension)) == NID_authority_key_identifier;
@@ -149,6 +174,34 @@ std::string renew(const std::string& certificate, const Signer& signer, std::tim
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {
   auto key = make_key("ECDSA-P256");
   return {issue(subject, key, Signer::of(authority), now, 24h), std::move(key)};
+}
+
+std::string revocation_list(const Strings& serials, const Signer& signer, std::time_t now) {
+  using Time = openssl::Owned<ASN1_TIME, ASN1_TIME_free>;
+  const auto* issuer = signing_certificate(signer);
+  const openssl::Owned<X509_CRL, X509_CRL_free> list(X509_CRL_new());
+  const Time made(ASN1_TIME_set(nullptr, now));
+  need(X509_CRL_set_version(list.get(), X509_CRL_VERSION_2) == 1 &&
+           X509_CRL_set_issuer_name(list.get(), X509_get_subject_name(issuer)) == 1 &&
+           X509_CRL_set1_lastUpdate(list.get(), made.get()) == 1 &&
+           X509_CRL_set1_nextUpdate(list.get(), X509_get0_notAfter(issuer)) == 1,
+       "start a revocation list");
+  for (const auto& serial : serials) {
+    BIGNUM* parsed = nullptr;
+    BN_hex2bn(&parsed, serial.c_str());
+    const openssl::Owned<BIGNUM, BN_free> number(parsed);
+    const openssl::Owned<ASN1_INTEGER, ASN1_INTEGER_free> integer(BN_to_ASN1_INTEGER(number.get(), nullptr));
+    auto* entry = X509_REVOKED_new();
+    need(X509_CRL_add0_revoked(list.get(), entry) == 1 && X509_REVOKED_set_serialNumber(entry, integer.get()) == 1 &&
+             X509_REVOKED_set_revocationDate(entry, made.get()) == 1,
+         "add to a revocation list");
+  }
+  const auto key = usable_key(signer.key);
+  need(X509_CRL_sign(list.get(), key.get(), digest_to_sign_with(key.get())) > 0, "sign a revocation list");
+  std::string der(static_cast<std::size_t>(std::max(i2d_X509_CRL(list.get(), nullptr), 0)), '\0');
+  auto* place = openssl::buffer_of(der);
+  need(i2d_X509_CRL(list.get(), &place) > 0, "encode a revocation list");
+  return der;
 }
 
 }  // namespace etcdboot::pki

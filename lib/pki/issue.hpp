@@ -31,7 +31,11 @@ struct Signer {
   static Signer of(const Pair& authority) { return {signer_of(authority), authority.key}; }
 };
 
-std::string make_authority(const std::string& key, std::time_t now, Duration validity);
+std::string make_authority(const std::string& key, std::time_t now, Duration validity,
+                           const std::string& name = "etcd-ca");
+/// The CA `authority` as an intermediate under `signer`, for those who trust only that one yet. It keeps its dates, and
+/// vouches for servers alone.
+std::string cross_sign(const std::string& authority, const Signer& signer);
 /// The signer's intermediates follow the certificate, for those who trust only the root.
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity);
@@ -39,5 +43,8 @@ std::string issue(const Subject& subject, const std::string& key, const Signer& 
 std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity);
 /// A client certificate for this run alone, which is never written to disk.
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now);
+
+/// A CRL in DER, the one form that every etcd reads.
+std::string revocation_list(const Strings& serials, const Signer& signer, std::time_t now);
 
 }  // namespace etcdboot::pki

@@ -80,6 +80,12 @@ std::string to_pem(EVP_PKEY* key) {
   return content_of(writer.get());
 }
 
+std::string to_pkcs8_pem(EVP_PKEY* key) {
+  const Bio writer(BIO_new(BIO_s_mem()));
+  need(PEM_write_bio_PrivateKey(writer.get(), key, nullptr, nullptr, 0, nullptr, nullptr) == 1, "encode a key");
+  return content_of(writer.get());
+}
+
 std::string to_pem(X509* certificate) {
   const Bio writer(BIO_new(BIO_s_mem()));
   need(PEM_write_bio_X509(writer.get(), certificate) == 1, "encode a certificate");

@@ -33,7 +33,9 @@ SharedKey read_key(std::string_view pem);
 std::vector<SharedCert> read_certificates(std::string_view pem);
 /// The first certificate. Throws if there is none.
 SharedCert read_certificate(std::string_view pem);
+/// In kubeadm's form, which only RSA and ECDSA keys have; and in the one that all have.
 std::string to_pem(EVP_PKEY* key);
+std::string to_pkcs8_pem(EVP_PKEY* key);
 std::string to_pem(X509* certificate);
 /// As RFC 2253 spells it, in printable ASCII.
 std::string to_string(const X509_NAME* name);

@@ -51,6 +51,10 @@ std::string key_path(const std::string& directory, Role role) {
   return path::join(directory, info(role).file) + ".key";
 }
 
+std::string trust_path(const std::string& directory) { return path::join(directory, "etcd/trust.json"); }
+
+std::string revocations_path(const std::string& directory) { return path::join(directory, "etcd/revoked.crl"); }
+
 Bundle load(const host::Files& files, const std::string& directory) {
   Bundle bundle;
   for (const auto& each : roles) {
@@ -58,13 +62,28 @@ Bundle load(const host::Files& files, const std::string& directory) {
               files.read(key_path(directory, each.role)).value_or("")};
     bundle[each.role] = each.role == Role::ca ? pair : separate(pair);
   }
+  bundle.trust = files.read(trust_path(directory)).value_or("");
+  bundle.revocations = files.read(revocations_path(directory)).value_or("");
   return bundle;
 }
 
 void save(const host::Files& files, const std::string& directory, const Bundle& bundle) {
+  if (!bundle.trust.empty()) files.write(trust_path(directory), bundle.trust, public_mode);
+  if (!bundle.revocations.empty()) files.write(revocations_path(directory), bundle.revocations, public_mode);
   for (const auto& each : roles) {
     save_pair(files, certificate_path(directory, each.role), key_path(directory, each.role), bundle[each.role]);
   }
+}
+
+ClientFolder ClientFolder::load(const host::Files& files, const std::string& directory) {
+  const auto read = [&](const char* name) { return files.read(path::join(directory, name)).value_or(""); };
+  return {.pair = separate({read(certificate_file), read(key_file)}), .authority = read(authority_file)};
+}
+
+void ClientFolder::save(const host::Files& files, const std::string& directory) const {
+  const auto authority_path = path::join(directory, authority_file);
+  files.write(authority_path, authority, public_mode, files.access(authority_path));
+  save_pair(files, path::join(directory, certificate_file), path::join(directory, key_file), pair);
 }
 
 }  // namespace etcdboot::pki

@@ -29,6 +29,8 @@ struct Inputs {
 
   /// Whether the member joins, or has joined: its manifest must do for a learner, and stays the same after that.
   bool begins_as_learner = false;
+  /// Whether the node has a revocation list, or is about to.
+  bool revokes = false;
   bool allow_unknown_flags = false;
   /// Whether this host may be a workstation that renders for another node.
   bool may_be_elsewhere = false;

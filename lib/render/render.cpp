@@ -138,6 +138,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   if (const auto domain = highest(inputs, &config::Cluster::dns_domain)) context.dns_domain = text::lower(domain.value);
   context.allow_unknown_flags = inputs.allow_unknown_flags;
   context.is_probed = is_pod;
+  context.revokes = inputs.revokes;
   auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;

@@ -218,6 +218,8 @@ class Either : public Supervisor {
 
   std::string describe_outage(bool is_only_voter) override { return choice_.current().describe_outage(is_only_voter); }
   void hold_clients() override { choice_.current().hold_clients(); }
+  // A unit may have an API server's pod beside it.
+  void hold_clients_for_new_ca() override { choice_.pods->hold_clients_for_new_ca(); }
   // A hold outlasts the pod that it was for.
   void release_clients(Duration patience) override { choice_.pods->release_clients(patience); }
   Findings held_clients() override { return choice_.pods->held_clients(); }

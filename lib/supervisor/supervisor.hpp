@@ -97,6 +97,8 @@ class Supervisor {
   /// The cluster is about to serve nothing until this member is back. Stops the clients of etcd on this host that would
   /// delay its start. A quick restart may do so too. The hold is on disk, and the executor always ends it.
   virtual void hold_clients() {}
+  /// Likewise for every client on this host that reads its CAs only as it starts.
+  virtual void hold_clients_for_new_ca() {}
   /// Brings them back, and waits up to `patience` for them to serve. It never throws.
   virtual void release_clients(Duration /*patience*/) {}
   virtual Findings held_clients() { return {}; }

@@ -1,14 +1,18 @@
 #include "phases/commands/apply.hpp"
 
+#include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 #include "phases/commands/issuer_check.hpp"
 #include "phases/commands/member_config.hpp"
+#include "phases/commands/trust_upkeep.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/rollout.hpp"
 #include "phases/decide/room.hpp"
+#include "phases/decide/trust_states.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/observe/kubeadm_config.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/change.hpp"
 #include "phases/operations/download.hpp"
 #include "phases/operations/node_files.hpp"
@@ -65,7 +69,7 @@ class Apply {
     view.node = node_with_member();
     view.follows_host = request_.follows_host;
     view.must_restart = request_.must_restart;
-    view.is_timed = !request_.timed_upload.empty();
+    view.is_timed = request_.timed_upload.has_value();
     view.saved_config = view.node.state.stored_config;
     view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
@@ -74,18 +78,23 @@ class Apply {
     if (!view.is_alone)
       executor_.check([&] { return check_quorum(view.survey, "to change this member all the same, pass --local; "); });
     view.is_alone = view.is_alone || !view.survey.is_confirmed();
+    view.trust = cluster::own_trust(view.node.certificates);
     as_refusal(world_, [&] {
-      auto& client = access_.client;
-      if (!view.is_alone) {
-        const auto stored =
-            etcd::retrying(client, executor_.timeout(), [&] { return client.get(cluster::config_key); });
-        const auto upload = cluster::verify_upload(stored, client.tls().authority);
-        view.node.state.stored_config = upload.yaml;
-        view.upload = upload.id();
-      }
+      if (!view.is_alone) etcd::retrying(access_.client, executor_.timeout(), [&] { read_shared(view); });
       read_kubeadm_config(world_, view.node.state);
     });
+    executor_.require(check_pin(request_.ca_pin, view.trust));
     return view;
+  }
+
+  void read_shared(ChangeView& view) {
+    auto& client = access_.client;
+    view.trust =
+        cluster::judge_trust(client.get(cluster::trust_key).value, view.node.certificates, request_.ca_pin).trust;
+    const auto upload = read_upload(client, view.trust);
+    view.node.state.stored_config = upload.yaml;
+    view.upload = upload.id();
+    view.answers = cluster::read_renewals(client, view.survey.cluster_id)[view.listed_id].answers;
   }
 
   ChangePlan plan(bool has_lock) {
@@ -93,19 +102,26 @@ class Apply {
     // They are said once. A timer that only waits for its turn has nothing to say.
     if (has_lock != plan.view.is_timed) plan.diagnostics.notices.clear();
     world_.events.report(plan.diagnostics);
+    const auto& node = plan.view.node;
+    const auto& directory = plan.rendered.needs.directory;
+    as_refusal(world_, [&] {
+      add_trust(plan, directory == node.certificates_dir ? node.certificates : pki::load(world_.files, directory),
+                user_);
+    });
     const auto& next = plan.rendered.member();
     const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
                                         observe_data(world_, next));
-    if (plan.view.is_timed) {
-      const auto shared =
-          plan.view.is_alone ? SharedView() : observe_shared(access_.client, plan.view.survey.cluster_id);
-      executor_.require(check_turn(plan, shared, request_.timed_upload));
+    if (const auto& upload = request_.timed_upload) {
+      const auto shared = plan.view.is_alone
+                              ? SharedView()
+                              : observe_shared(access_.client, plan.view.survey.cluster_id, node.certificates);
+      executor_.require(check_turn(plan, shared, *upload));
     }
     if (plan.restarts || plan.moves) show(plan);
     executor_.require(findings);
     executor_.check([&] {
-      plan.certificates = member_certificates(executor_, plan.rendered.needs, invite_);
-      return check_issuer(world_, plan.rendered.needs.directory, plan.certificates.bundle);
+      plan.certificates = member_certificates(executor_, plan.trusting, plan.rendered.needs, invite_, plan.view.trust);
+      return check_issuer(world_, directory, plan.certificates.bundle, plan.trusting);
     });
     return plan;
   }
@@ -231,6 +247,8 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
   try {
     auto report = Apply(executor, request, std::move(user), show).run();
     report_quietly(executor);
+    if (!request.is_local) keep_trust_by_hand(executor);
+    report.outcome = executor.outcome();
     return report;
   } catch (const Error&) {
     if (executor.outcome().changed) report_quietly(executor);

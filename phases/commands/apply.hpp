@@ -16,8 +16,10 @@ struct ApplyRequest {
   /// As in ChangeView.
   bool follows_host = false;
   bool must_restart = false;
-  /// For a timer: the id of the one upload that it may take up, if it is this node's turn.
-  std::string timed_upload = {};
+  /// For a timer: the id of the one upload that it may take up, if it is this node's turn; "" if none is stored.
+  std::optional<std::string> timed_upload = {};
+  /// The new CA that the operator vouches for; or "".
+  std::string ca_pin = {};
 };
 
 struct ApplyReport {

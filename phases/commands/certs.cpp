@@ -3,9 +3,13 @@
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
+#include "lib/text/path.hpp"
+#include "phases/commands/certs_request.hpp"
 #include "phases/commands/issuer_check.hpp"
+#include "phases/commands/trust_upkeep.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/trust_step.hpp"
 #include "phases/observe/credentials.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
@@ -16,6 +20,7 @@ namespace {
 struct OwnCertificates {
   pki::Bundle bundle;
   pki::Needs needs;
+  bool has_member = false;
 };
 
 OwnCertificates find_certificates(const World& world, const UserConfig& user, bool is_folder_named) {
@@ -24,26 +29,58 @@ OwnCertificates find_certificates(const World& world, const UserConfig& user, bo
   auto diagnostics = user.diagnostics;
   auto needs = render::read_needs(inputs, diagnostics);
   world.events.report(diagnostics);
-  if (!is_folder_named) needs.directory = observe_node(world, needs.directory, OnDamage::pass_over).certificates_dir;
-  auto bundle = pki::load(world.files, needs.directory);
-  if (bundle == pki::Bundle())
-    throw Error("there are no etcd certificates in " + needs.directory, "name their folder with --cert-dir");
-  return {std::move(bundle), std::move(needs)};
+  const auto node = is_folder_named ? NodeView() : observe_node(world, needs.directory, OnDamage::pass_over);
+  if (!is_folder_named) needs.directory = node.certificates_dir;
+  return {pki::load(world.files, needs.directory), std::move(needs), node.member.has_value()};
+}
+
+void require_some(const OwnCertificates& own) {
+  if (own.bundle == pki::Bundle())
+    throw Error("there are no etcd certificates in " + own.needs.directory, "name their folder with --cert-dir");
+}
+
+ExpiryReport::Certificate describe_end(std::string name, std::string path, const std::optional<pki::Validity>& validity,
+                                       std::time_t now, Duration period) {
+  using State = ExpiryReport::State;
+  if (!validity) return {std::move(name), std::move(path)};
+  const auto left = validity->ends - now;
+  const auto state = left < 0 ? State::expired : left < period / 1s ? State::expiring : State::ok;
+  return {std::move(name), std::move(path), state, validity->ends, left, validity->ending_ca};
+}
+
+// Such as an API server's host beside an external etcd.
+bool has_only_clients(const OwnCertificates& own) {
+  using pki::Role;
+  const auto& bundle = own.bundle;
+  const auto lacks = [&](Role role) { return bundle[role] == pki::Pair(); };
+  return !own.has_member && lacks(Role::server) && lacks(Role::peer) &&
+         !(lacks(Role::healthcheck_client) && lacks(Role::apiserver_client));
 }
 
 ExpiryReport expiry_of(const OwnCertificates& own, std::time_t now, Duration period) {
-  using State = ExpiryReport::State;
-  ExpiryReport report{{}, !own.bundle[pki::Role::ca].key.empty()};
+  ExpiryReport report{{}, !own.bundle[pki::Role::ca].key.empty(), has_only_clients(own)};
   for (const auto& each : pki::roles) {
-    auto& item = report.certificates.emplace_back(
-        ExpiryReport::Certificate{each.name, pki::certificate_path(own.needs.directory, each.role)});
-    const auto validity = pki::validity_of(own.bundle, each.role);
-    if (!validity) continue;
-    item.ends = validity->ends;
-    item.ending_ca = validity->ending_ca;
-    item.seconds_left = item.ends - now;
-    item.state = item.seconds_left < 0 ? State::expired : item.seconds_left < period / 1s ? State::expiring : State::ok;
+    if (report.is_of_client && each.role != pki::Role::ca && own.bundle[each.role] == pki::Pair()) continue;
+    report.certificates.push_back(describe_end(each.name, pki::certificate_path(own.needs.directory, each.role),
+                                               pki::validity_of(own.bundle, each.role), now, period));
   }
+  return report;
+}
+
+// For a folder that `certs issue` has written.
+ExpiryReport expiry_of(const pki::ClientFolder& folder, const std::string& directory, std::time_t now,
+                       Duration period) {
+  using pki::Role;
+  pki::Bundle bundle;
+  bundle[Role::ca].certificate = folder.authority;
+  bundle[Role::apiserver_client] = folder.pair;
+  const auto name = pki::Certificate::parse(folder.pair.certificate).value_or(pki::Certificate{"client"}).common_name;
+  ExpiryReport report{{}, false, true};
+  report.certificates = {
+      describe_end(pki::info(Role::ca).name, path::join(directory, pki::ClientFolder::authority_file),
+                   pki::validity_of(bundle, Role::ca), now, period),
+      describe_end(name, path::join(directory, pki::ClientFolder::certificate_file),
+                   pki::validity_of(bundle, Role::apiserver_client), now, period)};
   return report;
 }
 
@@ -62,8 +99,13 @@ Strings ending_authorities(const pki::Bundle& bundle, const std::vector<pki::Rol
 }  // namespace
 
 ExpiryReport check_expiration(const World& world, const ConfigSources& sources, Duration period) {
-  return expiry_of(find_certificates(world, read_user_config(world, sources), !sources.cert_dir.empty()),
-                   world.clock.now(), period);
+  const auto own = find_certificates(world, read_user_config(world, sources), !sources.cert_dir.empty());
+  if (own.bundle == pki::Bundle()) {
+    const auto folder = pki::ClientFolder::load(world.files, own.needs.directory);
+    if (folder.pair != pki::Pair()) return expiry_of(folder, own.needs.directory, world.clock.now(), period);
+  }
+  require_some(own);
+  return expiry_of(own, world.clock.now(), period);
 }
 
 RenewReport renew_certificates(const World& world, const RenewRequest& request) {
@@ -77,18 +119,29 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
                     {"certs renew", reach, request.is_timed ? Intent::Need::leaves : Intent::Need::nothing},
                     resume_operation);
   auto own = find_certificates(world, user, !request.config.cert_dir.empty());
-  const auto& directory = own.needs.directory;
+  require_some(own);
+  const auto directory = own.needs.directory;
+  const auto finish = [&](bool was_any_due) -> RenewReport {
+    if (!request.is_timed && was_any_due) report_quietly(executor);
+    if (!request.is_timed && own.has_member) keep_trust_by_hand(executor);
+    if (!executor.is_dry_run()) own.bundle = pki::load(world.files, directory);
+    return {executor.outcome(), expiry_of(own, world.clock.now(), 0s), was_any_due};
+  };
   if (request.within) chosen = roles_ending_within(own.bundle, chosen, *request.within, world.clock.now());
-  if (chosen.empty()) return {executor.outcome(), expiry_of(own, world.clock.now(), 0s), false};
+  if (chosen.empty()) return finish(false);
+  if (!invite && own.bundle[pki::Role::ca].key.empty() && renew_through_etcd(executor, directory, chosen))
+    return finish(true);
+
   const auto renewed =
       invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, request.controls.force)
              : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), request.controls.force);
   for (const auto role : chosen) own.bundle[role] = renewed[role];
+  own.bundle = with_bridge(own.bundle, cluster::own_trust(own.bundle));
   executor.check([&] { return check_issuer(world, directory, own.bundle); });
   for (const auto role : chosen) {
     const auto path = pki::certificate_path(directory, role);
     pki::Bundle one;
-    one[role] = renewed[role];
+    one[role] = own.bundle[role];
     executor.act("renew " + path, [&] {
       pki::save(world.files, directory, one);
       world.events.step("renewed " + path);
@@ -98,8 +151,7 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
   for (const auto& each : ending_authorities(own.bundle, chosen)) world.events.warn(each);
   if (invite && !executor.is_dry_run())
     world.events.note("delete " + request.invite + " now: it is an administrator's credential");
-  if (!request.is_timed) report_quietly(executor);
-  return {executor.outcome(), expiry_of(own, world.clock.now(), 0s)};
+  return finish(true);
 }
 
 }  // namespace etcdboot::phases

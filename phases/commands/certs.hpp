@@ -21,6 +21,8 @@ struct ExpiryReport {
 
   std::vector<Certificate> certificates;
   bool has_ca_key = false;
+  /// Whether the host holds only client certificates.
+  bool is_of_client = false;
 };
 /// One that ends within `period` is expiring.
 ExpiryReport check_expiration(const World& world, const ConfigSources& sources, Duration period);

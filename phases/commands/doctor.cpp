@@ -8,6 +8,7 @@
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/rollout.hpp"
 #include "phases/decide/status.hpp"
+#include "phases/decide/trust_states.hpp"
 #include "phases/observe/credentials.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 
@@ -109,7 +110,8 @@ class Doctor {
   }
 
   Findings upkeep(etcd::Client& client) {
-    const auto shared = with_own_report(world_, node_, survey_, observe_shared(client, survey_.cluster_id));
+    const auto shared =
+        with_own_report(world_, node_, survey_, observe_shared(client, survey_.cluster_id, node_.certificates));
     auto findings = check_config_states(survey_, shared);
     const auto* own = is_own_ ? survey_.find(node_.identity.member_id) : nullptr;
     for (auto& each : findings) {
@@ -117,6 +119,8 @@ class Doctor {
       if (each.id != "ConfigFailed" && own != nullptr && each.subject == own->member.label())
         each.command = "etcdboot apply";
     }
+    append(findings, check_stored_trust(shared));
+    append(findings, describe_trust(survey_, shared));
     if (own != nullptr) {
       append(findings, check_not_replayed(shared.upload, node::load_upkeep(world_.files, node_.identity)));
       append(findings, check_kubeadm_config(world_, node_.state));

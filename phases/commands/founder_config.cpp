@@ -1,5 +1,6 @@
 #include "phases/commands/founder_config.hpp"
 
+#include "lib/pki/store.hpp"
 #include "lib/render/machine.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/decide/found.hpp"
@@ -50,6 +51,9 @@ render::Plan render_founder(const World& world, const InitRequest& request, cons
   if (render::choose_machine(inputs, facts, ignored).is_here || world.files.is_rooted()) {
     inputs.membership = membership_on_disk(world, is_dry_run);
     inputs.likely_address = installed_address(world, facts, is_dry_run);
+    // `reset --keep-ca` leaves the list with its CA.
+    const auto list = pki::revocations_path(render::read_needs(inputs, ignored).directory);
+    inputs.revokes = if_readable(world, is_dry_run, [&] { return world.files.exists(list); });
   }
   plan = render_after(inputs, facts, diagnostics);
   if (!diagnostics.problems.empty()) world.events.report(diagnostics);

@@ -10,6 +10,7 @@
 #include "phases/decide/inventory.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/found.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/report.hpp"

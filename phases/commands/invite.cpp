@@ -12,6 +12,8 @@
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/observe/kubeadm_config.hpp"
+#include "phases/operations/resume.hpp"
+#include "phases/operations/trust.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -162,12 +164,8 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   auto node = observe_node(world, request.target.cert_dir);
   pki::Bundle authority;
   authority[pki::Role::ca] = node.certificates[pki::Role::ca];
-  if (authority[pki::Role::ca].key.empty() || authority[pki::Role::ca].certificate.empty()) {
-    throw Error(Exit::preflight,
-                "an invite is signed with the CA key, and " + pki::key_path(node.certificates_dir, pki::Role::ca) +
-                    " is not here",
-                "run it on a node that has the key, such as the first");
-  }
+  authority.trust = cluster::own_trust(node.certificates).text;
+  require_ca_key(node, "an invite");
   const auto survey = survey_if_possible(world, request, node, user);
   auto needs = plan_invitee(world, node, user, invite, survey).needs;
   needs.directory = node.certificates_dir;
@@ -178,15 +176,21 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   require_trusted_invite(world, node, survey, invite.certificates);
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
-  const bool is_dry_run = user.applied_to(request.controls).dry_run;
-  if (!is_dry_run) {
-    allow_output(world);
-    world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) { file.append(invite.serialize()); });
-  }
+  Executor executor(world, user.applied_to(request.controls), {"invite", Intent::Reach::cluster, Intent::Need::leaves},
+                    resume_operation);
+  executor.act("", [&] {
+    // No invite comes to be that is not on record, and none is recorded that has no place.
+    world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
+      file.append(invite.serialize());
+      auto client = access_cluster(world, node, request.target.endpoints).client;
+      keep_on_record(world, node, survey.is_confirmed() ? &client : nullptr,
+                     cluster::Issued::all_of(invite.name, "invite", invite.certificates));
+    });
+  });
   const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).ends;
   world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
-                    text::format_time(ends) + ", and `member remove` revokes nothing");
-  return {{true, is_dry_run}, invite.name, invite.addresses, invite.endpoints, ends};
+                    text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked them");
+  return {executor.outcome(), invite.name, invite.addresses, invite.endpoints, ends};
 }
 
 }  // namespace etcdboot::phases

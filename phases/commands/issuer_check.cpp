@@ -5,9 +5,10 @@
 
 namespace etcdboot::phases {
 
-Findings check_issuer(const World& world, const std::string& directory, const pki::Bundle& next) {
+Findings check_issuer(const World& world, const std::string& directory, const pki::Bundle& next,
+                      const std::optional<pki::Bundle>& rotated) {
   const auto have = pki::load(world.files, directory);
-  const auto change = find_issuer_change(have, next);
+  const auto change = find_issuer_change(rotated.value_or(have), next);
   if (!change) return {};
   // No member reads a copy under --rootfs, or a user's own folder.
   const bool is_live = !world.files.is_rooted() && world.system.is_root();

@@ -7,6 +7,7 @@
 #include "phases/commands/issuer_check.hpp"
 #include "phases/commands/join_planner.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/join.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/report.hpp"
@@ -171,7 +172,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
   if (executor.is_dry_run()) return {executor.outcome(), world.format().to_value(plan.rendered.member())};
   if (!request.cluster.invite.empty())
     world.events.note("delete " + request.cluster.invite +
-                      " now: its certificates read and write all of etcd until they expire");
+                      " now: it holds this node's keys, which read and write all of etcd");
   return {executor.outcome(), {}, describe_own_member(world)};
 }
 

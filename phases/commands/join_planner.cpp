@@ -10,6 +10,8 @@
 #include "phases/decide/loopback.hpp"
 #include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/decide/trust_states.hpp"
+#include "phases/decide/trust_step.hpp"
 
 namespace etcdboot::phases {
 
@@ -56,6 +58,11 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
       if (gives_up && are_local(method_.invite ? client.endpoints() : endpoints)) {
         throw failure.followed_by("the members are known by loopback addresses alone, which here mean this host",
                                   advice_for_local_member());
+      }
+      if (method_.invite) {
+        throw failure.followed_by(
+            "a member also turns an invite away that is revoked, or from before the CA's rotation",
+            "if the members run, see `etcdboot certs list` on one");
       }
       if (!found_.api) throw;
       if (gives_up) {
@@ -123,13 +130,27 @@ std::optional<net::Ip> JoinPlanner::source_towards(const cluster::Survey& survey
   return std::nullopt;
 }
 
-node::State JoinPlanner::starting_state(const cluster::Survey& survey) {
+void JoinPlanner::read_trust(JoinPlan& plan) {
+  auto& client = access().client;
+  const auto have = certificates_in(certificates_dir());
+  const auto shared = etcd::retrying(client, executor_.timeout(),
+                                     [&] { return observe_shared_trust(client, plan.survey.cluster_id, have); });
+  plan.trust = shared.trust;
+  plan.trust_findings = check_stored_trust(shared);
+  for (auto& each : plan.trust_findings) {
+    if (shared.trust_verdict != cluster::TrustVerdict::Kind::offered) each.severity = Severity::warning;
+  }
+  append(plan.trust_findings, check_no_newer_trust(plan.survey, shared));
+  for (auto& each : plan.trust_findings) each.fix = "join with a new invite, which carries a node's copy of the record";
+}
+
+node::State JoinPlanner::starting_state(const cluster::Survey& survey, const cluster::Trust& trust) {
   auto& client = access().client;
   node::State state;
   state.joined_by = join_method_name(request_.cluster, user_);
   state.began_as_learner = true;
   state.kubeadm_config = found_.kubeadm_config;
-  state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_stored_config(client); });
+  state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_upload(client, trust).yaml; });
   if (request_.replaces) {
     executor_.check([&] {
       const auto node = observe_node(world_, "", OnDamage::pass_over);
@@ -151,7 +172,8 @@ JoinPlan JoinPlanner::plan() {
   executor_.require(check_changeable(survey));
   plan.replaces = request_.replaces;
   plan.succession = request_.succession;
-  plan.next = starting_state(survey);
+  read_trust(plan);
+  plan.next = starting_state(survey, plan.trust);
   auto diagnostics = user_.diagnostics;
   if (method_.invite && method_.invite->cluster_id != survey.cluster_id)
     diagnostics.note({}, "the cluster has been restored or founded anew since the invite was made");
@@ -163,6 +185,7 @@ JoinPlan JoinPlanner::plan() {
   const auto facts = world_.facts();
   auto wanted = inputs(plan.next);
   wanted.running_version = survey.version();
+  wanted.revokes = !plan.trust.list.empty();
   if (!names_an_address(wanted)) wanted.likely_address = source_towards(survey);
   Diagnostics ignored;
   const auto draft = render::render(wanted, facts, ignored);
@@ -218,6 +241,7 @@ const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
                 "copy ca.crt and ca.key there from a member, or join with --invite");
   }
   auto made = as_refusal(world_, [&] { return plan_certificates(have, needs, world_.clock.now()); });
+  made.bundle = with_trust(made.bundle, plan.trust, {}, {}, needs, world_.clock.now());
   if (certificates_) made.issued.merge(certificates_->issued);
   if (access_) access_->leads.peer_tls = credentials_for(world_, made.bundle, plan.rendered.member()).peer;
   return certificates_.emplace(std::move(made));
@@ -254,6 +278,8 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
     return Findings();
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
+  append(plan.decision.findings, plan.trust_findings);
+  append(plan.decision.findings, check_certificates_count(plan.certificates.bundle, plan.trust));
   append(plan.decision.findings, check_peers(peers, plan.rendered.member()));
   const auto& release = plan.rendered.image.release;
   if (release && release->minor > plan.survey.version().value_or(*release).minor) {

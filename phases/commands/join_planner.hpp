@@ -34,7 +34,8 @@ class JoinPlanner {
   net::Urls endpoints_by_srv(const pki::Bundle& have) const;
   void find_etcd(etcd::Client& client);
   std::optional<net::Ip> source_towards(const cluster::Survey& survey) const;
-  node::State starting_state(const cluster::Survey& survey);
+  void read_trust(JoinPlan& plan);
+  node::State starting_state(const cluster::Survey& survey, const cluster::Trust& trust);
 
   Executor& executor_;
   const World& world_;

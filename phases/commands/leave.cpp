@@ -1,6 +1,7 @@
 #include "phases/commands/leave.hpp"
 
 #include "lib/cluster/alarms.hpp"
+#include "phases/commands/certs_revoke.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
@@ -65,6 +66,33 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   take_member_out(executor, *access, own->member);
 }
 
+RemoveReport remove_and_revoke(Executor& executor, ClusterAccess& access, const RemoveRequest& request,
+                               const cluster::Survey& survey) {
+  const auto& typed = request.name_or_id;
+  const auto is_meant = [&](const cluster::MemberHealth& health) {
+    return text::lower(health.member.name) == text::lower(typed) || text::parse_unsigned(typed, 16) == health.member.id;
+  };
+  // A run that was cut short may have removed it.
+  if (first_where(survey.members, is_meant) == nullptr) {
+    const etcd::Member gone{0, typed};
+    const auto revoked = revoke_former_member(executor, access, request.target, gone);
+    return {revoked.outcome, gone, revoked.serials};
+  }
+
+  const auto member = find_member(survey, typed).member;
+  prepare_revocation(executor, access, request.target, member);
+  take_member_out(executor, access, member);
+  try {
+    const auto revoked = revoke_former_member(executor, access, request.target, member);
+    return {revoked.outcome, member, revoked.serials};
+  } catch (const Error& error) {
+    throw error
+        .followed_by(member.name + " is removed, and its certificates may not be revoked yet",
+                     "run `etcdboot certs revoke " + text::shell_word(member.name) + "`")
+        .as(Exit::failed);
+  }
+}
+
 }  // namespace
 
 RemoveReport remove_member(const World& world, const RemoveRequest& request) {
@@ -83,12 +111,13 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
                  [&] { cluster::clear_stale_alarms(access.client, world.events, executor.timeout()); });
     return {executor.outcome(), etcd::Member{left_over->member_id}};
   }
+  if (request.revokes) return remove_and_revoke(executor, access, request, survey);
   const auto member = find_member(survey, request.name_or_id).member;
   take_member_out(executor, access, member);
   if (!executor.is_dry_run()) {
     world.events.note(
-        "this revokes nothing: that node's certificates read and write all of etcd until they expire. If it is still "
-        "there, run `etcdboot reset --local` on it");
+        "this revokes nothing: that node's certificates read and write all of etcd until they expire, or until "
+        "`etcdboot certs revoke` has revoked them. If it is still there, run `etcdboot reset --local` on it");
   }
   return {executor.outcome(), member};
 }

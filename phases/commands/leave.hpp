@@ -11,10 +11,13 @@ struct RemoveRequest {
   ClusterTarget target;
   Controls controls;
   std::string name_or_id;
+  bool revokes = false;
 };
 struct RemoveReport {
   Outcome outcome;
   etcd::Member member;
+  /// Serial numbers.
+  Strings revoked = {};
 };
 RemoveReport remove_member(const World& world, const RemoveRequest& request);
 

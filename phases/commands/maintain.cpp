@@ -5,10 +5,12 @@
 #include "phases/commands/apply.hpp"
 #include "phases/commands/certs.hpp"
 #include "phases/commands/maintain_backups.hpp"
+#include "phases/commands/trust_upkeep.hpp"
 #include "phases/decide/backups.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/defrag.hpp"
 #include "phases/decide/metrics.hpp"
+#include "phases/decide/trust_states.hpp"
 #include "phases/operations/defrag.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
@@ -40,8 +42,11 @@ class Pass {
 
   MaintainReport run() {
     task("unfinished", [this] { return settle(); });
+    task("trust", [this] { return take_up(cluster::own_trust(node_.certificates)); });
     task("certificates", [this] { return renew(); });
     task("cluster", [this] { return look(); });
+    if (seen_) task("trust", [this] { return keep_up_trust(); });
+    if (seen_) task("certificates", [this] { return complete_record(); });
     if (seen_) task("config", [this] { return take_up_config(); });
     if (seen_) task("defrag", [this] { return defragment_own(); });
     // Before a backup too, which may take long.
@@ -116,12 +121,8 @@ class Pass {
 
   bool renew() {
     Strings names;
-    Strings others;
-    for (const auto role : roles_due(node_.certificates, now()))
-      (can_renew_alike(node_.certificates, role) ? names : others).emplace_back(pki::info(role).name);
-    if (!others.empty()) {
-      world_.events.warn("these certificates are due, and this node lacks their CA's key: " + text::join(others, ", ") +
-                         "; see `etcdboot certs renew --help`");
+    for (const auto role : roles_due(node_.certificates, now())) {
+      if (can_renew_alike(node_.certificates, role)) names.emplace_back(pki::info(role).name);
     }
     if (names.empty()) return false;
 
@@ -130,6 +131,34 @@ class Pass {
     const auto renewed = renew_certificates(world_, {{}, controls, "", names, std::nullopt, true});
     look_at_node();
     return renewed.outcome.changed;
+  }
+
+  // It needs no cluster, as a list that is missing shuts every client out.
+  bool take_up(const cluster::Trust& trust) {
+    if (trust.order == 0 || node_.journal) return false;
+    auto executor = executor_for(Reach::cluster);
+    take_up_trust(executor, node_, trust);
+    return executor.outcome().changed;
+  }
+
+  bool keep_up_trust() {
+    auto executor = executor_for(Reach::cluster);
+    auto findings = check_stored_trust(shared());
+    if (!node_.journal) append(findings, keep_trust(executor, {client(), survey(), node_, seen_->shared}));
+    if (executor.outcome().changed) note_done("trust");
+    executor.require(findings);
+    return false;
+  }
+
+  bool complete_record() {
+    const auto count = node::count_issued(world_.files);
+    if (count == upkeep_.recorded || controls_.dry_run || !survey().alarms.empty()) return false;
+    const auto authorities = shared().trust.with_all_known(node_.certificates[pki::Role::ca].certificate);
+    auto issued = node::load_issued(world_.files);
+    std::erase_if(issued, [&](const cluster::Issued& each) { return !pki::is_signed_by(each.pem, authorities); });
+    etcd::retrying(client(), 3s, [&] { cluster::record_issued(client(), issued); });
+    upkeep_.recorded = count;
+    return false;
   }
 
   bool look() {
@@ -141,10 +170,14 @@ class Pass {
     if (survey.find(node_.identity.member_id) == nullptr)
       throw Error(Exit::failed, "NotAMember", "this node is not in the cluster's member list", "see `etcdboot doctor`");
 
-    auto shared = etcd::retrying(access.client, 3s, [&] { return observe_shared(access.client, survey.cluster_id); });
+    auto shared = etcd::retrying(
+        access.client, 3s, [&] { return observe_shared_trust(access.client, survey.cluster_id, node_.certificates); });
+    // Whoever is being revoked may have spoilt the stored config.
+    if (shared.trust.text != node_.certificates.trust) task("trust", [&] { return take_up(shared.trust); });
+    shared = etcd::retrying(access.client, 3s, [&] { return with_stored_config(access.client, shared); });
     executor.require(check_not_replayed(shared.upload, upkeep_));
     upkeep_.newest_upload = shared.upload.order;
-    if (upkeep_.attempt.upload != shared.upload.id()) upkeep_.attempt = {};
+    if (!contains(Strings{shared.upload.id(), shared.trust.id()}, upkeep_.attempt.upload)) upkeep_.attempt = {};
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
     if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
       upkeep_.backup = {store};
@@ -173,12 +206,13 @@ class Pass {
 
   bool take_up_config() {
     remember_backup_settings();
-    const auto upload = shared().upload.id();
-    const auto own = report_of(node_, upkeep_);
-    if (!request_.applies || upload.empty() || own.config == shared().digest) return false;
+    const auto upload = request_.applies ? rollout_due(report_of(node_, upkeep_), shared()) : "";
+    if (upload.empty()) return false;
 
     const auto wait = [&](const std::string& reason) {
-      world_.events.step("the stored config is not applied: " + reason);
+      const bool is_config = upload == shared().upload.id();
+      world_.events.step(
+          (is_config ? "the stored config is not applied: " : "the restart for the record of trust waits: ") + reason);
       return false;
     };
     if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
@@ -188,7 +222,7 @@ class Pass {
     std::optional<Error> failure;
     try {
       auto executor = executor_for(Reach::node);
-      apply(executor, {.timed_upload = upload}, read_user_config(world_, {}));
+      apply(executor, {.timed_upload = shared().upload.id()}, read_user_config(world_, {}));
     } catch (const Error& error) {
       failure = error;
     }

@@ -53,8 +53,8 @@ void back_up_if_due(Executor& executor, const BackupRound& round, cluster::Backu
   executor.require(check_worth_saving(survey));
 
   std::optional<cluster::Lock> lock;
-  if (!executor.is_dry_run() &&
-      (!try_lock_backups(world, round, lock) || !is_due(observe_shared(round.client, survey.cluster_id))))
+  if (!executor.is_dry_run() && (!try_lock_backups(world, round, lock) ||
+                                 !is_due(observe_shared(round.client, survey.cluster_id, round.node.certificates))))
     return;
   executor.act("save a snapshot in " + settings.to, [&] {
     auto source = source_of_snapshot(round);

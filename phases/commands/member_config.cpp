@@ -1,7 +1,7 @@
 #include "phases/commands/member_config.hpp"
 
-#include "lib/pki/store.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/decide/trust_step.hpp"
 
 namespace etcdboot::phases {
 
@@ -23,13 +23,18 @@ pki::Needs needs_of_run(const Executor& executor, pki::Needs needs) {
   return needs;
 }
 
-Certificates member_certificates(const Executor& executor, const pki::Needs& needs,
-                                 const std::optional<cluster::Invite>& invite, bool may_make_ca) {
+Certificates member_certificates(const Executor& executor, pki::Bundle have, const pki::Needs& needs,
+                                 const std::optional<cluster::Invite>& invite, const cluster::Trust& trust,
+                                 bool may_make_ca) {
   const auto& world = executor.world;
-  auto have = pki::load(world.files, needs.directory);
+  const auto now = world.clock.now();
   if (invite) have = with_offered(have, invite->certificates, needs.directory);
-  return plan_certificates(have, needs_of_run(executor, needs), world.clock.now(),
-                           may_make_ca ? std::vector<pki::Role>() : std::vector{pki::Role::ca});
+  auto made = plan_certificates(have, needs_of_run(executor, needs), now,
+                                may_make_ca ? std::vector<pki::Role>() : std::vector{pki::Role::ca});
+  const auto own = cluster::own_trust(made.bundle);
+  made.bundle =
+      with_trust(made.bundle, own.order > trust.order ? own : trust, node::load_spares(world.files), {}, needs, now);
+  return made;
 }
 
 }  // namespace etcdboot::phases

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/trust.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/observe/user_config.hpp"
@@ -12,10 +13,11 @@ UserConfig read_member_config(const World& world, const ConfigSources& sources);
 /// Likewise, for config that has been read.
 void narrow_to_member(const World& world, UserConfig& user);
 
-/// A member's certificates for these needs, from those on disk and from an invite. A new CA would cut it off from its
-/// peers and clients, so one is made only if `may_make_ca`.
-Certificates member_certificates(const Executor& executor, const pki::Needs& needs,
-                                 const std::optional<cluster::Invite>& invite, bool may_make_ca = false);
+/// A member's certificates for these needs, from those that it has and from an invite, as `trust` or a newer record
+/// among them asks. A new CA would cut it off from its peers and clients, so one is made only if `may_make_ca`.
+Certificates member_certificates(const Executor& executor, pki::Bundle have, const pki::Needs& needs,
+                                 const std::optional<cluster::Invite>& invite, const cluster::Trust& trust,
+                                 bool may_make_ca = false);
 /// `needs` for this run. A dry run throws its keys away, and so makes the quickest.
 pki::Needs needs_of_run(const Executor& executor, pki::Needs needs);
 

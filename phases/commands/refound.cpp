@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/trust_step.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/recovered_data.hpp"
 #include "phases/operations/report.hpp"
@@ -34,8 +36,9 @@ void check_refounding(Executor& executor, const NodeView& node, RefoundPlan& pla
   executor.require(check_live_changes(plan.rendered.image.release));
   executor.require_live();
   executor.check([&] {
-    plan.certificates = member_certificates(executor, plan.rendered.needs, invite, may_make_ca);
-    return Findings();
+    plan.certificates = member_certificates(executor, pki::load(world.files, plan.rendered.needs.directory),
+                                            plan.rendered.needs, invite, plan.trust, may_make_ca);
+    return check_certificates_count(plan.certificates.bundle, cluster::own_trust(plan.certificates.bundle));
   });
   if (world.files.is_rooted()) return;
   executor.check([&] {
@@ -96,9 +99,11 @@ std::string config_on_disk(const World& world, const NodeView& node) {
     const auto stored =
         node.state.layer
             ? ""
-            : etcd::read_contents(world.files, node::Data(world.files, *node.member).database(), cluster::config_key)
-                  .value;
-    return stored.empty() ? "" : cluster::verify_config(stored, node.certificates[pki::Role::ca].certificate);
+            : etcd::read_contents(world.files, node::Data(world.files, *node.member).database(), {cluster::config_key})
+                  .values.at(cluster::config_key);
+    const auto& authority = node.certificates[pki::Role::ca].certificate;
+    return stored.empty() ? ""
+                          : cluster::verify_config(stored, authority, cluster::own_trust(node.certificates).revoked);
   } catch (const Error& error) {
     world.events.detail(std::string("using the saved copy of the stored config: ") + error.what());
     return "";
@@ -108,7 +113,7 @@ std::string config_on_disk(const World& world, const NodeView& node) {
 Fact database_has_keys(const World& world, const member::Spec& member) {
   const auto database = node::Data(world.files, member).database();
   try {
-    return Fact::known(world.files.exists(database) && etcd::read_contents(world.files, database, "").keys > 0);
+    return Fact::known(world.files.exists(database) && etcd::read_contents(world.files, database).keys > 0);
   } catch (const Error& error) {
     world.cancellation.check();
     return Fact::unknown(error.what());
@@ -129,6 +134,9 @@ cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& acc
 RefoundReport restore_snapshot(const World& world, const RestoreRequest& request) {
   const auto user = read_member_config(world, request.config);
   const auto invite = read_invite(world, request.invite);
+  const auto former_ca = request.former_ca.empty() ? "" : pki::certificates_only(read_pem(world, request.former_ca));
+  if (!request.former_ca.empty() && former_ca.empty())
+    throw Error(Exit::invalid, request.former_ca + " is not a certificate in PEM format", "name the old ca.crt");
   const auto fetched = fetch_snapshot(world, request.snapshot, user, user.applied_to(request.controls).timeout());
   const auto& snapshot = fetched.view;
   Executor executor(
@@ -140,7 +148,7 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   const auto node = observe_damaged_node(world, user);
   auto trusting = node;
   if (invite) trusting.certificates = with_offered(node.certificates, invite->certificates, node.certificates_dir);
-  auto plan = render_restored(trusting, user, snapshot);
+  auto plan = render_restored(trusting, user, snapshot, former_ca);
   const auto& member = plan.rendered.member();
   check_refounding(executor, node, plan, invite, snapshot.file.size, !world.supervisor.installed());
   auto named = snapshot.members;

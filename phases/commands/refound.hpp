@@ -18,6 +18,8 @@ struct RestoreRequest {
   Controls controls;
   std::string invite;
   SnapshotChoice snapshot;
+  /// A file with the CA from before a rotation; or "".
+  std::string former_ca = {};
 };
 
 struct RefoundReport {

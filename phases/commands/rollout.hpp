@@ -5,7 +5,8 @@
 
 namespace etcdboot::phases {
 
-/// `rollout wait`: returns the members once each is healthy and has the stored config. Throws if one cannot get there.
+/// `rollout wait`: returns the members once each is healthy and has the stored config and the record of trust. Throws
+/// if one cannot get there.
 cluster::Survey await_rollout(const World& world, const ClusterTarget& target, const Controls& controls);
 
 }  // namespace etcdboot::phases

@@ -26,17 +26,21 @@ cluster::Survey survey_of(ClusterAccess& access, Duration timeout) {
 
 void add_what_nodes_report(const World& world, const NodeView& node, etcd::Client& client, StatusReport& report) {
   const auto& survey = report.survey;
-  const auto shared = with_own_report(world, node, survey, observe_shared(client, survey.cluster_id));
+  const auto shared =
+      with_own_report(world, node, survey, observe_shared(client, survey.cluster_id, node.certificates));
   for (const auto& health : survey.members) {
     const auto* told = shared.report_of(health.member.id);
     auto& upkeep = report.upkeep[health.member.id];
     upkeep.config = config_state(told, shared);
+    upkeep.trust = trust_state(told, shared.trust);
     upkeep.certificates_end = told != nullptr ? told->certificates_end : 0;
   }
   // The table shows the others.
   for (const auto& finding : check_config_states(survey, shared)) {
     if (finding.severity != Severity::warning) report.warnings.push_back(finding);
   }
+  append(report.warnings, check_stored_trust(shared));
+  append(report.warnings, describe_trust(survey, shared));
 
   report.backup = shared.backup;
   report.newest_backup = newest_reported(survey, shared, report.now);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "phases/decide/rollout.hpp"
+#include "phases/decide/trust_states.hpp"
 #include "phases/observe/cluster.hpp"
 
 /// `status` and `member list`.
@@ -9,6 +10,7 @@ namespace etcdboot::phases {
 /// What is known of a member beyond its health; 0 for what is not.
 struct MemberUpkeep {
   ConfigState config = ConfigState::unknown;
+  TrustState trust = TrustState::unknown;
   std::uint64_t quota = 0;
   std::time_t certificates_end = 0;
 };

@@ -122,7 +122,8 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
   for (const Deadline deadline(world.clock, executor.timeout()); !deadline.has_passed(); world.clock.pause(25ms)) {
     const auto current = client.get(cluster::config_key);
     const bool merges = current.revision != 0 && !request.replaces;
-    const auto before = merges ? cluster::verify_config(current.value, client.tls().authority) : "";
+    const auto before =
+        merges ? cluster::verify_config(current.value, client.tls().authority, client.tls().revoked) : "";
     auto clusters = config::read_saved(before, stored_source).clusters;
     append(clusters, uploaded);
     const auto merged = flags::flatten(clusters);

@@ -140,7 +140,7 @@ void UpObserver::look_at_node(UpView& view) {
 
   const auto authority = credentials_for(world_, view.certificates, view.member).client.authority;
   const auto key = node.data.directory + etcd::to_string(node.identity.member_id) + authority;
-  if (std::exchange(volume_key_, key) != key) volume_ = observe_volume(world_, view.member, authority);
+  if (std::exchange(volume_key_, key) != key) volume_ = observe_volume(world_, view.member, view.certificates);
   view.volume = volume_;
 }
 
@@ -172,7 +172,8 @@ void UpObserver::look_at_cluster(UpView& view) {
   const bool is_new_here = view.volume || !view.has_data() || view.own() == nullptr;
   if (!view.survey.is_confirmed() || !is_new_here) return;
   const auto stored = etcd::retrying(client, 10s, [&] { return client.get(cluster::config_key); }).value;
-  stored_config_ = stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority);
+  stored_config_ =
+      stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority, credentials.client.revoked);
   view.founding_mark = cluster::founding_mark(stored);
 }
 

@@ -1,10 +1,12 @@
 #include "phases/commands/up_resume.hpp"
 
 #include "lib/cluster/membership.hpp"
+#include "lib/pki/store.hpp"
 #include "phases/commands/apply.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/remove.hpp"
 #include "phases/operations/seal.hpp"
@@ -33,7 +35,8 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   const auto& member = plan.rendered.member();
   Certificates certificates;
   executor.check([&] {
-    certificates = member_certificates(executor, plan.rendered.needs, observer.invite());
+    certificates = member_certificates(executor, pki::load(world.files, plan.rendered.needs.directory),
+                                       plan.rendered.needs, observer.invite(), volume.trust);
     const auto host = observe_host(world, member, view.node.installed, {}, !executor.is_dry_run());
     append(plan.findings, check_host(host, plan.rendered, {}, 0));
     append(plan.findings, check_certificates(host, member, certificates.bundle, world.clock.now()));

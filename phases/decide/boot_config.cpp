@@ -110,6 +110,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);
 
   auto& inputs = saved.inputs;
+  inputs.revokes = inputs.revokes || !volume.trust.list.empty();
   if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
   Diagnostics ignored;
   if (volume.version && !can_run_data(render::render(inputs, node.facts, ignored).image.release, volume, view.survey)) {

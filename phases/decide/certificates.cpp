@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "lib/cluster/trust.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
@@ -29,10 +31,9 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
   if (offered_ca.certificate.empty()) return have;
   const bool has_other_key = !ca.key.empty() && !pki::can_sign({offered_ca.certificate, ca.key});
   if (ca.certificate.empty() ? has_other_key : !pki::same_authority(ca.certificate, offered_ca.certificate)) {
-    throw Error(
-        Exit::preflight,
-        "this host has another CA than the cluster's, in " + pki::certificate_path(directory, pki::Role::ca),
-        "if it is left from an earlier cluster, `etcdboot reset --local` sets it aside; etcdboot never replaces a CA");
+    throw Error(Exit::preflight,
+                "this host has another CA than the cluster's, in " + pki::certificate_path(directory, pki::Role::ca),
+                "if it is left from an earlier cluster, `etcdboot reset --local` sets it aside");
   }
   if (ca.certificate.empty()) ca.certificate = offered_ca.certificate;
   if (ca.key.empty() && pki::can_sign({ca.certificate, offered_ca.key})) ca.key = offered_ca.key;
@@ -49,6 +50,11 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
     }
     have[each.role] = pair;
   }
+  const auto trust = cluster::judge_trust(offered.trust, have).trust;
+  if (pki::is_revoked(offered[Role::peer].certificate, trust.revoked))
+    throw Error(Exit::preflight, "Revoked", "the invite has been revoked", "make a new one with `etcdboot invite`");
+  if (trust.order != 0) have.trust = trust.text;
+  if (!trust.list.empty()) have.revocations = trust.list;
   return have;
 }
 
@@ -137,7 +143,9 @@ bool can_renew_alike(const pki::Bundle& have, Role role) {
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
                                 std::time_t now, bool may_drop_names) {
   if (have[Role::ca].key.empty()) {
-    throw Error(Exit::preflight, "the CA key " + pki::key_path(needs.directory, Role::ca) + " is not here",
+    throw Error(Exit::preflight,
+                "the CA key " + pki::key_path(needs.directory, Role::ca) +
+                    " is not here, and no member that has it can be asked",
                 "on a node that has it, run `etcdboot invite` with this node's name and addresses; then pass the file "
                 "with --invite");
   }

@@ -16,7 +16,8 @@ Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs,
 /// `have` with a peer certificate that fits `needs`, where the CA key can make one. It is for asking the peers before
 /// anything is written, and is thrown away.
 pki::Bundle certificates_to_ask_with(const pki::Bundle& have, pki::Needs needs, std::time_t now);
-/// `have` with the CA and the certificates that `offered` holds. Throws a preflight Error if `have` has another CA.
+/// `have` with the CA and the certificates that `offered` holds, and with its record of trust if that is newer. Throws
+/// a preflight Error if `have` has another CA.
 pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory);
 /// etcd knows a member that it found by SRV under its target's name, so the certificates need that name.
 void add_target_names(pki::Needs& needs, const net::Urls& targets);

@@ -9,6 +9,7 @@
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/loopback.hpp"
+#include "phases/decide/trust_step.hpp"
 #include "phases/observe/shared.hpp"
 
 namespace etcdboot::phases {
@@ -61,7 +62,8 @@ Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
                                text::join(net::to_strings(plan.rendered.member().peer_urls()), ","));
   if (plan.restarts)
     decision.actions.push_back((plan.is_down() ? "start " : "restart ") + name +
-                               (changed.empty() ? "" : " with a new " + text::join(changed, ", ")));
+                               (changed.empty() ? "" : " with a new " + text::join(changed, ", ")) +
+                               (plan.restart_due == node::RestartDue::none ? "" : ", for the record of trust"));
   const auto voters = view.survey.voters();
   if (plan.restarts && !plan.is_down() && (voters == 1 || voters == 2)) {
     decision.notice = fmt::format(
@@ -185,13 +187,14 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
+  saved.inputs.revokes = saved.inputs.revokes || !plan.view.trust.list.empty();
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
   plan.next.lags_stored_config = false;
   if (!plan.view.is_alone) plan.next.failed_attempt = {};
-  plan.is_rollout = user.is_blank() && !plan.view.follows_host &&
-                    (node.state.lags_stored_config ||
-                     with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, ""));
+  const bool is_config_new = node.state.lags_stored_config ||
+                             with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, "");
+  if (user.is_blank() && !plan.view.follows_host && is_config_new) plan.rollout = plan.view.upload;
   warn_of_unstored_backup(node.state, user, diagnostics);
   if (!is_adopting) drop_told_notices(plan, own);
   if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
@@ -204,13 +207,22 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   return plan;
 }
 
+void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& user) {
+  const auto& view = plan.view;
+  plan.trusting = with_trust(on_disk, view.trust, view.node.spares, view.answers, plan.rendered.needs, view.node.now);
+  plan.restart_due = std::max(view.node.restart_due, restart_for(on_disk, plan.trusting));
+  const bool is_due = plan.restart_due != node::RestartDue::none || lacks_list(plan.old(), view.trust);
+  if (is_due && plan.rollout.empty() && user.is_blank() && !view.follows_host && !view.is_alone)
+    plan.rollout = view.trust.id();
+}
+
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data) {
   const auto& node = plan.view.node;
   const auto& next = plan.rendered.member();
   const auto stays = names.same_peers(plan.listed_urls, next.peer_urls());
   plan.moves = stays.is_no();
-  plan.restarts =
-      plan.view.must_restart || !node.installed || plan.is_down() || !node.format->runs_alike(plan.old(), next);
+  plan.restarts = plan.view.must_restart || plan.restart_due != node::RestartDue::none || !node.installed ||
+                  plan.is_down() || !node.format->runs_alike(plan.old(), next);
   plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
   if (plan.moves) {
     plan.differences.push_back({"member", "peer URL", text::join(net::to_strings(plan.listed_urls), ","),
@@ -223,6 +235,7 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
 
   auto findings = check_same_data(plan.old(), node.data, new_data);
   append(findings, check_upgrade(plan));
+  append(findings, check_list_is_read(next, plan.rendered.image.release, plan.view.trust));
   if (stays.is_unknown() && !net::same_urls(plan.old().peer_urls(), next.peer_urls())) {
     findings.push_back({"DNS", Severity::guard, next.name(),
                         "cannot tell whether the member's peer URL changes: " + stays.cause(),

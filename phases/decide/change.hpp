@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/trust.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/decision.hpp"
 #include "phases/decide/differences.hpp"
@@ -28,6 +29,9 @@ struct ChangeView {
   std::string upload = {};
   /// Whether a timer is at work, and no person.
   bool is_timed = false;
+  /// The record that counts, and what another node has signed for this one.
+  cluster::Trust trust = {};
+  cluster::Leaves answers = {};
 
   const cluster::MemberHealth* own() const { return survey.find(listed_id); }
 };
@@ -46,8 +50,11 @@ struct ChangePlan {
   std::vector<Difference> differences = {};
   bool restarts = false;
   bool moves = false;
-  /// Whether all that is new comes from the stored config.
-  bool is_rollout = false;
+  /// The id of the upload or of the record of trust from which all that is new comes; or "".
+  std::string rollout = {};
+  /// The certificates on disk as that record asks them to be, and what has to restart for it. No rollback undoes that.
+  pki::Bundle trusting = {};
+  node::RestartDue restart_due = node::RestartDue::none;
   Certificates certificates = {};
   Decision decision = {};
 
@@ -63,6 +70,8 @@ struct ChangePlan {
 
 /// Renders the member anew. The plan is sound only if its diagnostics have no problem.
 ChangePlan render_change(ChangeView view, const UserConfig& user);
+/// Adds what the record of trust asks, given the certificates in the folder that the member is to use.
+void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& user);
 /// Completes the plan, given where the names lead and what lies in the new data directory. Returns the findings that
 /// leave nothing to plan with.
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data);

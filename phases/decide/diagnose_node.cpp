@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "lib/cluster/trust.hpp"
 #include "lib/etcd/log.hpp"
+#include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/path.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/loopback.hpp"
+#include "phases/decide/trust_step.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -190,6 +193,15 @@ Findings diagnose_files(const NodeView& node, const ProcessView& process) {
 
 Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
   auto findings = describe_ended_certificates(node);
+  const auto record = cluster::own_trust(node.certificates);
+  append(findings, check_certificates_count(node.certificates, record));
+  if (!record.list.empty() && node.certificates.revocations != record.list) {
+    const auto path = pki::revocations_path(node.certificates_dir);
+    findings.push_back({"RevocationList", Severity::guard, path,
+                        path + " is not the list in the record of trust; without one that it can read, etcd refuses "
+                               "every client and peer",
+                        "have it written again", "etcdboot maintain"});
+  }
   // Every member refuses those, whatever it trusts.
   if (!findings.empty()) return findings;
 
@@ -197,7 +209,8 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
   append(findings, describe_refusals(trust.present, name, "this node's peer certificate"));
   append(findings,
          describe_refusals(trust.next, name, "certificates from the CA key here, so none can be renewed or issued"));
-  for (const auto& path : findings.empty() ? trust.newer_authorities : Strings()) {
+  // A rotation reorders the file with no restart, and notes for itself when one is due.
+  for (const auto& path : findings.empty() && !record.is_rotating() ? trust.newer_authorities : Strings()) {
     findings.push_back({"TrustNotLoaded", Severity::warning, path,
                         path + " was written after this node's etcd started, which reads it only then",
                         "if its content has changed, restart the member", "etcdboot apply --restart"});

@@ -169,6 +169,8 @@ Findings check_certificates(const HostView& host, const member::Spec& member, co
     contents[pki::certificate_path(member.certificates_dir(), each.role)] = certificates[each.role].certificate;
     contents[pki::key_path(member.certificates_dir(), each.role)] = certificates[each.role].key;
   }
+  if (!certificates.revocations.empty())
+    contents[pki::revocations_path(member.certificates_dir())] = certificates.revocations;
   for (const auto& flag : member::file_flags()) {
     const auto path = member.host_path_of(flag);
     if (path.empty() || contents[path]) continue;

@@ -2,6 +2,7 @@
 
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/survey.hpp"
+#include "lib/cluster/trust.hpp"
 #include "lib/render/render.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/decision.hpp"
@@ -60,6 +61,9 @@ struct JoinPlan {
   net::Urls peer_urls = {};
   /// This node's state once it has joined, but for its own id.
   node::State next = {};
+  /// The record that counts, and what speaks against the one in etcd.
+  cluster::Trust trust = {};
+  Findings trust_findings = {};
   Certificates certificates = {};
   Decision decision = {};
 };

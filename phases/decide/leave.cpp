@@ -29,7 +29,10 @@ Decision decide_clearing(const NodeView& node, const DataView& data, const Clear
          "free some space there; --purge needs none"});
   }
   auto certificates = node.certificates;
-  if (clearing.keeps_ca) certificates[pki::Role::ca] = {};
+  if (clearing.keeps_ca) {
+    certificates[pki::Role::ca] = {};
+    certificates.trust = certificates.revocations = "";
+  }
   if (node.installed) decision.actions.emplace_back("stop etcd");
   if (data.exists) decision.actions.push_back(verb + " the data in " + path::join(data.directory, "member"));
   if (certificates != pki::Bundle()) decision.actions.push_back(verb + " the certificates in " + node.certificates_dir);

@@ -4,11 +4,13 @@
 
 #include "lib/cluster/stored_config.hpp"
 #include "lib/config/read.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/render/binary.hpp"
 #include "lib/text/path.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/layer.hpp"
+#include "phases/decide/next_trust.hpp"
 #include "phases/decide/room.hpp"
 
 namespace etcdboot::phases {
@@ -17,18 +19,52 @@ namespace {
 void render_alone(RefoundPlan& plan, SavedInputs saved, const host::Facts& facts) {
   saved.inputs.membership.peers.clear();
   saved.inputs.membership.srv_fits = false;
+  saved.inputs.revokes = saved.inputs.revokes || !plan.trust.list.empty();
   plan.rendered = render_after(saved.inputs, facts, plan.diagnostics);
   plan.next = std::move(saved.next);
 }
 
-// The snapshot's config is the one that fits its data. If it has none that the CA here vouches for, this node's copy
-// and the given ClusterConfiguration become the cluster's.
+// A host may have just one of the two CAs of a rotation that the record is in the middle of. With its key, the new
+// cluster keeps to that one.
+cluster::Trust fitted_to_host(const cluster::Trust& trust, const NodeView& node) {
+  const auto& file = node.certificates[pki::Role::ca].certificate;
+  const bool fits =
+      pki::same_authority(file, trust.wanted()) && (!trust.is_rotating() || pki::same_authority(file, trust.leaving()));
+  if (trust.stage == cluster::Trust::Stage::none || fits) return trust;
+  const cluster::Trust plain{.order = trust.order,
+                             .former = pki::without_authorities(trust.with_all_known(""), file),
+                             .revoked = trust.revoked,
+                             .list = trust.list};
+  return signed_successor(node, plain, plain, 0).value_or(trust);
+}
+
+cluster::Trust trust_for_restore(const NodeView& node, const std::string& in_snapshot, Diagnostics& diagnostics) {
+  const auto verdict = cluster::judge_trust(in_snapshot, node.certificates);
+  const auto found = cluster::Trust::parse(in_snapshot).value_or(cluster::Trust());
+  if (verdict.kind != cluster::TrustVerdict::Kind::sound && found.order > verdict.trust.order)
+    diagnostics.warn(
+        {}, "no CA on this host has signed the snapshot's record of trust, so what only that revokes is valid");
+  return fitted_to_host(verdict.trust, node);
+}
+
+// The snapshot's config is the one that fits its data. If it has none that a CA of this cluster vouches for, this
+// node's copy and the given ClusterConfiguration become the cluster's.
 std::string config_for_restore(const NodeView& node, const UserConfig& user, const std::string& in_snapshot,
-                               Diagnostics& diagnostics) {
+                               const std::string& former_ca, RefoundPlan& plan) {
   try {
-    if (!in_snapshot.empty()) return cluster::verify_config(in_snapshot, node.certificates[pki::Role::ca].certificate);
+    const auto authorities = plan.trust.with_all_known(node.certificates[pki::Role::ca].certificate) + former_ca;
+    auto yaml = in_snapshot.empty() ? "" : cluster::verify_config(in_snapshot, authorities);
+    if (pki::is_revoked(cluster::signer_of_config(in_snapshot), plan.trust.revoked) &&
+        yaml != node.state.stored_config) {
+      plan.findings.push_back({"ConfigSigner", Severity::check, cluster::config_key,
+                               "the snapshot's config is signed by a certificate that has been revoked since",
+                               "read what it gives with --dry-run; if that is yours, pass "
+                               "--ignore-preflight-errors=ConfigSigner"});
+    }
+    if (!yaml.empty()) return yaml;
   } catch (const Error& error) {
-    diagnostics.warn({}, std::string("the snapshot's config is not used: ") + error.what());
+    plan.diagnostics.warn({}, std::string("the snapshot's config is not used: ") + error.what() +
+                                  "; if the CA has been rotated since, pass the old one with --former-ca");
   }
   if (node.state.stored_config.empty() && !user.has_cluster_file() && in_snapshot.empty()) return "";
   auto clusters = config::read_saved(node.state.stored_config, stored_source).clusters;
@@ -90,9 +126,12 @@ Finding successor_found(const NodeView& node, const etcd::PeerAnswer& answer) {
 
 }  // namespace
 
-RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot) {
+RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot,
+                            const std::string& former_ca) {
   RefoundPlan plan{{}, user.diagnostics};
-  node.state.stored_config = config_for_restore(node, user, snapshot.contents.value, plan.diagnostics);
+  const auto& values = snapshot.contents.values;
+  plan.trust = trust_for_restore(node, values.at(cluster::trust_key), plan.diagnostics);
+  node.state.stored_config = config_for_restore(node, user, values.at(cluster::config_key), former_ca, plan);
   adopt_if_unknown(node, plan.diagnostics, OnLoss::warn);
   auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
   fit_version(flags::Version::parse(snapshot.contents.cluster_version), saved.inputs, plan.diagnostics);
@@ -168,6 +207,7 @@ Findings check_old_members(const NodeView& node, const std::vector<etcd::Member>
 Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way,
                         const SnapshotView& snapshot, const std::string& outage) {
   Decision decision{check_not_corrupt(snapshot.alarms, 0, snapshot.origin), swap_actions(plan, node, in_the_way)};
+  append(decision.findings, plan.findings);
   const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
   if (written_by && release && release->minor != written_by->minor && release->minor != written_by->minor + 1) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/trust.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/decision.hpp"
 #include "phases/decide/saved_inputs.hpp"
@@ -13,6 +14,9 @@ struct RefoundPlan {
   render::Plan rendered = {};
   Diagnostics diagnostics = {};
   node::State next = {};
+  /// The newest record that this host vouches for.
+  cluster::Trust trust = {};
+  Findings findings = {};
   Certificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
   Strings former_members = {};
@@ -20,7 +24,9 @@ struct RefoundPlan {
 };
 
 /// Both render this node as a sealed member that has no peers. A recovery keeps the config that it last ran with.
-RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot);
+/// `former_ca` is one that may have vouched for the snapshot's config, besides those that the node knows of.
+RefoundPlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot,
+                            const std::string& former_ca);
 /// `config_on_disk` is the stored config as the member's database has it.
 RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::string& config_on_disk);
 

@@ -1,6 +1,7 @@
 #include "phases/decide/rollout.hpp"
 
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/trust_states.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -12,8 +13,8 @@ bool has_config(const cluster::Report& report, const SharedView& shared) {
 }
 
 AttemptKind attempt_of(const cluster::Report* report, const SharedView& shared) {
-  return report == nullptr || has_config(*report, shared) ? AttemptKind::none
-                                                          : report->attempt_at(shared.upload.id()).kind;
+  const auto rollout = report != nullptr ? rollout_due(*report, shared) : "";
+  return rollout.empty() ? AttemptKind::none : report->attempt_at(rollout).kind;
 }
 
 Finding describe_config_state(const std::string& name, const cluster::Report* report, const SharedView& shared) {
@@ -57,8 +58,9 @@ std::string wait_for_voter(const cluster::MemberHealth& other, const cluster::Me
   // Two that refuse at once must not wait for each other.
   if (attempt == AttemptKind::refused && attempt_of(shared.report_of(own.member.id), shared) != AttemptKind::refused)
     return name + " refuses it";
-  return own.is_leader() && !has_config(*report, shared) ? "the leader goes last, and " + name + " does not have it yet"
-                                                         : "";
+  const bool is_through =
+      rollout_due(*report, shared).empty() && trust_state(report, shared.trust) != TrustState::behind;
+  return own.is_leader() && !is_through ? "the leader goes last, and " + name + " does not have it yet" : "";
 }
 
 // Why the member may not restart now, or "".
@@ -78,9 +80,14 @@ std::string wait_for_cluster(const ChangeView& view, const SharedView& shared) {
 
 }  // namespace
 
+std::string rollout_due(const cluster::Report& report, const SharedView& shared) {
+  if (!has_config(report, shared)) return shared.upload.id();
+  return trust_state(&report, shared.trust) == TrustState::needs_restart ? shared.trust.id() : "";
+}
+
 ConfigState config_state(const cluster::Report* report, const SharedView& shared) {
   if (report == nullptr) return ConfigState::unknown;
-  const auto attempt = attempt_of(report, shared);
+  const auto attempt = has_config(*report, shared) ? AttemptKind::none : attempt_of(report, shared);
   if (attempt == AttemptKind::failed || attempt == AttemptKind::refused) return ConfigState::failed;
   return report->is_edited             ? ConfigState::edited
          : has_config(*report, shared) ? ConfigState::current
@@ -114,6 +121,7 @@ Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std:
   };
   if (view.is_alone) return wait("no quorum answers");
   if (view.upload != upload || shared.upload.id() != upload) return wait("another has just been uploaded");
+  if (view.trust.order != shared.trust.order) return wait("the record of trust has just changed");
   if (view.node.journal) return wait("this node has unfinished work");
   if (is_edited(view.node))
     return wait("the " + plan.old().definition() + " was changed by hand; `etcdboot apply` overwrites it");

@@ -3,13 +3,16 @@
 #include "phases/decide/change.hpp"
 #include "phases/observe/shared.hpp"
 
-/// How a stored config travels over the members, with nobody logged in. docs/unattended.md has the rules.
+/// How a stored config, and a restart for the record of trust, travel over the members, with nobody logged in.
+/// docs/unattended.md has the rules.
 namespace etcdboot::phases {
 
 enum class ConfigState { current, behind, failed, edited, unknown };
 inline constexpr std::array config_states{"current", "behind", "failed", "edited", "unknown"};
 inline const char* name_of(ConfigState state) { return config_states.at(static_cast<std::size_t>(state)); }
 
+/// The id of what that member has yet to apply: the stored config, or else the record of trust; or "".
+std::string rollout_due(const cluster::Report& report, const SharedView& shared);
 /// `report` may be null.
 ConfigState config_state(const cluster::Report* report, const SharedView& shared);
 /// For each member that is not `current`: why, and the way on. Those that no timer will mend are no mere warnings.

@@ -2,6 +2,7 @@
 
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/pki/store.hpp"
 #include "lib/render/machine.hpp"
 #include "phases/decide/layer.hpp"
 
@@ -123,6 +124,8 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
   render::Inputs inputs;
   inputs.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters;
   describe_member(node, nullptr, inputs);
+  // The flags for the list may be still to come, and their absence is no hand edit.
+  inputs.revokes = node.member->host_path_of("client-crl-file") == pki::revocations_path(node.certificates_dir);
   auto adopted = node.format->adopt(*node.member, inputs, node.facts);
   const Origin file{node.format->file()};
   for (const auto& loss : adopted.losses) {
@@ -164,6 +167,7 @@ SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const clu
   SavedInputs saved{inputs_of(state), {}};
   user.add_to(saved.inputs);
   describe_member(node, health, saved.inputs);
+  saved.inputs.revokes = !node.certificates.revocations.empty();
   if (drops_address) saved.inputs.likely_address.reset();
   remember(state, user);
   saved.next = std::move(state);

@@ -67,6 +67,8 @@ class Executor {
 
   /// A change of one step, which needs no journal. A dry run says "would `action`", if that is not empty.
   void act(const std::string& action, const std::function<void()>& step);
+  /// Keeps other commands on this node out from now on, for work on its files by a command that seldom has any.
+  void hold_node() { claim_node(); }
   /// Saves what the node has learned, which does not count as a change. Not in a dry run.
   void save_state(const node::State& state);
   /// Journals the operation and runs it. A failure is undone where the operation allows, and then thrown.

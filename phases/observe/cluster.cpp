@@ -108,7 +108,7 @@ std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, co
 
 std::string read_stored_config(etcd::Client& client) {
   const auto stored = client.get(cluster::config_key);
-  return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority);
+  return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority, client.tls().revoked);
 }
 
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings) {

@@ -1,5 +1,7 @@
 #include "phases/observe/credentials.hpp"
 
+#include "lib/cluster/trust.hpp"
+#include "lib/doc/decode.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/issue.hpp"
@@ -87,11 +89,23 @@ Error ca_is_missing(const NodeView& node) {
           "put it back, or name its folder with --cert-dir"};
 }
 
+void require_ca_key(const NodeView& node, const std::string& what) {
+  const auto& authority = node.certificates[Role::ca];
+  if (!authority.key.empty() && !authority.certificate.empty()) return;
+  const bool has_rotated = cluster::own_trust(node.certificates).is_on_new_ca();
+  throw Error(
+      Exit::preflight,
+      what + " is signed with the CA key, and " + pki::key_path(node.certificates_dir, Role::ca) + " is not here",
+      has_rotated ? "run it on the node that has the new CA's key, which `etcdboot certs rotate-ca status` names"
+                  : "run it on a node that has the key, such as the first");
+}
+
 Credentials credentials_for(const World& world, const pki::Bundle& certificates,
                             const std::optional<member::Spec>& member) {
   const CustomFiles custom(world.files, member);
-  return {client_tls(custom, certificates, member, world.clock.now()),
-          custom.peer_tls(certificates, {"peer-", "peer-client-"})};
+  auto client = client_tls(custom, certificates, member, world.clock.now());
+  client.revoked = cluster::own_trust(certificates).revoked;
+  return {std::move(client), custom.peer_tls(certificates, {"peer-", "peer-client-"})};
 }
 
 Credentials credentials_of(const World& world, const member::Spec& member) {
@@ -113,6 +127,14 @@ pki::Pair signing_pair(const World& world, const NodeView& node) {
   throw Error(Exit::preflight,
               "an upload is signed with a member's peer key, and this host has none in " + node.certificates_dir,
               "run it on a member");
+}
+
+std::string read_pem(const World& world, const std::string& typed) {
+  const auto bytes = world.files.read_input(typed, doc::max_file_size);
+  // A SEQUENCE, with a length of one or two bytes.
+  if (bytes.starts_with("\x30\x81") || bytes.starts_with("\x30\x82"))
+    throw Error(Exit::invalid, {{Origin{typed}, "this is in DER format, and not in PEM", "convert it with `openssl`"}});
+  return doc::decode_text(bytes, typed);
 }
 
 std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed) {

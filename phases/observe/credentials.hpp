@@ -12,6 +12,8 @@ bool is_accepted_client(const pki::Pair& pair, const std::string& authority, con
                         std::time_t now);
 /// The refusal for a host that is to speak TLS to etcd, and has no CA to check it by.
 Error ca_is_missing(const NodeView& node);
+/// Throws a preflight Error unless the node has a CA and its key, with which to sign `what`.
+void require_ca_key(const NodeView& node, const std::string& what);
 
 struct Credentials {
   /// For etcd's client port: the health-check client, or another that the CA in force has signed.
@@ -29,6 +31,8 @@ net::Tls peer_server_tls(const World& world, const pki::Bundle& certificates, co
 /// The pair that signs an upload of the config. Throws a preflight Error if this host has none.
 pki::Pair signing_pair(const World& world, const NodeView& node);
 
+/// The text of a file that the user has named for certificates or a key. Throws an invalid-input Error.
+std::string read_pem(const World& world, const std::string& typed);
 /// Nothing if no file is named.
 std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed);
 

@@ -63,6 +63,8 @@ NodeView observe_node(const World& world, const std::string& certificates_dir, O
                           : certificates_dir.empty() ? pki::Needs().directory
                                                      : certificates_dir;
   node.certificates = pki::load(world.files, node.certificates_dir);
+  node.spares = node::load_spares(world.files);
+  node.restart_due = node::load_restart_due(world.files);
   if (node.member) node.data = observe_data(world, *node.member);
 
   node.identity = {node.state.cluster_id, node.state.member_id};

@@ -5,6 +5,7 @@
 #include "lib/diag/fact.hpp"
 #include "lib/node/data.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/node/trust_files.hpp"
 #include "phases/world.hpp"
 
 namespace etcdboot::phases {
@@ -35,6 +36,8 @@ struct NodeView {
   std::optional<member::Spec> member = {};
   std::string certificates_dir = {};
   pki::Bundle certificates = {};
+  node::Spares spares = {};
+  node::RestartDue restart_due = node::RestartDue::none;
   DataView data = {};
   /// From the member's data, or else from the journal or the state; zeros if none tells.
   etcd::Identity identity = {};

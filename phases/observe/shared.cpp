@@ -3,6 +3,7 @@
 #include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/encoding.hpp"
@@ -14,6 +15,24 @@ namespace {
 config::Cluster stored_document(const std::string& yaml) {
   const auto clusters = config::read_saved(yaml, stored_source).clusters;
   return clusters.empty() ? config::Cluster() : clusters.front();
+}
+
+cluster::TrustNote trust_note_of(const NodeView& node) {
+  const auto& certificates = node.certificates;
+  const auto trust = cluster::own_trust(certificates);
+  cluster::TrustNote note{
+      .order = trust.order,
+      .needs_certificates = !trust.roles_leaving(certificates).empty(),
+      .needs_restart = node.restart_due != node::RestartDue::none || (node.member && lacks_list(*node.member, trust)),
+      .authorities = pki::pins_in(certificates[pki::Role::ca].certificate),
+      .key = pki::pin_of_signer(certificates[pki::Role::ca]),
+      .splits_client_ports = node.member && node.member->settings().has("listen-client-http-urls")};
+  for (const auto role : pki::leaf_roles) append(note.serials, pki::serials_in(certificates[role].certificate));
+  note.serials = text::distinct(note.serials);
+  for (const auto& [pin, key] : node.spares.keys) {
+    if (pin != note.key) note.spare_keys.push_back(pin);
+  }
+  return note;
 }
 
 }  // namespace
@@ -29,11 +48,31 @@ const cluster::Report* SharedView::report_of(etcd::Id member) const {
   return report ? &*report : nullptr;
 }
 
-SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id) {
-  auto upload = cluster::verify_upload(client.get(cluster::config_key), client.tls().authority);
-  const auto digest = config_digest(upload.yaml);
-  const auto backup = backup_settings_in(upload.yaml);
-  return {std::move(upload), digest, backup, cluster::read_reports(client, cluster_id)};
+SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates,
+                                const std::string& pin) {
+  SharedView shared{.stored_trust = client.get(cluster::trust_key)};
+  auto verdict = cluster::judge_trust(shared.stored_trust.value, certificates, pin);
+  shared.trust_verdict = verdict.kind;
+  shared.trust = std::move(verdict.trust);
+  shared.reports =
+      cluster::read_reports(client, cluster_id, shared.trust.with_new_ca(client.tls().authority), shared.trust.revoked);
+  return shared;
+}
+
+cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust) {
+  return cluster::verify_upload(client.get(cluster::config_key), trust.with_new_ca(client.tls().authority),
+                                trust.revoked);
+}
+
+SharedView with_stored_config(etcd::Client& client, SharedView shared) {
+  shared.upload = read_upload(client, shared.trust);
+  shared.digest = config_digest(shared.upload.yaml);
+  shared.backup = backup_settings_in(shared.upload.yaml);
+  return shared;
+}
+
+SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates) {
+  return with_stored_config(client, observe_shared_trust(client, cluster_id, certificates));
 }
 
 SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared) {
@@ -55,6 +94,10 @@ std::string with_backup_of(const std::string& yaml, const std::string& other) {
   return config::to_yaml({{document}, {}});
 }
 
+bool lacks_list(const member::Spec& member, const cluster::Trust& trust) {
+  return !trust.list.empty() && (!member.settings().has("client-crl-file") || !member.settings().has("peer-crl-file"));
+}
+
 bool is_edited(const NodeView& node) {
   return node.installed && !node.journal && !node.state.member.empty() && node.state.member != node.installed->text();
 }
@@ -74,6 +117,7 @@ cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
       report.certificates_end = validity->ends;
   }
   report.backup = upkeep.backup;
+  report.trust = trust_note_of(node);
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include "lib/cluster/reports.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/cluster/survey.hpp"
+#include "lib/cluster/trust.hpp"
 #include "lib/node/upkeep.hpp"
 #include "phases/observe/node.hpp"
 
@@ -16,6 +17,10 @@ struct SharedView {
   std::string digest = {};
   std::optional<backup::Settings> backup = {};
   cluster::Reports reports = {};
+  /// The record in etcd if it is sound, and else this node's copy.
+  cluster::Trust trust = {};
+  cluster::TrustVerdict::Kind trust_verdict = cluster::TrustVerdict::Kind::sound;
+  etcd::KeyValue stored_trust = {};
 
   /// Null unless the member has a report that is signed.
   const cluster::Report* report_of(etcd::Id member) const;
@@ -23,8 +28,16 @@ struct SharedView {
 
 /// Of a stored config. Backups shape no member, so a change to them leaves it as it is.
 std::string config_digest(const std::string& yaml);
-/// Needs a quorum. Throws if the stored config is not signed.
-SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id);
+/// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum. `pin` is as for
+/// `judge_trust`.
+SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates,
+                                const std::string& pin = "");
+/// `shared` with the stored config. Throws if that is not signed.
+SharedView with_stored_config(etcd::Client& client, SharedView shared);
+/// Both.
+SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
+/// The stored config as it counts under this record.
+cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust);
 
 /// `shared` with what this node would report now, if the survey lists its member.
 SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared);
@@ -34,6 +47,8 @@ std::optional<backup::Settings> backup_settings_in(const std::string& yaml);
 /// A stored config with the backup section of another in the place of its own.
 std::string with_backup_of(const std::string& yaml, const std::string& other);
 
+/// Whether the record has a revocation list, and the member's flags name none.
+bool lacks_list(const member::Spec& member, const cluster::Trust& trust);
 /// Whether its definition is not the one that etcdboot left.
 bool is_edited(const NodeView& node);
 /// What this node has to report now.

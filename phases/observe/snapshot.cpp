@@ -1,6 +1,7 @@
 #include "phases/observe/snapshot.hpp"
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/cluster/trust.hpp"
 
 namespace etcdboot::phases {
 
@@ -9,7 +10,7 @@ SnapshotView observe_snapshot(const World& world, const std::string& real_path, 
   const auto path = host::absolute(real_path);
   SnapshotView snapshot{path, path, etcd::verify_snapshot(files, path, needs_checksum)};
   try {
-    snapshot.contents = etcd::read_contents(files, path, cluster::config_key);
+    snapshot.contents = etcd::read_contents(files, path, {cluster::config_key, cluster::trust_key});
   } catch (const Error& error) {
     world.cancellation.check();
     throw Error(path + " is corrupt: " + error.what(), "use another snapshot");

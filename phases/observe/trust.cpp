@@ -16,15 +16,15 @@ struct Handshake {
 // Only the member's word counts, and its own certificate may have expired. Nothing secret is sent.
 net::Tls showing(const pki::Pair& pair) { return {"", pair.certificate, pair.key, false}; }
 
-void try_peer_port(const World& world, const pki::Pair& pair, Handshake& handshake) {
-  const auto answer = etcd::ask_peer(world.network(), handshake.url, showing(pair));
+void try_peer_port(const World& world, const net::Tls& tls, Handshake& handshake) {
+  const auto answer = etcd::ask_peer(world.network(), handshake.url, tls);
   handshake.fault = handshake.url.str() + ": " + answer.fault;
   if (answer.fault.empty() || answer.is_refusal) handshake.is_accepted = Fact::known(!answer.is_refusal);
 }
 
-void try_client_port(const World& world, const pki::Pair& pair, Handshake& handshake) {
+void try_client_port(const World& world, const net::Tls& tls, Handshake& handshake) {
   try {
-    etcd::Client(world.network(), {handshake.url}, showing(pair)).status();
+    etcd::Client(world.network(), {handshake.url}, tls).status();
     handshake.is_accepted = Fact::known(true);
   } catch (const etcd::Failure& failure) {
     const auto cause = failure.cause();
@@ -55,6 +55,13 @@ std::vector<etcd::Member> members_to_ask(const NodeView& node, const cluster::Su
 
 std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,
                                        const pki::Pair& client, const pki::Pair& peer) {
+  return observe_trust(world, node, survey, {.client = showing(client), .peer = showing(peer)});
+}
+
+std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,
+                                       const Credentials& credentials) {
+  const auto& client = credentials.client;
+  const auto& peer = credentials.peer;
   std::vector<MemberTrust> views;
   std::vector<Handshake> handshakes;
   for (const auto& member : members_to_ask(node, survey)) {
@@ -85,6 +92,16 @@ std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node,
     view.fault = each.fault;
   }
   return views;
+}
+
+Strings observe_shown(const World& world, const cluster::MemberHealth& health, const Credentials& credentials) {
+  auto answers = etcd::ask_peers(world.network(), health.member.peer_urls, credentials.peer);
+  if (health.status) answers.push_back(etcd::ask_peer(world.network(), health.endpoint, credentials.client));
+  Strings shown;
+  for (const auto& answer : answers) {
+    if (!answer.certificate.empty()) shown.push_back(pki::certificates_only(answer.certificate));
+  }
+  return shown;
 }
 
 }  // namespace etcdboot::phases

@@ -1,20 +1,24 @@
 #include "phases/observe/volume.hpp"
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/cluster/trust.hpp"
 #include "lib/node/data.hpp"
+#include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
 
-VolumeView observe_volume(const World& world, const member::Spec& member, const std::string& authority) {
+VolumeView observe_volume(const World& world, const member::Spec& member, const pki::Bundle& certificates) {
   const node::Data data(world.files, member);
   etcd::Contents contents;
   try {
-    contents = etcd::read_contents(world.files, data.database(), cluster::config_key);
+    contents = etcd::read_contents(world.files, data.database(), {cluster::config_key, cluster::trust_key});
   } catch (const Error& error) {
     world.cancellation.check();
     return {error.what()};
   }
-  VolumeView volume{.founding_mark = cluster::founding_mark(contents.value),
+  const auto& config = contents.values[cluster::config_key];
+  VolumeView volume{.trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
+                    .founding_mark = cluster::founding_mark(config),
                     .version = flags::Version::parse(contents.cluster_version)};
   // A cluster starts at 3.0, until it has heard from all its founders.
   if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
@@ -22,7 +26,8 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
   for (const auto& listed : etcd::read_stored_members(world.files, data.database()))
     append(listed.id == own ? volume.own_urls : volume.other_urls, listed.peer_urls);
   try {
-    if (!contents.value.empty()) volume.stored_config = cluster::verify_config(contents.value, authority);
+    const auto authority = volume.trust.with_new_ca(credentials_for(world, certificates, member).client.authority);
+    if (!config.empty()) volume.stored_config = cluster::verify_config(config, authority, volume.trust.revoked);
   } catch (const Error& error) {
     volume.config_fault = error.what();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/trust.hpp"
 #include "lib/etcd/storage.hpp"
 #include "phases/world.hpp"
 
@@ -12,6 +13,8 @@ struct VolumeView {
   /// The cluster-wide config; or why the CA here does not vouch for it.
   std::string stored_config = {};
   std::string config_fault = {};
+  /// Its record if that is sound, and else the host's copy.
+  cluster::Trust trust = {};
   std::string founding_mark = {};
   /// The minor that the cluster worked at.
   flags::Release version = {};
@@ -20,6 +23,6 @@ struct VolumeView {
   net::Urls other_urls = {};
 };
 
-VolumeView observe_volume(const World& world, const member::Spec& member, const std::string& authority);
+VolumeView observe_volume(const World& world, const member::Spec& member, const pki::Bundle& certificates);
 
 }  // namespace etcdboot::phases

@@ -4,6 +4,7 @@
 #include "lib/etcd/peer.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/remove.hpp"
 #include "phases/operations/report.hpp"
@@ -134,6 +135,7 @@ class Change : public Operation {
     }
     world_.cancellation.check();
     if (!plan.restarts) return service_.start(next_);
+    if (plan.restart_due == node::RestartDue::member_and_clients) world_.supervisor.hold_clients_for_new_ca();
     if (plan.view.survey.voters() == 1) world_.supervisor.hold_clients();
     world_.events.step("restarting " + next_.name());
     has_restarted_ = true;
@@ -217,6 +219,8 @@ class Change : public Operation {
     has_worked_ = true;
     save_member_state(world_, record_.next, next_,
                       status_ ? etcd::Identity{status_->cluster_id, status_->member_id} : etcd::Identity());
+    // After a kill, the process that runs may be the old one.
+    if (has_restarted_) node::clear_restart_due(world_.files);
     if (status_) world_.events.step(next_.name() + " is healthy on etcd " + status_->version);
   }
 
@@ -310,11 +314,11 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
   record.endpoints = survey.endpoints(plan.member_id());
   record.had_quorum = survey.is_confirmed() || survey.members.size() == 1;
   if (plan.rendered.needs.directory == plan.view.node.certificates_dir)
-    record.certificates = replaced_certificates(plan.view.node.certificates, plan.certificates.bundle);
+    record.certificates = replaced_certificates(plan.trusting, plan.certificates.bundle);
   record.snapshot = snapshot;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
-  if (plan.is_rollout) record.upload = plan.view.upload;
+  record.upload = plan.rollout;
   return record;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/cluster/trust.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/announce.hpp"
@@ -140,6 +141,8 @@ std::string store_first_config(Executor& executor, const std::string& yaml) {
   auto stored = etcd::retrying(client, executor.timeout(), [&] {
     if (const auto none = client.get(cluster::config_key); none.revision == 0)
       executor.act("", [&] { client.put_if(cluster::config_key, 0, cluster::sign_config(yaml, signer, none)); });
+    if (const auto trust = cluster::own_trust(node.certificates); trust.order != 0)
+      client.put_if(cluster::trust_key, 0, trust.text);
     return read_stored_config(client);
   });
   if (stored == yaml) world.events.step("the cluster-wide config is stored in etcd");

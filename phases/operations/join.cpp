@@ -4,6 +4,7 @@
 
 #include "lib/cluster/membership.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
 #include "phases/operations/remove.hpp"
 #include "phases/operations/waits.hpp"
@@ -270,6 +271,7 @@ void join_cluster(Executor& executor, etcd::Client& client, Locked<JoinPlan> loc
   executor.act("", [&] {
     write_certificates(executor.world, plan.rendered.needs.directory, plan.certificates);
     if (plan.replaces) clear_for_replacement(executor, client, locked);
+    node::clear_restart_due(executor.world.files);
   });
   Join join(executor,
             {node::JoinRecord::Stage::adding, 0, member.text(), plan.peer_urls, plan.survey.endpoints(),

@@ -89,15 +89,27 @@ class Leave : public Operation {
   // They are small, and their folder may be another disk, so they are copied and then removed.
   void set_certificates_aside() const {
     const auto directory = member_.certificates_dir();
-    // The CA goes last, so that leaves are never left without it.
+    const auto set_aside = [&](const std::string& file, const std::string& place) {
+      if (const auto content = files_.read(file); content && !purges_) files_.write(backup_ + place, *content);
+      files_.remove(file);
+    };
+    const auto set_own_aside = [&](const std::string& file) {
+      set_aside(file, "/pki" + file.substr(directory.size()));
+    };
+    // The CA goes last, so that nothing which depends on it is left without it.
     for (auto each = pki::roles.rbegin(); each != pki::roles.rend(); ++each) {
       if (each->role == pki::Role::ca && !record_.removes_ca) continue;
-      for (const auto& file : {pki::certificate_path(directory, each->role), pki::key_path(directory, each->role)}) {
-        if (const auto content = files_.read(file); content && !purges_)
-          files_.write(backup_ + "/pki" + file.substr(directory.size()), *content);
-        files_.remove(file);
+      if (each->role == pki::Role::ca) {
+        for (const auto& file : {pki::revocations_path(directory), pki::trust_path(directory)}) {
+          if (files_.exists(file)) set_own_aside(file);
+        }
+        for (const auto& file : node::spare_files(files_))
+          set_aside(file, file.substr(std::string_view(node::state_dir).size()));
       }
+      set_own_aside(pki::certificate_path(directory, each->role));
+      set_own_aside(pki::key_path(directory, each->role));
     }
+    node::clear_restart_due(files_);
   }
 
   Strings purge(Strings paths) const {

@@ -2,7 +2,6 @@
 
 #include "lib/node/data.hpp"
 #include "lib/pki/crypto.hpp"
-#include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -33,35 +32,6 @@ void back_up_installed(const World& world, const std::string& stamp) {
   const auto ending = text::cut(path::base_name(world.format().file()), ".").after;
   if (const auto text = world.supervisor.installed())
     world.files.write(path::join(node::backups_dir, "etcd-" + stamp + "." + ending), *text);
-}
-
-void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
-                       pki::Role role) {
-  const auto path = pki::certificate_path(directory, role);
-  const bool is_there = world.files.read(path) == certificates.bundle[role].certificate;
-  pki::Bundle one;
-  one[role] = certificates.bundle[role];
-  pki::save(world.files, directory, one);
-  if (is_there) return world.events.detail("keeping " + path);
-  world.supervisor.grant_access();
-  const auto issued = certificates.issued.find(role);
-  const bool is_new = issued == certificates.issued.end() || issued->second == pki::is_missing;
-  world.events.step(is_new ? "wrote " + path : "reissued " + path + ": the old one " + issued->second);
-}
-
-void write_certificates(const World& world, const std::string& directory, const Certificates& certificates) {
-  for (const auto& each : pki::roles) write_certificate(world, directory, certificates, each.role);
-}
-
-void put_certificates_back(const World& world, const std::string& directory,
-                           const node::ReplacedCertificates& replaced) {
-  try {
-    if (replaced.written.empty()) return;
-    pki::save(world.files, directory,
-              certificates_to_put_back(replaced, pki::load(world.files, directory), world.clock.now()));
-  } catch (const Error& error) {
-    world.events.warn(error.what());  // The new ones work too, so a full disk must not keep the member down.
-  }
 }
 
 void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/etcd/storage.hpp"
-#include "phases/decide/certificates.hpp"
+#include "lib/node/state.hpp"
 #include "phases/world.hpp"
 
 /// Steps on the node's files, none of which loses what a member had.
@@ -14,13 +14,6 @@ Strings set_data_aside(const World& world, const member::Spec& member, const std
 void note_set_aside(const World& world, const Strings& paths);
 /// Keeps a copy of the installed definition, if there is one, where the supervisor does not read it.
 void back_up_installed(const World& world, const std::string& stamp);
-
-/// Writes one of them, or all, and says what became of each.
-void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
-                       pki::Role role);
-void write_certificates(const World& world, const std::string& directory, const Certificates& certificates);
-void put_certificates_back(const World& world, const std::string& directory,
-                           const node::ReplacedCertificates& replaced);
 
 /// Saves `next` as the state of a node that now has this member. Ids that are 0 stay as `next` has them.
 void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity);

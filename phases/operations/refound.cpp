@@ -3,8 +3,11 @@
 #include "lib/cluster/alarms.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/node/upkeep.hpp"
+#include "lib/pki/store.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
+#include "phases/operations/trust.hpp"
 #include "phases/operations/waits.hpp"
 
 namespace etcdboot::phases {
@@ -149,6 +152,7 @@ class Refound : public Operation {
     state.endpoints = state.peer_urls = {};
     // The new data may be from before the last upload that a timer has seen.
     node::clear_upkeep(world_.files);
+    node::clear_restart_due(world_.files);
     save_member_state(world_, state, next_, identity);
   }
 
@@ -170,6 +174,7 @@ class Refound : public Operation {
         if (!record_.is_recovery && lock.revision != 0 && (record_.revision == 0 || lock.revision <= record_.revision))
           client.erase(cluster::lock_key);
       });
+      if (!record_.is_recovery) store_trust_if_lacking(client);
       store_config_if_lacking(client, record_.next.stored_config);
     } catch (const Error& error) {
       world_.events.warn(std::string(error.what()) +
@@ -178,14 +183,22 @@ class Refound : public Operation {
     }
   }
 
+  // The snapshot may be from before a revocation or a rotation.
+  void store_trust_if_lacking(etcd::Client& client) const {
+    const auto stored = client.get(cluster::trust_key);
+    const auto verdict = cluster::judge_trust(stored.value, pki::load(world_.files, next_.certificates_dir()));
+    if (verdict.kind != cluster::TrustVerdict::Kind::sound) put_trust_back(client, stored, verdict.trust);
+  }
+
   // The data may hold no config, or one that an earlier CA signed.
   void store_config_if_lacking(etcd::Client& client, const std::string& yaml) const {
     const auto stored = client.get(cluster::config_key);
     try {
-      if (stored.revision != 0 && !cluster::verify_config(stored.value, client.tls().authority).empty()) return;
+      if (!cluster::verify_upload(stored, client.tls().authority, client.tls().revoked).yaml.empty()) return;
     } catch (const Error& error) {
       if (yaml.empty()) throw;
-      world_.events.warn(std::string(error.what()) + "; replacing it with this node's");
+      if (cluster::unverified_config(stored.value) != yaml)
+        world_.events.warn(std::string(error.what()) + "; replacing it with this node's");
     }
     if (yaml.empty()) return;
     client.put_if(

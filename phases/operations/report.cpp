@@ -1,11 +1,13 @@
 #include "phases/operations/report.hpp"
 
 #include "phases/observe/credentials.hpp"
+#include "phases/observe/issued.hpp"
 
 namespace etcdboot::phases {
 
 void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report) {
-  cluster::write_report(client, node.identity.cluster_id, node.identity.member_id, report, signing_pair(world, node));
+  cluster::write_report(client, node.identity.cluster_id, node.identity.member_id, report, signing_pair(world, node),
+                        [&] { cluster::record_issued(client, own_issued(node)); });
 }
 
 void send_report(const World& world) {

@@ -6,7 +6,7 @@
 /// Telling the other nodes how this one stands.
 namespace etcdboot::phases {
 
-/// Writes this node's report, unless the cluster has it already.
+/// Writes this node's report, unless the cluster has it already. Its certificates then go on record too.
 void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report);
 /// Likewise as the node's files have it, through its own member.
 void send_report(const World& world);

@@ -6,7 +6,8 @@ import yaml
 from support import control_plane
 from support.clusters import lose_quorum, save_snapshot
 from support.control_plane import KUBECTL
-from support.hosts import MANIFEST
+from support.hosts import MANIFEST, eventually
+from support.trust import authorities, issuers, rotation
 
 pytestmark = [pytest.mark.needs("kubeadm"), pytest.mark.xdist_group("api-server")]
 
@@ -62,6 +63,31 @@ def test_a_kubelet_that_is_restarting_is_waited_for_and_its_api_server_is_seen(n
     node.sh("systemctl start kubelet")
     assert "writing it again" not in job.finish().expect(0, "holding the API server back").err
     assert node.flags()["initial-cluster-state"] == "existing"
+
+
+def test_kubectl_and_kubeadm_work_after_a_rotation_of_the_ca(node):
+    def namespaces():
+        return node.sh(f"{KUBECTL} get namespaces -o name")
+
+    before = files_of(node), namespaces()
+    node.etcdctl("put", "/registry/masterleases/10.77.0.99", "")
+    started = rotation(node, "start")
+    assert started["outsideAPIServers"] == ["10.77.0.99"]
+    node.etcdctl("del", "/registry/masterleases/10.77.0.99")
+    node.boot("apply", "--force").expect(0, "stopping the API server", "the API server is ready")
+    node.sh("kubeadm certs renew all")
+    rotation(node, "finish", "--force")
+    node.boot("apply", "--force").expect(0, "stopping the API server", "the API server is ready")
+    assert (files_of(node), namespaces()) == before
+
+    # The API server runs on, and has to connect anew.
+    node.sh("kubeadm certs renew all")
+    assert issuers(node) == {started["newCA"]["subject"]} == set(authorities(node))
+    old_etcd, api_server = node.etcd_process(), node.sh("pgrep -x kube-apiserver")
+    node.sh(f"kill {old_etcd}")
+    eventually("another etcd", lambda: node.etcd_process() not in ("", old_etcd))
+    eventually("a write", lambda: node.run(*KUBECTL.split(), "create", "namespace", "after", status=None).status == 0)
+    assert node.sh("pgrep -x kube-apiserver") == api_server
 
 
 def test_a_change_of_kubeadm_config_is_named_until_it_is_uploaded(node):

@@ -1,7 +1,7 @@
 # toy_pki.cpp defines all of lib/pki that calls OpenSSL. With the other files of that folder compiled in here, the
 # linker never takes the real library.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-foreach(name bundle chain store validity)
+foreach(name authorities bundle chain store validity)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/lib/pki/${name}.cpp)
 endforeach()
 add_executable(simulate ${sources})

@@ -29,6 +29,8 @@ struct Etcd : Wal {
   std::shared_ptr<const Pod> pod;
   OnExit on_exit;
   Duration started_at = {};
+  /// The CA files as they were when it started, by their paths.
+  std::map<std::string, std::string> authorities;
   /// They stay open wherever they are renamed to.
   File wal_file;
   File database;

@@ -31,9 +31,14 @@ const Etcd::Stream* Etcd::stream_to(const Etcd& other) const {
   return first_where(streams, [&](const Stream& stream) { return stream.to == other.process; });
 }
 
-// etcd reads its certificate anew for each connection.
+// etcd reads its certificate and the revocation list anew for each connection, and its CAs only as it starts. Without a
+// list that it is told to read, it takes nobody.
 net::Tls Etcd::tls(const TlsFiles& files) const {
-  return {node->disk.content(files.authority), node->disk.content(files.certificate), node->disk.content(files.key)};
+  const auto& disk = node->disk;
+  const auto list = files.revocations.empty() ? Strings() : text::words(disk.content(files.revocations));
+  const bool is_shut = !files.revocations.empty() && list.empty();
+  return {is_shut ? "" : authorities.at(files.authority), disk.content(files.certificate), disk.content(files.key),
+          true, list};
 }
 
 EtcdPointer Raft::find(int process) const {

@@ -134,12 +134,15 @@ EtcdPointer Raft::start(Node& node, const std::shared_ptr<const Pod>& pod, Etcd:
   etcd->pod = pod;
   etcd->on_exit = std::move(on_exit);
   etcd->started_at = world_.now();
+  for (const auto& file : {pod->peer_tls.authority, pod->server_tls.authority})
+    etcd->authorities[file] = node.disk.content(file);
   std::string line;
   for (const auto& url : pod->listeners) {
     if (const auto fault = world_.bind_fault(node, url); !fault.empty())
       line = fatal("listen tcp " + url.host_port() + ": bind: " + text::lower(fault));
   }
-  for (const auto& file : {pod->peer_tls.certificate, pod->peer_tls.key, pod->server_tls.certificate}) {
+  for (const auto& file :
+       {pod->peer_tls.certificate, pod->peer_tls.key, pod->server_tls.certificate, pod->peer_tls.authority}) {
     if (!file.empty() && !node.disk.has(file)) line = fatal("open " + file + ": no such file or directory");
   }
   if (!pod->unknown_flag.empty()) line = "flag provided but not defined: -" + pod->unknown_flag;

@@ -1,6 +1,7 @@
 // A process's Transport and Resolver.
 #include <fmt/core.h>
 
+#include "lib/pki/certificate.hpp"
 #include "tests/simulation/world.hpp"
 
 namespace etcdboot::sim {
@@ -132,7 +133,13 @@ class FakeClient : public net::HttpClient {
                   is_peer_port && etcd->node != &node_ ? &node_ : nullptr);
       connections_[url.str()] = etcd->process;
     }
-    if (target.method.empty() || is_peer_port) return answer_http(world_, *etcd, target.path, is_peer_port);
+    if (target.method.empty() || is_peer_port) {
+      auto answer = answer_http(world_, *etcd, target.path, is_peer_port);
+      const auto& shown = etcd->node->disk.content((is_peer_port ? pod.peer_tls : pod.server_tls).certificate);
+      if (request.wants_certificate)
+        answer.response.certificate = pki::Certificate::parse(shown).value_or(pki::Certificate()).pem;
+      return answer;
+    }
     const bool changes = is_change(target.method, target.argument);
     const auto loss = changes ? std::exchange(process_.loss, Loss::none) : Loss::none;
     world_.invariants.before_call(process_, *etcd, target.method, target.argument);

@@ -221,6 +221,12 @@ void Faults::strike(Node& node) {
   (this->*random_.weighted(choices).strike)(victim);
 }
 
+void Faults::strike_for_a_while(Node& node) {
+  static constexpr std::array<FaultChoice, 4> choices{
+      {{4, &Faults::cut_power}, {4, &Faults::partition}, {4, &Faults::strike_host}, {1, &Faults::deny_access}}};
+  (this->*random_.weighted(choices).strike)(node);
+}
+
 void Faults::strike_host(Node& node) {
   static constexpr std::array<FaultChoice, 4> choices{
       {{3, &Faults::fill_disk}, {4, &Faults::break_runtime}, {1, &Faults::stop_kubelet}, {2, &Faults::crash_etcd}}};

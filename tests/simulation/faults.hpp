@@ -11,6 +11,8 @@ class Faults {
 
   /// One fault of the hosts, the network or etcd, mostly at `node`. It lasts for a while, or until `end_all`.
   void strike(Node& node);
+  /// Likewise, but none that takes data or certificates away.
+  void strike_for_a_while(Node& node);
   /// Arms a fault for some step of the process. If `spares_others`, it touches only that process and its host.
   void set_trap(Process& process, bool spares_others);
   /// A majority of the voters goes down.

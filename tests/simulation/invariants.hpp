@@ -60,6 +60,11 @@ class Invariants {
   /// After passes that began at `began`, with no other command, for a config that has this flag.
   void check_rollout(const std::vector<ProcessPointer>& passes, const std::string& flag, Duration began);
 
+  // In invariants_trust.cpp: revocations and rotations.
+  /// Whether no fault touches a certificate, so that each member must be able to meet each other at every moment.
+  bool watches_trust = false;
+  void check_members_can_meet(const Process& process);
+
  private:
   /// What one command found, and has done.
   struct Run {
@@ -105,6 +110,7 @@ class Invariants {
   void check_timed_restart(const Process& process, const Etcd& etcd, const Pod* next);
   void check_timed_stall(const Process& process, const Etcd& etcd, const std::string& method);
   void before_snapshot_goes(const Process& process, const std::string& path);
+  void check_keeps_keys(const Process& process, std::string_view text, const char* place);
   void check_restart(const Process& process, const Etcd& etcd);
   void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
   void check_promote(const Process& process, const Etcd& etcd, Id learner);

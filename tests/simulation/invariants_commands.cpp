@@ -135,6 +135,7 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   auto& run = runs_[process.id];
   const auto subject = argument.number(1);
   check_may_change(process, "calls " + method);
+  if (method == "KV/Txn") check_keeps_keys(process, argument.message(2).message(2).view(2), "etcd");
   if (method == "Lease/LeaseRevoke" && subject == run.lease) run.lease = 0;
   if (method == "Maintenance/Defragment") check_lock(process, etcd, "defragments");
   check_timed_stall(process, etcd, method);
@@ -192,7 +193,8 @@ void Invariants::on_certificates_expired(const Node& node) { hosts_[node.index].
 void Invariants::check_certificates(const Process& process) {
   auto& renewed_until = hosts_[process.node.index].renewed_until;
   const auto expiry = expiry_on(process.node);
-  if (expiry == 0 || process.command.has("--invite")) renewed_until = 0;
+  // An abort puts the certificates from before the rotation back.
+  if (expiry == 0 || process.command.has("--invite") || watches_trust) renewed_until = 0;
   if (expiry < renewed_until) fail(process, "S14 a renewal stays", "it has put back an older certificate");
   if (process.command.verb == "certs renew" && process.command.may_change() && process.has_succeeded())
     renewed_until = expiry;
@@ -252,6 +254,8 @@ void Invariants::on_end(const Process& process) {
   if (!process.is_killed) check_outcome(process);
   if (process.is_interrupted) bad_try_ = {};
   check_certificates(process);
+  check_keeps_keys(process, process.output + process.messages, "its output");
+  check_members_can_meet(process);
   if (command.verb == "reset" && !node.pod() && !node.wal()) host.remembers_cluster = false;
   if (run.has_changed_member && !run.had_old_work) {
     if (process.has_asked) fail(process, "S15 a refused command changes nothing", "it was not confirmed");

@@ -148,6 +148,7 @@ void Invariants::before_change(Process& process, const FileChange& change) {
   const bool goes = change.kind == Kind::rename || change.kind == Kind::remove;
   if (const auto file = disk.find(change.path); goes && file && holds_open_database(*file))
     fail(process, "S6 data moves only while etcd cannot run", change.str() + " under a running etcd");
+  if (goes && change.path.starts_with(pki_folder)) check_members_can_meet(process);
   if (goes && is_member_dir(change.path)) before_data_leaves(process, change);
   if (change.kind == Kind::remove && change.path.starts_with(backup_folder)) before_snapshot_goes(process, change.path);
   if (is_member_dir(change.target)) before_data_arrives(process, change.path);

@@ -33,8 +33,7 @@ void Invariants::check_timed_stall(const Process& process, const Etcd& etcd, con
       fail(process, "a timer causes no outage", "it defragments the leader, or one of two voters");
   }
   if (method != "Maintenance/MoveLeader") return;
-  const auto config = cluster::verify_config(etcd.state.get(cluster::config_key).value,
-                                             process.node.disk.content(std::string(pki_folder) + "/etcd/ca.crt"));
+  const auto config = cluster::unverified_config(etcd.state.get(cluster::config_key).value);
   const auto wanted = text::cut(text::cut(config, "max-snapshots").after, "\"").after;
   for (const auto& other : world_.raft.running()) {
     const bool lacks_it =

@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* usage = R"(Usage:
   simulate --seeds FROM COUNT   run these seeds; print each failure, and counts of what was exercised
+  simulate --trust FROM COUNT   likewise for the seeds from there that revoke and rotate, which are each 20th
   simulate --seed N             replay one seed with its full trace
   simulate --repeat FROM COUNT  check that these seeds give the same trace twice
   simulate --contract [ETCD]    check the fake etcd, or else this real one on loopback, against the contract
@@ -42,11 +43,11 @@ void print_outcome(std::uint64_t seed, const Outcome& outcome, std::size_t lines
   std::fflush(stdout);
 }
 
-bool run_seeds(std::uint64_t first, std::uint64_t count) {
+bool run_seeds(std::uint64_t first, std::uint64_t count, std::uint64_t step = 1) {
   Counts counts;
   std::size_t failures = 0;
   const auto began = std::clock();
-  for (auto seed = first; seed < first + count; ++seed) {
+  for (auto seed = first; seed < first + count * step; seed += step) {
     const auto outcome = run_named_seed(seed, false, counts);
     const auto verdict = outcome.verdict.value_or(Verdict{"", "a healthy cluster"});
     if (outcome.has_failed()) print_outcome(seed, outcome, failures++ < most_traces ? short_trace : 0);
@@ -80,6 +81,8 @@ int run(const Strings& words) {
   const auto number = [&](std::size_t index) { return text::parse_unsigned(words[index]).value_or(0); };
   const auto is = [&](const char* flag, std::size_t values) { return words.size() == values + 1 && words[0] == flag; };
   if (is("--seeds", 2)) return run_seeds(number(1), number(2)) ? 0 : 1;
+  if (is("--trust", 2))
+    return run_seeds((number(1) + trust_period - 1) / trust_period * trust_period, number(2), trust_period) ? 0 : 1;
   if (is("--repeat", 2)) return repeat_seeds(number(1), number(2)) ? 0 : 1;
   if (is("--contract", 0)) return check_fake_contract() ? 0 : 1;
   if (is("--contract", 1)) return check_real_contract(words[1]) ? 0 : 1;

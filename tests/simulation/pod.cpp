@@ -30,7 +30,8 @@ void read_etcd_flags(const manifest::Manifest& manifest, Pod& pod) {
   const auto& settings = manifest.settings();
   const auto tls_files = [&](const std::string& side) {
     return TlsFiles{manifest.host_path_of(side + "cert-file"), manifest.host_path_of(side + "key-file"),
-                    manifest.host_path_of(side + "trusted-ca-file")};
+                    manifest.host_path_of(side + "trusted-ca-file"),
+                    manifest.host_path_of(side.empty() ? "client-crl-file" : "peer-crl-file")};
   };
   pod.name = manifest.name();
   pod.data_dir = manifest.data_dir();

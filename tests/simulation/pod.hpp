@@ -14,11 +14,12 @@ constexpr const char* crashing_flag = "max-wals";
 constexpr const char* muting_flag = "max-request-bytes";
 constexpr const char* bad_value = "13";
 
-/// Where one port's certificate, key and CA lie on the host.
+/// Where one port's certificate, key, CA and revocation list lie on the host.
 struct TlsFiles {
   std::string certificate;
   std::string key;
   std::string authority;
+  std::string revocations;
 };
 
 /// What the fake kubelet and etcd need of a manifest. Paths are the host's.

@@ -33,7 +33,8 @@ class FakeStreams : public cmd::Streams {
 }  // namespace
 
 bool Command::may_ask() const {
-  return refounds() || verb == "apply" || verb == "reset" || verb == "defrag" || verb == "member remove";
+  return refounds() || verb == "apply" || verb == "reset" || verb == "defrag" || verb == "member remove" ||
+         verb == "certs revoke" || verb == "certs rotate-ca finish" || verb == "certs rotate-ca abort";
 }
 
 bool Command::may_change() const { return !only_looks() && (form == Form::confirmed || form == Form::unconfirmed); }
@@ -44,7 +45,7 @@ Strings Command::words() const {
   if (may_ask() && form != Form::unconfirmed) words.emplace_back("--force");
   if (form == Form::dry) words.emplace_back("--dry-run");
   if (form == Form::rooted) append(words, {"--rootfs", copy_root});
-  if (verb != "certs renew") append(words, {"--timeout", "20s"});
+  append(words, {"--timeout", "20s"});
   append(words, {"-o", "json"});
   return words;
 }

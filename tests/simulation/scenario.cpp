@@ -442,6 +442,10 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   } else {
     story.found();
   }
+  if (beginning != nullptr && seed % trust_period == 0) {
+    tell_trust_story(world, person);
+    return {world.verdict, world.trace};
+  }
   for (auto steps = 2 + random.below(3); steps > 0 && !world.verdict; --steps) story.step();
   if (!world.verdict) story.end_faults();
   if (!world.verdict) repair(world, person);

@@ -17,6 +17,11 @@ struct Outcome {
 /// One whole story: a cluster, some commands among faults, and the repair. It depends on nothing but the seed.
 Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts);
 
+/// Each seed that is a multiple of this has such a story.
+constexpr std::uint64_t trust_period = 20;
+/// For a cluster that runs: revocations and rotations among faults, and then their end.
+void tell_trust_story(World& world, Operator& person);
+
 /// With the faults ended, follows what etcdboot advises until the cluster is healthy, or fails the world.
 void repair(World& world, Operator& person);
 

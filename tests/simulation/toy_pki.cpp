@@ -37,7 +37,7 @@ std::string_view key_id(std::string_view pem) { return between(pem, key_begin, k
 
 /// The first certificate in a text: one line of fields.
 struct ToyCertificate {
-  enum Field : std::uint8_t { key, issuer, use, not_before, not_after, name, sans, count };
+  enum Field : std::uint8_t { key, issuer, use, not_before, not_after, serial, name, sans, count };
   std::array<std::string_view, count> fields;
 
   explicit ToyCertificate(std::string_view pem) {
@@ -53,10 +53,18 @@ struct ToyCertificate {
     return static_cast<std::time_t>(text::parse_unsigned(fields.at(field)).value_or(0));
   }
   std::string pem(std::time_t from, std::time_t until) const {
-    return fmt::format("{}{} {} {} {} {} {} {}{}", certificate_begin, fields[key], fields[issuer], fields[use], from,
-                       until, fields[name], fields[sans], certificate_end);
+    return fmt::format("{}{} {} {} {} {} {} {} {}{}", certificate_begin, fields[key], fields[issuer], fields[use], from,
+                       until, fields[serial], fields[name], fields[sans], certificate_end);
   }
-  std::string pem(std::time_t now, Duration validity) const { return pem(now - 300, now + validity / 1s); }
+  std::string pem() const { return pem(time(not_before), time(not_after)); }
+  /// With a new serial number.
+  std::string signed_at(std::time_t now, Duration validity) const {
+    const auto number = fmt::format("{:x}", pki_random.next());
+    auto fresh = *this;
+    fresh.fields[serial] = number;
+    return fresh.pem(now - 300, now + validity / 1s);
+  }
+  bool is_ca() const { return fields[use] == "ca" || fields[use] == "bridge"; }
 };
 
 std::vector<ToyCertificate> toy_certificates(std::string_view pem) {
@@ -96,10 +104,18 @@ using Toy = ToyCertificate;
 std::vector<Certificate> Certificate::parse_all(std::string_view pem) {
   std::vector<Certificate> all;
   for (const auto& toy : toy_certificates(pem)) {
-    all.push_back({std::string(toy[Toy::name]), text::split(toy[Toy::sans], ','), toy.time(Toy::not_before),
-                   toy.time(Toy::not_after), toy[Toy::use] == "ca", toy[Toy::use] != "client", true,
-                   std::string(toy[Toy::key]), std::string(toy[Toy::key]), std::string(toy[Toy::issuer]),
-                   toy.pem(toy.time(Toy::not_before), toy.time(Toy::not_after))});
+    all.push_back({.common_name = std::string(toy[Toy::name]),
+                   .sans = text::split(toy[Toy::sans], ','),
+                   .not_before = toy.time(Toy::not_before),
+                   .not_after = toy.time(Toy::not_after),
+                   .is_ca = toy.is_ca(),
+                   .server_auth = toy[Toy::use] != "client",
+                   .client_auth = toy[Toy::use] != "bridge",
+                   .public_key = std::string(toy[Toy::key]),
+                   .subject = std::string(toy[Toy::key]),
+                   .issuer = std::string(toy[Toy::issuer]),
+                   .pem = toy.pem(),
+                   .serial = std::string(toy[Toy::serial])});
   }
   return all;
 }
@@ -120,15 +136,27 @@ bool key_matches(const Pair& pair) { return is_key(pair.key) && Toy(pair.certifi
 bool Certificate::is_issued_by(const Certificate& authority) const { return issuer == authority.public_key; }
 
 std::string verify_fault(std::string_view certificate, std::string_view authority) {
-  const auto issuer = Toy(certificate)[Toy::issuer];
-  return !issuer.empty() && issuer == Toy(authority)[Toy::key] ? "" : "unknown CA";
+  const auto trusted = toy_certificates(authority);
+  auto issuer = Toy(certificate)[Toy::issuer];
+  for (const auto& link : toy_certificates(certificate)) {
+    if (link.is_ca() && link[Toy::key] == issuer) issuer = link[Toy::issuer];
+    if (std::ranges::any_of(trusted, [&](const Toy& each) { return each[Toy::key] == issuer; })) return "";
+  }
+  return "unknown CA";
 }
 
-bool same_authority(std::string_view a, std::string_view b) { return is_signed_by(a, b); }
+bool same_authority(std::string_view a, std::string_view b) {
+  const auto others = toy_certificates(b);
+  return std::ranges::any_of(toy_certificates(a), [&](const Toy& one) {
+    return std::ranges::any_of(others, [&](const Toy& other) { return one[Toy::key] == other[Toy::key]; });
+  });
+}
+
+std::string key_only(std::string_view pem) { return fmt::format("{}{}{}", key_begin, key_id(pem), key_end); }
 
 std::string certificates_only(std::string_view pem) {
   std::string result;
-  for (const auto& toy : toy_certificates(pem)) result += toy.pem(toy.time(Toy::not_before), toy.time(Toy::not_after));
+  for (const auto& toy : toy_certificates(pem)) result += toy.pem();
   return result;
 }
 
@@ -142,25 +170,37 @@ std::string make_key(const std::string& algorithm) {
   return fmt::format("{}{}{}", key_begin, random_hex(8), key_end);
 }
 
-std::string make_authority(const std::string& key, std::time_t now, Duration validity) {
+std::string make_authority(const std::string& key, std::time_t now, Duration validity, const std::string& name) {
   Toy toy("");
-  toy.fields = {key_id(key), key_id(key), "ca", "", "", "etcd-ca", "etcd-ca"};
-  return toy.pem(now, validity);
+  toy.fields = {key_id(key), key_id(key), "ca", "", "", "", name, "etcd-ca"};
+  return toy.signed_at(now, validity);
+}
+
+std::string cross_sign(const std::string& authority, const Signer& signer) {
+  Toy toy(authority);
+  toy.fields[Toy::issuer] = key_id(signer.key);
+  toy.fields[Toy::use] = "bridge";
+  return toy.pem();
+}
+
+std::string revocation_list(const Strings& serials, const Signer& /*signer*/, std::time_t /*now*/) {
+  return text::join(serials, " ");
 }
 
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity) {
   const auto sans = text::join(subject.sans, ",");
   Toy toy("");
-  toy.fields = {key_id(key), key_id(signer.key), subject.server_auth ? "server" : "client", "", "", subject.common_name,
-                sans};
-  return toy.pem(now, validity);
+  toy.fields = {
+      key_id(key), key_id(signer.key), subject.server_auth ? "server" : "client", "", "", "", subject.common_name,
+      sans};
+  return toy.signed_at(now, validity);
 }
 
 std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity) {
   Toy toy(certificate);
   toy.fields[Toy::issuer] = key_id(signer.key);
-  return toy.pem(now, validity);
+  return toy.signed_at(now, validity);
 }
 
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {

@@ -7,7 +7,7 @@
 #include "tests/simulation/random.hpp"
 
 /// toy_pki.cpp stands in at link time for all of lib/pki that calls OpenSSL, which is slow and not deterministic.
-/// Its certificates are plain text.
+/// Its certificates are plain text, and a revocation list is serial numbers between spaces.
 namespace etcdboot::sim {
 
 /// Keys, serial numbers and `random_hex` come from this.

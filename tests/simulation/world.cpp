@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/doc/json.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/pki/store.hpp"
 #include "tests/simulation/toy_pki.hpp"
 
@@ -108,6 +109,7 @@ std::string World::handshake_fault(const net::Tls& client, const net::Tls& serve
                                    const Node* source) const {
   if (!url.is_secure()) return "";
   if (auto fault = certificate_fault(client, server, {url.host}, date()); !fault.empty()) return fault;
+  if (pki::is_revoked(client.certificate, server.revoked)) return "certificate is revoked";
   return certificate_fault(server, client, source == nullptr ? Strings() : source->addresses, date());
 }
 

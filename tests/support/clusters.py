@@ -84,9 +84,17 @@ class Writer:
         net = member.net
         self.reader = member
         self.log = net.path("acknowledged")
-        net.hub.copy_from(member, f"{PKI}/ca.crt", f"{PKI}/healthcheck-client.crt", f"{PKI}/healthcheck-client.key")
+        self.link = f"{self.log}.pki"
+        self.take_certificates()
         hosts = [node.ip for node in net.nodes] + list(more_hosts)
-        self.job = Job(net.hub, ["python3", Path(__file__).with_name("write_forever.py"), self.log, PKI, *hosts])
+        self.job = Job(net.hub, ["python3", Path(__file__).with_name("write_forever.py"), self.log, self.link, *hosts])
+
+    def take_certificates(self) -> None:
+        """Those that the member has now."""
+        self.reader.sh(
+            f"new=$(mktemp -d {self.link}.XXXX); cp {PKI}/ca.crt {PKI}/healthcheck-client.* $new; "
+            f"ln -s $new $new.link; mv -T $new.link {self.link}"
+        )
 
     def acknowledged(self) -> set[str]:
         return set(self.log.read_text().split("\n")[:-1])

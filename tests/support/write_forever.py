@@ -1,11 +1,14 @@
 """usage: write_forever.py LOG PKI_DIR HOST...
 
 Puts one new key after another through etcd's JSON gateway, and appends each acknowledged one to LOG.
+PKI_DIR may be a link, and is read anew when that leads elsewhere.
 """
 import base64
+import functools
 import http.client
 import itertools
 import json
+import os
 import ssl
 import sys
 import time
@@ -21,13 +24,18 @@ def put(connection: http.client.HTTPSConnection, key: str) -> bool:
         return False
 
 
+@functools.lru_cache(1)
+def context_for(folder: str) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=f"{folder}/ca.crt")
+    context.load_cert_chain(f"{folder}/healthcheck-client.crt", f"{folder}/healthcheck-client.key")
+    return context
+
+
 def main(log_path: str, pki: str, *hosts: str) -> None:
-    context = ssl.create_default_context(cafile=f"{pki}/ca.crt")
-    context.load_cert_chain(f"{pki}/healthcheck-client.crt", f"{pki}/healthcheck-client.key")
     keys = (f"/written/{uuid.uuid4()}" for _ in itertools.count())
     with open(log_path, "a", buffering=1) as log:
         for host in itertools.cycle(hosts):
-            connection = http.client.HTTPSConnection(host, 2379, timeout=2, context=context)
+            connection = http.client.HTTPSConnection(host, 2379, timeout=2, context=context_for(os.path.realpath(pki)))
             # Moving on after a while spreads the writes over all members.
             for key in itertools.islice(keys, 20):
                 if not put(connection, key):

@@ -49,6 +49,14 @@ void ApiServer::hold() {
   take_away();
 }
 
+void ApiServer::hold_for_new_ca() {
+  if (is_held() || !agents_.files.exists(api_file)) return;
+  if (!is_kubelet_up() || !look())
+    return events_.warn("restart this node's API server by hand: it reads etcd's CAs only as it starts");
+  events_.step("stopping the API server, which reads etcd's CAs only as it starts");
+  take_away();
+}
+
 void ApiServer::take_away() {
   agents_.files.rename(api_file, held_file);
   const Deadline drained(agents_.clock, 2s);

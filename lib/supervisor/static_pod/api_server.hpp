@@ -21,6 +21,8 @@ class ApiServer {
 
   /// Stops it, if it can stall the kubelet. Its manifest waits under a hidden name, which is the record of the hold.
   void hold();
+  /// Likewise, whether or not it can stall the kubelet. It warns if it cannot stop one that is there.
+  void hold_for_new_ca();
   /// Brings it back, whichever run held it, and waits up to `patience` for it to be ready. A failure is only a warning.
   void release(Duration patience);
   Findings describe_hold() const;

@@ -68,6 +68,7 @@ class StaticPod : public Supervisor {
   int restarts() override { return member_.restarts(); }
   void await_release() override { member_.await_cleanup(); }
   void hold_clients() override { api_server_.hold(); }
+  void hold_clients_for_new_ca() override { api_server_.hold_for_new_ca(); }
   void release_clients(Duration patience) override { api_server_.release(patience); }
   Findings held_clients() override { return api_server_.describe_hold(); }
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "phases/engine/executor.hpp"
+
+/// `certs renew` on a node without the CA key.
+namespace etcdboot::phases {
+
+/// Asks through etcd for these certificates of this node's member, waits for a node with the CA key to answer, and
+/// writes them. False, with nothing changed, if the cluster does not answer or no member reports that key.
+bool renew_through_etcd(Executor& executor, const std::string& directory, const std::vector<pki::Role>& roles);
+
+}  // namespace etcdboot::phases
