@@ -19,9 +19,7 @@ std::string signed_trust(const std::string& body) { return "etcdboot trust, form
 const char* Trust::stage_name() const { return stage_words.at(static_cast<std::size_t>(stage)); }
 
 std::string Trust::anchors(const std::string& authority) const {
-  if (stage == Stage::aborted) return pki::without_authorities(authority, to);
-  if (is_by_pin && is_rotating()) return to;
-  return stage == Stage::finished ? pki::without_authorities(authority, from) : authority;
+  return is_by_pin && is_rotating() ? to : pki::without_authorities(authority, former);
 }
 
 std::string Trust::with_new_ca(const std::string& authority) const {

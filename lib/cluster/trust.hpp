@@ -33,7 +33,7 @@ struct Trust {
   std::string bridge = {};
   /// Whether the old key counts for nothing, so that a node takes the new CA only by its pin.
   bool is_by_pin = false;
-  /// The CAs that earlier rotations have dropped.
+  /// The CAs that rotations have dropped, old and new, this one too once it has ended.
   std::string former = {};
   /// Serial numbers, and the same as etcd reads them.
   Strings revoked = {};

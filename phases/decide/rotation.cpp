@@ -25,23 +25,20 @@ std::string links_of(const pki::Chain& chain) {
   return pem;
 }
 
-// Those in the file that the key and the certificates lead to, and those of the last rotation that a node still has.
-std::string authorities_in_use(const TrustBasis& basis) {
-  const auto& have = basis.node.certificates;
+// Those in the file that the key and the certificates lead to, and those of a rotation that is given up for this one.
+std::string authorities_in_use(const pki::Bundle& have, const cluster::Trust& last) {
   const auto& ca = have[Role::ca];
   auto used = links_of(pki::signer_of(ca));
   for (const auto role : {Role::peer, Role::server, Role::healthcheck_client, Role::apiserver_client})
     used = pki::with_authorities(used, links_of(pki::chain_of(have[role].certificate, ca.certificate)));
-  used = pki::common_authorities(used, ca.certificate);
+  return pki::with_authorities(pki::common_authorities(used, ca.certificate),
+                               last.is_rotating() ? last.from + last.to : "");
+}
 
-  const auto& last = basis.shared.trust;
-  Strings reported;
-  for (const auto& [id, report] : basis.shared.reports)
-    append(reported, report ? report->trust.authorities : Strings());
-  for (const auto& each : pki::Certificate::parse_all(last.from + last.to)) {
-    if (last.is_rotating() || contains(reported, pki::pin_of(each))) used = pki::with_authorities(used, each.pem);
-  }
-  return used;
+cluster::Trust ended_at(RotationStage stage, cluster::Trust trust) {
+  trust.stage = stage;
+  trust.former = pki::with_authorities(trust.former, trust.leaving());
+  return trust;
 }
 
 Finding is_unfit(const std::string& message, const std::string& fix) {
@@ -71,9 +68,8 @@ Findings check_new_ca(const pki::Chain& chain, const cluster::Trust& next, const
   const auto& signer = chain.links.front();
   const auto now = basis.node.now;
   const auto name = "the CA " + text::quote(signer.subject);
-  if (next.from.empty() || pki::same_authority(next.from + next.former, signer.pem)) {
-    return {is_unfit(name + (next.from.empty() ? " is, or comes with, the one that the cluster has"
-                                               : " is one that the cluster has or has had"),
+  if (next.from.empty() || pki::same_authority(next.from, signer.pem)) {
+    return {is_unfit(name + " is, or comes with, the one that the cluster has",
                      "use a CA with a new key, and leave the old CA out of its file; one that is only issued again "
                      "needs no rotation")};
   }
@@ -126,6 +122,21 @@ Findings check_all_healthy(const cluster::Survey& survey) {
   return findings;
 }
 
+// Such a node would take no record from the old CA.
+Findings check_pin_is_given_up(const TrustBasis& basis) {
+  const auto& last = basis.shared.trust;
+  if (!last.is_by_pin || last.stage != RotationStage::aborted) return {};
+  Findings findings;
+  for (const auto& health : basis.survey.members) {
+    const auto* report = basis.shared.report_of(health.member.id);
+    if (report != nullptr && !contains(report->trust.authorities, pki::pin_of(last.to))) continue;
+    findings.push_back({"TrustBehind", Severity::guard, health.member.label(),
+                        health.member.label() + " has not dropped the CA of the rotation that was aborted",
+                        "run `etcdboot apply` there"});
+  }
+  return findings;
+}
+
 }  // namespace
 
 void check_supplied_ca(const pki::Pair& supplied, const pki::Pair& files) {
@@ -157,14 +168,22 @@ TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool
   auto next = basis.shared.trust;
   next.stage = RotationStage::trusting;
   next.is_by_pin = is_by_pin;
-  next.from = pki::without_authorities(authorities_in_use(basis), shared_links);
+  next.from = pki::without_authorities(authorities_in_use(have, basis.shared.trust), shared_links);
   next.to = pki::with_authorities(chain.links.front().pem, pki::without_authorities(links_of(chain), file));
+  next.former = pki::without_authorities(next.former, next.from + next.to);
 
   Decision decision{check_new_ca(chain, next, basis)};
   if (!decision.findings.empty()) return {.basis = std::move(basis), .decision = std::move(decision)};
   append(decision.findings, check_usual_files(basis.node.require_member()));
   append(decision.findings, check_all_healthy(basis.survey));
+  if (!is_by_pin) append(decision.findings, check_pin_is_given_up(basis));
   append(decision.findings, check_can_issue(among_others, basis, issued));
+  if (pki::same_authority(basis.shared.trust.former, chain.links.front().pem)) {
+    decision.findings.push_back(
+        {"FormerCA", Severity::check, "the new CA",
+         "the cluster has dropped this CA before, and all that it has issued would work again",
+         "use another; or, if its key has not leaked, pass --ignore-preflight-errors=FormerCA"});
+  }
   const auto bridge = bridge_to(next, among_others, basis.node);
   next.bridge = bridge.value_or("");
   if (!bridge) {
@@ -180,16 +199,15 @@ TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool
 }
 
 std::optional<cluster::Trust> stage_that_follows(const cluster::Trust& trust) {
-  if (trust.stage != RotationStage::trusting && trust.stage != RotationStage::returning) return std::nullopt;
+  if (trust.stage == RotationStage::returning) return ended_at(RotationStage::aborted, trust);
+  if (trust.stage != RotationStage::trusting) return std::nullopt;
   auto next = trust;
-  next.stage = trust.stage == RotationStage::trusting ? RotationStage::issuing : RotationStage::aborted;
+  next.stage = RotationStage::issuing;
   return next;
 }
 
 cluster::Trust finished_rotation(const TrustBasis& basis) {
-  auto next = basis.shared.trust;
-  next.stage = RotationStage::finished;
-  next.former = pki::with_authorities(next.former, next.from);
+  auto next = ended_at(RotationStage::finished, basis.shared.trust);
   // An intermediate that is dropped would still pass under a root that stays.
   const auto staying = pki::without_authorities(basis.node.certificates[Role::ca].certificate, next.from);
   for (const auto& each : pki::Certificate::parse_all(next.from)) {
@@ -199,8 +217,9 @@ cluster::Trust finished_rotation(const TrustBasis& basis) {
 }
 
 cluster::Trust aborted_rotation(const cluster::Trust& trust) {
+  if (trust.stage == RotationStage::trusting) return ended_at(RotationStage::aborted, trust);
   auto next = trust;
-  next.stage = trust.stage == RotationStage::trusting ? RotationStage::aborted : RotationStage::returning;
+  next.stage = RotationStage::returning;
   return next;
 }
 
@@ -224,16 +243,14 @@ Findings check_handshakes(const std::vector<MemberTrust>& members) {
 }
 
 cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::IssuedList& issued, const TrustBasis& basis) {
-  auto end = next;
-  if (end.stage == RotationStage::returning) end.stage = RotationStage::aborted;
   Strings staying_keys;
   for (const auto& each : issued) {
-    if (pki::is_signed_by(each.pem, end.wanted()) && !end.is_leaving(each.pem))
+    if (pki::is_signed_by(each.pem, next.wanted()) && !next.is_leaving(each.pem))
       staying_keys.push_back(each.certificate.public_key);
   }
   auto cut_off = issued;
   std::erase_if(cut_off, [&](const cluster::Issued& each) {
-    return !end.is_leaving(each.pem) || each.certificate.has_expired(basis.node.now) ||
+    return !next.is_leaving(each.pem) || each.certificate.has_expired(basis.node.now) ||
            contains(basis.shared.trust.revoked, each.certificate.serial) ||
            contains(staying_keys, each.certificate.public_key);
   });

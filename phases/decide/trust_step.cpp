@@ -46,8 +46,10 @@ void take_renewals(pki::Bundle& have, const cluster::Trust& trust, const cluster
   }
 }
 
+// Only the first of those CAs is known to be trusted by every member.
 std::string wanted_key_of(const pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares) {
-  return key_for(pki::common_authorities(trust.wanted(), have[Role::ca].certificate), have, spares);
+  const auto signer = pki::Certificate::parse(trust.wanted()).value_or(pki::Certificate()).pem;
+  return key_for(pki::common_authorities(have[Role::ca].certificate, signer), have, spares);
 }
 
 // All of them, or none.
@@ -81,7 +83,19 @@ void move_authority(pki::Bundle& have, const cluster::Trust& trust, const node::
                                             : trust.wanted();
     ca.certificate = pki::common_authorities(ca.certificate, first) + pki::without_authorities(ca.certificate, first);
   }
-  if (trust.has_ended()) ca.certificate = pki::without_authorities(ca.certificate, trust.leaving());
+}
+
+// Also those of a rotation whose end this node has missed.
+void drop_former(pki::Bundle& have, const cluster::Trust& trust) {
+  auto& ca = have[Role::ca];
+  const auto rest = pki::without_authorities(ca.certificate, trust.former);
+  const auto depends = [&](Role role) {
+    const auto& pem = have[role].certificate;
+    return pki::is_signed_by(pem, ca.certificate) && !pki::is_signed_by(pem, rest);
+  };
+  if (rest != ca.certificate && !rest.empty() && std::ranges::none_of(pki::leaf_roles, depends) &&
+      (ca.key.empty() || pki::can_sign({rest, ca.key})))
+    ca.certificate = rest;
 }
 
 }  // namespace
@@ -117,7 +131,9 @@ pki::Bundle with_trust(pki::Bundle have, const cluster::Trust& trust, const node
     move_leaves(have, trust, spares, answers, needs, now);
     if (trust.roles_leaving(have).empty()) move_authority(have, trust, spares);
   }
-  return with_bridge(std::move(have), trust);
+  have = with_bridge(std::move(have), trust);
+  if (!trust.has_ended() || trust.roles_leaving(have).empty()) drop_former(have, trust);
+  return have;
 }
 
 pki::Bundle with_bridge(pki::Bundle have, const cluster::Trust& trust) {

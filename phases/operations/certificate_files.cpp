@@ -44,13 +44,13 @@ void write_with_trust(const World& world, const std::string& directory, const Ce
   const auto key_path = pki::key_path(directory, pki::Role::ca);
   if (old_ca.key != next_ca.key)
     next_ca.key.empty() ? files.remove(key_path) : void(files.write(key_path, next_ca.key));
+  if (old_ca != next_ca && !next_ca.key.empty() && world.system.is_root())
+    files.remove(node::spare_key_path(pki::pin_of_signer(next_ca)));
   pki::Bundle last;
   last[pki::Role::ca].certificate = next_ca.certificate;
   pki::save(files, directory, last);
   if (old_ca.certificate != next_ca.certificate)
     world.events.step("wrote " + pki::certificate_path(directory, pki::Role::ca));
-  if (old_ca != next_ca && !next_ca.key.empty() && world.system.is_root())
-    files.remove(node::spare_key_path(pki::pin_of_signer(next_ca)));
   if (have != next) world.supervisor.grant_access();
 }
 

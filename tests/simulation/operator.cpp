@@ -63,6 +63,7 @@ std::string Operator::config() const {
 }
 
 void Operator::put_authority(Node& node) const {
+  if (!hands_out_ca) return;
   node.disk.write(ca_certificate, authority.certificate);
   node.disk.write(ca_key, authority.key);
 }
@@ -131,7 +132,7 @@ std::optional<Command> Operator::join(Node& node, bool replaces) {
 }
 
 std::optional<Command> Operator::with_certificates(Node& node, Command command) {
-  if (node.disk.has(ca_key)) return command;
+  if (node.disk.has(ca_key) || !hands_out_ca) return command;
   if (world_.random.percent(70) && put_invite(node)) {
     append(command.arguments, {"--invite", invite_file});
   } else {

@@ -47,6 +47,8 @@ class Operator {
   void collect_from(const Node& node);
 
   pki::Pair authority;
+  /// False once a rotation may have made that CA an old one.
+  bool hands_out_ca = true;
   std::string snapshot;
   /// Whether a flag that kills etcd may be in the stored config, or in a snapshot's.
   bool has_uploaded_bad_flag = false;

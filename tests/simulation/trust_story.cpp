@@ -24,6 +24,7 @@ class TrustStory {
       if (&node != holder_ && random_.percent(70)) node.disk.erase(pki::key_path(pki_folder, pki::Role::ca));
     }
     world_.invariants.watches_trust = true;
+    person_.hands_out_ca = false;
   }
 
   void run() {
@@ -85,10 +86,12 @@ class TrustStory {
     return process->has_succeeded() && process->command.may_change();
   }
 
-  // The operator carries the pin from the node that has started.
-  Command apply() const {
+  // The operator carries the pin from the node that has started. A kubelet may wait on an API server for over 20 s.
+  Command apply(const Node& node) const {
+    Command command{"apply", {"--timeout", "2m"}};
     const auto copy = copy_on(*holder_);
-    return {"apply", copy.is_by_pin ? Strings{"--ca-pin", pki::pin_of(copy.to)} : Strings()};
+    if (copy.is_by_pin && &node != holder_) append(command.arguments, {"--ca-pin", pki::pin_of(copy.to)});
+    return command;
   }
 
   void start() {
@@ -105,8 +108,8 @@ class TrustStory {
     const bool is_by_timers = random_.percent(50);
     for (auto rounds = 1 + random_.below(3); rounds > 0 && !world_.verdict; --rounds) {
       for (auto* node : members()) {
-        if (is_by_timers && node->is_on) launch(*node, {"maintain", {"--apply"}}, 15);
-        if (!is_by_timers && random_.percent(90)) act(*node, apply(), 15);
+        if (is_by_timers && node->is_on) launch(*node, {"maintain", {"--apply", "--timeout", "2m"}}, 15);
+        if (!is_by_timers && random_.percent(90)) act(*node, apply(*node), 15);
         world_.scheduler.run_for(random_.percent(70) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
       }
       world_.await_commands();
@@ -177,17 +180,12 @@ class TrustStory {
   void bring_to_an_end() {
     const auto* last_word = random_.percent(70) ? "certs rotate-ca finish" : "certs rotate-ca abort";
     for (int round = 0; round < 7 && !world_.verdict; ++round) {
-      world_.run(*holder_, {"apply"});
-      for (auto* node : members()) {
-        if (node != holder_) world_.run(*node, apply());
-      }
+      for (auto* node : members()) world_.run(*node, apply(*node));
       const auto copy = copy_on(*holder_);
       if (copy.stage == RecordStage::issuing) world_.run(*holder_, {last_word});
-      if (!copy.is_rotating() && world_.run(*holder_, {"rollout wait"})->has_succeeded()) return;
+      if (!copy.is_rotating() && world_.run(*holder_, {"rollout wait", {"--timeout", "1s"}})->has_succeeded()) return;
     }
     const auto copy = copy_on(*holder_);
-    if (copy.is_by_pin && copy.stage == RecordStage::aborted)
-      return world_.fail("", "a rotation by pin that is aborted with the old key lost");
     world_.fail("a rotation comes to its end", std::string("it stays at the stage ") + copy.stage_name());
   }
 
@@ -201,7 +199,7 @@ class TrustStory {
       const auto wanted = pki::pin_of(copy.has_ended() ? copy.wanted() : person_.authority.certificate);
       if (contains(loaded, pki::pin_of(stranger_)))
         return world_.fail("a forged record is not acted on", node->name + " trusts its CA");
-      if (!contains(loaded, wanted) || pki::same_authority(tls.authority, copy.leaving() + copy.former))
+      if (!contains(loaded, wanted) || pki::same_authority(tls.authority, copy.former))
         return world_.fail("a dropped CA is refused everywhere",
                            fmt::format("{} has {} CAs", node->name, loaded.size()));
       for (const auto& certificate : revoked_) {
