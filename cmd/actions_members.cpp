@@ -37,6 +37,7 @@ Output describe_change(const phases::ApplyReport& report) {
   return {Value::map({{"name", report.name},
                       {"changes", changes},
                       {"restart", report.restarts},
+                      {"certificatesChange", report.changes_certificates},
                       {"applied", !report.outcome.dry_run}}),
           report.outcome};
 }

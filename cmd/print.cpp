@@ -146,7 +146,8 @@ std::string print_changes(const Value& report) {
     if (!change["old"].is_null()) text += fmt::format("- {}{}\n", name, change["old"].str());
     if (!change["new"].is_null()) text += fmt::format("+ {}{}{}\n", name, change["new"].str(), origin);
   }
-  return text.empty() && !report["restart"].truth() ? "No change.\n" : text;
+  if (!text.empty() || report["restart"].truth()) return text;
+  return report["certificatesChange"].truth() ? "Only certificates change.\n" : "No change.\n";
 }
 
 std::string print_validation(const Value& /*report*/) { return "The config is valid.\n"; }

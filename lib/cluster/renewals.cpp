@@ -30,7 +30,9 @@ Leaves leaves_in(const Value& json) {
   return leaves;
 }
 
-Renewal renewal_in(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::Id member_id) {
+}  // namespace
+
+Renewal Renewal::parse(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::Id member_id) {
   const auto json = doc::parse_json(stored.value).value_or(Value());
   const auto request = doc::parse_json(json["request"].str()).value_or(Value());
   Renewal renewal{.issuer = request["issuer"].str(),
@@ -48,8 +50,6 @@ Renewal renewal_in(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::Id m
   }
   return renewal;
 }
-
-}  // namespace
 
 Renewal Renewal::of(const pki::Bundle& bundle, std::string issuer, std::vector<pki::Role> wanted) {
   Renewal renewal{.issuer = std::move(issuer), .wanted = std::move(wanted), .is_proven = true};
@@ -70,7 +70,7 @@ Renewals read_renewals(etcd::Client& client, etcd::Id cluster_id) {
   Renewals renewals;
   for (const auto& [key, found] : client.get(etcd::Range::below(renewals_prefix))) {
     const auto id = text::parse_unsigned(key.substr(renewals_prefix.size()), 16).value_or(0);
-    if (key == renewal_key(id)) renewals[id] = renewal_in(found, cluster_id, id);
+    if (key == renewal_key(id)) renewals[id] = Renewal::parse(found, cluster_id, id);
   }
   return renewals;
 }

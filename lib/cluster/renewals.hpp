@@ -26,6 +26,8 @@ struct Renewal {
 
   /// For those of a node's certificates that fit their keys.
   static Renewal of(const pki::Bundle& bundle, std::string issuer, std::vector<pki::Role> wanted);
+  /// What is no request gives one that is not proven.
+  static Renewal parse(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::Id member_id);
   bool is_open() const { return answers.empty() && refusal.empty(); }
   bool asks_the_same(const Renewal& other) const;
 };

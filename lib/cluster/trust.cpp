@@ -1,5 +1,6 @@
 #include "lib/cluster/trust.hpp"
 
+#include "lib/diag/error.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/crypto.hpp"
@@ -95,6 +96,8 @@ Trust own_trust(const pki::Bundle& certificates) {
   if (certificates.trust.empty()) return {};
   const auto& authority = certificates[pki::Role::ca].certificate;
   const auto own = Trust::parse(certificates.trust).value_or(Trust());
+  if (own.order == 0 && doc::parse_json(certificates.trust).value_or(Value())["format"].number() > 1)
+    throw Error("trust.json was written by a newer etcdboot", "upgrade etcdboot on this host");
   // The copy is written before the new CA is, and outlasts one that is dropped.
   const bool starts_here = own.stage != Trust::Stage::finished && pki::same_authority(own.from, authority);
   return starts_here || own.is_signed_by(authority) ? own : Trust();

@@ -68,6 +68,7 @@ struct Trust {
 };
 
 /// The copy among these certificates. There is none if it is damaged, or is left from other CAs than they have.
+/// Throws if a newer etcdboot wrote it.
 Trust own_trust(const pki::Bundle& certificates);
 
 /// What a node makes of the record in etcd, in an invite or in a database.

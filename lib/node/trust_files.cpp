@@ -34,16 +34,14 @@ void write_below_state(const host::Files& files, const std::string& path, const 
 Spares load_spares(const host::Files& files) {
   Spares spares;
   for (const auto& path : paths_in(files, spare_keys_dir, ".key"))
-    spares.keys["sha256:" + text::cut(path::base_name(path), ".").before] = files.read(path).value_or("");
+    spares.keys[text::cut(path::base_name(path), ".").before] = files.read(path).value_or("");
   for (const auto role : pki::leaf_roles) {
     if (const auto certificate = files.read(spare_certificate_path(role))) spares.certificates[role] = *certificate;
   }
   return spares;
 }
 
-std::string spare_key_path(const std::string& pin) {
-  return path::join(spare_keys_dir, text::cut(pin, ":").after) + ".key";
-}
+std::string spare_key_path(const std::string& pin) { return path::join(spare_keys_dir, pin) + ".key"; }
 
 void save_spare_key(const host::Files& files, const std::string& pin, const std::string& key) {
   write_below_state(files, spare_key_path(pin), key);

@@ -8,15 +8,16 @@ namespace {
 
 doc::Value upkeep_json(const etcd::Identity& member, const Upkeep& upkeep) {
   const auto& failure = upkeep.last_failure;
-  return doc::Value::map(
+  auto json = doc::Value::map(
       {{"clusterId", etcd::to_string(member.cluster_id)},
        {"memberId", etcd::to_string(member.member_id)},
        {"newestUpload", upkeep.newest_upload},
        {"attempt", upkeep.attempt.to_json()},
        {"backup", upkeep.backup.to_json()},
        {"backupPeriod", upkeep.backup_period},
-       {"recorded", upkeep.recorded},
        {"lastFailure", doc::Value::map({{"task", failure.task}, {"id", failure.id}, {"time", failure.time}})}});
+  if (upkeep.recorded != 0) json.slot("recorded") = upkeep.recorded;
+  return json;
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "phases/decide/rollout.hpp"
 #include "phases/decide/room.hpp"
 #include "phases/decide/trust_states.hpp"
+#include "phases/decide/trust_step.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 #include "phases/operations/certificate_files.hpp"
@@ -121,6 +122,7 @@ class Apply {
     executor_.require(findings);
     executor_.check([&] {
       plan.certificates = member_certificates(executor_, plan.trusting, plan.rendered.needs, invite_, plan.view.trust);
+      if (auto back = check_does_not_go_back(plan.trusting, plan.certificates.bundle); !back.empty()) return back;
       return check_issuer(world_, directory, plan.certificates.bundle, plan.trusting);
     });
     return plan;
@@ -197,10 +199,11 @@ class Apply {
     executor_.save_state(next);
     if (!executor_.is_dry_run()) write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
     if (!world_.files.is_rooted()) require_serving(plan);
-    show(plan);
     if (!executor_.is_dry_run())
       world_.events.step("the " + plan.old().definition() + " is as it should be; no restart");
-    return report_of(plan);
+    auto report = report_of(plan);
+    report.changes_certificates = renews;
+    return report;
   }
 
   void require_serving(const ChangePlan& plan) {
@@ -247,7 +250,7 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
   try {
     auto report = Apply(executor, request, std::move(user), show).run();
     report_quietly(executor);
-    if (!request.is_local) keep_trust_by_hand(executor);
+    if (!request.is_local && keep_trust_by_hand(executor)) report.changes_certificates = true;
     report.outcome = executor.outcome();
     return report;
   } catch (const Error&) {

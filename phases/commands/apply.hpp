@@ -27,9 +27,12 @@ struct ApplyReport {
   std::string name;
   std::vector<Difference> differences;
   bool restarts = false;
+  /// This node's or another's, with no restart.
+  bool changes_certificates = false;
 };
 
-/// `show` gets the report before anything is asked or changed, and again if the plan is another under the lock.
+/// `show` gets the report of a restart or a move before anything is asked or changed, and again if the plan is another
+/// under the lock.
 ApplyReport apply(const World& world, const ApplyRequest& request, const std::function<void(const ApplyReport&)>& show);
 /// For a command that has its own executor, and has read the config.
 ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user);

@@ -135,7 +135,9 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
   const auto renewed =
       invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, request.controls.force)
              : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), request.controls.force);
+  const auto before = own.bundle;
   for (const auto role : chosen) own.bundle[role] = renewed[role];
+  executor.require(check_does_not_go_back(before, own.bundle));
   own.bundle = with_bridge(own.bundle, cluster::own_trust(own.bundle));
   executor.check([&] { return check_issuer(world, directory, own.bundle); });
   for (const auto role : chosen) {

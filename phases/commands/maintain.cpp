@@ -135,7 +135,7 @@ class Pass {
 
   // It needs no cluster, as a list that is missing shuts every client out.
   bool take_up(const cluster::Trust& trust) {
-    if (trust.order == 0 || node_.journal) return false;
+    if (trust.order == 0 || node_.journal || controls_.dry_run) return false;
     auto executor = executor_for(Reach::cluster);
     take_up_trust(executor, node_, trust);
     return executor.outcome().changed;

@@ -76,7 +76,8 @@ class TrustKeeper {
     Strings names;
     for (const auto role : needed->wanted) names.emplace_back(pki::info(role).name);
     const auto what = text::join(names, ", ");
-    if (!shared_.trust.is_rotating() && holders_of_key(needed->issuer, survey_, shared_).empty()) {
+    if (!shared_.trust.is_rotating() &&
+        holders_of_key(needed->issuer, survey_, with_own_report(world_, node_, survey_, shared_)).empty()) {
       world_.events.warn("these certificates are due, and no member reports their CA's key: " + what +
                          "; see `etcdboot certs renew --help`");
     }
@@ -158,30 +159,36 @@ Findings mend_stored_trust(Executor& executor, etcd::Client& client, TrustBasis&
   return {};
 }
 
+void do_trust_work(Executor& executor, const NodeView& node) {
+  const auto& world = executor.world;
+  auto access = access_cluster(world, node);
+  auto basis = observe_basis(executor, access);
+  if (basis.survey.find(node.identity.member_id) == nullptr) return;
+  auto findings = mend_stored_trust(executor, access.client, basis);
+  append(findings, keep_trust(executor, {access.client, basis.survey, basis.node, basis.shared}));
+  report_quietly(executor);
+  for (const auto& each : findings) world.events.warn(each.message + "; " + each.fix);
+  if (!findings.empty() || !basis.shared.trust.is_rotating()) return;
+  const auto shared = observe_shared_trust(access.client, basis.survey.cluster_id, basis.node.certificates);
+  world.events.note("next in the CA's rotation: " + next_in_rotation(basis.survey, shared));
+}
+
 }  // namespace
 
 Findings keep_trust(Executor& executor, const TrustRound& round) { return TrustKeeper(executor, round).run(); }
 
-void keep_trust_by_hand(Executor& executor) {
+bool keep_trust_by_hand(Executor& executor) {
   const auto& world = executor.world;
-  if (executor.is_dry_run() || world.files.is_rooted() || !world.system.is_root()) return;
+  if (executor.is_dry_run() || world.files.is_rooted() || !world.system.is_root()) return false;
+  const auto changes_before = executor.changes();
   try {
     const auto node = observe_node(world);
-    if (!node.member || node.journal || !has_trust_work(world, node)) return;
-    auto access = access_cluster(world, node);
-    auto basis = observe_basis(executor, access);
-    if (basis.survey.find(node.identity.member_id) == nullptr) return;
-    auto findings = mend_stored_trust(executor, access.client, basis);
-    append(findings, keep_trust(executor, {access.client, basis.survey, basis.node, basis.shared}));
-    report_quietly(executor);
-    for (const auto& each : findings) world.events.warn(each.message + "; " + each.fix);
-    if (!findings.empty() || !basis.shared.trust.is_rotating()) return;
-    const auto shared = observe_shared_trust(access.client, basis.survey.cluster_id, basis.node.certificates);
-    world.events.note("next in the CA's rotation: " + next_in_rotation(basis.survey, shared));
+    if (node.member && !node.journal && has_trust_work(world, node)) do_trust_work(executor, node);
   } catch (const Error& error) {
     world.cancellation.check();
     world.events.warn(std::string("the rest of the work on certificates is left to the next run: ") + error.what());
   }
+  return executor.changes() != changes_before;
 }
 
 Findings try_next_stage(const World& world, const TrustBasis& basis, const cluster::Trust& next) {

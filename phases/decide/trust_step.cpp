@@ -177,6 +177,13 @@ Findings check_certificates_count(const pki::Bundle& certificates, const cluster
   return {};
 }
 
+Findings check_does_not_go_back(const pki::Bundle& have, const pki::Bundle& next) {
+  const auto trust = cluster::own_trust(have);
+  if (trust.roles_leaving(next).size() <= trust.roles_leaving(have).size()) return {};
+  return {{"Revoked", Severity::guard, "invite", "the invite's certificates come from the CA that is being dropped",
+           "make a new one with `etcdboot invite`"}};
+}
+
 Findings check_list_is_read(const member::Spec& member, const flags::Release& release, const cluster::Trust& trust) {
   if (trust.list.empty()) return {};
   const auto list = pki::revocations_path(member.certificates_dir());

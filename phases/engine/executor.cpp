@@ -139,7 +139,7 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
 }
 
 void Executor::act(const std::string& action, const std::function<void()>& step) {
-  has_changed_ = true;
+  ++changes_;
   if (is_dry_run()) return action.empty() ? void() : world.events.step("would " + action);
   if (intent_.reach == Intent::Reach::node) claim_node();
   step();
@@ -162,7 +162,7 @@ void Executor::execute(Operation& operation) {
     if (!operation.can_do_without_journal()) throw;
     world.events.warn(error.what());
   }
-  has_changed_ = true;
+  ++changes_;
   releasing_clients([&] { go_forward(operation, displaced); });
 }
 

@@ -38,7 +38,9 @@ class Executor {
   bool is_dry_run() const { return controls_.dry_run; }
   Duration timeout() const { return controls_.timeout(); }
   bool ignores(const std::string& check) const { return controls_.ignores(check); }
-  Outcome outcome() const { return {has_changed_, controls_.dry_run}; }
+  Outcome outcome() const { return {changes_ != 0, controls_.dry_run}; }
+  /// How many steps and operations it has begun.
+  int changes() const { return changes_; }
   /// Whether the unfinished work was this very command's, and is now done.
   bool has_finished_rerun() const { return has_finished_rerun_; }
 
@@ -109,7 +111,7 @@ class Executor {
   Intent intent_;
   std::optional<node::Guard> guard_;
   bool began_without_state_ = false;
-  bool has_changed_ = false;
+  int changes_ = 0;
   bool has_finished_rerun_ = false;
   Strings said_;
   Strings agreed_;

@@ -7,6 +7,7 @@ from support.clusters import Writer, cluster_document, lose_quorum, save_snapsho
 from support.draw import draw
 from support.hosts import JOURNAL, MANIFEST, eventually
 from support.programs import ETCDBOOT, run
+from support.trust import Credential
 
 
 def found_with(released, node):
@@ -68,6 +69,12 @@ def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_ove
         second.boot("reset", "--force")
         assert first.voters() == ["node1"]
     assert not any(map(second.has, [MANIFEST, JOURNAL, "/var/lib/etcd/member"]))
+
+    # Its invites are on no record.
+    first.etcdctl("del", "--prefix", "/etcdboot/certificates/")
+    first.boot("certs", "revoke", path, "--force")
+    first.boot("apply", "--force")
+    assert not Credential.in_invite(first, path).is_taken_by(first) and Credential.of(first).is_taken_by(first)
 
 
 def test_its_restore_and_recover_are_undone_or_finished(hosts, released):

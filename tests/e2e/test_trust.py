@@ -121,12 +121,19 @@ def test_the_page_on_a_leaked_credential(hosts):
 
     second.fails("NoCAKey", "member", "remove", "--revoke", "node3")
     assert first.voters() == NAMES
+    removed, unused = first.member_id("node3"), invite(first, third)
     follow(first, "Remove a node for good", NAME="node3")
     assert not first.changes("member", "remove", "--revoke", "node3")
     put_into_effect(first, second)
     assert [each.taken_by(nodes[:2]) for each in (client, seconds, thirds)] == [[], [], []]
 
+    for asker in Credential.issued(first, "client"), Credential.of(third, "peer"):
+        as_member, as_removed = (asker.asks_for_renewal(first, each) for each in (first.member_id("node2"), removed))
+        first.boot("maintain").expect(0, "refused certificates to node2", "which is no member")
+        assert json.loads(first.value(as_member))["answers"] == {} and not first.value(as_removed)
+
     third.boot("reset", "--local", "--force")
+    assert "is revoked" in third.boot("join", "--control-plane", "--invite", unused, "--timeout", "5s", status=2).err
     join(first, third)
     assert not client.is_taken_by(third) and Credential.of(third).taken_by(nodes) == NAMES
 
@@ -191,6 +198,8 @@ def test_members_join_renew_and_fail_at_each_stage_of_a_rotation(hosts):
     for node in second, third, first, second, third:
         node.boot("maintain")
     renew_without_key(second)
+    for words in ["certs", "renew"], ["apply"]:
+        second.fails("Revoked", *words, "--invite", early[0])
     assert issuers(second) == issuers(third) == {new}
     in_rotation = save_snapshot(first)
 

@@ -40,9 +40,7 @@ def test_a_kill_at_any_step_leaves_a_member_that_serves_and_a_rerun_goes_on(bare
     found(node, unit_cluster(QUICK, systemd(user="etcd")))
     client = Credential.issued(node, "client")
     # With the files as they are now.
-    serves = (
-        f"curl -sf --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key https://{node.ip}:{{2379,2380}}/version"
-    )
+    serves = f"curl -sf --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key https://{node.ip}:{{2379,2380}}/version"
 
     def survive(*words):
         """Each run gets one step further than the last, or finds that one done."""

@@ -79,7 +79,7 @@ def test_certificates_are_renewed_in_their_last_third_also_when_the_backup_fails
 
     key = sandbox.path(f"{PKI}/ca.key")
     key.rename(key.with_suffix(".away"))
-    sandbox.boot("maintain", status=1).expect(1, "lacks their CA's key: etcd-peer;")
+    sandbox.boot("maintain", status=1).expect(1, "no member reports their CA's key: etcd-peer;")
     key.with_suffix(".away").rename(key)
     failed = sandbox.boot("maintain", "--metrics-file", tmp_path / "m.prom", "-o", "json", status=1).json()
     assert failed["done"] == ["certificates"] and failed["errors"]

@@ -43,6 +43,18 @@ class Credential:
         (made.folder / "tls.key").write_text(pair["key"])
         return made
 
+    def asks_for_renewal(self, member: Host, member_id: str) -> str:
+        """Puts a request with a valid signature into etcd, in that member's name, and returns its key."""
+        pin = member.sh(f"openssl x509 -pubkey -noout -in {PKI}/ca.crt | openssl pkey -pubin -outform DER | sha256sum")
+        certificates = {"etcd-peer": (self.folder / "tls.crt").read_text()}
+        body = json.dumps({"issuer": f"sha256:{pin.split()[0]}", "certificates": certificates, "wanted": ["etcd-peer"]})
+        signed = f"etcdboot renewal, format 1\n{member.status()['clusterId']} {member_id}\n{body}"
+        sign = f"openssl dgst -sha256 -sign {self.folder}/tls.key | base64 -w0"
+        signatures = {"etcd-peer": member.run("sh", "-c", sign, stdin=signed).out}
+        key = f"/etcdboot/renewals/{member_id}"
+        member.etcdctl("put", key, json.dumps({"format": 1, "request": body, "signatures": signatures}))
+        return key
+
     def curl(self, url: str) -> list[Word]:
         files = ["--cert", f"{self.folder}/tls.crt", "--key", f"{self.folder}/tls.key"]
         return ["curl", "--silent", "--fail", "--insecure", "--http1.1", "--max-time", "20", *files, url]

@@ -1,6 +1,7 @@
 // What a release stored must open in every later one. testdata/formats holds files of each format, and never changes.
 #include "lib/backup/names.hpp"
 #include "lib/cluster/invite.hpp"
+#include "lib/cluster/renewals.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/node/journal.hpp"
 #include "lib/node/upkeep.hpp"
@@ -66,6 +67,29 @@ TEST_CASE("the notes of maintain open for their own member alone, and lose nothi
   root.files.write(file, "damaged");
   node::save_upkeep(root.files, member, upkeep);
   CHECK(root.files.read(file) == format_1("upkeep.json"));
+}
+
+TEST_CASE("the record of trust, a certificate on record and a restart that is due of format 1 open") {
+  pki::Bundle certificates;
+  certificates[pki::Role::ca].certificate = format_1("trust-ca.crt");
+  const auto verdict = cluster::judge_trust(format_1("trust.json"), certificates);
+  const auto& trust = verdict.trust;
+  CHECK((verdict.kind == cluster::TrustVerdict::Kind::sound && trust.stage == cluster::Trust::Stage::trusting));
+  CHECK((trust.from == format_1("trust-ca.crt") && pki::is_signed_by(trust.bridge, trust.from) && !trust.list.empty()));
+
+  const TemporaryRoot root;
+  root.files.write("/var/lib/etcdboot/issued/any.json", format_1("issued.json"));
+  root.files.write("/var/lib/etcdboot/restart-due.json", format_1("restart-due.json"));
+  const auto issued = node::load_issued(root.files).at(0);
+  CHECK((issued.name == "prometheus" && Strings{issued.certificate.serial} == trust.revoked));
+  CHECK(node::load_restart_due(root.files) == node::RestartDue::member);
+}
+
+TEST_CASE("a request for certificates of format 1 opens, for its own member alone") {
+  const etcd::KeyValue stored{format_1("renewal.json"), 2};
+  const auto renewal = cluster::Renewal::parse(stored, 0xd92129f9c59bea9a, 0xad57e017a564cd80);
+  CHECK((renewal.is_proven && renewal.wanted.size() == 4 && renewal.is_open()));
+  CHECK(!cluster::Renewal::parse(stored, 0xd92129f9c59bea9a, 1).is_proven);
 }
 
 TEST_CASE("each kind of journal opens as it was saved") {

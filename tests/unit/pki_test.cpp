@@ -50,7 +50,7 @@ TEST_CASE("a CA is never replaced, and neither is another CA's certificate") {
   bundle[Role::ca] = completed({})[Role::ca];
   CHECK_HAS(error_of([&] { completed(bundle); }), "not signed by the CA");
   bundle[Role::ca].certificate = "garbage";
-  CHECK_HAS(error_of([&] { completed(bundle); }), "never replaces");
+  CHECK_HAS(error_of([&] { completed(bundle); }), "put the cluster's CA back");
 }
 
 TEST_CASE("a pair that a kill left half switched loads as a matching pair") {
