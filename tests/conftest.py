@@ -1,11 +1,13 @@
 """Fixtures. A test that lacks root or a program is skipped, unless ETCDBOOT_STRICT is set, as it is in CI."""
 import os
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
 from support.hosts import FRUGAL_GO, Net
 from support.programs import KUBERNETES, ROOT, SERIES, TESTED_SERIES, etcd_folder, run
+from support.shares import chosen_shares
 
 
 def require(holds, what):
@@ -13,8 +15,17 @@ def require(holds, what):
         (pytest.fail if os.environ.get("ETCDBOOT_STRICT") else pytest.skip)(f"needs {what}")
 
 
-def pytest_collection_modifyitems(items):
-    """The tests of a group are too heavy to run beside each other. One after the other they take long, so go first."""
+def is_left_to_another_share(item):
+    """An end-to-end test always runs on the usual etcd, and on the other in each fourth share."""
+    series = item.callspec.params.get("series", SERIES) if hasattr(item, "callspec") else SERIES
+    is_due = any((share + zlib.crc32(item.originalname.encode())) % 4 == 0 for share in chosen_shares())
+    return item.path.parent.name == "e2e" and series != SERIES and not is_due
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=[item for item in items if is_left_to_another_share(item)])
+    items[:] = [item for item in items if not is_left_to_another_share(item)]
+    # The tests of a group are too heavy to run beside each other. One after the other they take long, so go first.
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 
 

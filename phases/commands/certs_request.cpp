@@ -18,8 +18,9 @@ cluster::Renewal await_answer(Executor& executor, etcd::Client& client, const No
     if (!wanted.asks_the_same(stored))
       cluster::ask_for_renewal(client, id.cluster_id, id.member_id, wanted, node.certificates);
     executor.world.clock.pause(250ms);
-    return Pending{signer + " to sign, by its timer or by `etcdboot maintain`", 0, 0, "the request stays in etcd",
-                   "run `etcdboot maintain` on " + signer + ", and then this again"};
+    return Pending{
+        signer + " to sign, by its timer or by `etcdboot maintain`", 0, 0, "the request stays in etcd",
+        "run `etcdboot maintain` on " + signer + ", and then this again; or pass --invite with a new invite"};
   });
   cluster::erase_renewal(client, id.member_id);
   return stored;
@@ -42,7 +43,9 @@ bool renew_through_etcd(Executor& executor, const std::string& directory, const 
   const auto leaving = trust.roles_leaving(node.certificates);
   const auto wanted = leaving.empty() ? renewal_of(node.certificates, roles)
                                       : cluster::Renewal::of(node.certificates, pki::pin_of(trust.wanted()), leaving);
-  const auto holders = holders_of_key(wanted.issuer, survey, shared);
+  auto serving = survey;
+  std::erase_if(serving.members, [](const cluster::MemberHealth& health) { return !health.is_healthy(); });
+  const auto holders = holders_of_key(wanted.issuer, serving, with_own_report(world, node, survey, shared));
   if (holders.empty() || (leaving.empty() && wanted.wanted.size() < roles.size())) return false;
 
   executor.act("ask " + holders.front() + ", which has the CA key, to renew the certificates", [&] {

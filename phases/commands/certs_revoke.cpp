@@ -129,8 +129,8 @@ void prepare_revocation(Executor& executor, ClusterAccess& access, const Cluster
                                                              : cluster::IssuedList();
   executor.require(check_can_revoke_member(member, own, basis));
   Revoker revoker(executor, access, target, {{name}}, member.id);
-  const auto findings = revoker.plan(own).decision.findings;
-  executor.check([&] { return findings; });
+  const auto plan = revoker.plan(own);
+  executor.check([&] { return plan.decision.findings; });
   if (!executor.is_dry_run()) keep_on_record(world, basis.node, &access.client, own);
 }
 

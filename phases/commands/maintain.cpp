@@ -222,7 +222,9 @@ class Pass {
     std::optional<Error> failure;
     try {
       auto executor = executor_for(Reach::node);
-      apply(executor, {.timed_upload = shared().upload.id()}, read_user_config(world_, {}));
+      ApplyRequest timed;
+      timed.timed_upload = shared().upload.id();
+      apply(executor, timed, read_user_config(world_, {}));
     } catch (const Error& error) {
       failure = error;
     }

@@ -87,11 +87,13 @@ node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const 
 
 pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced, const pki::Bundle& on_disk,
                                      std::time_t now) {
+  const auto trust = cluster::own_trust(on_disk);
   pki::Bundle back;
   for (const auto& [role, written] : replaced.written) {
     const auto& old = replaced.old[role];
     const auto certificate = pki::Certificate::parse(old.certificate);
-    if (on_disk[role].certificate == written && certificate && !certificate->has_expired(now) && pki::key_matches(old))
+    if (on_disk[role].certificate == written && certificate && !certificate->has_expired(now) &&
+        pki::key_matches(old) && !trust.is_leaving(old.certificate) && !pki::is_revoked(old.certificate, trust.revoked))
       back[role] = old;
   }
   return back;

@@ -5,8 +5,8 @@
 namespace etcdboot::phases {
 
 /// The parts of a pass of `maintain`, each of which may fail alone.
-inline constexpr std::array upkeep_tasks{"unfinished", "certificates", "cluster", "config",
-                                         "defrag",     "backup",       "report"};
+inline constexpr std::array upkeep_tasks{"unfinished", "certificates", "cluster", "trust",
+                                         "config",     "defrag",       "backup",  "report"};
 
 /// A node after a pass, in Prometheus' text format. The subject of each failure is its task.
 std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, ConfigState config,

@@ -43,7 +43,8 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
   const auto& ca = node.certificates[pki::Role::ca];
   const auto known = pki::with_authorities(ca.certificate, next.to);
   // Until a node has taken the end of a rotation by pin, it trusts only the new CA.
-  const auto counting = next.anchors(known) + (next.is_by_pin && next.stage == NextStage::aborted ? next.to : "");
+  const auto counting =
+      pki::with_authorities(next.anchors(known), next.is_by_pin && next.stage == NextStage::aborted ? next.to : "");
   Strings keys{ca.key};
   for (const auto& [pin, key] : node.spares.keys) add_once(keys, key);
   std::erase_if(keys, [&](const std::string& key) { return !pki::can_sign({counting, key}); });

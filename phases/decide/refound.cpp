@@ -52,7 +52,8 @@ cluster::Trust trust_for_restore(const NodeView& node, const std::string& in_sna
 std::string config_for_restore(const NodeView& node, const UserConfig& user, const std::string& in_snapshot,
                                const std::string& former_ca, RefoundPlan& plan) {
   try {
-    const auto authorities = plan.trust.with_all_known(node.certificates[pki::Role::ca].certificate) + former_ca;
+    const auto authorities =
+        pki::with_authorities(plan.trust.with_all_known(node.certificates[pki::Role::ca].certificate), former_ca);
     auto yaml = in_snapshot.empty() ? "" : cluster::verify_config(in_snapshot, authorities);
     if (pki::is_revoked(cluster::signer_of_config(in_snapshot), plan.trust.revoked) &&
         yaml != node.state.stored_config) {

@@ -78,8 +78,8 @@ def test_snapshots_pass_both_ways_with_etcdctl(hosts, series, tmp_path):
     assert status["revision"] == node.run(tool, "snapshot", "status", ours, "-w", "json").json()["revision"]
     assert status["sha256"] == hashlib.sha256(theirs.read_bytes()).hexdigest()
     assert node.boot("snapshot", "save", ours, "-o", "json").json()["sha256"] == node.run("sha256sum", ours).out[:64]
-    # With the stored config, and the node's report.
-    assert (status["keys"], status["clusterVersion"]) == (3, series + ".0")
+    # With the stored config, the node's report, and its four certificates on record.
+    assert (status["keys"], status["clusterVersion"]) == (7, series + ".0")
     node.etcdctl("put", "/written/later", "1")
 
     restore = ["env", f"PATH={etcd_folder(series)}", ETCDBOOT, "snapshot", "restore"]

@@ -51,6 +51,7 @@ def test_nothing_under_rootfs_changes_a_live_cluster(hosts):
     first, second, third = grow(hosts(3), 2)
     copy = "/var/lib/copy"
     second.sh(f"cd /; mkdir {copy}; cp -a --parents etc/kubernetes var/lib/etcd var/lib/etcdboot {copy}")
+    third.write(f"{copy}/invite", invite(first, third).read_text())
     before = second.fingerprint(), first.etcdctl("get", "--prefix", "/etcdboot/", "-w", "fields")
     for words in (
         ["reset", "--force"],
@@ -58,9 +59,10 @@ def test_nothing_under_rootfs_changes_a_live_cluster(hosts):
         ["apply", "--force", *CHANGE],
         ["config", "upload", *CHANGE],
         ["defrag", "--force", "--compact"],
+        ["certs", "revoke", "node3", "--force"],
+        ["certs", "rotate-ca", "start", "--by-pin"],
     ):
         second.fails("Rootfs", *words, "--rootfs", copy, "--timeout", "5s")
-    third.write(f"{copy}/invite", invite(first, third).read_text())
     third.fails("Rootfs", "join", "--control-plane", "--invite", f"{copy}/invite", "--rootfs", copy, "--timeout", "5s")
     assert second.changes("reset", "--local", "--force", "--rootfs", copy)
     assert not second.has(copy + MANIFEST) and not second.has(f"{copy}/var/lib/etcd/member")

@@ -1,25 +1,15 @@
 """A failed command costs the cluster nothing: kills at each step, a full disk, a cut network, a lost leader.
 
 Each command is killed before its first step, its second, and so on, and is then run again. The steps are dealt out to
-SHARES tests. The commit's hash picks the share that runs; KILL_SHARES names others, as in 2,5, or all.
+the shares of support/shares.py.
 """
 import itertools
-import os
 
 import pytest
 from support.clusters import Writer, cluster_document, found, grow, join, join_words, leader_of
 from support.hosts import KILLED, MANIFEST, eventually
-from support.programs import ROOT, restore_tool, run
-
-SHARES = 6
-
-
-def chosen_shares():
-    if named := os.environ.get("KILL_SHARES"):
-        return range(1, SHARES + 1) if named == "all" else [int(share) for share in named.split(",")]
-    commit = run("sh", "-c", 'git -c safe.directory="$PWD" rev-parse --verify HEAD', cwd=ROOT, status=None).out
-    return [int(commit or "0", 16) % SHARES + 1]
-
+from support.programs import restore_tool
+from support.shares import SHARES, chosen_shares
 
 shares = pytest.mark.parametrize("share", chosen_shares())
 

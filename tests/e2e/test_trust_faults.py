@@ -12,7 +12,6 @@ from support.units import ONLY_SYSTEMD, add_user, systemd, unit_cluster
 
 OLD = "CN=etcd-ca"
 FOLDERS = "/etc/kubernetes/pki /var/lib/etcdboot"
-QUICK = {"heartbeat-interval": "10", "election-timeout": "100"}
 
 
 @pytest.fixture
@@ -37,10 +36,11 @@ def rotate(node, *words):
 def test_a_kill_at_any_step_leaves_a_member_that_serves_and_a_rerun_goes_on(bare):
     node = bare
     add_user(node)
-    found(node, unit_cluster(QUICK, systemd(user="etcd")))
+    found(node, unit_cluster(local=systemd(user="etcd")))
     client = Credential.issued(node, "client")
     # With the files as they are now.
-    serves = f"curl -sf --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key https://{node.ip}:{{2379,2380}}/version"
+    files = f"--cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key"
+    serves = f"curl -sf --fail-early --http1.1 {files} https://{node.ip}:{{2379,2380}}/version"
 
     def survive(*words):
         """Each run gets one step further than the last, or finds that one done."""
@@ -83,7 +83,7 @@ def test_a_kill_at_any_step_leaves_a_member_that_serves_and_a_rerun_goes_on(bare
 
 def test_bad_input_changes_nothing_and_a_record_that_does_not_count_is_not_acted_on(bare):
     node = bare
-    found(node, unit_cluster(QUICK))
+    found(node, unit_cluster())
     first, second = Credential.issued(node, "first"), Credential.issued(node, "second")
     good, other = made.make("good", *made.CA), made.make("other", *made.CA)
     own = made.Pair(node.read(f"{PKI}/ca.crt"), node.read(f"{PKI}/ca.key"))
@@ -149,7 +149,7 @@ def test_bad_input_changes_nothing_and_a_record_that_does_not_count_is_not_acted
 
 def test_a_snapshot_from_before_a_revocation_and_a_rotation_restores_with_its_config(bare):
     node = bare
-    found(node, unit_cluster({**QUICK, "max-wals": "7"}))
+    found(node, unit_cluster({"max-wals": "7"}))
     snapshot = save_snapshot(node)
     client, leaked = Credential.issued(node, "client"), invite(node, node.net.hub)
     old_ca = node.net.path("old-ca")
@@ -192,7 +192,7 @@ def test_a_companys_intermediate_gives_way_to_another_and_to_a_ca_of_the_same_na
     old, new = made.make("old", *narrow, issuer=root), made.make("new", *narrow, issuer=root, key="ed25519")
     node.write(f"{PKI}/ca.crt", old.certificate + root.certificate)
     node.write(f"{PKI}/ca.key", old.key)
-    found(node, unit_cluster(QUICK))
+    found(node, unit_cluster())
     client = Credential.issued(node, "client")
 
     # The root stays, and would still vouch for the old one.

@@ -112,4 +112,4 @@ def test_a_host_with_only_client_certificates_checks_just_those(sandbox):
 
     # A member that has lost its own is no client.
     sandbox.run("sh", "-c", f"rm {PKI}/server.* {PKI}/peer.*")
-    sandbox.boot("certs", "check-expiration", status=1).expect(1, "missing")
+    assert "missing" in sandbox.boot("certs", "check-expiration", status=1).out

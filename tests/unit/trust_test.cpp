@@ -143,8 +143,8 @@ TEST_CASE("a leaked invite cannot keep itself from being revoked by a report in 
   const phases::ShownCertificates honest{{id, {first_in(nodes.keyless[pki::Role::peer].certificate).pem}}};
   CHECK_HAS(verdict({}), "cannot tell");
   CHECK_HAS(verdict({{id, {renewed}}}), "would cut off");
-  basis.shared.reports[id] =
-      cluster::Report{.trust = {.serials = chosen.added}, .signer = leaked[pki::Role::peer].certificate};
+  basis.shared.reports[id] = cluster::Report{.trust = cluster::TrustNote{.serials = chosen.added},
+                                             .signer = leaked[pki::Role::peer].certificate};
   CHECK(verdict(honest).empty());
   CHECK_HAS(verdict({}), "would cut off");
 }
