@@ -50,6 +50,8 @@ struct Trust {
   /// The CAs that certificates are to come from at this stage, and the others.
   const std::string& wanted() const { return is_on_new_ca() ? to : from; }
   const std::string& leaving() const { return is_on_new_ca() ? from : to; }
+  /// The CA whose key signs the stage after this one.
+  const std::string& next_signer() const { return stage == Stage::returning && !is_by_pin ? from : to; }
   /// The CAs in `authority` that may sign the record after this one.
   std::string anchors(const std::string& authority) const;
   /// `authority`, with the new CA if it is to be trusted at this stage.

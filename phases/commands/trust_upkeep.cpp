@@ -39,8 +39,7 @@ class TrustKeeper {
   void move_on() {
     const auto next = stage_that_follows(shared_.trust);
     if (!next || shared_.trust_verdict != cluster::TrustVerdict::Kind::sound) return;
-    const bool needs_new_key = next->is_on_new_ca() || next->is_by_pin;
-    if (key_for(needs_new_key ? next->to : next->from, node_.certificates, node_.spares).empty() ||
+    if (key_for(shared_.trust.next_signer(), node_.certificates, node_.spares).empty() ||
         !check_members_ready({node_, survey_, with_own_report(world_, node_, survey_, shared_)}).empty())
       return;
 

@@ -111,7 +111,7 @@ std::string next_in_rotation(const cluster::Survey& survey, const SharedView& sh
   if (const auto lagging = check_trust_states(survey, shared); !lagging.empty())
     return lagging.front().message + "; " + lagging.front().fix;
   if (trust.has_ended()) return "";
-  const auto place = where_key_is(trust.to, survey, shared);
+  const auto place = where_key_is(trust.next_signer(), survey, shared);
   if (trust.stage == cluster::Trust::Stage::issuing) {
     return "every member has certificates from the new CA; give the other clients theirs, and then run `etcdboot "
            "certs rotate-ca finish` " +
