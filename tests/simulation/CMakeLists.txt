@@ -18,7 +18,7 @@ if(NOT ETCDBOOT_SANITIZE)
   # In two halves, which run at once.
   add_test(NAME simulation_first_half COMMAND simulate --seeds 1 1000)
   add_test(NAME simulation_second_half COMMAND simulate --seeds 1001 1000)
-  add_test(NAME simulation_of_a_reset_during_a_pass COMMAND simulate --seeds 22396 1)
+  add_test(NAME simulation_of_a_reset_during_a_pass COMMAND simulate --resets 1 40)
   add_test(NAME simulation_repeats COMMAND simulate --repeat 1 40)
   add_test(NAME simulation_contract COMMAND simulate --contract)
 endif()

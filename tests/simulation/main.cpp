@@ -14,6 +14,7 @@ namespace {
 constexpr const char* usage = R"(Usage:
   simulate --seeds FROM COUNT   run these seeds; print each failure, and counts of what was exercised
   simulate --trust FROM COUNT   likewise for the seeds from there that revoke and rotate, which are each 20th
+  simulate --resets FROM COUNT  likewise for a story in which a node is reset during a pass of maintain
   simulate --seed N             replay one seed with its full trace
   simulate --repeat FROM COUNT  check that these seeds give the same trace twice
   simulate --contract [ETCD]    check the fake etcd, or else this real one on loopback, against the contract
@@ -29,9 +30,9 @@ void report_crash(int signal) {
   std::raise(signal);
 }
 
-Outcome run_named_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
+Outcome run_named_seed(std::uint64_t seed, bool is_verbose, Counts& counts, decltype(&run_seed) story = run_seed) {
   crash_message = fmt::format("seed {} FAILED: crash\n", seed);
-  return run_seed(seed, is_verbose, counts);
+  return story(seed, is_verbose, counts);
 }
 
 void print_outcome(std::uint64_t seed, const Outcome& outcome, std::size_t lines) {
@@ -43,12 +44,12 @@ void print_outcome(std::uint64_t seed, const Outcome& outcome, std::size_t lines
   std::fflush(stdout);
 }
 
-bool run_seeds(std::uint64_t first, std::uint64_t count, std::uint64_t step = 1) {
+bool run_seeds(std::uint64_t first, std::uint64_t count, std::uint64_t step = 1, decltype(&run_seed) story = run_seed) {
   Counts counts;
   std::size_t failures = 0;
   const auto began = std::clock();
   for (auto seed = first; seed < first + count * step; seed += step) {
-    const auto outcome = run_named_seed(seed, false, counts);
+    const auto outcome = run_named_seed(seed, false, counts, story);
     const auto verdict = outcome.verdict.value_or(Verdict{"", "a healthy cluster"});
     if (outcome.has_failed()) print_outcome(seed, outcome, failures++ < most_traces ? short_trace : 0);
     ++counts[outcome.has_failed() ? "failed: " + verdict.invariant : "ended with " + verdict.what];
@@ -83,6 +84,7 @@ int run(const Strings& words) {
   if (is("--seeds", 2)) return run_seeds(number(1), number(2)) ? 0 : 1;
   if (is("--trust", 2))
     return run_seeds((number(1) + trust_period - 1) / trust_period * trust_period, number(2), trust_period) ? 0 : 1;
+  if (is("--resets", 2)) return run_seeds(number(1), number(2), 1, run_reset_in_pass) ? 0 : 1;
   if (is("--repeat", 2)) return repeat_seeds(number(1), number(2)) ? 0 : 1;
   if (is("--contract", 0)) return check_fake_contract() ? 0 : 1;
   if (is("--contract", 1)) return check_real_contract(words[1]) ? 0 : 1;

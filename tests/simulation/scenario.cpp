@@ -452,4 +452,29 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   return {world.verdict, world.trace};
 }
 
+Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts) {
+  const auto& beginning = beginning_of({}, 3);
+  World world(seed, 3, counts);
+  world.is_verbose = is_verbose;
+  Operator person(world, {});
+  for (auto& node : world.nodes) {
+    node.disk = beginning.disks[node.index].copy();
+    world.power_on(node);
+  }
+  world.scheduler.run_for(10s);
+  auto& node = world.nodes.back();
+  world.run(node, person.upload_for_timers(node, "max-snapshots=7"));
+  world.run(node, {"apply"});
+
+  const auto pass = world.start(node, {"maintain"});
+  world.scheduler.run_for(world.random.between(0ms, 30ms));
+  pass->freeze(1min);
+  world.run(node, {"reset", {"--local"}});
+  const auto leader = world.raft.serving_leader();
+  if (leader && leader->state.get("/etcdboot/reports/0").revision != 0)
+    world.fail("a pass ends with its member", "it has reported for none");
+  if (!node.pod() && text::has(pass->output, "peer key")) world.fail("a pass ends with its member", "it has gone on");
+  return {world.verdict, world.trace};
+}
+
 }  // namespace etcdboot::sim

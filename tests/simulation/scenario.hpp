@@ -17,6 +17,9 @@ struct Outcome {
 /// One whole story: a cluster, some commands among faults, and the repair. It depends on nothing but the seed.
 Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts);
 
+/// A story that those seldom tell: a pass of `maintain` stalls, and its node is reset meanwhile.
+Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
+
 /// Each seed that is a multiple of this has such a story.
 constexpr std::uint64_t trust_period = 20;
 /// For a cluster that runs: revocations and rotations among faults, and then their end.
