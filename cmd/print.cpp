@@ -37,7 +37,8 @@ std::string counted(std::uint64_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 std::string age_in(const Value& seconds) {
-  return seconds.number() == 0 ? "0s" : text::format_duration(std::chrono::seconds(seconds.number()));
+  return seconds.number() == 0 ? "0s"
+                               : text::format_duration(from_seconds(static_cast<std::int64_t>(seconds.number())));
 }
 
 std::string finding_lines(const std::string& label, const Value& finding) {

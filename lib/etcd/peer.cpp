@@ -37,7 +37,7 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
     const auto asked = network.clock.now();
     auto response = network.transport.client(tls)->send(request);
     if (const auto date = text::parse_time(response.headers["date"], "%a, %d %b %Y %H:%M:%S GMT"))
-      answer.clock_ahead = std::chrono::seconds(*date - std::clamp(*date, asked, std::max(asked, network.clock.now())));
+      answer.clock_ahead = from_seconds(*date - std::clamp(*date, asked, std::max(asked, network.clock.now())));
     answer.certificate = std::move(response.certificate);
     answer.announcement = read_announcement(response.headers[announcement_header]);
     const auto json = doc::parse_json(response.body).value_or(doc::Value());

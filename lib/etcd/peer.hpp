@@ -37,7 +37,7 @@ struct PeerAnswer {
   /// The one that it showed, in PEM.
   std::string certificate = {};
   /// By how much its clock is at least ahead of this host's; negative if it is behind.
-  std::chrono::seconds clock_ahead = {};
+  Duration clock_ahead = {};
 };
 
 /// Asks as a member with the peer certificate in `tls` would.

@@ -143,7 +143,7 @@ std::string cross_sign(const std::string& authority, const Signer& signer) {
   if (const int index = X509_get_ext_by_NID(old.get(), NID_subject_key_identifier, -1); index >= 0)
     need(X509_add_ext(bridge.get(), X509_get_ext(old.get(), index), -1) == 1, "extend a certificate");
   const auto made = own.not_before + backdated / 1s;
-  return sign_leaf(bridge.get(), signer, made, std::chrono::seconds(own.not_after - made));
+  return sign_leaf(bridge.get(), signer, made, from_seconds(own.not_after - made));
 }
 
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,

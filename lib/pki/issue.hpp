@@ -33,8 +33,8 @@ struct Signer {
 
 std::string make_authority(const std::string& key, std::time_t now, Duration validity,
                            const std::string& name = "etcd-ca");
-/// The CA `authority` as an intermediate under `signer`, for those who trust only that one yet. It keeps its dates, and
-/// vouches for servers alone.
+/// The CA `authority` as an intermediate under `signer`, for those who trust only that one yet. It keeps its dates, as
+/// far as a Duration reaches, and vouches for servers alone.
 std::string cross_sign(const std::string& authority, const Signer& signer);
 /// The signer's intermediates follow the certificate, for those who trust only the root.
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,

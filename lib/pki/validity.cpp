@@ -1,6 +1,7 @@
 #include "lib/pki/validity.hpp"
 
 #include "lib/pki/chain.hpp"
+#include "lib/pki/issue.hpp"
 
 namespace etcdboot::pki {
 namespace {
@@ -44,6 +45,14 @@ std::optional<Validity> validity_of(const Bundle& bundle, Role role) {
   if (chain.links.empty()) return std::nullopt;
   const auto& first = chain.first_to_end();
   return Validity{chain.links.front().not_before, first.not_after, first.is_ca ? first.subject : ""};
+}
+
+Duration life_of(const Certificate& certificate) {
+  return std::max<Duration>(from_seconds(certificate.not_after - certificate.not_before - backdated / 1s), 0s);
+}
+
+bool is_due(const Certificate& certificate, std::time_t now) {
+  return certificate.not_after - now <= life_of(certificate) / 1s / 3;
 }
 
 }  // namespace etcdboot::pki

@@ -18,4 +18,9 @@ struct Validity {
 /// Nothing if there is no such certificate. Of the CA file, only the CAs that the key and the certificates use count.
 std::optional<Validity> validity_of(const Bundle& bundle, Role role);
 
+/// The validity that it was issued with.
+Duration life_of(const Certificate& certificate);
+/// Whether no more than a third of that is left.
+bool is_due(const Certificate& certificate, std::time_t now);
+
 }  // namespace etcdboot::pki

@@ -2,12 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
 
 #include "lib/text/strings.hpp"
+
+namespace etcdboot {
+
+Duration from_seconds(std::int64_t seconds) {
+  constexpr std::int64_t most = Duration::max() / 1s;
+  return std::clamp(seconds, -most, most) * 1s;
+}
+
+}  // namespace etcdboot
 
 namespace etcdboot::text {
 namespace {

@@ -12,6 +12,9 @@ namespace etcdboot {
 using Duration = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
+/// For the span between two dates, which may be more than the 292 years that a Duration holds. It is then cut to those.
+Duration from_seconds(std::int64_t seconds);
+
 }  // namespace etcdboot
 
 /// Numbers, durations, sizes and dates as etcd, kubeadm and people write them.

@@ -61,7 +61,7 @@ Findings check_backup_age(const backup::Settings& settings, std::time_t newest, 
     return {{"BackupOld", Severity::warning, settings.to, "no snapshot of this cluster is known in " + settings.to, fix,
              command}};
   // The timers' own period comes on top.
-  const auto age = std::chrono::seconds(now - newest);
+  const auto age = from_seconds(now - newest);
   if (age <= 2 * settings.every + 2min) return {};
   return {{"BackupOld", Severity::guard, settings.to,
            fmt::format("the newest snapshot in {} is {} old, and one is due every {}", settings.to,

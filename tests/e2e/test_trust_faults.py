@@ -200,7 +200,7 @@ def test_a_companys_intermediate_gives_way_to_another_and_to_a_ca_of_the_same_na
     assert authorities(node) == ["CN=new", "CN=root"] and issuers(node) == {"CN=new"}
     assert not client.is_taken_by(node) and Credential.of(node).is_taken_by(node)
 
-    first, second = made.make("same", *made.CA), made.make("same", *made.CA)
+    first, second = made.make("same", *made.CA), made.make("same", *made.CA, days=365_000)
     node.boot("certs", "rotate-ca", "start", *supply(node, first)).expect(0, "cannot vouch")
     rotate(node, *supply(node, first))
     client = Credential.issued(node, "client")

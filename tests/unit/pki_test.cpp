@@ -2,6 +2,7 @@
 #include "lib/cluster/stored_config.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -41,6 +42,18 @@ TEST_CASE("a certificate stays usable however many others are read after it") {
     const auto peer = pki::Certificate::parse(bundle[Role::peer].certificate + std::string(i, '\n'));
     REQUIRE((peer && peer->is_issued_by(authority)));
   }
+}
+
+TEST_CASE("a certificate is due in the last third of its life, however long that is") {
+  constexpr std::time_t day = 24h / 1s;
+  pki::Certificate certificate;
+  certificate.not_before = some_day - pki::backdated / 1s;
+  certificate.not_after = some_day + 30 * day;
+  CHECK_FALSE(pki::is_due(certificate, some_day + 20 * day - 1));
+  CHECK(pki::is_due(certificate, some_day + 20 * day));
+  certificate.not_after = some_day + 365'000 * day;
+  CHECK_FALSE(pki::is_due(certificate, some_day));
+  CHECK(pki::is_due(certificate, certificate.not_after - day));
 }
 
 TEST_CASE("a CA is never replaced, and neither is another CA's certificate") {

@@ -14,6 +14,15 @@ TEST_CASE("durations are read as Go reads them") {
   for (const auto* bad : {"", "5", "1d", "s", "1 s", "9999999999h", "1e3s"}) CHECK_FALSE(text::parse_duration(bad));
 }
 
+TEST_CASE("a span of many centuries keeps its sign") {
+  constexpr std::int64_t year = 365 * 24h / 1s;
+  CHECK(from_seconds(90) == 90s);
+  for (const std::int64_t years : {293, 400, 1000, 8000}) {
+    CHECK(from_seconds(years * year) / 1s / year == 292);
+    CHECK(from_seconds(-years * year) / 1s / year == -292);
+  }
+}
+
 TEST_CASE("integers are read as Go's flags read them") {
   CHECK(text::parse_go_unsigned("0x10") == 16U);
   CHECK(text::parse_go_unsigned("010") == 8U);
