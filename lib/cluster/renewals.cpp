@@ -1,5 +1,6 @@
 #include "lib/cluster/renewals.hpp"
 
+#include "lib/cluster/member_keys.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/pki/crypto.hpp"
 
@@ -9,12 +10,6 @@ namespace {
 using doc::Value;
 
 constexpr std::string_view renewals_prefix = "/etcdboot/renewals/";
-
-std::string renewal_key(etcd::Id member_id) { return std::string(renewals_prefix) + etcd::to_string(member_id); }
-
-std::string signed_request(etcd::Id cluster_id, etcd::Id member_id, const std::string& body) {
-  return "etcdboot renewal, format 1\n" + etcd::to_string(cluster_id) + " " + etcd::to_string(member_id) + "\n" + body;
-}
 
 Value by_role(const Leaves& leaves) {
   auto json = Value::map();
@@ -40,7 +35,7 @@ Renewal Renewal::parse(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::
                   .answers = leaves_in(json["answers"]),
                   .refusal = text::printable(json["refusal"].str()),
                   .stored = stored};
-  const auto message = signed_request(cluster_id, member_id, json["request"].str());
+  const auto message = text_to_sign("renewal", cluster_id, member_id, json["request"].str());
   renewal.is_proven = json["format"].number() == 1 && !renewal.certificates.empty();
   for (const auto& [role, certificate] : renewal.certificates) {
     const auto* name = pki::info(role).name;
@@ -68,10 +63,8 @@ bool Renewal::asks_the_same(const Renewal& other) const {
 
 Renewals read_renewals(etcd::Client& client, etcd::Id cluster_id) {
   Renewals renewals;
-  for (const auto& [key, found] : client.get(etcd::Range::below(renewals_prefix))) {
-    const auto id = text::parse_unsigned(key.substr(renewals_prefix.size()), 16).value_or(0);
-    if (key == renewal_key(id)) renewals[id] = Renewal::parse(found, cluster_id, id);
-  }
+  for (const auto& [id, found] : read_member_keys(client, renewals_prefix))
+    renewals[id] = Renewal::parse(found, cluster_id, id);
   return renewals;
 }
 
@@ -83,18 +76,18 @@ bool ask_for_renewal(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_
       Value::map({{"issuer", renewal.issuer}, {"certificates", by_role(renewal.certificates)}, {"wanted", wanted}}));
   auto signatures = renewal.certificates;
   for (auto& [role, signature] : signatures)
-    signature = pki::to_base64(pki::sign(signed_request(cluster_id, member_id, body), keys[role].key));
+    signature = pki::to_base64(pki::sign(text_to_sign("renewal", cluster_id, member_id, body), keys[role].key));
   const auto value = Value::map({{"format", 1}, {"request", body}, {"signatures", by_role(signatures)}});
-  return client.put_if(renewal_key(member_id), renewal.stored.revision, doc::to_json(value));
+  return client.put_if(member_key(renewals_prefix, member_id), renewal.stored.revision, doc::to_json(value));
 }
 
 bool answer_renewal(etcd::Client& client, etcd::Id member_id, const Renewal& renewal) {
   auto value = doc::parse_json(renewal.stored.value).value_or(Value());
   value.slot("answers") = by_role(renewal.answers);
   value.slot("refusal") = renewal.refusal;
-  return client.put_if(renewal_key(member_id), renewal.stored.revision, doc::to_json(value));
+  return client.put_if(member_key(renewals_prefix, member_id), renewal.stored.revision, doc::to_json(value));
 }
 
-void erase_renewal(etcd::Client& client, etcd::Id member_id) { client.erase(renewal_key(member_id)); }
+void erase_renewal(etcd::Client& client, etcd::Id member_id) { client.erase(member_key(renewals_prefix, member_id)); }
 
 }  // namespace etcdboot::cluster

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "lib/cluster/member_keys.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/pki/crypto.hpp"
@@ -15,15 +16,8 @@ constexpr std::string_view reports_prefix = "/etcdboot/reports/";
 // In the order of the kinds.
 constexpr std::array attempt_words{"none", "running", "failed", "refused", "needsOutage"};
 
-std::string report_key(etcd::Id member_id) { return std::string(reports_prefix) + etcd::to_string(member_id); }
-
 std::time_t date_in(const Value& json) {
   return static_cast<std::time_t>(std::min<std::uint64_t>(json.number(), 1ULL << 40U));
-}
-
-// The ids keep one member's report from passing for another's.
-std::string signed_report(etcd::Id cluster_id, etcd::Id member_id, const std::string& body) {
-  return "etcdboot report, format 1\n" + etcd::to_string(cluster_id) + " " + etcd::to_string(member_id) + "\n" + body;
 }
 
 Value note_to_json(const TrustNote& note) {
@@ -86,7 +80,7 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   const auto& body = json["report"].str();
   const auto signature = pki::from_base64(json["signature"].str()).value_or("");
   if (json["format"].number() != 1 || !signer_fault(signer, authority, revoked).empty() ||
-      !pki::verify(signed_report(cluster_id, member_id, body), signature, signer))
+      !pki::verify(text_to_sign("report", cluster_id, member_id, body), signature, signer))
     return std::nullopt;
 
   const auto said = doc::parse_json(body).value_or(Value());
@@ -101,23 +95,21 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
 
 Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::string& authority, const Strings& revoked) {
   Reports reports;
-  for (const auto& [key, found] : client.get(etcd::Range::below(reports_prefix))) {
-    const auto id = text::parse_unsigned(text::cut(key, reports_prefix).after, 16).value_or(0);
-    if (key == report_key(id)) reports[id] = verify_report(found.value, cluster_id, id, authority, revoked);
-  }
+  for (const auto& [id, found] : read_member_keys(client, reports_prefix))
+    reports[id] = verify_report(found.value, cluster_id, id, authority, revoked);
   return reports;
 }
 
 void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
                   const pki::Pair& peer, const std::function<void()>& before) {
-  const auto key = report_key(member_id);
+  const auto key = member_key(reports_prefix, member_id);
   const auto earlier = client.get(key);
   const auto& tls = client.tls();
   if (verify_report(earlier.value, cluster_id, member_id, tls.authority, tls.revoked) == report) return;
 
   before();
   const auto body = doc::to_json(report_to_json(report));
-  const auto signature = pki::sign(signed_report(cluster_id, member_id, body), peer.key);
+  const auto signature = pki::sign(text_to_sign("report", cluster_id, member_id, body), peer.key);
   const auto value = Value::map({{"format", 1},
                                  {"report", body},
                                  {"signer", pki::certificates_only(peer.certificate)},
@@ -126,6 +118,6 @@ void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id,
     throw etcd::Failure(etcd::Cause::unknown_outcome, "another command has just written this node's report");
 }
 
-void erase_report(etcd::Client& client, etcd::Id member_id) { client.erase(report_key(member_id)); }
+void erase_report(etcd::Client& client, etcd::Id member_id) { client.erase(member_key(reports_prefix, member_id)); }
 
 }  // namespace etcdboot::cluster

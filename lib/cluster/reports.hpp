@@ -60,8 +60,6 @@ struct TrustNote {
   Strings spare_keys = {};
   /// Whether its member has `listen-client-http-urls`.
   bool splits_client_ports = false;
-
-  bool operator==(const TrustNote&) const = default;
 };
 
 /// It has no date of its own, so that it changes only when the node does.

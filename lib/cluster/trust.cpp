@@ -49,6 +49,11 @@ std::string Trust::with_all_known(const std::string& authority) const {
   return pki::with_authorities(authority, from + to + former);
 }
 
+void Trust::copy_into(pki::Bundle& certificates) const {
+  if (order != 0) certificates.trust = text;
+  if (!list.empty()) certificates.revocations = list;
+}
+
 void Trust::sign(const Strings& keys) {
   const auto body = doc::to_json(Value::map({{"order", order},
                                              {"stage", stage_name()},

@@ -62,6 +62,8 @@ struct Trust {
   /// Those in `authority`, and all that the record names.
   std::string with_all_known(const std::string& authority) const;
 
+  /// Makes it the copy among these certificates, with its list.
+  void copy_into(pki::Bundle& certificates) const;
   /// Sets `text`.
   void sign(const Strings& keys);
   /// It checks no signature. Nothing if the text is no record that this release can read.

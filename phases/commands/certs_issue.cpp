@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include "lib/pki/authorities.hpp"
-#include "lib/pki/issue.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
 #include "lib/render/allowed_names.hpp"
 #include "lib/text/path.hpp"
 #include "phases/commands/issuer_check.hpp"
@@ -57,16 +58,15 @@ Findings check_client_name(const std::string& name, const NodeView& node, const 
            "choose another, such as " + name + "-client"}};
 }
 
-// It is from the CA that signs now, and has more than a third of its life before it.
 bool is_still_good(const pki::Pair& pair, const IssueRequest& request, const NodeView& node,
                    const cluster::Trust& trust) {
   const auto& authority = node.certificates[pki::Role::ca];
   const auto certificate = pki::Certificate::parse(pair.certificate);
   if (!certificate || request.controls.force) return false;
-  const auto life = certificate->not_after - certificate->not_before - pki::backdated / 1s;
   return pki::key_matches(pair) && !pki::is_revoked(pair.certificate, trust.revoked) &&
          pki::pin_of_issuer(pair.certificate, authority.certificate) == pki::pin_of_signer(authority) &&
-         certificate->not_after - node.now > life / 3 && (!request.validity || *request.validity / 1s == life);
+         !pki::is_due(*certificate, node.now) &&
+         (!request.validity || *request.validity / 1s == pki::life_of(*certificate) / 1s);
 }
 
 void warn_about(const World& world, const std::string& pem, const NodeView& node, const cluster::Trust& trust) {

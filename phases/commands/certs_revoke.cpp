@@ -66,11 +66,9 @@ class Revoker {
 
  private:
   void publish() {
-    const auto locked =
-        executor_.plan_under_lock(access_.client, "a revocation", Executor::UnderAlarm::refuse, [&] { return plan(); });
-    if (!locked || locked->plan.next.order == 0) return;
-    publish_trust(executor_, access_.client, *locked);
-    keep_on_record(world_, locked->plan.basis.node, &access_.client, chosen_.certificates);
+    const auto published = publish_trust(executor_, access_.client, "a revocation", [&] { return plan(); });
+    if (!published) return;
+    keep_on_record(world_, published->basis.node, &access_.client, chosen_.certificates);
     for (const auto& each : chosen_.certificates) {
       if (contains(chosen_.added, each.certificate.serial)) world_.events.step("revoked " + describe_issued(each));
     }

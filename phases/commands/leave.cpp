@@ -69,9 +69,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
 RemoveReport remove_and_revoke(Executor& executor, ClusterAccess& access, const RemoveRequest& request,
                                const cluster::Survey& survey) {
   const auto& typed = request.name_or_id;
-  const auto is_meant = [&](const cluster::MemberHealth& health) {
-    return text::lower(health.member.name) == text::lower(typed) || text::parse_unsigned(typed, 16) == health.member.id;
-  };
+  const auto is_meant = [&](const cluster::MemberHealth& health) { return answers_to(health.member, typed); };
   // A run that was cut short may have removed it.
   if (first_where(survey.members, is_meant) == nullptr) {
     const etcd::Member gone{0, typed};

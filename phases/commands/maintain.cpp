@@ -11,6 +11,7 @@
 #include "phases/decide/defrag.hpp"
 #include "phases/decide/metrics.hpp"
 #include "phases/decide/trust_states.hpp"
+#include "phases/observe/issued.hpp"
 #include "phases/operations/defrag.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
@@ -153,9 +154,7 @@ class Pass {
   bool complete_record() {
     const auto count = node::count_issued(world_.files);
     if (count == upkeep_.recorded || controls_.dry_run || !survey().alarms.empty()) return false;
-    const auto authorities = shared().trust.with_all_known(node_.certificates[pki::Role::ca].certificate);
-    auto issued = node::load_issued(world_.files);
-    std::erase_if(issued, [&](const cluster::Issued& each) { return !pki::is_signed_by(each.pem, authorities); });
+    const auto issued = observe_issued_here(world_, node_, shared().trust);
     etcd::retrying(client(), 3s, [&] { cluster::record_issued(client(), issued); });
     upkeep_.recorded = count;
     return false;

@@ -51,12 +51,8 @@ class Rotation {
   bool publish(const std::function<TrustPlan(const TrustBasis&)>& decide) {
     executor_.require_live();
     const auto draft = decide(look());
-    if (!executor_.approve(draft.decision) || draft.next.order == 0) return false;
-    const auto locked = executor_.plan_under_lock(access_.client, "the CA's rotation", Executor::UnderAlarm::refuse,
-                                                  [&] { return decide(look()); });
-    if (!locked || locked->plan.next.order == 0) return false;
-    publish_trust(executor_, access_.client, *locked);
-    return true;
+    return executor_.approve(draft.decision) && draft.next.order != 0 &&
+           publish_trust(executor_, access_.client, "the CA's rotation", [&] { return decide(look()); });
   }
 
   RotationReport report() {

@@ -44,20 +44,17 @@ class TrustKeeper {
       return;
 
     auto access = access_cluster(world_, node_);
-    const auto locked =
-        executor_.plan_under_lock(access.client, "the CA's rotation", Executor::UnderAlarm::refuse, [&]() -> TrustPlan {
-          auto basis = observe_basis(executor_, access);
-          if (basis.shared.trust.order != shared_.trust.order || !check_members_ready(basis).empty()) return {basis};
-          if (const auto closed = try_next_stage(world_, basis, *next); !closed.empty()) {
-            append(findings_, closed);
-            return {basis};
-          }
-          return plan_trust(basis, *next,
-                            {{}, {std::string("move the rotation on to the stage ") + next->stage_name()}});
-        });
-    if (!locked || locked->plan.next.order == 0) return;
-    publish_trust(executor_, access.client, *locked);
-    shared_.trust = locked->plan.next;
+    const auto published = publish_trust(executor_, access.client, "the CA's rotation", [&]() -> TrustPlan {
+      auto basis = observe_basis(executor_, access);
+      if (basis.shared.trust.order != shared_.trust.order || !check_members_ready(basis).empty()) return {basis};
+      if (const auto closed = try_next_stage(world_, basis, *next); !closed.empty()) {
+        append(findings_, closed);
+        return {basis};
+      }
+      return plan_trust(basis, *next, {{}, {std::string("move the rotation on to the stage ") + next->stage_name()}});
+    });
+    if (!published) return;
+    shared_.trust = published->next;
     node_ = observe_node(world_, "", OnDamage::pass_over);
     world_.events.step(next->is_on_new_ca() ? "every member trusts the new CA, so it issues from now on"
                                             : "every member is back on the old CA, so the new one is dropped");

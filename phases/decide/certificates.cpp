@@ -5,8 +5,8 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
-#include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
 
 namespace etcdboot::phases {
@@ -53,8 +53,7 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
   const auto trust = cluster::judge_trust(offered.trust, have).trust;
   if (pki::is_revoked(offered[Role::peer].certificate, trust.revoked))
     throw Error(Exit::preflight, "Revoked", "the invite has been revoked", "make a new one with `etcdboot invite`");
-  if (trust.order != 0) have.trust = trust.text;
-  if (!trust.list.empty()) have.revocations = trust.list;
+  trust.copy_into(have);
   return have;
 }
 
@@ -128,9 +127,7 @@ std::vector<Role> roles_due(const pki::Bundle& have, std::time_t now) {
   auto roles = roles_named({});
   std::erase_if(roles, [&](Role role) {
     const auto certificate = pki::Certificate::parse(have[role].certificate);
-    if (!certificate) return true;
-    const auto life = certificate->not_after - certificate->not_before - pki::backdated / 1s;
-    return certificate->not_after - now > std::max<std::time_t>(life, 0) / 3;
+    return !certificate || !pki::is_due(*certificate, now);
   });
   return roles;
 }

@@ -55,13 +55,18 @@ Findings check_changeable(const cluster::Survey& survey) {
   return findings;
 }
 
+bool answers_to(const etcd::Member& member, const std::string& name_or_id) {
+  return text::parse_unsigned(name_or_id, 16) == member.id ||
+         (!member.name.empty() && text::lower(member.name) == text::lower(name_or_id));
+}
+
 const cluster::MemberHealth& find_member(const cluster::Survey& survey, const std::string& name_or_id) {
   std::vector<const cluster::MemberHealth*> matches;
   Strings known;
   for (const auto& health : survey.members) {
     const auto& member = health.member;
     if (text::parse_unsigned(name_or_id, 16) == member.id) return health;
-    if (!member.name.empty() && text::lower(member.name) == text::lower(name_or_id)) matches.push_back(&health);
+    if (answers_to(member, name_or_id)) matches.push_back(&health);
     known.push_back(
         fmt::format("{} ({})", member.name.empty() ? "unstarted" : member.name, etcd::to_string(member.id)));
   }

@@ -13,6 +13,7 @@ Findings check_live_changes(const flags::Release& version);
 /// Both.
 Findings check_changeable(const cluster::Survey& survey);
 
+bool answers_to(const etcd::Member& member, const std::string& name_or_id);
 /// The member with this name or id. Throws an Error that lists the members if there is not exactly one.
 const cluster::MemberHealth& find_member(const cluster::Survey& survey, const std::string& name_or_id);
 constexpr const char* breaks_quorum_id = "BreaksQuorum";

@@ -36,6 +36,15 @@ std::optional<cluster::Upload> upload_to_sign_again(const TrustBasis& basis, con
   }
 }
 
+Error lacks_ca_key(const TrustBasis& basis, const std::string& authority) {
+  const auto subject = pki::Certificate::parse(authority).value_or(pki::Certificate()).subject;
+  return {Exit::preflight, "NoCAKey",
+          "this takes the key of the CA " + text::quote(subject) + ", which is not in " +
+              pki::key_path(basis.node.certificates_dir, pki::Role::ca),
+          "run it " + where_key_is(authority, basis.survey, basis.shared) +
+              "; if that key is lost, `etcdboot certs rotate-ca start --by-pin` replaces the CA"};
+}
+
 }  // namespace
 
 std::optional<cluster::Trust> signed_successor(const NodeView& node, const cluster::Trust& before, cluster::Trust next,
@@ -56,15 +65,6 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
     next.list = pki::revocation_list(next.revoked, pki::Signer::of({known, keys.front()}), node.now);
   next.sign(keys);
   return next.is_signed_by(needed_signers(known, before, next)) ? std::optional(std::move(next)) : std::nullopt;
-}
-
-Error lacks_ca_key(const TrustBasis& basis, const std::string& authority) {
-  const auto subject = pki::Certificate::parse(authority).value_or(pki::Certificate()).subject;
-  return {Exit::preflight, "NoCAKey",
-          "this takes the key of the CA " + text::quote(subject) + ", which is not in " +
-              pki::key_path(basis.node.certificates_dir, pki::Role::ca),
-          "run it " + where_key_is(authority, basis.survey, basis.shared) +
-              "; if that key is lost, `etcdboot certs rotate-ca start --by-pin` replaces the CA"};
 }
 
 TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Decision decision) {

@@ -32,7 +32,5 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
                                                std::uint64_t revision);
 /// The plan that publishes `next`. Throws a preflight Error if this node lacks the key for it.
 TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Decision decision);
-/// The refusal of work that takes the key of this CA.
-Error lacks_ca_key(const TrustBasis& basis, const std::string& authority);
 
 }  // namespace etcdboot::phases

@@ -41,7 +41,7 @@ void add_named(const Revocable& named, const IssuedList& issued, const std::stri
                   "revoke it in the cluster that it is for");
     }
   }
-  if (named.is_file) return append(chosen.certificates, named.in_file);
+  if (!named.in_file.empty()) return append(chosen.certificates, named.in_file);
   const auto by_name = issued_where(issued, [&](const Issued& each) { return each.name == named.typed; });
   if (!by_name.empty()) {
     chosen.names.push_back(named.typed);
@@ -116,10 +116,10 @@ Revocable revocable_in(const std::string& bytes, const std::string& file) {
   const auto content = doc::decode_text(bytes, file);
   if (text::trim(content).starts_with('{')) {
     const auto invite = cluster::Invite::parse(bytes, file, 0);
-    return {file, true, Issued::all_of(invite.name, "invite", invite.certificates)};
+    return {file, Issued::all_of(invite.name, "invite", invite.certificates)};
   }
   const auto all = pki::Certificate::parse_all(content);
-  Revocable named{file, true};
+  Revocable named{file};
   for (const auto& each : all) {
     std::string pem = each.pem;
     for (const auto& other : all) pem += other.is_ca && !other.is_root() ? other.pem : "";

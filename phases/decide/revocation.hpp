@@ -8,8 +8,7 @@ namespace etcdboot::phases {
 /// One thing that the user has named.
 struct Revocable {
   std::string typed;
-  /// Whether it is a file; and then the certificates in that.
-  bool is_file = false;
+  /// Empty unless it is a file.
   cluster::IssuedList in_file = {};
 };
 /// Throws an invalid-input Error unless the bytes are an invite, or certificates of which the first is no CA's.

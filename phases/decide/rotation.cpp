@@ -50,7 +50,6 @@ Findings check_can_issue(const pki::Pair& authority, const TrustBasis& basis, co
   Strings in_use;
   for (const auto& [id, report] : basis.shared.reports) append(in_use, report ? report->trust.serials : Strings());
   const auto needs = renewal_needs(basis.node);
-  Findings findings;
   for (const auto& each : issued) {
     const auto* role = first_where(pki::roles, [&](const pki::RoleInfo& info) { return info.name == each.role; });
     if (role == nullptr || !contains(in_use, each.certificate.serial)) continue;
@@ -61,7 +60,7 @@ Findings check_can_issue(const pki::Pair& authority, const TrustBasis& basis, co
       return {is_unfit("the new CA cannot issue " + describe_issued(each) + ": " + problem.what, problem.fix)};
     }
   }
-  return findings;
+  return {};
 }
 
 Findings check_new_ca(const pki::Chain& chain, const cluster::Trust& next, const TrustBasis& basis) {
@@ -135,6 +134,12 @@ Findings check_pin_is_given_up(const TrustBasis& basis) {
                         "run `etcdboot apply` there"});
   }
   return findings;
+}
+
+std::string advice_for_outside(const Strings& outside) {
+  return "the API servers at " + text::join(outside, ", ") +
+         " are on no member's host, so etcdboot does not restart them; each needs the new ca.crt, a certificate from "
+         "`etcdboot certs issue`, and a restart before the old CA is dropped";
 }
 
 }  // namespace
@@ -255,12 +260,6 @@ cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::Issued
            contains(staying_keys, each.certificate.public_key);
   });
   return cut_off;
-}
-
-std::string advice_for_outside(const Strings& outside) {
-  return "the API servers at " + text::join(outside, ", ") +
-         " are on no member's host, so etcdboot does not restart them; each needs the new ca.crt, a certificate from "
-         "`etcdboot certs issue`, and a restart before the old CA is dropped";
 }
 
 Decision decide_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,

@@ -30,6 +30,5 @@ cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::Issued
 /// For `finish` and `abort`. `outside` are the addresses of API servers that are on no member's host.
 Decision decide_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
                          const Strings& outside);
-std::string advice_for_outside(const Strings& outside);
 
 }  // namespace etcdboot::phases

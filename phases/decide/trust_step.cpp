@@ -121,8 +121,7 @@ pki::Bundle with_trust(pki::Bundle have, const cluster::Trust& trust, const node
                        const cluster::Leaves& answers, const pki::Needs& needs, std::time_t now) {
   take_renewals(have, trust, answers, now);
   if (trust.order == 0) return have;
-  have.trust = trust.text;
-  if (!trust.list.empty()) have.revocations = trust.list;
+  trust.copy_into(have);
 
   auto& authority = have[Role::ca].certificate;
   authority = trust.with_new_ca(authority);

@@ -10,13 +10,18 @@ cluster::IssuedList own_issued(const NodeView& node) {
                      : cluster::IssuedList();
 }
 
-cluster::IssuedList observe_issued(const World& world, const NodeView& node, etcd::Client& client,
-                                   const cluster::Trust& trust) {
+cluster::IssuedList observe_issued_here(const World& world, const NodeView& node, const cluster::Trust& trust) {
   const auto authorities = trust.with_all_known(node.certificates[pki::Role::ca].certificate);
-  // This node's own word comes first, as any client can write to etcd.
   auto all = node::load_issued(world.files);
   std::erase_if(all, [&](const cluster::Issued& each) { return !pki::is_signed_by(each.pem, authorities); });
-  append(all, cluster::read_issued(client, authorities));
+  return all;
+}
+
+cluster::IssuedList observe_issued(const World& world, const NodeView& node, etcd::Client& client,
+                                   const cluster::Trust& trust) {
+  // This node's own word comes first, as any client can write to etcd.
+  auto all = observe_issued_here(world, node, trust);
+  append(all, cluster::read_issued(client, trust.with_all_known(node.certificates[pki::Role::ca].certificate)));
   append(all, own_issued(node));
   std::set<std::string> seen;
   std::erase_if(all, [&](const cluster::Issued& each) { return !seen.insert(each.certificate.pem).second; });

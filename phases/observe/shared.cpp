@@ -48,10 +48,9 @@ const cluster::Report* SharedView::report_of(etcd::Id member) const {
   return report ? &*report : nullptr;
 }
 
-SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates,
-                                const std::string& pin) {
+SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates) {
   SharedView shared{.stored_trust = client.get(cluster::trust_key)};
-  auto verdict = cluster::judge_trust(shared.stored_trust.value, certificates, pin);
+  auto verdict = cluster::judge_trust(shared.stored_trust.value, certificates);
   shared.trust_verdict = verdict.kind;
   shared.trust = std::move(verdict.trust);
   shared.reports =

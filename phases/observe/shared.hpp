@@ -28,10 +28,8 @@ struct SharedView {
 
 /// Of a stored config. Backups shape no member, so a change to them leaves it as it is.
 std::string config_digest(const std::string& yaml);
-/// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum. `pin` is as for
-/// `judge_trust`.
-SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates,
-                                const std::string& pin = "");
+/// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum.
+SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
 /// `shared` with the stored config. Throws if that is not signed.
 SharedView with_stored_config(etcd::Client& client, SharedView shared);
 /// Both.

@@ -35,10 +35,7 @@ TrustBasis observe_basis(Executor& executor, ClusterAccess& access, const std::s
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust, const cluster::Leaves& answers) {
   if (trust.order == 0 && answers.empty()) return;
   const auto& world = executor.world;
-  const auto fitted = [&] {
-    return with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
-  };
-  auto next = fitted();
+  auto next = with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
   if (next == node.certificates) return;
   executor.act("bring the certificates in " + node.certificates_dir + " up to date", [&] {
     executor.hold_node();
@@ -51,9 +48,12 @@ void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& tru
   });
 }
 
-void publish_trust(Executor& executor, etcd::Client& client, const Locked<TrustPlan>& locked) {
+std::optional<TrustPlan> publish_trust(Executor& executor, etcd::Client& client, const std::string& work,
+                                       const std::function<TrustPlan()>& decide) {
+  auto locked = executor.plan_under_lock(client, work, Executor::UnderAlarm::refuse, decide);
+  if (!locked || locked->plan.next.order == 0) return std::nullopt;
   const auto& world = executor.world;
-  const auto& plan = locked.plan;
+  const auto& plan = locked->plan;
   const auto& stored = plan.basis.shared.stored_trust;
   auto node = plan.basis.node;
   const auto take_up = [&] {
@@ -64,7 +64,7 @@ void publish_trust(Executor& executor, etcd::Client& client, const Locked<TrustP
     if (!plan.new_key.empty()) node::save_spare_key(world.files, pki::pin_of(plan.next.to), plan.new_key);
     // Nothing else would tell this node that it has made the offer itself.
     if (!plan.new_key.empty() && plan.next.is_by_pin) take_up();
-    locked.confirm();
+    locked->confirm();
     if (plan.signed_again && !client.put_if(cluster::config_key, plan.basis.stored_config.revision,
                                             cluster::sign_upload(*plan.signed_again, signing_pair(world, node))))
       throw lost_race("the stored config");
@@ -73,6 +73,7 @@ void publish_trust(Executor& executor, etcd::Client& client, const Locked<TrustP
     take_up();
   });
   if (node.member) report_quietly(executor);
+  return std::move(locked->plan);
 }
 
 void put_trust_back(etcd::Client& client, const etcd::KeyValue& stored, const cluster::Trust& trust) {

@@ -15,8 +15,10 @@ TrustBasis observe_basis(Executor& executor, ClusterAccess& access, const std::s
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust,
                    const cluster::Leaves& answers = {});
 
-/// Stores the plan's record, and takes it up here. Not in a dry run.
-void publish_trust(Executor& executor, etcd::Client& client, const Locked<TrustPlan>& locked);
+/// Takes the cluster's lock for `work`, has `decide` plan under it, stores the plan's record, and takes that up here.
+/// Returns the plan; or nothing if it has no record, and in a dry run.
+std::optional<TrustPlan> publish_trust(Executor& executor, etcd::Client& client, const std::string& work,
+                                       const std::function<TrustPlan()>& decide);
 /// Puts `trust` in the place of a stored record that does not count; if it is none, erases that one.
 void put_trust_back(etcd::Client& client, const etcd::KeyValue& stored, const cluster::Trust& trust);
 

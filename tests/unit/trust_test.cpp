@@ -130,7 +130,7 @@ TEST_CASE("a leaked invite cannot keep itself from being revoked by a report in 
   const auto leaked = node_under(nodes.ca, "cp2");
   auto issued = cluster::Issued::all_of("cp2", "invite", leaked);
   const auto renewed = pki::renew(leaked[pki::Role::peer].certificate, pki::Signer::of(nodes.ca), some_day, 24h);
-  const phases::Revocable file{"file", true, issued};
+  const phases::Revocable file{"file", issued};
   issued.push_back(cluster::Issued::of("renamed", "member", "", renewed));
   phases::TrustBasis basis{nodes.signer, survey_of("v")};
   const auto chosen = phases::choose_revocation({file}, issued, basis);
