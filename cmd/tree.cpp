@@ -180,8 +180,7 @@ Command certs_command() {
         print_renewal},
        {"issue", "Write a certificate for a client", "NAME",
         "It reads and writes all of etcd, and cannot serve as a member. One in that folder that has over a third of "
-        "its "
-        "life left stays, unless --force is given.",
+        "its life left stays, unless --force is given.",
         "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue,
         print_issued},
        {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list,

@@ -60,6 +60,9 @@ struct TrustNote {
   Strings spare_keys = {};
   /// Whether its member has `listen-client-http-urls`.
   bool splits_client_ports = false;
+
+  /// In use, or as a spare.
+  bool has_key(const std::string& pin) const { return !pin.empty() && (key == pin || contains(spare_keys, pin)); }
 };
 
 /// It has no date of its own, so that it changes only when the node does.

@@ -58,6 +58,8 @@ struct Trust {
   std::string with_new_ca(const std::string& authority) const;
   /// Whether this stage asks that the certificate be replaced by one from the other CA.
   bool is_leaving(const std::string& certificate) const;
+  /// Whether it comes from the CA that the rotation has ended by dropping.
+  bool has_dropped(const std::string& certificate) const { return has_ended() && is_leaving(certificate); }
   std::vector<pki::Role> roles_leaving(const pki::Bundle& certificates) const;
   /// Those in `authority`, and all that the record names.
   std::string with_all_known(const std::string& authority) const;

@@ -29,8 +29,7 @@ Error ca_has_expired(const Certificate& authority, const Needs& needs) {
 }
 
 // Returns the chain of the CA that signs, which has no links if the key is not here.
-Chain check_authority(const Bundle& have, const Needs& needs, std::time_t now) {
-  const auto& pair = have[Role::ca];
+Chain check_authority(const Pair& pair, const Needs& needs, std::time_t now) {
   const auto file = stem(Role::ca, needs);
   auto all = Certificate::parse_all(pair.certificate);
   std::erase_if(all, [](const Certificate& each) { return !each.is_ca; });
@@ -90,9 +89,15 @@ void check_signer(const Chain& signer, Role role, const Needs& needs, std::time_
               "listen-client-urls has 127.0.0.1 unless it is set");
 }
 
+Signer signer_for(Role role, const Pair& authority, const Needs& needs, std::time_t now) {
+  Signer signer{check_authority(authority, needs, now), authority.key};
+  check_signer(signer.chain, role, needs, now);
+  return signer;
+}
+
 // For the constraints that only a whole certificate shows, such as those on its subject.
-void check_issued(const std::string& certificate, Role role, const Bundle& have, const Needs& needs) {
-  const auto fault = verify_fault(certificate, have[Role::ca].certificate);
+void check_issued(const std::string& certificate, Role role, const Pair& authority, const Needs& needs) {
+  const auto fault = verify_fault(certificate, authority.certificate);
   if (fault.empty()) return;
   throw Error(fmt::format("a new {}.crt would not be valid under its CA: {}", stem(role, needs), fault),
               "use a CA without that constraint; or have the certificates issued elsewhere, and put them here");
@@ -162,7 +167,7 @@ Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, cons
   Chain signer;
   const auto ca_file = stem(Role::ca, needs);
   if (!have[Role::ca].certificate.empty()) {
-    signer = check_authority(have, needs, now);
+    signer = check_authority(have[Role::ca], needs, now);
   } else if (const auto* leaf =
                  first_where(roles, [&](const RoleInfo& each) { return !have[each.role].certificate.empty(); })) {
     throw Error(fmt::format("the CA {}.crt is missing, but {}.crt is there", ca_file, stem(leaf->role, needs)),
@@ -212,16 +217,15 @@ Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std:
       pair.certificate =
           issue(subject_for(role, have[role], needs, signer.chain), pair.key, signer, now, needs.validity);
     }
-    if (had_signer) check_issued(pair.certificate, role, bundle, needs);
+    if (had_signer) check_issued(pair.certificate, role, bundle[Role::ca], needs);
   }
   return bundle;
 }
 
 std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names) {
-  const auto signer = check_authority(have, needs, now);
-  check_signer(signer, role, needs, now);
   const auto& pair = have[role];
   const auto& ca = have[Role::ca];
+  const auto signer = signer_for(role, ca, needs, now);
   if (!key_matches(pair)) {
     throw Error(stem(role, needs) + ".crt is missing, or does not fit its key",
                 "`etcdboot apply` or `etcdboot init phase certs all` makes a new one");
@@ -229,40 +233,34 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
   const auto chain = chain_of(pair.certificate, ca.certificate);
   if (!chain.is_trusted()) throw is_from_another_ca(role, needs);
   const auto& old = chain.links.front();
-  const auto forbidden = forbidden_among(old.sans, signer);
+  const auto forbidden = forbidden_among(old.sans, signer.chain);
   if (!forbidden.empty() && !may_drop_names) {
-    throw Error(stem(role, needs) + ".crt has " + describe_forbidden(forbidden, signer),
+    throw Error(stem(role, needs) + ".crt has " + describe_forbidden(forbidden, signer.chain),
                 "use a CA whose name constraints permit that; or, if nothing reaches etcd that way, pass --force to "
                 "drop it");
   }
-  const Subject narrowed{old.common_name, "", permitted_among(old.sans, signer), old.server_auth};
-  auto certificate = forbidden.empty() ? renew(pair.certificate, {signer, ca.key}, now, needs.validity)
-                                       : issue(narrowed, pair.key, {signer, ca.key}, now, needs.validity);
-  check_issued(certificate, role, have, needs);
+  const Subject narrowed{old.common_name, "", permitted_among(old.sans, signer.chain), old.server_auth};
+  auto certificate = forbidden.empty() ? renew(pair.certificate, signer, now, needs.validity)
+                                       : issue(narrowed, pair.key, signer, now, needs.validity);
+  check_issued(certificate, role, ca, needs);
   return certificate;
 }
 
 std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
                              std::time_t now) {
-  Bundle under;
-  under[Role::ca] = authority;
-  const auto signer = check_authority(under, needs, now);
-  check_signer(signer, role, needs, now);
-  const auto forbidden = forbidden_among(Certificate::parse(certificate).value_or(Certificate()).sans, signer);
+  const auto signer = signer_for(role, authority, needs, now);
+  const auto forbidden = forbidden_among(Certificate::parse(certificate).value_or(Certificate()).sans, signer.chain);
   if (!forbidden.empty()) {
-    throw Error(std::string(info(role).name) + " has " + describe_forbidden(forbidden, signer),
+    throw Error(std::string(info(role).name) + " has " + describe_forbidden(forbidden, signer.chain),
                 "use a CA whose name constraints permit that");
   }
-  auto fresh = renew(certificate, {signer, authority.key}, now, needs.validity);
-  check_issued(fresh, role, under, needs);
+  auto fresh = renew(certificate, signer, now, needs.validity);
+  check_issued(fresh, role, authority, needs);
   return fresh;
 }
 
 Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now) {
-  Bundle under;
-  under[Role::ca] = authority;
-  const Signer signer{check_authority(under, needs, now), authority.key};
-  check_signer(signer.chain, Role::healthcheck_client, needs, now);
+  const auto signer = signer_for(Role::healthcheck_client, authority, needs, now);
   Pair pair{"", make_key(needs.algorithm)};
   pair.certificate = issue({name}, pair.key, signer, now, needs.validity);
   if (const auto fault = verify_fault(pair.certificate, authority.certificate); !fault.empty())

@@ -85,8 +85,7 @@ std::string status_of(const cluster::Issued& issued, const NodeView& node, const
   const auto authority = trust.with_new_ca(node.certificates[pki::Role::ca].certificate);
   if (pki::is_revoked(issued.pem, trust.revoked)) return "revoked";
   if (issued.certificate.has_expired(node.now)) return "expired";
-  const bool is_dropped = trust.has_ended() && trust.is_leaving(issued.pem);
-  return is_dropped || !pki::is_signed_by(issued.pem, authority) ? "dropped" : "valid";
+  return trust.has_dropped(issued.pem) || !pki::is_signed_by(issued.pem, authority) ? "dropped" : "valid";
 }
 
 }  // namespace

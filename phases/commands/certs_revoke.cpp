@@ -43,8 +43,9 @@ class Revoker {
         named_(std::move(named)),
         leaving_(leaving) {}
 
-  TrustPlan plan(const cluster::IssuedList& more = {}) {
-    auto basis = observe_basis(executor_, access_, target_.cert_dir);
+  TrustPlan plan() { return plan(observe_basis(executor_, access_, target_.cert_dir), {}); }
+
+  TrustPlan plan(TrustBasis basis, const cluster::IssuedList& more) {
     auto issued =
         as_refusal(world_, [&] { return observe_issued(world_, basis.node, access_.client, basis.shared.trust); });
     append(issued, more);
@@ -127,7 +128,7 @@ void prepare_revocation(Executor& executor, ClusterAccess& access, const Cluster
                                                              : cluster::IssuedList();
   executor.require(check_can_revoke_member(member, own, basis));
   Revoker revoker(executor, access, target, {{name}}, member.id);
-  const auto plan = revoker.plan(own);
+  const auto plan = revoker.plan(basis, own);
   executor.check([&] { return plan.decision.findings; });
   if (!executor.is_dry_run()) keep_on_record(world, basis.node, &access.client, own);
 }

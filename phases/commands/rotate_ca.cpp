@@ -19,12 +19,16 @@ RotationReport::Member describe_rotating(const etcd::Member& member, const Share
   if (report == nullptr) return described;
   const auto& note = report->trust;
   const auto old = shared.trust.stage == CaStage::none ? Strings{note.key} : pki::pins_in(shared.trust.from);
-  const auto next = pki::pin_of(shared.trust.to);
   described.has_old_key = !note.key.empty() && contains(old, note.key);
-  described.has_new_key = !next.empty() && (note.key == next || contains(note.spare_keys, next));
+  described.has_new_key = note.has_key(pki::pin_of(shared.trust.to));
   described.has_set_old_key_aside =
       std::ranges::any_of(note.spare_keys, [&](const std::string& pin) { return contains(old, pin); });
   return described;
+}
+
+std::string how_it_travels(const cluster::Trust& trust) {
+  if (!trust.is_by_pin || trust.stage != CaStage::trusting) return how_trust_travels;
+  return "run this on each node, one after the other: etcdboot apply --ca-pin " + pki::pin_of(trust.to);
 }
 
 class Rotation {
@@ -34,8 +38,6 @@ class Rotation {
         world_(executor.world),
         target_(target),
         access_(access_cluster(world_, observe_node(world_, target.cert_dir), target.endpoints)) {}
-
-  TrustBasis look() { return observe_basis(executor_, access_, target_.cert_dir); }
 
   cluster::IssuedList issued(const TrustBasis& basis) {
     return as_refusal(world_, [&] { return observe_issued(world_, basis.node, access_.client, basis.shared.trust); });
@@ -47,12 +49,17 @@ class Rotation {
     return plan_trust(basis, next, decide_dropping(next, basis, cut_off, outside(basis)));
   }
 
-  /// The questions come before the lock, which must not wait for a person. Returns whether a record was published.
-  bool publish(const std::function<TrustPlan(const TrustBasis&)>& decide) {
+  /// Publishes the plan's record; where it has none, goes on with the stage that there is.
+  RotationReport step(const std::function<TrustPlan(const TrustBasis&)>& decide) {
     executor_.require_live();
+    // The questions come before the lock, which must not wait for a person.
     const auto draft = decide(look());
-    return executor_.approve(draft.decision) && draft.next.order != 0 &&
-           publish_trust(executor_, access_.client, "the CA's rotation", [&] { return decide(look()); });
+    const bool is_new = executor_.approve(draft.decision) && draft.next.order != 0 &&
+                        publish_trust(executor_, access_.client, "the CA's rotation", [&] { return decide(look()); });
+    if (!is_new) keep_trust_by_hand(executor_);
+    auto after = report();
+    if (is_new) after.next = how_it_travels(draft.next);
+    return after;
   }
 
   RotationReport report() {
@@ -72,6 +79,8 @@ class Rotation {
   }
 
  private:
+  TrustBasis look() { return observe_basis(executor_, access_, target_.cert_dir); }
+
   Strings outside(const TrustBasis& basis) {
     return as_refusal(world_, [&] { return observe_outside_api_servers(world_, access_.client, basis.survey); });
   }
@@ -125,19 +134,12 @@ RotationReport start_rotation(const World& world, const RotationStart& request) 
   auto executor = rotation_executor(world, request.controls);
   Rotation rotation(executor, {});
   auto authority = supplied;
-  const bool is_new = rotation.publish([&](const TrustBasis& basis) -> TrustPlan {
+  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
     if (has_started(basis, request, supplied)) return {basis};
     if (authority.key.empty())
       authority = make_new_ca(needs_of_run(executor, renewal_needs(basis.node)), basis.node.now);
     return plan_rotation_start(basis, authority, request.is_by_pin, rotation.issued(basis));
   });
-  if (!is_new) keep_trust_by_hand(executor);
-  auto report = rotation.report();
-  if (is_new && !request.is_by_pin) report.next = how_trust_travels;
-  if (is_new && request.is_by_pin) {
-    report.next = "run this on each node, one after the other: etcdboot apply --ca-pin " + pki::pin_of(report.trust.to);
-  }
-  return report;
 }
 
 RotationReport rotation_status(const World& world, const ClusterTarget& target, const Controls& controls) {
@@ -148,7 +150,7 @@ RotationReport rotation_status(const World& world, const ClusterTarget& target, 
 RotationReport finish_rotation(const World& world, const Controls& controls) {
   auto executor = rotation_executor(world, controls);
   Rotation rotation(executor, {});
-  const bool is_new = rotation.publish([&](const TrustBasis& basis) -> TrustPlan {
+  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
     const auto& trust = basis.shared.trust;
     if (trust.stage == CaStage::finished) return {basis};
     if (trust.stage != CaStage::issuing) {
@@ -162,16 +164,12 @@ RotationReport finish_rotation(const World& world, const Controls& controls) {
     executor.require(try_next_stage(world, basis, next));
     return plan;
   });
-  if (!is_new) keep_trust_by_hand(executor);
-  auto report = rotation.report();
-  if (is_new) report.next = how_trust_travels;
-  return report;
 }
 
 RotationReport abort_rotation(const World& world, const Controls& controls) {
   auto executor = rotation_executor(world, controls);
   Rotation rotation(executor, {});
-  const bool is_new = rotation.publish([&](const TrustBasis& basis) -> TrustPlan {
+  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
     const auto& trust = basis.shared.trust;
     if (trust.stage == CaStage::returning || trust.stage == CaStage::aborted) return {basis};
     if (!trust.is_rotating()) {
@@ -180,10 +178,6 @@ RotationReport abort_rotation(const World& world, const Controls& controls) {
     }
     return rotation.plan_dropping(basis, aborted_rotation(trust));
   });
-  if (!is_new) keep_trust_by_hand(executor);
-  auto report = rotation.report();
-  if (is_new) report.next = how_trust_travels;
-  return report;
 }
 
 }  // namespace etcdboot::phases

@@ -27,8 +27,7 @@ std::string needed_signers(const std::string& authority, const cluster::Trust& b
 std::optional<cluster::Upload> upload_to_sign_again(const TrustBasis& basis, const cluster::Trust& next) {
   const auto& authority = basis.node.certificates[pki::Role::ca].certificate;
   const auto signer = cluster::signer_of_config(basis.stored_config.value);
-  const bool is_dropped = next.has_ended() && next.is_leaving(signer);
-  if (!is_dropped && !pki::is_revoked(signer, next.revoked)) return std::nullopt;
+  if (!next.has_dropped(signer) && !pki::is_revoked(signer, next.revoked)) return std::nullopt;
   try {
     return cluster::verify_upload(basis.stored_config, authority, basis.shared.trust.revoked);
   } catch (const Error&) {

@@ -81,8 +81,7 @@ Strings holders_of_key(const std::string& pin, const cluster::Survey& survey, co
   Strings names;
   for (const auto& health : survey.members) {
     const auto* report = shared.report_of(health.member.id);
-    if (report != nullptr && !pin.empty() && (report->trust.key == pin || contains(report->trust.spare_keys, pin)))
-      names.push_back(health.member.label());
+    if (report != nullptr && report->trust.has_key(pin)) names.push_back(health.member.label());
   }
   return names;
 }

@@ -115,8 +115,7 @@ Findings check_all_healthy(const cluster::Survey& survey) {
     findings.push_back({"MemberDown", Severity::guard, name,
                         "each stage of a rotation needs every member, and " + name + " is not healthy: " + health.fault,
                         "bring it back, or remove it with `etcdboot member remove " + name +
-                            "`; until then the "
-                            "cluster stays on the stage that it has"});
+                            "`; until then the cluster stays on the stage that it has"});
   }
   return findings;
 }

@@ -70,19 +70,20 @@ void move_leaves(pki::Bundle& have, const cluster::Trust& trust, const node::Spa
 }
 
 void move_authority(pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares) {
-  const auto wanted_key = wanted_key_of(have, trust, spares);
   auto& ca = have[Role::ca];
+  const bool has_leaving_key = pki::can_sign({trust.leaving(), ca.key});
   const bool is_leaving_first = contains(pki::pins_in(trust.leaving()), pki::pin_of(ca.certificate));
-  if (is_leaving_first || pki::can_sign({trust.leaving(), ca.key})) {
-    if (!wanted_key.empty() || pki::can_sign({trust.leaving(), ca.key})) ca.key = wanted_key;
-    // That of the key, or else that of the certificates.
-    const auto chain = pki::chain_of(have[Role::peer].certificate, ca.certificate);
-    const auto signer = pki::signer_of(ca).links;
-    const auto first = !signer.empty()      ? signer.front().pem
-                       : chain.is_trusted() ? chain.links.at(chain.checked - 1).pem
-                                            : trust.wanted();
-    ca.certificate = pki::common_authorities(ca.certificate, first) + pki::without_authorities(ca.certificate, first);
-  }
+  if (!has_leaving_key && !is_leaving_first) return;
+
+  if (const auto wanted_key = wanted_key_of(have, trust, spares); !wanted_key.empty() || has_leaving_key)
+    ca.key = wanted_key;
+  // That of the key, or else that of the certificates.
+  const auto chain = pki::chain_of(have[Role::peer].certificate, ca.certificate);
+  const auto signer = pki::signer_of(ca).links;
+  const auto first = !signer.empty()      ? signer.front().pem
+                     : chain.is_trusted() ? chain.links.at(chain.checked - 1).pem
+                                          : trust.wanted();
+  ca.certificate = pki::common_authorities(ca.certificate, first) + pki::without_authorities(ca.certificate, first);
 }
 
 // Also those of a rotation whose end this node has missed.
@@ -167,7 +168,7 @@ Findings check_certificates_count(const pki::Bundle& certificates, const cluster
   for (const auto role : pki::leaf_roles) {
     const auto& pem = certificates[role].certificate;
     const bool is_revoked = pki::is_revoked(pem, trust.revoked);
-    if (!is_revoked && !(trust.has_ended() && trust.is_leaving(pem))) continue;
+    if (!is_revoked && !trust.has_dropped(pem)) continue;
     return {{"Revoked", Severity::guard, pki::info(role).name,
              fmt::format("this node's {} {}", pki::info(role).name,
                          is_revoked ? "is revoked" : "comes from a CA that the cluster has dropped"),

@@ -42,12 +42,15 @@ void Executor::releasing_clients(const std::function<void()>& work) const {
   world.supervisor.release_clients(patience);
 }
 
+Error node_is_busy() {
+  return {Exit::preflight, "NodeBusy", "another etcdboot command is changing this node", "wait for it to end"};
+}
+
 bool Executor::claim_node(bool may_fail) {
   if (guard_) return true;
   guard_ = node::Guard::try_take(world.files, world.facts().name);
   if (!guard_ && may_fail) return false;
-  if (!guard_)
-    throw Error(Exit::preflight, "NodeBusy", "another etcdboot command is changing this node", "wait for it to end");
+  if (!guard_) throw node_is_busy();
   if (began_without_state_ && (node::has_journal(world.files) || node::load_state(world.files).member_id != 0))
     throw Error(Exit::preflight, "NodeBusy", "another etcdboot command has just changed this node",
                 "run this one again");

@@ -131,4 +131,6 @@ auto as_refusal(const World& world, Steps steps) {
 /// Lets a command that changes neither node nor cluster write the file that the user asked for.
 void allow_output(const World& world);
 
+Error node_is_busy();
+
 }  // namespace etcdboot::phases

@@ -41,8 +41,7 @@ void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& tru
     executor.hold_node();
     // Another command may have been at work until now.
     const auto seen = std::exchange(node, observe_node(world, node.certificates_dir, OnDamage::pass_over));
-    if (node.certificates != seen.certificates || node.journal)
-      throw Error(Exit::preflight, "NodeBusy", "another etcdboot command is changing this node", "wait for it to end");
+    if (node.certificates != seen.certificates || node.journal) throw node_is_busy();
     write_certificates(world, node.certificates_dir, {std::move(next)});
     node = observe_node(world, node.certificates_dir, OnDamage::pass_over);
   });
