@@ -1,11 +1,8 @@
 # One library a folder. A folder includes only folders above it in this list; tests/integration/test_tree.py checks that.
 
-# yaml-cpp 0.8 moved its target into a namespace.
-set(yaml_cpp $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
-
 etcdboot_library(text text)
 etcdboot_library(diag diag USES text LINKS Threads::Threads)
-etcdboot_library(doc doc USES diag LINKS ${yaml_cpp} nlohmann_json::nlohmann_json pugixml::pugixml)
+etcdboot_library(doc doc USES diag LINKS ${YAML_CPP_LIBRARY} nlohmann_json::nlohmann_json ${PUGIXML_LIBRARY})
 etcdboot_library(net net USES diag LINKS resolv Threads::Threads ${CMAKE_DL_LIBS})
 etcdboot_library(config config USES doc)
 etcdboot_library(flags flags USES config net)
