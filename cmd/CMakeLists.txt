@@ -5,12 +5,16 @@ configure_file(embedded.hpp.in embedded.hpp @ONLY)
 
 add_library(etcdboot_cmd STATIC actions_certificates.cpp actions_clients.cpp actions_config.cpp actions_members.cpp
             actions_snapshots.cpp actions_status.cpp actions_unattended.cpp actions_upkeep.cpp
-            completion.cpp flags.cpp help.cpp parse.cpp print.cpp requests.cpp run.cpp streams.cpp terminal.cpp tree.cpp)
+            completion.cpp flag_meanings.cpp flags.cpp help.cpp parse.cpp print.cpp requests.cpp run.cpp streams.cpp
+            terminal.cpp tree.cpp)
 target_link_libraries(etcdboot_cmd PUBLIC etcdboot_commands PRIVATE CLI11::CLI11)
 
 add_executable(etcdboot main.cpp)
 target_link_libraries(etcdboot PRIVATE etcdboot_cmd)
 set_target_properties(etcdboot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(ETCDBOOT_PORTABLE)
+  add_custom_command(TARGET etcdboot POST_BUILD COMMAND ${PROJECT_SOURCE_DIR}/packaging/check-portable $<TARGET_FILE:etcdboot>)
+endif()
 
 # Writes the man pages, the completion scripts and the command reference. It is not installed.
 add_executable(etcdboot_manual manual.cpp)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flag_meanings.hpp"
 #include "cmd/tree.hpp"
 
 namespace etcdboot::cmd {
@@ -81,7 +82,7 @@ end
     };
     for (const auto& child : command.children) line("-f -a " + child.name, child.summary);
     for (const auto* flag : command.accepted_flags())
-      line("-l " + flag->name + (flag->value.empty() ? "" : " -r"), flag->help);
+      line("-l " + flag->name + (flag->value.empty() ? "" : " -r"), meaning_of(*flag, path));
   });
   return script;
 }

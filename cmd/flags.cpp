@@ -27,8 +27,7 @@ const std::vector<Flag>& all_flags() {
 
       {"control-plane", "", "Confirms that this node is to have an etcd member"},
       {"invite", "FILE", "Take the certificates from this invite"},
-      {"replace", "",
-       "join: first remove a dead member of this name or address. upload: replace the stored config, and do not merge"},
+      {"replace", "", "First remove a dead member of this name or address"},
       {"token", "TOKEN", "kubeadm's bootstrap token; ENDPOINT is then the API server"},
       {"discovery-token", "TOKEN", "The same as --token"},
       {"tls-bootstrap-token", "TOKEN", "The token, if --token is not given"},
@@ -39,7 +38,7 @@ const std::vector<Flag>& all_flags() {
 
       {"file", "FILE", "Where to write the invite, with mode 0600"},
       {"forget", "NAME", "Drop a remembered file, patch or flag"},
-      {"local", "", "Act on this node alone: no change of membership, no lock, and the saved config"},
+      {"local", "", "Ask no other member: take no lock, and render from this node's copy of the stored config"},
       {"restart", "", "Restart the member also if nothing changes, as to have it read its CAs"},
       {"apply", "", "Also restart this member for a newer stored config, a revocation or a new CA"},
       {"every", "DURATION", "The pause between two passes (default: 1m)"},

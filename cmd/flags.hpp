@@ -12,6 +12,7 @@ struct Flag {
   std::string name;
   /// What its value is called; empty for a switch.
   std::string value;
+  /// Unless `meaning_of` has another for a command.
   std::string help;
   /// Its one-letter form, or "".
   std::string letter = {};

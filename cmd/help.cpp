@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cmd/flag_meanings.hpp"
+
 namespace etcdboot::cmd {
 namespace {
 
@@ -43,7 +45,7 @@ std::string help_text(const Command& command, const std::string& path) {
   for (const auto& child : command.children) width = std::max(width, child.name.size() + 2);
   for (const auto& child : command.children) help += help_item(child.name, child.summary, width);
   if (command.action) help += "\nFlags:\n";
-  for (const auto* flag : command.accepted_flags()) help += help_item(flag->synopsis(), flag->help, 34);
+  for (const auto* flag : command.accepted_flags()) help += help_item(flag->synopsis(), meaning_of(*flag, path), 34);
   return help;
 }
 

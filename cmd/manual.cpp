@@ -5,6 +5,7 @@
 
 #include "cmd/completion.hpp"
 #include "cmd/embedded.hpp"
+#include "cmd/flag_meanings.hpp"
 #include "cmd/help.hpp"
 #include "lib/host/files.hpp"
 
@@ -37,7 +38,7 @@ std::string man_page(const Command& top, const std::string& top_path) {
     page += &command == &top
                 ? ".SH OPTIONS\n"
                 : ".SS " + roff(usage_line(command, path)) + roff(command.summary + ". " + command.description);
-    for (const auto* flag : command.accepted_flags()) page += man_item(flag->synopsis(), flag->help);
+    for (const auto* flag : command.accepted_flags()) page += man_item(flag->synopsis(), meaning_of(*flag, path));
     page += ".PP\nExample:\n.B " + roff(example_line(command, path));
     if (command.child("phase") != nullptr) page += ".SH PHASES\n";
   });
@@ -56,7 +57,7 @@ std::string front_page(const Command& root) {
 
 std::string markdown(const Command& root) {
   std::string page =
-      "<!-- Generated from cmd/tree.cpp and cmd/flags.cpp; tests/run --refresh rewrites it. -->\n# Commands\n\n"
+      "<!-- Generated from the command tree in cmd; tests/run --refresh rewrites it. -->\n# Commands\n\n"
       "Every command takes `-o`, `--rootfs`, `-v` and `--help`. [Exit statuses and refusals](refusals.md) have their "
       "own page.\n";
   walk(root, root.name, [&](const Command& command, const std::string& path) {
@@ -68,11 +69,18 @@ std::string markdown(const Command& root) {
     page += fmt::format("\n## {}\n\n{}\n\n    {}\n", text::trim(text::cut(path, " ").after + " " + command.arguments),
                         text::trim(command.summary + ". " + command.description), example_line(command, path));
     Strings names;
-    for (const auto& name : text::distinct(text::words(command.flags))) names.push_back("`--" + name + "`");
+    Strings own;
+    for (const auto& name : text::distinct(text::words(command.flags))) {
+      const auto& flag = *find_flag("--" + name);
+      const auto meaning = meaning_of(flag, path);
+      names.push_back("`--" + name + "`");
+      if (meaning != flag.help) own.push_back(names.back() + ": " + meaning + ".");
+    }
     if (!names.empty()) page += "\nFlags: " + text::join(names, ", ") + ".\n";
+    if (!own.empty()) page += "\n" + text::join(own, "\\\n") + "\n";
     if (command.child("phase") != nullptr) page += "\n";
   });
-  page += "\n## Flags\n\n| Flag | Meaning |\n|---|---|\n";
+  page += "\n## Flags\n\nThese meanings hold unless a command gives its own above.\n\n| Flag | Meaning |\n|---|---|\n";
   for (const auto& flag : all_flags()) page += fmt::format("| `{}` | {} |\n", flag.synopsis(), flag.help);
   return page;
 }

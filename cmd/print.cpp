@@ -59,7 +59,9 @@ std::string print_definition(const Value& report) {
 std::string print_nothing(const Value& /*report*/) { return ""; }
 std::string print_text(const Value& report) { return report["text"].str(); }
 std::string print_yaml(const Value& report) { return doc::to_yaml(report); }
-std::string print_version(const Value& report) { return "etcdboot " + report["version"].str() + "\n"; }
+std::string print_version(const Value& report) {
+  return "etcdboot " + report["version"].str() + " (OpenSSL " + report["openssl"].str() + ")\n";
+}
 
 std::string print_init(const Value& report) {
   if (is_definition(report)) return print_definition(report);

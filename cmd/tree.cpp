@@ -6,6 +6,7 @@
 #include "lib/config/schema.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/flags/table.hpp"
+#include "lib/pki/crypto.hpp"
 #include "lib/pki/issue.hpp"
 #include "phases/commands/init.hpp"
 #include "phases/commands/join.hpp"
@@ -221,17 +222,16 @@ Command snapshot_command() {
 Command timer_command() {
   return group("timer", "Have systemd run maintain",
                {{"enable", "Run maintain again and again, also after a reboot", "",
-                 "It passes --apply, --metrics-file and --timeout on. The passes get their variables from "
-                 "/etc/default/etcdboot.",
-                 "--apply", "apply every metrics-file timeout dry-run", run_timer_enable, print_nothing},
+                 "The passes get their variables from /etc/default/etcdboot.", "--apply",
+                 "apply every metrics-file timeout dry-run", run_timer_enable, print_nothing},
                 {"disable", "Remove that timer", "", "", "", "dry-run", run_timer_disable, print_nothing}});
 }
 
 Command rollout_command() {
   return group("rollout", "Follow a change on its way over the members",
                {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
-                 "It fails as soon as a member cannot get there by its timer. Here --timeout is 10m by default.", "",
-                 with_cluster(""), run_rollout_wait, print_rollout}});
+                 "It fails as soon as a member cannot get there by its timer.", "", with_cluster(""), run_rollout_wait,
+                 print_rollout}});
 }
 
 Command completion_command() {
@@ -299,9 +299,9 @@ Command build_tree() {
            "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
            run_reset, print_nothing},
           completion_command(),
-          {"version", "Print the version", "", "", "", "",
+          {"version", "Print the version, and that of the linked OpenSSL", "", "", "", "",
            [](const Call&) {
-             return Output{doc::Value::map({{"version", program_version}})};
+             return Output{doc::Value::map({{"version", program_version}, {"openssl", pki::openssl_version()}})};
            },
            print_version},
       });

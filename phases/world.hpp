@@ -23,7 +23,7 @@ struct World {
   /// What `files` and `network` let through. Only the executor widens it.
   Permissions& permissions;
 
-  net::Network network() const { return {transport, clock, permissions}; }
+  net::Network network() const { return {transport, clock, permissions, events}; }
   const supervisor::Format& format() const { return supervisor.format(); }
   /// A member from one of our own files.
   member::Spec saved_member(const std::string& text) const { return format().parse(text, node::state_dir); }

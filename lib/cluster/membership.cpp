@@ -26,6 +26,7 @@ std::string step_down(const etcd::Client& client, const Survey& survey, etcd::Id
 
 void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {
   auto& clock = client.network().clock;
+  Waiting waiting(clock, client.network().events);
   bool may_yet_apply = false;
   for (const Deadline deadline(clock, patience);; clock.pause(100ms)) {
     try {
@@ -42,7 +43,10 @@ void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {
     } catch (const etcd::Failure& failure) {
       // etcd calls a cluster unhealthy for 5 s after a voter connects.
       const bool passes = failure.is_passing() || failure.cause() == etcd::Cause::unhealthy;
-      if (passes && !deadline.has_passed()) continue;
+      if (passes && !deadline.has_passed()) {
+        waiting.remind("etcd to remove the member", failure.what());
+        continue;
+      }
       if (!may_yet_apply) throw;
       throw Error(Exit::failed, "OutcomeUnknown",
                   fmt::format("outcome unknown: the removal of member {} was sent, and may yet apply; {}",

@@ -6,9 +6,31 @@
 
 namespace etcdboot {
 
+void Waiting::tell(const std::string& what, const std::string& detail) {
+  const auto seconds = (clock_.elapsed() - start_) / 1s;
+  events_.step("waiting for " + what + (seconds > 0 ? fmt::format(" ({}s so far)", seconds) : "") +
+               (detail.empty() ? "" : ": " + detail));
+  next_reminder_ = Deadline(clock_, seconds < 5 ? 5s : 15s);
+}
+
+void Waiting::remind(const std::string& what, const std::string& detail) {
+  if (next_reminder_.has_passed()) tell(what, detail);
+}
+
+bool poll_until(Clock& clock, Events& events, const std::string& what, Duration limit,
+                const std::function<bool()>& test, Duration interval) {
+  Waiting waiting(clock, events);
+  const auto is_over = [&] {
+    if (test()) return true;
+    waiting.remind(what);
+    return false;
+  };
+  return poll_until(clock, limit, is_over, interval);
+}
+
 void await(Clock& clock, Events& events, Duration timeout, const Poll& poll) {
   Deadline deadline(clock, timeout);
-  Deadline next_word(clock, 0s);
+  Waiting waiting(clock, events);
   std::map<int, std::uint64_t> furthest;
   std::string shown;
   for (Deadline steady(clock, 0s); const auto pending = poll(); clock.pause(25ms)) {
@@ -21,13 +43,12 @@ void await(Clock& clock, Events& events, Duration timeout, const Poll& poll) {
                               pending->detail.empty() ? "" : ": ", pending->detail),
                   pending->fix);
     }
-    if ((pending->what != shown && steady.has_passed()) || next_word.has_passed()) {
-      const bool repeats = pending->what == shown && !pending->detail.empty();
-      events.step("waiting for " + pending->what + (repeats ? ": " + pending->detail : ""));
+    if (pending->what != shown && steady.has_passed()) {
+      waiting.tell(pending->what);
       shown = pending->what;
       steady = Deadline(clock, 500ms);
-      next_word = Deadline(clock, 15s);
     }
+    waiting.remind(pending->what, pending->detail);
   }
 }
 

@@ -9,6 +9,27 @@
 
 namespace etcdboot {
 
+/// Tells the user what a wait is for, and how long it has taken.
+class Waiting {
+ public:
+  Waiting(const Clock& clock, Events& events) : clock_(clock), events_(events), start_(clock.elapsed()) {}
+
+  /// Says it now.
+  void tell(const std::string& what, const std::string& detail = "");
+  /// Says it once the wait has lasted 5 s, and then every 15 s. Call it at each poll.
+  void remind(const std::string& what, const std::string& detail = "");
+
+ private:
+  const Clock& clock_;
+  Events& events_;
+  Duration start_;
+  Deadline next_reminder_{clock_, 5s};
+};
+
+/// Like the `poll_until` that is silent, for a wait that may be long.
+bool poll_until(Clock& clock, Events& events, const std::string& what, Duration limit,
+                const std::function<bool()>& test, Duration interval = 25ms);
+
 /// What a wait still waits for.
 struct Pending {
   std::string what;

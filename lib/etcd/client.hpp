@@ -85,11 +85,13 @@ class Client {
 template <class Call>
 auto retrying(const Client& client, Duration limit, Call call) {
   auto& clock = client.network().clock;
+  Waiting waiting(clock, client.network().events);
   for (const Deadline deadline(clock, limit);; clock.pause(100ms)) {
     try {
       return call();
     } catch (const Failure& failure) {
       if (!failure.is_passing() || deadline.has_passed()) throw;
+      waiting.remind("etcd to answer", failure.what());
     }
   }
 }

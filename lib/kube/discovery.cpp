@@ -18,7 +18,9 @@ constexpr const char* new_join_line =
 // cluster-info's data, once it has this token's signature.
 doc::Value await_signature(const net::Network& network, const Api& api, const std::string& signature_key,
                            Duration patience) {
+  Waiting waiting(network.clock, network.events);
   for (const Deadline deadline(network.clock, patience);; network.clock.pause(250ms)) {
+    waiting.remind(api.server.str() + " to answer, and to know the token");
     try {
       const auto reply = api.get(network, cluster_info_path);
       if (reply.json["data"].find(signature_key) != nullptr) return reply.json["data"];

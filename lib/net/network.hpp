@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/diag/permissions.hpp"
+#include "lib/diag/wait.hpp"
 #include "lib/net/transport.hpp"
 
 namespace etcdboot::net {
@@ -10,6 +11,8 @@ struct Network {
   Transport& transport;
   Clock& clock;
   const Permissions& permissions;
+  /// Hears of long waits.
+  Events& events;
 };
 
 }  // namespace etcdboot::net

@@ -38,6 +38,8 @@ std::string Sha256::finish() {
   return digest;
 }
 
+std::string openssl_version() { return OpenSSL_version(OPENSSL_VERSION_STRING); }
+
 std::string sha256(std::string_view bytes) {
   Sha256 digest;
   digest.add(bytes);

@@ -23,6 +23,9 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
+/// The release of the OpenSSL that this program runs with, such as 3.0.17.
+std::string openssl_version();
+
 std::string sha256(std::string_view bytes);
 /// Only for the checksum that S3 asks for.
 std::string md5(std::string_view bytes);

@@ -165,7 +165,7 @@ class Either : public Supervisor {
  public:
   Either(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport, Events& events)
       : choice_(files, system, make_static_pod(files, system, clock, transport, events),
-                make_systemd(files, system, clock, transport)) {}
+                make_systemd(files, system, clock, transport, events)) {}
 
   const Format& format() const override { return format_; }
   Service& member() override { return member_; }

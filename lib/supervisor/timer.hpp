@@ -18,7 +18,8 @@ class Timer {
     Duration pause;
   };
 
-  Timer(const host::Files& files, host::System& system, Clock& clock) : systemctl_(files, system, clock) {}
+  Timer(const host::Files& files, host::System& system, Clock& clock, Events& events)
+      : systemctl_(files, system, clock, events) {}
 
   /// Whether this host can have one. Under `--rootfs` it can, as only the files are written.
   Findings check() const;

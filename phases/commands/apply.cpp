@@ -218,8 +218,8 @@ class Apply {
       }
       return fault.empty();
     };
-    if (poll_until(world_.clock, executor_.is_dry_run() ? 0s : std::min<Duration>(executor_.timeout(), 10s), serves,
-                   200ms))
+    if (poll_until(world_.clock, world_.events, "the member to serve",
+                   executor_.is_dry_run() ? 0s : std::min<Duration>(executor_.timeout(), 10s), serves, 200ms))
       return;
     const auto message =
         "the " + plan.old().definition() + " is as it should be, and the member does not serve: " + fault;

@@ -91,7 +91,8 @@ class Init {
   }
 
   void found() {
-    if (includes("wait") || includes("upload-config") || includes("seal")) executor_.require_live();
+    const bool needs_member = includes("wait") || includes("upload-config") || includes("seal");
+    if (needs_member) executor_.require_live();
     if (enter("preflight") && can_check_host()) preflight();
     for (const auto& each : pki::roles) {
       if (enter(phase_of(each))) certificate_phase(each.role);
@@ -99,6 +100,7 @@ class Init {
     if (executor_.is_dry_run()) return describe_manifest();
     const auto installed = observe_installed(world_);
     const bool starts = enter("etcd/local") && install_or_prepare(installed);
+    if (!starts && !needs_member) return;
     std::vector<Operation::Step> steps;
     if (starts) steps.emplace_back([this] { start(); });
     const auto member = starts ? plan_.member() : observe_installed(world_).value_or(member::Spec());
@@ -107,7 +109,7 @@ class Init {
     const auto expected = [&] {
       return unfinished != nullptr && !starts ? unfinished->founders : expected_founders(member);
     };
-    if (member.text().empty() && (includes("wait") || includes("upload-config") || includes("seal")))
+    if (member.text().empty())
       throw Error(Exit::preflight, "NoMember", world_.format().describe_absence(),
                   "run `etcdboot init phase etcd local` first");
     if (includes("wait")) steps.emplace_back([&] { wait(member, expected()); });

@@ -48,6 +48,7 @@ pki::Bundle JoinPlanner::certificates_in(const std::string& directory) const {
 
 // Behind a load balancer the API server's host is no member, and the API says where they are.
 void JoinPlanner::find_etcd(etcd::Client& client) {
+  Waiting waiting(world_.clock, world_.events);
   for (const Deadline deadline(world_.clock, method_.patience);; world_.clock.pause(250ms)) {
     try {
       client.last_known_members();
@@ -70,6 +71,7 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
             "the etcd pods in the API show no member that answers either",
             "pass --certificate-key, which lets etcdboot list them, or name a member with --endpoints");
       }
+      waiting.remind("a member to answer", failure.what());
       append(endpoints, client.endpoints());
       client.use(endpoints);
     }

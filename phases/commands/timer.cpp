@@ -35,7 +35,7 @@ void warn_of_lost_variables(const World& world, bool is_dry_run) {
 
 Outcome enable_timer(const World& world, const TimerRequest& request) {
   auto executor = timer_executor(world, request.controls, "timer enable");
-  Timer timer(world.files, world.system, world.clock);
+  Timer timer(world.files, world.system, world.clock, world.events);
   executor.check([&] { return timer.check(); });
 
   Timer::Schedule schedule{Strings{world.files.unrooted().without_links("/proc/self/exe")}, request.pause};
@@ -57,7 +57,7 @@ Outcome enable_timer(const World& world, const TimerRequest& request) {
 
 Outcome disable_timer(const World& world, const Controls& controls) {
   auto executor = timer_executor(world, controls, "timer disable");
-  Timer timer(world.files, world.system, world.clock);
+  Timer timer(world.files, world.system, world.clock, world.events);
   if (!timer.exists()) {
     world.events.step("this node has no timer");
     return executor.outcome();

@@ -65,7 +65,7 @@ cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Dura
     survey = access.survey(is_held ? 0s : election);
     return survey.is_confirmed() || !is_held;
   };
-  poll_until(world.clock, timeout, is_over, 200ms);
+  poll_until(world.clock, world.events, "quorum to come back", timeout, is_over, 200ms);
   return survey;
 }
 

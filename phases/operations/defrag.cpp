@@ -27,7 +27,9 @@ std::uint64_t defragment(const Executor& executor, etcd::Client& member, bool wa
     const auto before = std::exchange(in_use, member.status().database_in_use);
     return before == in_use;
   };
-  if (was_compacted) poll_until(executor.world.clock, executor.timeout(), is_steady, 300ms);
+  if (was_compacted)
+    poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), is_steady,
+               300ms);
   member.defragment(work_limit(executor));
   etcd::retrying(member, executor.timeout(), [&] { return member.get("health"); });
   return member.status().database_size;

@@ -81,7 +81,8 @@ class RecoveredData : public NewData {
       }
       return !is_missing;
     };
-    poll_until(world_.clock, time_to_come_back, is_none_missing, 200ms);
+    poll_until(world_.clock, world_.events, "a voter that has fallen silent", time_to_come_back, is_none_missing,
+               200ms);
     return peers;
   }
 
@@ -105,7 +106,7 @@ class RecoveredData : public NewData {
       if (said != Said::none) silence = Deadline(world_.clock, 1s);
       return said == Said::yielding || (said == Said::none && silence.has_passed());
     };
-    poll_until(world_.clock, executor_.timeout(), is_decided, 200ms);
+    poll_until(world_.clock, world_.events, url.host + " to give way", executor_.timeout(), is_decided, 200ms);
     return said == Said::yielding;
   }
 

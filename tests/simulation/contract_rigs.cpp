@@ -11,6 +11,7 @@
 #include "cmd/real_transport.hpp"
 #include "tests/simulation/contract.hpp"
 #include "tests/simulation/world.hpp"
+#include "tests/unit/heard.hpp"
 
 namespace etcdboot::sim {
 namespace {
@@ -123,7 +124,8 @@ bool check_fake_contract() {
   Process process(world, world.nodes.front(), {"contract"});
   bool holds = false;
   process.start([&](const cmd::Platform& platform) {
-    holds = check_contract(rig, {platform.transport, platform.clock, all_permissions}, platform.disk);
+    test::Heard events;
+    holds = check_contract(rig, {platform.transport, platform.clock, all_permissions, events}, platform.disk);
     return Exit::ok;
   });
   world.scheduler.run_until(1h, [&] { return process.has_ended; });
@@ -133,7 +135,8 @@ bool check_fake_contract() {
 bool check_real_contract(const std::string& program) {
   RealRig rig(program);
   cmd::RealTransport transport;
-  return check_contract(rig, {transport, real_clock(), all_permissions}, host::real_disk());
+  test::Heard events;
+  return check_contract(rig, {transport, real_clock(), all_permissions, events}, host::real_disk());
 }
 
 }  // namespace etcdboot::sim

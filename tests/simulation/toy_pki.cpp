@@ -225,6 +225,8 @@ std::string hmac_sha256(std::string_view key, std::string_view message) {
   return sha256(std::string(key).append(message));
 }
 
+std::string openssl_version() { return "none"; }
+
 bool same_secret(std::string_view a, std::string_view b) { return a == b; }
 
 std::string random_hex(std::size_t bytes) {

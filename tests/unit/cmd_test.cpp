@@ -1,3 +1,4 @@
+#include "cmd/flag_meanings.hpp"
 #include "cmd/help.hpp"
 #include "cmd/parse.hpp"
 #include "cmd/terminal.hpp"
@@ -34,6 +35,21 @@ TEST_CASE("every command's example parses, and leads to that command") {
     CHECK(cmd::parse({words.begin() + 1, words.end()}).path.starts_with(path));
     for (const auto& name : text::words(command.flags)) CHECK(cmd::find_flag("--" + name) != nullptr);
   });
+}
+
+TEST_CASE("help gives a flag the meaning that it has for that command") {
+  const auto help = [](const std::string& line) {
+    const auto parsed = cmd::parse(text::words(line + " --help"));
+    return text::join(text::words(cmd::help_text(*parsed.command, parsed.path)), " ");
+  };
+  CHECK_HAS(help("join"), "--replace First remove a dead member of this name or address --token");
+  CHECK_HAS(help("config upload"), "--replace Replace the stored config, and do not merge -o");
+  CHECK_HAS(help("join phase preflight"), "--invite FILE Find the cluster by this invite");
+  for (const auto& meaning : cmd::own_meanings()) {
+    const auto synopsis = cmd::find_flag(std::string("--") + meaning.flag)->synopsis();
+    for (const auto& command : text::split(meaning.commands, ','))
+      CHECK_HAS(help(command), synopsis + " " + meaning.help);
+  }
 }
 
 TEST_CASE("what has the shape of a secret is hidden") {

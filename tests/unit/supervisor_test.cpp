@@ -1,35 +1,13 @@
 #include "lib/net/protobuf.hpp"
 #include "lib/supervisor/static_pod/static_pod.hpp"
+#include "tests/unit/heard.hpp"
+#include "tests/unit/skipping_clock.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
 namespace {
 
 using net::MessageWriter;
-
-class SkippingClock : public Clock {
- public:
-  SkippingClock() : Clock(signals()) {}
-  Duration elapsed() const override { return elapsed_; }
-  std::time_t now() const override { return some_day; }
-  void run_together(const std::vector<Task>& /*tasks*/) override { FAIL("no task was expected"); }
-  std::unique_ptr<Background> repeat(Duration /*interval*/, Task /*task*/) override { return nullptr; }
-
- private:
-  void sleep(Duration duration) override { elapsed_ += duration; }
-
-  Duration elapsed_ = {};
-};
-
-class Unheard : public Events {
- public:
-  void enter_phase(const std::string& /*name*/) override {}
-  void step(const std::string& /*text*/) override {}
-  void detail(const std::string& /*text*/) override {}
-  void notice(const Notice& /*notice*/) override {}
-  void progress(std::uint64_t /*done*/, std::uint64_t /*total*/) override {}
-  bool confirm(const std::string& /*question*/) override { return false; }
-};
 
 /// A runtime that has a sandbox for each manifest, and makes no container.
 class BareRuntime : public net::Transport {
@@ -72,7 +50,7 @@ class BareRuntime : public net::Transport {
 struct Host {
   TemporaryRoot root;
   SkippingClock clock;
-  Unheard events;
+  Heard events;
   BareRuntime runtime{root.files};
   std::unique_ptr<supervisor::Supervisor> pods =
       supervisor::make_static_pod(root.files, host::real_system(), clock, runtime, events);

@@ -70,7 +70,7 @@ void ApiServer::take_away() {
     }
     return !pod->is_running() && pod->sandboxes.empty();
   };
-  poll_until(agents_.clock, 10s, is_gone, 50ms);
+  poll_until(agents_.clock, events_, "the API server to stop", 10s, is_gone, 50ms);
 }
 
 void ApiServer::put_back() {
@@ -87,7 +87,7 @@ bool ApiServer::await_container() {
     const auto pod = look();
     return pod && !pod->sandboxes.empty() && !pod->containers.empty();
   };
-  return poll_until(agents_.clock, 45s, is_started, 100ms);
+  return poll_until(agents_.clock, events_, "the kubelet to start the API server", 45s, is_started, 100ms);
 }
 
 void ApiServer::await_ready(Duration patience) {
@@ -96,12 +96,13 @@ void ApiServer::await_ready(Duration patience) {
   api->timeout = 2s;
   const auto is_ready = [&] {
     try {
-      return api->get({agents_.transport, agents_.clock, all_permissions}, "/readyz").status == 200;
+      return api->get({agents_.transport, agents_.clock, all_permissions, events_}, "/readyz").status == 200;
     } catch (const net::TransportError&) {
       return false;
     }
   };
-  if (poll_until(agents_.clock, patience, is_ready, 200ms)) return events_.step("the API server is ready");
+  if (poll_until(agents_.clock, events_, "the API server to be ready", patience, is_ready, 200ms))
+    return events_.step("the API server is ready");
   events_.warn("the API server is started, and is not ready after " + text::format_duration(patience));
 }
 

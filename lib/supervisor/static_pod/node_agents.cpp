@@ -89,19 +89,20 @@ Strings NodeAgents::manifests() const {
   return paths;
 }
 
-void NodeAgents::pull(const std::string& image, Duration timeout) {
+void NodeAgents::pull(const std::string& image, Events& events, Duration timeout) {
   pull_fault = {};
   if (runtime() == nullptr) return;
   bool is_there = false;
   const auto answers = [&] {
     return try_runtime([&](kube::Runtime& runtime) { is_there = runtime.has_image(image); });
   };
-  if (!poll_until(clock, timeout, answers, 200ms)) {
+  if (!poll_until(clock, events, "the container runtime to answer", timeout, answers, 200ms)) {
     throw Error(Exit::failed, "ContainerRuntime", "the container runtime does not answer: " + runtime_fault,
                 "start it, then run the command again");
   }
-  if (!is_there && !try_runtime([&](kube::Runtime& runtime) { runtime.pull(image, timeout); }))
-    pull_fault = {image, runtime_fault};
+  if (is_there) return;
+  events.step("pulling " + image);
+  if (!try_runtime([&](kube::Runtime& runtime) { runtime.pull(image, timeout); })) pull_fault = {image, runtime_fault};
 }
 
 }  // namespace etcdboot::supervisor

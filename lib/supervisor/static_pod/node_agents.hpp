@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/diag/clock.hpp"
+#include "lib/diag/wait.hpp"
 #include "lib/doc/value.hpp"
 #include "lib/host/system.hpp"
 #include "lib/kube/runtime.hpp"
@@ -51,7 +52,7 @@ class NodeAgents {
     std::string cause;
   };
   /// Pulls the image if the runtime lacks it, and keeps in `pull_fault` why that failed. The kubelet may yet succeed.
-  void pull(const std::string& image, Duration timeout);
+  void pull(const std::string& image, Events& events, Duration timeout);
 
   const host::Files& files;
   host::System& system;

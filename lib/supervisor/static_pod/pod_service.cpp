@@ -146,8 +146,11 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   // gone. That wait is bounded on its own, since a sandbox outlives a kubelet that is down.
   const auto is_forgotten = [&] { return is_gone() && (!pod || pod->sandboxes.empty()) && noticed_.has_passed(); };
   const auto limit = std::max(timeout, least_stop_time);
-  if (poll_until(clock, limit, is_gone, 50ms) &&
-      (poll_until(clock, 10s, is_forgotten, 50ms) || poll_until(clock, limit, is_gone, 50ms)))
+  const auto await_end = [&] {
+    return poll_until(clock, events_, "the pod " + name_ + " to stop", limit, is_gone, 50ms);
+  };
+  if (await_end() &&
+      (poll_until(clock, events_, "the kubelet to remove the pod", 10s, is_forgotten, 50ms) || await_end()))
     return;
   throw Error(
       Exit::failed, "NotStopped",

@@ -104,7 +104,7 @@ class StaticPod : public Supervisor {
   }
 
   void fetch_program(const member::Spec& member, Duration timeout) override {
-    agents_.pull(member.image(), timeout);
+    agents_.pull(member.image(), events_, timeout);
     if (!agents_.pull_fault.image.empty())
       events_.step("cannot pull " + member.image() + "; the kubelet may have credentials of its own");
   }
@@ -168,7 +168,7 @@ class StaticPod : public Supervisor {
     if (poll_until(agents_.clock, 1s, is_up, 100ms)) return "";
     if (!agents_.kubelet().has_process && !files_.exists(kubeadms_kubeconfig)) return fault;
     events_.step("waiting for the kubelet, which may be restarting");
-    poll_until(agents_.clock, 30s, is_up, 100ms);
+    poll_until(agents_.clock, events_, "the kubelet", 30s, is_up, 100ms);
     return fault;
   }
 

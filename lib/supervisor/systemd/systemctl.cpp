@@ -59,7 +59,8 @@ std::optional<UnitStatus> Systemctl::try_status(const std::string& unit) {
 UnitStatus Systemctl::status(const std::string& unit) {
   std::optional<UnitStatus> status;
   poll_until(
-      clock, time_to_answer, [&] { return (status = try_status(unit)).has_value(); }, 250ms);
+      clock, events, "systemd to answer", time_to_answer, [&] { return (status = try_status(unit)).has_value(); },
+      250ms);
   if (!status) give_up();
   return *status;
 }
@@ -72,7 +73,7 @@ bool Systemctl::try_tell(const Strings& words) {
 
 void Systemctl::tell(const Strings& words) {
   const auto is_done = [&] { return try_tell(words); };
-  if (!poll_until(clock, time_to_answer, is_done, 250ms)) give_up();
+  if (!poll_until(clock, events, "systemd to answer", time_to_answer, is_done, 250ms)) give_up();
 }
 
 std::string Systemctl::journal(const std::string& match) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lib/diag/clock.hpp"
+#include "lib/diag/wait.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/system.hpp"
 
@@ -35,8 +36,8 @@ struct UnitStatus {
 /// This host's systemd and its journal, through `systemctl` and `journalctl`.
 class Systemctl {
  public:
-  Systemctl(const host::Files& files, host::System& system, Clock& clock)
-      : files(files), system(system), clock(clock) {}
+  Systemctl(const host::Files& files, host::System& system, Clock& clock, Events& events)
+      : files(files), system(system), clock(clock), events(events) {}
 
   /// Whether systemd runs this host. Under `--rootfs` it never does.
   bool is_booted() const;
@@ -58,6 +59,7 @@ class Systemctl {
   const host::Files& files;
   host::System& system;
   Clock& clock;
+  Events& events;
   std::string fault;
 
  private:

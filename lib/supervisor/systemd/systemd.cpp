@@ -10,8 +10,8 @@ namespace {
 
 class Systemd : public Supervisor {
  public:
-  Systemd(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport)
-      : systemctl_(files, system, clock),
+  Systemd(const host::Files& files, host::System& system, Clock& clock, net::Transport& transport, Events& events)
+      : systemctl_(files, system, clock, events),
         member_(systemctl_, transport, unit::file),
         helper_(systemctl_, transport, unit::helper_file) {}
 
@@ -78,8 +78,8 @@ class Systemd : public Supervisor {
 }  // namespace
 
 std::unique_ptr<Supervisor> make_systemd(const host::Files& files, host::System& system, Clock& clock,
-                                         net::Transport& transport) {
-  return std::make_unique<Systemd>(files, system, clock, transport);
+                                         net::Transport& transport, Events& events) {
+  return std::make_unique<Systemd>(files, system, clock, transport, events);
 }
 
 }  // namespace etcdboot::supervisor

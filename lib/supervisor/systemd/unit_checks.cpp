@@ -49,7 +49,7 @@ Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
   if (host.files.is_rooted()) return findings;
   std::optional<UnitStatus> packaged;
   const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
-  if (host.is_booted()) poll_until(host.clock, waits ? 10s : 0s, answers, 250ms);
+  if (host.is_booted()) poll_until(host.clock, host.events, "systemd to answer", waits ? 10s : 0s, answers, 250ms);
   if (!packaged) {
     findings.push_back({no_systemd_id, Severity::check, "systemd",
                         "nothing would start or stop etcd: " +

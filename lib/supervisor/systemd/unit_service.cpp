@@ -131,7 +131,7 @@ void UnitService::await_stop(const member::Spec& running, Duration timeout) {
   if (is_booted && !is_at_rest(systemctl_.status(name_))) systemctl_.tell({"stop", "--no-block", name_});
   const auto limit = std::max(timeout, least_time_to_stop);
   const auto is_gone = [&] { return process_of(running) == 0 && (!is_booted || is_at_rest(systemctl_.status(name_))); };
-  if (poll_until(systemctl_.clock, limit, is_gone)) return;
+  if (poll_until(systemctl_.clock, systemctl_.events, name_ + " to stop", limit, is_gone)) return;
   throw Error(Exit::failed, "NotStopped",
               fmt::format("etcd has not stopped {} after {} was told to", text::format_duration(limit), name_),
               "see `systemctl status " + name_ + "`, and end any other etcd on this data; then run the command again");
