@@ -230,6 +230,6 @@ systemctl enable --now etcd.service
 """,
     )
     write_packaged_unit(node, "/usr/bin/etcd --data-dir=/var/lib/etcd/default", "User=etcd")
-    (lines,) = manual.commands("README.md", "Try it on one host")
+    _, lines = manual.commands("README.md", "Try it on one host")
     assert "1 of 1 voter up" in node.sh(f"cd {node.net.folder}\n{lines}")
     assert node.sh(f"ps -o user= {node.etcd_process()}").strip() == "etcd" and node.etcdctl("put", "a", "b") == "OK\n"

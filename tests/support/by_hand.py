@@ -7,8 +7,15 @@ from .programs import etcd_folder, image_tag
 
 
 def replacement(group: Group, node: Host, member: Host) -> str:
-    """A script that makes an empty machine the voter of its slot, with one certificate for all uses."""
-    name, slot, folder = group.host_names[node.name], group.slot(node), etcd_folder(group.series)
+    """A script that makes an empty machine the voter of its slot."""
+    slot = group.slot(node)
+    removal = f'ctl {member.ip} member remove "$(ctl {member.ip} member list | grep {slot} | cut -d, -f1)"'
+    return addition(node, member, group.has_kubelets, group.host_names[node.name], slot, removal)
+
+
+def addition(node: Host, member: Host, as_pod: bool, name: str, slot: str, first: str = "") -> str:
+    """A script that makes a node with the CA a voter, known by the host `slot`, with one certificate for all uses."""
+    folder = etcd_folder()
     files = {"cert-file": "own.crt", "key-file": "own.key", "trusted-ca-file": "ca.crt"}
     flags = {
         "name": name,
@@ -25,7 +32,7 @@ def replacement(group: Group, node: Host, member: Host) -> str:
     mounts = list(enumerate((DATA, PKI)))
     container = {
         "name": "etcd",
-        "image": f"registry.k8s.io/etcd:{image_tag(group.series)}",
+        "image": f"registry.k8s.io/etcd:{image_tag()}",
         "command": ["etcd", *words],
         "volumeMounts": [{"name": f"v{number}", "mountPath": path} for number, path in mounts],
     }
@@ -35,7 +42,7 @@ def replacement(group: Group, node: Host, member: Host) -> str:
     unit = f"[Service]\nExecStart={folder}/etcd {' '.join(words)}"
     start = (
         f"cat >{MANIFEST} <<END\n{pod}\nEND"
-        if group.has_kubelets
+        if as_pod
         else f"cat >/etc/systemd/system/etcd.service <<END\n{unit}\nEND\n/bin/systemctl start etcd"
     )
     return f"""cd {PKI}
@@ -44,8 +51,8 @@ def replacement(group: Group, node: Host, member: Host) -> str:
         ctl() {{
           {folder}/etcdctl --cacert ca.crt --cert own.crt --key own.key --endpoints "https://$1:2379" "${{@:2}}"
         }}
-        ctl {member.ip} member remove "$(ctl {member.ip} member list | grep {slot} | cut -d, -f1)"
-        added=$(ctl {member.ip} member add {name} --learner --peer-urls https://{slot}:2380)
+        {first}
+        until added=$(ctl {member.ip} member add {name} --learner --peer-urls https://{slot}:2380); do sleep 0.02; done
         eval "$(grep ^ETCD_INITIAL_CLUSTER= <<<"$added")"
 {start}
         until ctl {member.ip} member promote "$(awk 'NR == 1 {{print $2}}' <<<"$added")"; do sleep 0.02; done
