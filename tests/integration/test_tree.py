@@ -78,7 +78,7 @@ def test_the_manual_lists_every_rule_check_and_error():
         rf"_id = {named}",
     ]
     names = {name for place in places for name in re.findall(place, code)}
-    manual = (ROOT / "docs/refusals.md").read_text() + (ROOT / "docs/unattended.md").read_text()
+    manual = (ROOT / "docs/refusals.md").read_text()
     assert len(names) > 80 and not [name for name in names if not re.search(rf"\b{name.rstrip('-')}\b", manual)]
 
 
