@@ -32,7 +32,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2")
 
 # GCC 12 reports overlapping copies in std::string's operator+ that are not there (GCC bug 105329).
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-                    -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+                    -fstack-protector-strong -ffunction-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 if(ETCDBOOT_SANITIZE)

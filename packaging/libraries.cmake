@@ -21,7 +21,7 @@ if(ETCDBOOT_PORTABLE)
   add_library(portable_glibc OBJECT packaging/glibc.cpp)
   link_libraries($<TARGET_OBJECTS:portable_glibc>)
   # Packed relocations would start the program sooner, but need glibc 2.36.
-  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections)
+  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections,-T,${CMAKE_CURRENT_LIST_DIR}/first-functions.ld)
 else()
   # yaml-cpp 0.8 moved its target into a namespace.
   set(YAML_CPP_LIBRARY $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

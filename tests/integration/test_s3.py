@@ -72,7 +72,9 @@ def with_old_snapshots(host, bucket, **settings):
     return bucket.names()
 
 
-@pytest.mark.parametrize("curl", ["", "7.76", "8.23"])
+@pytest.mark.parametrize(
+    "curl", ["", *(pytest.param(each, marks=pytest.mark.needs(TOOLS / f"libcurl-{each}")) for each in ("7.76", "8.23"))]
+)
 def test_a_snapshot_goes_up_in_parts_and_comes_back_whole(host, bucket, tmp_path, curl):
     if curl:
         host.variables["LD_LIBRARY_PATH"] = str(TOOLS / f"libcurl-{curl}/lib")

@@ -1,0 +1,1 @@
+SECTIONS { .text.first : { *(.text.startup .text.startup.*) } } INSERT BEFORE .text;
