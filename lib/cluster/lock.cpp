@@ -19,9 +19,9 @@ std::optional<Holder> holder_of(const etcd::KeyValue& key) {
 
 }  // namespace
 
-std::optional<Holder> lock_holder(etcd::Client& client, const char* key) {
+std::optional<Holder> lock_holder(etcd::Client& client) {
   try {
-    return holder_of(client.last_known_value(key));
+    return holder_of(client.last_known_value(lock_key));
   } catch (const etcd::Failure&) {
     return std::nullopt;
   }

@@ -21,7 +21,7 @@ struct Holder {
 };
 
 /// Who has the lock, as some member last heard: this works without quorum. Nothing also if no member tells.
-std::optional<Holder> lock_holder(etcd::Client& client, const char* key = lock_key);
+std::optional<Holder> lock_holder(etcd::Client& client);
 /// Frees the lock if `node` has it, which it then had when it was killed.
 void free_abandoned_lock(etcd::Client& client, const std::string& node);
 

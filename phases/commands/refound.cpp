@@ -190,12 +190,12 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   std::vector<etcd::Member> named;
   for (const auto& health : survey.members) named.push_back(health.member);
   if (survey.source == cluster::ListSource::memory) append(named, members_on_disk(world, node));
-  auto others = note_other_members(world, node, named, plan);
+  note_other_members(world, node, named, plan);
   // Those that are only heard of may have been recovered, or know of members that this one does not.
   auto heard_of = plan;
   for (const auto& url : access.leads.peer_urls) named.push_back({0, "", {url}});
   for (const auto& health : survey.members) append(named, health.own_list);
-  others = note_other_members(world, node, named, heard_of);
+  const auto others = note_other_members(world, node, named, heard_of);
   const auto peers =
       survey.quorum.is_yes() ? std::vector<PeerView>() : observe_voters(world, others, access.leads.peer_tls);
   executor.require(check_quorum_is_lost(survey, node.identity.member_id, peers));

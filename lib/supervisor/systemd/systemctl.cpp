@@ -21,8 +21,7 @@ UnitStatus read_status(const std::string& output) {
   const auto number = [&](const char* name) { return static_cast<int>(text::parse_unsigned(said[name]).value_or(0)); };
   // The codes are those of waitid: 1 for an exit, and higher ones for a signal.
   const int signalled = number("ExecMainCode") > 1 ? 128 : 0;
-  return {.is_loaded = said["LoadState"] == "loaded",
-          .needs_reload = said["NeedDaemonReload"] == "yes",
+  return {.needs_reload = said["NeedDaemonReload"] == "yes",
           .is_enabled = said["UnitFileState"].starts_with("enabled"),
           .is_running = said["SubState"] == "running",
           .is_at_rest = said["ActiveState"] == "inactive" || said["ActiveState"] == "failed",
@@ -51,7 +50,7 @@ void Systemctl::give_up() const {
 
 std::optional<UnitStatus> Systemctl::try_status(const std::string& unit) {
   const auto output = run({"systemctl", "show", unit,
-                           "--property=LoadState,NeedDaemonReload,UnitFileState,ActiveState,SubState,Job,InvocationID,"
+                           "--property=NeedDaemonReload,UnitFileState,ActiveState,SubState,Job,InvocationID,"
                            "MainPID,ExecMainCode,ExecMainStatus,NRestarts"});
   return output ? std::optional(read_status(*output)) : std::nullopt;
 }

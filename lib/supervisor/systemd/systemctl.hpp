@@ -15,7 +15,6 @@ constexpr const char* no_systemd_id = "Service-Systemd";
 
 /// What systemd knows of a service at one moment.
 struct UnitStatus {
-  bool is_loaded = false;
   /// Its file has changed since systemd read it.
   bool needs_reload = false;
   bool is_enabled = false;
