@@ -54,8 +54,8 @@ struct Context {
   bool allow_unknown_flags = false;
   /// Whether a kubelet asks the member for its health.
   bool is_probed = true;
-  /// Whether the cluster has a revocation list.
-  bool revokes = false;
+  /// The path of the node's revocation list, or "" if the cluster has none.
+  std::string revocation_list = {};
 };
 
 /// One source of flags.

@@ -70,8 +70,8 @@ Layer default_layer(const Settings& so_far, const Context& context) {
   set("peer-key-file", pki + "peer.key");
   set("peer-trusted-ca-file", pki + "ca.crt");
   set("peer-client-cert-auth", "true");
-  if (context.revokes) {
-    for (const auto* flag : {"client-crl-file", "peer-crl-file"}) set(flag, pki + "revoked.crl");
+  if (!context.revocation_list.empty()) {
+    for (const auto* flag : {"client-crl-file", "peer-crl-file"}) set(flag, context.revocation_list);
   }
   set("snapshot-count", "10000");
   if (!context.release) return layer;

@@ -12,6 +12,7 @@
 #include "lib/manifest/mounts.hpp"
 #include "lib/manifest/pod.hpp"
 #include "lib/manifest/validate.hpp"
+#include "lib/pki/store.hpp"
 #include "lib/render/binary.hpp"
 #include "lib/render/machine.hpp"
 #include "lib/render/needs.hpp"
@@ -138,7 +139,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   if (const auto domain = highest(inputs, &config::Cluster::dns_domain)) context.dns_domain = text::lower(domain.value);
   context.allow_unknown_flags = inputs.allow_unknown_flags;
   context.is_probed = is_pod;
-  context.revokes = inputs.revokes;
+  if (inputs.revokes) context.revocation_list = pki::revocations_path(plan.needs.directory);
   auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;

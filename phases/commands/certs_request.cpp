@@ -41,8 +41,8 @@ bool renew_through_etcd(Executor& executor, const std::string& directory, const 
   const auto& trust = shared.trust;
   // The CA that they have now may sign no more.
   const auto leaving = trust.roles_leaving(node.certificates);
-  const auto wanted = leaving.empty() ? renewal_of(node.certificates, roles)
-                                      : cluster::Renewal::of(node.certificates, pki::pin_of(trust.wanted()), leaving);
+  const auto wanted =
+      leaving.empty() ? renewal_of(node.certificates, roles) : renewal_for_stage(node.certificates, trust);
   auto serving = survey;
   std::erase_if(serving.members, [](const cluster::MemberHealth& health) { return !health.is_healthy(); });
   const auto holders = holders_of_key(wanted.issuer, serving, with_own_report(world, node, survey, shared));

@@ -12,6 +12,7 @@
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/observe/kubeadm_config.hpp"
+#include "phases/observe/shared.hpp"
 #include "phases/operations/resume.hpp"
 #include "phases/operations/trust.hpp"
 

@@ -9,6 +9,7 @@
 #include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/observe/kubeadm_config.hpp"
+#include "phases/observe/shared.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {

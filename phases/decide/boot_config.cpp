@@ -105,12 +105,12 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
                 .stored_config = view.stored_config};
   // Members that are in no slot may be all that it can still find.
   for (const auto& url : volume.other_urls) add_once(node.state.peer_urls, url);
-  auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own());
+  auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own(), LostAddress::refuse,
+                            volume.trust);
   plan.next = std::move(saved.next);
   if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);
 
   auto& inputs = saved.inputs;
-  inputs.revokes = inputs.revokes || !volume.trust.list.empty();
   if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
   Diagnostics ignored;
   if (volume.version && !can_run_data(render::render(inputs, node.facts, ignored).image.release, volume, view.survey)) {

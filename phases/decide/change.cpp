@@ -186,8 +186,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
   const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
-                            plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse);
-  saved.inputs.revokes = saved.inputs.revokes || !plan.view.trust.list.empty();
+                            plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   plan.next = std::move(saved.next);
   plan.next.lags_stored_config = false;

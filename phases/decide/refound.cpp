@@ -19,7 +19,6 @@ namespace {
 void render_alone(RefoundPlan& plan, SavedInputs saved, const host::Facts& facts) {
   saved.inputs.membership.peers.clear();
   saved.inputs.membership.srv_fits = false;
-  saved.inputs.revokes = saved.inputs.revokes || !plan.trust.list.empty();
   plan.rendered = render_after(saved.inputs, facts, plan.diagnostics);
   plan.next = std::move(saved.next);
 }
@@ -134,7 +133,7 @@ RefoundPlan render_restored(NodeView node, const UserConfig& user, const Snapsho
   plan.trust = trust_for_restore(node, values.at(cluster::trust_key), plan.diagnostics);
   node.state.stored_config = config_for_restore(node, user, values.at(cluster::config_key), former_ca, plan);
   adopt_if_unknown(node, plan.diagnostics, OnLoss::warn);
-  auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
+  auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew, plan.trust);
   fit_version(flags::Version::parse(snapshot.contents.cluster_version), saved.inputs, plan.diagnostics);
   render_alone(plan, std::move(saved), node.facts);
   return plan;

@@ -2,6 +2,7 @@
 
 #include "lib/pki/authorities.hpp"
 #include "phases/decide/certificates.hpp"
+#include "phases/decide/rotation.hpp"
 #include "phases/decide/trust_step.hpp"
 
 namespace etcdboot::phases {
@@ -44,24 +45,25 @@ cluster::Renewal renewal_of(const pki::Bundle& have, std::vector<pki::Role> role
   return cluster::Renewal::of(have, issuer, std::move(roles));
 }
 
+cluster::Renewal renewal_for_stage(const pki::Bundle& have, const cluster::Trust& trust) {
+  return cluster::Renewal::of(have, pki::pin_of(trust.wanted()), trust.roles_leaving(have));
+}
+
 std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const cluster::Trust& trust) {
   const auto& have = node.certificates;
   const auto if_any = [](cluster::Renewal renewal) {
     return renewal.wanted.empty() ? std::nullopt : std::optional(std::move(renewal));
   };
-  if (const auto leaving = trust.roles_leaving(have); !leaving.empty())
-    return if_any(cluster::Renewal::of(have, pki::pin_of(trust.wanted()), leaving));
+  if (!trust.roles_leaving(have).empty()) return if_any(renewal_for_stage(have, trust));
 
   auto due = roles_due(have, node.now);
   std::erase_if(due, [&](pki::Role role) { return can_renew_alike(have, role); });
   if (!due.empty()) return if_any(renewal_of(have, due));
 
   // It is then answered as soon as the stage comes, which spares a round over the nodes.
-  if (trust.stage != cluster::Trust::Stage::trusting || !key_for(trust.to, have, node.spares).empty())
-    return std::nullopt;
-  auto next = trust;
-  next.stage = cluster::Trust::Stage::issuing;
-  return if_any(cluster::Renewal::of(have, pki::pin_of(trust.to), next.roles_leaving(have)));
+  const auto next = stage_that_follows(trust);
+  if (!next || !next->is_on_new_ca() || !key_for(trust.to, have, node.spares).empty()) return std::nullopt;
+  return if_any(renewal_for_stage(have, *next));
 }
 
 bool is_still_wanted(const cluster::Renewal& stored, const pki::Bundle& have) {

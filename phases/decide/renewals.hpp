@@ -7,6 +7,8 @@ namespace etcdboot::phases {
 
 /// For these roles, from the CA that they have now. Those from another CA than the first are left out.
 cluster::Renewal renewal_of(const pki::Bundle& have, std::vector<pki::Role> roles);
+/// For those that this stage of a rotation replaces, from the CA that it asks for.
+cluster::Renewal renewal_for_stage(const pki::Bundle& have, const cluster::Trust& trust);
 /// What the node needs signed: for the stage, or because it is due; or else for the stage that comes next.
 std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const cluster::Trust& trust);
 /// Whether a request that the node does not need is one of `certs renew`, which is still to be answered.

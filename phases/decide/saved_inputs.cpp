@@ -154,7 +154,7 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
 }
 
 SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const cluster::MemberHealth* health,
-                         LostAddress lost) {
+                         LostAddress lost, const cluster::Trust& trust) {
   auto state = node.state;
   auto& layer = state.layer ? *state.layer : state.layer.emplace();
   for (const auto& each : user.forgotten) forget(layer, each);
@@ -167,7 +167,7 @@ SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const clu
   SavedInputs saved{inputs_of(state), {}};
   user.add_to(saved.inputs);
   describe_member(node, health, saved.inputs);
-  saved.inputs.revokes = !node.certificates.revocations.empty();
+  saved.inputs.revokes = !node.certificates.revocations.empty() || !trust.list.empty();
   if (drops_address) saved.inputs.likely_address.reset();
   remember(state, user);
   saved.next = std::move(state);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/cluster/survey.hpp"
+#include "lib/cluster/trust.hpp"
 #include "lib/render/render.hpp"
 #include "phases/observe/node.hpp"
 #include "phases/observe/user_config.hpp"
@@ -30,8 +31,8 @@ struct SavedInputs {
 };
 enum class LostAddress { refuse, detect_anew };
 /// For a member that exists: the shared config, the node's layer and what is given now. `health` is the member as the
-/// cluster lists it, if that is known.
+/// cluster lists it, if that is known. `trust` is a record that the node is about to take up.
 SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const cluster::MemberHealth* health,
-                         LostAddress lost = LostAddress::refuse);
+                         LostAddress lost = LostAddress::refuse, const cluster::Trust& trust = {});
 
 }  // namespace etcdboot::phases

@@ -106,11 +106,6 @@ std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, co
   return metrics;
 }
 
-std::string read_stored_config(etcd::Client& client) {
-  const auto stored = client.get(cluster::config_key);
-  return stored.revision == 0 ? "" : cluster::verify_config(stored.value, client.tls().authority, client.tls().revoked);
-}
-
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings) {
   const auto domain = settings.get("discovery-srv");
   return domain.empty() ? net::SrvAnswer() : world.resolver.look_up_peers(domain, settings.get("discovery-srv-name"));

@@ -36,8 +36,6 @@ std::string observe_last_words(const World& world, NodeView& node, const cluster
 /// Those of each member that answers, asked at once.
 std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey);
 
-/// The verified config in etcd, or "" if none is stored.
-std::string read_stored_config(etcd::Client& client);
 /// With `discovery-srv`, the records.
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings);
 

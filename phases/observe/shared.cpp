@@ -63,6 +63,10 @@ cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust) {
                                 trust.revoked);
 }
 
+std::string read_stored_config(etcd::Client& client) {
+  return cluster::verify_upload(client.get(cluster::config_key), client.tls().authority, client.tls().revoked).yaml;
+}
+
 SharedView with_stored_config(etcd::Client& client, SharedView shared) {
   shared.upload = read_upload(client, shared.trust);
   shared.digest = config_digest(shared.upload.yaml);

@@ -36,6 +36,8 @@ SharedView with_stored_config(etcd::Client& client, SharedView shared);
 SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
 /// The stored config as it counts under this record.
 cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust);
+/// Its YAML, or "" if none is stored; as it counts under the node's own copy of the record, which the client has.
+std::string read_stored_config(etcd::Client& client);
 
 /// `shared` with what this node would report now, if the survey lists its member.
 SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared);

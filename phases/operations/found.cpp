@@ -6,6 +6,7 @@
 #include "lib/cluster/trust.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/cluster.hpp"
+#include "phases/observe/shared.hpp"
 #include "phases/operations/announce.hpp"
 #include "phases/operations/waits.hpp"
 
