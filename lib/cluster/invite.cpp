@@ -14,15 +14,15 @@ constexpr const char* invite_kind = "EtcdbootInvite";
 
 std::string certificate_fault(const pki::Bundle& bundle, std::time_t now) {
   const auto& authority = bundle[pki::Role::ca].certificate;
-  for (const auto& each : pki::roles) {
-    const auto& pair = bundle[each.role];
-    if (each.role == pki::Role::ca) continue;
+  for (const auto role : pki::leaf_roles) {
+    const auto& pair = bundle[role];
+    const auto* name = pki::info(role).name;
     if (!pki::key_matches(pair) || !pki::is_signed_by(pair.certificate, authority))
-      return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", each.name);
+      return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", name);
     const auto chain = pki::chain_of(pair.certificate, authority);
     if (const auto* link = chain.expired(now)) {
       return fmt::format("the invite has expired: its {} ended on {}",
-                         link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + each.name,
+                         link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + name,
                          text::format_time(link->not_after));
     }
   }

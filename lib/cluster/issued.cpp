@@ -17,7 +17,7 @@ std::optional<Issued> issued_in(const etcd::KeyValue& found) {
 
 Issued Issued::of(std::string name, std::string kind, std::string role, const std::string& pem) {
   return {std::move(name), std::move(kind), std::move(role), pki::certificates_only(pem),
-          pki::Certificate::parse(pem).value_or(pki::Certificate())};
+          pki::Certificate::first_in(pem)};
 }
 
 IssuedList Issued::all_of(const std::string& name, const std::string& kind, const pki::Bundle& bundle) {

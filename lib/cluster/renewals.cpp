@@ -70,10 +70,9 @@ Renewals read_renewals(etcd::Client& client, etcd::Id cluster_id) {
 
 bool ask_for_renewal(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Renewal& renewal,
                      const pki::Bundle& keys) {
-  Strings wanted;
-  for (const auto role : renewal.wanted) wanted.emplace_back(pki::info(role).name);
-  const auto body = doc::to_json(
-      Value::map({{"issuer", renewal.issuer}, {"certificates", by_role(renewal.certificates)}, {"wanted", wanted}}));
+  const auto body = doc::to_json(Value::map({{"issuer", renewal.issuer},
+                                             {"certificates", by_role(renewal.certificates)},
+                                             {"wanted", pki::names_of(renewal.wanted)}}));
   auto signatures = renewal.certificates;
   for (auto& [role, signature] : signatures)
     signature = pki::to_base64(pki::sign(text_to_sign("renewal", cluster_id, member_id, body), keys[role].key));

@@ -116,7 +116,7 @@ TrustVerdict judge_trust(const std::string& stored, const pki::Bundle& certifica
   const auto found = Trust::parse(stored);
   if (!found) return {Kind::forged, own};
 
-  const auto signer = pki::Certificate::parse(found->to).value_or(pki::Certificate());
+  const auto signer = pki::Certificate::first_in(found->to);
   // The node's copy may be the work of whoever has the old key, and then its order says nothing.
   const bool is_news = pki::pin_of(own.to) != pin || found->order > own.order;
   if (pki::pin_of(signer) == pin && is_news && found->is_signed_by(signer.pem)) return {Kind::sound, *found};

@@ -153,6 +153,12 @@ Subject subject_for(Role role, const Pair& old, const Needs& needs, const Chain&
 
 }  // namespace
 
+Strings names_of(const std::vector<Role>& chosen) {
+  Strings names;
+  for (const auto role : chosen) names.emplace_back(info(role).name);
+  return names;
+}
+
 Strings sans_to_issue(Role role, const Needs& needs) {
   if (!serves(role)) return {};
   Strings sans{"localhost"};
@@ -249,7 +255,7 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
 std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
                              std::time_t now) {
   const auto signer = signer_for(role, authority, needs, now);
-  const auto forbidden = forbidden_among(Certificate::parse(certificate).value_or(Certificate()).sans, signer.chain);
+  const auto forbidden = forbidden_among(Certificate::first_in(certificate).sans, signer.chain);
   if (!forbidden.empty()) {
     throw Error(std::string(info(role).name) + " has " + describe_forbidden(forbidden, signer.chain),
                 "use a CA whose name constraints permit that");

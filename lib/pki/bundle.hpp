@@ -36,6 +36,7 @@ inline constexpr std::array<RoleInfo, 5> roles{{
 inline const RoleInfo& info(Role role) { return roles.at(static_cast<std::size_t>(role)); }
 
 inline constexpr std::array leaf_roles{Role::server, Role::peer, Role::healthcheck_client, Role::apiserver_client};
+Strings names_of(const std::vector<Role>& chosen);
 
 struct Bundle {
   std::array<Pair, roles.size()> pairs;

@@ -46,6 +46,8 @@ struct Certificate {
 
   /// The first certificate in `pem`.
   static std::optional<Certificate> parse(std::string_view pem);
+  /// The same, or one whose fields are all empty.
+  static Certificate first_in(std::string_view pem) { return parse(pem).value_or(Certificate()); }
   static std::vector<Certificate> parse_all(std::string_view pem);
 
   /// Whether a SAN stands for this address or name.

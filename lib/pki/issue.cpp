@@ -133,7 +133,7 @@ std::string make_authority(const std::string& key, std::time_t now, Duration val
 }
 
 std::string cross_sign(const std::string& authority, const Signer& signer) {
-  const auto own = Certificate::parse(authority).value_or(Certificate());
+  const auto own = Certificate::first_in(authority);
   const auto old = openssl::read_certificate(authority);
   const auto bridge = start_alike(old.get());
   add_extension(bridge.get(), nullptr, NID_key_usage, "critical,keyCertSign");
@@ -172,7 +172,7 @@ std::string renew(const std::string& certificate, const Signer& signer, std::tim
 }
 
 Pair short_lived_client(const Subject& subject, const Pair& authority, std::time_t now) {
-  auto key = make_key("ECDSA-P256");
+  auto key = make_key(quickest_algorithm);
   return {issue(subject, key, Signer::of(authority), now, 24h), std::move(key)};
 }
 

@@ -10,6 +10,8 @@ namespace etcdboot::pki {
 
 /// The values of `encryptionAlgorithm`, the default first.
 const Strings& algorithms();
+/// For a key that is soon thrown away.
+constexpr const char* quickest_algorithm = "ECDSA-P256";
 std::string make_key(const std::string& algorithm);
 
 /// A new certificate begins this long before it is made, for hosts whose clocks are behind.

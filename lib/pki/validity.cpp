@@ -10,9 +10,8 @@ namespace {
 std::vector<Certificate> authorities_in_use(const Bundle& bundle, const std::vector<Certificate>& all) {
   if (all.size() == 1) return all;
   auto used = signer_of(bundle[Role::ca]).links;
-  for (const auto& each : roles) {
-    if (each.role == Role::ca) continue;
-    const auto chain = chain_of(bundle[each.role].certificate, bundle[Role::ca].certificate);
+  for (const auto role : leaf_roles) {
+    const auto chain = chain_of(bundle[role].certificate, bundle[Role::ca].certificate);
     if (!chain.is_trusted()) continue;
     used.insert(used.end(), chain.links.begin() + static_cast<std::ptrdiff_t>(chain.checked) - 1, chain.links.end());
   }

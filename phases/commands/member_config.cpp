@@ -1,5 +1,6 @@
 #include "phases/commands/member_config.hpp"
 
+#include "lib/pki/issue.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/decide/trust_step.hpp"
 
@@ -19,7 +20,7 @@ void narrow_to_member(const World& world, UserConfig& user) {
 }
 
 pki::Needs needs_of_run(const Executor& executor, pki::Needs needs) {
-  if (executor.is_dry_run()) needs.algorithm = "ECDSA-P256";
+  if (executor.is_dry_run()) needs.algorithm = pki::quickest_algorithm;
   return needs;
 }
 

@@ -69,9 +69,7 @@ class TrustKeeper {
       return;
     }
 
-    Strings names;
-    for (const auto role : needed->wanted) names.emplace_back(pki::info(role).name);
-    const auto what = text::join(names, ", ");
+    const auto what = text::join(pki::names_of(needed->wanted), ", ");
     if (!shared_.trust.is_rotating() &&
         holders_of_key(needed->issuer, survey_, with_own_report(world_, node_, survey_, shared_)).empty()) {
       world_.events.warn("these certificates are due, and no member reports their CA's key: " + what +

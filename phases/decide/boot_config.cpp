@@ -89,7 +89,7 @@ Certificates with_peer_names(const NodeView& node, const net::Urls& urls) {
   if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return {node.certificates};
   Diagnostics ignored;
   auto needs = render::read_needs(inputs_of(node.state), ignored);
-  needs.node_name = pki::Certificate::parse(peer).value_or(pki::Certificate()).common_name;
+  needs.node_name = pki::Certificate::first_in(peer).common_name;
   add_target_names(needs, urls);
   return plan_certificates(node.certificates, needs, node.now, {Role::healthcheck_client, Role::apiserver_client});
 }

@@ -5,6 +5,7 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
+#include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
@@ -21,7 +22,7 @@ Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs,
 
 pki::Bundle certificates_to_ask_with(const pki::Bundle& have, pki::Needs needs, std::time_t now) {
   if (have[Role::ca].key.empty()) return have;
-  needs.algorithm = "ECDSA-P256";
+  needs.algorithm = pki::quickest_algorithm;
   return plan_certificates(have, needs, now, {Role::server, Role::healthcheck_client, Role::apiserver_client}).bundle;
 }
 
@@ -37,18 +38,17 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
   }
   if (ca.certificate.empty()) ca.certificate = offered_ca.certificate;
   if (ca.key.empty() && pki::can_sign({ca.certificate, offered_ca.key})) ca.key = offered_ca.key;
-  for (const auto& each : pki::roles) {
-    const auto& pair = offered[each.role];
-    if (each.role == pki::Role::ca || pair.certificate.empty()) continue;
+  for (const auto role : pki::leaf_roles) {
+    const auto& pair = offered[role];
+    if (pair.certificate.empty()) continue;
     if (!pki::is_signed_by(pair.certificate, ca.certificate)) {
-      throw Error(
-          Exit::preflight,
-          fmt::format("the invite's certificates come from the CA {}, which {} lacks",
-                      text::quote(pki::Certificate::parse(pair.certificate).value_or(pki::Certificate()).issuer),
-                      pki::certificate_path(directory, pki::Role::ca)),
-          "copy that file from the node that made the invite; if a member runs here, restart it then");
+      throw Error(Exit::preflight,
+                  fmt::format("the invite's certificates come from the CA {}, which {} lacks",
+                              text::quote(pki::Certificate::first_in(pair.certificate).issuer),
+                              pki::certificate_path(directory, pki::Role::ca)),
+                  "copy that file from the node that made the invite; if a member runs here, restart it then");
     }
-    have[each.role] = pair;
+    have[role] = pair;
   }
   const auto trust = cluster::judge_trust(offered.trust, have).trust;
   if (pki::is_revoked(offered[Role::peer].certificate, trust.revoked))
@@ -76,10 +76,10 @@ bool can_have_hosts(const pki::Bundle& certificates, const net::Urls& urls) {
 
 node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next) {
   node::ReplacedCertificates replaced;
-  for (const auto& each : pki::roles) {
-    if (each.role == Role::ca || have[each.role] == next[each.role]) continue;
-    replaced.old[each.role] = have[each.role];
-    replaced.written[each.role] = next[each.role].certificate;
+  for (const auto role : pki::leaf_roles) {
+    if (have[role] == next[role]) continue;
+    replaced.old[role] = have[role];
+    replaced.written[role] = next[role].certificate;
   }
   return replaced;
 }
@@ -163,8 +163,8 @@ pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs
   const auto offered = with_offered(have, invite.certificates, needs.directory);
   pki::Bundle renewed;
   for (const auto role : chosen) {
-    const auto old = pki::Certificate::parse(have[role].certificate).value_or(pki::Certificate());
-    const auto fresh = pki::Certificate::parse(offered[role].certificate).value_or(pki::Certificate());
+    const auto old = pki::Certificate::first_in(have[role].certificate);
+    const auto fresh = pki::Certificate::first_in(offered[role].certificate);
     auto lost = old.sans;
     std::erase_if(lost, [&](const std::string& san) { return fresh.covers(san); });
     if (!lost.empty() && !may_drop_names) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/pki/issue.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -17,7 +18,7 @@ render::Plan render_drill(const DrillSetup& setup, const SnapshotView& snapshot,
   render::Inputs inputs;
   auto& cluster = inputs.clusters.emplace_back();
   cluster.certificates_dir = {path::join(setup.folder, "pki"), origin};
-  cluster.encryption_algorithm = {"ECDSA-P256", origin};
+  cluster.encryption_algorithm = {pki::quickest_algorithm, origin};
 
   auto& node = inputs.nodes.emplace_back();
   node.name = {"verify", origin};

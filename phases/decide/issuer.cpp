@@ -5,6 +5,7 @@
 #include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/allowed_names.hpp"
+#include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -18,31 +19,25 @@ std::string predecessor_of(const pki::Bundle& have, pki::Role role) {
   return "";
 }
 
-std::string issuer_of(const std::string& pem) {
-  return pki::Certificate::parse(pem).value_or(pki::Certificate()).issuer;
-}
-
-bool uses_usual_file(const std::optional<member::Spec>& member, const char* flag, pki::Role role) {
-  return !member || member->host_path_of(flag) == pki::certificate_path(member->certificates_dir(), role);
-}
-
 }  // namespace
 
 std::optional<IssuerChange> find_issuer_change(const pki::Bundle& have, const pki::Bundle& next) {
   pki::Bundle changed;
   std::string last_old;
   std::string last_fresh;
-  for (const auto& each : pki::roles) {
-    const auto& fresh = next[each.role].certificate;
-    if (each.role == pki::Role::ca || fresh.empty() || fresh == have[each.role].certificate) continue;
-    const auto old = predecessor_of(have, each.role);
+  for (const auto role : pki::leaf_roles) {
+    const auto& fresh = next[role].certificate;
+    if (fresh.empty() || fresh == have[role].certificate) continue;
+    const auto old = predecessor_of(have, role);
     if (pki::keeps_issuer(old, fresh, next[pki::Role::ca].certificate)) continue;
-    changed[each.role] = next[each.role];
+    changed[role] = next[role];
     last_old = old;
     last_fresh = fresh;
   }
   if (changed == pki::Bundle()) return std::nullopt;
-  return IssuerChange{.changed = changed, .from = issuer_of(last_old), .to = issuer_of(last_fresh)};
+  return IssuerChange{.changed = changed,
+                      .from = pki::Certificate::first_in(last_old).issuer,
+                      .to = pki::Certificate::first_in(last_fresh).issuer};
 }
 
 pki::Pair pair_for_client_port(const IssuerChange& change, const std::optional<member::Spec>& member) {

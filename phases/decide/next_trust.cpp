@@ -36,7 +36,7 @@ std::optional<cluster::Upload> upload_to_sign_again(const TrustBasis& basis, con
 }
 
 Error lacks_ca_key(const TrustBasis& basis, const std::string& authority) {
-  const auto subject = pki::Certificate::parse(authority).value_or(pki::Certificate()).subject;
+  const auto subject = pki::Certificate::first_in(authority).subject;
   return {Exit::preflight, "NoCAKey",
           "this takes the key of the CA " + text::quote(subject) + ", which is not in " +
               pki::key_path(basis.node.certificates_dir, pki::Role::ca),

@@ -22,7 +22,7 @@ std::string standing_fault(const std::string& pem, const std::string& authority,
 std::string request_fault(const cluster::Renewal& request, const Strings& shown, const std::string& authority,
                           const cluster::Trust& trust) {
   const auto* identity = first_where(request.certificates, [&](const auto& each) {
-    return contains(shown, pki::Certificate::parse(each.second).value_or(pki::Certificate()).pem);
+    return contains(shown, pki::Certificate::first_in(each.second).pem);
   });
   if (identity == nullptr) return "the request is not signed by a certificate that the member shows";
   if (pki::is_revoked(identity->second, trust.revoked)) return "the member's certificate is revoked";

@@ -19,7 +19,7 @@ IssuedList issued_where(IssuedList all, const std::function<bool(const Issued&)>
 }
 
 bool has_key_among(const std::string& pem, const IssuedList& list) {
-  const auto key = pki::Certificate::parse(pem).value_or(pki::Certificate()).public_key;
+  const auto key = pki::Certificate::first_in(pem).public_key;
   return first_where(list, [&](const Issued& each) { return each.certificate.public_key == key; }) != nullptr;
 }
 
@@ -81,9 +81,7 @@ const cluster::Report* own_word_of(etcd::Id member, const Revocation& revocation
   const auto* report = shared.report_of(member);
   if (report == nullptr || report->trust.serials.empty()) return nullptr;
   const bool is_suspect = pki::is_revoked(report->signer, revocation.serials) && !shown.empty();
-  return is_suspect && !contains(shown, pki::Certificate::parse(report->signer).value_or(pki::Certificate()).pem)
-             ? nullptr
-             : report;
+  return is_suspect && !contains(shown, pki::Certificate::first_in(report->signer).pem) ? nullptr : report;
 }
 
 Finding cuts_off(const std::string& name, const cluster::Report* report, const IssuedList& issued,

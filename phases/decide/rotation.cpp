@@ -15,9 +15,7 @@ namespace {
 using pki::Role;
 using RotationStage = cluster::Trust::Stage;
 
-std::string subject_in(const std::string& pem) {
-  return text::quote(pki::Certificate::parse(pem).value_or(pki::Certificate()).subject);
-}
+std::string subject_in(const std::string& pem) { return text::quote(pki::Certificate::first_in(pem).subject); }
 
 std::string links_of(const pki::Chain& chain) {
   std::string pem;

@@ -48,7 +48,7 @@ void take_renewals(pki::Bundle& have, const cluster::Trust& trust, const cluster
 
 // Only the first of those CAs is known to be trusted by every member.
 std::string wanted_key_of(const pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares) {
-  const auto signer = pki::Certificate::parse(trust.wanted()).value_or(pki::Certificate()).pem;
+  const auto signer = pki::Certificate::first_in(trust.wanted()).pem;
   return key_for(pki::common_authorities(have[Role::ca].certificate, signer), have, spares);
 }
 

@@ -19,12 +19,12 @@ class CustomFiles {
   CustomFiles(const host::Files& files, const std::optional<member::Spec>& member) : files_(files), member_(member) {}
 
   pki::Pair pair(const std::string& side, Role usual) const {
-    if (is_usual(side + "cert-file", usual)) return {};
+    if (uses_usual_file(member_, side + "cert-file", usual)) return {};
     return {read(side + "cert-file"), read(side + "key-file")};
   }
 
   std::string authority(const std::string& flag, const pki::Bundle& certificates) const {
-    const auto custom = is_usual(flag, Role::ca) ? "" : read(flag);
+    const auto custom = uses_usual_file(member_, flag, Role::ca) ? "" : read(flag);
     return custom.empty() ? certificates[Role::ca].certificate : custom;
   }
 
@@ -40,10 +40,6 @@ class CustomFiles {
   }
 
  private:
-  bool is_usual(const std::string& flag, Role role) const {
-    return !member_ || member_->host_path_of(flag) == pki::certificate_path(member_->certificates_dir(), role);
-  }
-
   std::string read(const std::string& flag) const {
     const auto path = member_->host_path_of(flag);
     return path.empty() ? "" : files_.read(path).value_or("");
@@ -63,7 +59,7 @@ net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates,
                            custom.pair("", Role::server), custom.pair("peer-", Role::peer)};
   if (pki::can_sign(certificates[Role::ca])) {
     const pki::Subject subject{pki::info(Role::healthcheck_client).common_name, "",
-                               pki::Certificate::parse(usual.certificate).value_or(pki::Certificate()).sans};
+                               pki::Certificate::first_in(usual.certificate).sans};
     auto fresh = pki::short_lived_client(subject, certificates[Role::ca], now);
     // The members may not have loaded a CA that has issued nothing here yet.
     const bool is_known = pki::keeps_issuer(certificates[Role::peer].certificate, fresh.certificate, authority);
@@ -75,6 +71,10 @@ net::Tls client_tls(const CustomFiles& custom, const pki::Bundle& certificates,
 }
 
 }  // namespace
+
+bool uses_usual_file(const std::optional<member::Spec>& member, std::string_view flag, Role role) {
+  return !member || member->host_path_of(flag) == pki::certificate_path(member->certificates_dir(), role);
+}
 
 bool is_accepted_client(const pki::Pair& pair, const std::string& authority, const std::optional<member::Spec>& member,
                         std::time_t now) {

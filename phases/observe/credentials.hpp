@@ -7,6 +7,9 @@
 
 namespace etcdboot::phases {
 
+/// Whether the flag names this role's certificate in kubeadm's layout. Where no member is known, it is taken to.
+bool uses_usual_file(const std::optional<member::Spec>& member, std::string_view flag, pki::Role role);
+
 /// Whether the client port takes this pair, when it trusts `authority` and has the flags of `member`.
 bool is_accepted_client(const pki::Pair& pair, const std::string& authority, const std::optional<member::Spec>& member,
                         std::time_t now);
