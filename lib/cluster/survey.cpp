@@ -162,8 +162,7 @@ etcd::MemberList find_list(etcd::Client& client, const Leads& leads, Survey& sur
 void point_at_voters(etcd::Client& client, const Survey& survey) {
   auto endpoints = survey.endpoints();
   for (const auto& health : survey.members) {
-    if (health.is_voter() && !health.is_healthy() && survey.source != ListSource::memory)
-      append(endpoints, health.member.client_urls);
+    if (health.is_voter() && !health.is_healthy() && !survey.is_guessed()) append(endpoints, health.member.client_urls);
   }
   append(endpoints, client.endpoints());
   client.use(endpoints);
@@ -193,7 +192,7 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
   });
   if (all.voting() > 0) {
     survey.quorum = Fact::known(true);
-  } else if (survey.source == ListSource::memory || survey.members.empty()) {
+  } else if (survey.is_guessed() || survey.members.empty()) {
     survey.quorum = Fact::unknown(survey.failure ? survey.failure->what() : "no member answers");
   } else if (survey.majority_may_live && unclear != nullptr) {
     survey.quorum = Fact::unknown(survey.faults());
@@ -253,6 +252,18 @@ bool MemberHealth::is_unroutable() const {
 
 bool Survey::is_cut_off() const {
   return std::ranges::any_of(members, [](const MemberHealth& each) { return each.is_voter() && each.is_unroutable(); });
+}
+
+etcd::MemberList Survey::list() const {
+  etcd::MemberList listed{cluster_id, {}};
+  for (const auto& health : members) listed.members.push_back(health.member);
+  return listed;
+}
+
+Survey Survey::only_healthy() const {
+  auto part = *this;
+  std::erase_if(part.members, [](const MemberHealth& health) { return !health.is_healthy(); });
+  return part;
 }
 
 const MemberHealth* Survey::find(etcd::Id id) const {

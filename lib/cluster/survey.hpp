@@ -67,6 +67,10 @@ struct Survey {
 
   /// Only then is a member that is not listed known to be gone, and can the cluster be changed.
   bool is_confirmed() const { return source == ListSource::quorum; }
+  /// Whether no member has told the list.
+  bool is_guessed() const { return source == ListSource::memory; }
+  etcd::MemberList list() const;
+  Survey only_healthy() const;
   const MemberHealth* find(etcd::Id id) const;
   const MemberHealth* leader() const;
   /// Whether this host has no route to some voter, so that the fault may be its own.

@@ -104,7 +104,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
 
   // A client may need one most while the cluster is down.
   auto access = access_cluster(world, node, request.target.endpoints);
-  const auto survey = access.survey(std::min<Duration>(executor.timeout(), 3s));
+  const auto survey = access.survey_briefly(executor.timeout());
   const auto stored = survey.is_confirmed() ? access.client.get(cluster::trust_key).value : "";
   const auto trust = cluster::judge_trust(stored, node.certificates).trust;
   const auto have = ClientFolder::load(files, directory);

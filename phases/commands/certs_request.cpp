@@ -34,7 +34,7 @@ bool renew_through_etcd(Executor& executor, const std::string& directory, const 
   auto node = observe_node(world, directory, OnDamage::pass_over);
   if (!node.member || node.certificates_dir != directory) return false;
   auto access = access_cluster(world, node);
-  const auto survey = access.survey(std::min<Duration>(executor.timeout(), 3s));
+  const auto survey = access.survey_briefly(executor.timeout());
   if (!survey.is_confirmed() || survey.find(node.identity.member_id) == nullptr) return false;
 
   const auto shared = observe_shared_trust(access.client, survey.cluster_id, node.certificates);
@@ -43,9 +43,8 @@ bool renew_through_etcd(Executor& executor, const std::string& directory, const 
   const auto leaving = trust.roles_leaving(node.certificates);
   const auto wanted =
       leaving.empty() ? renewal_of(node.certificates, roles) : renewal_for_stage(node.certificates, trust);
-  auto serving = survey;
-  std::erase_if(serving.members, [](const cluster::MemberHealth& health) { return !health.is_healthy(); });
-  const auto holders = holders_of_key(wanted.issuer, serving, with_own_report(world, node, survey, shared));
+  const auto holders =
+      holders_of_key(wanted.issuer, survey.only_healthy(), with_own_report(world, node, survey, shared));
   if (holders.empty() || (leaving.empty() && wanted.wanted.size() < roles.size())) return false;
 
   executor.act("ask " + holders.front() + ", which has the CA key, to renew the certificates", [&] {

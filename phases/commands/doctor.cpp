@@ -26,8 +26,7 @@ class Doctor {
 
   Findings run() {
     examine("the cluster", [this] {
-      survey_ =
-          access_.emplace(access_cluster(world_, node_, target_.endpoints)).survey(std::min<Duration>(timeout_, 3s));
+      survey_ = access_.emplace(access_cluster(world_, node_, target_.endpoints)).survey_briefly(timeout_);
       return Findings();
     });
     examine("the member", [this] { return member_and_quorum(); });

@@ -43,7 +43,7 @@ Strings invited_addresses(const World& world, const Strings& typed) {
 cluster::Survey survey_if_possible(const World& world, const InviteRequest& request, NodeView& node,
                                    const UserConfig& user) {
   auto access = access_cluster(world, node, request.target.endpoints);
-  auto survey = access.survey(std::min<Duration>(request.controls.timeout(), 3s));
+  auto survey = access.survey_briefly(request.controls.timeout());
   if (survey.members.empty() && survey.failure && !node.member && !user.has_cluster_file())
     throw etcd::Failure(*survey.failure);
   if (survey.is_confirmed()) {

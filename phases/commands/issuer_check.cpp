@@ -20,7 +20,7 @@ Findings check_issuer(const World& world, const std::string& directory, const pk
   auto access = access_cluster(world, node);
   auto survey = access.survey();
   // The list on the disk is stale, so any peer that this node has heard of may be a member.
-  for (const auto& url : survey.source == cluster::ListSource::memory ? access.leads.peer_urls : net::Urls()) {
+  for (const auto& url : survey.is_guessed() ? access.leads.peer_urls : net::Urls()) {
     const etcd::Member heard_of{0, "", {url}};
     if (!contains(survey.peer_urls(), url) && !contains(node.member->peer_urls(), url))
       survey.members.push_back({heard_of});

@@ -135,9 +135,9 @@ ResetReport reset(const World& world, const ResetRequest& request) {
     node.data = observe_data(world, member);
   }
   for (const auto& damage : node.damage) world.events.warn(damage + "; going on without it");
-  const auto* earlier = node.journal ? std::get_if<node::LeaveRecord>(&*node.journal) : nullptr;
+  const auto* earlier = node.unfinished<node::LeaveRecord>();
   const bool has_left = earlier != nullptr && earlier->has_left;
-  const bool was_joining = node.journal && std::holds_alternative<node::JoinRecord>(*node.journal);
+  const bool was_joining = node.unfinished<node::JoinRecord>() != nullptr;
   const bool leaves = !request.is_local && !has_left && (may_be_listed(node) || was_joining);
 
   const auto decision =

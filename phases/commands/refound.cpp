@@ -187,9 +187,8 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   auto access = access_cluster(world, node);
   const auto survey = survey_for_recovery(executor, access);
   auto plan = render_recovered(node, user, config_on_disk(world, node));
-  std::vector<etcd::Member> named;
-  for (const auto& health : survey.members) named.push_back(health.member);
-  if (survey.source == cluster::ListSource::memory) append(named, members_on_disk(world, node));
+  auto named = survey.list().members;
+  if (survey.is_guessed()) append(named, members_on_disk(world, node));
   note_other_members(world, node, named, plan);
   // Those that are only heard of may have been recovered, or know of members that this one does not.
   auto heard_of = plan;

@@ -18,9 +18,9 @@ ClusterAccess access_of(const World& world, const NodeView& node, const ClusterT
 }
 
 cluster::Survey survey_of(ClusterAccess& access, Duration timeout) {
-  auto survey = access.survey(std::min<Duration>(timeout, 3s));
+  auto survey = access.survey_briefly(timeout);
   // The list on the disk is stale.
-  if (survey.source == cluster::ListSource::memory) survey.members.clear();
+  if (survey.is_guessed()) survey.members.clear();
   return survey;
 }
 
@@ -86,10 +86,7 @@ cluster::Survey survey_members(const World& world, const NodeView& node, const C
 }
 
 etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout) {
-  const auto survey = survey_members(world, observe_node(world, target.cert_dir, OnDamage::pass_over), target, timeout);
-  etcd::MemberList list{survey.cluster_id, {}};
-  for (const auto& health : survey.members) list.members.push_back(health.member);
-  return list;
+  return survey_members(world, observe_node(world, target.cert_dir, OnDamage::pass_over), target, timeout).list();
 }
 
 }  // namespace etcdboot::phases

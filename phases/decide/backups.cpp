@@ -40,9 +40,7 @@ std::time_t newest_reported(const cluster::Survey& survey, const SharedView& sha
 bool is_backup_due(const backup::Settings& settings, std::time_t newest, const cluster::Survey& survey,
                    const SharedView& shared, std::time_t now) {
   // A folder may be each node's own. What lies on a node that is down does not count.
-  auto reachable = survey;
-  std::erase_if(reachable.members, [](const cluster::MemberHealth& each) { return !each.is_healthy(); });
-  if (settings.is_folder()) newest = std::max(newest, newest_reported(reachable, shared, now));
+  if (settings.is_folder()) newest = std::max(newest, newest_reported(survey.only_healthy(), shared, now));
   return now - newest >= settings.every / 1s;
 }
 

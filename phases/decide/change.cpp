@@ -140,7 +140,7 @@ bool is_stranded(const ChangeView& view) {
   if (view.node.data.is_open.is_no()) return true;
   // A cluster that turns this node's user away may well have given its lock to another.
   if (survey.failure && survey.failure->cause() == etcd::Cause::denied) return false;
-  const bool is_only_voter = survey.source != cluster::ListSource::memory && survey.voters() == 1;
+  const bool is_only_voter = !survey.is_guessed() && survey.voters() == 1;
   const bool waits_in_vain = survey.quorum.is_no() && (view.own() == nullptr || !view.own()->status);
   return !has_old_address(view.node) || is_only_voter || waits_in_vain;
 }
@@ -184,7 +184,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                                  plan.old().definition(), node::backups_dir));
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
-  const auto* own = plan.view.survey.source != cluster::ListSource::memory ? plan.view.own() : nullptr;
+  const auto* own = plan.view.survey.is_guessed() ? nullptr : plan.view.own();
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);

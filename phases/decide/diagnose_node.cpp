@@ -31,8 +31,7 @@ std::string rejoin_command(const NodeView& node, const cluster::Survey& survey) 
 
 // The list on the disk and the state may both be stale, but only towards too many members.
 bool has_no_others(const NodeView& node, const cluster::Survey& survey) {
-  return survey.voters(node.identity.member_id) == 0 &&
-         (survey.source != cluster::ListSource::memory || node.state.peer_urls.empty());
+  return survey.voters(node.identity.member_id) == 0 && (!survey.is_guessed() || node.state.peer_urls.empty());
 }
 
 WayOut way_out_of_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {
@@ -110,7 +109,7 @@ Findings describe_damage(const NodeView& node, const cluster::Survey& survey, co
     return Findings{{id, Severity::guard, data.directory, what + said, way_out.fix, way_out.command}};
   };
 
-  if (!data.wal.may_hold_history() && node.state.member_id != 0)
+  if (node.is_wiped())
     return finding("WipedMember", "this node has been a member, and its data is gone from " + data.directory, false);
   if (!process.database_damage.empty() || blame == Blame::database)
     return finding("DamagedData", "the database in " + data.directory + " is damaged", false);
@@ -229,7 +228,7 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
 }
 
 Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, const net::Names& names) {
-  const auto* own = survey.source != cluster::ListSource::memory ? survey.find(node.identity.member_id) : nullptr;
+  const auto* own = survey.is_guessed() ? nullptr : survey.find(node.identity.member_id);
   if (own == nullptr) return {};
   const auto& member = node.require_member();
   if (names.same_peers(own->member.peer_urls, member.peer_urls()).is_no()) {

@@ -290,7 +290,7 @@ Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const
   for (const auto& peer : others) {
     if (peer.answer.announcement.kind == etcd::Announcement::Kind::recovering) return {other_recovery(peer.answer.url)};
   }
-  const bool has_list = survey.source != cluster::ListSource::memory;
+  const bool has_list = !survey.is_guessed();
   if (has_list && survey.majority_may_live) return {majority_alive(survey.faults())};
   if (auto guards = check_no_other_cluster(survey.cluster_id, others); !guards.empty()) return guards;
   // With no list to count by, one member that may be alive can be a majority.

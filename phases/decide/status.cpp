@@ -58,7 +58,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
   } else {
     problems = check_quorum(survey);
   }
-  const bool has_list = survey.source != cluster::ListSource::memory;
+  const bool has_list = !survey.is_guessed();
   for (const auto& health : has_list ? survey.members : std::vector<cluster::MemberHealth>()) {
     if (health.is_healthy()) continue;
     const auto name = health.member.label();
@@ -69,7 +69,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
   const auto* own = survey.find(node.identity.member_id);
   const bool is_missed = own != nullptr ? !own->is_healthy() : !survey.is_confirmed();
   if (!node.member || !is_missed) return problems;
-  if (!node.data.wal.may_hold_history() && node.state.member_id != 0) {
+  if (node.is_wiped()) {
     problems.push_back(wiped_member(node, "it cannot serve"));
   } else if (node.data.is_open.is_no()) {
     problems.push_back(describe_stopped_member(node, survey, last_words));

@@ -18,9 +18,7 @@ Choice go_on_to(Action action, std::string why) { return {action, {"", Severity:
 
 std::string listed_urls(const net::Urls& urls) { return text::join(net::to_strings(urls), ", "); }
 
-bool is_founding(const UpView& view) {
-  return view.node.journal && std::holds_alternative<node::FoundRecord>(*view.node.journal);
-}
+bool is_founding(const UpView& view) { return view.node.unfinished<node::FoundRecord>() != nullptr; }
 
 bool is_named(const net::Urls& urls) {
   return first_where(urls, [](const net::Url& url) { return !url.ip(); }) != nullptr;
@@ -267,7 +265,7 @@ Choice without_data(const UpView& view) {
 }  // namespace
 
 const cluster::MemberHealth* UpView::own() const {
-  return survey.source != cluster::ListSource::memory ? survey.find(node.identity.member_id) : nullptr;
+  return survey.is_guessed() ? nullptr : survey.find(node.identity.member_id);
 }
 
 net::Urls UpView::own_urls() const {

@@ -54,15 +54,14 @@ etcd::Client own_client(const World& world, const member::Spec& member) {
 }
 
 cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout) {
-  const auto election = std::min<Duration>(timeout, 3s);
-  auto survey = access.survey(election);
+  auto survey = access.survey_briefly(timeout);
   if (survey.source != cluster::ListSource::member) return survey;
   const auto holder = cluster::lock_holder(access.client);
   if (!holder || holder->node.starts_with(world.facts().name + "/")) return survey;
   world.events.step("waiting for quorum to come back after " + holder->work);
   const auto is_over = [&] {
     const bool is_held = cluster::lock_holder(access.client).has_value();
-    survey = access.survey(is_held ? 0s : election);
+    survey = is_held ? access.survey() : access.survey_briefly(timeout);
     return survey.is_confirmed() || !is_held;
   };
   poll_until(world.clock, world.events, "quorum to come back", timeout, is_over, 200ms);

@@ -18,6 +18,8 @@ struct ClusterAccess {
   cluster::Leads leads;
 
   cluster::Survey survey(Duration patience = 0s) { return cluster::take_survey(client, leads, patience); }
+  /// It sits out an election, if `timeout` allows.
+  cluster::Survey survey_briefly(Duration timeout) { return survey(std::min<Duration>(timeout, 3s)); }
 };
 /// By `endpoints` alone if there are any; else by this node's member, and all others that the node has heard of.
 ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints = {});

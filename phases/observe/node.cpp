@@ -68,12 +68,11 @@ NodeView observe_node(const World& world, const std::string& certificates_dir, O
   if (node.member) node.data = observe_data(world, *node.member);
 
   node.identity = {node.state.cluster_id, node.state.member_id};
-  if (const auto* join = node.journal ? std::get_if<node::JoinRecord>(&*node.journal) : nullptr) {
+  if (const auto* join = node.unfinished<node::JoinRecord>()) {
     node.identity = {join->next.cluster_id, join->member_id};
     append(node.state.endpoints, join->endpoints);
   }
-  if (const auto* change = node.journal ? std::get_if<node::ChangeRecord>(&*node.journal) : nullptr)
-    append(node.state.endpoints, change->endpoints);
+  if (const auto* change = node.unfinished<node::ChangeRecord>()) append(node.state.endpoints, change->endpoints);
   if (node.data.wal.identity.member_id != 0) node.identity = node.data.wal.identity;
   return node;
 }

@@ -46,6 +46,13 @@ struct NodeView {
 
   /// Throws a preflight Error if this node has no member.
   const member::Spec& require_member() const;
+  /// The journal, if it holds this kind of work; or null.
+  template <class Record>
+  const Record* unfinished() const {
+    return journal ? std::get_if<Record>(&*journal) : nullptr;
+  }
+  /// Whether the state says that it has been a member, and the data is gone.
+  bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
 };
 
 /// For the commands that are the way out of damage, a file that cannot be understood counts as missing.

@@ -108,7 +108,7 @@ bool is_edited(const NodeView& node) {
 cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   using cluster::Attempt;
   cluster::Report report{node.state.lags_stored_config ? "" : config_digest(node.state.stored_config), is_edited(node)};
-  const auto* change = node.journal ? std::get_if<node::ChangeRecord>(&*node.journal) : nullptr;
+  const auto* change = node.unfinished<node::ChangeRecord>();
   const Attempt running{Attempt::Kind::running, change != nullptr ? change->upload : ""};
   for (const auto& attempt : {running, node.state.failed_attempt, upkeep.attempt}) {
     if (!attempt.upload.empty()) report.attempts.push_back(attempt);

@@ -38,8 +38,7 @@ class Join : public Operation {
     if (world_.supervisor.installed().value_or(record_.member) != record_.member) return Standing::overtaken;
     const auto survey =
         cluster::take_survey(client_, {credentials_.peer, record_.next.peer_urls, {record_.next.cluster_id, {}}}, 3s);
-    etcd::MemberList list;
-    for (const auto& health : survey.members) list.members.push_back(health.member);
+    const auto list = survey.list();
     const auto* listed = find_own(list);
     if (survey.is_confirmed() && listed == nullptr) {
       record_.stage = Stage::undoing;

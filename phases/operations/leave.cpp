@@ -143,7 +143,7 @@ Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec&
   node::LeaveRecord record{
       member.text(), fresh_stamp(executor.world), node.identity.member_id, node.installed.has_value(),
       has_left,      !clearing.keeps_ca};
-  if (const auto* earlier = node.journal ? std::get_if<node::LeaveRecord>(&*node.journal) : nullptr) {
+  if (const auto* earlier = node.unfinished<node::LeaveRecord>()) {
     record.stamp = earlier->stamp;
     record.was_installed = earlier->was_installed;
   }
