@@ -43,7 +43,7 @@ std::string name_fault(const flags::Settings& settings, const flags::Release& re
 std::string name_fault(const member::Spec& member, Port port, std::string_view pem) {
   const auto certificate = pki::Certificate::parse(pem);
   if (!certificate) return "";
-  return name_fault(member.settings(), flags::Version::parse(split_reference(member.image()).tag), port, *certificate);
+  return name_fault(member.settings(), release_of(member.image()), port, *certificate);
 }
 
 }  // namespace etcdboot::render

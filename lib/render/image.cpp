@@ -88,6 +88,10 @@ Reference split_reference(const std::string& reference) {
           reference.substr(end == digest ? end : end + 1)};
 }
 
+flags::Release release_of(const std::string& reference) {
+  return flags::Version::parse(split_reference(reference).tag);
+}
+
 std::string program_in(const std::string& reference) {
   return reference.starts_with('/') ? text::cut(reference, ":").before : "";
 }
@@ -147,8 +151,7 @@ Image choose_image(const Inputs& inputs, Diagnostics& diagnostics) {
   // A member that leaves systemd keeps its version.
   const bool runs_binary = !program_in(inputs.running_image).empty();
   const auto running_image = runs_binary ? "" : inputs.running_image;
-  const auto running_version =
-      runs_binary ? flags::Version::parse(split_reference(inputs.running_image).tag) : inputs.running_version;
+  const auto running_version = runs_binary ? release_of(inputs.running_image) : inputs.running_version;
   const auto running = split_reference(running_image);
   config::Field repository{running.repository.empty() ? "registry.k8s.io" : running.repository, {"default"}};
   repository.override_with(highest(inputs, &config::Cluster::image_repository));

@@ -30,6 +30,8 @@ struct Reference {
   std::string tag;
 };
 Reference split_reference(const std::string& reference);
+/// The etcd version that its tag gives.
+flags::Release release_of(const std::string& reference);
 
 /// The binary in what stands for the image of a member under systemd; "" for a real image.
 std::string program_in(const std::string& reference);

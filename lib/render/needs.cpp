@@ -89,6 +89,11 @@ pki::Needs read_needs(const Inputs& inputs, Diagnostics& diagnostics) {
   return needs;
 }
 
+pki::Needs read_needs(const Inputs& inputs) {
+  Diagnostics ignored;
+  return read_needs(inputs, ignored);
+}
+
 void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& settings, const flags::Context& context,
               Diagnostics& diagnostics) {
   const auto& machine = context.machine;

@@ -7,6 +7,8 @@ namespace etcdboot::render {
 
 /// What the config asks of certificates, SANs apart.
 pki::Needs read_needs(const Inputs& inputs, Diagnostics& diagnostics);
+/// Likewise, with the default for each value that is wrong.
+pki::Needs read_needs(const Inputs& inputs);
 
 /// Adds the SANs that the config lists, and those that the final flags call for. Warns of flags that would turn such
 /// certificates away.

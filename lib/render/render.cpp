@@ -161,7 +161,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
     const auto plain = build(ignored);
     auto patched = manifest::apply_patches(plain, inputs.patches, inputs.running_manifest, diagnostics);
     if (const auto image = (*manifest::find_container(patched.pod))["image"].str(); image != plan.image.reference) {
-      const bool is_versioned = flags::Version::parse(split_reference(image).tag).has_value();
+      const bool is_versioned = release_of(image).has_value();
       plan.image =
           describe_image(image, patched.image_origin,
                          is_versioned ? config::Field() : highest(inputs, &config::LocalEtcd::version), diagnostics);
@@ -180,6 +180,11 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   backup::read_settings(inputs.clusters, diagnostics, knows_all_layers(inputs, diagnostics));
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;
+}
+
+Plan draft(const Inputs& inputs, const host::Facts& facts) {
+  Diagnostics ignored;
+  return render(inputs, facts, ignored);
 }
 
 }  // namespace etcdboot::render

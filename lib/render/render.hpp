@@ -25,5 +25,7 @@ struct Plan {
 /// The one path from config to pod or unit, for init, join, apply and restore. It is pure: it reads no file and opens
 /// no connection. The plan is sound only if `diagnostics` has no problem afterwards.
 Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
+/// The same for a first look, whatever is wrong with the inputs.
+Plan draft(const Inputs& inputs, const host::Facts& facts);
 
 }  // namespace etcdboot::render

@@ -101,7 +101,7 @@ void adopt_settings(const member::Spec& installed, const std::function<member::S
   }
   for (const auto& name : names) {
     if (!contains(flags::listen_flags(), name)) adopt(name, rendered);
-    const bool is_known = flags::exists(name, flags::Version::parse(render::split_reference(installed.image()).tag));
+    const bool is_known = flags::exists(name, render::release_of(installed.image()));
     adopted.layer.allow_unknown_flags =
         adopted.layer.allow_unknown_flags || (!is_known && installed.settings().has(name));
   }

@@ -52,7 +52,7 @@ render::Plan render_founder(const World& world, const InitRequest& request, cons
     inputs.membership = membership_on_disk(world, is_dry_run);
     inputs.likely_address = installed_address(world, facts, is_dry_run);
     // `reset --keep-ca` leaves the list with its CA.
-    const auto list = pki::revocations_path(render::read_needs(inputs, ignored).directory);
+    const auto list = pki::revocations_path(render::read_needs(inputs).directory);
     inputs.revokes = if_readable(world, is_dry_run, [&] { return world.files.exists(list); });
   }
   plan = render_after(inputs, facts, diagnostics);

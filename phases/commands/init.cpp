@@ -51,14 +51,10 @@ class Init {
     if (includes(phase)) world_.events.enter_phase(text::cut(phase, "/").before);
     return includes(phase);
   }
-  /// A dry run may be for another node, or for a copy of one.
-  bool can_check_host() const {
-    return !executor_.is_dry_run() || (plan_.machine.is_here && !world_.files.is_rooted());
-  }
 
   // On a node that has a member, init makes sure that it runs and changes nothing. False if there is founding to do.
   bool keep_existing_member() {
-    if (!can_check_host()) return false;
+    if (!can_check_host(executor_, plan_)) return false;
     const auto node =
         if_readable(world_, executor_.is_dry_run(), [&] { return observe_node(world_, plan_.needs.directory); });
     executor_.check([&] { return check_not_wiped(node); });
@@ -93,7 +89,7 @@ class Init {
   void found() {
     const bool needs_member = includes("wait") || includes("upload-config") || includes("seal");
     if (needs_member) executor_.require_live();
-    if (enter("preflight") && can_check_host()) preflight();
+    if (enter("preflight") && can_check_host(executor_, plan_)) preflight();
     for (const auto& each : pki::roles) {
       if (enter(phase_of(each))) certificate_phase(each.role);
     }
@@ -222,7 +218,7 @@ class Init {
   void describe_manifest() {
     const auto installed = if_readable(world_, true, [&] { return observe_installed(world_); });
     if (enter("etcd/local")) {
-      if (installed && can_check_host()) executor_.check([&] { return check_data_stays(*installed); });
+      if (installed && can_check_host(executor_, plan_)) executor_.check([&] { return check_data_stays(*installed); });
       const bool stays = installed && installed->text() == plan_.member().text();
       stays ? world_.events.step("would keep " + world_.format().file())
             : executor_.act("write " + plan_.member().file(), {});

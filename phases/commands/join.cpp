@@ -165,10 +165,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
   if (enter("control-plane-prepare/download-certs")) write_joiner_certificates(executor, planner, plan, true);
   if (enter("control-plane-prepare/certs")) write_joiner_certificates(executor, planner, plan, false);
   if (!enter("etcd-join")) return {executor.outcome()};
-  is_offline ? executor.act("add " + plan.rendered.member().name() + " as a learner, write " +
-                                plan.rendered.member().file() + ", and promote it",
-                            {})
-             : add_member(executor, planner, plan);
+  is_offline ? executor.act(joining_action(plan.rendered.member()), {}) : add_member(executor, planner, plan);
   if (executor.is_dry_run()) return {executor.outcome(), world.format().to_value(plan.rendered.member())};
   if (!request.cluster.invite.empty())
     world.events.note("delete " + request.cluster.invite +

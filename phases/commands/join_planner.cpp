@@ -36,8 +36,7 @@ render::Inputs JoinPlanner::inputs(const node::State& state) const {
 std::string JoinPlanner::certificates_dir() const {
   node::State state;
   state.kubeadm_config = found_.kubeadm_config;
-  Diagnostics ignored;
-  return render::read_needs(inputs(state), ignored).directory;
+  return render::read_needs(inputs(state)).directory;
 }
 
 // An invite holds all that a dry run needs, so that one goes on where only root can read the host's certificates.
@@ -80,13 +79,12 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
 
 // The records name peer ports, and those tell where the members serve clients.
 net::Urls JoinPlanner::endpoints_by_srv(const pki::Bundle& have) const {
-  Diagnostics ignored;
   auto wanted = inputs({});
-  auto draft = render::render(wanted, world_.facts(), ignored);
+  auto draft = render::draft(wanted, world_.facts());
   const auto inventory = observe_inventory(world_, draft.settings);
   executor_.require(check_inventory(inventory));
   if (!names_an_address(wanted)) wanted.likely_address = inventory.address_on(world_.facts());
-  if (wanted.likely_address) draft = render::render(wanted, world_.facts(), ignored);
+  if (wanted.likely_address) draft = render::draft(wanted, world_.facts());
   const auto certificates = certificates_to_ask_with(have, draft.needs, world_.clock.now());
   const auto answers = etcd::ask_peers(world_.network(), inventory.other_urls(draft.member()),
                                        credentials_for(world_, certificates, draft.member()).peer);
@@ -189,8 +187,7 @@ JoinPlan JoinPlanner::plan() {
   wanted.running_version = survey.version();
   wanted.revokes = !plan.trust.list.empty();
   if (!names_an_address(wanted)) wanted.likely_address = source_towards(survey);
-  Diagnostics ignored;
-  const auto draft = render::render(wanted, facts, ignored);
+  const auto draft = render::draft(wanted, facts);
   const auto records = look_up_srv(world_, draft.settings);
   if (!records.fault.empty())
     diagnostics.warn({}, "the look-up of the SRV records failed, so the member list is used: " + records.fault);
@@ -249,12 +246,8 @@ const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
   return certificates_.emplace(std::move(made));
 }
 
-bool JoinPlanner::can_check_host(const JoinPlan& plan) const {
-  return !executor_.is_dry_run() || (plan.rendered.machine.is_here && !world_.files.is_rooted());
-}
-
 void JoinPlanner::check_host(const JoinPlan& plan) {
-  if (!can_check_host(plan)) return;
+  if (!can_check_host(executor_, plan.rendered)) return;
   const auto& member = plan.rendered.member();
   const auto peers = plan.places.other_urls();
   HostView host;
@@ -271,7 +264,7 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
   Leftovers leftovers;
   std::vector<PeerView> peers;
   executor_.check([&] {
-    if (!can_check_host(plan)) return Findings();
+    if (!can_check_host(executor_, plan.rendered)) return Findings();
     if (const auto installed = observe_installed(world_)) leftovers.installed = observe_data(world_, *installed);
     leftovers.in_the_way = observe_data(world_, plan.rendered.member());
     plan.certificates = certificates(plan);

@@ -20,8 +20,6 @@ class JoinPlanner {
   /// Made in memory; a second call keeps the keys.
   const Certificates& certificates(const JoinPlan& plan);
   bool has_offered_ca() const { return !found_.offered[pki::Role::ca].certificate.empty(); }
-  /// A dry run may be for another node, or for a copy of one.
-  bool can_check_host(const JoinPlan& plan) const;
 
   /// Both check what stays as it is while this node waits for the lock, and what another node's work can change.
   void check_host(const JoinPlan& plan);

@@ -19,8 +19,7 @@ constexpr const char* local_way_out = "if the cluster is gone, or this member is
 render::Plan presumed_member(const World& world, const UserConfig& user) {
   auto inputs = user.inputs();
   inputs.may_be_elsewhere = true;
-  Diagnostics ignored;
-  return render::render(inputs, world.facts(), ignored);
+  return render::draft(inputs, world.facts());
 }
 
 // Once it is removed this member answers no more, and a rerun must still find the others.

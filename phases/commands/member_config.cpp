@@ -24,6 +24,10 @@ pki::Needs needs_of_run(const Executor& executor, pki::Needs needs) {
   return needs;
 }
 
+bool can_check_host(const Executor& executor, const render::Plan& plan) {
+  return !executor.is_dry_run() || (plan.machine.is_here && !executor.world.files.is_rooted());
+}
+
 Certificates member_certificates(const Executor& executor, pki::Bundle have, const pki::Needs& needs,
                                  const std::optional<cluster::Invite>& invite, const cluster::Trust& trust,
                                  bool may_make_ca) {

@@ -20,5 +20,7 @@ Certificates member_certificates(const Executor& executor, pki::Bundle have, con
                                  bool may_make_ca = false);
 /// `needs` for this run. A dry run throws its keys away, and so makes the quickest.
 pki::Needs needs_of_run(const Executor& executor, pki::Needs needs);
+/// A dry run may be for another node, or for a copy of one.
+bool can_check_host(const Executor& executor, const render::Plan& plan);
 
 }  // namespace etcdboot::phases

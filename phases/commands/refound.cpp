@@ -21,8 +21,7 @@ namespace etcdboot::phases {
 namespace {
 
 NodeView observe_damaged_node(const World& world, const UserConfig& user) {
-  Diagnostics ignored;
-  auto node = observe_node(world, render::read_needs(user.inputs(), ignored).directory, OnDamage::pass_over);
+  auto node = observe_node(world, render::read_needs(user.inputs()).directory, OnDamage::pass_over);
   for (const auto& damage : node.damage) world.events.warn(damage + "; going on without it");
   return node;
 }

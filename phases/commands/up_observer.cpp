@@ -107,8 +107,7 @@ void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
 
 void UpObserver::look_at_node(UpView& view) {
   auto& node = view.node;
-  Diagnostics ignored;
-  node = observe_node(world_, render::read_needs(given_.inputs(), ignored).directory);
+  node = observe_node(world_, render::read_needs(given_.inputs()).directory);
   user_ = given_;
   invite_ = needs_invite(node) ? read_invite(world_, invite_file_) : std::nullopt;
   if (invite_) view.invited_to = invite_->cluster_id;

@@ -75,11 +75,8 @@ UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics&
   const auto in_files = flags::without_founding_flags(flags::flatten(user.inputs().clusters));
   if (!config::is_blank(flags::subtract(in_files, flags::flatten(shared_clusters(state)))))
     diagnostics.note({}, "the ClusterConfiguration differs from the stored config, which is the one that counts");
-  Diagnostics ignored;
-  if (render::render(joiner_inputs(state, own), view.node.facts, ignored).member().has_same_data(view.member))
-    return own;
-  for (const auto* flag : {"data-dir", "wal-dir"})
-    own.parts.back().documents.clusters.back().etcd.args.push_back({flag, view.member.settings().get(flag), {"up"}});
+  if (render::draft(joiner_inputs(state, own), view.node.facts).member().has_same_data(view.member)) return own;
+  pin_data(own.parts.back().documents.clusters.back().etcd, view.member, {"up"});
   return own;
 }
 
@@ -87,8 +84,7 @@ Certificates with_peer_names(const NodeView& node, const net::Urls& urls) {
   using pki::Role;
   const auto& peer = node.certificates[Role::peer].certificate;
   if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return {node.certificates};
-  Diagnostics ignored;
-  auto needs = render::read_needs(inputs_of(node.state), ignored);
+  auto needs = render::read_needs(inputs_of(node.state));
   needs.node_name = pki::Certificate::first_in(peer).common_name;
   add_target_names(needs, urls);
   return plan_certificates(node.certificates, needs, node.now, {Role::healthcheck_client, Role::apiserver_client});
@@ -112,8 +108,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
 
   auto& inputs = saved.inputs;
   if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
-  Diagnostics ignored;
-  if (volume.version && !can_run_data(render::render(inputs, node.facts, ignored).image.release, volume, view.survey)) {
+  if (volume.version && !can_run_data(render::draft(inputs, node.facts).image.release, volume, view.survey)) {
     const auto tag =
         inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
     inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};

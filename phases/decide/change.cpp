@@ -25,8 +25,7 @@ bool has_old_address(const NodeView& node) {
 
 flags::Release running_version(const ChangePlan& plan) {
   const auto* own = plan.view.own();
-  return own != nullptr && own->version() ? own->version()
-                                          : flags::Version::parse(render::split_reference(plan.old().image()).tag);
+  return own != nullptr && own->version() ? own->version() : render::release_of(plan.old().image());
 }
 
 Findings check_upgrade(const ChangePlan& plan) {
@@ -259,9 +258,7 @@ std::string fallback_member(const ChangePlan& plan) {
   render::pin_image(inputs, keeps_image ? next.image() : plan.old().image());
   auto& pinned = inputs.nodes.back().etcd;
   if (keeps_image && plan.rendered.image.release) pinned.version.value = plan.rendered.image.release->str();
-  for (const auto* flag : {"data-dir", "wal-dir"}) {
-    if (keeps_place) pinned.args.push_back({flag, next.settings().get(flag), {}});
-  }
+  if (keeps_place) pin_data(pinned, next);
   if (keeps_image) render::pin_image_over_patches(inputs, next.image());
   const auto fallback = render_what_fits(std::move(inputs), before);
   return fallback.has_same_data(next) ? fallback.text() : "";

@@ -185,6 +185,10 @@ bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const Pl
   return !records.targets.empty() && names.same_peers(records.targets, members).is_yes();
 }
 
+std::string joining_action(const member::Spec& member) {
+  return "add " + member.name() + " as a learner, write " + member.file() + ", and promote it";
+}
+
 Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file) {
   const auto& survey = plan.survey;
   Decision decision;
@@ -211,8 +215,7 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
   }
   append(findings, check_quota(plan.rendered.member(), database_to_copy(survey)));
   decide_leftovers(plan, leftovers, file, decision);
-  decision.actions.push_back("add " + plan.rendered.member().name() + " as a learner, write " +
-                             plan.rendered.member().file() + ", and promote it");
+  decision.actions.push_back(joining_action(plan.rendered.member()));
   return decision;
 }
 

@@ -79,6 +79,8 @@ struct Leftovers {
 };
 /// The checks that another node's work can change, and the steps that follow if they pass.
 Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file);
+/// The last of those steps, worded to follow "would".
+std::string joining_action(const member::Spec& member);
 /// The voters that must take a fresh connection from this node.
 net::Urls voters_to_reach(const JoinPlan& plan);
 

@@ -9,6 +9,7 @@
 #include "lib/text/path.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/drill.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/next_trust.hpp"
 #include "phases/decide/room.hpp"
@@ -147,11 +148,8 @@ RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::s
   auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew);
   render::pin_image(saved.inputs, old.image());
   // The layer may be from before a move of the data that was cut short, or rolled back.
-  Diagnostics ignored;
-  if (!render::render(saved_inputs(node, {}, nullptr).inputs, node.facts, ignored).member().has_same_data(old)) {
-    for (const auto* flag : {"data-dir", "wal-dir"})
-      saved.inputs.nodes.back().etcd.args.push_back({flag, old.settings().get(flag), {}});
-  }
+  if (!render::draft(saved_inputs(node, {}, nullptr).inputs, node.facts).member().has_same_data(old))
+    pin_data(saved.inputs.nodes.back().etcd, old);
   render_alone(plan, std::move(saved), node.facts);
   return plan;
 }
@@ -210,7 +208,7 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
   append(decision.findings, plan.findings);
   const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
-  if (written_by && release && release->minor != written_by->minor && release->minor != written_by->minor + 1) {
+  if (written_by && release && !can_run_snapshot(release, snapshot)) {
     decision.findings.push_back(
         {"VersionSkew", Severity::check, snapshot.origin,
          fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),

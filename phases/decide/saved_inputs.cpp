@@ -117,6 +117,10 @@ void forget_address(node::OwnLayer& layer) {
   });
 }
 
+void pin_data(config::LocalEtcd& etcd, const member::Spec& member, const Origin& origin) {
+  for (const auto* flag : {"data-dir", "wal-dir"}) etcd.args.push_back({flag, member.settings().get(flag), origin});
+}
+
 Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_loss) {
   auto& state = node.state;
   if (state.layer || !node.member) return {};

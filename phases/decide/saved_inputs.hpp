@@ -23,6 +23,8 @@ enum class OnLoss { refuse, warn };
 /// Gives the node's state a layer if it has none, by adopting its member. Returns what was adopted.
 Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_loss = OnLoss::refuse);
 void forget_address(node::OwnLayer& layer);
+/// Adds to `etcd` the flags that keep the data where `member` has it.
+void pin_data(config::LocalEtcd& etcd, const member::Spec& member, const Origin& origin = {});
 
 struct SavedInputs {
   render::Inputs inputs;

@@ -102,8 +102,7 @@ void drop_former(pki::Bundle& have, const cluster::Trust& trust) {
 }  // namespace
 
 pki::Needs renewal_needs(const NodeView& node) {
-  Diagnostics ignored;
-  auto needs = render::read_needs(inputs_of(node.state), ignored);
+  auto needs = render::read_needs(inputs_of(node.state));
   needs.directory = node.certificates_dir;
   return needs;
 }

@@ -97,10 +97,9 @@ std::string join_method_name(const JoinSources& sources, const UserConfig& user)
 }
 
 std::string srv_method_name(const UserConfig& user) {
-  Diagnostics ignored;
   auto inputs = user.inputs();
   inputs.membership.stage = flags::Stage::join;
-  const auto domain = render::render(inputs, {"node"}, ignored).settings.get("discovery-srv");
+  const auto domain = render::draft(inputs, {"node"}).settings.get("discovery-srv");
   return domain.empty() ? "" : "discovery-srv=" + domain;
 }
 

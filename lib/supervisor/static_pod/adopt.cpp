@@ -21,11 +21,6 @@ namespace {
 using doc::Value;
 using manifest::Manifest;
 
-Manifest render_quietly(const render::Inputs& inputs, const host::Facts& facts) {
-  Diagnostics ignored;
-  return render::render(inputs, facts, ignored).manifest;
-}
-
 std::vector<config::Volume> host_volumes(const Manifest& manifest) {
   std::vector<config::Volume> volumes;
   for (const auto& mount : (*manifest::find_container(manifest.pod()))["volumeMounts"].items()) {
@@ -62,13 +57,13 @@ void adopt_image(const Manifest& installed, const Manifest& plain, config::Local
 // Adds to `inputs`, and to the layer, all that a config can say.
 void adopt_config(const Manifest& installed, render::Inputs& inputs, const host::Facts& facts, Adopted& adopted) {
   auto& summary = adopted.summary;
-  const auto cluster = adopt_certificates_dir(installed, render_quietly(inputs, facts));
+  const auto cluster = adopt_certificates_dir(installed, render::draft(inputs, facts).manifest);
   inputs.clusters.push_back(cluster);
   auto& etcd = inputs.nodes.emplace_back().etcd;
-  adopt_image(installed, render_quietly(inputs, facts), etcd, summary);
+  adopt_image(installed, render::draft(inputs, facts).manifest, etcd, summary);
   adopt_settings(
-      installed, [&]() -> member::Spec { return render_quietly(inputs, facts); }, etcd, adopted);
-  adopt_volumes(installed, render_quietly(inputs, facts), etcd, summary);
+      installed, [&]() -> member::Spec { return render::draft(inputs, facts).manifest; }, etcd, adopted);
+  adopt_volumes(installed, render::draft(inputs, facts).manifest, etcd, summary);
   if (!add_adopted_source(cluster, inputs.nodes.back(), adopted)) return;
   // Later runs render what is read back.
   inputs.nodes.back() = config::read_saved(adopted.layer.sources.back().yaml, manifest::file).nodes.back();
@@ -134,7 +129,7 @@ Adopted adopt_manifest(const Manifest& installed, render::Inputs inputs, const h
   Adopted adopted;
   adopted.losses = faults_of(installed);
   adopt_config(installed, inputs, facts, adopted);
-  const auto rendered = render_quietly(inputs, facts);
+  const auto rendered = render::draft(inputs, facts).manifest;
   const auto goal = goal_for(installed, rendered);
   const auto patch = patch_for(goal, rendered);
   if (!patch) return adopted;
@@ -146,7 +141,7 @@ Adopted adopt_manifest(const Manifest& installed, render::Inputs inputs, const h
       "{} as the patch {}", parts.empty() ? "the way that it is written" : "the pod's " + text::join(parts, ", "),
       manifest::adopted_patch));
   if (!adopted.losses.empty()) return adopted;
-  for (const auto& part : manifest::part_changes(goal.pod(), render_quietly(inputs, facts).pod())) {
+  for (const auto& part : manifest::part_changes(goal.pod(), render::draft(inputs, facts).manifest.pod())) {
     adopted.losses.push_back({Origin(),
                               fmt::format("the pod's {} would change from {} to {}", part.name,
                                           part.before.value_or("nothing"), part.after.value_or("nothing")),

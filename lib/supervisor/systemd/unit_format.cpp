@@ -58,10 +58,7 @@ class UnitFormat : public Format {
   Adopted adopt(const member::Spec& installed, const render::Inputs& given, const host::Facts& facts) const override {
     Adopted adopted;
     auto inputs = given;
-    const auto plain = [&] {
-      Diagnostics ignored;
-      return render::render(inputs, facts, ignored).member();
-    };
+    const auto plain = [&] { return render::draft(inputs, facts).member(); };
     const auto cluster = adopt_certificates_dir(installed, plain());
     inputs.clusters.push_back(cluster);
     auto& etcd = inputs.nodes.emplace_back().etcd;
