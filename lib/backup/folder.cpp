@@ -6,8 +6,6 @@
 namespace etcdboot::backup {
 namespace {
 
-constexpr std::size_t piece_size = 1U << 20U;
-
 class Folder : public Store {
  public:
   Folder(std::string folder, host::Files files, host::System& system)
@@ -24,9 +22,7 @@ class Folder : public Store {
                   "free some space there; it takes room for one more than `keep`");
     }
     files_.make_folder(folder_, 0700);
-    files_.write_with(path_of(snapshot), 0600, [&](host::Writer& file) {
-      for (std::string bytes; !(bytes = source(piece_size)).empty();) file.append(bytes);
-    });
+    files_.write_with(path_of(snapshot), 0600, [&](host::Writer& file) { copy_all(source, file); });
   }
 
   void get(const Snapshot& snapshot, const Sink& sink) override {

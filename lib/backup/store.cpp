@@ -5,6 +5,10 @@
 
 namespace etcdboot::backup {
 
+void copy_all(const Source& source, host::Writer& file) {
+  for (std::string bytes; !(bytes = source(piece_size)).empty();) file.append(bytes);
+}
+
 std::vector<Snapshot> Store::list() {
   std::vector<Snapshot> snapshots;
   // Names sort by their dates.

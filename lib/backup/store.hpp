@@ -14,6 +14,9 @@ namespace etcdboot::backup {
 /// Gives the next `size` bytes, and fewer only at the end. It throws if what it has given is not whole.
 using Source = std::function<std::string(std::size_t size)>;
 using Sink = std::function<void(std::string_view)>;
+/// How much is held at once on the way to or from a file.
+constexpr std::size_t piece_size = 1U << 20U;
+void copy_all(const Source& source, host::Writer& file);
 
 /// Where snapshots are kept. It sees nothing there that lacks one of our names. A failure is an Error with an id.
 class Store {

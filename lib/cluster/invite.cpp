@@ -62,7 +62,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source, std::tim
     throw refusal("the invite was written by a newer etcdboot", "upgrade etcdboot on this host");
   Invite invite{json["name"].str(),
                 json["addresses"].strings(),
-                text::parse_unsigned(json["clusterId"].str(), 16).value_or(0),
+                etcd::parse_id(json["clusterId"].str()),
                 net::parse_urls(json["endpoints"].strings()),
                 pki::Bundle(),
                 json["kubeadmConfig"].str(),

@@ -9,7 +9,7 @@ std::string member_key(std::string_view prefix, etcd::Id member_id) {
 std::map<etcd::Id, etcd::KeyValue> read_member_keys(etcd::Client& client, std::string_view prefix) {
   std::map<etcd::Id, etcd::KeyValue> values;
   for (const auto& [key, found] : client.get(etcd::Range::below(prefix))) {
-    const auto id = text::parse_unsigned(text::cut(key, prefix).after, 16).value_or(0);
+    const auto id = etcd::parse_id(text::cut(key, prefix).after);
     if (key == member_key(prefix, id)) values[id] = found;
   }
   return values;

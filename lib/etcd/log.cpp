@@ -83,4 +83,9 @@ std::string last_line(std::string_view log) {
   return messages.empty() ? "" : readable(messages.back());
 }
 
+std::string last_words(std::string_view log) {
+  const auto fatal = fatal_line(log);
+  return fatal.empty() ? last_line(log) : fatal;
+}
+
 }  // namespace etcdboot::etcd

@@ -9,6 +9,8 @@ namespace etcdboot::etcd {
 /// etcd's fatal error or panic, or "".
 std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
+/// The fatal line, or else the last.
+std::string last_words(std::string_view log);
 /// What such a line blames.
 enum class Blame { nothing_known, wal, database, removal, lost_data, port, flag, file, disk_space, version };
 Blame blame_in(const std::string& line);

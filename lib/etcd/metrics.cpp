@@ -18,7 +18,7 @@ Metrics Metrics::parse(std::string_view page) {
     if (name == "etcd_disk_wal_fsync_duration_seconds_count") metrics.syncs = value;
     if (name == R"(etcd_disk_wal_fsync_duration_seconds_bucket{le="0.128"})") quick_syncs = value;
     if (const auto peer = text::cut(name, "etcd_network_peer_received_bytes_total{From=\""); peer.found)
-      metrics.received_bytes[text::parse_unsigned(text::cut(peer.after, "\"").before, 16).value_or(0)] = value;
+      metrics.received_bytes[parse_id(text::cut(peer.after, "\"").before)] = value;
   }
   metrics.slow_syncs = metrics.syncs - std::min(quick_syncs.value_or(metrics.syncs), metrics.syncs);
   return metrics;

@@ -15,8 +15,7 @@ Announcement read_announcement(const std::string& header) {
   const auto parts = text::cut(header, " ");
   const auto* word = std::find(announcement_words.begin(), announcement_words.end(), parts.before);
   if (word == announcement_words.end()) return {};
-  return {static_cast<Announcement::Kind>(word - announcement_words.begin()),
-          text::parse_unsigned(parts.after, 16).value_or(0)};
+  return {static_cast<Announcement::Kind>(word - announcement_words.begin()), parse_id(parts.after)};
 }
 
 }  // namespace
@@ -47,7 +46,7 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
                          : "etcdboot is at work there, and no etcd runs";
       return answer;
     }
-    answer.list.cluster_id = text::parse_unsigned(response.headers["x-etcd-cluster-id"], 16).value_or(0);
+    answer.list.cluster_id = parse_id(response.headers["x-etcd-cluster-id"]);
     for (const auto& item : json.items()) answer.list.members.push_back(Member::from_json(item));
   } catch (const net::TransportError& error) {
     answer.fault = error.what();

@@ -5,6 +5,7 @@
 namespace etcdboot::etcd {
 
 std::string to_string(Id id) { return fmt::format("{:x}", id); }
+Id parse_id(std::string_view hex) { return text::parse_unsigned(hex, 16).value_or(0); }
 
 Member Member::from_json(const doc::Value& json) {
   return {json["id"].number(), json["name"].str(), net::parse_urls(json["peerURLs"].strings()),

@@ -13,6 +13,8 @@ namespace etcdboot::etcd {
 using Id = std::uint64_t;
 /// In hex, as etcd's logs and etcdctl show it.
 std::string to_string(Id id);
+/// 0 if the text is not that.
+Id parse_id(std::string_view hex);
 
 struct Member {
   Id id = 0;

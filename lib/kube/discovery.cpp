@@ -55,6 +55,13 @@ std::string pinned_authorities(const std::string& authority, const Strings& pins
   return trusted;
 }
 
+// Whether `jws`, a detached JSON Web Signature, signs `content` with this bootstrap token.
+bool is_signed_with(const std::string& content, const std::string& jws, const std::string& token) {
+  const auto parts = text::cut(jws, "..");
+  const auto expected = pki::hmac_sha256(text::cut(token, ".").after, parts.before + "." + pki::to_base64_url(content));
+  return pki::same_secret(parts.after, pki::to_base64_url(expected));
+}
+
 }  // namespace
 
 void check_token(const std::string& token, const Origin& origin) {
@@ -73,12 +80,6 @@ void check_pin(const std::string& pin, const Origin& origin) {
   if (pki::parse_pin(pin)) return;
   throw Error(Exit::invalid,
               {{origin, "the CA certificate hash is malformed: it must be sha256: and 64 hex digits", new_join_line}});
-}
-
-bool is_signed_with(const std::string& content, const std::string& jws, const std::string& token) {
-  const auto parts = text::cut(jws, "..");
-  const auto expected = pki::hmac_sha256(text::cut(token, ".").after, parts.before + "." + pki::to_base64_url(content));
-  return pki::same_secret(parts.after, pki::to_base64_url(expected));
 }
 
 Api discover_by_token(const net::Network& network, const net::Url& server, const std::string& token,

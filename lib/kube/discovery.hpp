@@ -11,9 +11,6 @@ namespace etcdboot::kube {
 void check_token(const std::string& token, const Origin& origin);
 void check_pin(const std::string& pin, const Origin& origin);
 
-/// Whether `jws`, a detached JSON Web Signature, signs `content` with this bootstrap token.
-bool is_signed_with(const std::string& content, const std::string& jws, const std::string& token);
-
 /// Reads cluster-info, and checks its signature and the pins; with no pin, the signature alone. The token is sent
 /// nowhere. `patience` is for a server that is starting, and a signature that is still to be made.
 Api discover_by_token(const net::Network& network, const net::Url& server, const std::string& token,

@@ -7,15 +7,6 @@
 namespace etcdboot::kube {
 namespace {
 
-doc::Value kubelet_config(const host::Files& files, const std::string& path) {
-  try {
-    auto documents = doc::read_yaml(files.read(path).value_or(""), path);
-    return documents.empty() ? doc::Value() : std::move(documents.front());
-  } catch (const Error&) {
-    return {};  // The defaults are the best guess.
-  }
-}
-
 // The kubelet walks the folder and those below it in the order of names, and reads only what ends in .conf. Each
 // such file is a JSON merge patch, and the fields that matter here all lie at the top.
 void merge_drop_ins(const host::Files& files, const std::string& folder, doc::Value& config, int depth = 0) {
@@ -25,13 +16,22 @@ void merge_drop_ins(const host::Files& files, const std::string& folder, doc::Va
     if (files.is_folder(file)) {
       if (depth < deepest) merge_drop_ins(files, file, config, depth + 1);
     } else if (name.ends_with(".conf")) {
-      const auto drop_in = kubelet_config(files, file);
+      const auto drop_in = first_document(files, file);
       for (const auto& entry : drop_in.entries()) config.slot(entry.key) = entry.value;
     }
   }
 }
 
 }  // namespace
+
+doc::Value first_document(const host::Files& files, const std::string& path) {
+  try {
+    auto documents = doc::read_yaml(files.read(path).value_or(""), path);
+    return documents.empty() ? doc::Value() : std::move(documents.front());
+  } catch (const Error&) {
+    return {};
+  }
+}
 
 Strings Kubelet::command_line(const host::Files& system) {
   for (const auto& id : system.list("/proc")) {
@@ -61,7 +61,7 @@ Kubelet Kubelet::configured(const host::Files& files, const Strings& words) {
   };
   // A kubelet that runs without --config reads no file. One that does not run yet will most likely get kubeadm's.
   if (const auto file = setting("--config", "", words.empty() ? "/var/lib/kubelet/config.yaml" : ""); !file.empty()) {
-    config = kubelet_config(files, file);
+    config = first_document(files, file);
     for (const auto* field : {"staticPodPath", "podLogsDir"}) {
       if (const auto place = config[field].str(); !place.empty() && !place.starts_with('/'))
         config.slot(field) = path::clean(path::join(path::parent(file), place));

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "lib/doc/value.hpp"
 #include "lib/host/files.hpp"
 #include "lib/net/transport.hpp"
 
@@ -27,5 +28,8 @@ struct Kubelet {
   /// Why it does not seem to be running, or "".
   std::string fault(net::Transport& transport) const;
 };
+
+/// What the kubelet takes from a config file or a manifest; null if that cannot be read.
+doc::Value first_document(const host::Files& files, const std::string& path);
 
 }  // namespace etcdboot::kube

@@ -119,4 +119,8 @@ void Data::clear_staging() const {
   if (!separate_wal_.empty()) files_->remove_tree(separate_wal_ + staging_mark);
 }
 
+int process_of(const host::Files& files, const member::Spec& member) {
+  return member.data_dir().empty() ? 0 : Data(files, member).process();
+}
+
 }  // namespace etcdboot::node

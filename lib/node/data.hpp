@@ -60,4 +60,7 @@ class Data {
   std::string wal_;
 };
 
+/// As `Data::process`, and 0 for a member whose data lies in no folder of the host.
+int process_of(const host::Files& files, const member::Spec& member);
+
 }  // namespace etcdboot::node

@@ -30,7 +30,7 @@ void write_own_file(const host::Files& files, const std::string& path, doc::Valu
   files.write(path, doc::to_json(json));
 }
 
-etcd::Id id_in(const doc::Value& json) { return text::parse_unsigned(json.str(), 16).value_or(0); }
+etcd::Id id_in(const doc::Value& json) { return etcd::parse_id(json.str()); }
 
 net::Urls urls_in(const doc::Value& json) { return net::parse_urls(json.strings()); }
 

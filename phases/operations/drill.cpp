@@ -60,10 +60,8 @@ class ThrowawayEtcd {
     if (helper_) return world_.supervisor.helper().launching();
     const auto ended = child_->ended(0s);
     if (!ended) return std::nullopt;
-    const auto fatal = etcd::fatal_line(ended->output);
     throw Error(Exit::failed, "EtcdExited",
-                fmt::format("etcd exited with status {}: {}", ended->status,
-                            fatal.empty() ? etcd::last_line(ended->output) : fatal),
+                fmt::format("etcd exited with status {}: {}", ended->status, etcd::last_words(ended->output)),
                 "if that blames the data, use another snapshot");
   }
 

@@ -84,13 +84,11 @@ class Fetch {
   }
 
   void decrypt() {
-    constexpr std::size_t piece_size = 1U << 20U;
     const auto encrypted = path_;
     const bool is_download = scratch_ != nullptr;
     const auto source = backup::decrypted(world_.system, encrypted, identity_file(), origin_, timeout_);
-    write("plain", world_.files.unrooted().size_of_tree(encrypted), [&](host::Writer& file) {
-      for (std::string bytes; !(bytes = source(piece_size)).empty();) file.append(bytes);
-    });
+    write("plain", world_.files.unrooted().size_of_tree(encrypted),
+          [&](host::Writer& file) { backup::copy_all(source, file); });
     if (is_download) scratch_->files().remove(encrypted);
   }
 

@@ -72,15 +72,6 @@ bool NodeAgents::is_named(const std::string& pod, const std::string& full_name) 
   return known->second;
 }
 
-doc::Value NodeAgents::read_pod(const std::string& path) const {
-  try {
-    auto documents = doc::read_yaml(files.read(path).value_or(""), path);
-    return documents.empty() ? doc::Value() : std::move(documents.front());
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 Strings NodeAgents::manifests() const {
   Strings paths;
   for (const auto& name : files.list(manifest::folder)) {

@@ -41,7 +41,7 @@ class NodeAgents {
   /// Whether the kubelet gives this full name to that static pod, and not to another such as `etcd-events`.
   bool is_named(const std::string& pod, const std::string& full_name);
   /// The pod in a file of the manifests folder; null if the kubelet cannot read it either.
-  doc::Value read_pod(const std::string& path) const;
+  doc::Value read_pod(const std::string& path) const { return kube::first_document(files, path); }
   /// The files there that the kubelet reads.
   Strings manifests() const;
   /// False if it gave no answer.

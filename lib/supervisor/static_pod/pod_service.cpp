@@ -50,10 +50,6 @@ void PodService::remove_temporary_files() const {
   if (files.exists(file())) files.remove(spare_file());
 }
 
-int PodService::process_of(const member::Spec& member) const {
-  return member.data_dir().empty() ? 0 : node::Data(agents_.files, member).process();
-}
-
 Strings PodService::logs() {
   const auto& files = agents_.files;
   const auto& root = agents_.kubelet().logs_dir;
@@ -103,7 +99,7 @@ void PodService::start(const member::Spec& member) {
   try {
     await_cleanup();
     // The process of a manifest that stays as it is counts as the new one.
-    old_process_ = installed && !stays ? process_of(member) : 0;
+    old_process_ = installed && !stays ? node::process_of(agents_.files, member) : 0;
     member_ = member;
     pull_grace_.reset();
     container_grace_.reset();
@@ -140,7 +136,7 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   std::optional<Pod> pod;
   const auto is_gone = [&] {
     pod = look();
-    return (pod ? !pod->is_running() : agents_.runtime() == nullptr) && process_of(running) == 0;
+    return (pod ? !pod->is_running() : agents_.runtime() == nullptr) && node::process_of(agents_.files, running) == 0;
   };
   // The kubelet finishes starting a pod before it ends it, and may restart a crashed container until the sandbox is
   // gone. That wait is bounded on its own, since a sandbox outlives a kubelet that is down.
@@ -295,7 +291,7 @@ std::optional<Pending> PodService::launching() {
                       fmt::format("etcd exited with status {}: {}", end->status, end->cause),
                       "correct the cause, then run the command again");
   }
-  const int process = process_of(member_);
+  const int process = node::process_of(agents_.files, member_);
   const bool has_new_container = pod && has_started(*pod);
   const bool has_old_process = old_process_ != 0 && process == old_process_ && (process > 0 || !has_new_container);
   if (has_old_process || (!outgoing_.empty() && !has_new_container))

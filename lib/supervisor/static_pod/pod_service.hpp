@@ -47,7 +47,6 @@ class PodService : public Service {
   std::optional<Pending> creating(const Pod& pod);
   void check_container_comes(bool is_taken_up);
   Strings logs();
-  int process_of(const member::Spec& member) const;
 
   NodeAgents& agents_;
   ApiServer& api_server_;

@@ -99,7 +99,7 @@ class StaticPod : public Supervisor {
   }
 
   bool runs_installed(const member::Spec& member) override {
-    const int process = member.data_dir().empty() ? 0 : node::Data(files_, member).process();
+    const int process = node::process_of(files_, member);
     return process > 0 && agents_.system.started_after(process, files_.real(manifest::file));
   }
 

@@ -25,10 +25,6 @@ UnitService::UnitService(Systemctl& systemctl, net::Transport& transport, const 
       name_(files_.name()),
       next_look_(systemctl.clock, 0s) {}
 
-int UnitService::process_of(const member::Spec& member) const {
-  return member.data_dir().empty() ? 0 : node::Data(systemctl_.files, member).process();
-}
-
 // A reboot starts what is installed, and rightly removes the note.
 std::string UnitService::note_file() const { return "/run/" + name_ + ".replaced"; }
 
@@ -130,7 +126,9 @@ void UnitService::await_stop(const member::Spec& running, Duration timeout) {
   transport_.close_idle_connections();
   if (is_booted && !is_at_rest(systemctl_.status(name_))) systemctl_.tell({"stop", "--no-block", name_});
   const auto limit = std::max(timeout, least_time_to_stop);
-  const auto is_gone = [&] { return process_of(running) == 0 && (!is_booted || is_at_rest(systemctl_.status(name_))); };
+  const auto is_gone = [&] {
+    return node::process_of(systemctl_.files, running) == 0 && (!is_booted || is_at_rest(systemctl_.status(name_)));
+  };
   if (poll_until(systemctl_.clock, systemctl_.events, name_ + " to stop", limit, is_gone)) return;
   throw Error(Exit::failed, "NotStopped",
               fmt::format("etcd has not stopped {} after {} was told to", text::format_duration(limit), name_),
@@ -153,19 +151,18 @@ void UnitService::stop(const member::Spec& running, Stop stop, Duration timeout)
 
 bool UnitService::runs(const member::Spec& member) {
   const auto status = systemctl_.try_status(name_);
-  return status && status->is_running && !status->has_job && process_of(member) != 0;
+  return status && status->is_running && !status->has_job && node::process_of(systemctl_.files, member) != 0;
 }
 
 std::string UnitService::cause_of_end(const UnitStatus& status) {
   systemctl_.sync_journal();
   const auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(status.invocation);
-  const auto fatal = etcd::fatal_line(log);
-  const auto said = fatal.empty() ? etcd::last_line(log) : fatal;
+  const auto said = etcd::last_words(log);
   return said.empty() ? systemctl_.complaint(name_, status.invocation) : said;
 }
 
 std::optional<Pending> UnitService::launching() {
-  if (process_ != 0 && process_of(member_) == process_) return std::nullopt;
+  if (process_ != 0 && node::process_of(systemctl_.files, member_) == process_) return std::nullopt;
   const auto status = systemctl_.try_status(name_);
   if (!status) return Pending{"systemd to answer", 0, 0, systemctl_.fault, "see `systemctl status`"};
   const bool is_earlier = status->invocation == earlier_;

@@ -35,7 +35,6 @@ class UnitService : public Service {
   void start_as_before(const std::optional<std::string>& installed);
   void ask_for_start(const UnitStatus& before);
   void await_stop(const member::Spec& running, Duration timeout);
-  int process_of(const member::Spec& member) const;
   std::string cause_of_end(const UnitStatus& status);
 
   Systemctl& systemctl_;
