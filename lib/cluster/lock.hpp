@@ -25,8 +25,8 @@ std::optional<Holder> lock_holder(etcd::Client& client);
 /// Frees the lock if `node` has it, which it then had when it was killed.
 void free_abandoned_lock(etcd::Client& client, const std::string& node);
 
-/// The cluster's one lock, which covers all that stalls a voter or changes the member list. It is a key on a lease that
-/// is renewed in the background, so it frees itself when its holder dies.
+/// A key on a lease that is renewed in the background, so it frees itself when its holder dies. The one at `lock_key`
+/// covers all that stalls a voter, or changes the member list or the record of trust.
 class Lock {
  public:
   /// Waits until it is free. Throws once `timeout` passes with no change of holder, and a Failure under an alarm.

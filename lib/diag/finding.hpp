@@ -20,7 +20,7 @@ struct Finding {
   std::string subject;
   std::string message;
   std::string fix = {};
-  /// A line for this node's shell that mends it, where that is known to the letter.
+  /// A line for this node's shell that repairs it, where that is known to the letter.
   std::string command = {};
 
   bool operator==(const Finding&) const = default;

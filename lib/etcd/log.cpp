@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* removed_mark = "permanently removed";
 
-// Each line starts with a time, a stream and a tag.
+// The kubelet's lines start with a time, a stream and a tag.
 Strings log_messages(std::string_view log) {
   Strings messages;
   for (const auto& line : text::split(log, '\n')) {

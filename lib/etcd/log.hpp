@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-/// Reading a container's log, as the kubelet keeps it, for why etcd ended.
+/// Reading etcd's log, bare or as the kubelet keeps it, for why etcd ended.
 namespace etcdboot::etcd {
 
 /// etcd's fatal error or panic, or "".

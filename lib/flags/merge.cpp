@@ -60,21 +60,22 @@ void merge(Settings& settings, const Changes& changes, Variables& variables) {
 }
 
 void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
-  std::vector<Setting> ways;
+  std::vector<Setting> methods;
   for (const auto& name : bootstrap_flags()) {
-    if (const auto* setting = settings.find(name)) ways.push_back(*setting);
+    if (const auto* setting = settings.find(name)) methods.push_back(*setting);
   }
-  std::stable_sort(ways.begin(), ways.end(), [](const Setting& a, const Setting& b) { return a.layer > b.layer; });
-  for (std::size_t i = 1; i < ways.size(); ++i) {
-    const auto& loser = ways[i];
-    if (loser.layer == ways[i - 1].layer) {
+  std::stable_sort(methods.begin(), methods.end(),
+                   [](const Setting& a, const Setting& b) { return a.layer > b.layer; });
+  for (std::size_t i = 1; i < methods.size(); ++i) {
+    const auto& loser = methods[i];
+    if (loser.layer == methods[i - 1].layer) {
       diagnostics.refuse_by_rule(
           "B1", loser.origin,
           fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both",
-                      loser.shown(), ways[i - 1].shown(), ways[i - 1].origin.str()),
+                      loser.shown(), methods[i - 1].shown(), methods[i - 1].origin.str()),
           "remove one of them");
     }
-    auto& winner = settings.flags.at(ways[0].name);
+    auto& winner = settings.flags.at(methods[0].name);
     winner.displace(loser);
     winner.notes.push_back(fmt::format("{} displaces {} ({}): etcd takes one way to bootstrap", winner.name,
                                        loser.shown(), loser.origin.str()));

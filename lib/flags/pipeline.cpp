@@ -149,7 +149,7 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
   const auto dropped = drop_founding(changes, context.membership);
   Variables variables(layers, context.machine);
 
-  // Defaults follow final values, and layers may append to defaults. Each round settles one link of the chain:
+  // Defaults follow final values, and layers may append to defaults. Each round resolves one link of the chain:
   // listen URLs and name, then advertised URLs, then the member list.
   Settings settings;
   for (int round = 0; round < 3; ++round)

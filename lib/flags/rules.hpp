@@ -15,8 +15,8 @@ struct Rules {
   void warn(const Strings& flags, const std::string& what) const;
   /// A flag with its value, or that it is not set.
   std::string shown(const std::string& flag) const;
-  /// The spelling of a flag in this release.
-  std::string spelled(const std::string& flag) const;
+  /// A flag's name in this release.
+  std::string translated(const std::string& flag) const;
   /// Whether the release is known, and of this minor or a later one.
   bool since(int minor) const { return context.release && context.release->minor >= minor; }
   bool is_minor(int minor) const { return context.release && context.release->minor == minor; }

@@ -17,7 +17,7 @@ constexpr auto shortest_interval = 1ms;
 
 void check_range(const Rules& rules, const char* rule, const std::string& flag, std::int64_t least, std::int64_t most,
                  const char* otherwise) {
-  const auto name = rules.spelled(flag);
+  const auto name = rules.translated(flag);
   const auto value = rules.settings.get(name);
   const auto number = text::parse_go_signed(value);
   if (number ? *number < least || *number > most : text::parse_go_unsigned(value).has_value()) {
@@ -37,7 +37,7 @@ void check_counts(const Rules& rules) {
   const bool joins = rules.context.membership.stage == Stage::join;
   check_range(rules, "V10", "max-learners", joins ? 1 : 0, most_signed,
               joins ? "a member joins as a learner, and etcd exits on more learners than that" : "etcd exits on it");
-  if (rules.settings.is_on(rules.spelled("enable-distributed-tracing")))
+  if (rules.settings.is_on(rules.translated("enable-distributed-tracing")))
     check_range(rules, "V10", "distributed-tracing-sampling-rate", 0, 1'000'000, "etcd exits on it");
 }
 
@@ -58,14 +58,14 @@ void check_quota(const Rules& rules) {
 void check_intervals(const Rules& rules) {
   for (const auto* flag :
        {"backend-batch-interval", "corrupt-check-time", "downgrade-check-time", "compaction-sleep-interval"}) {
-    const auto name = rules.spelled(flag);
+    const auto name = rules.translated(flag);
     const auto time = text::parse_duration(rules.settings.get(name)).value_or(0s);
     const bool is_only_a_pause = name.ends_with("sleep-interval");
     if (time == 0s || time >= (is_only_a_pause ? 1ns : shortest_interval)) continue;
     rules.refuse("policy", {name}, rules.shown(name) + " is too short: etcd would panic, or keep a core busy",
                  "write 1ms or more, or remove it");
   }
-  const auto name = rules.spelled("compact-hash-check-time");
+  const auto name = rules.translated("compact-hash-check-time");
   if (const auto time = text::parse_duration(rules.settings.get(name)); time && *time <= 0s)
     rules.refuse("V10", {name}, rules.shown(name) + " is too short", "write a time above 0, or remove it");
 }

@@ -104,7 +104,7 @@ std::string Rules::shown(const std::string& flag) const {
   return setting != nullptr ? setting->shown() : flag + " (not set)";
 }
 
-std::string Rules::spelled(const std::string& flag) const {
+std::string Rules::translated(const std::string& flag) const {
   if (context.release) return translate(flag, context.release);
   const auto* old =
       first_where(all_specs(), [&](const Spec& spec) { return spec.replacement == flag && settings.has(spec.name); });

@@ -31,8 +31,8 @@ void check_timing(const Rules& rules) {
 }
 
 void check_gates(const Rules& rules) {
-  const auto checkpoint = rules.spelled("gate:LeaseCheckpoint");
-  const auto persist = rules.spelled("gate:LeaseCheckpointPersist");
+  const auto checkpoint = rules.translated("gate:LeaseCheckpoint");
+  const auto persist = rules.translated("gate:LeaseCheckpointPersist");
   const auto is_on = [&](const std::string& gate) {
     return rules.settings.is_on(rules.settings.has(gate) ? gate : "gate:AllAlpha");
   };
@@ -63,7 +63,7 @@ void check_logging(const Rules& rules) {
   if (rules.since(5) && settings.get("logger") == "capnslog") {
     rules.refuse("V8", {"logger"}, "logger=capnslog was removed in etcd 3.5", "remove it");
   }
-  const auto flag = rules.spelled("log-outputs");
+  const auto flag = rules.translated("log-outputs");
   const auto outputs = text::split(settings.get(flag), ',');
   const auto is_stream = [](const std::string& output) {
     return contains(Strings{"default", "stdout", "stderr"}, output);

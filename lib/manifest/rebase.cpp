@@ -27,7 +27,7 @@ Value base_of(Value plain, const Patched& patched, const Value& again) {
 }
 
 // Of the volumes that `again` lacks, each stays that is still mounted, and no part of another does.
-void settle_volumes(Value& pod, const Value& plain, const Value& patched, const Value& again) {
+void keep_mounted_volumes(Value& pod, const Value& plain, const Value& patched, const Value& again) {
   for (const auto& volume : plain["spec"]["volumes"].items()) {
     const auto& name = volume["name"];
     if (item_with(again["spec"]["volumes"], "name", name) != nullptr) continue;
@@ -65,17 +65,17 @@ Value rebase_patches(const Value& plain, const Patched& patched, const Value& ag
   if (without_invocation(plain) != without_invocation(again)) {
     pod = strategic_merge(without_invocation(again),
                           strategic_diff(without_invocation(base_of(plain, patched, again)), pod));
-    settle_volumes(pod, plain, patched.pod, again);
+    keep_mounted_volumes(pod, plain, patched.pod, again);
     order_like(patched.pod["spec"]["volumes"], "name", pod.slot("spec").slot("volumes"));
     order_like(theirs["volumeMounts"], "mountPath", find_container(pod)->slot("volumeMounts"));
   }
   auto& container = *find_container(pod);
-  const auto& settled = *find_container(again);
+  const auto& rendered = *find_container(again);
   auto command = read_invocation(theirs, {}).program;
-  const auto words = settled["command"].strings();
+  const auto words = rendered["command"].strings();
   command.insert(command.end(), words.begin() + 1, words.end());
   container.slot("command") = command;
-  if (auto variables = settled["env"]; variables.is_list()) {
+  if (auto variables = rendered["env"]; variables.is_list()) {
     order_like(theirs["env"], "name", variables);
     container.slot("env") = Value::list(in_reference_order(variables.items()));
   }

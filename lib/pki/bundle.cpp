@@ -103,7 +103,7 @@ void check_issued(const std::string& certificate, Role role, const Pair& authori
               "use a CA without that constraint; or have the certificates issued elsewhere, and put them here");
 }
 
-Error is_from_another_ca(Role role, const Needs& needs) {
+Error from_another_ca(Role role, const Needs& needs) {
   return Error(fmt::format("{}.crt is not signed by the CA {}.crt", stem(role, needs), stem(Role::ca, needs)),
                "put its CA into that file, and any intermediate after the certificate; or move the certificate and its "
                "key away to have new ones made");
@@ -131,7 +131,7 @@ std::string leaf_fault(Role role, const Bundle& have, const Needs& needs, const 
   if (pair.certificate.empty()) return is_missing;
   const auto chain = chain_of(pair.certificate, have[Role::ca].certificate);
   if (chain.links.empty()) return "is not a certificate in PEM format";
-  if (!chain.is_trusted()) throw is_from_another_ca(role, needs);
+  if (!chain.is_trusted()) throw from_another_ca(role, needs);
   if (!key_matches(pair)) return pair.key.empty() ? "has no key" : "does not match its key";
   if (auto fault = chain_fault(role, chain, have, now); !fault.empty()) return fault;
   auto missing = needed_sans(role, needs);
@@ -237,7 +237,7 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
                 "`etcdboot apply` or `etcdboot init phase certs all` makes a new one");
   }
   const auto chain = chain_of(pair.certificate, ca.certificate);
-  if (!chain.is_trusted()) throw is_from_another_ca(role, needs);
+  if (!chain.is_trusted()) throw from_another_ca(role, needs);
   const auto& old = chain.links.front();
   const auto forbidden = forbidden_among(old.sans, signer.chain);
   if (!forbidden.empty() && !may_drop_names) {

@@ -90,11 +90,11 @@ bool verify(std::string_view message, std::string_view signature, const std::str
   const auto signers = openssl::read_certificates(certificate);
   const DigestContext context(EVP_MD_CTX_new());
   auto* key = signers.empty() ? nullptr : X509_get0_pubkey(signers.front().get());
-  const bool holds =
+  const bool is_valid =
       key != nullptr && EVP_DigestVerifyInit(context.get(), nullptr, digest_for(key), nullptr, key) == 1 &&
       EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(message), message.size()) == 1;
   ERR_clear_error();
-  return holds;
+  return is_valid;
 }
 
 std::optional<std::string> decrypt(std::string_view sealed, std::string_view key) {

@@ -101,10 +101,10 @@ bool has_joined_already(Executor& executor, const JoinRequest& request, const Us
 void preflight(Executor& executor, JoinPlanner& planner, JoinPlan& plan, bool is_last_phase) {
   planner.check_host(plan);
   auto& client = planner.access().client;
-  const auto is_unsettled = [&](const cluster::MemberHealth& health) {
+  const auto is_in_flux = [&](const cluster::MemberHealth& health) {
     return (!health.is_healthy() || !health.is_voter()) && !contains(plan.places.removed, health.member.id);
   };
-  if (first_where(plan.survey.members, is_unsettled) != nullptr && !cluster::lock_holder(client))
+  if (first_where(plan.survey.members, is_in_flux) != nullptr && !cluster::lock_holder(client))
     plan = as_refusal(executor.world, [&] { return planner.plan(); });
   try {
     executor.check([&] { return planner.decided(plan).decision.findings; });

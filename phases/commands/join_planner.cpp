@@ -274,7 +274,7 @@ JoinPlan JoinPlanner::decided(JoinPlan plan) {
   });
   plan.decision = decide_join(plan, leftovers, world_.format().file());
   append(plan.decision.findings, plan.trust_findings);
-  append(plan.decision.findings, check_certificates_count(plan.certificates.bundle, plan.trust));
+  append(plan.decision.findings, check_still_accepted(plan.certificates.bundle, plan.trust));
   append(plan.decision.findings, check_peers(peers, plan.rendered.member()));
   const auto& release = plan.rendered.image.release;
   if (release && release->minor > plan.survey.version().value_or(*release).minor) {

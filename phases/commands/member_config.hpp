@@ -5,7 +5,7 @@
 #include "phases/engine/executor.hpp"
 #include "phases/observe/user_config.hpp"
 
-/// What the commands that render a member which exists have to read first.
+/// What the commands that render a member share.
 namespace etcdboot::phases {
 
 /// The given config, less any document that describes another node. Throws if the files have problems.

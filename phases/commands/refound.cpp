@@ -37,7 +37,7 @@ void check_refounding(Executor& executor, const NodeView& node, RefoundPlan& pla
   executor.check([&] {
     plan.certificates = member_certificates(executor, pki::load(world.files, plan.rendered.needs.directory),
                                             plan.rendered.needs, invite, plan.trust, may_make_ca);
-    return check_certificates_count(plan.certificates.bundle, cluster::own_trust(plan.certificates.bundle));
+    return check_still_accepted(plan.certificates.bundle, cluster::own_trust(plan.certificates.bundle));
   });
   if (world.files.is_rooted()) return;
   executor.check([&] {

@@ -96,7 +96,7 @@ Executor rotation_executor(const World& world, const Controls& controls) {
   return {world, controls, {"certs rotate-ca"}, resume_operation};
 }
 
-Error is_at_stage(const cluster::Trust& trust, const std::string& what, const std::string& fix) {
+Error wrong_stage(const cluster::Trust& trust, const std::string& what, const std::string& fix) {
   const auto where = trust.stage == CaStage::none
                          ? "no rotation of the CA has been started"
                          : std::string("the CA's rotation is at the stage ") + trust.stage_name();
@@ -113,7 +113,7 @@ bool has_started(const TrustBasis& basis, const RotationStart& request, const pk
   const bool goes_on = trust.stage != CaStage::returning && is_same_ca;
   if (request.is_by_pin) return goes_on && trust.is_by_pin && has_key;
   if (goes_on) return true;
-  throw is_at_stage(trust, ", and another cannot start before its end",
+  throw wrong_stage(trust, ", and another cannot start before its end",
                     "see `etcdboot certs rotate-ca status`; `abort` gives it up");
 }
 
@@ -154,7 +154,7 @@ RotationReport finish_rotation(const World& world, const Controls& controls) {
     const auto& trust = basis.shared.trust;
     if (trust.stage == CaStage::finished) return {basis};
     if (trust.stage != CaStage::issuing) {
-      throw is_at_stage(trust, ", so there is nothing to finish yet",
+      throw wrong_stage(trust, ", so there is nothing to finish yet",
                         trust.is_rotating() ? next_in_rotation(basis.survey, basis.shared)
                                             : "begin with `etcdboot certs rotate-ca start`");
     }
@@ -173,7 +173,7 @@ RotationReport abort_rotation(const World& world, const Controls& controls) {
     const auto& trust = basis.shared.trust;
     if (trust.stage == CaStage::returning || trust.stage == CaStage::aborted) return {basis};
     if (!trust.is_rotating()) {
-      throw is_at_stage(trust, ", so there is nothing to abort",
+      throw wrong_stage(trust, ", so there is nothing to abort",
                         "to have another CA, run `etcdboot certs rotate-ca start`");
     }
     return rotation.plan_dropping(basis, aborted_rotation(trust));

@@ -140,7 +140,7 @@ bool has_trust_work(const World& world, const NodeView& node) {
   }
 }
 
-Findings mend_stored_trust(Executor& executor, etcd::Client& client, TrustBasis& basis) {
+Findings repair_stored_trust(Executor& executor, etcd::Client& client, TrustBasis& basis) {
   auto& shared = basis.shared;
   auto findings = check_stored_trust(shared);
   if (findings.empty()) return {};
@@ -158,7 +158,7 @@ void do_trust_work(Executor& executor, const NodeView& node) {
   auto access = access_cluster(world, node);
   auto basis = observe_basis(executor, access);
   if (basis.survey.find(node.identity.member_id) == nullptr) return;
-  auto findings = mend_stored_trust(executor, access.client, basis);
+  auto findings = repair_stored_trust(executor, access.client, basis);
   append(findings, keep_trust(executor, {access.client, basis.survey, basis.node, basis.shared}));
   report_quietly(executor);
   for (const auto& each : findings) world.events.warn(each.message + "; " + each.fix);

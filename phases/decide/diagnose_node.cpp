@@ -17,7 +17,7 @@ namespace {
 using etcd::Blame;
 
 /// A fix and its command.
-struct WayOut {
+struct Remedy {
   std::string fix;
   std::string command = {};
 };
@@ -34,7 +34,7 @@ bool has_no_others(const NodeView& node, const cluster::Survey& survey) {
   return survey.voters(node.identity.member_id) == 0 && (!survey.is_guessed() || node.state.peer_urls.empty());
 }
 
-WayOut way_out_of_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {
+Remedy remedy_for_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {
   if (auto rejoin = rejoin_command(node, survey); !rejoin.empty())
     return {"the others have the data, so join them anew; what is here is set aside", std::move(rejoin)};
   if (!has_no_others(node, survey))
@@ -53,7 +53,7 @@ WayOut way_out_of_lost_data(const NodeView& node, const cluster::Survey& survey,
 /// What a fatal line means, where the data is not to blame.
 struct Meaning {
   const char* cause;
-  WayOut way_out;
+  Remedy remedy;
 };
 
 Meaning meaning_of(Blame blame) {
@@ -96,8 +96,8 @@ Finding describe_down(const NodeView& node, const ProcessView& process) {
                  : "this node's etcd is not running") +
               (*meaning.cause != '\0' ? std::string(", as ") + meaning.cause : "") +
               (process.last_words.empty() ? "" : "; it last said: " + process.last_words),
-          meaning.way_out.fix,
-          meaning.way_out.command};
+          meaning.remedy.fix,
+          meaning.remedy.command};
 }
 
 Findings describe_damage(const NodeView& node, const cluster::Survey& survey, const ProcessView& process) {
@@ -105,8 +105,8 @@ Findings describe_damage(const NodeView& node, const cluster::Survey& survey, co
   const auto blame = etcd::blame_in(process.last_words);
   const auto said = process.last_words.empty() ? "" : "; etcd last said: " + process.last_words;
   const auto finding = [&](const char* id, const std::string& what, bool has_database) {
-    const auto way_out = way_out_of_lost_data(node, survey, has_database);
-    return Findings{{id, Severity::guard, data.directory, what + said, way_out.fix, way_out.command}};
+    const auto remedy = remedy_for_lost_data(node, survey, has_database);
+    return Findings{{id, Severity::guard, data.directory, what + said, remedy.fix, remedy.command}};
   };
 
   if (node.is_wiped())
@@ -193,7 +193,7 @@ Findings diagnose_files(const NodeView& node, const ProcessView& process) {
 Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
   auto findings = describe_ended_certificates(node);
   const auto record = cluster::own_trust(node.certificates);
-  append(findings, check_certificates_count(node.certificates, record));
+  append(findings, check_still_accepted(node.certificates, record));
   if (!record.list.empty() && node.certificates.revocations != record.list) {
     const auto path = pki::revocations_path(node.certificates_dir);
     findings.push_back({"RevocationList", Severity::guard, path,

@@ -23,7 +23,7 @@ bool has_key_among(const std::string& pem, const IssuedList& list) {
   return first_where(list, [&](const Issued& each) { return each.certificate.public_key == key; }) != nullptr;
 }
 
-Error is_not_on_record(const std::string& typed, const IssuedList& issued) {
+Error not_on_record(const std::string& typed, const IssuedList& issued) {
   Strings names;
   for (const auto& each : issued) add_once(names, each.name);
   const auto similar = text::closest(typed, names);
@@ -52,7 +52,7 @@ void add_named(const Revocable& named, const IssuedList& issued, const std::stri
   if (!by_serial.empty()) return append(chosen.certificates, by_serial);
   // A short word of hex digits is more likely a name that was mistyped.
   const bool is_plainly_serial = named.typed.size() >= 8 || named.typed.starts_with("0x");
-  if (serial.empty() || !is_plainly_serial) throw is_not_on_record(named.typed, issued);
+  if (serial.empty() || !is_plainly_serial) throw not_on_record(named.typed, issued);
   add_once(chosen.serials, serial);
   chosen.findings.push_back({"NotOnRecord", Severity::warning, serial,
                              "no certificate on record has the serial number " + serial + "; it is taken as hex"});

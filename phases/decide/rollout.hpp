@@ -15,7 +15,7 @@ inline const char* name_of(ConfigState state) { return config_states.at(static_c
 std::string rollout_due(const cluster::Report& report, const SharedView& shared);
 /// `report` may be null.
 ConfigState config_state(const cluster::Report* report, const SharedView& shared);
-/// For each member that is not `current`: why, and the way on. Those that no timer will mend are no mere warnings.
+/// For each member that is not `current`: why, and the way on. Those that no timer will repair are no mere warnings.
 Findings check_config_states(const cluster::Survey& survey, const SharedView& shared);
 
 /// The stored config is no older than one that this node has seen. Any client can put an old one back, signature and

@@ -39,7 +39,7 @@ cluster::Trust ended_at(RotationStage stage, cluster::Trust trust) {
   return trust;
 }
 
-Finding is_unfit(const std::string& message, const std::string& fix) {
+Finding unfit_ca(const std::string& message, const std::string& fix) {
   return {"UnfitCA", Severity::guard, "the new CA", message, fix};
 }
 
@@ -55,7 +55,7 @@ Findings check_can_issue(const pki::Pair& authority, const TrustBasis& basis, co
       pki::renewed_as_it_is(each.pem, role->role, authority, needs, basis.node.now);
     } catch (const Error& error) {
       const auto& problem = error.problems().front();
-      return {is_unfit("the new CA cannot issue " + describe_issued(each) + ": " + problem.what, problem.fix)};
+      return {unfit_ca("the new CA cannot issue " + describe_issued(each) + ": " + problem.what, problem.fix)};
     }
   }
   return {};
@@ -66,17 +66,17 @@ Findings check_new_ca(const pki::Chain& chain, const cluster::Trust& next, const
   const auto now = basis.node.now;
   const auto name = "the CA " + text::quote(signer.subject);
   if (next.from.empty() || pki::same_authority(next.from, signer.pem)) {
-    return {is_unfit(name + " is, or comes with, the one that the cluster has",
+    return {unfit_ca(name + " is, or comes with, the one that the cluster has",
                      "use a CA with a new key, and leave the old CA out of its file; one that is only issued again "
                      "needs no rotation")};
   }
   if (chain.first_to_end().has_expired(now) || signer.not_before > now) {
-    return {is_unfit(fmt::format("{} is valid from {} until {}", name, text::format_time(signer.not_before),
+    return {unfit_ca(fmt::format("{} is valid from {} until {}", name, text::format_time(signer.not_before),
                                  text::format_time(chain.first_to_end().not_after)),
                      "use one that is valid now, and check this host's clock")};
   }
   if (!signer.is_root() && pki::is_revoked(links_of(chain), next.revoked))
-    return {is_unfit(name + " comes with a serial number that is revoked here", "have it issued again")};
+    return {unfit_ca(name + " comes with a serial number that is revoked here", "have it issued again")};
   return {};
 }
 

@@ -13,7 +13,7 @@ inline const char* name_of(TrustState state) {
 
 /// `report` may be null. Where there is no record, every member is current.
 TrustState trust_state(const cluster::Report* report, const cluster::Trust& trust);
-/// For each member that is not current: why, and the way on. Those that no timer will mend are no mere warnings.
+/// For each member that is not current: why, and the way on. Those that no timer will repair are no mere warnings.
 Findings check_trust_states(const cluster::Survey& survey, const SharedView& shared);
 
 /// The record in etcd is one that this node acts on.

@@ -163,7 +163,7 @@ node::RestartDue restart_for(const pki::Bundle& have, const pki::Bundle& next) {
   return have.revocations != next.revocations ? RestartDue::member : RestartDue::none;
 }
 
-Findings check_certificates_count(const pki::Bundle& certificates, const cluster::Trust& trust) {
+Findings check_still_accepted(const pki::Bundle& certificates, const cluster::Trust& trust) {
   for (const auto role : pki::leaf_roles) {
     const auto& pem = certificates[role].certificate;
     const bool is_revoked = pki::is_revoked(pem, trust.revoked);
@@ -203,12 +203,12 @@ Findings check_list_is_read(const member::Spec& member, const flags::Release& re
 
 Findings check_list_is_not_skipped(const std::string& member, const flags::Release& release) {
   // GHSA-3wh4-j44w-pg92.
-  const flags::Version mended = release && release->minor == 6 ? flags::Version{6, 13} : flags::Version{5, 32};
-  if (release && *release >= mended) return {};
+  const flags::Version fixed = release && release->minor == 6 ? flags::Version{6, 13} : flags::Version{5, 32};
+  if (release && *release >= fixed) return {};
   return {{"RevocationSkipped", Severity::warning, member,
            fmt::format("{} has listen-client-http-urls, with which etcd {}skips the revocation list for gRPC clients: "
                        "revoked certificates still work there until it runs {} or later, or that flag is gone",
-                       member, release ? release->str() + " " : "", mended.str()),
+                       member, release ? release->str() + " " : "", fixed.str()),
            "upgrade etcd, or remove that flag; or rotate the CA"}};
 }
 

@@ -23,7 +23,7 @@ pki::Bundle with_bridge(pki::Bundle have, const cluster::Trust& trust);
 node::RestartDue restart_for(const pki::Bundle& have, const pki::Bundle& next);
 
 /// None of a node's certificates is revoked, or comes from a CA that is being dropped.
-Findings check_certificates_count(const pki::Bundle& certificates, const cluster::Trust& trust);
+Findings check_still_accepted(const pki::Bundle& certificates, const cluster::Trust& trust);
 /// An invite does not take a member back to the CA that it has left, which may be dropped at any moment.
 Findings check_does_not_go_back(const pki::Bundle& have, const pki::Bundle& next);
 /// The member's flags put the node's revocation list into effect.

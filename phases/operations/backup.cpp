@@ -10,7 +10,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// etcd computes the checksum as it sends, so that holds for a damaged database too.
+// etcd computes the checksum as it sends, so it matches for a damaged database too.
 void require_whole_database(const node::Scratch& scratch, const std::string& path, const net::Url& member) {
   try {
     etcd::Bolt(scratch.files(), path).check();

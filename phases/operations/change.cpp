@@ -225,39 +225,40 @@ class Change : public Operation {
   }
 
   // Only what runs on the data as it is now: an earlier place holds a stale copy, or nothing.
-  std::vector<member::Spec> ways_back(const std::optional<std::string>& installed) const {
-    std::vector<member::Spec> ways;
-    if (old_.has_same_data(next_) || installed == old_.text()) ways.push_back(old_);
+  std::vector<member::Spec> rollback_targets(const std::optional<std::string>& installed) const {
+    std::vector<member::Spec> targets;
+    if (old_.has_same_data(next_) || installed == old_.text()) targets.push_back(old_);
     if (!record_.fallback_member.empty()) {
       // Once the last member has run a new minor, the old binary refuses the data.
       const bool may_have_run = installed && installed != old_.text();
       const auto fallback = world_.saved_member(record_.fallback_member);
-      if (fallback.has_same_data(next_)) ways.insert(may_have_run ? ways.begin() : ways.end(), fallback);
+      if (fallback.has_same_data(next_)) targets.insert(may_have_run ? targets.begin() : targets.end(), fallback);
     }
-    if (ways.empty()) ways.push_back(next_);
-    for (auto& way : ways) {
-      if (!way.is_sealed() && record_.member_id != 0 && !observe_data(world_, way).wal.may_hold_history())
-        way = world_.format().with_flags(way, {{"initial-cluster-state", "existing"}});
+    if (targets.empty()) targets.push_back(next_);
+    for (auto& target : targets) {
+      if (!target.is_sealed() && record_.member_id != 0 && !observe_data(world_, target).wal.may_hold_history())
+        target = world_.format().with_flags(target, {{"initial-cluster-state", "existing"}});
     }
-    return ways;
+    return targets;
   }
 
   member::Spec start_earlier(const std::optional<std::string>& installed) {
     const auto timeout = std::max<Duration>(executor_.timeout(), 1min);
     std::string fault;
-    for (const auto& way : ways_back(installed)) {
+    for (const auto& target : rollback_targets(installed)) {
       if (!fault.empty()) world_.events.warn(fault);
       try {
-        const bool runs = world_.supervisor.installed() == way.text() && observe_data(world_, way).is_open.is_yes();
-        if (!runs) world_.events.step("restarting " + way.name() + " as it was");
-        if (!runs) service_.restart(next_, way, Restart::quickly, timeout);
+        const bool runs =
+            world_.supervisor.installed() == target.text() && observe_data(world_, target).is_open.is_yes();
+        if (!runs) world_.events.step("restarting " + target.name() + " as it was");
+        if (!runs) service_.restart(next_, target, Restart::quickly, timeout);
       } catch (const Error& error) {
         world_.events.warn(error.what());  // It must be set to start all the same.
       }
-      service_.start(way);
+      service_.start(target);
       try {
-        StartingMember(world_, service_, way).await_alive(timeout);
-        return way;
+        StartingMember(world_, service_, target).await_alive(timeout);
+        return target;
       } catch (const supervisor::StartFailed& error) {
         fault = error.what();
       }
