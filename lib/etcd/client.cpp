@@ -1,7 +1,5 @@
 #include "lib/etcd/client.hpp"
 
-#include <cstdlib>
-
 namespace etcdboot::etcd {
 namespace {
 

@@ -6,7 +6,6 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/certificate.hpp"
 #include "lib/pki/crypto.hpp"
-#include "lib/text/encoding.hpp"
 
 namespace etcdboot::kube {
 namespace {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lib/pki/bundle.hpp"
 #include "phases/observe/user_config.hpp"
 
 /// `certs check-expiration` and `certs renew`.

@@ -1,6 +1,5 @@
 #include "phases/commands/certs_request.hpp"
 
-#include "lib/pki/authorities.hpp"
 #include "phases/decide/renewals.hpp"
 #include "phases/operations/trust.hpp"
 

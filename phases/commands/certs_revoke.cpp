@@ -1,7 +1,6 @@
 #include "phases/commands/certs_revoke.hpp"
 
 #include "lib/doc/yaml.hpp"
-#include "lib/pki/authorities.hpp"
 #include "phases/decide/revocation.hpp"
 #include "phases/decide/trust_states.hpp"
 #include "phases/observe/issued.hpp"

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/defrag.hpp"
 #include "phases/operations/defrag.hpp"
 #include "phases/operations/resume.hpp"
 

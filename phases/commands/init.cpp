@@ -12,7 +12,6 @@
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/certificate_files.hpp"
 #include "phases/operations/found.hpp"
-#include "phases/operations/node_files.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 #include "phases/operations/seal.hpp"

@@ -2,7 +2,6 @@
 
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
-#include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/commands/issuer_check.hpp"

@@ -9,7 +9,6 @@
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/operations/certificate_files.hpp"
 #include "phases/operations/join.hpp"
-#include "phases/operations/node_files.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 #include "phases/operations/waits.hpp"

@@ -5,7 +5,6 @@
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
 #include "phases/decide/cluster_checks.hpp"
-#include "phases/decide/layer.hpp"
 #include "phases/decide/room.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/observe/kubeadm_config.hpp"

@@ -10,6 +10,7 @@
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/loopback.hpp"
 #include "phases/decide/trust_step.hpp"
+#include "phases/observe/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {

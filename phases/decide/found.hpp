@@ -3,7 +3,6 @@
 #include "lib/cluster/survey.hpp"
 #include "lib/render/render.hpp"
 #include "phases/observe/host.hpp"
-#include "phases/observe/user_config.hpp"
 
 /// Whether this node may found a cluster. Init may run at every boot, and must never found a second one.
 namespace etcdboot::phases {

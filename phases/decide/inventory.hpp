@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/diag/finding.hpp"
+#include "lib/etcd/peer.hpp"
 #include "phases/observe/inventory.hpp"
 
 /// What the inventory, and the answers from its peer ports, say of the cluster.

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "lib/pki/chain.hpp"
-#include "lib/pki/store.hpp"
 #include "lib/render/allowed_names.hpp"
 #include "phases/observe/credentials.hpp"
 

@@ -1,5 +1,4 @@
 // The executor's first job: the work that an earlier command left unfinished.
-#include <utility>
 
 #include "phases/engine/executor.hpp"
 #include "phases/observe/cluster.hpp"

@@ -1,7 +1,6 @@
 #include "phases/observe/cluster.hpp"
 
 #include "lib/cluster/lock.hpp"
-#include "lib/cluster/stored_config.hpp"
 
 namespace etcdboot::phases {
 namespace {

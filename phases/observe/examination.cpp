@@ -4,6 +4,7 @@
 #include "lib/node/data.hpp"
 #include "lib/node/guard.hpp"
 #include "lib/pki/issue.hpp"
+#include "phases/observe/cluster.hpp"
 #include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {

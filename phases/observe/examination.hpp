@@ -1,8 +1,6 @@
 #pragma once
 
-#include "phases/observe/backups.hpp"
 #include "phases/observe/host.hpp"
-#include "phases/observe/shared.hpp"
 #include "phases/observe/trust.hpp"
 
 /// What `doctor` looks at, beyond what `status` and preflight do.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "lib/etcd/peer.hpp"
 #include "phases/world.hpp"
 
 namespace etcdboot::phases {

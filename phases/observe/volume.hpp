@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lib/cluster/trust.hpp"
-#include "lib/etcd/storage.hpp"
 #include "phases/world.hpp"
 
 namespace etcdboot::phases {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "phases/decide/defrag.hpp"
 #include "phases/engine/executor.hpp"
 
 /// Each of these is one call that etcd carries out whole, so none needs a journal.

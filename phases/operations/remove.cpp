@@ -3,6 +3,7 @@
 #include "lib/cluster/alarms.hpp"
 #include "lib/cluster/membership.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/leave.hpp"
 
 namespace etcdboot::phases {
 

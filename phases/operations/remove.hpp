@@ -1,6 +1,5 @@
 #pragma once
 
-#include "phases/decide/leave.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/observe/cluster.hpp"
 

@@ -1,6 +1,5 @@
 #include "lib/supervisor/static_pod/node_agents.hpp"
 
-#include "lib/doc/yaml.hpp"
 #include "lib/manifest/manifest.hpp"
 #include "lib/text/path.hpp"
 
