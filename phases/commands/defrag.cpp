@@ -4,18 +4,12 @@
 
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/defrag.hpp"
+#include "phases/decide/room.hpp"
 #include "phases/operations/defrag.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
 namespace {
-
-// 0 if neither the member nor this node's config tells.
-std::uint64_t quota_of(etcd::Client& member, etcd::Id id, const NodeView& node) {
-  if (const auto told = member.metrics().quota; told != 0 || !node.member || id != node.identity.member_id) return told;
-  const auto typed = text::parse_go_unsigned(node.member->settings().get("quota-backend-bytes")).value_or(0);
-  return typed != 0 ? typed : 2ULL << 30U;
-}
 
 // A member weighs each new lease against its own quota, and raises the alarm again if it is full.
 bool takes_a_lease(etcd::Client member) {
@@ -83,7 +77,7 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
       sizes.bytes_after = defragment(executor, member, request.compacts);
     });
     // With no margin the next write would raise the alarm again.
-    if (const auto quota = has_alarm ? quota_of(member, health.member.id, node) : 0;
+    if (const auto quota = has_alarm ? known_quota(health.member.id, member.metrics(), node) : 0;
         quota != 0 && sizes.bytes_after > quota - quota / 20)
       full.push_back(
           fmt::format("{} holds {} of its {}", name, text::format_size(sizes.bytes_after), text::format_size(quota)));

@@ -42,6 +42,11 @@ Findings check_quota(const member::Spec& member, std::uint64_t database_bytes) {
        fmt::format("pass --etcd-arg {}={}", quota_flag, roomy)}};
 }
 
+std::uint64_t known_quota(etcd::Id member, const etcd::Metrics& metrics, const NodeView& node) {
+  if (metrics.quota != 0 || !node.member || member != node.identity.member_id) return metrics.quota;
+  return quota_of(*node.member).value_or(0);
+}
+
 std::uint64_t database_to_copy(const cluster::Survey& survey) {
   if (const auto* leader = survey.leader(); leader != nullptr && leader->status) return leader->status->database_size;
   std::uint64_t largest = 0;

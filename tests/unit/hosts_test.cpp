@@ -166,6 +166,20 @@ TEST_CASE("a quota below the database is refused, unless the member has it alrea
   CHECK(severity("") == Severity::warning);
 }
 
+TEST_CASE("defrag does not hold a member without a quota to the default one") {
+  const auto quota = [](const char* args, const std::string& gauge, etcd::Id member = 1) {
+    phases::NodeView node;
+    node.member = with_args(args).plan.member();
+    node.identity.member_id = 1;
+    return phases::known_quota(member, etcd::Metrics::parse("etcd_server_quota_backend_bytes " + gauge), node);
+  };
+  CHECK(quota("quota-backend-bytes: -1", "-1") == 0);
+  CHECK(quota("quota-backend-bytes: 4000000", "8e+06") == 8'000'000);
+  CHECK(quota("quota-backend-bytes: 4000000", "") == 4'000'000);
+  CHECK(quota("", "") == 1ULL << 31U);
+  CHECK(quota("", "", 2) == 0);
+}
+
 TEST_CASE("an invite names a member that only listens on loopback") {
   const auto verdict = [](const char* args) {
     const auto own = with_args(args).plan.member();
