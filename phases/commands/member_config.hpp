@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/cluster/trust.hpp"
+#include "lib/render/render.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/observe/user_config.hpp"

@@ -5,6 +5,7 @@
 #include "phases/decide/backups.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/saved_inputs.hpp"
 #include "phases/operations/announce.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"

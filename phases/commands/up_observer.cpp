@@ -8,6 +8,7 @@
 #include "phases/decide/inventory.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
 namespace {

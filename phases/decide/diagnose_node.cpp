@@ -4,6 +4,7 @@
 
 #include "lib/cluster/trust.hpp"
 #include "lib/etcd/log.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/path.hpp"

@@ -1,5 +1,7 @@
 #include "phases/observe/node.hpp"
 
+#include "lib/pki/store.hpp"
+
 namespace etcdboot::phases {
 namespace {
 
