@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t page_header = 16;
 constexpr std::size_t element_size = 16;
 constexpr std::size_t meta_size = 80;
+constexpr std::uint64_t smallest_page = 512;
 
 Error damaged() { return Error("it is not a whole etcd database"); }
 
@@ -38,13 +39,19 @@ bool is_sound_meta(std::string_view page) {
 }  // namespace
 
 Bolt::Bolt(const host::Files& files, const std::string& path) : file_(files.open(path)), size_(file_->size()) {
-  auto meta = read(0, meta_size);
-  page_size_ = number_at<std::uint32_t>(meta, 24);
-  if (page_size_ < 512) throw damaged();
+  const auto page_size = [](const std::string& page) { return number_at<std::uint32_t>(page, 24); };
   const auto transaction = [](const std::string& page) { return number_at<std::uint64_t>(page, 64); };
+  auto meta = read(0, meta_size);
+  page_size_ = page_size(meta);
+  // Without the first meta page, the second is looked for at each page size. The file's end stops that.
+  for (auto size = smallest_page; !is_sound_meta(meta) || page_size(meta) != page_size_; size *= 2) {
+    meta = read(size, meta_size);
+    page_size_ = size;
+  }
+  if (page_size_ < smallest_page) throw damaged();
   const auto second = read(page_size_, meta_size);
-  if (is_sound_meta(second) && (!is_sound_meta(meta) || transaction(second) > transaction(meta))) meta = second;
-  if (!is_sound_meta(meta) || number_at<std::uint64_t>(meta, 56) > size_ / page_size_) throw damaged();
+  if (is_sound_meta(second) && transaction(second) > transaction(meta)) meta = second;
+  if (number_at<std::uint64_t>(meta, 56) > size_ / page_size_) throw damaged();
   root_ = number_at<std::uint64_t>(meta, 32);
 }
 
@@ -71,7 +78,10 @@ void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const V
   constexpr std::uint64_t leaf = 2;
   const auto kind = number_at<std::uint16_t>(page, 8);
   if ((kind != branch && kind != leaf) || depth > 64) throw damaged();
-  for (std::uint64_t i = 0; i < number_at<std::uint16_t>(page, 10); ++i) {
+  const auto count = number_at<std::uint16_t>(page, 10);
+  // A leaf's keys and values follow its elements in turn. If they could overlap, a small page could hold any amount.
+  auto used = page_header + count * element_size;
+  for (std::uint64_t i = 0; i < count; ++i) {
     const auto element = page_header + i * element_size;
     if (kind == branch) {
       walk(read_page(number_at<std::uint64_t>(page, element + 8), budget), depth + 1, budget, visit);
@@ -79,26 +89,27 @@ void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const V
     }
     const auto start = element + number_at<std::uint32_t>(page, element + 4);
     const auto key = slice(page, start, number_at<std::uint32_t>(page, element + 8));
-    visit(key, slice(page, start + key.size(), number_at<std::uint32_t>(page, element + 12)));
+    const auto value = slice(page, start + key.size(), number_at<std::uint32_t>(page, element + 12));
+    if (start < used) throw damaged();
+    used = start + key.size() + value.size();
+    visit(key, value);
   }
 }
 
-void Bolt::for_each(std::string_view bucket, const Visitor& visit) const {
+void Bolt::walk_buckets(std::optional<std::string_view> only, const Visitor& visit) const {
   auto budget = size_;
   walk(read_page(root_, budget), 0, budget, [&](std::string_view name, std::string_view value) {
-    if (name != bucket) return;
+    if (only && name != *only) return;
     // A bucket is its root page's id and a sequence number. A small one has id 0, and its page follows inline.
     const auto root = number_at<std::uint64_t>(value, 0);
     walk(root != 0 ? read_page(root, budget) : std::string(slice(value, 16, value.size() - 16)), 0, budget, visit);
   });
 }
 
+void Bolt::for_each(std::string_view bucket, const Visitor& visit) const { walk_buckets(bucket, visit); }
+
 void Bolt::check() const {
-  auto budget = size_;
-  Strings buckets;
-  walk(read_page(root_, budget), 0, budget,
-       [&](std::string_view name, std::string_view /*root*/) { buckets.emplace_back(name); });
-  for (const auto& bucket : buckets) for_each(bucket, [](std::string_view /*key*/, std::string_view /*value*/) {});
+  walk_buckets(std::nullopt, [](std::string_view /*key*/, std::string_view /*value*/) {});
 }
 
 }  // namespace etcdboot::etcd

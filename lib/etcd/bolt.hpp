@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,7 @@ class Bolt {
   std::string read(std::uint64_t offset, std::uint64_t size) const;
   std::string read_page(std::uint64_t id, std::uint64_t& budget) const;
   void walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const;
+  void walk_buckets(std::optional<std::string_view> only, const Visitor& visit) const;
 
   std::unique_ptr<host::Reader> file_;
   std::uint64_t size_ = 0;
