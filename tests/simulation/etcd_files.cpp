@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "lib/diag/error.hpp"
+#include "lib/etcd/crc.hpp"
 #include "lib/net/protobuf.hpp"
 #include "lib/pki/crypto.hpp"
 
@@ -28,7 +29,9 @@ void put_number(std::string& bytes, std::uint64_t value) {
 }
 
 void append_record(std::string& wal, Record type, const MessageWriter& data) {
-  const auto record = MessageWriter().number(1, type).number(2, 0).message(3, data);
+  // Only the checksum of the ids is ever read.
+  const auto checksum = type == metadata_record ? etcd::record_checksum(0, data.bytes()) : 0;
+  const auto record = MessageWriter().number(1, type).number(2, checksum).message(3, data);
   const std::uint64_t padding = (8 - record.bytes().size() % 8) % 8;
   put_number<std::uint64_t>(wal, record.bytes().size() | (padding == 0 ? 0 : (0x80U | padding) << 56U));
   wal.append(record.bytes()).append(padding, '\0');
