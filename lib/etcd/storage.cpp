@@ -6,6 +6,7 @@
 #include "lib/diag/cancellation.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/etcd/bolt.hpp"
+#include "lib/etcd/crc.hpp"
 #include "lib/net/protobuf.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/path.hpp"
@@ -34,15 +35,23 @@ void read_wal_head(const host::Reader& segment, Wal& wal) {
   constexpr std::uint64_t snapshot = 5;
   constexpr std::size_t head_size = 32U << 10U;
   const auto head = segment.read(0, std::min<std::uint64_t>(head_size, segment.size()));
-  for (std::uint64_t offset = 0, frame = 0;;) {
+  for (std::uint64_t offset = 0, frame = 0, checksum = 0;;) {
     const bool is_at_end = offset + sizeof frame > head.size();
     if (!is_at_end) std::memcpy(&frame, &head[offset], sizeof frame);
     const auto size = is_at_end ? 0 : frame & ~(0xFFULL << 56U);
-    if (size == 0 && (!is_at_end || offset >= segment.size())) wal.kind = Wal::Kind::blank;
+    // Zeros with more after them are a hole, and not the log's end.
+    if (size == 0 && (!is_at_end || offset >= segment.size()) && head.find_first_not_of('\0', offset) == head.npos)
+      wal.kind = Wal::Kind::blank;
     if (size == 0 || size > head.size() - offset - sizeof frame) return;
     const net::Message record(head.substr(offset + sizeof frame, size));
     const auto type = record.number(1);
-    if (type == metadata) wal.identity = {record.message(3).number(2), record.message(3).number(1)};
+    if (type == metadata) {
+      // The checksum leaves a record's type out, so a second one of this type is another that was damaged.
+      if (wal.identity.member_id != 0 || record.number(2) != record_checksum(checksum, record.view(3)))
+        throw Error("the ids are damaged");
+      wal.identity = {record.message(3).number(2), record.message(3).number(1)};
+    }
+    checksum = record.number(2);
     if (type == entry || (type == snapshot && record.message(3).number(1) != 0)) return;
     offset += sizeof frame + size + (frame >> 56U & 7U);
   }
