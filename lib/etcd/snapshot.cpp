@@ -46,7 +46,7 @@ SnapshotFile stream_snapshot(Client& client, const std::function<void(std::strin
   client.snapshot(stall, [&](std::string_view bytes, std::uint64_t remaining) {
     sink(bytes);
     check.add(bytes);
-    on_progress(check.size(), check.size() + remaining);
+    on_progress(check.size(), std::max(check.size(), check.size() + remaining));
   });
   auto sent = check.finish();
   if (sent.digest.empty())
