@@ -122,11 +122,15 @@ Journal journal_from(const Value& json) {
   const auto& old_member = json["oldManifest"].str();
   const auto& new_member = json["newManifest"].str();
   const auto& stamp = json["stamp"].str();
+  const auto& stage = json["stage"].str();
   const auto member_id = id_in(json["memberId"]);
+  // An id of 0 says that there is no member yet, and the stamp becomes part of file names.
+  const bool has_bad_id = !json["memberId"].is_null() && !text::parse_unsigned(json["memberId"].str(), 16);
+  if (has_bad_id || text::has(stamp, "/") || !text::is_printable(stamp)) throw damaged_file(journal_file);
   const auto new_peer_urls = urls_in(json["newPeerURLs"]);
   const auto endpoints = urls_in(json["endpoints"]);
-  if (command == "init" && json["stage"].str() == "sealing") return SealRecord{old_member, new_member};
-  if (command == "init") return FoundRecord{new_member, new_peer_urls, state_from(json["next"])};
+  if (command == "init" && stage == "sealing") return SealRecord{old_member, new_member};
+  if (command == "init" && stage == "starting") return FoundRecord{new_member, new_peer_urls, state_from(json["next"])};
   if (command == "join") {
     return JoinRecord{stage_in<JoinRecord::Stage>(join_stages, json),
                       member_id,
@@ -165,7 +169,7 @@ Journal journal_from(const Value& json) {
                          stamp,
                          state_from(json["next"])};
   }
-  if (command != "reset") throw damaged_file(journal_file);
+  if (command != "reset" || stage != "clearing") throw damaged_file(journal_file);
   return LeaveRecord{
       old_member, stamp, member_id, !json["wasStopped"].truth(), json["hasLeft"].truth(), json["removesCA"].truth()};
 }
