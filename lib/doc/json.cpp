@@ -92,6 +92,36 @@ Place resolve(const Json& root, const std::string& path, bool inserts) {
   return {text::join(tokens, "/"), is_missing_key};
 }
 
+struct Extent {
+  std::size_t values = 0;
+  std::size_t bytes = 0;
+  std::size_t depth = 0;
+
+  void add(const Json& json, std::size_t level) {
+    ++values;
+    depth = std::max(depth, level);
+    if (json.is_string()) bytes += json.get_ref<const std::string&>().size();
+    if (!json.is_structured()) return;
+    for (auto each = json.begin(); each != json.end(); ++each) {
+      if (json.is_object()) bytes += each.key().size();
+      add(*each, level + 1);
+    }
+  }
+};
+
+// A copy can double the pod's size, and a copy or a move its depth. Done again and again, that would use up the memory
+// or the stack.
+void require_room(const Json& root, const Place& place, const Json& value, bool is_copy) {
+  constexpr std::size_t most_values = 50'000;
+  Extent extent;
+  extent.add(value, static_cast<std::size_t>(std::ranges::count(place.pointer, '/')));
+  if (extent.depth > max_nesting) throw Error("values are nested too deep");
+  if (!is_copy) return;
+  extent.add(root, 0);
+  if (extent.values > most_values || extent.bytes > max_file_size)
+    throw Error(fmt::format("the pod would have more than {} values or {} MB", most_values, max_file_size >> 20U));
+}
+
 // To kubeadm a key that a map lacks, and a `value` that is left out, are null.
 void apply_operation(Json& root, const Value& operation) {
   const auto& name = operation["op"].str();
@@ -109,6 +139,7 @@ void apply_operation(Json& root, const Value& operation) {
   }
   const auto place = resolve(root, operation["path"].str(), takes || name == "add");
   if (name == "test" && place.is_missing_key && value.is_null()) return;
+  require_room(root, place, value, name == "copy");
   run(takes || (name == "replace" && place.is_missing_key) ? "add" : name, place, value);
 }
 
