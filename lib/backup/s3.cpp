@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t parts_at_once = 3;
 constexpr std::uint64_t least_part_size = 8U << 20U;
 constexpr std::uint64_t most_parts = 9000;
+// A page of a listing has up to 1,000 names.
+constexpr std::size_t most_pages = 1000;
 
 /// The parts of one multipart upload, which several threads take in turn.
 class Parts {
@@ -116,6 +118,9 @@ class Bucket : public Store {
       if (contains(tokens, token))
         throw Error(Exit::failed, "BackupFailed", "the store's listing is cut short, and has no next page",
                     "use a store that has ListObjectsV2");
+      if (tokens.size() >= most_pages)
+        throw Error(Exit::failed, "BackupFailed", fmt::format("the store's listing goes on after {} pages", most_pages),
+                    "give the snapshots a prefix of their own, in a store that has ListObjectsV2");
       query["continuation-token"] = tokens.emplace_back(token);
     }
   }
@@ -124,6 +129,10 @@ class Bucket : public Store {
     const auto begun =
         client_.ask(*http_, {"upload", "POST", key, Fields{{"uploads", ""}}}, "InitiateMultipartUploadResult");
     const auto& upload = begun["UploadId"].str();
+    // Without an id, a store may take each part for the whole object.
+    if (upload.empty())
+      throw Error(Exit::failed, "BackupFailed", "the store has begun an upload in parts, and gives no id for it",
+                  "use a store that has multipart uploads");
     try {
       Parts parts(source, part_size);
       clock_.run_together(std::vector<Clock::Task>(parts_at_once, [&] { parts.send_some(client_, key, upload); }));

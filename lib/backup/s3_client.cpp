@@ -138,6 +138,9 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
     try {
       auto reply = try_once(http, call, received);
       const auto error = doc::parse_xml(reply.body)["Error"];
+      if (reply.status / 100 == 2 && reply.status != 206 && received_before > 0)
+        throw failure(call, "BackupFailed", "the transfer was cut, and the store began again at the first byte",
+                      "run the command again");
       if (reply.status / 100 == 2 && error.is_null()) return reply;
       const auto& code = error["Code"].str();
       if (tries >= most_tries || !is_worth_retrying(reply.status, code)) throw refusal(call, std::move(reply), error);
