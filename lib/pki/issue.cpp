@@ -188,8 +188,10 @@ std::string revocation_list(const Strings& serials, const Signer& signer, std::t
        "start a revocation list");
   for (const auto& serial : serials) {
     BIGNUM* parsed = nullptr;
-    BN_hex2bn(&parsed, serial.c_str());
+    const auto digits = static_cast<std::size_t>(BN_hex2bn(&parsed, serial.c_str()));
     const openssl::Owned<BIGNUM, BN_free> number(parsed);
+    if (digits == 0 || digits != serial.size())
+      throw Error("cannot revoke " + text::quote(serial) + ": it is no serial number");
     const openssl::Owned<ASN1_INTEGER, ASN1_INTEGER_free> integer(BN_to_ASN1_INTEGER(number.get(), nullptr));
     auto* entry = X509_REVOKED_new();
     need(X509_CRL_add0_revoked(list.get(), entry) == 1 && X509_REVOKED_set_serialNumber(entry, integer.get()) == 1 &&
