@@ -13,12 +13,19 @@ inline void must(bool holds) {
   if (!holds) std::abort();
 }
 
+/// Whether `call` ends without an Error.
+template <class Call>
+bool succeeds(Call call) {
+  try {
+    call();
+    return true;
+  } catch (const etcdboot::Error&) {
+    return false;
+  }
+}
+
 // NOLINTNEXTLINE(readability-identifier-naming,misc-definitions-in-headers): libFuzzer's entry point.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  try {
-    fuzz_one({reinterpret_cast<const char*>(data), size});
-  } catch (const etcdboot::Error&) {
-    return 0;
-  }
+  succeeds([&] { fuzz_one({reinterpret_cast<const char*>(data), size}); });
   return 0;
 }
