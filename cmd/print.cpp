@@ -235,7 +235,8 @@ std::string print_rotation(const Value& report) {
 
   std::string notes;
   Strings cut_off;
-  for (const auto& each : report["cutOff"].items()) add_once(cut_off, each["name"].str());
+  for (const auto& each : report["cutOff"].items())
+    add_once(cut_off, (each["kind"].str() == "invite" ? "an invite for " : "") + each["name"].str());
   if (!cut_off.empty()) notes += "Cut off with the CA that is dropped: " + text::join(cut_off, ", ") + "\n";
   if (const auto outside = report["outsideAPIServers"].strings(); !outside.empty())
     notes +=

@@ -184,6 +184,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   if (node.data.wal.kind != etcd::Wal::Kind::written)
     executor.require(check_recoverable_without_wal(node, database_has_keys(world, old)));
   auto access = access_cluster(world, node);
+  world.events.step("making sure that quorum is lost; a host that is off takes some seconds to tell");
   const auto survey = survey_for_recovery(executor, access);
   auto plan = render_recovered(node, user, config_on_disk(world, node));
   auto named = survey.list().members;

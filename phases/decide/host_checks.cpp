@@ -144,7 +144,8 @@ Findings check_same_data(const member::Spec& old, const DataView& before, const 
   return {{"DataLeftBehind", Severity::guard, before.directory,
            "this member's data is in " + before.directory + " and its WAL in " + before.wal_dir +
                "; the new data-dir or wal-dir would start it empty, or from a stale copy",
-           fmt::format("keep the old setting; or {}, move the data, and run `etcdboot apply`; or reset and join again",
+           fmt::format("keep the old setting; or {}, move the data, and run `etcdboot apply` with the new one; or "
+                       "reset and join again",
                        old.terms().how_to_stop)}};
 }
 

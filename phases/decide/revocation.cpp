@@ -106,7 +106,8 @@ Finding cuts_off(const std::string& name, const cluster::Report* report, const I
 }  // namespace
 
 std::string describe_issued(const Issued& issued) {
-  return fmt::format("{}{} (serial {})", issued.role.empty() ? "" : issued.role + " of ", text::printable(issued.name),
+  return fmt::format("{}{}{} (serial {})", issued.role.empty() ? "" : issued.role + " of ",
+                     issued.kind == "invite" ? "an invite for " : "", text::printable(issued.name),
                      issued.certificate.serial);
 }
 

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "lib/net/network.hpp"
+#include "tests/unit/heard.hpp"
 
 namespace etcdboot::test {
 
@@ -12,7 +13,7 @@ class FakeServer : net::Transport, Cancellation, Clock {
   using Answer = std::function<net::Response(const net::Request&)>;
 
   explicit FakeServer(Answer answer) : Clock(static_cast<Cancellation&>(*this)), answer_(std::move(answer)) {}
-  net::Network network() { return {*this, *this, all_permissions}; }
+  net::Network network() { return {*this, *this, all_permissions, events_}; }
 
  private:
   struct Client : net::HttpClient {
@@ -42,6 +43,7 @@ class FakeServer : net::Transport, Cancellation, Clock {
   void sleep(Duration duration) override { elapsed_ += duration; }
 
   Answer answer_;
+  Heard events_;
   Duration elapsed_{};
 };
 

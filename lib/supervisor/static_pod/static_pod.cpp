@@ -176,7 +176,9 @@ class StaticPod : public Supervisor {
     if (const auto fault = waits ? await_kubelet() : agents_.kubelet_fault(); !fault.empty()) {
       return {{"Service-Kubelet", Severity::check, "kubelet",
                "the kubelet is not running, so nothing would start or stop etcd: " + fault,
-               fmt::format("start it, with staticPodPath: {}", manifest::folder), "systemctl start kubelet"}};
+               fmt::format("start it, with staticPodPath: {}; on a host that has none, set etcd.local.systemd",
+                           manifest::folder),
+               "systemctl start kubelet"}};
     }
     const auto& kubelet = agents_.kubelet();
     if (kubelet.static_pod_path.empty() || path::within(manifest::file, path::clean(kubelet.static_pod_path)))
