@@ -75,7 +75,7 @@ Finding describe_failed_renewal(const cluster::Renewal& stored) {
   return {"RenewalFailed", Severity::guard, "certificates",
           is_refused ? "this node's request for certificates was refused: " + stored.refusal
                      : "the answer to this node's request holds no certificates that it can use now",
-          std::string(is_refused ? "mend that" : "compare the nodes' clocks") +
+          std::string(is_refused ? "repair that" : "compare the nodes' clocks") +
               "; or renew from an invite, with `etcdboot certs renew --invite FILE`"};
 }
 

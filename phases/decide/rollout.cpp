@@ -32,11 +32,11 @@ Finding describe_config_state(const std::string& name, const cluster::Report* re
   if (attempt.kind == AttemptKind::failed) {
     return {"ConfigFailed", Severity::guard, name,
             "the stored config failed on " + name + ", and no timer tries it again: " + attempt.cause,
-            "correct it with `etcdboot config upload`; or mend that node, and run `etcdboot apply` there"};
+            "correct it with `etcdboot config upload`; or repair that node, and run `etcdboot apply` there"};
   }
   if (attempt.kind == AttemptKind::refused) {
     return {"ConfigFailed", Severity::guard, name, name + " refuses the stored config: " + attempt.cause,
-            "mend that node, whose timer then tries again; or correct the config with `etcdboot config upload`"};
+            "repair that node, whose timer then tries again; or correct the config with `etcdboot config upload`"};
   }
   if (attempt.kind == AttemptKind::needs_outage)
     return {needs_outage_id, Severity::guard, name, name + " lacks the stored config: " + attempt.cause,

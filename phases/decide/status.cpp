@@ -52,7 +52,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
   Findings problems;
   if (survey.quorum.is_no()) {
     const std::string first =
-        survey.is_cut_off() ? "mend this host's network first, as the others may have quorum without it; only " : "";
+        survey.is_cut_off() ? "repair this host's network first, as the others may have quorum without it; only " : "";
     problems.push_back({"NoQuorum", Severity::guard, "cluster", "there is no quorum",
                         first + "if the missing members are lost for good, run `etcdboot recover` on a survivor"});
   } else {

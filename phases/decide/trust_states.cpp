@@ -33,7 +33,7 @@ Finding describe_trust_state(const std::string& name, const cluster::Report* rep
     return behind("has yet to restart for the record of trust", apply_there);
   return behind("has yet to restart for the record of trust, and no timer has done it: " + attempt.cause,
                 attempt.kind == Kind::needs_outage ? "run `etcdboot apply` there"
-                                                   : "mend that node, and run `etcdboot apply` there",
+                                                   : "repair that node, and run `etcdboot apply` there",
                 Severity::guard);
 }
 

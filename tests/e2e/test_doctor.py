@@ -131,7 +131,7 @@ def test_a_member_of_three(hosts):
     # The other two have quorum, which the third cannot see.
     third.sh("ip link set eth0 down")
     cut_off = worst(third, "NoQuorum")
-    assert "command" not in cut_off and cut_off["fix"].startswith("mend this host's network")
+    assert "command" not in cut_off and cut_off["fix"].startswith("repair this host's network")
     assert "etcdboot doctor" not in third.boot("doctor", status=1).out
     third.sh("ip link set eth0 up")
     assert is_sound(*nodes)
