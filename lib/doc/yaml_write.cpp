@@ -50,8 +50,15 @@ void write_block(std::string& out, const Value& value, std::size_t indent) {
   std::stable_sort(sorted.begin(), sorted.end(), [](const Entry* a, const Entry* b) { return a->key < b->key; });
   for (const auto* entry : sorted) {
     if (entry != sorted.front()) out.append(indent, ' ');
+    const auto key = string_to_yaml(entry->key);
+    // A reader looks no further than 1,024 characters for the colon, unless a question mark announces the key.
+    if (key.size() > 1000) {
+      out += "? " + key + "\n" + std::string(indent, ' ') + ": ";
+      write_block(out, entry->value, indent + 2);
+      continue;
+    }
     const auto inner = indent + (entry->value.is_map() ? 2 : 0);
-    out += string_to_yaml(entry->key) + (is_block(entry->value) ? ":\n" + std::string(inner, ' ') : ": ");
+    out += key + (is_block(entry->value) ? ":\n" + std::string(inner, ' ') : ": ");
     write_block(out, entry->value, inner);
   }
 }

@@ -210,6 +210,18 @@ TEST_CASE("a patch cannot copy or move a pod beyond all bounds") {
   CHECK_HAS(error_in(deepening), "fails: values are nested too deep");
 }
 
+TEST_CASE("a key of any length reads back from YAML") {
+  using doc::Value;
+  for (const std::size_t size : {1000, 1001, 1025, 5000}) {
+    const std::string key(size, 'k');
+    for (const auto& value : {Value("text"), Value(Strings{"a", "b"}), Value::map({{"a", 1}, {key, 2}})}) {
+      const auto map = Value::map({{key, value}, {"z", 1}});
+      const auto tree = Value::map({{"list", Value::list({map, map})}, {"map", map}});
+      CHECK(doc::read_yaml(doc::to_yaml(tree), "").at(0) == tree);
+    }
+  }
+}
+
 TEST_CASE("a download that was cut goes on only where it stopped") {
   const auto error_at = [](long status) {
     int requests = 0;
