@@ -79,7 +79,15 @@ class Bucket : public Store {
   }
 
   void get(const Snapshot& snapshot, const Sink& sink) override {
-    client_.send(*http_, {"download", "GET", prefix_ + snapshot.name(), {}, {}, sink});
+    std::uint64_t received = 0;
+    // A store that ignores ranges, and cuts each transfer, could fill the disk.
+    const Sink bounded = [&](std::string_view bytes) {
+      if ((received += bytes.size()) > snapshot.size)
+        throw Error(Exit::failed, "BackupFailed", "the store sends more of " + snapshot.name() + " than it has listed",
+                    "run the command again");
+      sink(bytes);
+    };
+    client_.send(*http_, {"download", "GET", prefix_ + snapshot.name(), {}, {}, bounded});
   }
 
   void remove(const Snapshot& snapshot) override {

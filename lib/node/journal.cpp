@@ -127,6 +127,10 @@ Journal journal_from(const Value& json) {
   // An id of 0 says that there is no member yet, and the stamp becomes part of file names.
   const bool has_bad_id = !json["memberId"].is_null() && !text::parse_unsigned(json["memberId"].str(), 16);
   if (has_bad_id || text::has(stamp, "/") || !text::is_printable(stamp)) throw damaged_file(journal_file);
+  // The member list may be set to these, so none may go missing.
+  for (const auto* key : {"oldPeerURLs", "newPeerURLs"}) {
+    if (urls_in(json[key]).size() != json[key].items().size()) throw damaged_file(journal_file);
+  }
   const auto new_peer_urls = urls_in(json["newPeerURLs"]);
   const auto endpoints = urls_in(json["endpoints"]);
   if (command == "init" && stage == "sealing") return SealRecord{old_member, new_member};

@@ -168,8 +168,8 @@ TEST_CASE("a snapshot's progress stays within its total, whatever the server say
   CHECK(shown == file.size());
 }
 
-TEST_CASE("a journal with a damaged stage, id or stamp is not taken for other work") {
-  const auto error_with = [](const char* name, const char* key, const std::string& value) {
+TEST_CASE("a journal with a damaged stage, id, stamp or peer URL is not taken for other work") {
+  const auto error_with = [](const char* name, const char* key, const doc::Value& value) {
     auto json = doc::parse_json(seed("journal/" + std::string(name))).value_or(doc::Value());
     json.slot(key) = value;
     MemoryDisk disk;
@@ -181,6 +181,7 @@ TEST_CASE("a journal with a damaged stage, id or stamp is not taken for other wo
   CHECK_HAS(error_with("join", "memberId", "a7ff1fbf359cc0ag"), "journal.json is damaged");
   CHECK_HAS(error_with("leave", "stamp", "20270115T08/000Z"), "journal.json is damaged");
   CHECK_HAS(error_with("recover", "stamp", std::string("2027\0", 5)), "journal.json is damaged");
+  CHECK_HAS(error_with("change", "oldPeerURLs", Strings{"httpr://192.0.2.1:2380"}), "journal.json is damaged");
 }
 
 TEST_CASE("a patch cannot copy or move a pod beyond all bounds") {
@@ -235,6 +236,18 @@ TEST_CASE("a download that was cut goes on only where it stopped") {
   };
   CHECK(error_at(206).empty());
   CHECK_HAS(error_at(200), "the store began again at the first byte");
+}
+
+TEST_CASE("a download ends at the size that was listed") {
+  const std::string piece(30U << 20U, 'x');
+  int requests = 0;
+  const auto answer = [&](const net::Request& request) {
+    request.on_data(piece);
+    if (++requests < 10) throw net::TransportError(net::TransportError::Kind::unanswered, "cut");
+    return net::Response{206};
+  };
+  const auto get = [](backup::Store& store) { store.get(large_snapshot(), [](std::string_view /*bytes*/) {}); };
+  CHECK_HAS(bucket_error(answer, get), "than it has listed");
 }
 
 TEST_CASE("no part is sent for an upload that has no id") {
