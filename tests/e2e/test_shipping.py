@@ -149,7 +149,7 @@ def test_the_portable_file_founds_and_joins_with_another_systems_libraries(hosts
     boot(second, "join", f"{first.ip}:2379", "--control-plane")
     assert "2 of 2 voters up" in boot(second, "status").out and first.voters() == ["node1", "node2"]
     # An error passes through our own unwinder.
-    boot(first, "member", "remove", "nobody", status=2).expect(2, "nobody")
+    boot(first, "member", "remove", "nobody", status=1).expect(1, "no member has the name")
 
 
 def test_the_readmes_example_of_a_second_node_shows_real_output(hosts):
