@@ -65,16 +65,17 @@ struct Respelled {
   }
 };
 
-// A command's subcommands are made when it is reached, since making the whole tree takes as long as a render.
-void add_subcommands(CLI::App& app, const Command& command, Parsed& parsed) {
+// Only the subcommands that a word names are made, since making the whole tree takes as long as a render.
+void add_subcommands(CLI::App& app, const Command& command, const Strings& words, Parsed& parsed) {
   app.require_subcommand(0, 1);
   for (const auto& child : command.children) {
+    if (std::ranges::none_of(words, [&](const std::string& word) { return child.is_named(word); })) continue;
     auto* sub = app.add_subcommand(child.name);
     for (const auto& alias : child.aliases) sub->alias(alias);
-    sub->preparse_callback([sub, &child, &parsed](std::size_t /*left*/) {
+    sub->preparse_callback([sub, &child, &words, &parsed](std::size_t /*left*/) {
       parsed.command = &child;
       parsed.path += " " + child.name;
-      add_subcommands(*sub, child, parsed);
+      add_subcommands(*sub, child, words, parsed);
     });
   }
 }
@@ -91,7 +92,7 @@ void parse_words(const Respelled& typed, Parsed& parsed) {
     if (flag != nullptr && flag->value.empty()) app.add_flag(name, switches[flag->name]);
     if (flag != nullptr && !flag->value.empty()) app.add_option(name, values[flag->name])->allow_extra_args(false);
   }
-  add_subcommands(app, command_tree(), parsed);
+  add_subcommands(app, command_tree(), typed.words, parsed);
   try {
     app.parse(Strings(typed.words.rbegin(), typed.words.rend()));
   } catch (const CLI::Error& error) {

@@ -134,9 +134,11 @@ Command config_command() {
   return config;
 }
 
-Command group(const char* name, const char* summary, std::vector<Command> children) {
+// An array's elements can be moved, where those of an initializer list would be copied.
+template <std::size_t count>
+Command group(const char* name, const char* summary, Command (&&children)[count]) {
   Command command{name, summary};
-  command.children = std::move(children);
+  command.children.assign(std::make_move_iterator(children), std::make_move_iterator(children + count));
   return command;
 }
 
@@ -313,7 +315,7 @@ Command build_tree() {
 }  // namespace
 
 const Command* Command::child(const std::string& word) const {
-  return first_where(children, [&](const Command& each) { return each.name == word || contains(each.aliases, word); });
+  return first_where(children, [&](const Command& each) { return each.is_named(word); });
 }
 
 std::vector<const Flag*> Command::accepted_flags() const {

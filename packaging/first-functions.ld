@@ -1,11 +1,7 @@
 /* Written by order-functions. A name that matches nothing does no harm. */
 SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl*) *(
-.text._ZN12_GLOBAL__N_113constant_initD?Ev*
-.text._ZN12_GLOBAL__N_113constant_initINS_21system_error_categoryEED?Ev*
-.text._ZN12_GLOBAL__N_113constant_initINS_22generic_error_categoryEED?Ev*
 .text._ZN3CLI10ConfigBaseD?Ev*
 .text._ZN3CLI10ParseErrorC?ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES6_NS_9ExitCodesE*
-.text._ZN3CLI13TypeValidatorIdED?Ev*
 .text._ZN3CLI3App10_configureEv*
 .text._ZN3CLI3App10_parse_argERSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS7_EENS_6det*
 .text._ZN3CLI3App10add_optionENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt8functionIFbRKSt6vectorI*
@@ -30,7 +26,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN3CLI3AppC?ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES6_PS0_*
 .text._ZN3CLI3AppD?Ev*
 .text._ZN3CLI5RangeC?IdEET_S2_RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
-.text._ZN3CLI5RangeD?Ev*
 .text._ZN3CLI6Option12run_callbackEv*
 .text._ZN3CLI6OptionC?ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES6_St8functionIFbRKSt6vectorIS6_S*
 .text._ZN3CLI6OptionD?Ev*
@@ -38,17 +33,12 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN3CLI6detail11find_memberENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt6vectorIS6_SaIS6_EEb*
 .text._ZN3CLI6detail11split_namesENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
 .text._ZN3CLI6detail13IPV4ValidatorC?Ev*
-.text._ZN3CLI6detail13IPV4ValidatorD?Ev*
 .text._ZN3CLI6detail16checked_multiplyIiEENSt9enable_ifIXsrSt11is_integralIT_E5valueEbE4typeERS4_S4_*
 .text._ZN3CLI6detail18lexical_conversionISt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS8*
 .text._ZN3CLI6detail21ExistingFileValidatorC?Ev*
-.text._ZN3CLI6detail21ExistingFileValidatorD?Ev*
 .text._ZN3CLI6detail21ExistingPathValidatorC?Ev*
-.text._ZN3CLI6detail21ExistingPathValidatorD?Ev*
 .text._ZN3CLI6detail24NonexistentPathValidatorC?Ev*
-.text._ZN3CLI6detail24NonexistentPathValidatorD?Ev*
 .text._ZN3CLI6detail26ExistingDirectoryValidatorC?Ev*
-.text._ZN3CLI6detail26ExistingDirectoryValidatorD?Ev*
 .text._ZN3CLI6detail9get_namesERKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS7_EE*
 .text._ZN3CLI6detail9trim_copyERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
 .text._ZN3CLI9FormatterD?Ev*
@@ -85,7 +75,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN4YAML5RegExC?ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEENS_8REGEX_OPE*
 .text._ZN4YAML5RegExC?Ec*
 .text._ZN4YAML5RegExC?Ev*
-.text._ZN4YAML5RegExD?Ev*
 .text._ZN4YAML5TokenC?ERKS0_*
 .text._ZN4YAML6Parser15ParseDirectivesEv*
 .text._ZN4YAML6Parser18HandleNextDocumentERNS_12EventHandlerE*
@@ -125,7 +114,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN4pugi10xpath_nodeC?Ev*
 .text._ZN4pugi13xml_attributeC?Ev*
 .text._ZN4pugi14xpath_node_setC?Ev*
-.text._ZN4pugi14xpath_node_setD?Ev*
 .text._ZN4pugi8xml_nodeC?Ev*
 .text._ZN8etcdboot10real_clockEv*
 .text._ZN8etcdboot10supervisor10PodServiceC?ERNS0_10NodeAgentsERNS0_9ApiServerERNS_6EventsENSt7__cxx1112basi*
@@ -150,12 +138,9 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot11first_whereIKSt6vectorINS_3net6SubnetESaIS3_EEZNKS_5flags7Machine3hasERKNS2_2IpEEUlRKS3_*
 .text._ZN8etcdboot11first_whereIKSt6vectorINS_3net6SubnetESaIS3_EEZNKS_6render17FloatingAddresses6besideERKN*
 .text._ZN8etcdboot11first_whereISt6vectorINS_6config6VolumeESaIS3_EEZNS_8manifest12_GLOBAL__N_17Mounter3addE*
-.text._ZN8etcdboot12_GLOBAL__N_17SignalsD?Ev*
-.text._ZN8etcdboot12_GLOBAL__N_19RealClockD?Ev*
 .text._ZN8etcdboot3cmd10print_initB5cxx11ERKNS_3doc5ValueE*
 .text._ZN8etcdboot3cmd11controls_inERKNS0_9ArgumentsE*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_110build_treeEv*
-.text._ZN8etcdboot3cmd12_GLOBAL__N_111RealStreamsD?Ev*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_111with_phasesENS0_7CommandERKSt6vectorINS_6phases5PhaseESaIS5_EE*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_111with_renderEPKc*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_112init_commandEv*
@@ -164,9 +149,8 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot3cmd12_GLOBAL__N_112with_clusterEPKc*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_114config_commandEv*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_114member_commandEv*
-.text._ZN8etcdboot3cmd12_GLOBAL__N_115add_subcommandsERN3CLI3AppERKNS0_7CommandERNS0_6ParsedE*
-.text._ZN8etcdboot3cmd12_GLOBAL__N_116rotation_commandEv*
-.text._ZN8etcdboot3cmd12_GLOBAL__N_15groupEPKcS3_St6vectorINS0_7CommandESaIS5_EE*
+.text._ZN8etcdboot3cmd12_GLOBAL__N_115add_subcommandsERN3CLI3AppERKNS0_7CommandERKSt6vectorINSt7__cxx1112bas*
+.text._ZN8etcdboot3cmd12_GLOBAL__N_15groupILm2EEENS0_7CommandEPKcS5_OAT__S3_*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_19Respelled9read_flagERN9__gnu_cxx17__normal_iteratorIPKNSt7__cxx1112basi*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_19RespelledC?ERKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESa*
 .text._ZN8etcdboot3cmd12_GLOBAL__N_19add_phaseERNS0_7CommandERKS2_RKNSt7__cxx1112basic_stringIcSt11char_trai*
@@ -226,7 +210,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot3net10parse_urlsERKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS7_EE*
 .text._ZN8etcdboot3net10parse_urlsESt17basic_string_viewIcSt11char_traitsIcEE*
 .text._ZN8etcdboot3net12_GLOBAL__N_111analyse_urlESt17basic_string_viewIcSt11char_traitsIcEE*
-.text._ZN8etcdboot3net12_GLOBAL__N_112RealResolverD?Ev*
 .text._ZN8etcdboot3net12is_host_nameESt17basic_string_viewIcSt11char_traitsIcEE*
 .text._ZN8etcdboot3net12is_node_nameESt17basic_string_viewIcSt11char_traitsIcEE*
 .text._ZN8etcdboot3net13real_resolverEv*
@@ -254,7 +237,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot4host10AtomicFileC?ENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEj*
 .text._ZN8etcdboot4host11real_systemEv*
 .text._ZN8etcdboot4host12_GLOBAL__N_110RealSystem5factsEv*
-.text._ZN8etcdboot4host12_GLOBAL__N_110RealSystemD?Ev*
 .text._ZN8etcdboot4host12_GLOBAL__N_110read_tableERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEm*
 .text._ZN8etcdboot4host12_GLOBAL__N_111take_recordERSt17basic_string_viewIcSt11char_traitsIcEEmm*
 .text._ZN8etcdboot4host12_GLOBAL__N_113open_if_thereERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEi*
@@ -262,7 +244,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot4host12_GLOBAL__N_18RealDisk4kindERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
 .text._ZN8etcdboot4host12_GLOBAL__N_18RealDisk4readERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEm*
 .text._ZN8etcdboot4host12_GLOBAL__N_18RealDisk4syncERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
-.text._ZN8etcdboot4host12_GLOBAL__N_18RealDiskD?Ev*
 .text._ZN8etcdboot4host13default_routeEb*
 .text._ZN8etcdboot4host14temporary_nameERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
 .text._ZN8etcdboot4host5FactsD?Ev*
@@ -322,7 +303,7 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot5flags12_GLOBAL__N_111check_gatesERKNS0_5RulesE*
 .text._ZN8etcdboot5flags12_GLOBAL__N_111check_quotaERKNS0_5RulesE*
 .text._ZN8etcdboot5flags12_GLOBAL__N_111check_rangeERKNS0_5RulesEPKcRKNSt7__cxx1112basic_stringIcSt11char_tr*
-.text._ZN8etcdboot5flags12_GLOBAL__N_111member_listERKNS0_8SettingsERKNS0_10MembershipE*
+.text._ZN8etcdboot5flags12_GLOBAL__N_111member_listERKNS0_4PeerERKNS0_10MembershipE*
 .text._ZN8etcdboot5flags12_GLOBAL__N_112check_countsERKNS0_5RulesE*
 .text._ZN8etcdboot5flags12_GLOBAL__N_112check_timingERKNS0_5RulesE*
 .text._ZN8etcdboot5flags12_GLOBAL__N_113check_loggingERKNS0_5RulesE*
@@ -491,8 +472,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZN8etcdboot8manifest8ManifestD?Ev*
 .text._ZN8etcdboot8manifest8ManifestaSEOS1_*
 .text._ZN8etcdboot8manifest9build_podERKNS_5flags8SettingsERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESa*
-.text._ZN9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEE4syncEv*
-.text._ZN9__gnu_cxx18stdio_sync_filebufIwSt11char_traitsIwEE4syncEv*
 .text._ZNK10__cxxabiv120__si_class_type_info12__do_dyncastElNS_17__class_type_info10__sub_kindEPKS1_PKvS4_S6*
 .text._ZNK10__cxxabiv121__vmi_class_type_info12__do_dyncastElNS_17__class_type_info10__sub_kindEPKS1_PKvS4_S*
 .text._ZNK3CLI10OptionBaseINS_14OptionDefaultsEE7copy_toINS_6OptionEEEvPT_*
@@ -608,8 +587,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSi3getEv*
 .text._ZNSi6sentryC?ERSib*
 .text._ZNSi7putbackEc*
-.text._ZNSo5flushEv*
-.text._ZNSo6sentryC?ERSo*
 .text._ZNSs4_Rep10_M_destroyERKSaIcE*
 .text._ZNSs4_Rep9_S_createEmmRKSaIcE*
 .text._ZNSt10filesystem12current_pathB5cxx11ERSt10error_code*
@@ -629,8 +606,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt12_Vector_baseIPKN8etcdboot6config9LocalEtcdESaIS4_EED?Ev*
 .text._ZNSt12__cow_stringC?EPKcm*
 .text._ZNSt12__cow_stringC?ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
-.text._ZNSt13basic_ostreamIwSt11char_traitsIwEE5flushEv*
-.text._ZNSt13basic_ostreamIwSt11char_traitsIwEE6sentryC?ERS2_*
 .text._ZNSt13runtime_errorC?ERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE*
 .text._ZNSt13runtime_errorD?Ev*
 .text._ZNSt14_Function_baseD?Ev*
@@ -644,23 +619,14 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt16_Sp_counted_baseILN9__gnu_cxx12_Lock_policyE2EE10_M_releaseEv*
 .text._ZNSt17_Function_handlerIFN8etcdboot3cmd6OutputERKNS1_4CallEEPS6_E10_M_managerERSt9_Any_dataRKS9_St18_*
 .text._ZNSt17_Function_handlerIFN8etcdboot3cmd6OutputERKNS1_4CallEEPS6_E9_M_invokeERKSt9_Any_dataS5_*
-.text._ZNSt17_Function_handlerIFN8etcdboot3cmd6OutputERKNS1_4CallEEZNS1_12_GLOBAL__N_110build_treeEvEUlS5_E_*
 .text._ZNSt17_Function_handlerIFN8etcdboot3cmd6OutputERKNS1_4CallEEZNS1_12_GLOBAL__N_112text_commandEPKcS9_S*
 .text._ZNSt17_Function_handlerIFN8etcdboot3cmd6OutputERKNS1_4CallEEZNS1_12_GLOBAL__N_114config_commandEvEUlS*
 .text._ZNSt17_Function_handlerIFN8etcdboot4host5FactsEvENS0_10supervisor12_GLOBAL__N_19StaticPod7format_MUlv*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPKN3CLI3AppERKNS6_5Error*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EN3CLI9Validator5fun*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI13TypeValidat*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI5RangeC4IdEET*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI6detail13IPV4*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI6detail21Exis*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI6detail24None*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEERS5_EZN3CLI6detail26Exis*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEN3CLI6Option10type_nam*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEPS6_E10_M_managerERSt9*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEZN3CLI3App10add_option*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEZN3CLI6Option9type_nam*
-.text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEZN3CLI9ValidatorC4ES5_*
 .text._ZNSt17_Function_handlerIFNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEvEZN8etcdboot3cmd12_GLOB*
 .text._ZNSt17_Function_handlerIFbRKN8etcdboot6config4NodeEEZNS0_6phases16read_user_configERKNS6_5WorldERKNS6*
 .text._ZNSt17_Function_handlerIFbRKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS6_EEEZN*
@@ -671,9 +637,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt3_V215system_categoryEv*
 .text._ZNSt3mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESt6vectorIN8etcdboot3net6SubnetESaIS9_EE*
 .text._ZNSt3mapIjSt17basic_string_viewIcSt11char_traitsIcEESt4lessIjESaISt4pairIKjS3_EEEixEOj*
-.text._ZNSt3pmr12_GLOBAL__N_113constant_initINS0_10null_res_tEED?Ev*
-.text._ZNSt3pmr12_GLOBAL__N_113constant_initINS0_12newdel_res_tEED?Ev*
-.text._ZNSt3pmr12_GLOBAL__N_113constant_initISt6atomicIPNS_15memory_resourceEEED?Ev*
 .text._ZNSt5ctypeIcEC?EPKtbm*
 .text._ZNSt5ctypeIwE19_M_initialize_ctypeEv*
 .text._ZNSt5ctypeIwEC?Em*
@@ -701,10 +664,9 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt6vectorIN4YAML5RegExESaIS1_EEC?ERKS3_*
 .text._ZNSt6vectorIN4YAML5RegExESaIS1_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot3cmd4FlagESaIS2_EEC?ESt16initializer_listIS2_ERKS3_*
-.text._ZNSt6vectorIN8etcdboot3cmd4FlagESaIS2_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot3cmd7CommandESaIS2_EE13_M_assign_auxIPKS2_EEvT_S8_St20forward_iterator_tag*
+.text._ZNSt6vectorIN8etcdboot3cmd7CommandESaIS2_EE13_M_assign_auxISt13move_iteratorIPS2_EEEvT_S9_St20forward*
 .text._ZNSt6vectorIN8etcdboot3cmd7CommandESaIS2_EE17_M_realloc_insertIJS2_EEEvN9__gnu_cxx17__normal_iterator*
-.text._ZNSt6vectorIN8etcdboot3cmd7CommandESaIS2_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot3doc12_GLOBAL__N_111TreeBuilder7PendingESaIS4_EE17_M_realloc_insertIJS4_EEEvN9_*
 .text._ZNSt6vectorIN8etcdboot3doc5EntryESaIS2_EE17_M_realloc_insertIJS2_EEEvN9__gnu_cxx17__normal_iteratorIP*
 .text._ZNSt6vectorIN8etcdboot3doc5EntryESaIS2_EEaSERKS4_*
@@ -721,7 +683,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt6vectorIN8etcdboot5flags4PeerESaIS2_EE17_M_realloc_insertIJS2_EEEvN9__gnu_cxx17__normal_iteratorI*
 .text._ZNSt6vectorIN8etcdboot5flags4PeerESaIS2_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot5flags4SpecESaIS2_EE17_M_realloc_insertIJEEEvN9__gnu_cxx17__normal_iteratorIPS2*
-.text._ZNSt6vectorIN8etcdboot5flags4SpecESaIS2_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot5flags5LayerESaIS2_EE12emplace_backIJS2_EEERS2_DpOT_*
 .text._ZNSt6vectorIN8etcdboot5flags5LayerESaIS2_EED?Ev*
 .text._ZNSt6vectorIN8etcdboot5flags6ChangeESaIS2_EE17_M_realloc_insertIJS2_EEEvN9__gnu_cxx17__normal_iterato*
@@ -762,7 +723,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt6vectorIS_INSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EESaIS7_EE17_M_realloc_inser*
 .text._ZNSt6vectorIS_INSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS5_EESaIS7_EED?Ev*
 .text._ZNSt6vectorISt10unique_ptrIN4YAML7Scanner12IndentMarkerESt14default_deleteIS3_EESaIS6_EE17_M_realloc_*
-.text._ZNSt6vectorISt8weak_ptrIN8etcdboot3net11OpenClients4SlotEESaIS5_EED?Ev*
 .text._ZNSt7__cxx1110moneypunctIcLb0EE24_M_initialize_moneypunctEP15__locale_structPKc*
 .text._ZNSt7__cxx1110moneypunctIcLb1EE24_M_initialize_moneypunctEP15__locale_structPKc*
 .text._ZNSt7__cxx1110moneypunctIwLb0EE24_M_initialize_moneypunctEP15__locale_structPKc*
@@ -784,7 +744,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEC?EPKcmRKS3_*
 .text._ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEC?ERKS4_*
 .text._ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEC?IS3_EEPKcRKS3_*
-.text._ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEED?Ev*
 .text._ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEaSEOS4_*
 .text._ZNSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEE7_M_syncEPcmm*
 .text._ZNSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEE9underflowEv*
@@ -814,7 +773,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZNSt8ios_base17_M_call_callbacksENS_5eventE*
 .text._ZNSt8ios_base20_M_dispose_callbacksEv*
 .text._ZNSt8ios_base4InitC?Ev*
-.text._ZNSt8ios_base4InitD?Ev*
 .text._ZNSt8ios_base7_M_initEv*
 .text._ZNSt8ios_baseC?Ev*
 .text._ZNSt8ios_baseD?Ev*
@@ -839,7 +797,6 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base*
 .text._ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base*
 .text._ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base*
-.text._ZSt18uncaught_exceptionv*
 .text._ZSt22__stable_sort_adaptiveIN9__gnu_cxx17__normal_iteratorIPN8etcdboot5flags7SettingESt6vectorIS4_SaI*
 .text._ZSt22__stable_sort_adaptiveIN9__gnu_cxx17__normal_iteratorIPPKN8etcdboot3doc5EntryESt6vectorIS6_SaIS6*
 .text._ZSt24__merge_sort_with_bufferIN9__gnu_cxx17__normal_iteratorIPN8etcdboot5flags7SettingESt6vectorIS4_S*
@@ -893,4 +850,5 @@ SECTIONS { .text.first : { *(.text.startup .text.startup.* .text.unlikely._ZStpl
 .text._Znam*
 .text._Znwm*
 .text._ZnwmRKSt9nothrow_t*
-) } } INSERT BEFORE .text;
+) *libyaml-cpp.a:*(.text) *libgcc.a:*(.text) *libcrypto.a:*cpuid*(.text) *(.text.__cxa_* .text.__dynamic_cast)
+} } INSERT BEFORE .text;

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "lib/flags/localize.hpp"
 #include "lib/flags/merge.hpp"
 #include "lib/flags/rules.hpp"
@@ -26,8 +29,7 @@ std::string advertised_for(const Settings& so_far, const char* listen_flag, std:
   return default_url(machine.address, port).str();
 }
 
-std::string member_list(const Settings& so_far, const Membership& membership) {
-  const Peer self{so_far.get("name", "default"), so_far.urls("initial-advertise-peer-urls")};
+std::string member_list(const Peer& self, const Membership& membership) {
   if (!membership.peers.empty() && net::same_urls(membership.listed_for, self.urls))
     return peers_to_string(membership.peers);
   std::vector<Peer> peers;
@@ -53,14 +55,19 @@ Layer default_layer(const Settings& so_far, const Context& context) {
   const auto set = [&](const char* name, std::string value) {
     layer.args.push_back({name, std::move(value), {"default"}});
   };
-  set("name", membership.name.empty() ? machine.name : membership.name);
+  const auto& own_name = membership.name.empty() ? machine.name : membership.name;
+  // The first round guesses that no layer changes these two. If that is right, it is also the last.
+  const auto self = so_far.flags.empty()
+                        ? Peer{own_name, {default_url(machine.address, 2380)}}
+                        : Peer{so_far.get("name", "default"), so_far.urls("initial-advertise-peer-urls")};
+  set("name", own_name);
   set("data-dir", "/var/lib/etcd");
   set("listen-client-urls", default_url(loopback, 2379).str() + "," + default_url(machine.address, 2379).str());
   set("listen-peer-urls", default_url(machine.address, 2380).str());
   set("listen-metrics-urls", default_url(loopback, 2381, "http").str());
   set("advertise-client-urls", advertised_for(so_far, "listen-client-urls", 2379, machine));
   set("initial-advertise-peer-urls", advertised_for(so_far, "listen-peer-urls", 2380, machine));
-  set("initial-cluster", member_list(so_far, membership));
+  set("initial-cluster", member_list(self, membership));
   if (membership.stage != Stage::found) set("initial-cluster-state", "existing");
   set("cert-file", pki + "server.crt");
   set("key-file", pki + "server.key");
@@ -152,8 +159,12 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
   // Defaults follow final values, and layers may append to defaults. Each round resolves one link of the chain:
   // listen URLs and name, then advertised URLs, then the member list.
   Settings settings;
-  for (int round = 0; round < 3; ++round)
-    settings = run_layers(default_layer(settings, context), changes, context, variables);
+  Layer defaults;
+  for (int round = 0; round < 3; ++round) {
+    const auto before = std::exchange(defaults, default_layer(settings, context));
+    if (std::ranges::equal(before.args, defaults.args, {}, &config::Arg::value, &config::Arg::value)) break;
+    settings = run_layers(defaults, changes, context, variables);
+  }
 
   append(settings.dropped, dropped);
   choose_bootstrap(settings, diagnostics);

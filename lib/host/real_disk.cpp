@@ -107,7 +107,7 @@ class RealDisk : public Disk {
     const auto file = path == "-" ? Descriptor(::dup(STDIN_FILENO)) : open_if_there(path, 0);
     if (!file) return std::nullopt;
     std::string content;
-    std::array<char, 16384> buffer{};
+    std::array<char, 16384> buffer;
     while (content.size() < limit) {
       const auto got = ::read(file.get(), buffer.data(), std::min(buffer.size(), limit - content.size()));
       if (got < 0) throw system_failure("read " + path);
