@@ -62,6 +62,7 @@ std::string Spec::lifetime() const {
 const std::vector<Spec>& all_specs() {
   static const auto specs = [] {
     std::vector<Spec> rows;
+    rows.reserve(256);
     read_table(flags_tsv, false, rows);
     read_table(gates_tsv, true, rows);
     return rows;

@@ -88,6 +88,20 @@ def test_version_names_the_linked_openssl(packages):
         assert run(program, "--version").out == f"etcdboot {told['version']} (OpenSSL {release})\n"
 
 
+def test_the_portable_file_loads_libm_only_to_read_a_fraction(packages, tmp_path):
+    def render(*words):
+        program, config = packages / "rpm/usr/bin/etcdboot", TESTDATA / "example/cluster.yaml"
+        command = ["init", "--dry-run", "--rootfs", tmp_path, "--config", config, *words]
+        return run(program, *command, env={"LD_DEBUG": "libs"}, status=None)
+
+    assert "libm.so" not in render().expect(0).err
+    # The default request is 100m.
+    for limit, status in ("0.1", 0), ("0.099", 3):
+        patch = f"spec: {{containers: [{{name: etcd, resources: {{limits: {{cpu: {limit}}}}}}}]}}"
+        (tmp_path / "etcd.yaml").write_text(patch)
+        render("--patches", tmp_path).expect(status, "libm.so.6")
+
+
 def test_the_three_packages_run_the_readmes_three_nodes(hosts, packages, tmp_path):
     nodes = hosts(3).nodes
     founding, joining, checking = manual.commands("README.md", "Three nodes in five minutes")
