@@ -1,4 +1,4 @@
-// All that we and our libraries call in libm. It is loaded at first use, since a render has no need of it.
+// All that we and our libraries call in libm, on any machine. It is loaded at first use: a render has no need of it.
 #include <dlfcn.h>
 
 #include <cfenv>
@@ -28,5 +28,6 @@ extern "C" {
 int fegetround() noexcept { return in_libm<fegetround>("fegetround")(); }
 int fesetround(int rounding_direction) noexcept { return in_libm<fesetround>("fesetround")(rounding_direction); }
 double fmod(double x, double y) noexcept { return in_libm<fmod>("fmod")(x, y); }
+long double floorl(long double x) noexcept { return in_libm<floorl>("floorl")(x); }
 long double roundl(long double x) noexcept { return in_libm<roundl>("roundl")(x); }
 }

@@ -74,7 +74,7 @@ def test_the_packages_ask_for_what_they_need_and_own_no_folder_of_anothers(packa
     assert re.search(r"Depends: .*libcurl4.*libssl3", run("dpkg-deb", "--info", deb).out)
     needs = run("rpm", "--query", "--package", "--requires", rpm).out.splitlines()
     assert "libcurl.so.4()(64bit)" in needs and "libc.so.6(GLIBC_2.34)(64bit)" in needs
-    assert [each for each in needs if not re.match(r"(ld-linux|lib(c|m|resolv|curl)\.so|rpmlib|rtld)", each)] == []
+    assert [each for each in needs if not re.match(r"(ld-linux|lib(c|resolv|curl)\.so|rpmlib|rtld)", each)] == []
     assert [
         path for path in run("rpm", "--query", "--package", "--list", rpm).out.split() if "etcdboot" not in path
     ] == []
