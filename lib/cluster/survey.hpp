@@ -72,6 +72,8 @@ struct Survey {
   etcd::MemberList list() const;
   Survey only_healthy() const;
   const MemberHealth* find(etcd::Id id) const;
+  /// Null also if the list is guessed.
+  const MemberHealth* find_told(etcd::Id id) const { return is_guessed() ? nullptr : find(id); }
   const MemberHealth* leader() const;
   /// Whether this host has no route to some voter, so that the fault may be its own.
   bool is_cut_off() const;

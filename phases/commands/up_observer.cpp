@@ -80,7 +80,7 @@ void UpObserver::follow_host(UpView& view) const {
   Diagnostics ignored;
   adopt_if_unknown(node, ignored, OnLoss::warn);
   const auto inputs = saved_inputs(node, node_part_of(user_), nullptr, LostAddress::detect_anew).inputs;
-  const auto anew = render::render(inputs, node.facts, ignored);
+  const auto anew = render::draft(inputs, node.facts);
   const auto kept = addresses_of(anew.member());
   view.has_moved = std::any_of(lost.begin(), lost.end(), [&](const net::Ip& ip) { return !contains(kept, ip); });
   if (view.has_moved) view.member = anew.member();

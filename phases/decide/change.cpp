@@ -183,7 +183,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                                  plan.old().definition(), node::backups_dir));
   }
   // A list that only the disk gave says nothing of the peer URL, or of who the others are.
-  const auto* own = plan.view.survey.is_guessed() ? nullptr : plan.view.own();
+  const auto* own = plan.view.survey.find_told(plan.view.listed_id);
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);

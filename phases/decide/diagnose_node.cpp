@@ -230,7 +230,7 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
 }
 
 Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, const net::Names& names) {
-  const auto* own = survey.is_guessed() ? nullptr : survey.find(node.identity.member_id);
+  const auto* own = survey.find_told(node.identity.member_id);
   if (own == nullptr) return {};
   const auto& member = node.require_member();
   if (names.same_peers(own->member.peer_urls, member.peer_urls()).is_no()) {

@@ -264,9 +264,7 @@ Choice without_data(const UpView& view) {
 
 }  // namespace
 
-const cluster::MemberHealth* UpView::own() const {
-  return survey.is_guessed() ? nullptr : survey.find(node.identity.member_id);
-}
+const cluster::MemberHealth* UpView::own() const { return survey.find_told(node.identity.member_id); }
 
 net::Urls UpView::own_urls() const {
   auto urls = inventory.own_urls(member);

@@ -14,7 +14,7 @@ constexpr std::time_t day_of_revoking = 1'800'000'000;
 pki::Bundle with_new_authority() {
   pki::Bundle certificates;
   auto& authority = certificates[pki::Role::ca];
-  authority.key = pki::make_key("ECDSA-P256");
+  authority.key = pki::make_key(pki::quickest_algorithm);
   authority.certificate = pki::make_authority(authority.key, day_of_revoking, 24h);
   return certificates;
 }

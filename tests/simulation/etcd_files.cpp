@@ -8,6 +8,7 @@
 #include "lib/etcd/crc.hpp"
 #include "lib/net/protobuf.hpp"
 #include "lib/pki/crypto.hpp"
+#include "tests/fuzz/etcd_bytes.hpp"
 
 namespace etcdboot::sim {
 namespace {
@@ -24,17 +25,13 @@ constexpr std::string_view state_mark = "simulated-state";
 
 template <class Number>
 void put_number(std::string& bytes, std::uint64_t value) {
-  const auto number = static_cast<Number>(value);
-  bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+  bytes += test::bytes_of<Number>(value);
 }
 
 void append_record(std::string& wal, Record type, const MessageWriter& data) {
   // Only the checksum of the ids is ever read.
   const auto checksum = type == metadata_record ? etcd::record_checksum(0, data.bytes()) : 0;
-  const auto record = MessageWriter().number(1, type).number(2, checksum).message(3, data);
-  const std::uint64_t padding = (8 - record.bytes().size() % 8) % 8;
-  put_number<std::uint64_t>(wal, record.bytes().size() | (padding == 0 ? 0 : (0x80U | padding) << 56U));
-  wal.append(record.bytes()).append(padding, '\0');
+  wal += test::wal_frame(type, checksum, data.bytes());
 }
 
 std::string page_header(std::uint64_t id, std::uint16_t flags, std::size_t count) {
