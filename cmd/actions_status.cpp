@@ -30,6 +30,7 @@ Value describe_health(const phases::StatusReport& report, const cluster::MemberH
   if (!health.is_healthy()) item.slot("fault") = health.fault;
   item.slot("config") = phases::name_of(upkeep.config);
   item.slot("trust") = phases::name_of(upkeep.trust);
+  if (!upkeep.version.empty()) item.slot("etcdbootVersion") = upkeep.version;
   if (upkeep.certificates_end != 0) item.slot("certificatesExpire") = text::format_time(upkeep.certificates_end);
   item.slot("alarms") = Value::list();
   for (const auto& alarm : survey.alarms) {

@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "cmd/completion.hpp"
-#include "cmd/embedded.hpp"
 #include "cmd/flag_meanings.hpp"
 #include "cmd/help.hpp"
+#include "lib/diag/version.hpp"
 #include "lib/host/files.hpp"
 
 namespace etcdboot::cmd {

@@ -4,6 +4,7 @@
 #include "cmd/embedded.hpp"
 #include "cmd/print.hpp"
 #include "lib/config/schema.hpp"
+#include "lib/diag/version.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/pki/crypto.hpp"

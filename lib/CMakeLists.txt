@@ -15,12 +15,14 @@ etcdboot_library(unit unit USES manifest pki)
 etcdboot_library(render render USES backup unit)
 etcdboot_library(etcd etcd USES doc pki)
 etcdboot_library(kube kube USES doc pki)
-etcdboot_library(cluster cluster USES etcd flags)
+etcdboot_library(cluster cluster USES backup etcd flags)
 etcdboot_library(node node USES cluster render)
 etcdboot_library(supervisor supervisor USES kube node)
 
 # libcurl is loaded at its first use, so only its headers are needed here.
 target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
+
+configure_file(diag/version.hpp.in diag/version.hpp @ONLY)
 
 file(READ flags/flags.tsv FLAGS_TSV)
 file(READ flags/gates.tsv GATES_TSV)

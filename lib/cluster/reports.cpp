@@ -45,7 +45,9 @@ Value report_to_json(const Report& report) {
                      {"attempts", attempts},
                      {"certificatesEnd", report.certificates_end},
                      {"backup", report.backup.to_json()},
-                     {"trust", note_to_json(report.trust)}});
+                     {"trust", note_to_json(report.trust)},
+                     {"version", report.version},
+                     {"program", report.program}});
 }
 
 }  // namespace
@@ -90,7 +92,15 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   report.backup = BackupNote::from_json(said["backup"]);
   report.trust = note_from_json(said["trust"]);
   report.signer = signer;
+  report.version = said["version"].is_null() ? "0.1.0" : said["version"].str();
+  report.program = said["program"].str();
   return report;
+}
+
+std::string report_key(etcd::Id member_id) { return member_key(reports_prefix, member_id); }
+
+etcd::Id cluster_of_report(const std::string& value) {
+  return etcd::parse_id(doc::parse_json(value).value_or(Value())["clusterId"].str());
 }
 
 Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::string& authority, const Strings& revoked) {
@@ -102,7 +112,7 @@ Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::strin
 
 void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
                   const pki::Pair& peer, const std::function<void()>& before) {
-  const auto key = member_key(reports_prefix, member_id);
+  const auto key = report_key(member_id);
   const auto earlier = client.get(key);
   const auto& tls = client.tls();
   if (verify_report(earlier.value, cluster_id, member_id, tls.authority, tls.revoked) == report) return;
@@ -111,6 +121,7 @@ void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id,
   const auto body = doc::to_json(report_to_json(report));
   const auto signature = pki::sign(text_to_sign("report", cluster_id, member_id, body), peer.key);
   const auto value = Value::map({{"format", 1},
+                                 {"clusterId", etcd::to_string(cluster_id)},
                                  {"report", body},
                                  {"signer", pki::certificates_only(peer.certificate)},
                                  {"signature", pki::to_base64(signature)}});
@@ -118,6 +129,6 @@ void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id,
     throw etcd::Failure(etcd::Cause::unknown_outcome, "another command has just written this node's report");
 }
 
-void erase_report(etcd::Client& client, etcd::Id member_id) { client.erase(member_key(reports_prefix, member_id)); }
+void erase_report(etcd::Client& client, etcd::Id member_id) { client.erase(report_key(member_id)); }
 
 }  // namespace etcdboot::cluster

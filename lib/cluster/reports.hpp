@@ -79,6 +79,10 @@ struct Report {
   TrustNote trust = {};
   /// The certificate that it is signed with.
   std::string signer = {};
+  /// The node's etcdboot. One that does not tell is 0.1.0.
+  std::string version = {};
+  /// Where its member's etcd comes from, as `member::Spec::image` has it.
+  std::string program = {};
 
   /// That at this upload, or one of no kind.
   Attempt attempt_at(const std::string& upload) const;
@@ -89,6 +93,10 @@ struct Report {
 /// Nothing unless a member has signed the value, for these ids.
 std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_id, etcd::Id member_id,
                                     const std::string& authority, const Strings& revoked = {});
+
+std::string report_key(etcd::Id member_id);
+/// The cluster that a stored value says that it is for, or 0. A database names its cluster nowhere else.
+etcd::Id cluster_of_report(const std::string& value);
 
 /// Every member that has a key there, with what that gives.
 using Reports = std::map<etcd::Id, std::optional<Report>>;

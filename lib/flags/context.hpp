@@ -37,12 +37,14 @@ struct Membership {
   bool is_live = false;
   /// The name that a member keeps.
   std::string name = {};
-  /// The peer URLs for which `peers` was written. While they stand, so does that list, word for word.
+  /// The peer URLs for which `peers` was written. While they stand, so do its entries, word for word.
   net::Urls listed_for = {};
   /// The hosts that the member already advertises.
   Strings own_hosts = {};
   /// False if `discovery-srv` must give way to the member list.
   bool srv_fits = true;
+  /// Whether the flags are to name no other member, so that etcd cannot start without its data.
+  bool is_sealed = false;
 };
 
 struct Context {

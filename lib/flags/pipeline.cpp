@@ -30,8 +30,12 @@ std::string advertised_for(const Settings& so_far, const char* listen_flag, std:
 }
 
 std::string member_list(const Peer& self, const Membership& membership) {
-  if (!membership.peers.empty() && net::same_urls(membership.listed_for, self.urls))
-    return peers_to_string(membership.peers);
+  const bool list_stands = !membership.peers.empty() && net::same_urls(membership.listed_for, self.urls);
+  if (membership.is_sealed) {
+    const auto* listed = first_where(membership.peers, [&](const Peer& peer) { return peer.name == self.name; });
+    return peers_to_string({list_stands && listed != nullptr ? *listed : self});
+  }
+  if (list_stands) return peers_to_string(membership.peers);
   std::vector<Peer> peers;
   bool placed = false;
   for (const auto& peer : membership.peers) {
@@ -95,7 +99,7 @@ const char* reason_to_drop(const Setting& setting, const Membership& membership)
     return "the member list is used, as the SRV records may differ from it";
   if (membership.stage == Stage::found || !is_founding(setting.name)) return nullptr;
   if (membership.stage == Stage::seal) {
-    const bool stays = setting.name == "name" || setting.name == "initial-cluster";
+    const bool stays = setting.name == "name" || (setting.name == "initial-cluster" && !membership.is_sealed);
     return stays ? nullptr : "the cluster has formed, and this member must never found another";
   }
   if (setting.scope == Scope::cluster) return "it describes a founder, and does not reach other nodes";
@@ -135,6 +139,14 @@ Settings run_layers(const Layer& defaults, const std::vector<Changes>& layers, c
   return settings;
 }
 
+void seal_srv(Settings& settings) {
+  if (!settings.has("discovery-srv")) return;
+  const std::string flag = "discovery-srv-name";
+  auto& setting = settings.flags[flag];
+  const auto name = sealed_srv_name(setting.effective);
+  setting = {flag, name, name, {"the seal"}};
+}
+
 void report_changes(const Settings& settings, Diagnostics& diagnostics) {
   for (const auto& [name, setting] : settings.flags) {
     for (const auto& note : setting.notes) diagnostics.note(setting.origin, note);
@@ -168,6 +180,7 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
 
   append(settings.dropped, dropped);
   choose_bootstrap(settings, diagnostics);
+  if (context.membership.is_sealed) seal_srv(settings);
   if (context.is_probed) ensure_probe_listener(settings, context);
   const Rules rules{settings, context, diagnostics};
   check_names_and_types(rules);

@@ -69,6 +69,18 @@ std::string peers_to_string(const std::vector<Peer>& peers) {
   return text::join(items, ",");
 }
 
+static constexpr std::string_view seal_in_srv_name = "etcdboot-sealed";
+
+std::string sealed_srv_name(const std::string& name) {
+  const auto plain = unsealed_srv_name(name);
+  return (plain.empty() ? "" : plain + "-").append(seal_in_srv_name);
+}
+
+std::string unsealed_srv_name(const std::string& name) {
+  if (!name.ends_with(seal_in_srv_name)) return name;
+  return name.substr(0, name.size() - std::min(name.size(), seal_in_srv_name.size() + 1));
+}
+
 const Strings& listen_flags() {
   static const Strings names{"listen-client-urls", "listen-peer-urls", "listen-metrics-urls",
                              "listen-client-http-urls"};

@@ -74,6 +74,10 @@ struct Peer {
 std::vector<Peer> parse_peers(std::string_view initial_cluster);
 std::string peers_to_string(const std::vector<Peer>& peers);
 
+/// The `discovery-srv-name` of a sealed member, which has no records; and the name that has them. Either takes both.
+std::string sealed_srv_name(const std::string& name);
+std::string unsealed_srv_name(const std::string& name);
+
 const Strings& listen_flags();
 const Strings& advertise_flags();
 

@@ -1,6 +1,7 @@
 #include "lib/member/spec.hpp"
 
 #include "lib/flags/context.hpp"
+#include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::member {
@@ -45,6 +46,32 @@ net::Urls Spec::local_endpoints() const {
     if (endpoints.empty()) endpoints.push_back(url);
   }
   return endpoints;
+}
+
+bool Spec::is_sealed() const {
+  if (may_found()) return false;
+  const auto srv_name = settings_.get("discovery-srv-name");
+  if (settings_.has("discovery-srv")) return srv_name == flags::sealed_srv_name(srv_name);
+  const auto* list = settings_.find("initial-cluster");
+  return list == nullptr || (!list->opaque && peers().size() <= 1);
+}
+
+FlagChanges Spec::seal() const {
+  FlagChanges changes{{"initial-cluster-state", "existing"}};
+  if (settings_.has("discovery-srv")) {
+    changes.emplace_back("discovery-srv-name", flags::sealed_srv_name(settings_.get("discovery-srv-name")));
+    return changes;
+  }
+  const auto listed = peers();
+  const auto* own = first_where(listed, [&](const flags::Peer& peer) { return peer.name == name(); });
+  const bool is_alone =
+      own != nullptr ? listed.size() == 1 : !settings_.has("initial-cluster") && !uses_discovery_service();
+  if (is_alone) return changes;
+  changes.emplace_back("initial-cluster", flags::peers_to_string({{name(), own != nullptr ? own->urls : peer_urls()}}));
+  for (const auto& flag : settings_.flags) {
+    if (flag.first.starts_with("discovery") && flags::is_founding(flag.first)) changes.emplace_back(flag.first, "");
+  }
+  return changes;
 }
 
 const Mount* Spec::mount_of(std::string_view inside) const {

@@ -11,6 +11,9 @@ namespace etcdboot::member {
 /// The flags that name a file which etcd reads.
 const Strings& file_flags();
 
+/// Flags to set, or to remove where the value is empty.
+using FlagChanges = std::vector<std::pair<std::string, std::string>>;
+
 /// A folder or file as etcd sees it, and where it lies on the host: "" if nowhere.
 struct Mount {
   std::string inside;
@@ -72,8 +75,12 @@ class Spec {
   net::Urls local_endpoints() const;
   /// The members in `initial-cluster`.
   std::vector<flags::Peer> peers() const { return flags::parse_peers(settings_.get("initial-cluster")); }
-  /// Whether etcd exits on an empty disk, and does not found a cluster.
-  bool is_sealed() const { return settings_.get("initial-cluster-state") == "existing"; }
+  /// Whether etcd founds a cluster on an empty disk.
+  bool may_found() const { return settings_.get("initial-cluster-state") != "existing"; }
+  /// Whether etcd exits on an empty disk. If it could find its peers, it would take its old id and vote with no log.
+  bool is_sealed() const;
+  /// The changes that make it so.
+  FlagChanges seal() const;
   /// Whether a discovery service, and not the config or DNS, tells the founders.
   bool uses_discovery_service() const { return settings_.has("discovery") || settings_.has("discovery-endpoints"); }
 

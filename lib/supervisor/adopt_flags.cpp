@@ -33,7 +33,9 @@ void adopt_flag(const std::string& name, const member::Spec& installed, const me
   if (theirs != nullptr && ours != nullptr && theirs->value == ours->value && theirs->variable == ours->variable &&
       theirs->value_from == ours->value_from)
     return;
-  const auto typed = theirs != nullptr ? theirs->value : "";
+  auto typed = theirs != nullptr ? theirs->value : "";
+  if (name == "discovery-srv-name") typed = flags::unsealed_srv_name(typed);
+  if (name == "discovery-srv-name" && typed == (ours != nullptr ? flags::unsealed_srv_name(ours->value) : "")) return;
   summary.push_back(theirs != nullptr ? flags::show(name, typed) : "no " + name);
   // Gates add up, so the default ones have to go first.
   if (name == "feature-gates" && theirs != nullptr && ours != nullptr && manifest::drops_a_gate(ours->value, typed))

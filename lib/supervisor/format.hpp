@@ -11,8 +11,7 @@
 
 namespace etcdboot::supervisor {
 
-/// Flags to set, or to remove where the value is empty.
-using FlagChanges = std::vector<std::pair<std::string, std::string>>;
+using member::FlagChanges;
 
 struct Adopted {
   node::OwnLayer layer;

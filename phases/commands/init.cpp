@@ -70,7 +70,7 @@ class Init {
     if (!executor_.is_dry_run() && !world_.files.is_rooted()) await_existing(member);
     world_.events.step("this node already runs the member " + member.name() +
                        "; nothing to do. `etcdboot apply` changes it");
-    if (!member.is_sealed()) world_.events.warn("the member is not sealed; run `etcdboot init phase seal`");
+    for (const auto& unsealed : check_sealed(member)) world_.events.warn(unsealed.message + "; " + unsealed.fix);
     return true;
   }
 
@@ -141,7 +141,7 @@ class Init {
   }
 
   net::Urls expected_founders(const member::Spec& member) {
-    return member.is_sealed()                       ? net::Urls()
+    return !member.may_found()                      ? net::Urls()
            : member.text() == plan_.member().text() ? founders().all
                                                     : founders_of(member).all;
   }
@@ -317,12 +317,11 @@ class Init {
 std::vector<Phase> init_phases() {
   std::vector<Phase> phases{{"preflight", "Check the host, DNS and the peers"}};
   for (const auto& each : pki::roles) phases.push_back({phase_of(each), std::string("Write ") + each.purpose});
-  append(phases,
-         {{"etcd/local", "Write the member's manifest or unit; alone, this never uses the network"},
-          {"wait", "Wait until etcd is healthy and all founders have started"},
-          {"upload-config", "Store the cluster-wide config in etcd"},
-          {"seal", "Make sure that the member can never found a second cluster; a static pod restarts for that"},
-          {"show-join-command", "Print the commands that add a member"}});
+  append(phases, {{"etcd/local", "Write the member's manifest or unit; alone, this never uses the network"},
+                  {"wait", "Wait until etcd is healthy and all founders have started"},
+                  {"upload-config", "Store the cluster-wide config in etcd"},
+                  {"seal", "Make sure that the member cannot start without its data; a static pod restarts for that"},
+                  {"show-join-command", "Print the commands that add a member"}});
   return phases;
 }
 

@@ -34,12 +34,14 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
     upkeep.config = config_state(told, shared);
     upkeep.trust = trust_state(told, shared.trust);
     upkeep.certificates_end = told != nullptr ? told->certificates_end : 0;
+    if (told != nullptr) upkeep.version = told->version;
   }
   // The table shows the others.
   for (const auto& finding : check_config_states(survey, shared)) {
     if (finding.severity != Severity::warning) report.warnings.push_back(finding);
   }
   append(report.warnings, check_stored_trust(shared));
+  append(report.warnings, check_same_version(survey, shared));
   append(report.warnings, describe_trust(survey, shared));
 
   report.backup = shared.backup;

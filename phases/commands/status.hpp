@@ -13,6 +13,8 @@ struct MemberUpkeep {
   TrustState trust = TrustState::unknown;
   std::uint64_t quota = 0;
   std::time_t certificates_end = 0;
+  /// Of its node's etcdboot, or "".
+  std::string version = {};
 };
 
 struct StatusReport {

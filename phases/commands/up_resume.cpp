@@ -22,7 +22,7 @@ bool serves(const UpView& view) {
 
 // A seal waits for every voter while it holds the lock, which the replacement of a dead one needs.
 bool is_seal_due(const UpView& view) {
-  return !view.member.is_sealed() && view.node.state.member == view.member.text() &&
+  return view.member.may_found() && view.node.state.member == view.member.text() &&
          view.survey.healthy_voters() == view.survey.voters();
 }
 

@@ -32,18 +32,15 @@ Findings check_srv_records(const member::Spec& member, const net::SrvAnswer& rec
               "use _etcd-server-ssl for https peers, and _etcd-server for http");
 }
 
-const supervisor::FlagChanges& without_discovery_service() {
-  static const supervisor::FlagChanges changes{{"discovery", ""}, {"discovery-endpoints", ""}, {"discovery-token", ""}};
-  return changes;
-}
-
 }  // namespace
 
 flags::Membership membership_so_far(const node::State& state, const std::optional<member::Spec>& member,
                                     bool is_installed) {
-  if (is_installed ? !member->is_sealed() : state.member_id == 0) return {};
+  if (is_installed ? member->may_found() : state.member_id == 0) return {};
   flags::Membership membership{state.joined_by.empty() ? flags::Stage::seal : flags::Stage::member};
+  membership.is_sealed = !member || member->is_sealed();
   if (!member) return membership;
+  membership.srv_fits = !membership.is_sealed || member->settings().has("discovery-srv");
   membership.peers = member->peers();
   membership.listed_for = member->peer_urls();
   if (membership.stage == flags::Stage::member) membership.name = member->name();
@@ -63,9 +60,18 @@ Founders find_founders(const member::Spec& member, const net::SrvAnswer& records
 }
 
 Findings check_not_wiped(const NodeView& node) {
-  const bool was_member = node.state.member_id != 0 || (node.installed && node.installed->is_sealed());
+  const bool was_member = node.state.member_id != 0 || (node.installed && !node.installed->may_found());
   if (!was_member || node.data.wal.may_hold_history()) return {};
   return {wiped_member(node, "founding again would make a second, empty cluster")};
+}
+
+Findings check_sealed(const member::Spec& member) {
+  if (member.is_sealed()) return {};
+  const std::string danger =
+      member.may_found() ? "found a second cluster" : "vote without its log, which can lose writes";
+  const std::string command = member.may_found() ? "etcdboot init phase seal" : "etcdboot apply";
+  return {{"Unsealed", Severity::warning, member.name(),
+           "this member is not sealed: on an empty disk it would " + danger, "run `" + command + "`", command}};
 }
 
 Findings check_shared_ca(const render::Plan& plan, const Founders& founders, bool has_ca) {
@@ -130,25 +136,17 @@ Findings check_founders(const net::Urls& members, const net::Urls& expected, con
 
 bool renders_member(const supervisor::Format& format, const member::Spec& rendered, const member::Spec& installed) {
   if (rendered.text().empty() || rendered.text() == installed.text()) return !rendered.text().empty();
-  auto unsealing = without_discovery_service();
-  append(unsealing, {{"initial-cluster-state", ""}, {"initial-cluster", ""}});
-  return format.runs_alike(format.with_flags(installed, unsealing), format.with_flags(rendered, unsealing));
+  return format.runs_alike(sealed(format, installed), sealed(format, rendered));
 }
 
 bool is_founded(const NodeView& node, const member::Spec& rendered, bool seals) {
   if (!node.member || node.journal || !node.data.wal.may_hold_history()) return false;
-  const bool is_half_founded = !node.member->is_sealed() && node.member->text() == rendered.text();
+  const bool is_half_founded = node.member->may_found() && node.member->text() == rendered.text();
   return !is_half_founded || (node.state.member_id != 0 && !seals);
 }
 
-member::Spec sealed(const supervisor::Format& format, const member::Spec& member, const cluster::Survey& survey) {
-  supervisor::FlagChanges changes{{"initial-cluster-state", "existing"}};
-  if (!member.uses_discovery_service()) return format.with_flags(member, changes);
-  std::vector<flags::Peer> peers;
-  for (const auto& health : survey.members) peers.push_back({health.member.label(), health.member.peer_urls});
-  changes.emplace_back("initial-cluster", flags::peers_to_string(peers));
-  append(changes, without_discovery_service());
-  return format.with_flags(member, changes);
+member::Spec sealed(const supervisor::Format& format, const member::Spec& member) {
+  return member.is_sealed() ? member : format.with_flags(member, member.seal());
 }
 
 }  // namespace etcdboot::phases

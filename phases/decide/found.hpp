@@ -22,6 +22,8 @@ struct Founders {
 Founders find_founders(const member::Spec& member, const net::SrvAnswer& records, const net::Names& names);
 
 Findings check_not_wiped(const NodeView& node);
+/// A warning, with the command that seals the member.
+Findings check_sealed(const member::Spec& member);
 Findings check_shared_ca(const render::Plan& plan, const Founders& founders, bool has_ca);
 /// No peer belongs to a cluster that this node cannot enter as a founder.
 Findings check_not_formed(const render::Plan& plan, const Founders& founders,
@@ -35,6 +37,6 @@ Findings check_founders(const net::Urls& members, const net::Urls& expected, con
 bool renders_member(const supervisor::Format& format, const member::Spec& rendered, const member::Spec& installed);
 /// Whether init has nothing to found, since the node has a member of its own.
 bool is_founded(const NodeView& node, const member::Spec& rendered, bool seals);
-member::Spec sealed(const supervisor::Format& format, const member::Spec& member, const cluster::Survey& survey);
+member::Spec sealed(const supervisor::Format& format, const member::Spec& member);
 
 }  // namespace etcdboot::phases

@@ -83,7 +83,7 @@ using FileContents = std::map<std::string, std::optional<std::string>>;
 Findings check_allowed_names(const member::Spec& member, FileContents& contents) {
   Findings findings;
   // Past founding, handshakes with the real peers decide, and a member need not allow its own name.
-  const auto severity = member.is_sealed() ? Severity::warning : Severity::check;
+  const auto severity = member.may_found() ? Severity::check : Severity::warning;
   for (const auto* flag : {"peer-cert-file", "peer-client-cert-file"}) {
     const auto path = member.host_path_of(flag);
     const auto fault = render::name_fault(member, render::Port::peer, contents[path].value_or(""));
@@ -136,7 +136,7 @@ Findings check_no_data(const DataView& data) {
 Findings check_same_data(const member::Spec& old, const DataView& before, const DataView& after) {
   if (before.directory.empty() || (before.directory == after.directory && before.wal_dir == after.wal_dir)) return {};
   const auto member = before.wal.identity.member_id;
-  const bool has_nothing_to_lose = before.wal.kind == etcd::Wal::Kind::none && !old.is_sealed();
+  const bool has_nothing_to_lose = before.wal.kind == etcd::Wal::Kind::none && old.may_found();
   // A copy that was made while etcd runs lacks the writes since.
   const bool has_moved = !before.is_open.is_yes() && after.wal.kind == etcd::Wal::Kind::written && after.has_database &&
                          (member == 0 || after.wal.identity.member_id == member);

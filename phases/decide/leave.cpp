@@ -15,7 +15,7 @@ RemovalPlan decide_removal(cluster::Survey survey, etcd::Id member) {
 }
 
 bool may_be_listed(const NodeView& node) {
-  return node.identity.member_id != 0 || node.data.wal.may_hold_history() || (node.member && node.member->is_sealed());
+  return node.identity.member_id != 0 || node.data.wal.may_hold_history() || (node.member && !node.member->may_found());
 }
 
 Decision decide_clearing(const NodeView& node, const DataView& data, const Clearing& clearing, bool leaves,

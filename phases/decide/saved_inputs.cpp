@@ -40,10 +40,10 @@ void describe_member(const NodeView& node, const cluster::MemberHealth* health, 
   inputs.nodes.insert(inputs.nodes.begin(), base);
   auto& membership = inputs.membership;
   membership.stage = flags::Stage::member;
-  membership.srv_fits = false;
+  membership.is_sealed = true;
   if (!node.member) return;
   const auto& member = *node.member;
-  // etcd ignores the member list once it has data. Keeping the old one spares a restart.
+  // etcd ignores both flags once it has data. Keeping them as they are spares a restart.
   membership.peers = member.peers();
   membership.listed_for = member.peer_urls();
   membership.srv_fits = member.settings().has("discovery-srv");

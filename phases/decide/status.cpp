@@ -7,6 +7,7 @@
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/certificates.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/found.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -88,6 +89,20 @@ Finding describe_unfinished(const node::Journal& journal) {
           "`etcdboot " + command + "` is running on this node, or did not finish"};
 }
 
+Findings check_same_version(const cluster::Survey& survey, const SharedView& shared) {
+  std::map<std::string, Strings> nodes;
+  for (const auto& health : survey.members) {
+    if (const auto* report = shared.report_of(health.member.id))
+      nodes[report->version].push_back(health.member.label());
+  }
+  if (nodes.size() < 2) return {};
+  Strings mix;
+  for (const auto& [version, names] : nodes) mix.push_back(version + " on " + text::join(names, ", "));
+  return {{"MixedVersions", Severity::warning, "cluster",
+           "the nodes report different versions of etcdboot: " + text::join(mix, "; "),
+           "install the newest on each node, and run `etcdboot apply` there"}};
+}
+
 Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool is_own_cluster) {
   Findings warnings;
   const auto warn = [&](const char* id, const std::string& subject, const std::string& message,
@@ -95,12 +110,8 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
     warnings.push_back({id, Severity::warning, subject, message, fix});
   };
   for (const auto& damage : node.damage) warn("DamagedFile", node::state_dir, damage, "");
-  if (node.installed && !node.installed->is_sealed() && survey.members.size() > 1) {
-    warn("Unsealed", node.installed->name(),
-         "this member is not sealed: on an empty disk it would found a second cluster",
-         "run `etcdboot init phase seal`");
-    warnings.back().command = "etcdboot init phase seal";
-  }
+  if (node.installed && survey.members.size() > 1 && node.unfinished<node::JoinRecord>() == nullptr)
+    append(warnings, check_sealed(*node.installed));
   if (node.journal) warnings.push_back(describe_unfinished(*node.journal));
   const bool is_told = is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0;
   const auto* own = survey.find(node.identity.member_id);

@@ -106,7 +106,8 @@ std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, co
 
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings) {
   const auto domain = settings.get("discovery-srv");
-  return domain.empty() ? net::SrvAnswer() : world.resolver.look_up_peers(domain, settings.get("discovery-srv-name"));
+  if (domain.empty()) return {};
+  return world.resolver.look_up_peers(domain, flags::unsealed_srv_name(settings.get("discovery-srv-name")));
 }
 
 }  // namespace etcdboot::phases

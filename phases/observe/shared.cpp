@@ -3,6 +3,7 @@
 #include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
+#include "lib/diag/version.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/validity.hpp"
@@ -121,6 +122,8 @@ cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   }
   report.backup = upkeep.backup;
   report.trust = trust_note_of(node);
+  report.version = program_version;
+  if (node.member) report.program = node.member->image();
   return report;
 }
 

@@ -3,6 +3,7 @@
 #include "lib/cluster/membership.hpp"
 #include "lib/etcd/peer.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/found.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
@@ -236,8 +237,8 @@ class Change : public Operation {
     }
     if (targets.empty()) targets.push_back(next_);
     for (auto& target : targets) {
-      if (!target.is_sealed() && record_.member_id != 0 && !observe_data(world_, target).wal.may_hold_history())
-        target = world_.format().with_flags(target, {{"initial-cluster-state", "existing"}});
+      if (record_.member_id != 0 && !observe_data(world_, target).wal.may_hold_history())
+        target = sealed(world_.format(), target);
     }
     return targets;
   }

@@ -121,7 +121,7 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
   const auto status = starting.status();
   const auto note = [&](const cluster::Survey& survey) {
     auto state = node::load_state(world.files);
-    if (state.member_id == 0 && !member.is_sealed()) require_founders(executor, survey, expected);
+    if (state.member_id == 0 && member.may_found()) require_founders(executor, survey, expected);
     note_membership(state, survey, status.member_id);
     state.member = member.text();
     executor.save_state(state);

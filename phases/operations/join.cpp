@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/membership.hpp"
+#include "phases/decide/found.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/certificate_files.hpp"
 #include "phases/operations/node_files.hpp"
@@ -27,6 +28,7 @@ class Join : public Operation {
         world_(executor.world),
         record_(std::move(record)),
         member_(world_.saved_member(record_.member)),
+        sealed_(sealed(world_.format(), member_)),
         credentials_(credentials_of(world_, member_)),
         client_(world_.network(), all_endpoints(), credentials_.client, record_.next.cluster_id),
         own_(world_, world_.supervisor.member(), member_),
@@ -35,7 +37,8 @@ class Join : public Operation {
   node::Journal record() const override { return record_; }
 
   Standing standing() override {
-    if (world_.supervisor.installed().value_or(record_.member) != record_.member) return Standing::overtaken;
+    if (!contains(Strings{record_.member, sealed_.text()}, world_.supervisor.installed().value_or(record_.member)))
+      return Standing::overtaken;
     const auto survey =
         cluster::take_survey(client_, {credentials_.peer, record_.next.peer_urls, {record_.next.cluster_id, {}}}, 3s);
     const auto list = survey.list();
@@ -51,7 +54,8 @@ class Join : public Operation {
   bool is_undone_on_failure() override { return record_.stage != Stage::promoting || standing() == Standing::undoable; }
 
   std::vector<Step> steps() override {
-    return {[this] { add_learner(); }, [this] { start(); }, [this] { promote(); }, [this] { finish(); }};
+    return {[this] { add_learner(); }, [this] { start(); }, [this] { seal(); }, [this] { promote(); },
+            [this] { finish(); }};
   }
 
   std::string undo() override {
@@ -150,14 +154,42 @@ class Join : public Operation {
     auto& service = world_.supervisor.member();
     const node::Data data(world_.files, member_);
     data.prepare();
-    if (world_.supervisor.installed() && data.process() == 0)
+    // Only a learner may start without data, and only one that has not run yet needs to.
+    const bool may_have_run = record_.stage == Stage::promoting || data.wal().may_hold_history() || data.process() != 0;
+    const auto installed = world_.supervisor.installed();
+    if (may_have_run && installed != member_.text()) member_ = sealed_;
+    if (installed && data.process() == 0)
       service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
     service.start(member_);
     world_.events.step("wrote " + world_.format().file());
   }
 
-  // etcd would promote a learner that is dead, or that no voter can reach. So all of this must hold just before.
-  std::optional<Pending> readiness(const etcd::MemberList& list) {
+  // A voter must never be set to start as a joiner is. One that may be a voter already is not restarted for that.
+  void seal() {
+    auto& supervisor = world_.supervisor;
+    if (member_.is_sealed()) return;
+    if (supervisor.can_amend(sealed_)) {
+      executor_.await([&] { return supervisor.member().launching(); });
+      supervisor.amend(sealed_);
+    } else {
+      await_cluster([&] { return record_.stage == Stage::promoting ? std::nullopt : catching_up(list_with_own()); });
+      if (record_.stage == Stage::promoting) return;
+      world_.events.step("restarting the learner, to seal it");
+      supervisor.member().restart(member_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
+    }
+    member_ = sealed_;
+  }
+
+  /// It also notes if someone else has promoted the learner.
+  etcd::MemberList list_with_own() {
+    auto list = client_.members();
+    const auto* listed = list.find(record_.member_id);
+    if (listed == nullptr) throw learner_is_gone();
+    if (!listed->is_learner) record_.stage = Stage::promoting;
+    return list;
+  }
+
+  std::optional<Pending> catching_up(const etcd::MemberList& list) {
     const auto target = client_.status().committed_index;
     if (auto pending = own_.unanswered()) return pending;
     const auto& status = own_.status();
@@ -172,23 +204,20 @@ class Join : public Operation {
       return Pending{"the learner to catch up", 3, status.applied_index,
                      fmt::format("it has applied {} of {} entries", status.applied_index, goal)};
     }
-    return awaited_inbound(world_, member_, list, credentials_.peer);
+    return std::nullopt;
   }
 
   std::optional<Pending> try_promote() {
-    const auto list = client_.members();
-    const auto* listed = list.find(record_.member_id);
-    if (listed == nullptr) throw learner_is_gone();
-    if (!listed->is_learner) {
-      record_.stage = Stage::promoting;
-      return std::nullopt;
-    }
+    const auto list = list_with_own();
+    if (!list.find(record_.member_id)->is_learner) return std::nullopt;
     // The wait for the lock may be long, so what is checked after it counts.
     if (!lock_) {
       confirm_lock();
       return try_promote();
     }
-    if (auto pending = readiness(list)) return pending;
+    // etcd would promote a learner that is dead, or that no voter can reach.
+    if (auto pending = catching_up(list)) return pending;
+    if (auto pending = awaited_inbound(world_, member_, list, credentials_.peer)) return pending;
     confirm_lock();
     world_.cancellation.check();
     const bool was_in_doubt = record_.stage == Stage::promoting;
@@ -207,9 +236,13 @@ class Join : public Operation {
   }
 
   void promote() {
+    await_cluster([this] { return try_promote(); });
+  }
+
+  void await_cluster(const Poll& poll) {
     executor_.await([&]() -> std::optional<Pending> {
       try {
-        return try_promote();
+        return poll();
       } catch (const etcd::Failure& failure) {
         if (!failure.is_passing()) throw;
         return Pending{"the cluster to answer", 6, 0, failure.what(), "see `etcdboot status` on a member"};
@@ -234,7 +267,9 @@ class Join : public Operation {
   Executor& executor_;
   const World& world_;
   node::JoinRecord record_;
+  /// As it is to run now: with the flags that find the cluster, until it is sealed.
   member::Spec member_;
+  member::Spec sealed_;
   Credentials credentials_;
   etcd::Client client_;
   StartingMember own_;
@@ -247,6 +282,9 @@ class Join : public Operation {
 void clear_for_replacement(Executor& executor, etcd::Client& client, const Locked<JoinPlan>& locked) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
+  // Nobody is removed for a member that could not start.
+  world.supervisor.require_program(plan.rendered.member(), executor.timeout());
+  node::Data(world.files, plan.rendered.member()).prepare();
   for (const auto id : plan.places.removed) {
     client.use(plan.survey.endpoints());
     locked.confirm();

@@ -48,14 +48,15 @@ class Seal : public Operation {
     if (runs && world_.supervisor.can_amend(sealed_)) return world_.supervisor.amend(sealed_);
     if (runs && is_installed) return service.start(sealed_);
     if (is_only_voter_) world_.supervisor.hold_clients();
-    world_.events.step("restarting " + sealed_.name() + " with initial-cluster-state=existing");
+    world_.events.step("restarting " + sealed_.name() + ", to seal it");
     service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
   }
 
   void await_sealed() {
     save_member_state(world_, node::load_state(world_.files), sealed_, {});
     StartingMember(world_, world_.supervisor.member(), sealed_).await_healthy(executor_.timeout());
-    world_.events.step("sealed: on an empty disk this member now exits, and cannot found a second cluster");
+    world_.events.step(
+        "sealed: on an empty disk this member now exits, and can neither vote nor found a second cluster");
   }
 
   Executor& executor_;
@@ -77,8 +78,7 @@ void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id)
 }
 
 void execute_seal(Executor& executor, const member::Spec& installed, const cluster::Survey& survey) {
-  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed, survey).text()},
-            survey.voters() == 1);
+  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters() == 1);
   executor.execute(seal);
 }
 

@@ -71,14 +71,8 @@ void adopt_config(const Manifest& installed, render::Inputs& inputs, const host:
 
 // The pod that adoption aims at: sealed, and without service links unless it asks for them.
 Manifest goal_for(const Manifest& installed, const Manifest& rendered) {
-  FlagChanges seal{{"initial-cluster-state", "existing"}};
+  auto seal = installed.seal();
   if (installed.settings().is_on("force-new-cluster")) seal.emplace_back("force-new-cluster", "");
-  if (installed.uses_discovery_service()) {
-    for (const auto& flag : installed.settings().flags) {
-      if (flag.first.starts_with("discovery") && flags::is_founding(flag.first)) seal.emplace_back(flag.first, "");
-    }
-    seal.emplace_back("initial-cluster", rendered.settings().get("initial-cluster"));
-  }
   auto pod = installed.with_flags(seal).pod();
   pod.slot("status") = rendered.pod()["status"];
   if (pod["spec"]["enableServiceLinks"].is_null()) pod.slot("spec").slot("enableServiceLinks") = false;
