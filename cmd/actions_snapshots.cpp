@@ -5,6 +5,7 @@
 #include "cmd/terminal.hpp"
 #include "phases/commands/refound.hpp"
 #include "phases/commands/snapshot.hpp"
+#include "phases/decide/latest.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -20,7 +21,11 @@ std::string place_in(const Arguments& arguments) {
 }
 
 phases::SnapshotChoice choice_in(const Arguments& arguments) {
-  return {arguments.words.at(0), arguments.last("identity"), !arguments.has("skip-hash-check")};
+  // An unset shell variable must not quietly leave the choice to us.
+  if (arguments.has("history") && arguments.last("history").empty())
+    throw Error(Exit::invalid, "--history is empty", "name one from `etcdboot snapshot list`, or leave it out");
+  return {arguments.words.at(0), arguments.last("identity"), !arguments.has("skip-hash-check"),
+          arguments.last("history")};
 }
 
 Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) {
@@ -76,10 +81,13 @@ Output run_snapshot_list(const Call& call) {
                                {"time", text::format_time(each.time)},
                                {"ageSeconds", std::max<std::time_t>(call.world.clock.now() - each.time, 0)},
                                {"bytes", each.size},
-                               {"clusterId", etcd::to_string(each.owner.cluster_id)},
+                               {"clusterId", etcd::to_string(each.history.cluster_id)},
+                               {"history", each.history.str()},
                                {"encrypted", each.is_encrypted}}));
   }
-  return {Value::map({{"store", store.place}, {"snapshots", snapshots}})};
+  Strings histories;
+  for (const auto& each : phases::by_history(store.snapshots)) histories.push_back(each.name.str());
+  return {Value::map({{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}})};
 }
 
 Output run_snapshot_status(const Call& call) {

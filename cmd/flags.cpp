@@ -56,6 +56,7 @@ const std::vector<Flag>& all_flags() {
       {"by-pin", "", "The old CA's key is lost or leaked, so each node takes the new CA by `apply --ca-pin`"},
       {"ca-pin", "PIN", "Take the new CA that has this pin, as sha256:HEX"},
       {"former-ca", "FILE", "The CA from before a rotation, which vouches for an older snapshot's config"},
+      {"history", "ID", "The history whose latest snapshot is meant, as `snapshot list` names it; its start will do"},
       {"identity", "FILE", "The private key, of age or SSH, for an encrypted snapshot"},
       {"skip-hash-check", "", "Take a bare database file, which has no digest"},
       {"join", "", "Read the files as join would"},

@@ -254,9 +254,13 @@ std::string print_saved(const Value& report) {
 }
 
 std::string print_snapshots(const Value& report) {
-  std::vector<Strings> rows{{"NAME", "AGE", "SIZE"}};
-  for (const auto& each : report["snapshots"].items())
-    rows.push_back({each["name"].str(), age_in(each["ageSeconds"]), size_in(each["bytes"])});
+  std::vector<Strings> rows{{"NAME", "AGE", "SIZE", "HISTORY"}};
+  for (const auto& history : report["histories"].strings()) {
+    for (const auto& each : report["snapshots"].items()) {
+      if (each["history"].str() == history)
+        rows.push_back({each["name"].str(), age_in(each["ageSeconds"]), size_in(each["bytes"]), history});
+    }
+  }
   return rows.size() > 1 ? table(rows) : report["store"].str() + " holds no snapshot.\n";
 }
 

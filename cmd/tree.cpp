@@ -205,20 +205,21 @@ Command snapshot_command() {
         "dated name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save, print_saved},
-       {"list", "List the snapshots in the backup store, or in a folder", "[DIR]", "", "", with_cluster("config"),
-        run_snapshot_list, print_snapshots},
+       {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]", "", "",
+        with_cluster("config"), run_snapshot_list, print_snapshots},
        {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
-        "skip-hash-check identity config timeout", run_snapshot_status, print_snapshot},
+        "skip-hash-check identity history config timeout", run_snapshot_status, print_snapshot},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
         "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
         "is safe beside a live member. " +
             which,
-        "latest --identity key.txt", "skip-hash-check identity config timeout", run_snapshot_verify, print_verified},
+        "latest --identity key.txt", "skip-hash-check identity history config timeout", run_snapshot_verify,
+        print_verified},
        {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
-        "backup.db", with_render("invite identity former-ca skip-hash-check force dry-run timeout"),
+        "backup.db", with_render("invite identity history former-ca skip-hash-check force dry-run timeout"),
         run_snapshot_restore, print_refounded}});
 }
 

@@ -8,20 +8,24 @@
 /// A store has no index: a snapshot's name says all that is known of it.
 namespace etcdboot::backup {
 
-/// Whose snapshots these are. A cluster that is founded again under the same names has the same id, and a restored one
-/// has the same founding, so it takes both.
-struct Owner {
+/// One line of writes. A cluster that is founded again under the same names has the same id, and a restored one has the
+/// same founding, so it takes both.
+struct HistoryName {
   std::uint64_t cluster_id = 0;
-  /// Eight hex digits.
+  /// Eight hex digits, from the founding mark; "" if that has not been read.
   std::string founding = {};
 
-  static Owner of(std::uint64_t cluster_id, const std::string& founding_mark);
-  bool operator==(const Owner&) const = default;
+  static HistoryName of(std::uint64_t cluster_id, const std::string& founding_mark);
+  /// False also for a cluster that has no mark, as it has none until a config is stored.
+  bool has_mark() const;
+  /// Such as `cdf818194e3a8c32-5e1f07ab`.
+  std::string str() const;
+  bool operator==(const HistoryName&) const = default;
 };
 
 struct Snapshot {
   std::time_t time = 0;
-  Owner owner = {};
+  HistoryName history = {};
   bool is_encrypted = false;
   std::uint64_t size = 0;
 

@@ -10,10 +10,11 @@ namespace etcdboot::backup {
 /// Whether a clock that is wrong must have given this date. Such a snapshot would put off all others, and outlast them.
 bool is_from_the_future(std::time_t time, std::time_t now);
 
-/// Those of this owner, less any from the future.
-std::vector<Snapshot> owned_by(std::vector<Snapshot> all, const Owner& owner, std::time_t now);
+/// Those of this history, less any from the future.
+std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& history, std::time_t now);
 
-/// Those to delete, now that `saved` is stored: of its owner's, all that are older than it and than the last `keep`.
+/// Those to delete, now that `saved` is stored: of its own history's, all that are older than it and than the last
+/// `keep`.
 std::vector<Snapshot> surplus(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep);
 
 }  // namespace etcdboot::backup

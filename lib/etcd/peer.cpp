@@ -27,11 +27,11 @@ net::Response Announcement::to_reply() const {
           {{announcement_header, announcement_words.at(static_cast<std::size_t>(kind)) + (" " + to_string(member))}}};
 }
 
-PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls) {
+PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls, Duration limit) {
   PeerAnswer answer{url};
   if (url.is_unix()) return {url, "it is a socket on another host"};
   try {
-    net::Request request{url.str() + "/members", 3s};
+    net::Request request{url.str() + "/members", limit};
     request.wants_certificate = true;
     const auto asked = network.clock.now();
     auto response = network.transport.client(tls)->send(request);
@@ -56,15 +56,33 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
   return answer;
 }
 
-std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls) {
+std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls,
+                                  Duration limit) {
   std::vector<PeerAnswer> answers;
   for (const auto& url : urls) {
     if (!url.is_unix()) answers.push_back({url});
   }
   std::vector<Clock::Task> tasks;
-  for (auto& answer : answers) tasks.emplace_back([&] { answer = ask_peer(network, answer.url, tls); });
+  for (auto& answer : answers) tasks.emplace_back([&] { answer = ask_peer(network, answer.url, tls, limit); });
   network.clock.run_together(tasks);
   return answers;
+}
+
+net::Urls client_urls_in(const std::vector<PeerAnswer>& answers) {
+  net::Urls urls;
+  for (const bool must_have_answered : {true, false}) {
+    for (const auto& answer : answers) {
+      for (const auto& member : answer.list.members) {
+        const auto is_its = [&](const net::Url& url) { return net::same_host(url.host, answer.url.host); };
+        const bool has_answered =
+            first_where(member.peer_urls, is_its) != nullptr || first_where(member.client_urls, is_its) != nullptr;
+        if (member.is_learner || member.peer_urls.empty() || (must_have_answered && !has_answered)) continue;
+        for (const auto& url : member.client_urls)
+          add_once(urls, url.is_loopback() ? net::Url{url.scheme, member.peer_urls.front().host, url.port} : url);
+      }
+    }
+  }
+  return urls;
 }
 
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls) {

@@ -41,9 +41,12 @@ struct PeerAnswer {
 };
 
 /// Asks as a member with the peer certificate in `tls` would.
-PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls);
+PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls, Duration limit = 3s);
 /// Asks all at once.
-std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls);
+std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls,
+                                  Duration limit = 3s);
+/// Where the voters that the answers list serve clients; first those that have answered.
+net::Urls client_urls_in(const std::vector<PeerAnswer>& answers);
 /// Yes if the member there completes a linearizable read. etcd 3.4 has no such call, and none ever says no.
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls);
 

@@ -31,7 +31,7 @@ std::optional<Guard> Guard::try_take(const host::Files& files, const std::string
   guard.lock_ = files.try_lock(guard_file);
   if (!guard.lock_) return std::nullopt;
   // A kill between naming a new file and renaming it leaves that name behind.
-  for (const auto* file : {state_file, journal_file, id_file}) files.remove(host::temporary_name(file));
+  for (const auto* file : {state_file, journal_file, id_file, last_seen_file}) files.remove(host::temporary_name(file));
   for (const auto& name : files.list(backups_dir)) {
     if (name.starts_with('.') && name.ends_with(host::temporary_ending)) files.remove(path::join(backups_dir, name));
   }

@@ -11,6 +11,7 @@ namespace etcdboot::node {
 constexpr const char* state_file = "/var/lib/etcdboot/node.json";
 constexpr const char* journal_file = "/var/lib/etcdboot/journal.json";
 constexpr const char* upkeep_file = "/var/lib/etcdboot/upkeep.json";
+constexpr const char* last_seen_file = "/var/lib/etcdboot/last-seen.json";
 constexpr const char* id_file = "/var/lib/etcdboot/id.json";
 
 DamagedFile damaged_file(const std::string& path);

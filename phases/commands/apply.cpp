@@ -68,6 +68,7 @@ class Apply {
     ChangeView view;
     view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
     view.node = node_with_member();
+    executor_.require(check_holds_database(world_, view.node));
     view.follows_host = request_.follows_host;
     view.must_restart = request_.must_restart;
     view.is_timed = request_.timed_upload.has_value();

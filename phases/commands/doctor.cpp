@@ -5,6 +5,7 @@
 #include "phases/decide/backups.hpp"
 #include "phases/decide/diagnose_cluster.hpp"
 #include "phases/decide/diagnose_node.hpp"
+#include "phases/decide/histories.hpp"
 #include "phases/decide/host_checks.hpp"
 #include "phases/decide/rollout.hpp"
 #include "phases/decide/status.hpp"
@@ -30,6 +31,11 @@ class Doctor {
       return Findings();
     });
     examine("the member", [this] { return member_and_quorum(); });
+    if (access_) {
+      examine("the other copies of the data", [this, &access = *access_] {
+        return check_one_history(observe_copies(world_, is_own_ ? node_ : NodeView(), access, survey_));
+      });
+    }
     if (is_own_ && node_.member && !world_.files.is_rooted()) {
       examine("the host", [this] { return host(); });
       examine("the certificates",
@@ -55,6 +61,8 @@ class Doctor {
 
   Findings member_and_quorum() {
     const auto process = is_own_ ? observe_process(world_, node_, survey_) : ProcessView();
+    const auto covered = is_own_ ? check_holds_database(world_, node_) : Findings();
+    if (!covered.empty()) node_.data.is_open = Fact::known(true);
     auto own = is_own_ && node_.member ? diagnose_member(node_, survey_, process) : Findings();
     auto shared = access_ ? find_problems(NodeView(), survey_, "") : Findings();
     append(shared, find_warnings(node_, survey_, is_own_));
@@ -64,6 +72,7 @@ class Doctor {
     for (auto& each : own) each.severity = process.is_node_busy ? Severity::warning : each.severity;
     append(findings, own);
     if (is_own_) append(findings, diagnose_files(node_, process));
+    append(findings, covered);
     append(findings, world_.supervisor.held_clients());
     return findings;
   }
@@ -133,7 +142,7 @@ class Doctor {
     // Its own look is fresher than this node's report.
     if (!store.fault) shared.reports.erase(node_.identity.member_id);
     auto newest =
-        newest_of(store.snapshots, backup::Owner::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);
+        newest_of(store.snapshots, backup::HistoryName::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);
     if (store.fault || settings.is_folder()) newest = std::max(newest, newest_reported(survey_, shared, node_.now));
     auto findings = check_backup_age(settings, newest, node_.now);
     append(findings, check_reported_backups(survey_, shared));

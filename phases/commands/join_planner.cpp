@@ -89,7 +89,7 @@ net::Urls JoinPlanner::endpoints_by_srv(const pki::Bundle& have) const {
   const auto answers = etcd::ask_peers(world_.network(), inventory.other_urls(draft.member()),
                                        credentials_for(world_, certificates, draft.member()).peer);
   executor_.require(check_one_cluster(answers));
-  auto endpoints = client_urls_in(answers);
+  auto endpoints = etcd::client_urls_in(answers);
   if (endpoints.empty()) executor_.require({no_member_answers(inventory, answers)});
   return endpoints;
 }

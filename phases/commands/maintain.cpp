@@ -9,6 +9,7 @@
 #include "phases/decide/backups.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/defrag.hpp"
+#include "phases/decide/histories.hpp"
 #include "phases/decide/metrics.hpp"
 #include "phases/decide/trust_states.hpp"
 #include "phases/observe/issued.hpp"
@@ -23,6 +24,9 @@ struct Seen {
   ClusterAccess access;
   cluster::Survey survey;
   SharedView shared;
+  cluster::History history;
+  /// Whether no other copy of the data runs, and this node's etcd has its own.
+  bool is_undisputed = true;
 };
 
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
@@ -48,8 +52,8 @@ class Pass {
     task("cluster", [this] { return look(); });
     if (seen_) task("trust", [this] { return keep_up_trust(); });
     if (seen_) task("certificates", [this] { return complete_record(); });
-    if (seen_) task("config", [this] { return take_up_config(); });
-    if (seen_) task("defrag", [this] { return defragment_own(); });
+    if (seen_ && seen_->is_undisputed) task("config", [this] { return take_up_config(); });
+    if (seen_ && seen_->is_undisputed) task("defrag", [this] { return defragment_own(); });
     // Before a backup too, which may take long.
     if (seen_) task("report", [this] { return send(); });
     if (seen_) task("backup", [this] { return keep_backups(); });
@@ -165,6 +169,13 @@ class Pass {
     auto executor = executor_for(Reach::cluster);
     auto access = access_cluster(world_, node_);
     auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
+    const auto copies = observe_copies(world_, node_, access, survey);
+    auto disputes = check_one_history(copies);
+    append(disputes, check_holds_database(world_, node_));
+    task("history", [&] {
+      executor.require(disputes);
+      return false;
+    });
     executor.require(check_quorum(survey));
     if (survey.find(node_.identity.member_id) == nullptr)
       throw Error(Exit::failed, "NotAMember", "this node is not in the cluster's member list", "see `etcdboot doctor`");
@@ -180,7 +191,12 @@ class Pass {
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
     if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
       upkeep_.backup = {store};
-    seen_ = std::make_unique<Seen>(Seen{std::move(access), std::move(survey), std::move(shared)});
+    // Beside another copy it matters to the second that this one has gone on.
+    if (!controls_.dry_run) note_last_seen(world_, access.client, node_, disputes.empty() ? 10min : 0min);
+    auto history = copies.own.history;
+    history.name = backup::HistoryName::of(survey.cluster_id, shared.upload.founding_mark);
+    seen_ = std::make_unique<Seen>(
+        Seen{std::move(access), std::move(survey), std::move(shared), std::move(history), disputes.empty()});
     return false;
   }
 
@@ -189,22 +205,7 @@ class Pass {
   const cluster::Survey& survey() const { return seen_->survey; }
   const SharedView& shared() const { return seen_->shared; }
 
-  // When the cluster is gone, only this copy tells where its snapshots are.
-  void remember_backup_settings() {
-    const auto with_settings = [&](const std::string& saved) { return with_backup_of(saved, shared().upload.yaml); };
-    const auto& saved = node_.state.stored_config;
-    if (controls_.dry_run || shared().upload.yaml.empty() || saved.empty() || saved == shared().upload.yaml ||
-        with_settings(saved) == saved)
-      return;
-    auto executor = executor_for(Reach::node);
-    auto state = node::load_state(world_.files);
-    if (state.stored_config.empty()) return;
-    state.stored_config = with_settings(state.stored_config);
-    executor.save_state(node_.state = state);
-  }
-
   bool take_up_config() {
-    remember_backup_settings();
     const auto upload = request_.applies ? rollout_due(report_of(node_, upkeep_), shared()) : "";
     if (upload.empty()) return false;
 
@@ -270,8 +271,9 @@ class Pass {
       task("report", [this] { return send(); });
     };
     try {
-      back_up_if_due(executor, {seen_->access.client, seen_->survey, seen_->shared, node_}, upkeep_.backup,
-                     tell_others);
+      back_up_if_due(executor,
+                     {seen_->access.client, seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
+                     upkeep_.backup, tell_others);
       upkeep_.backup.fault.clear();
       return executor.outcome().changed;
     } catch (const Error& error) {

@@ -42,10 +42,12 @@ void back_up_if_due(Executor& executor, const BackupRound& round, cluster::Backu
   const auto& settings = *given;
   const auto& world = executor.world;
   const auto& survey = round.survey;
-  const auto owner = backup::Owner::of(survey.cluster_id, round.shared.upload.founding_mark);
+  const auto& history = round.history.name;
   const auto store = open_backup_store(world, settings, executor.timeout());
   const auto is_due = [&](SharedView told) {
-    note.newest = newest_of(store->list(), owner, world.clock.now());
+    const auto stored = store->list();
+    note.newest = newest_of(stored, history, world.clock.now());
+    if (seems_superseded(stored, round.history, settings, world.clock.now())) return true;
     told.reports.erase(round.node.identity.member_id);
     return is_backup_due(settings, note.newest, survey, told, world.clock.now());
   };
@@ -58,12 +60,12 @@ void back_up_if_due(Executor& executor, const BackupRound& round, cluster::Backu
     return;
   executor.act("save a snapshot in " + settings.to, [&] {
     auto source = source_of_snapshot(round);
-    const auto saved = back_up(executor, source, *store, settings, owner);
+    const auto saved = back_up(executor, source, *store, settings, history);
     note = {settings.to, saved.snapshot.time};
     world.events.step(
         fmt::format("saved {} ({})", settings.place_of(saved.snapshot.name()), text::format_size(saved.snapshot.size)));
     tell_others();
-    prune(executor, *store, settings, saved);
+    if (round.may_prune) prune(executor, *store, settings, saved);
   });
 }
 

@@ -11,6 +11,9 @@ struct BackupRound {
   const cluster::Survey& survey;
   const SharedView& shared;
   const NodeView& node;
+  const cluster::History& history;
+  /// False while another copy of the data runs, whose snapshots may have the same names.
+  bool may_prune = true;
 };
 
 /// Saves the cluster's one snapshot of this period and prunes, unless another node has or is at it. `note` gets the

@@ -6,6 +6,7 @@
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/backups.hpp"
 #include "phases/decide/drill.hpp"
+#include "phases/decide/histories.hpp"
 #include "phases/operations/backup.hpp"
 #include "phases/operations/download.hpp"
 #include "phases/operations/report.hpp"
@@ -24,16 +25,16 @@ void catch_up(const World& world, etcd::Client& client) {
   }
 }
 
-backup::Owner owner_of(etcd::Client& client) {
+backup::HistoryName history_of(etcd::Client& client) {
   const auto mark = cluster::founding_mark(client.last_known_value(cluster::config_key).value);
-  return backup::Owner::of(client.status().cluster_id, mark);
+  return backup::HistoryName::of(client.status().cluster_id, mark);
 }
 
 // So that `status` knows of it. A pass that is running finds it for itself.
 void note_backup(const Executor& executor, const NodeView& node, const backup::Settings& settings,
                  const backup::Snapshot& saved) {
   const auto& world = executor.world;
-  if (node.identity.cluster_id != saved.owner.cluster_id) return;
+  if (node.identity.cluster_id != saved.history.cluster_id) return;
   try {
     const auto lock = node::try_lock_upkeep(world.files);
     if (!lock) return;
@@ -56,15 +57,18 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
   auto access = access_cluster(world, node, request.target.endpoints);
   auto client = access.client.at(access.client.endpoints());
   catch_up(world, client);
-  const auto owner = owner_of(client);
+  const auto history = history_of(client);
   const auto store = open_backup_store(world, settings, executor.timeout());
   // What is wrong with the store shows before a download that may take long.
   store->list();
 
   SaveReport report{Outcome(), settings.to};
   executor.act("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
-    const auto doubts = check_worth_saving(access.survey());
-    const auto saved = back_up(executor, client, *store, settings, owner);
+    const auto survey = access.survey();
+    auto doubts = check_worth_saving(survey);
+    append(doubts, check_one_history(
+                       observe_copies(world, request.target.endpoints.empty() ? node : NodeView(), access, survey)));
+    const auto saved = back_up(executor, client, *store, settings, history);
     report = {Outcome(), settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
               saved.snapshot.is_encrypted};
     note_backup(executor, node, settings, saved.snapshot);
@@ -113,7 +117,7 @@ SaveReport save_snapshot(const World& world, const SaveRequest& request) {
   const auto files = world.files.unrooted();
   const auto folder = path.ends_with('/') || (!path.empty() && files.is_folder(path)) ? path : "";
   if (!folder.empty()) {
-    const auto name = backup::Snapshot{world.clock.now(), owner_of(client)}.name();
+    const auto name = backup::Snapshot{world.clock.now(), history_of(client)}.name();
     path = path::join(folder, name);
     report.file = path::join(request.place, name);
   }

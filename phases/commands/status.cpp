@@ -1,6 +1,7 @@
 #include "phases/commands/status.hpp"
 
 #include "phases/decide/backups.hpp"
+#include "phases/decide/histories.hpp"
 #include "phases/decide/status.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 
@@ -17,9 +18,8 @@ ClusterAccess access_of(const World& world, const NodeView& node, const ClusterT
   }
 }
 
-cluster::Survey survey_of(ClusterAccess& access, Duration timeout) {
-  auto survey = access.survey_briefly(timeout);
-  // The list on the disk is stale.
+// The list on the disk is stale.
+cluster::Survey without_guesses(cluster::Survey survey) {
   if (survey.is_guessed()) survey.members.clear();
   return survey;
 }
@@ -55,13 +55,16 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout) {
   auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
   auto access = access_of(world, node, target);
-  StatusReport report{survey_of(access, timeout), {}, {}};
+  const auto whole = access.survey_briefly(timeout);
+  StatusReport report{without_guesses(whole), {}, {}};
   const auto& survey = report.survey;
   report.now = world.clock.now();
 
   const bool is_own = target.endpoints.empty();
   const auto last_words = is_own ? observe_last_words(world, node, survey) : "";
-  report.problems = find_problems(is_own ? node : NodeView(), survey, last_words);
+  if (is_own) report.problems = check_holds_database(world, node);
+  append(report.problems, check_one_history(observe_copies(world, is_own ? node : NodeView(), access, whole)));
+  append(report.problems, find_problems(is_own ? node : NodeView(), survey, last_words));
   report.warnings = find_warnings(node, survey, is_own);
   append(report.warnings, world.supervisor.held_clients());
   for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;
@@ -80,7 +83,7 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
 cluster::Survey survey_members(const World& world, const NodeView& node, const ClusterTarget& target,
                                Duration timeout) {
   auto access = access_of(world, node, target);
-  auto survey = survey_of(access, timeout);
+  auto survey = without_guesses(access.survey_briefly(timeout));
   if (survey.members.empty())
     throw survey.failure ? Error(*survey.failure) : Error("no member answers", "see `etcdboot status`");
   if (!survey.is_confirmed()) world.events.warn("no quorum has confirmed this list; it is as one member last heard it");

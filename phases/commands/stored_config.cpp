@@ -9,6 +9,7 @@
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/observe/kubeadm_config.hpp"
 #include "phases/observe/shared.hpp"
+#include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
 
 namespace etcdboot::phases {
@@ -145,8 +146,9 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     bool is_done = executor.is_dry_run();
     executor.act("store this config", [&] {
       is_done = client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current));
-      if (is_done)
-        world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
+      if (!is_done) return;
+      world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
+      if (node.identity.cluster_id == survey.cluster_id) note_last_seen(world, client, node);
     });
     if (is_done) return {executor.outcome(), merged};
   }

@@ -4,6 +4,7 @@
 
 #include "lib/backup/retention.hpp"
 #include "phases/decide/cluster_checks.hpp"
+#include "phases/decide/latest.hpp"
 
 namespace etcdboot::phases {
 
@@ -22,8 +23,9 @@ Findings check_no_backups(const StoreView& store) {
            "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + anew}};
 }
 
-std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::Owner& owner, std::time_t now) {
-  const auto own = backup::owned_by(snapshots, owner, now);
+std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
+                      std::time_t now) {
+  const auto own = backup::of_history(snapshots, history, now);
   return own.empty() ? 0 : own.back().time;
 }
 
@@ -42,6 +44,15 @@ bool is_backup_due(const backup::Settings& settings, std::time_t newest, const c
   // A folder may be each node's own. What lies on a node that is down does not count.
   if (settings.is_folder()) newest = std::max(newest, newest_reported(survey.only_healthy(), shared, now));
   return now - newest >= settings.every / 1s;
+}
+
+bool seems_superseded(const std::vector<backup::Snapshot>& stored, const cluster::History& history,
+                      const backup::Settings& settings, std::time_t now) {
+  const auto newest = newest_of(stored, history.name, now);
+  // With one snapshot each, two copies would answer each other for ever.
+  return settings.keep > 1 && std::ranges::any_of(by_history(stored), [&](const StoredHistory& other) {
+           return other.snapshots.front().time < now && may_have_taken_over(other, history, newest);
+         });
 }
 
 Findings check_worth_saving(const cluster::Survey& survey) {
@@ -80,25 +91,6 @@ Findings check_reported_backups(const cluster::Survey& survey, const SharedView&
                         "run `etcdboot maintain` there to see the way out"});
   }
   return findings;
-}
-
-backup::Snapshot choose_latest(const StoreView& store, etcd::Id cluster_id, std::time_t now) {
-  auto found = store.snapshots;
-  std::reverse(found.begin(), found.end());
-  if (const auto* own =
-          first_where(found, [&](const backup::Snapshot& each) { return each.owner.cluster_id == cluster_id; })) {
-    const auto founding = own->owner.founding;
-    std::erase_if(found, [&](const backup::Snapshot& each) { return each.owner.founding != founding; });
-  }
-  if (found.empty())
-    throw Error(Exit::preflight, "NoSnapshot", store.place + " holds no snapshot", "check etcd.local.backup.to");
-  if (backup::is_from_the_future(found.front().time, now)) {
-    throw Error(Exit::preflight, "Clock",
-                fmt::format("{} is dated after this host's clock, {}, so the latest cannot be told",
-                            found.front().name(), text::format_time(now)),
-                "set the clock right, or name a snapshot from `etcdboot snapshot list`");
-  }
-  return found.front();
 }
 
 }  // namespace etcdboot::phases

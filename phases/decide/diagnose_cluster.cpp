@@ -68,6 +68,13 @@ Findings check_syncs(const std::string& name, const etcd::Metrics& metrics) {
        "give etcd a disk of its own, or a faster one; the count starts anew with `etcdboot apply --restart` there"}};
 }
 
+// A voter that is silent may be serving behind a firewall. One whose node says that it is empty is gone.
+bool is_majority_lost(const cluster::Survey& survey) {
+  const auto gone = std::ranges::count_if(
+      survey.members, [](const cluster::MemberHealth& each) { return each.is_voter() && each.is_said_empty; });
+  return survey.voters() - gone < cluster::Survey::majority(survey.voters());
+}
+
 constexpr const char* grant_root_role =
     "eval \"$(etcdboot env)\" && etcdctl --user root user add kube-etcd-healthcheck-client --no-password && "
     "etcdctl --user root user grant-role kube-etcd-healthcheck-client root";
@@ -172,7 +179,7 @@ Findings beside_own_findings(Findings shared, const Findings& own, const NodeVie
 
   for (auto& each : shared) {
     // While this node's member is down, quorum may come back with it.
-    if (each.id == "NoQuorum" && own.empty() && listed != nullptr && !survey.is_cut_off())
+    if (each.id == "NoQuorum" && own.empty() && listed != nullptr && is_majority_lost(survey))
       each.command = "etcdboot recover";
     if (is_own_health(each) && each.fix.starts_with("run `etcdboot doctor`"))
       each.fix = "see etcd's log on this node, and check that no firewall shuts its client or peer port";
@@ -183,11 +190,12 @@ Findings beside_own_findings(Findings shared, const Findings& own, const NodeVie
 
 Findings worst_first(const Findings& findings) {
   // What can lose data; what keeps all else on this node from working; what takes the cluster down. Then the rest.
-  static const Strings order{"DataDiffers",       "DamagedData",  "WipedMember", "DamagedFile",     "Service-",
-                             "DuplicateManifest", "Disk",         "Port-",       "Clock",           "Certificate",
-                             "Unfinished",        "NotAMember",   "CrashLoop",   "MemberDown",      "NoMember",
-                             "NoQuorum",          "Quorum",       "Alarm",       "UntrustedIssuer", "StalePeerURL",
-                             "StaleLearner",      "MemberHealth", "KnownFault"};
+  static const Strings order{"DataCovered",  "TwoClusters", "Superseded",      "OldMember",    "DataDiffers",
+                             "DamagedData",  "WipedMember", "DamagedFile",     "Service-",     "DuplicateManifest",
+                             "Disk",         "Port-",       "Clock",           "Certificate",  "Unfinished",
+                             "NotAMember",   "CrashLoop",   "MemberDown",      "NoMember",     "NoQuorum",
+                             "Quorum",       "Alarm",       "UntrustedIssuer", "StalePeerURL", "StaleLearner",
+                             "MemberHealth", "KnownFault"};
   const auto rank = [](const Finding& finding) {
     const auto place =
         std::ranges::find_if(order, [&](const std::string& start) { return finding.id.starts_with(start); });

@@ -35,23 +35,6 @@ Findings check_one_cluster(const std::vector<etcd::PeerAnswer>& answers) {
            "correct the records; or run `etcdboot reset --local` on the nodes of the cluster that is to end"}};
 }
 
-net::Urls client_urls_in(const std::vector<etcd::PeerAnswer>& answers) {
-  net::Urls urls;
-  for (const bool must_have_answered : {true, false}) {
-    for (const auto& answer : answers) {
-      for (const auto& member : answer.list.members) {
-        const auto is_its = [&](const net::Url& url) { return net::same_host(url.host, answer.url.host); };
-        const bool has_answered =
-            first_where(member.peer_urls, is_its) != nullptr || first_where(member.client_urls, is_its) != nullptr;
-        if (member.is_learner || member.peer_urls.empty() || (must_have_answered && !has_answered)) continue;
-        for (const auto& url : member.client_urls)
-          add_once(urls, url.is_loopback() ? net::Url{url.scheme, member.peer_urls.front().host, url.port} : url);
-      }
-    }
-  }
-  return urls;
-}
-
 std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers) {
   Strings silent;
   for (const auto& answer : answers) {

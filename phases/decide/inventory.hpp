@@ -13,8 +13,6 @@ Findings check_inventory(const Inventory& inventory);
 Findings check_one_cluster(const std::vector<etcd::PeerAnswer>& answers);
 /// The cluster of the first that is an etcd's, or 0.
 etcd::Id cluster_in(const std::vector<etcd::PeerAnswer>& answers);
-/// Where the voters that the answers list serve clients; first those that have answered.
-net::Urls client_urls_in(const std::vector<etcd::PeerAnswer>& answers);
 /// Each peer that is no etcd and does not say "empty", with its fault.
 std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers);
 /// No peer has turned this node's certificate away, or shown one from another CA.

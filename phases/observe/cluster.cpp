@@ -52,6 +52,28 @@ etcd::Client own_client(const World& world, const member::Spec& member) {
   return {world.network(), member.local_endpoints(), credentials_of(world, member).client};
 }
 
+Findings check_holds_database(const World& world, const NodeView& node) {
+  if (!node.installed || !node.data.is_open.is_no() || world.files.is_rooted()) return {};
+  const node::Data data(world.files, *node.installed);
+  const auto serves_without_it = [&] {
+    try {
+      const auto id = own_client(world, *node.installed).status().member_id;
+      return (id == node.state.member_id || id == node.identity.member_id) && data.process() == 0;
+    } catch (const Error&) {
+      world.cancellation.check();
+      return false;
+    }
+  };
+  // An etcd that is ending, or has just been defragmented, lets go of the file for a moment.
+  if (poll_until(world.clock, 500ms, [&] { return !serves_without_it(); })) return {};
+  return {{"DataCovered", Severity::guard, data.directory(),
+           "this node's etcd serves a database that is no longer " + data.database() +
+               ", as when a volume is mounted over it; a restart would drop the writes that only this process has",
+           "first run `etcdboot snapshot save FILE`. Then take the mount away, or move the folder back; or, to go on "
+           "with what lies there now, " +
+               std::string(node.installed->terms().how_to_stop) + " and run `etcdboot apply`"}};
+}
+
 cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout) {
   auto survey = access.survey_briefly(timeout);
   if (survey.source != cluster::ListSource::member) return survey;

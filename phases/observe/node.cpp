@@ -76,6 +76,7 @@ NodeView observe_node(const World& world, const std::string& certificates_dir, O
   }
   if (const auto* change = node.unfinished<node::ChangeRecord>()) append(node.state.endpoints, change->endpoints);
   if (node.data.wal.identity.member_id != 0) node.identity = node.data.wal.identity;
+  read([&] { node.last_seen = node::load_last_seen(world.files, node.identity.cluster_id); });
   return node;
 }
 

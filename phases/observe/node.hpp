@@ -5,6 +5,7 @@
 #include "lib/diag/fact.hpp"
 #include "lib/node/data.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/node/last_seen.hpp"
 #include "lib/node/trust_files.hpp"
 #include "phases/world.hpp"
 
@@ -43,6 +44,7 @@ struct NodeView {
   etcd::Identity identity = {};
   /// What could not be read, and was passed over.
   Strings damage = {};
+  node::LastSeen last_seen = {};
 
   /// Throws a preflight Error if this node has no member.
   const member::Spec& require_member() const;
@@ -53,6 +55,10 @@ struct NodeView {
   }
   /// Whether the state says that it has been a member, and the data is gone.
   bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
+  /// The one that it has, or had until it was reset, as far as its own files tell. Its cluster id is 0 if they do not.
+  cluster::History history() const {
+    return last_seen.history.name.cluster_id != 0 ? last_seen.history : cluster::History{{identity.cluster_id}};
+  }
 };
 
 /// For the commands that are the way out of damage, a file that cannot be understood counts as missing.

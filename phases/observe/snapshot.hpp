@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/history.hpp"
 #include "lib/etcd/snapshot.hpp"
 #include "lib/etcd/storage.hpp"
 #include "phases/world.hpp"
@@ -16,7 +17,17 @@ struct SnapshotView {
   etcd::Contents contents = {};
   std::vector<etcd::Member> members = {};
   std::vector<etcd::Alarm> alarms = {};
+  /// Its cluster id is 0 if nothing tells it.
+  cluster::History history = {};
+  /// The values of its members' reports.
+  std::map<etcd::Id, std::string> reports = {};
+
+  const std::string& stored_config() const;
+  /// For when its name, or the node that it is from, tells the id.
+  void set_cluster(etcd::Id cluster_id);
 };
 SnapshotView observe_snapshot(const World& world, const std::string& real_path, bool needs_checksum);
+/// The same of a database that is known to be whole, and has no checksum.
+SnapshotView observe_database(const World& world, const std::string& real_path);
 
 }  // namespace etcdboot::phases

@@ -34,9 +34,9 @@ backup::Source plain_source(const node::Scratch& scratch, const std::string& pat
 }  // namespace
 
 Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& store, const backup::Settings& settings,
-               const backup::Owner& owner) {
+               const backup::HistoryName& history) {
   const auto& world = executor.world;
-  Backup saved{backup::Snapshot{world.clock.now(), owner, !settings.recipients.empty()}};
+  Backup saved{backup::Snapshot{world.clock.now(), history, !settings.recipients.empty()}};
   auto& snapshot = saved.snapshot;
   if (snapshot.is_encrypted) backup::require_age(world.system);
 
@@ -81,7 +81,7 @@ Strings prune(const Executor& executor, backup::Store& store, const backup::Sett
   try {
     // A younger one may be another command's, which is still at work.
     store.drop_unfinished([&](const backup::Snapshot& each) {
-      return each.owner == saved.snapshot.owner && each.time < saved.snapshot.time - 1h / 1s;
+      return each.history == saved.snapshot.history && each.time < saved.snapshot.time - 1h / 1s;
     });
   } catch (const Error& error) {
     world.cancellation.check();

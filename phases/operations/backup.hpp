@@ -18,7 +18,7 @@ struct Backup {
 
 /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. Returns once the store lists it.
 Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& store, const backup::Settings& settings,
-               const backup::Owner& owner);
+               const backup::HistoryName& history);
 
 /// Deletes what that has made surplus, and returns the names.
 Strings prune(const Executor& executor, backup::Store& store, const backup::Settings& settings, const Backup& saved);

@@ -13,12 +13,18 @@ struct SnapshotChoice {
   /// The file of a private key, for one that is encrypted.
   std::string identity = {};
   bool needs_checksum = true;
+  /// The history whose latest is meant, or "".
+  std::string history = {};
+  /// CAs that may have signed for the cluster, besides this host's; in PEM.
+  std::string authorities = {};
 };
 
 struct FetchedSnapshot {
   SnapshotView view;
   /// It holds the file, if that had to be downloaded or decrypted.
   std::unique_ptr<node::Scratch> scratch;
+  /// What a user must agree to before it is restored, or "".
+  std::string question = {};
 };
 
 /// Brings it here as a plain file, and checks it. It writes only in a scratch folder, and so works in a dry run.

@@ -72,7 +72,7 @@ class Leave : public Operation {
     data_.clear_staging();
     auto moved = set_data_aside(world_, member_, record_.stamp);
     set_certificates_aside();
-    if (!purges_) node::back_up_state(files_, backup_);
+    purges_ ? node::clear_last_seen(files_) : node::back_up_state(files_, backup_);
     if (files_.exists(backup_)) {
       moved.push_back(backup_);
       world_.events.step("set the certificates, the " + member_.definition() + " and the node's config aside in " +

@@ -11,7 +11,7 @@ namespace {
 std::vector<backup::Snapshot> snapshots_of(const std::string& words) {
   std::vector<backup::Snapshot> snapshots;
   for (const auto& word : text::words(words)) {
-    const auto owner = backup::Owner::of(text::parse_unsigned(word.substr(0, 1)).value_or(0), word.substr(1, 1));
+    const auto owner = backup::HistoryName::of(text::parse_unsigned(word.substr(0, 1)).value_or(0), word.substr(1, 1));
     snapshots.push_back(
         {some_day + 3600 * static_cast<std::time_t>(text::parse_unsigned(word.substr(2)).value_or(0)), owner});
   }
@@ -63,10 +63,10 @@ TEST_CASE("only a name that is ours to the letter is a snapshot's") {
   const std::string name = "etcd-20260131T120000Z-cdf818194e3a8c32-5e1f07ab.db";
   const auto snapshot = backup::Snapshot::parse(name + ".age").value_or(backup::Snapshot());
   CHECK(text::format_time(snapshot.time) == "2026-01-31T12:00:00Z");
-  CHECK((snapshot.owner == backup::Owner{0xcdf818194e3a8c32, "5e1f07ab"} && snapshot.is_encrypted));
+  CHECK((snapshot.history == backup::HistoryName{0xcdf818194e3a8c32, "5e1f07ab"} && snapshot.is_encrypted));
   CHECK(backup::Snapshot::parse(name));
   // Names that are stored must go on being this cluster's.
-  CHECK(backup::Owner::of(1, "abc").founding == "ba7816bf");
+  CHECK(backup::HistoryName::of(1, "abc").founding == "ba7816bf");
   for (const auto& other : {name + ".bak", "old-" + name, text::upper(name), text::replace_all(name, "0131", "0231"),
                             text::replace_all(name, "-cdf", "-0cdf"), text::replace_all(name, "5e1f07ab", "whatever"),
                             std::string("etcd-")})
@@ -86,16 +86,6 @@ TEST_CASE("pruning spares the newest, other clusters' and those from the future"
   auto all = snapshots_of("1a1 1a2 1a2");
   ++all.back().time;
   CHECK(names_of(backup::surplus(all, all[1], 1)) == names_of(snapshots_of("1a1")));
-}
-
-TEST_CASE("the latest snapshot is of this node's cluster, or of one restored from it") {
-  const auto latest = [](const char* all, etcd::Id own) {
-    return phases::choose_latest({"/b", snapshots_of(all)}, own, some_day + 24h / 1s).name();
-  };
-  CHECK(latest("1a1 2a2 3b3", 1) == snapshots_of("2a2").front().name());
-  CHECK(latest("1a1 2a2 3b3", 0) == snapshots_of("3b3").front().name());
-  CHECK_HAS(error_of([&] { latest("", 0); }), "holds no snapshot");
-  CHECK_HAS(error_of([&] { latest("1a1 1a900", 1); }), "cannot be told");
 }
 
 TEST_CASE("a report puts a backup off only for a folder, and only while its node is up") {

@@ -63,7 +63,7 @@ std::string bucket_error(const FakeServer::Answer& answer, const std::function<v
   return error;
 }
 
-backup::Snapshot large_snapshot() { return {some_day, backup::Owner::of(1, ""), false, 100U << 20U}; }
+backup::Snapshot large_snapshot() { return {some_day, backup::HistoryName::of(1, ""), false, 100U << 20U}; }
 
 }  // namespace
 

@@ -39,7 +39,7 @@ TEST_CASE("a report, the order of an upload and a snapshot's name of format 1 op
   // Were the digest to change, every member would seem to be behind.
   CHECK(phases::config_digest(upload.yaml) == "f412c287ff4d46ff");
   CHECK(report.config == phases::config_digest(""));
-  const backup::Snapshot saved{report.backup.newest, backup::Owner::of(cluster_id, upload.founding_mark)};
+  const backup::Snapshot saved{report.backup.newest, backup::HistoryName::of(cluster_id, upload.founding_mark)};
   CHECK(saved.name() == "etcd-20261229T032537Z-5d24e7aa0605a966-10dd2598.db");
 }
 
