@@ -263,8 +263,8 @@ Command build_tree() {
            "It asks nothing, never deletes data, and founds only when every other slot says that it is empty.",
            "--config /etc/etcdboot/cluster.yaml", with_render("invite dry-run timeout"), run_up, print_up},
           {"status", "Show the health of the cluster and of each member", "",
-           "The exit status is 1 if a member is not healthy or an alarm is raised.", "-o json", with_cluster(""),
-           run_status, print_status},
+           "The exit status is 1 if a member is not healthy, an alarm is raised, or a second copy of the data runs.",
+           "-o json", with_cluster(""), run_status, print_status},
           {"doctor", "Find what is wrong here and in the cluster, and name the way out", "",
            "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
            "The exit status is 1 for a fault, and 0 for mere warnings.",
@@ -295,8 +295,8 @@ Command build_tree() {
            "One member at a time, the leader last, under the cluster's lock.", "--compact",
            with_cluster("compact dry-run force"), run_defrag, print_defrag},
           {"recover", "Make a survivor that has lost quorum a one-member cluster", "",
-           "It works on a copy of the data, and sets the original aside. It refuses while a majority of the voters "
-           "answers, or may be alive.",
+           "It restores a copy of the data as a new cluster, with a new id, and sets the original aside. It refuses "
+           "while a majority of the voters answers, or may be alive.",
            "--force", with_render("invite force dry-run timeout"), run_recover, print_refounded},
           {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
            "Nothing is deleted without --purge. The last voter needs --local.", "--force",

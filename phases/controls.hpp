@@ -20,9 +20,10 @@ struct Controls {
   /// How long a wait may go without progress.
   Duration timeout() const { return given_timeout.value_or(2min); }
   bool ignores(const std::string& check) const {
-    // `all` is for the host's quirks. It lets no misspelt flag through to etcd, seals no split cluster, and founds no
-    // empty one in the place of one that is lost.
-    const bool must_be_named = check == "UnknownFlag" || check == "WrongFounders" || check == "BackupsExist";
+    // `all` is for the host's quirks. It lets no misspelt flag through to etcd, splits no cluster, and founds no empty
+    // one in the place of one that is lost.
+    const bool must_be_named = contains(
+        Strings{"UnknownFlag", "WrongFounders", "BackupsExist", "DataBelow", "OldVolume", "SecondCluster"}, check);
     return contains(ignored_checks, text::lower(check)) || (contains(ignored_checks, "all") && !must_be_named);
   }
 };

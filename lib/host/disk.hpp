@@ -55,7 +55,7 @@ class Disk {
   /// Links are followed.
   virtual Kind kind(const std::string& path) = 0;
   virtual bool is_link(const std::string& path) = 0;
-  /// The path with the links in it followed, as far as it exists.
+  /// The path with the links in it followed, also one that leads to nothing yet.
   virtual std::string without_links(const std::string& path) = 0;
   /// 0 if it is not there.
   virtual std::uint64_t size(const std::string& path) = 0;

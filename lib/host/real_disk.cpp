@@ -88,7 +88,16 @@ class RealDisk : public Disk {
 
   std::string without_links(const std::string& path) override {
     std::error_code error;
-    const auto followed = fs::weakly_canonical(path, error);
+    auto followed = fs::weakly_canonical(path, error);
+    // That stops at a link whose target is missing. The kernel follows 40.
+    for (int links = 0; links < 40 && !error; ++links) {
+      auto link = followed;
+      while (link.has_relative_path() && !is_link(link)) link = link.parent_path();
+      if (!is_link(link)) break;
+      const auto target = link.parent_path() / fs::read_symlink(link, error);
+      if (!error)
+        followed = fs::weakly_canonical(link == followed ? target : target / followed.lexically_relative(link), error);
+    }
     return error ? path : followed.string();
   }
 

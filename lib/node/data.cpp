@@ -7,6 +7,20 @@ namespace {
 
 constexpr const char* aside_mark = ".aside-";
 constexpr const char* staging_mark = ".etcdboot-staging";
+constexpr const char* salvage_mark = ".etcdboot-salvage";
+
+void find_members(const host::Files& files, const std::string& folder, int depth, Strings& found) {
+  for (const auto& name : files.list(folder)) {
+    const auto below = path::join(folder, name);
+    const bool is_ours = name == "member" || name.starts_with(".etcdboot-") || text::has(name, aside_mark);
+    if (is_ours || name == "lost+found" || !files.is_folder(below)) continue;
+    if (files.exists(path::join(below, "member/snap/db")) || !files.list(path::join(below, "member/wal")).empty()) {
+      found.push_back(below);
+    } else if (depth > 1) {
+      find_members(files, below, depth - 1, found);
+    }
+  }
+}
 
 }  // namespace
 
@@ -22,17 +36,59 @@ std::string Data::member_dir() const { return path::join(directory_, "member"); 
 std::string Data::wal_dir() const { return wal_; }
 std::string Data::database() const { return path::join(member_dir(), "snap/db"); }
 std::string Data::staging_dir() const { return path::join(directory_, staging_mark); }
-std::string Data::staged_database() const { return path::join(staging_dir(), "member/snap/db"); }
+std::string Data::salvage_dir() const { return path::join(directory_, salvage_mark); }
+std::string Data::salvaged_database() const { return path::join(salvage_dir(), "member/snap/db"); }
 
 Strings Data::parts() const {
   return separate_wal_.empty() ? Strings{member_dir()} : Strings{member_dir(), separate_wal_};
 }
 
-bool Data::exists() const { return !files_->list(member_dir()).empty() || !files_->list(wal_).empty(); }
+bool Data::exists() const {
+  auto in_wal = files_->list(wal_);
+  std::erase(in_wal, etcd::false_wal_segment);
+  return !files_->list(member_dir()).empty() || !in_wal.empty();
+}
 
 int Data::process() const { return files_->lock_holder(database()); }
 
-void Data::prepare() const { files_->make_folder(directory_, 0700); }
+void Data::prepare() const {
+  // A link into a volume may lead to a folder that is yet to be made.
+  files_->make_folder(files_->is_rooted() ? directory_ : files_->without_links(directory_), 0700);
+  if (files_->exists(member_dir()) && !files_->is_folder(member_dir())) files_->remove(member_dir());
+  if (const auto note = path::join(wal_, etcd::false_wal_segment); files_->exists(note)) files_->remove(note);
+}
+
+Strings Data::close_for(const Data& present, const std::string& stamp) const {
+  // A link or a bind mount may make one place of the two.
+  const auto is_open = [&](const std::string& file) { return files_->lock_holder(file) != 0; };
+  if (!is_open(present.database())) return {};
+  const auto note = "etcdboot keeps etcd from starting here, as the data has moved to " + present.directory_ +
+                    " and its WAL to " + present.wal_ + ". Remove this file to move them back.\n";
+  Strings moved;
+  if (!is_open(database())) {
+    if (files_->is_folder(member_dir()))
+      files_->rename(member_dir(), moved.emplace_back(text::join({member_dir(), stamp}, aside_mark)));
+    files_->write(member_dir(), note);
+  } else if (etcd::wal_fingerprint(*files_, wal_).empty() && wal_ != present.wal_) {
+    // etcd would put a new WAL in the place of a file, and does not get past a segment that it cannot read.
+    files_->write(path::join(wal_, etcd::false_wal_segment), note);
+  }
+  return moved;
+}
+
+Strings Data::set_aside_here() const {
+  Strings found;
+  for (const auto& name : files_->list(directory_)) {
+    if (name.starts_with(std::string("member") + aside_mark)) found.push_back(path::join(directory_, name));
+  }
+  return found;
+}
+
+Strings Data::others_below() const {
+  Strings found;
+  find_members(*files_, directory_, 3, found);
+  return found;
+}
 
 // etcd goes on acknowledging writes after its folder is renamed.
 void Data::require_closed(const std::string& database) const {
@@ -74,12 +130,17 @@ bool Data::has_set_aside(const std::string& stamp) const {
 
 bool Data::is_set_aside(const std::string& path) { return text::has(path::base_name(path), aside_mark); }
 
-void Data::copy_to_staging() const {
-  const auto staged = path::join(staging_dir(), "member");
-  files_->make_folder(staging_dir(), 0700);
-  files_->copy_tree(path::join(member_dir(), "snap"), path::join(staged, "snap"));
-  files_->copy_tree(wal_, path::join(staged, "wal"));
-  give_to_owner(staging_dir());
+void Data::copy_to_salvage() const {
+  const auto copy = path::join(salvage_dir(), "member");
+  files_->make_folder(salvage_dir(), 0700);
+  files_->copy_tree(path::join(member_dir(), "snap"), path::join(copy, "snap"));
+  files_->copy_tree(wal_, path::join(copy, "wal"));
+  give_to_owner(salvage_dir());
+}
+
+void Data::clear_salvage() const {
+  require_closed(salvaged_database());
+  files_->remove_tree(salvage_dir());
 }
 
 // An image may name a user of its own, which only the data directory then shows.
@@ -101,12 +162,11 @@ void Data::finish_staging() const {
   }
 }
 
-bool Data::is_staged_open() const { return files_->lock_holder(staged_database()) != 0; }
+bool Data::is_salvage_open() const { return files_->lock_holder(salvaged_database()) != 0; }
 
 bool Data::has_staged() const { return files_->exists(path::join(staging_dir(), "member")); }
 
 void Data::install_staged() const {
-  require_closed(staged_database());
   if (!separate_wal_.empty() && files_->exists(separate_wal_ + staging_mark))
     files_->rename(separate_wal_ + staging_mark, separate_wal_);
   if (has_staged()) files_->rename(path::join(staging_dir(), "member"), member_dir());
@@ -114,7 +174,7 @@ void Data::install_staged() const {
 }
 
 void Data::clear_staging() const {
-  require_closed(staged_database());
+  clear_salvage();
   files_->remove_tree(staging_dir());
   if (!separate_wal_.empty()) files_->remove_tree(separate_wal_ + staging_mark);
 }

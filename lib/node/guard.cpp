@@ -8,6 +8,9 @@ namespace etcdboot::node {
 namespace {
 
 constexpr const char* guard_file = "/var/lib/etcdboot/lock";
+// A node that has no member yet keeps no state.
+constexpr const char* up_file = "/run/etcdboot-up.lock";
+constexpr const char* give_way_file = "/run/etcdboot-give-way.lock";
 
 // Without the file a node only waits for its own lease to end, so neither damage nor a full disk stops a command here.
 std::string lasting_id(const host::Files& files) {
@@ -41,5 +44,13 @@ std::optional<Guard> Guard::try_take(const host::Files& files, const std::string
 }
 
 bool Guard::is_taken(const host::Files& files) { return files.lock_holder(guard_file) != 0; }
+
+std::unique_ptr<host::FileLock> try_lock_as_up(const host::Files& files) { return files.try_lock(up_file); }
+
+bool is_up_running(const host::Files& files) { return files.lock_holder(up_file) != 0; }
+
+std::unique_ptr<host::FileLock> ask_up_to_give_way(const host::Files& files) { return files.try_lock(give_way_file); }
+
+bool is_up_asked_to_give_way(const host::Files& files) { return files.lock_holder(give_way_file) != 0; }
 
 }  // namespace etcdboot::node

@@ -24,4 +24,11 @@ class Guard {
   std::string node_id_;
 };
 
+/// `up` may wait for as long as its cluster is down, and the commands that end that must get the node. So it holds one
+/// lock for as long as it runs, and leaves at its next wait if a command holds the other. Null if it is held already.
+std::unique_ptr<host::FileLock> try_lock_as_up(const host::Files& files);
+bool is_up_running(const host::Files& files);
+std::unique_ptr<host::FileLock> ask_up_to_give_way(const host::Files& files);
+bool is_up_asked_to_give_way(const host::Files& files);
+
 }  // namespace etcdboot::node

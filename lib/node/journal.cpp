@@ -103,6 +103,7 @@ Value record_json(const RefoundRecord& record) {
                                                                      {"next", to_json(record.next)}});
   if (record.had_data) json.slot("hadData") = true;
   if (record.revision != 0) json.slot("revision") = record.revision;
+  if (!record.history.forks.empty()) json.slot("history") = record.history.to_json();
   add_certificates(json, record.certificates);
   return json;
 }
@@ -171,7 +172,8 @@ Journal journal_from(const Value& json) {
                          certificates_in(json),
                          json["inputs"].str(),
                          stamp,
-                         state_from(json["next"])};
+                         state_from(json["next"]),
+                         cluster::History::from_json(json["history"])};
   }
   if (command != "reset" || stage != "clearing") throw damaged_file(journal_file);
   return LeaveRecord{

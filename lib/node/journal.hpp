@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "lib/cluster/history.hpp"
 #include "lib/node/state.hpp"
 #include "lib/pki/bundle.hpp"
 
@@ -92,6 +93,8 @@ struct RefoundRecord {
   std::string inputs = {};
   std::string stamp = {};
   State next = {};
+  /// The one that begins, yet without its name and the time of its fork.
+  cluster::History history = {};
 };
 
 /// A reset that has begun to stop the member.

@@ -200,6 +200,7 @@ class Apply {
     executor_.save_state(next);
     if (!executor_.is_dry_run()) write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
     if (!world_.files.is_rooted()) require_serving(plan);
+    if (!world_.files.is_rooted() && !executor_.is_dry_run()) close_former_places(world_, plan.old(), next);
     if (!executor_.is_dry_run())
       world_.events.step("the " + plan.old().definition() + " is as it should be; no restart");
     auto report = report_of(plan);

@@ -176,6 +176,7 @@ class Init {
       is_empty = !data.wal.may_hold_history();
       const bool goes_on = node.journal || (node.installed && node.installed->data_dir() == member.data_dir());
       if (!goes_on) append(findings, check_no_data(data));
+      if (is_empty) append(findings, check_no_data_below(node::Data(world_.files, member).others_below()));
       append(findings, check_shared_ca(plan_, founders(), has_ca));
       return findings;
     });

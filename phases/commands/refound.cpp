@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/alarms.hpp"
+#include "phases/decide/boot_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
+#include "phases/decide/layer.hpp"
 #include "phases/decide/trust_step.hpp"
 #include "phases/observe/cluster.hpp"
 #include "phases/operations/recovered_data.hpp"
@@ -65,6 +68,7 @@ std::vector<etcd::Member> members_on_disk(const World& world, const NodeView& no
 net::Urls note_other_members(const World& world, const NodeView& node, const std::vector<etcd::Member>& named,
                              RefoundPlan& plan) {
   auto own = own_peer_urls(plan.rendered.member());
+  append(own, plan.peer_urls);
   if (node.member) append(own, own_peer_urls(*node.member));
   net::Urls urls;
   for (const auto& member : named) append(urls, member.peer_urls);
@@ -77,6 +81,29 @@ net::Urls note_other_members(const World& world, const NodeView& node, const std
   }
   std::sort(plan.former_members.begin(), plan.former_members.end());
   return urls;
+}
+
+// As a founder of this config would see it.
+render::Plan draft_with_slots(const NodeView& node, const std::string& stored_config, const UserConfig& user) {
+  auto state = node.state;
+  state.stored_config = stored_config;
+  auto inputs = inputs_of(state);
+  user.add_to(inputs);
+  return render::draft(inputs, node.facts);
+}
+
+void find_slot(const World& world, const NodeView& node, Inventory inventory, const std::vector<etcd::Member>& named,
+               RefoundPlan& plan) {
+  const auto* own =
+      first_where(named, [&](const etcd::Member& each) { return each.id != 0 && each.id == node.identity.member_id; });
+  auto urls = plan.rendered.member().peer_urls();
+  append(urls, node.last_seen.peer_urls);
+  for (const auto& member : named) append(urls, member.peer_urls);
+  look_up_more(world, inventory.names, urls);
+  keep_slot(plan, inventory, own != nullptr ? own->peer_urls : node.last_seen.peer_urls, named, node.certificates);
+  plan.fork.is_in_place = first_where(named, [&](const etcd::Member& each) {
+                            return &each == own || !inventory.names.leading_to(each.peer_urls, plan.peer_urls).empty();
+                          }) != nullptr;
 }
 
 RefoundReport report_of(const Executor& executor, const Strings& former) {
@@ -131,13 +158,15 @@ cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& acc
 }  // namespace
 
 RefoundReport restore_snapshot(const World& world, const RestoreRequest& request) {
-  const auto user = read_member_config(world, request.config);
+  auto user = read_member_config(world, request.config);
   const auto invite = read_invite(world, request.invite);
   const auto former_ca = request.former_ca.empty() ? "" : pki::certificates_only(read_pem(world, request.former_ca));
   if (!request.former_ca.empty() && former_ca.empty())
     throw Error(Exit::invalid, request.former_ca + " is not a certificate in PEM format", "name the old ca.crt");
-  const auto fetched = fetch_snapshot(world, request.snapshot, user, user.applied_to(request.controls).timeout());
-  const auto& snapshot = fetched.view;
+  auto choice = request.snapshot;
+  choice.authorities = pki::with_authorities(former_ca, invite ? invite->certificates[pki::Role::ca].certificate : "");
+  auto fetched = fetch_snapshot(world, choice, user, user.applied_to(request.controls).timeout());
+  auto& snapshot = fetched.view;
   Executor executor(
       world, user.applied_to(request.controls),
       {"snapshot restore", Intent::Reach::node, Intent::Need::way_out, snapshot.origin + " " + snapshot.file.digest},
@@ -147,12 +176,19 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   const auto node = observe_damaged_node(world, user);
   auto trusting = node;
   if (invite) trusting.certificates = with_offered(node.certificates, invite->certificates, node.certificates_dir);
+  const bool lists_own_member = etcd::MemberList{0, snapshot.members}.find(node.identity.member_id) != nullptr;
+  if (snapshot.history.name.cluster_id == 0 && lists_own_member) snapshot.set_cluster(node.identity.cluster_id);
   auto plan = render_restored(trusting, user, snapshot, former_ca);
+  const auto inventory = observe_inventory(world, draft_with_slots(node, plan.next.stored_config, user).settings);
+  // A new machine takes its slot's name and address, as it would from `up`.
+  while (!node.member && take_from_slot(user, inventory, plan.rendered, node.facts))
+    plan = render_restored(trusting, user, snapshot, former_ca);
   const auto& member = plan.rendered.member();
-  check_refounding(executor, node, plan, invite, snapshot.file.size, !world.supervisor.installed());
   auto named = snapshot.members;
   append(named, members_on_disk(world, node));
-  const auto others = note_other_members(world, node, named, plan);
+  find_slot(world, trusting, inventory, named, plan);
+  check_refounding(executor, node, plan, invite, snapshot.file.size, !world.supervisor.installed());
+  const auto others = plan.fork.former_urls = note_other_members(world, node, named, plan);
   const auto ask_old_members = [&] {
     const auto credentials = credentials_for(world, plan.certificates.bundle, member);
     return check_old_members(
@@ -162,11 +198,14 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   plan.decision =
       decide_restore(plan, node, observe_data(world, member), snapshot, world.supervisor.describe_outage(true));
   if (!world.files.is_rooted()) append(plan.decision.findings, ask_old_members());
+  if (!executor.is_dry_run()) {
+    executor.require(plan.decision.findings);
+    if (!fetched.question.empty()) executor.approve({.question = fetched.question});
+  }
   if (!executor.approve(plan.decision)) return {executor.outcome(), world.format().to_value(member)};
 
-  refound(executor, node, plan,
-          restored_data(executor, snapshot, plan.rendered, [&] { executor.require(ask_old_members()); }), false,
-          snapshot.contents.revision);
+  refound(executor, node, plan, restored_data(executor, snapshot, plan, [&] { executor.require(ask_old_members()); }),
+          false);
   world.events.step(
       fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));
   return report_of(executor, plan.former_members);
@@ -181,6 +220,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
 
   const auto node = observe_damaged_node(world, user);
   const auto& old = node.require_member();
+  executor.require(check_holds_database(world, node));
   if (node.data.wal.kind != etcd::Wal::Kind::written)
     executor.require(check_recoverable_without_wal(node, database_has_keys(world, old)));
   auto access = access_cluster(world, node);
@@ -189,7 +229,10 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   auto plan = render_recovered(node, user, config_on_disk(world, node));
   auto named = survey.list().members;
   if (survey.is_guessed()) append(named, members_on_disk(world, node));
-  note_other_members(world, node, named, plan);
+  find_slot(world, node, observe_inventory(world, draft_with_slots(node, plan.next.stored_config, user).settings),
+            named, plan);
+  plan.fork.is_in_place = true;
+  plan.fork.former_urls = note_other_members(world, node, named, plan);
   // Those that are only heard of may have been recovered, or know of members that this one does not.
   auto heard_of = plan;
   for (const auto& url : access.leads.peer_urls) named.push_back({0, "", {url}});
@@ -200,10 +243,11 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   executor.require(check_quorum_is_lost(survey, node.identity.member_id, peers));
 
   const node::Data data(world.files, old);
-  check_refounding(
-      executor, node, plan, invite,
-      world.files.size_of_tree(path::join(data.member_dir(), "snap")) + world.files.size_of_tree(data.wal_dir()),
-      false);
+  // The copy to which the WAL is applied, and the database that is restored from that.
+  const auto size_of = [&](const std::string& path) { return world.files.size_of_tree(path); };
+  check_refounding(executor, node, plan, invite,
+                   size_of(path::join(data.member_dir(), "snap")) + size_of(data.wal_dir()) + size_of(data.database()),
+                   false);
   executor.require(check_keeps_data(plan, old));
   const auto& member = plan.rendered.member();
   auto decision = decide_recovery(plan, node);
@@ -216,7 +260,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   if (has_waited)
     executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id,
                                           observe_voters(world, others, access.leads.peer_tls)));
-  refound(executor, node, plan, recovered_data(executor, node, plan.rendered, others), true, 0);
+  refound(executor, node, plan, recovered_data(executor, node, plan, others), true);
   world.events.step(member.name() + " is now a cluster of one");
   return report_of(executor, plan.former_members);
 }

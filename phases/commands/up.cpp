@@ -6,6 +6,7 @@
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/decide/up_data.hpp"
 #include "phases/operations/announce.hpp"
 #include "phases/operations/report.hpp"
 #include "phases/operations/resume.hpp"
@@ -45,6 +46,7 @@ class Up {
       : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
 
   UpReport run() {
+    executor_.check([&] { return check_holds_database(world_, observe_node(world_)); });
     look();
     for (std::optional<Deadline> last_try;;) {
       await_action();
@@ -61,6 +63,7 @@ class Up {
  private:
   void look() {
     view_ = as_refusal(world_, [&] { return observer_.look(); });
+    view_.trusts_volume = executor_.ignores(old_volume_id);
     if (would_found_anew(view_) && !executor_.ignores(backups_exist_id))
       view_.backups =
           check_no_backups(observe_store(world_, given_backup_settings(observer_.user()), executor_.timeout()));
@@ -71,6 +74,7 @@ class Up {
     if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
     // The other slots have refused too, and would now seem silent.
     if (error.problems().front().id == backups_exist_id) return false;
+    if (error.problems().front().id == "NodeBusy") return false;
     // Work that is neither done nor undone is for the next run to settle.
     const auto journal = node::load_journal(world_.files);
     if (journal && !std::holds_alternative<node::FoundRecord>(*journal)) return false;
@@ -81,19 +85,24 @@ class Up {
     return choice_.action != failed || is_passing(error);
   }
 
+  // It can only crash, or serve data that is spent. Its place is taken once the cluster can spare the member.
+  void stop_member(const member::Spec& installed, const char* reason) {
+    executor_.act("", [&] {
+      world_.events.step(std::string("stopping etcd, ") + reason);
+      world_.supervisor.member().stop(installed, supervisor::Service::Stop::for_good, executor_.timeout());
+    });
+  }
+
   void say_empty(Announcing& announcing) {
+    const auto& installed = view_.node.installed;
+    if (installed && choice_.stops_member) stop_member(*installed, "whose data must not serve");
     if (!choice_.says_empty) return announcing.clear();
     if (!announcing.empty()) return;
-    // It can only crash, or vote without a log. Its place is taken once the cluster can spare the member.
-    if (const auto& installed = view_.node.installed) {
-      if (observe_data(world_, *installed).wal.may_hold_history()) return;
-      executor_.act("", [&] {
-        world_.events.step("stopping etcd, which has no data");
-        world_.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor_.timeout());
-      });
-      return;
+    if (!installed) {
+      announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, view_.certificates);
+    } else if (!observe_data(world_, *installed).wal.may_hold_history()) {
+      stop_member(*installed, "which has no data");
     }
-    announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, view_.certificates);
   }
 
   void await_action() {
@@ -101,7 +110,7 @@ class Up {
     Announcing announcing;
     bool is_fresh = true;
     as_refusal(world_, [&] {
-      executor_.await([&]() -> std::optional<Pending> {
+      executor_.await_others([&]() -> std::optional<Pending> {
         if (!std::exchange(is_fresh, false)) {
           world_.clock.pause(200ms);
           look();

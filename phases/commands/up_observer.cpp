@@ -1,13 +1,14 @@
 #include "phases/commands/up_observer.hpp"
 
 #include "lib/cluster/stored_config.hpp"
-#include "lib/host/mounts.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
+#include "lib/text/path.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/inventory.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/decide/saved_inputs.hpp"
+#include "phases/decide/up_data.hpp"
 #include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
@@ -29,14 +30,6 @@ std::vector<net::Ip> addresses_of(const member::Spec& member) {
 bool is_about_founding(const Problem& problem) { return problem.id == "B7" || problem.id == "B8"; }
 
 }  // namespace
-
-Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members) {
-  if (world.files.is_rooted()) return {};
-  Strings paths;
-  for (const auto& member : members) append(paths, {member.data_dir(), member.wal_dir()});
-  std::erase(paths, "");
-  return host::missing_mounts(world.files, world.facts().mount_points, paths);
-}
 
 UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file)
     : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)) {}
@@ -136,12 +129,59 @@ void UpObserver::look_at_node(UpView& view) {
   view.missing_mounts = missing_mounts_of(world_, places);
   look_up_more(world_, view.inventory.names, view.member.peer_urls());
   if (check_inventory(view.inventory).empty()) find_certificates(view, draft.needs);
-  if (!view.volume) return;
+  if (view.volume) view.volume = read_data(view);
+  if (view.has_data() || view.member.data_dir().empty()) return;
+  const node::Data data(world_.files, view.member);
+  view.others_below = data.others_below();
+  view.set_aside = data.set_aside_here();
+  for (const auto& path : node.state.set_aside) {
+    if (path::base_name(path).starts_with("member") && world_.files.exists(path)) add_once(view.set_aside, path);
+  }
+}
 
+const VolumeView& UpObserver::read_data(const UpView& view) {
   const auto authority = credentials_for(world_, view.certificates, view.member).client.authority;
-  const auto key = node.data.directory + etcd::to_string(node.identity.member_id) + authority;
-  if (std::exchange(volume_key_, key) != key) volume_ = observe_volume(world_, view.member, view.certificates);
-  view.volume = volume_;
+  const auto key = view.node.data.directory + etcd::to_string(view.node.identity.member_id) + authority;
+  // The database of an etcd that runs changes, and may not be read whole at the first try.
+  const bool is_new = std::exchange(volume_key_, key) != key;
+  if (is_new || view.node.data.is_open.is_yes()) volume_ = observe_volume(world_, view.member, view.certificates);
+  return volume_;
+}
+
+etcd::Id UpObserver::look_at_copies(UpView& view, const std::vector<etcd::PeerAnswer>& answers, const net::Tls& tls) {
+  const auto& node = view.node;
+  auto& own = view.own_copy;
+  if (view.has_data()) {
+    own = view.volume ? view.volume->copy : cluster::Copy{node.history()};
+    own.history.name.cluster_id = node.identity.cluster_id;
+    if (!view.volume)
+      own.members = etcd::read_stored_members(world_.files, node::Data(world_.files, view.member).database());
+    // The only voter is its own quorum.
+    own.live_at = node.data.is_open.is_yes() && own.members.size() == 1 ? node.now : node.last_seen.time;
+  }
+  const auto expected = view.has_data() ? node.identity.cluster_id : cluster_in(answers);
+  const bool has_other_cluster = std::ranges::any_of(answers, [&](const etcd::PeerAnswer& answer) {
+    return answer.list.cluster_id != 0 && answer.list.cluster_id != expected;
+  });
+  const bool is_outgrown = std::ranges::any_of(answers, [&](const etcd::PeerAnswer& answer) {
+    return cluster::compare(own, {.history = {{answer.list.cluster_id}}, .members = answer.list.members}) ==
+           cluster::Relation::behind;
+  });
+  if (!has_other_cluster && !is_outgrown) return expected;
+
+  auto running = observe_running_copies(world_, answers, tls);
+  const auto slots = view.inventory.urls();
+  for (auto& each : running) each.is_in_the_way = std::ranges::find_first_of(each.urls, slots) != each.urls.end();
+  if (view.has_data() && node.data.is_open.is_yes()) {
+    etcd::Client client(world_.network(), view.member.local_endpoints(), tls, expected);
+    ask_about_copy(client, own);
+  }
+  if (view.has_data() && has_other_cluster && own.revision == 0) {
+    const auto& on_disk = read_data(view).copy;
+    if (on_disk.revision != 0) own.history = on_disk.history;
+    own.revision = on_disk.revision;
+  }
+  return choose_cluster(view, std::move(running));
 }
 
 void UpObserver::look_at_cluster(UpView& view) {
@@ -156,29 +196,34 @@ void UpObserver::look_at_cluster(UpView& view) {
   for (const auto& answer : answers) {
     if (contains(slots, answer.url)) view.answers.push_back(answer);
   }
-  const auto cluster_id = view.has_data() ? node.identity.cluster_id : cluster_in(view.answers);
+  const auto cluster_id = look_at_copies(view, answers, credentials.client);
   std::erase_if(answers, [&](const etcd::PeerAnswer& answer) { return answer.list.cluster_id != cluster_id; });
 
-  auto endpoints = view.has_data() && node.data.is_open.is_yes() ? view.member.local_endpoints() : net::Urls();
-  append(endpoints, client_urls_in(answers));
+  const bool is_own_cluster = view.has_data() && cluster_id == node.identity.cluster_id;
+  auto endpoints = is_own_cluster && node.data.is_open.is_yes() ? view.member.local_endpoints() : net::Urls();
+  append(endpoints, etcd::client_urls_in(answers));
   if (invite_) append(endpoints, invite_->endpoints);
   if (endpoints.empty()) return;
-  cluster::Leads leads{
-      credentials.peer, {}, etcd::MemberList{cluster_id, {}}, view.has_data() ? net::Urls() : view.own_urls()};
+  cluster::Leads leads{credentials.peer,
+                       {},
+                       etcd::MemberList{cluster_id, {}},
+                       is_own_cluster && !has_lost_writes_ ? net::Urls() : view.own_urls()};
   for (const auto& answer : answers) leads.peer_urls.push_back(answer.url);
   etcd::Client client(world_.network(), endpoints, credentials.client, cluster_id);
   view.survey = cluster::take_survey(client, leads);
   look_up_more(world_, view.inventory.names, view.survey.peer_urls());
-  const bool is_new_here = view.volume || !view.has_data() || view.own() == nullptr;
+  view.surveyed = {.history = {{view.survey.cluster_id}}, .members = view.survey.list().members};
+  const bool is_new_here = view.volume || !view.has_data() || !why_data_is_spent(view).empty();
   if (!view.survey.is_confirmed() || !is_new_here) return;
   const auto stored = etcd::retrying(client, 10s, [&] { return client.get(cluster::config_key); }).value;
   stored_config_ =
       stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority, credentials.client.revoked);
-  view.founding_mark = cluster::founding_mark(stored);
+  const auto record = etcd::retrying(client, 10s, [&] { return client.get(cluster::history_key); }).value;
+  view.surveyed.history = cluster::History::of(view.survey.cluster_id, stored, record);
 }
 
 UpView UpObserver::look() {
-  UpView view;
+  UpView view{.has_lost_writes = has_lost_writes_};
   const auto known = stored_config_;
   look_at_node(view);
   if (check_inventory(view.inventory).empty()) look_at_cluster(view);

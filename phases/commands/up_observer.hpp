@@ -22,12 +22,18 @@ class UpObserver {
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
 
+  /// etcd has found that the data lacks writes which its member has acknowledged. Every later look says so.
+  void note_lost_writes() { has_lost_writes_ = true; }
+  bool has_lost_writes() const { return has_lost_writes_; }
+
  private:
   render::Plan draft_for(const NodeView& node, Diagnostics& diagnostics) const;
   void look_at_node(UpView& view);
   void follow_host(UpView& view) const;
   void find_certificates(UpView& view, pki::Needs needs) const;
   void look_at_cluster(UpView& view);
+  etcd::Id look_at_copies(UpView& view, const std::vector<etcd::PeerAnswer>& answers, const net::Tls& tls);
+  const VolumeView& read_data(const UpView& view);
   bool needs_invite(const NodeView& node) const;
 
   const World& world_;
@@ -38,11 +44,9 @@ class UpObserver {
   /// The config in etcd, when a quorum last told it.
   std::optional<std::string> stored_config_;
   /// Reading a volume takes long, so it is read again only if it is another, or the CA is.
-  std::optional<VolumeView> volume_;
+  VolumeView volume_;
   std::string volume_key_;
+  bool has_lost_writes_ = false;
 };
-
-/// The mounts that the data of these members should lie in, and that are not there.
-Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members);
 
 }  // namespace etcdboot::phases

@@ -1,6 +1,7 @@
 #include "phases/commands/up_resume.hpp"
 
 #include "lib/cluster/membership.hpp"
+#include "lib/etcd/log.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/commands/apply.hpp"
 #include "phases/commands/member_config.hpp"
@@ -95,7 +96,7 @@ void await_serving(Executor& executor, UpObserver& observer) {
   StartingMember starting(world, service, member);
   Deadline next_look(world.clock, 3s);
   try {
-    executor.await([&] {
+    executor.await_others([&] {
       auto pending = starting.unhealthy();
       if (!pending || !next_look.has_passed()) return pending;
       move_if_misplaced(executor, observer, observer.look());
@@ -123,7 +124,10 @@ void start_member(Executor& executor, UpObserver& observer, const UpView& view, 
     await_serving(executor, observer);
   } catch (const Error& error) {
     const bool is_rendered_anew = view.volume || view.has_moved;
-    if (world.cancellation.is_due() || is_rendered_anew || observe_data(world, member).is_open.is_yes()) throw;
+    if (etcd::blame_in(error.problems().front().what) == etcd::Blame::lost_data) observer.note_lost_writes();
+    if (world.cancellation.is_due() || is_rendered_anew || observer.has_lost_writes() ||
+        error.problems().front().id == "NodeBusy" || observe_data(world, member).is_open.is_yes())
+      throw;
     // The config may have been corrected since the definition was written.
     world.events.warn(error.problems().front().what);
     apply_here(executor, observer, false);

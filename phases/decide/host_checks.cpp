@@ -110,6 +110,7 @@ Findings check_host(const HostView& host, const render::Plan& plan, const net::U
                     std::uint64_t database_bytes) {
   auto findings = check_names(host.names, plan, peers);
   append(findings, host.supervisor);
+  append(findings, check_mounted(host.missing_mounts));
   for (const auto& port : host.busy_ports) {
     findings.push_back(
         {fmt::format("Port-{}", port.url.port), Severity::check, port.url.host_port(),
@@ -117,6 +118,26 @@ Findings check_host(const HostView& host, const render::Plan& plan, const net::U
          "stop what uses the port, or choose another"});
   }
   for (const auto& folder : host.folders) append(findings, check_folder(folder, database_bytes));
+  return findings;
+}
+
+Findings check_mounted(const Strings& missing_mounts) {
+  if (missing_mounts.empty()) return {};
+  const auto folders = text::join(missing_mounts, ", ");
+  return {{"DataMount", Severity::guard, folders,
+           "the data lies in " + folders + ", which /etc/fstab or a mount unit names, and which is not mounted",
+           "attach and mount the volume, or remove that entry"}};
+}
+
+Findings check_no_data_below(const Strings& others_below) {
+  Findings findings;
+  for (const auto& folder : others_below) {
+    findings.push_back(
+        {data_below_id, Severity::check, folder,
+         folder + " holds the data of another etcd, and this would found an empty cluster beside it",
+         "if that data is to be served, save a snapshot of it and restore that; if not, move it away, or "
+         "choose another dataDir"});
+  }
   return findings;
 }
 

@@ -9,6 +9,11 @@ namespace etcdboot::phases {
 /// Names, the supervisor, ports, and room for a WAL and a database of this size.
 Findings check_host(const HostView& host, const render::Plan& plan, const net::Urls& peers,
                     std::uint64_t database_bytes);
+Findings check_mounted(const Strings& missing_mounts);
+
+constexpr const char* data_below_id = "DataBelow";
+/// For a founding.
+Findings check_no_data_below(const Strings& others_below);
 Findings check_no_data(const DataView& data);
 /// A member that moves from `before` to `after` finds its data there.
 Findings check_same_data(const member::Spec& old, const DataView& before, const DataView& after);

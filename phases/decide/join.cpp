@@ -73,6 +73,9 @@ void decide_leftovers(const JoinPlan& plan, const Leftovers& leftovers, const st
   const auto is_replaceable = [&](const DataView& data) {
     const auto& identity = data.wal.identity;
     const auto* listed = plan.survey.find(identity.member_id);
+    const auto spent = plan.succession ? plan.succession->spent : etcd::Identity();
+    if (spent.member_id != 0 && spent.member_id == identity.member_id && spent.cluster_id == identity.cluster_id)
+      return true;
     // A volume may have been attached since `up` looked.
     const bool is_voters =
         data.wal.may_hold_history() && (listed != nullptr ? listed->is_voter() : identity.member_id == 0);

@@ -29,6 +29,8 @@ struct Succession {
   std::vector<etcd::Id> given_up = {};
   /// The one that this rests on. It serves until the lock is taken.
   cluster::Survey survey = {};
+  /// Of the data on this node, which is to be set aside; zeros if it has none.
+  etcd::Identity spent = {};
 };
 
 /// The members, sorted into this node's own and the others.

@@ -94,15 +94,15 @@ class Chooser {
   }
 
   std::optional<Latest> of_own_line() const {
-    const auto& own = request_.own;
+    auto own = request_.own;
     const auto* stored = named(own.name);
-    const auto newest = stored != nullptr ? newest_in(*stored).time : 0;
-    const cluster::Copy known{.history = own, .live_at = std::max(newest, request_.seen_at)};
+    if (stored != nullptr) own.name = stored->name;
+    const cluster::Copy known{.history = own,
+                              .live_at = std::max(stored != nullptr ? newest_in(*stored).time : 0, request_.seen_at)};
     auto heirs = line_ends([&](const StoredHistory& each) { return may_have_taken_over(each, own, known.live_at); });
     std::erase_if(heirs, [&](const End& end) {
       const auto relation = cluster::compare(end.copy, known);
-      // Where the node has no snapshot, it may not know its own mark either.
-      if (relation == Relation::unknown && (stored != nullptr || own.name.has_mark()))
+      if (relation == Relation::unknown && (stored != nullptr || request_.is_member))
         refuse(end.stored->name.str() + " may have taken over from this node's history, " + own.name.str());
       return relation != Relation::child;
     });

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/stored_config.hpp"
-#include "lib/config/read.hpp"
 #include "lib/pki/authorities.hpp"
-#include "lib/render/binary.hpp"
 #include "lib/text/path.hpp"
 #include "phases/decide/alarms.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/drill.hpp"
-#include "phases/decide/layer.hpp"
 #include "phases/decide/next_trust.hpp"
+#include "phases/decide/restored_config.hpp"
 #include "phases/decide/room.hpp"
 
 namespace etcdboot::phases {
@@ -19,7 +17,7 @@ namespace {
 
 void render_alone(RefoundPlan& plan, SavedInputs saved, const host::Facts& facts) {
   saved.inputs.membership.peers.clear();
-  saved.inputs.membership.srv_fits = false;
+  saved.inputs.membership.srv_fits = true;
   plan.rendered = render_after(saved.inputs, facts, plan.diagnostics);
   plan.next = std::move(saved.next);
 }
@@ -45,43 +43,6 @@ cluster::Trust trust_for_restore(const NodeView& node, const std::string& in_sna
     diagnostics.warn(
         {}, "no CA on this host has signed the snapshot's record of trust, so what only that revokes is valid");
   return fitted_to_host(verdict.trust, node);
-}
-
-// The snapshot's config is the one that fits its data. If it has none that a CA of this cluster vouches for, this
-// node's copy and the given ClusterConfiguration become the cluster's.
-std::string config_for_restore(const NodeView& node, const UserConfig& user, const std::string& in_snapshot,
-                               const std::string& former_ca, RefoundPlan& plan) {
-  try {
-    const auto authorities =
-        pki::with_authorities(plan.trust.with_all_known(node.certificates[pki::Role::ca].certificate), former_ca);
-    auto yaml = in_snapshot.empty() ? "" : cluster::verify_config(in_snapshot, authorities);
-    if (pki::is_revoked(cluster::signer_of_config(in_snapshot), plan.trust.revoked) &&
-        yaml != node.state.stored_config) {
-      plan.findings.push_back({"ConfigSigner", Severity::check, cluster::config_key,
-                               "the snapshot's config is signed by a certificate that has been revoked since",
-                               "read what it gives with --dry-run; if that is yours, pass "
-                               "--ignore-preflight-errors=ConfigSigner"});
-    }
-    if (!yaml.empty()) return yaml;
-  } catch (const Error& error) {
-    plan.diagnostics.warn({}, std::string("the snapshot's config is not used: ") + error.what() +
-                                  "; if the CA has been rotated since, pass the old one with --former-ca");
-  }
-  if (node.state.stored_config.empty() && !user.has_cluster_file() && in_snapshot.empty()) return "";
-  auto clusters = config::read_saved(node.state.stored_config, stored_source).clusters;
-  append(clusters, user.inputs().clusters);
-  return storable_config(clusters);
-}
-
-// With no image named, a restore must not upgrade the data unasked.
-void fit_version(const flags::Release& written_by, render::Inputs& inputs, Diagnostics& diagnostics) {
-  Diagnostics ignored;
-  const auto release = render::choose_image(inputs, ignored).release;
-  if (!written_by || !release || release->minor == written_by->minor || !inputs.running_image.empty()) return;
-  if (render::highest(inputs, &config::LocalEtcd::image_tag) || render::binary_of(inputs)) return;
-  inputs.running_version = flags::Version::parse(render::newest_tag(written_by->minor));
-  diagnostics.note({}, "the snapshot is from etcd " + written_by->series() +
-                           ", so that minor is run; etcd.local.imageTag chooses the release");
 }
 
 Strings swap_actions(const RefoundPlan& plan, const NodeView& node, const DataView& in_the_way) {
@@ -132,10 +93,11 @@ RefoundPlan render_restored(NodeView node, const UserConfig& user, const Snapsho
   RefoundPlan plan{{}, user.diagnostics};
   const auto& values = snapshot.contents.values;
   plan.trust = trust_for_restore(node, values.at(cluster::trust_key), plan.diagnostics);
-  node.state.stored_config = config_for_restore(node, user, values.at(cluster::config_key), former_ca, plan);
+  node.state.stored_config = config_for_restore(node, user, snapshot, former_ca, plan);
   adopt_if_unknown(node, plan.diagnostics, OnLoss::warn);
+  const auto program = bring_release_back(node, user, snapshot, plan);
   auto saved = saved_inputs(node, user, nullptr, LostAddress::detect_anew, plan.trust);
-  fit_version(flags::Version::parse(snapshot.contents.cluster_version), saved.inputs, plan.diagnostics);
+  if (!program.empty()) saved.inputs.running_image = program;
   render_alone(plan, std::move(saved), node.facts);
   return plan;
 }
@@ -152,6 +114,31 @@ RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::s
     pin_data(saved.inputs.nodes.back().etcd, old);
   render_alone(plan, std::move(saved), node.facts);
   return plan;
+}
+
+void keep_slot(RefoundPlan& plan, const Inventory& inventory, const net::Urls& listed,
+               const std::vector<etcd::Member>& named, const pki::Bundle& certificates) {
+  const auto& member = plan.rendered.member();
+  // With no CA here, one is made.
+  const auto can_have = [&](const net::Urls& urls) {
+    return certificates[pki::Role::ca].certificate.empty() || can_have_hosts(certificates, urls);
+  };
+  const auto may_lead_here = [&](const net::Urls& urls) {
+    return !inventory.names.same_peers(urls, member.peer_urls()).is_no();
+  };
+  const auto slots = inventory.slots_of(member);
+  for (const auto& urls : {slots.size() == 1 ? slots.front().urls : net::Urls(), listed}) {
+    if (urls.empty() || !may_lead_here(urls) || !can_have(urls)) continue;
+    add_target_names(plan.rendered.needs, plan.peer_urls = urls);
+    return;
+  }
+  plan.peer_urls = member.peer_urls();
+  for (const auto& former : named) {
+    const auto& urls = former.peer_urls;
+    if (!may_lead_here(urls) || !can_have(urls)) continue;
+    add_target_names(plan.rendered.needs, urls);
+    if (inventory.names.same_peers(urls, member.peer_urls()).is_yes()) plan.peer_urls = urls;
+  }
 }
 
 std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net::Urls& own_urls,
@@ -259,7 +246,7 @@ Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>
     std::erase_if(voters, [](const etcd::Member& member) { return member.is_learner; });
     if (peer.answer.list.cluster_id != cluster_id || voters.empty()) continue;
     if (peer.is_in_quorum.is_yes()) return {has_quorum()};
-    // The only voter of its own list has been recovered, or never needed the others.
+    // The only voter of its own list needs no other.
     if (voters.size() == 1 && may_be_alive(voters.front())) return {has_quorum()};
     if (std::count_if(voters.begin(), voters.end(), may_be_alive) >=
         cluster::Survey::majority(static_cast<int>(voters.size())))
@@ -324,7 +311,7 @@ Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old) {
 
 Decision decide_recovery(const RefoundPlan& plan, const NodeView& node) {
   const auto& next = plan.rendered.member();
-  Decision decision{{}, {"remove all other members from a copy of the data"}};
+  Decision decision{{}, {"restore a copy of the data, with the committed writes in its WAL, as a new cluster"}};
   append(decision.actions, swap_actions(plan, node, node.data));
   if (node.data.wal.kind != etcd::Wal::Kind::written)
     decision.notice = "the WAL in " + node.data.wal_dir + " is damaged or gone, so writes that only it held are lost";

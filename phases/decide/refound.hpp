@@ -5,6 +5,7 @@
 #include "phases/decide/decision.hpp"
 #include "phases/decide/saved_inputs.hpp"
 #include "phases/observe/host.hpp"
+#include "phases/observe/inventory.hpp"
 #include "phases/observe/snapshot.hpp"
 
 /// Restore and recover: each founds a cluster of one on new data.
@@ -20,6 +21,10 @@ struct RefoundPlan {
   Certificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
   Strings former_members = {};
+  /// Those under which the new cluster lists its member.
+  net::Urls peer_urls = {};
+  /// What is known of it before the data is read.
+  cluster::Fork fork = {};
   Decision decision = {};
 };
 
@@ -29,6 +34,12 @@ RefoundPlan render_restored(NodeView node, const UserConfig& user, const Snapsho
                             const std::string& former_ca);
 /// `config_on_disk` is the stored config as the member's database has it.
 RefoundPlan render_recovered(NodeView node, const UserConfig& user, const std::string& config_on_disk);
+
+/// Lists the member under its slot's name, which outlasts the machine, and gives its certificates that name. `listed`
+/// are the URLs that this node's member had, and `named` all former members. Where DNS cannot tell which slot is this
+/// node's, the certificates get the names of all, so that the other slots can reach it.
+void keep_slot(RefoundPlan& plan, const Inventory& inventory, const net::Urls& listed,
+               const std::vector<etcd::Member>& named, const pki::Bundle& certificates);
 
 /// The members that the snapshot, the old data or the state name, less this node's own.
 std::vector<etcd::Member> old_members(std::vector<etcd::Member> named, const net::Urls& own_urls,
@@ -49,7 +60,7 @@ Findings check_recoverable_without_wal(const NodeView& node, const Fact& databas
 Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others);
 /// The parts of that which still hold once this node's etcd is stopped.
 Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>& others);
-/// A restore gives its cluster a new id, and so does a recovery without a WAL.
+/// A restore or a recovery gives its cluster a new id.
 Findings check_no_successor(etcd::Id cluster_id, const std::vector<PeerView>& others);
 Finding other_recovery(const net::Url& rival);
 Findings check_keeps_data(const RefoundPlan& plan, const member::Spec& old);

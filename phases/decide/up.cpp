@@ -4,7 +4,9 @@
 
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/found.hpp"
+#include "phases/decide/host_checks.hpp"
 #include "phases/decide/inventory.hpp"
+#include "phases/decide/up_data.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -60,39 +62,12 @@ Finding no_slot(const UpView& view) {
           std::string("make exactly one entry lead to this node, as the records may be stale") + by_invite};
 }
 
-// Which cluster the data is of, if that is not the one that answers; or "".
-std::string foreign_origin(const UpView& view) {
-  const auto own = view.has_data() ? view.node.identity.cluster_id : 0;
-  auto others = cluster_in(view.answers);
-  if (others == 0 && view.volume) others = view.invited_to.value_or(0);
-  if (own != 0 && others != 0 && own != others)
-    return fmt::format("cluster {}, and the others are cluster {}", etcd::to_string(own), etcd::to_string(others));
-  const auto mark = view.volume ? view.volume->founding_mark : "";
-  const bool is_founded_apart = !mark.empty() && !view.founding_mark.empty() && mark != view.founding_mark;
-  return is_founded_apart ? "another cluster, which was founded under the same names" : "";
-}
-
 Row unclear_surroundings(const UpView& view) {
   if (const auto faults = check_inventory(view.inventory); !faults.empty()) return wait_for("DNS", faults.front());
-  if (const auto faults = check_one_cluster(view.answers); !faults.empty())
-    return wait_for("the slots to be one cluster", faults.front());
-  const auto origin = foreign_origin(view);
-  if (origin.empty()) return std::nullopt;
-  const auto& folder = view.node.data.directory;
-  return wait_for("the data and the others to be one cluster",
-                  {"OtherCluster", Severity::guard, folder, "the data in " + folder + " is of " + origin,
-                   "attach this cluster's volume, or an empty one; or, if the data's cluster is gone, run "
-                   "`etcdboot reset --local --keep-ca`, which sets the data aside"});
-}
-
-// Why the data here is no member's, or "". Only a quorum can say so.
-std::string why_data_is_spent(const UpView& view) {
-  const auto id = view.node.identity.member_id;
-  if (!view.has_data() || !view.survey.is_confirmed() || id == 0) return "";
-  const auto* own = view.own();
-  if (own == nullptr) return "the member " + etcd::to_string(id) + " of this data has been removed";
-  const bool is_left_over = view.volume && !own->is_voter() && !own->may_be_alive();
-  return is_left_over ? "this data is a learner's, from a join that did not finish" : "";
+  const auto faults = check_one_copy(view);
+  if (faults.empty()) return std::nullopt;
+  return wait_for(view.has_data() ? "the data and the others to be one cluster" : "the slots to be one cluster",
+                  faults.front());
 }
 
 Row unusable_volume(const UpView& view, const VolumeView& volume) {
@@ -141,6 +116,8 @@ Row unreachable_here(const UpView& view) {
 Choice with_data(const UpView& view) {
   if (is_founding(view)) return go_on_to(Action::found, "the founding of this cluster is not finished");
   if (const auto row = view.volume ? unusable_volume(view, *view.volume) : Row()) return *row;
+  if (const auto doubts = check_may_start(view); !doubts.empty())
+    return wait_for("a quorum to judge the data", doubts.front());
   if (const auto row = view.volume || view.has_moved ? unreachable_here(view) : Row()) return *row;
   return go_on_to(Action::resume, fmt::format("{} holds the data of member {}{}", view.node.data.directory,
                                               etcd::to_string(view.node.identity.member_id),
@@ -239,19 +216,22 @@ Findings check_has_no_past(const UpView& view) {
 Choice without_data(const UpView& view) {
   const bool has_slot = view.inventory.slots_of(view.member).size() == 1;
   const auto wiped = check_has_no_past(view);
-  const bool may_found = !view.invited_to && !view.has_data() && wiped.empty();
+  const bool is_new = !view.invited_to && !view.has_data() && wiped.empty();
+  const auto doubts = is_new && !is_founding(view) ? check_may_found(view) : Findings();
+  const bool may_found = is_new && doubts.empty();
   if (!has_slot && !view.invited_to) {
     if (!view.inventory.source.empty()) return wait_for("a slot", no_slot(view));
     if (may_found) return go_on_to(Action::found, "this node is empty, and the config names no other");
-    return {Action::refuse, wiped.empty() ? no_slot(view) : wiped.front()};
+    return {Action::refuse, !wiped.empty() ? wiped.front() : !doubts.empty() ? doubts.front() : no_slot(view)};
   }
   const bool is_confirmed = view.survey.is_confirmed();
-  if (may_found && is_confirmed && is_late_founder(view))
+  if (is_new && is_confirmed && is_late_founder(view))
     return go_on_to(Action::found, "the other founders have started, and this one never has");
   if (may_found && !is_confirmed && are_all_empty(view))
     return go_on_to(Action::found, "no slot holds data of which this node was part");
   const bool is_alone = !view.invited_to && view.survey.members.empty() && silent_peers(view.answers).empty();
   if (!is_confirmed && is_alone && !wiped.empty()) return {Action::refuse, wiped.front()};
+  if (!doubts.empty() && cluster_in(view.answers) == 0) return wait_for("a cluster to join", doubts.front());
   auto choice = is_confirmed ? with_quorum(view) : without_quorum(view);
   // An etcd that runs here without data may be on its way back into the cluster.
   const bool is_place_taken =
@@ -277,13 +257,7 @@ const char* name_of(Choice::Action action) {
   return names.at(static_cast<std::size_t>(action));
 }
 
-Choice wait_for_mounts(const Strings& missing) {
-  const auto folders = text::join(missing, ", ");
-  return wait_for("the data's mount",
-                  {"DataMount", Severity::guard, folders,
-                   "the data lies in " + folders + ", which /etc/fstab or a mount unit names, and which is not mounted",
-                   "attach and mount the volume, or remove that entry"});
-}
+Choice wait_for_mounts(const Strings& missing) { return wait_for("the data's mount", check_mounted(missing).at(0)); }
 
 Choice choose_action(const UpView& view) {
   if (const auto row = unclear_surroundings(view)) return *row;
@@ -295,7 +269,10 @@ Choice choose_action(const UpView& view) {
     choice = {Action::refuse, view.backups.front()};
     choice.says_empty = !view.answers.empty() && !view.node.installed;
   }
-  if (!spent.empty()) choice.reason.message = spent + "; " + choice.reason.message;
+  if (spent.empty()) return choice;
+  choice.reason.message = spent + "; " + choice.reason.message;
+  choice.succession.spent = view.node.identity;
+  choice.stops_member = view.node.installed && (view.has_lost_writes || view.own() == nullptr);
   return choice;
 }
 
@@ -313,7 +290,7 @@ net::Urls urls_to_move_to(const UpView& view) {
   if (own == nullptr || !view.survey.is_confirmed() || unreachable_here(view)) return {};
   const auto& listed = own->member.peer_urls;
   auto slot = slot_to_follow(view);
-  // A restore lists its member under an address, as does a join by a release that knew no slots.
+  // A restore without DNS lists its member under an address, as does a join by a release that knew no slots.
   if (is_named(slot) && !is_named(listed)) return slot;
   if (!view.inventory.names.same_peers(listed, view.member.peer_urls()).is_no()) return {};
   return slot.empty() ? view.member.peer_urls() : slot;

@@ -2,6 +2,7 @@
 
 #include "lib/cluster/survey.hpp"
 #include "phases/decide/join.hpp"
+#include "phases/observe/copies.hpp"
 #include "phases/observe/inventory.hpp"
 #include "phases/observe/volume.hpp"
 
@@ -31,8 +32,19 @@ struct UpView {
   cluster::Survey survey = {};
   /// As etcd has it, if a quorum answers; or else as the node or its volume has.
   std::string stored_config = {};
-  /// That of the cluster which answers, or "".
-  std::string founding_mark = {};
+  /// The data here, and the cluster that the survey is of.
+  cluster::Copy own_copy = {};
+  cluster::Copy surveyed = {};
+  /// The copies that answer in the slots beside that one. Those that another has taken over from are left out, also of
+  /// `answers`.
+  std::vector<RunningCopy> others = {};
+  /// Whether etcd has just found that the data lacks writes which its member has acknowledged.
+  bool has_lost_writes = false;
+  /// Whether the user vouches for a volume that no other slot confirms.
+  bool trusts_volume = false;
+  /// For an empty node: the data that has been set aside here, and that of other members below its folder.
+  Strings set_aside = {};
+  Strings others_below = {};
   /// What stands against a new cluster in the backup store. That is looked at only if one would be founded.
   Findings backups = {};
 
@@ -61,6 +73,8 @@ struct Choice {
   std::string awaited = {};
   /// Whether the node is to say "empty" on its peer port while it waits, or before it refuses.
   bool says_empty = false;
+  /// Whether the etcd here is to be stopped while it waits, since its data must not serve.
+  bool stops_member = false;
   Succession succession = {};
 };
 const char* name_of(Choice::Action action);

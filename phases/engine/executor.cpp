@@ -21,12 +21,42 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
   if (!is_dry_run()) {
     world.permissions = {true, !files.is_rooted()};
     if (intent_.reach != Intent::Reach::files || node::has_journal(files)) world.cancellation.catch_signals();
+    if (intent_.reach >= Intent::Reach::cluster && !files.is_rooted() && world.system.is_root()) take_turns_with_up();
     began_without_state_ = !files.exists(node::state_dir);
     if (began_without_state_ || (!is_for_node && (!node::has_journal(files) || leaves_work))) return;
     // A journal whose command still runs is not unfinished work.
     if (!claim_node(!is_for_node)) return;
   }
   if (!leaves_work) releasing_clients([&] { settle(resume); });
+}
+
+void Executor::take_turns_with_up() {
+  const auto& files = world.files;
+  // A look at a lock holds it for an instant.
+  const auto take = [&](const auto& try_lock) {
+    poll_until(world.clock, 200ms, [&] { return (turn_ = try_lock(files)) != nullptr; });
+  };
+  if (intent_.command == "up") {
+    take(node::try_lock_as_up);
+    if (!turn_) throw node_is_busy();
+  } else if (intent_.reach == Intent::Reach::node && intent_.command != "maintain" && node::is_up_running(files)) {
+    take(node::ask_up_to_give_way);
+    const auto has_left = [&] { return !node::is_up_running(files); };
+    if (poll_until(world.clock, world.events, "`etcdboot up` to give way", timeout(), has_left)) return;
+    throw Error(Exit::preflight, "NodeBusy", "`etcdboot up` is changing this node",
+                "wait for it to end; or stop it, and the unit that runs it");
+  }
+}
+
+void Executor::await_others(const Poll& poll) const {
+  await([&] {
+    auto pending = poll();
+    const auto& files = world.files;
+    if (pending && intent_.command == "up" &&
+        (node::is_up_asked_to_give_way(files) || (!guard_ && node::Guard::is_taken(files))))
+      throw Error(Exit::preflight, "NodeBusy", "giving way to another etcdboot command on this node", "run this again");
+    return pending;
+  });
 }
 
 void Executor::releasing_clients(const std::function<void()>& work) const {

@@ -78,6 +78,9 @@ class Executor {
 
   // For operations.
   void await(const Poll& poll) const { etcdboot::await(world.clock, world.events, timeout(), poll); }
+  /// For a wait on other nodes, at whose end nothing is undone. `up` gives way there to any command that wants this
+  /// node.
+  void await_others(const Poll& poll) const;
   void save(const node::Journal& record) const { node::save_journal(world.files, record); }
   /// Saves the record at a new stage. If that fails, it keeps its old one, as the disk does.
   template <class Record>
@@ -96,6 +99,7 @@ class Executor {
 
   /// Throws if another command is running, unless `may_fail`.
   bool claim_node(bool may_fail = false);
+  void take_turns_with_up();
   /// However `work` ends, what the supervisor has held back then comes back.
   void releasing_clients(const std::function<void()>& work) const;
   void settle(Resume resume);
@@ -109,6 +113,8 @@ class Executor {
 
   Controls controls_;
   Intent intent_;
+  /// That of `up`, or that which asks it to give way.
+  std::unique_ptr<host::FileLock> turn_;
   std::optional<node::Guard> guard_;
   bool began_without_state_ = false;
   int changes_ = 0;

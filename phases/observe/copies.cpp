@@ -18,19 +18,6 @@ std::set<etcd::Id> ids_in(const std::vector<etcd::Member>& members) {
   return ids;
 }
 
-// Whatever it does not tell stays unknown.
-void ask_for_more(etcd::Client& client, cluster::Copy& copy) {
-  try {
-    const auto status = client.status();
-    copy.revision = status.revision;
-    copy.history = cluster::read_history(client, status.cluster_id);
-    client.get("health");
-    copy.leader = status.leader;
-  } catch (const etcd::Failure& failure) {
-    client.network().events.detail(failure.what());
-  }
-}
-
 RunningCopy observe_running_copy(const World& world, const std::vector<etcd::PeerAnswer>& answers,
                                  const net::Tls& tls) {
   const auto& list = answers.front().list;
@@ -40,7 +27,7 @@ RunningCopy observe_running_copy(const World& world, const std::vector<etcd::Pee
   auto endpoints = etcd::client_urls_in(answers);
   endpoints.resize(std::min(endpoints.size(), answers.size()));
   etcd::Client client(world.network(), endpoints, tls, list.cluster_id);
-  ask_for_more(client, running.copy);
+  ask_about_copy(client, running.copy);
   const auto voters = std::ranges::count(list.members, false, &etcd::Member::is_learner);
   if (running.copy.leader != 0 || std::ssize(answers) >= cluster::Survey::majority(static_cast<int>(voters)))
     running.copy.live_at = world.clock.now();
@@ -59,6 +46,18 @@ net::Urls srv_targets(const World& world, const NodeView& node) {
 }
 
 }  // namespace
+
+void ask_about_copy(etcd::Client& client, cluster::Copy& copy) {
+  try {
+    const auto status = client.status();
+    copy.revision = status.revision;
+    copy.history = cluster::read_history(client, status.cluster_id);
+    client.get("health");
+    copy.leader = status.leader;
+  } catch (const etcd::Failure& failure) {
+    client.network().events.detail(failure.what());
+  }
+}
 
 std::vector<RunningCopy> observe_running_copies(const World& world, const std::vector<etcd::PeerAnswer>& answers,
                                                 const net::Tls& client_tls) {
@@ -81,7 +80,7 @@ CopiesView observe_copies(const World& world, const NodeView& node, const Cluste
                    .live_at = survey.majority_may_live ? world.clock.now() : node.last_seen.time,
                    .members = survey.list().members}};
   auto client = access.client.at(asked != nullptr ? net::Urls{asked->endpoint} : net::Urls());
-  if (asked != nullptr) ask_for_more(client, view.own);
+  if (asked != nullptr) ask_about_copy(client, view.own);
 
   net::Urls agreeing;
   auto expected = srv_targets(world, node);
@@ -106,7 +105,7 @@ CopiesView observe_copies(const World& world, const NodeView& node, const Cluste
   // Two leaders are two clusters only if this one's has led both before and after the other was asked.
   if (!view.others.empty() && view.own.leader != 0) {
     cluster::Copy again;
-    ask_for_more(client, again);
+    ask_about_copy(client, again);
     if (again.leader != view.own.leader) view.own.leader = 0;
   }
   return view;

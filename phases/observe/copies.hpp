@@ -15,6 +15,8 @@ struct RunningCopy {
   bool is_in_the_way = false;
 };
 
+/// Adds what the member that answers tells of its revision, history and leader. The rest stays as it is.
+void ask_about_copy(etcd::Client& client, cluster::Copy& copy);
 /// One for each cluster among the answers, and for each list of members that it gives.
 std::vector<RunningCopy> observe_running_copies(const World& world, const std::vector<etcd::PeerAnswer>& answers,
                                                 const net::Tls& client_tls);

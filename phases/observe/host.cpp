@@ -2,6 +2,7 @@
 
 #include "lib/doc/json.hpp"
 #include "lib/etcd/client.hpp"
+#include "lib/host/mounts.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -57,6 +58,14 @@ net::Urls own_peer_urls(const member::Spec& member) {
   return urls;
 }
 
+Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members) {
+  if (world.files.is_rooted()) return {};
+  Strings paths;
+  for (const auto& member : members) append(paths, {member.data_dir(), member.wal_dir()});
+  std::erase(paths, "");
+  return host::missing_mounts(world.files, world.facts().mount_points, paths);
+}
+
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
                       const net::Urls& peers, bool waits) {
   HostView host{world.supervisor.check(member, waits), busy_ports(world, member, running), folders_of(world, member)};
@@ -64,6 +73,8 @@ HostView observe_host(const World& world, const member::Spec& member, const std:
     if (const auto path = member.host_path_of(flag); !path.empty()) host.flag_files[path] = world.files.read(path);
   }
   host.names = world.resolver.resolve_hosts({own_peer_urls(member), member.client_urls(), peers});
+  // An etcd that has its data shows that the entry is stale.
+  if (node::process_of(world.files, member) == 0) host.missing_mounts = missing_mounts_of(world, {member});
   return host;
 }
 

@@ -29,10 +29,14 @@ struct HostView {
   std::map<std::string, std::optional<std::string>> flag_files = {};
   /// The member's own names, and those of its peers.
   net::Names names = {};
+  Strings missing_mounts = {};
 };
 /// The ports of `running` count as free. With `waits`, a supervisor that is just restarting gets some seconds.
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
                       const net::Urls& peers, bool waits);
+/// The mounts that the data of these members should lie in, and that are not there.
+Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members);
+
 /// The member's peer URLs, in its own spelling and in that of `initial-cluster`.
 net::Urls own_peer_urls(const member::Spec& member);
 

@@ -11,20 +11,24 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
   const node::Data data(world.files, member);
   etcd::Contents contents;
   try {
-    contents = etcd::read_contents(world.files, data.database(), {cluster::config_key, cluster::trust_key});
+    contents = etcd::read_contents(world.files, data.database(),
+                                   {cluster::config_key, cluster::trust_key, cluster::history_key});
   } catch (const Error& error) {
     world.cancellation.check();
     return {error.what()};
   }
+  const auto identity = data.wal().identity;
   const auto& config = contents.values[cluster::config_key];
-  VolumeView volume{.trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
-                    .founding_mark = cluster::founding_mark(config),
-                    .version = flags::Version::parse(contents.cluster_version)};
+  VolumeView volume{
+      .trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
+      .copy = {.history = cluster::History::of(identity.cluster_id, config, contents.values[cluster::history_key]),
+               .revision = contents.revision,
+               .members = etcd::read_stored_members(world.files, data.database())},
+      .version = flags::Version::parse(contents.cluster_version)};
   // A cluster starts at 3.0, until it has heard from all its founders.
   if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
-  const auto own = data.wal().identity.member_id;
-  for (const auto& listed : etcd::read_stored_members(world.files, data.database()))
-    append(listed.id == own ? volume.own_urls : volume.other_urls, listed.peer_urls);
+  for (const auto& listed : volume.copy.members)
+    append(listed.id == identity.member_id ? volume.own_urls : volume.other_urls, listed.peer_urls);
   try {
     const auto authority = volume.trust.with_new_ca(credentials_for(world, certificates, member).client.authority);
     if (!config.empty()) volume.stored_config = cluster::verify_config(config, authority, volume.trust.revoked);

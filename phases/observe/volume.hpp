@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/history.hpp"
 #include "lib/cluster/trust.hpp"
 #include "phases/world.hpp"
 
@@ -14,7 +15,7 @@ struct VolumeView {
   std::string config_fault = {};
   /// Its record if that is sound, and else the host's copy.
   cluster::Trust trust = {};
-  std::string founding_mark = {};
+  cluster::Copy copy = {};
   /// The minor that the cluster worked at.
   flags::Release version = {};
   /// The peer URLs of its member, and of the others. They may be stale.

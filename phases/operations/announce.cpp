@@ -37,7 +37,7 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
   net::Urls empty;
   net::Urls running;
   std::map<std::string, Deadline> unformed_since;
-  executor.await([&]() -> std::optional<Pending> {
+  executor.await_others([&]() -> std::optional<Pending> {
     const auto answers = etcd::ask_peers(world.network(), founders.others, tls);
     executor.require(check_not_formed(plan, founders, answers));
     Strings missing;

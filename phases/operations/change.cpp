@@ -75,6 +75,7 @@ class Change : public Operation {
     restore_peer_urls(kept);
     if (kept.text() == old_.text()) return "rolled back: the member runs as before" + snapshot_note();
     save_member_state(world_, node::load_state_or_none(world_.files), kept, {});
+    close_former_places(world_, kept, record_.next, old_);
     return (kept.has_same_data(old_)
                 ? std::string("rolled back the flags; the new ") + kept.terms().source + " stays, since " +
                       (kept.runs_host_binary() && kept.has_same_program(old_)
@@ -220,6 +221,7 @@ class Change : public Operation {
     has_worked_ = true;
     save_member_state(world_, record_.next, next_,
                       status_ ? etcd::Identity{status_->cluster_id, status_->member_id} : etcd::Identity());
+    close_former_places(world_, next_, record_.next, old_);
     // After a kill, the process that runs may be the old one.
     if (has_restarted_) node::clear_restart_due(world_.files);
     if (status_) world_.events.step(next_.name() + " is healthy on etcd " + status_->version);

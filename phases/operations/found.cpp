@@ -96,7 +96,7 @@ void start_founder(Executor& executor, const render::Plan& plan, const Founders&
 cluster::Survey await_all_voters(const Executor& executor, etcd::Client& client,
                                  bool (*is_ready)(const cluster::MemberHealth&)) {
   cluster::Survey survey;
-  executor.await([&]() -> std::optional<Pending> {
+  executor.await_others([&]() -> std::optional<Pending> {
     survey = cluster::take_survey(client, {client.tls()});
     if (survey.failure && !survey.failure->is_passing()) throw etcd::Failure(*survey.failure);
     if (!survey.is_confirmed())
@@ -117,7 +117,7 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
   const auto& world = executor.world;
   world.supervisor.member().start(member);
   StartingMember starting(world, world.supervisor.member(), member);
-  starting.await_healthy(executor.timeout());
+  executor.await_others([&] { return starting.unhealthy(); });
   const auto status = starting.status();
   const auto note = [&](const cluster::Survey& survey) {
     auto state = node::load_state(world.files);

@@ -261,6 +261,7 @@ class Join : public Operation {
       }
     });
     save_member_state(world_, record_.next, member_, {0, record_.member_id});
+    close_former_places(world_, member_, record_.next);
     world_.events.step(member_.name() + " is promoted to a voter");
   }
 

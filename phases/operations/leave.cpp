@@ -113,9 +113,7 @@ class Leave : public Operation {
   }
 
   Strings purge(Strings paths) const {
-    for (const auto& name : files_.list(data_.directory())) {
-      if (name.starts_with("member.")) add_once(paths, path::join(data_.directory(), name));
-    }
+    for (const auto& path : data_.set_aside_here()) add_once(paths, path);
     std::erase_if(paths,
                   [&](const std::string& path) { return !node::Data::is_set_aside(path) || !files_.exists(path); });
     for (const auto& path : paths) {

@@ -1,8 +1,11 @@
 #include "phases/operations/node_files.hpp"
 
+#include "lib/config/read.hpp"
 #include "lib/node/data.hpp"
 #include "lib/pki/crypto.hpp"
+#include "lib/render/render.hpp"
 #include "lib/text/path.hpp"
+#include "phases/observe/user_config.hpp"
 
 namespace etcdboot::phases {
 
@@ -26,6 +29,25 @@ Strings set_data_aside(const World& world, const member::Spec& member, const std
   auto moved = node::Data(world.files, member).set_aside(stamp);
   note_set_aside(world, moved);
   return moved;
+}
+
+void close_former_places(const World& world, const member::Spec& member, const node::State& state,
+                         const std::optional<member::Spec>& former) {
+  std::vector<member::Spec> places;
+  if (former) places.push_back(*former);
+  // `kubeadm upgrade` writes the manifest anew, from its own config alone.
+  if (!state.kubeadm_config.empty()) {
+    const render::Inputs inputs{.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters};
+    places.push_back(render::draft(inputs, world.facts()).member());
+  }
+  for (const auto& place : places) {
+    if (place.data_dir().empty() || place.has_same_data(member)) continue;
+    const node::Data left(world.files, place);
+    // Data that was never this member's is not ours to move.
+    const auto id = left.wal().identity.member_id;
+    if (id != 0 && id != node::Data(world.files, member).wal().identity.member_id) continue;
+    note_set_aside(world, left.close_for(node::Data(world.files, member), fresh_stamp(world)));
+  }
 }
 
 void back_up_installed(const World& world, const std::string& stamp) {

@@ -12,6 +12,10 @@ std::string fresh_stamp(const World& world);
 /// Renames the member's data beside itself, says so, and notes it for `reset --purge`. Stop etcd first.
 Strings set_data_aside(const World& world, const member::Spec& member, const std::string& stamp);
 void note_set_aside(const World& world, const Strings& paths);
+/// Where the member's data is not where `former` or kubeadm has it, keeps any etcd from starting there. Its own must
+/// run.
+void close_former_places(const World& world, const member::Spec& member, const node::State& state,
+                         const std::optional<member::Spec>& former = {});
 /// Keeps a copy of the installed definition, if there is one, where the supervisor does not read it.
 void back_up_installed(const World& world, const std::string& stamp);
 

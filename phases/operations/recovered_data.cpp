@@ -1,6 +1,5 @@
 #include "phases/operations/recovered_data.hpp"
 
-#include "lib/cluster/membership.hpp"
 #include "lib/etcd/log.hpp"
 #include "phases/observe/credentials.hpp"
 #include "phases/operations/announce.hpp"
@@ -18,35 +17,30 @@ constexpr auto time_to_come_back = 10s;
 
 class RecoveredData : public NewData {
  public:
-  RecoveredData(Executor& executor, const NodeView& node, const render::Plan& plan, net::Urls others)
+  RecoveredData(Executor& executor, const NodeView& node, const RefoundPlan& plan, net::Urls others)
       : executor_(executor),
         world_(executor.world),
         old_(node.require_member()),
         identity_(node.identity),
         plan_(plan),
-        next_(plan.member()),
+        next_(plan.rendered.member()),
         others_(std::move(others)) {}
 
-  void stage() override {
+  SnapshotView stage() override {
     world_.events.step("stopping etcd, and copying its data");
     world_.supervisor.member().stop(old_, supervisor::Service::Stop::for_now, executor_.timeout());
     say(Said::recovering);
     check_again();
     const node::Data data(world_.files, next_);
-    if (data.wal().kind != etcd::Wal::Kind::written) return rebuild_from_database(data);
-    data.copy_to_staging();
-    try {
-      force_new_cluster(data);
-    } catch (const supervisor::StartFailed& error) {
-      // Only etcd reads a WAL to its end, and only that tells for sure whether the member was ever promoted.
-      const bool is_learner = etcd::says_no_voter(error.what());
-      if (!is_learner && !etcd::blames_wal(error.what())) throw;
-      world_.events.warn(is_learner ? "this member is a learner, and may be far behind; a snapshot may hold more"
-                                    : error.what());
-      world_.supervisor.helper().stop({}, supervisor::Service::Stop::for_good, executor_.timeout());
-      data.clear_staging();
-      rebuild_from_database(data);
+    auto salvaged = data.wal().kind == etcd::Wal::Kind::written ? replay_wal(data) : std::nullopt;
+    if (!salvaged) {
+      world_.events.step("recovering the database alone, which may lack the very last writes");
+      salvaged = observe_database(world_, data.database());
     }
+    salvaged->set_cluster(identity_.cluster_id);
+    restored_data(executor_, *salvaged, plan_, [] {})->stage();
+    data.clear_salvage();
+    return *salvaged;
   }
 
   // Each node speaks before it listens, so of two at least one hears the other.
@@ -86,11 +80,6 @@ class RecoveredData : public NewData {
     return peers;
   }
 
-  void rebuild_from_database(const node::Data& data) {
-    world_.events.step("recovering the database alone, which may lack the very last writes");
-    restored_data(executor_, observe_snapshot(world_, data.database(), false), plan_, [] {})->stage();
-  }
-
   void say(Said kind) {
     announcing_.clear();
     announcing_ = announce(world_, next_, {kind, identity_.member_id});
@@ -117,64 +106,48 @@ class RecoveredData : public NewData {
     return url.str();
   }
 
-  // A member that is listed under its SRV target keeps that name, which outlasts this machine.
-  bool is_reached_at(const net::Urls& listed) const {
-    const auto advertised = next_.peer_urls();
-    if (net::same_urls(listed, advertised)) return true;
-    return covers_hosts(credentials_of(world_, next_).peer.certificate, listed) &&
-           world_.resolver.resolve_hosts({listed, advertised}).same_peers(listed, advertised).is_yes();
-  }
-
-  void drop_learner(etcd::Client& client, const etcd::Member& learner) const {
-    try {
-      cluster::remove_member(client, learner.id, executor_.timeout());
-    } catch (const etcd::Failure& failure) {
-      if (failure.cause() != etcd::Cause::denied) throw;
-      world_.events.warn("the learner " + learner.whereabouts() + " stays in the member list: " + failure.what());
-    }
-  }
-
-  // `force-new-cluster` runs once, on the staged copy, in an etcd of its own that listens on loopback alone. So the
-  // flag is never the member's, and no client writes to data that may yet be dropped.
-  void force_new_cluster(const node::Data& data) {
-    const auto staging = next_.settings().get("data-dir") + data.staging_dir().substr(data.directory().size());
+  // Only etcd can apply its log, and it serves only with a quorum. So `force-new-cluster` runs once, on a copy, in an
+  // etcd of its own that listens on loopback alone. Only its database is kept: after a power cut that may hold writes
+  // which the flag drops from the log, and which members that join by the log would never get.
+  std::optional<SnapshotView> replay_wal(const node::Data& data) {
+    data.copy_to_salvage();
+    const auto copy = next_.settings().get("data-dir") + data.salvage_dir().substr(data.directory().size());
     const auto forcing = world_.supervisor.as_helper(next_, {{"force-new-cluster", "true"},
-                                                             {"data-dir", staging},
+                                                             {"data-dir", copy},
                                                              {"wal-dir", ""},
                                                              {"listen-client-urls", free_loopback_url("cert-file")},
                                                              {"listen-peer-urls", free_loopback_url("peer-cert-file")},
                                                              {"listen-metrics-urls", ""},
                                                              {"listen-client-http-urls", ""}});
     auto& helper = world_.supervisor.helper();
-    world_.events.step("dropping the other members from the copy");
+    const auto stop = [&] { helper.stop(forcing, supervisor::Service::Stop::for_good, executor_.timeout()); };
+    world_.events.step("applying the committed writes in the WAL to the copy");
     helper.start(forcing);
     StartingMember starting(world_, helper, forcing);
-    starting.await_healthy(executor_.timeout());
-    auto& client = starting.client();
-    auto members = etcd::retrying(client, executor_.timeout(), [&] { return client.last_known_members(); }).members;
-    // Before 3.5.25 and 3.6.6, the learners in the last raft snapshot are kept.
-    for (const auto& member : members) {
-      if (member.is_learner) drop_learner(client, member);
-    }
-    std::erase_if(members, [](const etcd::Member& member) { return member.is_learner; });
-    if (members.size() != 1)
-      throw Error("etcd has kept other members in spite of force-new-cluster", "restore a snapshot instead");
-    if (!is_reached_at(members.front().peer_urls))
-      cluster::update_peer_urls(client, members.front().id, next_.peer_urls(), executor_.timeout());
     try {
-      // The lock's holder is gone. And a write makes etcd sync its log, with all that came before.
-      etcd::retrying(client, executor_.timeout(), [&] { client.erase(cluster::lock_key); });
-    } catch (const etcd::Failure& failure) {
-      if (failure.cause() != etcd::Cause::denied && !failure.is_alarm()) throw;
+      starting.await_healthy(executor_.timeout());
+    } catch (const supervisor::StartFailed& error) {
+      // Only etcd reads a WAL to its end, and only that tells for sure whether the member was ever promoted.
+      const bool is_learner = etcd::says_no_voter(error.what());
+      if (!is_learner && !etcd::blames_wal(error.what())) throw;
+      world_.events.warn(is_learner ? "this member is a learner, and may be far behind; a snapshot may hold more"
+                                    : error.what());
+      stop();
+      data.clear_salvage();
+      return std::nullopt;
     }
-    helper.stop(forcing, supervisor::Service::Stop::for_good, executor_.timeout());
+    stop();
+    auto salvaged = observe_database(world_, data.salvaged_database());
+    if (salvaged.contents.revision < starting.status().revision && starting.status().revision > 1)
+      throw Error("etcd has ended before it had written all of the copy", "run the command again");
+    return salvaged;
   }
 
   Executor& executor_;
   const World& world_;
   member::Spec old_;
   etcd::Identity identity_;
-  const render::Plan& plan_;
+  const RefoundPlan& plan_;
   member::Spec next_;
   net::Urls others_;
   net::Urls heard_;
@@ -184,7 +157,7 @@ class RecoveredData : public NewData {
 
 }  // namespace
 
-std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const render::Plan& plan,
+std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const RefoundPlan& plan,
                                         net::Urls others) {
   return std::make_unique<RecoveredData>(executor, node, plan, std::move(others));
 }

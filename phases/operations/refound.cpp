@@ -2,6 +2,7 @@
 
 #include "lib/cluster/alarms.hpp"
 #include "lib/cluster/stored_config.hpp"
+#include "lib/doc/json.hpp"
 #include "lib/node/upkeep.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/observe/cluster.hpp"
@@ -59,7 +60,7 @@ class Refound : public Operation {
     } catch (const Error& error) {
       unfinished = error;  // The helper works on a copy, so the member can come back all the same.
     }
-    if (!unfinished || !data_.is_staged_open()) data_.clear_staging();
+    if (!unfinished || !data_.is_salvage_open()) data_.clear_staging();
     if (record_.stage != Stage::staging) bring_old_data_back();
     put_certificates_back(world_, next_.certificates_dir(), record_.certificates);
     if (!world_.supervisor.installed())
@@ -87,7 +88,10 @@ class Refound : public Operation {
     data_.clear_staging();
     // A restore leaves a member that serves at work for as long as it can.
     if (record_.is_recovery || !is_serving()) world_.supervisor.hold_clients();
-    source_->stage();
+    const auto origin = source_->stage();
+    auto fork = record_.history.forks.front();
+    record_.revision = fork.revision = origin.contents.revision;
+    record_.history = origin.history.child(std::move(fork));
     data_.finish_staging();
     world_.supervisor.hold_clients();
     source_->check_again();
@@ -122,7 +126,7 @@ class Refound : public Operation {
       give_up(error);
     }
     clear_alarms(starting.client());
-    tidy_keys(starting.client());
+    tidy_keys(starting.client(), starting.status().cluster_id);
     save({starting.status().cluster_id, starting.status().member_id});
   }
 
@@ -166,21 +170,33 @@ class Refound : public Operation {
     }
   }
 
-  void tidy_keys(etcd::Client& client) const {
+  /// Whether no command of the new cluster has written it.
+  bool came_with_data(const etcd::KeyValue& value) const { return value.revision <= record_.revision; }
+
+  void tidy_keys(etcd::Client& client, etcd::Id cluster_id) const {
     try {
-      // The lock comes back with a snapshot, and its holder is gone.
       etcd::retrying(client, executor_.timeout(), [&] {
-        const auto lock = client.get(cluster::lock_key);
-        if (!record_.is_recovery && lock.revision != 0 && (record_.revision == 0 || lock.revision <= record_.revision))
+        store_trust_if_lacking(client);
+        store_history(client, cluster_id);
+        store_config(client, record_.next.stored_config);
+        // Its holder is gone.
+        if (const auto lock = client.get(cluster::lock_key); lock.revision != 0 && came_with_data(lock))
           client.erase(cluster::lock_key);
       });
-      if (!record_.is_recovery) store_trust_if_lacking(client);
-      store_config_if_lacking(client, record_.next.stored_config);
     } catch (const Error& error) {
       world_.events.warn(std::string(error.what()) +
                          "; check `etcdboot config view` before any node joins, and use `etcdboot config upload "
                          "--replace --config FILE`");
     }
+  }
+
+  void store_history(etcd::Client& client, etcd::Id cluster_id) const {
+    const auto stored = client.get(cluster::history_key);
+    if (record_.history.forks.empty() || !came_with_data(stored)) return;
+    auto history = record_.history;
+    history.name.cluster_id = cluster_id;
+    history.forks.front().time = world_.clock.now();
+    client.put_if(cluster::history_key, stored.revision, doc::to_json(history.to_json()));
   }
 
   // The snapshot may be from before a revocation or a rotation.
@@ -190,11 +206,13 @@ class Refound : public Operation {
     if (verdict.kind != cluster::TrustVerdict::Kind::sound) put_trust_back(client, stored, verdict.trust);
   }
 
-  // The data may hold no config, or one that an earlier CA signed.
-  void store_config_if_lacking(etcd::Client& client, const std::string& yaml) const {
+  // A restore has worked out the config that was asked for. A recovery keeps its data's, unless that has none, or one
+  // that an earlier CA signed.
+  void store_config(etcd::Client& client, const std::string& yaml) const {
     const auto stored = client.get(cluster::config_key);
     try {
-      if (!cluster::verify_upload(stored, client.tls().authority, client.tls().revoked).yaml.empty()) return;
+      const auto present = cluster::verify_upload(stored, client.tls().authority, client.tls().revoked).yaml;
+      if (!present.empty() && (present == yaml || record_.is_recovery || !came_with_data(stored))) return;
     } catch (const Error& error) {
       if (yaml.empty()) throw;
       if (cluster::unverified_config(stored.value) != yaml)
@@ -251,14 +269,14 @@ class Refound : public Operation {
 }  // namespace
 
 void refound(Executor& executor, const NodeView& node, const RefoundPlan& plan, std::unique_ptr<NewData> source,
-             bool is_recovery, std::uint64_t revision) {
+             bool is_recovery) {
   const auto& world = executor.world;
   const auto& member = plan.rendered.member();
   executor.require_live();
   executor.act("", [&] { world.supervisor.require_program(member, executor.timeout()); });
   node::RefoundRecord record{is_recovery, node::RefoundRecord::Stage::staging,
                              node.installed ? node.installed->text() : "", member.text()};
-  record.revision = revision;
+  record.history = cluster::History().child(plan.fork);
   if (member.certificates_dir() == node.certificates_dir)
     record.certificates = replaced_certificates(node.certificates, plan.certificates.bundle);
   record.inputs = executor.intent().inputs;

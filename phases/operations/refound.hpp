@@ -9,16 +9,16 @@ namespace etcdboot::phases {
 class NewData {
  public:
   virtual ~NewData() = default;
-  /// Fills the member's staging folder.
-  virtual void stage() = 0;
+  /// Fills the member's staging folder, and returns what from.
+  virtual SnapshotView stage() = 0;
   /// Throws if another cluster has shown up meanwhile. It is the last step that is still undone.
   virtual void check_again() = 0;
 };
 
 /// Prepares new data beside the old, and swaps it in. Until the member may have been started on it, a failure puts the
-/// old data, certificates and definition back. `revision` is the new data's, or 0 for a recovery.
+/// old data, certificates and definition back.
 void refound(Executor& executor, const NodeView& node, const RefoundPlan& plan, std::unique_ptr<NewData> source,
-             bool is_recovery, std::uint64_t revision);
+             bool is_recovery);
 std::unique_ptr<Operation> resume(Executor& executor, const node::RefoundRecord& record);
 
 }  // namespace etcdboot::phases

@@ -15,20 +15,24 @@ bool can_bump_revision(const flags::Version& tool) {
 
 class RestoredData : public NewData {
  public:
-  RestoredData(Executor& executor, SnapshotView snapshot, const render::Plan& plan, std::function<void()> check_again)
+  RestoredData(Executor& executor, SnapshotView snapshot, const render::Plan& plan, net::Urls peer_urls,
+               std::function<void()> check_again)
       : executor_(executor),
         world_(executor.world),
         snapshot_(std::move(snapshot)),
         plan_(plan),
+        peer_urls_(std::move(peer_urls)),
         data_(world_.files, plan.member()),
         check_again_(std::move(check_again)) {}
 
-  void stage() override {
+  SnapshotView stage() override {
     restore(true);
-    if (has_bumped_) return;
-    world_.events.warn(
-        "this restore tool cannot bump the revision, so watchers may miss changes: restart the API servers, "
-        "controllers and kubelets");
+    if (!has_bumped_) {
+      world_.events.warn(
+          "this restore tool cannot bump the revision, so watchers may miss changes: restart the API servers, "
+          "controllers and kubelets");
+    }
+    return snapshot_;
   }
 
   void check_again() override { check_again_(); }
@@ -64,8 +68,8 @@ class RestoredData : public NewData {
                   file,
                   "--data-dir=" + folder,
                   "--name=" + member.name(),
-                  "--initial-cluster=" + flags::peers_to_string({{member.name(), member.peer_urls()}}),
-                  "--initial-advertise-peer-urls=" + text::join(net::to_strings(member.peer_urls()), ","),
+                  "--initial-cluster=" + flags::peers_to_string({{member.name(), peer_urls_}}),
+                  "--initial-advertise-peer-urls=" + text::join(net::to_strings(peer_urls_), ","),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
     if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
     has_bumped_ = wants_bump_ && can_bump_revision(version);
@@ -116,6 +120,7 @@ class RestoredData : public NewData {
   const World& world_;
   SnapshotView snapshot_;
   const render::Plan& plan_;
+  net::Urls peer_urls_;
   node::Data data_;
   std::function<void()> check_again_;
   Strings faults_;
@@ -125,13 +130,13 @@ class RestoredData : public NewData {
 
 }  // namespace
 
-std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
+std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const RefoundPlan& plan,
                                        std::function<void()> check_again) {
-  return std::make_unique<RestoredData>(executor, snapshot, plan, std::move(check_again));
+  return std::make_unique<RestoredData>(executor, snapshot, plan.rendered, plan.peer_urls, std::move(check_again));
 }
 
 void stage_as_it_is(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan) {
-  RestoredData(executor, snapshot, plan, {}).restore(false);
+  RestoredData(executor, snapshot, plan, plan.member().peer_urls(), {}).restore(false);
 }
 
 }  // namespace etcdboot::phases

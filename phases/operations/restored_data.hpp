@@ -5,7 +5,7 @@
 namespace etcdboot::phases {
 
 /// Data from a snapshot, made by etcd's own restore tool. `check_again` is called just before the swap.
-std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
+std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const RefoundPlan& plan,
                                        std::function<void()> check_again);
 
 /// Fills the staging folder of the plan's member by that tool, and leaves the revision as it is.
