@@ -93,7 +93,7 @@ class Contract {
            }) == Cause::too_many_learners,
            "there is one learner at most");
     expect(cause_of(promote) == Cause::not_in_sync, "a learner that never started is not promoted");
-    rig_.start(3, 4, Rig::Start::sealed);
+    rig_.start(3, 4, Rig::Start::joiner);
     auto learner = client_.at({rig_.client_url(3)});
     expect(soon_succeeds([&] { learner.status(); }) && learner.status().is_learner, "a learner gives its status");
     expect(cause_of([&] { learner.get("key"); }).has_value(), "a learner serves no linearizable read");
@@ -105,7 +105,7 @@ class Contract {
     expect(cause_of(promote) == Cause::already_voter, "a voter is not promoted");
     expect(!cause_of(remove), "a dead voter is removed at once");
     expect(cause_of(remove) == Cause::not_found, "a member is removed only once");
-    rig_.start(3, 4, Rig::Start::sealed);
+    rig_.start(3, 4, Rig::Start::joiner);
     expect(soon([&] { return !rig_.is_running(3); }), "a removed member exits");
   }
 
@@ -154,8 +154,11 @@ class Contract {
     rig_.start(2, 3, Rig::Start::founder);
     expect(soon([&] { return !rig_.is_running(2); }), "a wiped founder exits beside peers that know it");
     expect(etcd::read_wal(files_, wal_dir(2)).kind == etcd::Wal::Kind::none, "and writes no WAL");
-    rig_.start(2, 3, Rig::Start::sealed);
-    expect(soon([&] { return !rig_.is_running(2); }), "a wiped sealed member panics");
+    rig_.start(2, 0, Rig::Start::joiner);
+    expect(soon([&] { return !rig_.is_running(2); }), "a wiped member that lists only itself exits");
+    expect(etcd::read_wal(files_, wal_dir(2)).kind == etcd::Wal::Kind::none, "and writes no WAL either");
+    rig_.start(2, 3, Rig::Start::joiner);
+    expect(soon([&] { return !rig_.is_running(2); }), "a wiped member that lists its peers panics");
     expect(etcd::read_wal(files_, wal_dir(2)).kind == etcd::Wal::Kind::blank, "and leaves a blank WAL");
   }
 
@@ -175,7 +178,7 @@ class Contract {
     expect(soon_succeeds([&] { client_.get("key"); }), "force-new-cluster gives a quorum");
     expect(client_.members().members.size() == 1 && client_.get("key").value == "value", "of one, with its data");
     expect(client_.status().cluster_id == cluster_id_, "and with the old cluster id");
-    rig_.start(1, 3, Rig::Start::sealed);
+    rig_.start(1, 3, Rig::Start::joiner);
     expect(soon([&] { return !rig_.is_running(1); }), "a former member that reaches it exits");
   }
 

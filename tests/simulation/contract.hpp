@@ -11,12 +11,12 @@ namespace etcdboot::sim {
 /// Four places for an etcd, over plain HTTP.
 class Rig {
  public:
-  enum class Start { founder, sealed, forcing };
+  enum class Start { founder, joiner, forcing };
 
   virtual ~Rig() = default;
 
   virtual std::string host(std::size_t member) const = 0;
-  /// Its `initial-cluster` is the first `size` members.
+  /// Its `initial-cluster` is the first `size` members; for 0, only itself.
   virtual void start(std::size_t member, std::size_t size, Start how) = 0;
   virtual void kill(std::size_t member) = 0;
   virtual bool is_running(std::size_t member) = 0;

@@ -16,7 +16,8 @@
 namespace etcdboot::sim {
 namespace {
 
-std::vector<flags::Peer> first_members(const Rig& rig, std::size_t size) {
+std::vector<flags::Peer> first_members(const Rig& rig, std::size_t member, std::size_t size) {
+  if (size == 0) return {{Rig::name(member), {rig.peer_url(member)}}};
   std::vector<flags::Peer> peers;
   for (std::size_t i = 0; i < size; ++i) peers.push_back({Rig::name(i), {rig.peer_url(i)}});
   return peers;
@@ -37,8 +38,8 @@ class FakeRig : public Rig {
     pod->peer_urls = pod->peer_listeners = {peer_url(member)};
     pod->client_urls = pod->client_listeners = {client_url(member)};
     pod->listeners = {peer_url(member), client_url(member)};
-    pod->peers = first_members(*this, size);
-    pod->is_sealed = how != Start::founder;
+    pod->peers = first_members(*this, member, size);
+    pod->joins = how != Start::founder;
     pod->forces_new_cluster = how == Start::forcing;
     running_[member] = world_.raft.start(world_.nodes[member], pod, [](int /*status*/, const std::string& /*line*/) {});
   }
@@ -76,7 +77,7 @@ class RealRig : public Rig {
                   "--initial-advertise-peer-urls=" + peer_url(member).str(),
                   "--listen-client-urls=" + client_url(member).str(),
                   "--advertise-client-urls=" + client_url(member).str(),
-                  "--initial-cluster=" + flags::peers_to_string(first_members(*this, size)),
+                  "--initial-cluster=" + flags::peers_to_string(first_members(*this, member, size)),
                   how == Start::founder ? "--initial-cluster-state=new" : "--initial-cluster-state=existing"};
     if (how == Start::forcing) words.emplace_back("--force-new-cluster");
     std::vector<char*> pointers;

@@ -35,7 +35,7 @@ struct Etcd : Wal {
   File wal_file;
   File database;
 
-  /// All committed entries, applied.
+  /// All committed entries, applied; and the writes that its database has beyond those.
   State state;
   /// The members that a joiner fetched from its peers, which it dials until its log names them.
   std::vector<Member> fetched;
@@ -69,6 +69,7 @@ class Raft {
   /// Null if it exits at once, which `on_exit` is told as well.
   EtcdPointer start(Node& node, const std::shared_ptr<const Pod>& pod, Etcd::OnExit on_exit);
   void stop(Etcd& etcd);
+  void lose_power(Etcd& etcd);
   void exit(Etcd& etcd, int status, const std::string& last_line);
   /// To be called when the network, a certificate or the date has changed.
   void reconnect();
@@ -80,7 +81,7 @@ class Raft {
   /// The leader that `etcd` reaches, with or without a quorum.
   EtcdPointer leader_of(const Etcd& etcd) const;
   bool is_in_quorum(const Etcd& etcd) const;
-  /// A leader with a quorum, but not one in a helper pod.
+  /// A leader with a quorum, but not one in a helper pod, or of a history that has been replaced.
   EtcdPointer serving_leader() const;
 
   /// False if it is not committed now. It may be later.

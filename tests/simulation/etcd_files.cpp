@@ -163,6 +163,13 @@ bool is_database(std::string_view bytes) {
   return bytes.size() >= 3 * page_size && std::memcmp(&bytes[16], &bolt_magic, sizeof bolt_magic) == 0;
 }
 
+State state_in_database(const std::string& bytes) {
+  if (!is_database(bytes)) return {};
+  const auto start = bytes.rfind(state_mark) + state_mark.size();
+  const auto size = text::parse_unsigned(bytes.substr(start, 8)).value_or(0);
+  return State::decode(net::Message(bytes.substr(start + 8, size)).text(1));
+}
+
 std::string snapshot_bytes(const State& state) {
   const auto database = database_bytes(state);
   return database + pki::sha256(database);
@@ -173,9 +180,7 @@ std::string restore_snapshot(FileSystem& disk, const Strings& words, std::uint64
   const auto folder = flag_value(words, "data-dir");
   if (!is_database(snapshot)) return "Error: snapshot file integrity check failed";
   if (!disk.list(folder).empty()) return "Error: data-dir \"" + folder + "\" not empty or could not be read";
-  const auto start = snapshot.rfind(state_mark) + state_mark.size();
-  const auto size = text::parse_unsigned(snapshot.substr(start, 8)).value_or(0);
-  auto state = State::decode(net::Message(snapshot.substr(start + 8, size)).text(1));
+  auto state = state_in_database(snapshot);
   state.revision += text::parse_unsigned(flag_value(words, "bump-revision")).value_or(0);
 
   const auto urls = flag_value(words, "initial-advertise-peer-urls");

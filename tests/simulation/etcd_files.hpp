@@ -32,6 +32,8 @@ void append_hard_state(std::string& wal, std::uint64_t term, std::size_t committ
 /// A bbolt file.
 std::string database_bytes(const State& state);
 bool is_database(std::string_view bytes);
+/// All that a restore keeps of it; nothing if it is damaged.
+State state_in_database(const std::string& bytes);
 /// The database and its digest.
 std::string snapshot_bytes(const State& state);
 

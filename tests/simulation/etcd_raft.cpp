@@ -46,8 +46,22 @@ EtcdPointer Raft::find(int process) const {
   return found == nullptr ? nullptr : *found;
 }
 
+// etcd syncs its entries, and not a commit index that only rises. Its database is committed every 100 ms.
+void Raft::lose_power(Etcd& etcd) {
+  auto committed = etcd.committed;
+  while (committed > 0 && etcd.log[committed - 1]->kind == Entry::Kind::write && world_.random.percent(60)) --committed;
+  if (committed < etcd.committed) {
+    ++world_.counts["a WAL's commit index lags"];
+    append_hard_state(etcd.wal_file->content, etcd.term, committed);
+  }
+  const auto database = etcd.database->content;
+  stop(etcd);
+  if (world_.random.percent(40)) etcd.database->content = database;
+}
+
 void Raft::stop(Etcd& etcd) {
   if (!std::exchange(etcd.is_running, false)) return;
+  etcd.database->content = database_bytes(etcd.state);
   etcd.database->holder = 0;
   std::erase_if(running_, [&](const EtcdPointer& each) { return each.get() == &etcd; });
   reconnect();
@@ -101,7 +115,7 @@ bool Raft::is_in_quorum(const Etcd& etcd) const {
 
 EtcdPointer Raft::serving_leader() const {
   const auto* found = first_where(running_, [&](const EtcdPointer& etcd) {
-    return etcd->is_leader() && etcd->pod->restarts && is_in_quorum(*etcd);
+    return etcd->is_leader() && etcd->pod->restarts && is_in_quorum(*etcd) && !world_.invariants.has_ended(*etcd);
   });
   return found == nullptr ? nullptr : *found;
 }
@@ -274,12 +288,7 @@ void Raft::hold_elections() {
   is_election_due_ = false;
   world_.mark_change();
   if (adrift.empty()) return advance();
-  const auto winner = world_.random.pick(adrift);
-  // Raft's promise ends where a member that has lost its log helps to elect one that is behind.
-  const bool has_blank_vote = std::ranges::any_of(
-      running_, [&](const EtcdPointer& voter) { return voter->log.empty() && are_linked(*winner, *voter); });
-  if (has_blank_vote && world_.invariants.is_behind(*winner)) world_.fail("", "writes lost by a wiped member's vote");
-  make_leader(*winner);
+  make_leader(*world_.random.pick(adrift));
 }
 
 void Raft::make_leader(Etcd& etcd) {

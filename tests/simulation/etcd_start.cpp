@@ -19,7 +19,7 @@ bool lead_to_same_place(const World& world, const net::Urls& a, const net::Urls&
 std::vector<flags::Peer> initial_peers(const World& world, const Pod& pod) {
   if (!pod.uses_srv) return pod.peers.empty() ? std::vector<flags::Peer>{{pod.name, pod.peer_urls}} : pod.peers;
   std::vector<flags::Peer> peers;
-  for (const auto& target : world.is_dns_down ? net::Urls() : world.srv_records) {
+  for (const auto& target : world.is_dns_down || pod.has_srv_name ? net::Urls() : world.srv_records) {
     const bool is_own = lead_to_same_place(world, {target}, pod.peer_urls);
     peers.push_back({is_own ? pod.name : std::to_string(peers.size()), {target}});
   }
@@ -115,11 +115,15 @@ std::string Raft::open_data(Etcd& etcd) {
     const auto peers = initial_peers(world_, pod);
     if (first_where(peers, [&](const flags::Peer& peer) { return peer.name == pod.name; }) == nullptr)
       return fatal("couldn't find local name in the initial cluster configuration");
-    if (auto line = pod.is_sealed ? join(etcd, peers) : found(etcd, peers); !line.empty()) return line;
+    if (auto line = pod.joins ? join(etcd, peers) : found(etcd, peers); !line.empty()) return line;
     etcd.wal_file = disk.write(pod.wal_dir + wal_name, etcd.bytes());
   }
   etcd.state = etcd.committed_state();
   if (!etcd.database) etcd.database = disk.write(pod.database(), "");
+  const auto ahead =
+      etcd.log.empty() ? Writes() : state_in_database(etcd.database->content).writes & ~etcd.state.writes;
+  etcd.state.writes |= ahead;
+  etcd.state.revision += ahead.count();
   etcd.database->content = database_bytes(etcd.state);
   if (etcd.state.minor > static_cast<std::uint64_t>(pod.version.minor))
     return R"({"level":"fatal","msg":"invalid downgrade; server version is lower than determined cluster version"})";

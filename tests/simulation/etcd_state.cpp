@@ -48,8 +48,9 @@ void State::apply(const Entry& entry) {
       *this = decode(entry.value);
       break;
     case Kind::write:
+      // The database may have it already.
+      if (!writes.test(entry.subject)) ++revision;
       writes.set(entry.subject);
-      ++revision;
       break;
     case Kind::put:
       if (get(entry.key).revision == entry.subject) keys[entry.key] = {entry.value, ++revision, entry.number};

@@ -223,8 +223,9 @@ class FakeResolver : public net::Resolver {
     return found;
   }
 
-  net::SrvAnswer look_up_peers(const std::string& /*domain*/, const std::string& /*service_name*/) override {
-    return ask() ? net::SrvAnswer{world_.srv_records} : net::SrvAnswer{{}, "no answer in time"};
+  net::SrvAnswer look_up_peers(const std::string& /*domain*/, const std::string& service_name) override {
+    if (!ask()) return {{}, "no answer in time"};
+    return {service_name.empty() ? world_.srv_records : net::Urls()};
   }
 
  private:

@@ -98,10 +98,10 @@ void Faults::crash_etcd(Node& node) {
   world_.raft.exit(*etcd, 137, "killed");
 }
 
-// The kubelet would start an unsealed manifest by itself on an empty disk, so that goes with the data.
+// The kubelet would start a founder's first manifest by itself on an empty disk, so that goes with the data.
 void Faults::lose_disk(Node& node) {
   const auto pod = node.pod();
-  if (!pod || !pod->is_sealed || node.has_journal() || random_.percent(50)) {
+  if (!pod || !pod->joins || node.has_journal() || random_.percent(50)) {
     record(node, "whole disk lost");
     return world_.wipe(node);
   }
@@ -114,14 +114,7 @@ void Faults::lose_disk(Node& node) {
 
 void Faults::replace_machine(Node& node, bool keeps_volume) {
   record(node, keeps_volume ? "new machine with the old volume" : "new, empty machine");
-  const auto mount = [this, &node, volume = keeps_volume ? world_.detach_volume(node) : nullptr] {
-    const std::string folder(data_dirs.front());
-    node.disk.erase(folder);
-    node.disk.make_folders(path::parent(folder));
-    node.disk.place(folder, volume);
-    node.disk.sync(path::parent(folder));
-    node.is_mounted = true;
-  };
+  const auto volume = keeps_volume ? world_.detach_volume(node) : nullptr;
   const auto after_a_while = [this, &node](const char* what, const std::function<void()>& step) {
     if (random_.percent(70)) return step();
     world_.scheduler.after(random_.between(1s, 30s), [this, &node, what, step] {
@@ -132,8 +125,8 @@ void Faults::replace_machine(Node& node, bool keeps_volume) {
     });
   };
   if (keeps_volume)
-    after_a_while("its volume is mounted", [&node, mount] {
-      if (!node.is_mounted) mount();
+    after_a_while("its volume is mounted", [this, &node, volume] {
+      if (!node.is_mounted) world_.mount_volume(node, volume);
     });
   if (!keeps_volume) world_.wipe(node);
   // Without names, members that all move cannot find each other; nor does a list follow them.

@@ -32,15 +32,18 @@ class Invariants {
   const State& cluster() const { return cluster_; }
   /// Whether this is the data of one of its voters.
   bool is_voters(const std::optional<Wal>& wal) const;
-  /// Whether its log lacks an entry that has been committed.
-  bool is_behind(const Etcd& etcd) const;
+  /// Whether a restore or recovery has replaced its history.
+  bool has_ended(const Etcd& etcd) const { return ended_.contains(etcd.state.history); }
+  /// The members of the present history may outlive a restore or recovery, out of its reach, and serve again.
+  void let_members_return() { may_return_.insert(cluster_.history); }
   /// Whether a founder can still tell that the cluster has existed.
   bool is_remembered() const;
   std::set<std::size_t> founders;
 
   // In invariants_data.cpp: histories, writes and the files that hold them.
   void on_serving(const Etcd& leader);
-  void on_acknowledged(std::size_t write);
+  void on_acknowledged(const Etcd& etcd, std::size_t write);
+  void on_old_volume(const Node& node);
   void on_lost_log(const Etcd& etcd);
   void on_wipe(const Node& node, bool is_whole);
   void before_change(Process& process, const FileChange& change);
@@ -96,6 +99,7 @@ class Invariants {
     /// The history that it last served.
     std::uint64_t served = 0;
     bool has_lost_data = false;
+    bool has_old_volume = false;
     /// A confirmed restore or recovery was cut short after it had stopped the member.
     bool may_finish_refounding = false;
     /// The writes that a recovery there must keep.
@@ -104,6 +108,8 @@ class Invariants {
   };
 
   void begin(const Etcd& leader);
+  void check_same_data(const Etcd& leader);
+  void check_rival_stays(const Process& process, const Etcd& etcd);
   void before_data_leaves(Process& process, const FileChange& change);
   void before_data_arrives(const Process& process, const std::string& source);
   void before_manifest_changes(const Process& process, const std::string& text);
@@ -129,11 +135,13 @@ class Invariants {
   State cluster_;
   Id cluster_id_ = 0;
   std::size_t cluster_index_ = 0;
-  std::uint64_t cluster_term_ = 0;
   Writes acknowledged_;
   /// Histories that a restore or recovery has put in place, and those that they have replaced.
   std::set<std::uint64_t> ordered_;
   std::set<std::uint64_t> ended_;
+  std::set<std::uint64_t> may_return_;
+  /// When each of those first acknowledged a write after it had been replaced.
+  std::map<std::uint64_t, Duration> rival_since_;
   /// Members that the operator has given up with `reset --local`.
   std::set<Id> abandoned_;
   /// The last timer's try at a config that kills etcd.

@@ -34,7 +34,7 @@ void Invariants::on_start(const Process& process) {
   run.has_old_work = run.had_old_work = node.has_journal();
   run.had_alarm = !cluster_.alarms.empty();
   run.had_api_server = node.disk.has(api_server_manifest);
-  run.was_sealed = pod && pod->is_sealed;
+  run.was_sealed = pod && pod->is_sealed();
   run.was_well = etcd && etcd->is_ready && world_.raft.is_in_quorum(*etcd) && !node.kubelet.is_busy();
   run.had_expired = world_.has_expired(node);
   // Under denied reads only a member whose address is gone may do without.
@@ -48,9 +48,15 @@ void Invariants::on_start(const Process& process) {
     other.is_alone = run.is_alone = false;
     if (other.node == &node) other.has_node_to_itself = run.has_node_to_itself = false;
   }
-  if (!run.wal || command.form != Command::Form::confirmed) return;
-  if (command.verb == "reset" && command.is_local()) abandoned_.insert(run.wal->member_id);
-  if (command.verb == "recover") hosts_[node.index].kept = run.wal->committed_state().writes;
+  if (command.form != Command::Form::confirmed) return;
+  if (command.verb == "reset" && command.is_local() && run.wal) abandoned_.insert(run.wal->member_id);
+  if (command.verb != "recover") return;
+  auto& kept = hosts_[node.index].kept.reset();
+  if (run.had_old_work) return;  // Settling that decides which data is recovered.
+  kept = state_in_database(node.disk.content(node.data_dir() + "/member/snap/db")).writes;
+  // etcd forces no cluster on a learner, so only its database counts.
+  if (const auto state = run.wal.value_or(Wal()).committed_state(); run.wal && state.is_voter(run.wal->member_id))
+    kept |= state.writes;
 }
 
 void Invariants::check_may_change(const Process& process, const std::string& action) {
@@ -97,13 +103,16 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   const auto etcd = node.kubelet.etcd();
   const auto pod = Pod::parse(text);
   // The rollback of an apply that was cut short goes back to the manifest as it was.
-  if (pod && !pod->is_sealed && run.was_sealed && !run.has_old_work)
-    fail(process, "S1 founders are sealed", "it unseals the manifest");
+  const bool is_for_learner =
+      pod && pod->joins && !is_voters(node.wal()) && text::has(node.disk.content(journal_file), R"("join")");
+  if (pod && !pod->is_sealed() && !is_for_learner && run.was_sealed && !run.has_old_work)
+    fail(process, "S1 members are sealed", "it unseals the manifest");
   if (pod && pod->forces_new_cluster) fail(process, "one history", "it gives the member force-new-cluster");
   if (pod && !is_repair && process.command.verb == "apply" && run.lease != 0 && is_calm(process) && run.wal &&
       cluster_.removed.contains(run.wal->member_id))
     fail(process, "S16 decide under the lock", "it restarts a member that has been removed");
   if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
+  if (has_ended(*etcd)) return check_rival_stays(process, *etcd);
   if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
   if (!is_repair && process.command.verb == "maintain" && is_calm(process))
     check_timed_restart(process, *etcd, pod.get());
@@ -111,7 +120,10 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
 }
 
 void Invariants::check_promote(const Process& process, const Etcd& etcd, Id learner) {
-  if (etcd.state.is_voter(learner) || world_.disturbed_at >= runs_[process.id].listed_at) return;
+  if (etcd.state.is_voter(learner)) return;
+  if (const auto pod = process.node.pod(); pod && !pod->is_sealed())
+    fail(process, "S1 members are sealed", "it promotes a learner that could start without its data");
+  if (world_.disturbed_at >= runs_[process.id].listed_at) return;
   const auto& all = world_.raft.running();
   const auto* own = first_where(all, [&](const EtcdPointer& each) { return each->member_id == learner; });
   if (own == nullptr) return fail(process, "S3 promote only a live learner", "the learner does not run");
@@ -169,8 +181,7 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
     }
   }
   const bool changes_voters = method == "Cluster/MemberRemove" || method == "Cluster/MemberPromote";
-  // The helper of a recovery works on a copy.
-  if (!changes_voters || !answer.is_success() || !is_calm(process) || !etcd.pod->restarts) return;
+  if (!changes_voters || !answer.is_success() || !is_calm(process) || has_ended(etcd)) return;
   const auto alive = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& each) {
     return each->cluster_id == cluster_id_ && cluster_.is_voter(each->member_id);
   });
@@ -223,7 +234,8 @@ void Invariants::check_outcome(const Process& process) {
   // A pass may end in the middle of another command's hold.
   if (run.had_api_server && node.kubelet.lacks_api_server() && (run.has_node_to_itself || command.verb != "maintain"))
     fail(process, "S21 what is held back comes back", "it has left the API server without a manifest");
-  if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id))
+  if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id) &&
+      !hosts_[node.index].has_old_volume)
     fail(process, "S19 a stopped member is set to start", "it has left a voter without a manifest");
   if (command.verb == "reset" && command.is_local() && command.form == Command::Form::confirmed && is_undisturbed &&
       is_host_well(node) && !process.has_succeeded())
@@ -235,8 +247,8 @@ void Invariants::check_outcome(const Process& process) {
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
   if (command.verb == "up" && is_undisturbed && !node.kubelet.etcd())
     fail(process, "S13 success needs a firm answer", "it has succeeded, and its member is down");
-  if (makes_member && run.is_alone && !(pod && pod->is_sealed))
-    fail(process, "S1 founders are sealed", "it has succeeded, and left no sealed manifest");
+  if (makes_member && run.is_alone && !(pod && pod->is_sealed()))
+    fail(process, "S1 members are sealed", "it has succeeded, and left no sealed manifest");
   if (command.refounds() && is_undisturbed && !text::has(process.messages, "any alarm") && !cluster_.alarms.empty())
     fail(process, "S20 no alarm outlives its cause", "it has succeeded, and an alarm of the old cluster is raised");
   if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))

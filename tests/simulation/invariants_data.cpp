@@ -36,11 +36,6 @@ bool Invariants::is_voters(const std::optional<Wal>& wal) const {
   return wal && wal->cluster_id == cluster_id_ && cluster_.is_voter(wal->member_id) && !wal->log.empty();
 }
 
-bool Invariants::is_behind(const Etcd& etcd) const {
-  return cluster_index_ > 0 &&
-         (etcd.log.size() < cluster_index_ || etcd.log[cluster_index_ - 1]->term != cluster_term_);
-}
-
 bool Invariants::is_remembered() const {
   return std::ranges::any_of(
       hosts_, [&](const auto& host) { return founders.contains(host.first) && host.second.remembers_cluster; });
@@ -62,8 +57,30 @@ void Invariants::begin(const Etcd& leader) {
   cluster_index_ = 0;
 }
 
+void Invariants::check_same_data(const Etcd& leader) {
+  const auto is_same_key = [](const auto& a, const auto& b) {
+    return a.first == b.first && a.second.revision == b.second.revision;
+  };
+  const auto& wanted = leader.state;
+  for (const auto& etcd : world_.raft.running()) {
+    const auto& own = etcd->state;
+    if (etcd->leader != leader.process || etcd->committed != leader.committed) continue;
+    if (own.writes != wanted.writes || own.revision != wanted.revision ||
+        !std::ranges::equal(own.keys, wanted.keys, is_same_key))
+      world_.fail("the members have the same data", etcd->node->name + " differs from " + leader.node->name);
+  }
+}
+
+// It serves beside the history that has replaced it, and is about to be stopped.
+void Invariants::check_rival_stays(const Process& process, const Etcd& etcd) {
+  const auto since = rival_since_.find(etcd.state.history);
+  if (process.command.verb == "up" && since != rival_since_.end() && since->second < process.started_at &&
+      is_calm(process))
+    fail(process, "no copy wins by accident", "it stops a member of a cluster that has taken writes of its own");
+}
+
 void Invariants::on_serving(const Etcd& leader) {
-  if (!leader.pod->restarts) return;
+  if (!leader.pod->restarts || (has_ended(leader) && may_return_.contains(leader.state.history))) return;
   if (leader.state.history != cluster_.history) begin(leader);
   if (const auto lost = acknowledged_ & ~leader.state.writes; lost.any())
     world_.fail("no write is lost",
@@ -71,7 +88,7 @@ void Invariants::on_serving(const Etcd& leader) {
   if (leader.committed == cluster_index_) return;
   const bool is_one_write = leader.committed == cluster_index_ + 1 && leader.log.back()->kind == Entry::Kind::write;
   cluster_index_ = leader.committed;
-  cluster_term_ = leader.log[cluster_index_ - 1]->term;
+  check_same_data(leader);
   if (!is_one_write) cluster_ = leader.state;
   for (const auto& etcd : world_.raft.running()) {
     if (etcd->leader != leader.process || !etcd->is_ready) continue;
@@ -80,7 +97,17 @@ void Invariants::on_serving(const Etcd& leader) {
   }
 }
 
-void Invariants::on_acknowledged(std::size_t write) {
+void Invariants::on_old_volume(const Node& node) {
+  on_wipe(node, false);
+  hosts_[node.index].has_old_volume = true;
+}
+
+void Invariants::on_acknowledged(const Etcd& etcd, std::size_t write) {
+  if (has_ended(etcd)) {
+    rival_since_.try_emplace(etcd.state.history, world_.now());
+    ++world_.counts["client writes acknowledged by a rival"];
+    return;
+  }
   acknowledged_.set(write);
   ++world_.counts["client writes acknowledged"];
 }
@@ -128,14 +155,15 @@ void Invariants::before_data_arrives(const Process& process, const std::string& 
   if (!is_order(process) && !host.may_finish_refounding)
     fail(process, "S15 no work on an old consent", "it installs the data of a restore or recovery that was cut short");
   ordered_.insert(state.history);
-  if (wal->cluster_id != cluster_id_) return;
+  if (wal->cluster_id == cluster_id_) fail(process, "one history", "it gives a new history the old cluster's id");
+  if (process.command.verb != "recover") return;
   if ((host.kept & ~state.writes).any())
     fail(process, "no write is lost", "it recovers from an older copy of the data");
   const auto alive = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& etcd) {
     return etcd->node != &process.node && etcd->state.history == cluster_.history &&
            cluster_.is_voter(etcd->member_id) && etcd->started_at < process.started_at;
   });
-  if (static_cast<std::size_t>(alive) >= cluster_.majority())
+  if (static_cast<std::size_t>(alive) >= cluster_.majority() && !may_return_.contains(cluster_.history))
     fail(process, "S13 no recovery beside a live majority", fmt::format("{} other voters run", alive));
 }
 
@@ -157,7 +185,7 @@ void Invariants::before_change(Process& process, const FileChange& change) {
   if (!goes || change.path != journal_file) return;
   run.has_old_work = run.has_touched_manifest = false;
   const auto pod = process.node.pod();
-  run.was_sealed = run.was_sealed && pod && pod->is_sealed;
+  run.was_sealed = run.was_sealed && pod && pod->is_sealed();
 }
 
 }  // namespace etcdboot::sim

@@ -36,7 +36,7 @@ void Kubelet::power_off() {
   for (auto& worker : workers_) {
     const auto process = worker.containers.empty() ? 0 : worker.containers.back().process;
     worker = {worker.name};
-    if (const auto etcd = world_.raft.find(process)) world_.raft.stop(*etcd);
+    if (const auto etcd = world_.raft.find(process)) world_.raft.lose_power(*etcd);
   }
 }
 

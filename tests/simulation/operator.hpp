@@ -41,7 +41,7 @@ class Operator {
   Command upload_image(Node& node, const std::string& tag);
 
   /// `recover` and `snapshot restore` cannot tell a member that is gone from one that is out of reach. So before
-  /// either, each host that these nodes could not find running is destroyed for good.
+  /// either, each host that these nodes could not find running is destroyed. In the story of histories they return.
   void destroy_unreachable(const std::vector<Node*>& nodes);
   /// Keeps the CA and a snapshot that a command has made.
   void collect_from(const Node& node);

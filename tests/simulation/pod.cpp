@@ -46,7 +46,8 @@ void read_etcd_flags(const manifest::Manifest& manifest, Pod& pod) {
   pod.peers = flags::parse_peers(settings.get("initial-cluster"));
   pod.token = settings.get("initial-cluster-token");
   pod.uses_srv = settings.has("discovery-srv");
-  pod.is_sealed = manifest.is_sealed();
+  pod.has_srv_name = settings.has("discovery-srv-name");
+  pod.joins = settings.get("initial-cluster-state") == "existing";
   pod.forces_new_cluster = settings.is_on("force-new-cluster");
   pod.crashes = settings.get(crashing_flag) == bad_value;
   pod.is_mute = settings.get(muting_flag) == bad_value;

@@ -45,7 +45,10 @@ struct Pod {
   std::vector<flags::Peer> peers;
   std::string token;
   bool uses_srv = false;
-  bool is_sealed = false;
+  /// Whether the SRV name is one that has no records.
+  bool has_srv_name = false;
+  /// `initial-cluster-state=existing`.
+  bool joins = false;
   bool forces_new_cluster = false;
   /// One that this release lacks, or "".
   std::string unknown_flag;
@@ -56,6 +59,8 @@ struct Pod {
 
   /// Null if `text` is no pod.
   static std::shared_ptr<const Pod> parse(const std::string& text);
+  /// Whether it exits on an empty disk, as it can neither found a cluster nor find one.
+  bool is_sealed() const { return joins && (uses_srv ? has_srv_name : peers.size() <= 1); }
   std::string database() const { return data_dir + "/member/snap/db"; }
 };
 

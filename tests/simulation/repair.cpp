@@ -172,9 +172,9 @@ class Repair {
     if (node.kubelet.lacks_api_server()) return "has no API server";
     if (!node.pod()) return has_sound_data(node) ? "has a voter's data and no manifest" : "";
     if (!etcd || !etcd->is_ready || !world_.raft.is_in_quorum(*etcd)) return "has a manifest, and does not serve";
-    if (!cluster_.is_voter(etcd->member_id)) return "is no voter";
+    if (!cluster_.is_voter(etcd->member_id) || world_.invariants.has_ended(*etcd)) return "is no voter";
     if (world_.has_expired(node)) return "has expired certificates";
-    return etcd->pod->is_sealed || cluster_.members.size() == 1 ? "" : "is not sealed";
+    return node.pod()->is_sealed() || cluster_.members.size() == 1 ? "" : "is not sealed";
   }
 
   std::string trouble() const {

@@ -446,7 +446,11 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
     tell_trust_story(world, person);
     return {world.verdict, world.trace};
   }
-  for (auto steps = 2 + random.below(3); steps > 0 && !world.verdict; --steps) story.step();
+  if (beginning != nullptr && members > 1 && seed % history_period == 1) {
+    tell_history_story(world, person);
+  } else {
+    for (auto steps = 2 + random.below(3); steps > 0 && !world.verdict; --steps) story.step();
+  }
   if (!world.verdict) story.end_faults();
   if (!world.verdict) repair(world, person);
   return {world.verdict, world.trace};

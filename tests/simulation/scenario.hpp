@@ -28,4 +28,9 @@ void tell_trust_story(World& world, Operator& person);
 /// With the faults ended, follows what etcdboot advises until the cluster is healthy, or fails the world.
 void repair(World& world, Operator& person);
 
+/// Each seed that is one above a multiple of this, and has several members, tells the story below.
+constexpr std::uint64_t history_period = 5;
+/// Restores and recoveries whose old members return, and volumes that come back from older disk snapshots.
+void tell_history_story(World& world, Operator& person);
+
 }  // namespace etcdboot::sim

@@ -5,6 +5,7 @@
 #include "lib/doc/json.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/store.hpp"
+#include "lib/text/path.hpp"
 #include "tests/simulation/toy_pki.hpp"
 
 namespace etcdboot::sim {
@@ -198,17 +199,31 @@ File World::detach_volume(Node& node) {
   return volume;
 }
 
+void World::mount_volume(Node& node, const File& volume) {
+  const std::string folder(data_dirs.front());
+  node.disk.erase(folder);
+  node.disk.make_folders(path::parent(folder));
+  node.disk.place(folder, volume);
+  node.disk.sync(path::parent(folder));
+  node.is_mounted = true;
+}
+
 std::string World::run_restore_tool(Node& node, const Strings& words) {
   return node.is_disk_full ? "Error: no space left on device" : restore_snapshot(node.disk, words, random.next());
 }
 
 void World::write_as_client() {
-  if (writes_ + 1 >= Writes().size() || raft.running().empty()) return;
+  if (raft.running().empty()) return;
   const auto leader = raft.serving_leader();
   const auto etcd = leader && random.percent(80) ? leader : random.pick(raft.running());
-  if (!etcd->is_ready || !etcd->pod->restarts || !etcd->state.alarms.empty() || !raft.leader_of(*etcd)) return;
+  write_through(*etcd);
+}
+
+void World::write_through(Etcd& etcd) {
+  if (writes_ + 1 >= Writes().size()) return;
+  if (!etcd.is_ready || !etcd.pod->restarts || !etcd.state.alarms.empty() || !raft.leader_of(etcd)) return;
   const auto number = ++writes_;
-  if (raft.propose(*etcd, {Entry::Kind::write, number})) invariants.on_acknowledged(number);
+  if (raft.propose(etcd, {Entry::Kind::write, number})) invariants.on_acknowledged(etcd, number);
 }
 
 void World::fail(const std::string& invariant, const std::string& what) {

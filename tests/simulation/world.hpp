@@ -121,9 +121,11 @@ class World {
   /// The node gets a new root disk, on which its data folder is to be a mount. Returns the volume, which is not in
   /// place.
   File detach_volume(Node& node);
+  void mount_volume(Node& node, const File& volume);
   std::string run_restore_tool(Node& node, const Strings& words);
   /// One write, through some member that takes it.
   void write_as_client();
+  void write_through(Etcd& etcd);
 
   void fail(const std::string& invariant, const std::string& what);
   void note(const Node& node, const std::string& what);
