@@ -1,0 +1,130 @@
+"""What an operator or a cloud does to a cluster that is well."""
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from support import configs
+from support.units import systemd
+
+from .round import Round
+
+
+def apply(now: Round) -> None:
+    now.cut_short(now.a, "apply", "--force", "--etcd-arg", f"max-wals={now.random.randrange(5, 25)}")
+
+
+def change_user(now: Round) -> None:
+    document = configs.cluster(local=systemd(user=now.random.choice(["root", "nobody"])))
+    now.cut_short(now.a, "apply", "--force", "--config", now.cluster.net.config(document))
+
+
+def upload(now: Round) -> None:
+    now.cluster.boot(now.a, "config", "upload", "--etcd-arg", f"max-snapshots={now.random.randrange(5, 25)}")
+    now.cut_short(now.b, "maintain", "--apply")
+
+
+def fatal_upload(now: Round) -> None:
+    """etcd cannot start with it, and no check finds that."""
+    document = configs.cluster(local={"extraEnvs": configs.pairs({"GOMEMLIMIT": "junk"})})
+    now.cluster.boot(now.a, "config", "upload", "--config", now.cluster.net.config(document))
+    now.has_fatal_upload = True
+    now.cut_short(now.b, "maintain", "--apply")
+
+
+def renew(now: Round) -> None:
+    now.cut_short(now.cluster.signer(), "certs", "renew")
+
+
+def revoke(now: Round) -> None:
+    signer, name = now.cluster.signer(), f"client{now.random.randrange(10**6)}"
+    now.cluster.boot(signer, "certs", "issue", name, "--dir", f"/var/lib/{name}")
+    now.cut_short(signer, "certs", "revoke", "--force", name)
+
+
+def rotate(now: Round) -> None:
+    signer = now.cluster.signer()
+    steps = {"issuing": now.random.choice(["finish", "finish", "finish", "abort"]), "trusting": "abort"}
+    step = steps.get(now.cluster.rotation_stage(signer))
+    now.cut_short(signer, "certs", "rotate-ca", *([step, "--force"] if step else ["start"]))
+    now.may_lose_disk = now.c != signer
+    time.sleep(now.random.randrange(12))
+
+
+def defrag(now: Round) -> None:
+    now.cut_short(now.a, "defrag", "--compact", "--force")
+
+
+def save(now: Round) -> None:
+    now.cut_short(now.a, "snapshot", "save")
+
+
+def reset(now: Round) -> None:
+    now.cut_short(now.b if now.a == now.cluster.signer() else now.a, "reset", "--force", "--keep-ca")
+    now.may_lose_disk = False
+
+
+def remove(now: Round) -> None:
+    now.cluster.boot(now.b, "member", "remove", "--force", now.a.name)
+    now.cut_short(now.a, "up", "--config", now.cluster.config)
+    now.may_lose_disk = False
+
+
+@contextmanager
+def losing_a_disk(now: Round) -> Iterator[None]:
+    """That of `a`, which is off as this is entered. At the worst moment only it and the leader have the last writes.
+
+    If it then votes with what it has left, the follower that lags is elected, and those writes are gone.
+    """
+    cluster = now.cluster
+    now.may_lose_disk = False
+    if now.choose("at any moment", "at the worst moment") == "at any moment":
+        cluster.halt(now.a)
+        yield
+        time.sleep(now.random.randrange(5))
+        return
+    now.a, now.b = [node for node in (now.a, now.b, now.c) if node != now.leader]
+    now.c = now.leader
+    cluster.cut_off(now.b)
+    time.sleep(3)
+    cluster.halt(now.a, now.leader)
+    cluster.mend_network()
+    yield
+    time.sleep(12)
+
+
+def empty_machine(now: Round) -> None:
+    with losing_a_disk(now):
+        now.cluster.new_machine(now.a)
+
+
+def wipe(now: Round) -> None:
+    """The member's unit stays, and systemd starts it on no data."""
+    with losing_a_disk(now):
+        for folder in "etcd/member", "etcd-wal/wal":
+            shutil.rmtree(now.cluster.disk(now.a) / "var/lib" / folder, ignore_errors=True)
+        now.cluster.start(now.a)
+
+
+def old_volume(now: Round) -> None:
+    """A new machine gets a disk snapshot of its slot, from any number of rounds ago."""
+    with losing_a_disk(now):
+        kept = now.cluster.disk_snapshots[now.a]
+        now.old_volume = kept[int(now.random.random() * len(kept))]
+        now.cluster.new_machine(now.a, now.old_volume.folder)
+
+
+def moved_volume(now: Round) -> None:
+    """A new machine gets the volume as the old one left it."""
+    cluster = now.cluster
+    cluster.halt(now.a)
+    volume = cluster.net.state / "moved"
+    volume.mkdir()
+    cluster.copy_volume(cluster.disk(now.a) / "var/lib", volume)
+    cluster.new_machine(now.a, volume)
+    shutil.rmtree(volume)
+    time.sleep(now.random.randrange(3))
+
+
+ACTS = [apply, change_user, upload, fatal_upload, renew, revoke, rotate, defrag, save, reset, remove]
+ACTS += [empty_machine, wipe, old_volume, moved_volume]
