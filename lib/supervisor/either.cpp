@@ -206,6 +206,9 @@ class Either : public Supervisor {
   int restarts() override { return choice_.current().restarts(); }
   bool can_amend(const member::Spec& member) override { return choice_.take(member).can_amend(member); }
   void amend(const member::Spec& member) override { choice_.take(member).amend(member); }
+  bool can_restart_learner(const member::Spec& member) override {
+    return choice_.take(member).can_restart_learner(member);
+  }
   void grant_access() override { choice_.current().grant_access(); }
   void await_release() override { choice_.current().await_release(); }
 

@@ -83,6 +83,8 @@ class Supervisor {
   virtual bool can_amend(const member::Spec& /*member*/) { return false; }
   /// Installs a definition that need not count before the member's next start.
   virtual void amend(const member::Spec& member) { install(member); }
+  /// False where it may start a member now, and stop none until that serves. It can always stop the helper.
+  virtual bool can_restart_learner(const member::Spec& /*member*/) { return true; }
   /// Lets the installed member's user read certificates that are new.
   virtual void grant_access() = 0;
   /// After a stop for good, waits until a new member could start without delay.

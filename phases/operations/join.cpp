@@ -79,6 +79,7 @@ class Join : public Operation {
       executor_.enter(record_, Stage::promoting);
       throw Error("someone else has promoted this member, so it keeps running");
     }
+    world_.supervisor.tidy(executor_.timeout());
     world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
     set_data_aside(world_, member_, record_.stamp);
     world_.supervisor.await_release();  // The retry may follow at once.
@@ -158,10 +159,23 @@ class Join : public Operation {
     const bool may_have_run = record_.stage == Stage::promoting || data.wal().may_hold_history() || data.process() != 0;
     const auto installed = world_.supervisor.installed();
     if (may_have_run && installed != member_.text()) member_ = sealed_;
+    if (!installed && !member_.is_sealed() && !world_.supervisor.can_restart_learner(member_)) catch_up_in_helper();
     if (installed && data.process() == 0)
       service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
     service.start(member_);
     world_.events.step("wrote " + world_.format().file());
+  }
+
+  // The member then starts on the helper's data, and is sealed from its first start.
+  void catch_up_in_helper() {
+    auto& helper = world_.supervisor.helper();
+    const auto first_run = world_.supervisor.as_helper(member_, {});
+    world_.events.step("starting the learner for a first run, to fetch the data");
+    helper.start(first_run);
+    StartingMember learner(world_, helper, first_run);
+    await_cluster([&] { return catching_up(learner, list_with_own()); });
+    helper.stop(first_run, supervisor::Service::Stop::for_good, executor_.timeout());
+    member_ = sealed_;
   }
 
   // A voter must never be set to start as a joiner is. One that may be a voter already is not restarted for that.
@@ -172,7 +186,8 @@ class Join : public Operation {
       executor_.await([&] { return supervisor.member().launching(); });
       supervisor.amend(sealed_);
     } else {
-      await_cluster([&] { return record_.stage == Stage::promoting ? std::nullopt : catching_up(list_with_own()); });
+      await_cluster(
+          [&] { return record_.stage == Stage::promoting ? std::nullopt : catching_up(own_, list_with_own()); });
       if (record_.stage == Stage::promoting) return;
       world_.events.step("restarting the learner, to seal it");
       supervisor.member().restart(member_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
@@ -189,10 +204,10 @@ class Join : public Operation {
     return list;
   }
 
-  std::optional<Pending> catching_up(const etcd::MemberList& list) {
+  std::optional<Pending> catching_up(StartingMember& learner, const etcd::MemberList& list) {
     const auto target = client_.status().committed_index;
-    if (auto pending = own_.unanswered()) return pending;
-    const auto& status = own_.status();
+    if (auto pending = learner.unanswered()) return pending;
+    const auto& status = learner.status();
     if (status.member_id != record_.member_id || status.cluster_id != list.cluster_id) {
       throw Error(fmt::format("the etcd on this host is member {} of cluster {}, and not the learner {}",
                               etcd::to_string(status.member_id), etcd::to_string(status.cluster_id),
@@ -216,7 +231,7 @@ class Join : public Operation {
       return try_promote();
     }
     // etcd would promote a learner that is dead, or that no voter can reach.
-    if (auto pending = catching_up(list)) return pending;
+    if (auto pending = catching_up(own_, list)) return pending;
     if (auto pending = awaited_inbound(world_, member_, list, credentials_.peer)) return pending;
     confirm_lock();
     world_.cancellation.check();

@@ -166,9 +166,16 @@ void Kubelet::on_exit(Worker& worker, int status, const std::string& last_line) 
 }
 
 Answer Kubelet::stop_container(const std::string& id) {
+  if (auto& helper = workers_.at(1).containers; !helper.empty() && helper.back().id == id) {
+    helper.back().has_exited = true;
+    if (const auto etcd = world_.raft.find(helper.back().process)) world_.raft.stop(*etcd);
+    return Answer::grpc({});
+  }
   auto& worker = workers_.back();
   if (worker.containers.empty() || worker.containers.back().id != id) {
-    world_.fail("S21 only the API server is held back", "a command stops " + id);
+    const auto& members = workers_.front().containers;
+    if (!members.empty() && members.back().id == id)
+      world_.fail("S21 only the kubelet stops the member", "a command stops " + id);
   } else if (!std::exchange(worker.containers.back().has_exited, true)) {
     world_.mark_change();
     step_after(worker, 100ms, 1s);

@@ -13,6 +13,7 @@ namespace {
 using Choice = std::optional<Command>;
 
 constexpr const char* other_founders = "--ignore-preflight-errors=WrongFounders";
+constexpr const char* newest_volume = "--ignore-preflight-errors=OldVolume";
 
 /// One command that a message names, and the node that printed it.
 struct Advice {
@@ -38,6 +39,8 @@ Strings advice_of(const Process& process) {
   }
   const auto& command = process.command;
   if (text::has(all, std::string("pass ") + other_founders)) add_once(lines, std::string("init ") + other_founders);
+  if (text::has(all, std::string("pass ") + newest_volume))
+    lines.insert(lines.begin(), std::string("up ") + newest_volume);
   for (const auto* flag : {"--replace", "--local"}) {
     if (text::has(all, std::string("pass ") + flag)) add_once(lines, command.verb + " " + flag);
   }
@@ -210,10 +213,11 @@ class Repair {
     auto* node = advice.node;
     auto command = world_.verdict || depth > 4 ? Choice() : interpret(advice.line, node);
     if (!command) return false;
-    const auto identity = fmt::format("{} {} {} {}", node->name, command->verb, command->is_local(),
-                                      command->verb == "member remove"                            ? advice.line
-                                      : command->has("--replace") || command->has(other_founders) ? "r"
-                                                                                                  : "");
+    const auto identity =
+        fmt::format("{} {} {} {}", node->name, command->verb, command->is_local(),
+                    command->verb == "member remove" ? advice.line
+                    : command->has("--replace") || command->has(other_founders) || command->has(newest_volume) ? "r"
+                                                                                                               : "");
     if (!tried_.insert(identity).second) return false;
     const bool renders = command->refounds() || contains(Strings{"apply", "join", "up"}, command->verb);
     if (const auto good = std::string(crashing_flag) + "=5";
@@ -244,6 +248,12 @@ class Repair {
     for (const auto& [node, command] : commands) {
       if (command) world_.start(*node, *command);
     }
+  }
+
+  Choice vouch_for_volume(Node& node) {
+    auto command = person_.up(node);
+    if (command) command->arguments.emplace_back(newest_volume);
+    return command;
   }
 
   Choice init(bool accepts_members, Node*& node) {
@@ -315,6 +325,8 @@ class Repair {
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};
+    if (verb == "up" && contains(words, newest_volume))
+      return has_sound_data(*node) ? vouch_for_volume(*node) : Choice();
     if (verb == "up") return person_.up(*node);
     if (line == "config upload" && has_quorum) return upload_present_minor(node);
     if (verb == "init") return init(contains(words, other_founders), node);

@@ -15,6 +15,7 @@ struct Beginning {
   std::vector<FileSystem> disks;
   pki::Pair authority;
   std::string snapshot;
+  std::size_t writes = 0;
   Outcome outcome;
 };
 
@@ -33,7 +34,7 @@ Beginning make_beginning(const Founding& founding, std::size_t members) {
   runs.push_back(world.run(world.nodes.front(), {"snapshot save", {snapshot_file}}));
   person.collect_from(world.nodes.front());
   if (!std::ranges::all_of(runs, &Process::has_succeeded)) world.fail("a quiet founding succeeds", "a command failed");
-  Beginning beginning{{}, person.authority, person.snapshot, {world.verdict, world.trace}};
+  Beginning beginning{{}, person.authority, person.snapshot, world.writes, {world.verdict, world.trace}};
   for (auto& node : world.nodes) {
     node.disk.erase("/var/log/pods");
     beginning.disks.push_back(node.disk.copy());
@@ -430,6 +431,7 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   if (beginning != nullptr) {
     person.authority = beginning->authority;
     person.snapshot = beginning->snapshot;
+    world.writes = beginning->writes;
     const bool has_kubeadm = random.percent(25);
     const bool has_balancer = random.percent(30);
     if (has_kubeadm) ++counts["start beside API servers"];

@@ -220,9 +220,9 @@ void World::write_as_client() {
 }
 
 void World::write_through(Etcd& etcd) {
-  if (writes_ + 1 >= Writes().size()) return;
+  if (writes + 1 >= Writes().size()) return;
   if (!etcd.is_ready || !etcd.pod->restarts || !etcd.state.alarms.empty() || !raft.leader_of(etcd)) return;
-  const auto number = ++writes_;
+  const auto number = ++writes;
   if (raft.propose(etcd, {Entry::Kind::write, number})) invariants.on_acknowledged(etcd, number);
 }
 

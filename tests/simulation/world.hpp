@@ -149,6 +149,8 @@ class World {
   /// etcd's own authentication is on, and etcdboot's user has no role.
   bool denies_access = false;
   std::uint64_t changes = 0;
+  /// The number of the client's last write.
+  std::size_t writes = 0;
   Duration disturbed_at = -1s;
 
   bool is_verbose = false;
@@ -158,7 +160,6 @@ class World {
  private:
   std::vector<ProcessPointer> processes_;
   int numbers_ = 100;
-  std::size_t writes_ = 0;
 };
 
 }  // namespace etcdboot::sim

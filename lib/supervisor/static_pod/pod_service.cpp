@@ -131,6 +131,11 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   if (installed && before && before->containers.empty()) noticed_ = Deadline(clock, time_to_notice);
   files.remove(file());
   member_ = {};
+  // A kubelet that has not heard from its API server ends no pod, and none starts the helper's container again.
+  for (const auto& container :
+       before && !runs_on() && !agents_.kubelet().kubeconfig.empty() ? before->containers : Pod().containers) {
+    if (container.is_running) agents_.try_runtime([&](kube::Runtime& runtime) { runtime.stop(container.id, 3s); });
+  }
 
   // A runtime that gives no answer may yet start the container that it was asked for.
   std::optional<Pod> pod;

@@ -66,6 +66,8 @@ class StaticPod : public Supervisor {
   Service& member() override { return member_; }
   Service& helper() override { return helper_; }
   int restarts() override { return member_.restarts(); }
+  // A kubelet ends no pod until it has heard from its API server, which may be waiting for this member.
+  bool can_restart_learner(const member::Spec& /*member*/) override { return agents_.kubelet().kubeconfig.empty(); }
   void await_release() override { member_.await_cleanup(); }
   void hold_clients() override { api_server_.hold(); }
   void hold_clients_for_new_ca() override { api_server_.hold_for_new_ca(); }
