@@ -9,6 +9,9 @@ from support.hosts import FRUGAL_GO, Net
 from support.programs import KUBERNETES, ROOT, SERIES, TESTED_SERIES, etcd_folder, run
 from support.shares import chosen_shares
 
+# Those of tests/rig/build-released, oldest first.
+RELEASES = ["39b1b35", "5e97b7c"]
+
 
 def require(holds, what):
     if not holds:
@@ -16,10 +19,11 @@ def require(holds, what):
 
 
 def is_left_to_another_share(item):
-    """An end-to-end test always runs on the usual etcd, and on the other in each fourth share."""
-    series = item.callspec.params.get("series", SERIES) if hasattr(item, "callspec") else SERIES
+    """An end-to-end test always runs on the usual etcd and the last release, and on the others in each fourth share."""
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    is_usual = params.get("series", SERIES) == SERIES and params.get("sampled_release", RELEASES[-1]) == RELEASES[-1]
     is_due = any((share + zlib.crc32(item.originalname.encode())) % 4 == 0 for share in chosen_shares())
-    return item.path.parent.name == "e2e" and series != SERIES and not is_due
+    return item.path.parent.name == "e2e" and not is_usual and not is_due
 
 
 def pytest_collection_modifyitems(config, items):
@@ -63,12 +67,22 @@ def hosts(request, tmp_path):
     return bring_up
 
 
-@pytest.fixture(scope="session")
-def released():
-    """The last release's etcdboot."""
-    built = run(ROOT / "tests/rig/build-released", status=None, timeout=1500)
-    require(built.status == 0, f"a build of the released commit: {built.err[-500:]}")
+def built_release(commit):
+    built = run(ROOT / "tests/rig/build-released", commit, status=None, timeout=1500)
+    require(built.status == 0, f"a build of the released commit {commit}: {built.err[-500:]}")
     return Path(built.out.strip())
+
+
+@pytest.fixture(params=RELEASES)
+def released(request):
+    """Each release's etcdboot."""
+    return built_release(request.param)
+
+
+@pytest.fixture(params=RELEASES)
+def sampled_release(request):
+    """The last release's etcdboot, and in some shares the earlier ones."""
+    return built_release(request.param)
 
 
 @pytest.fixture(params=TESTED_SERIES)

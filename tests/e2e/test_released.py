@@ -1,13 +1,25 @@
-"""The last release makes a cluster and is killed at work, and this build goes on. See tests/rig/build-released."""
+"""Each release makes a cluster, fills a store and is killed at work, and this build goes on.
+
+See tests/rig/build-released.
+"""
+import hashlib
 import re
+import time
+from functools import partial
 
 import pytest
 from support import configs
-from support.clusters import Writer, cluster_document, lose_quorum, save_snapshot
+from support.clusters import Writer, cluster_document, lose_quorum, save_snapshot, share_ca
 from support.draw import draw
-from support.hosts import JOURNAL, MANIFEST, eventually
-from support.programs import ETCDBOOT, run
+from support.hosts import JOURNAL, MANIFEST, at_once, eventually
+from support.programs import ETCDBOOT, restore_tool, run
 from support.trust import Credential
+from support.units import ONLY_SYSTEMD, unit_cluster
+
+
+def is_first_release(released):
+    """That one has no store, no reports and no members under systemd."""
+    return "39b1b35" in released.parent.name
 
 
 def found_with(released, node):
@@ -31,7 +43,8 @@ def test_both_render_the_same_bytes(released, tag, tmp_path):
     assert accepted > 10
 
 
-def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_over(hosts, released):
+def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_over(hosts, sampled_release):
+    released = sampled_release
     first, second = hosts(2).nodes
     config = found_with(released, first)
     before = first.read(MANIFEST), first.etcd_process()
@@ -77,7 +90,8 @@ def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_ove
     assert not Credential.in_invite(first, path).is_taken_by(first) and Credential.of(first).is_taken_by(first)
 
 
-def test_its_restore_and_recover_are_undone_or_finished(hosts, released):
+def test_its_restore_and_recover_are_undone_or_finished(hosts, sampled_release):
+    released = sampled_release
     (node,) = hosts(1).nodes
     found_with(released, node)
     node.etcdctl("put", "generation", "saved")
@@ -96,3 +110,97 @@ def test_its_restore_and_recover_are_undone_or_finished(hosts, released):
     node.etcdctl("put", "generation", "recovered")
     node.boot("apply").expect(0, "finishing the recover that was cut short")
     assert node.value("generation") == "recovered" and node.voters() == ["node1"] and not node.has(JOURNAL)
+
+
+def peer_list(nodes):
+    return ",".join(f"{node.name}=https://{node.ip}:2380" for node in nodes)
+
+
+def found_together(released, nodes, document):
+    config = {node: node.net.config(configs.founder(node.name, node.ip), document) for node in nodes}
+    nodes[0].boot("init", "phase", "certs", "etcd-ca", "--config", config[nodes[0]], program=released)
+    share_ca(nodes[0], *nodes[0].net.nodes[1:])
+    at_once(*[partial(node.boot, "init", "--config", config[node], program=released) for node in nodes])
+
+
+def add_kubeadms_pod(member, node):
+    """With the flags that `kubeadm join` gives it."""
+    args = {"initial-cluster": peer_list(node.net.nodes), "initial-cluster-state": "existing"}
+    document = cluster_document(args=args) | {"kubernetesVersion": "v1.34.3"}
+    config = node.net.config(configs.founder(node.name, node.ip), document)
+    for name in "etcd-server", "etcd-peer", "etcd-healthcheck-client", "apiserver-etcd-client":
+        node.run("kubeadm", "init", "phase", "certs", name, "--config", config)
+    add = ["member", "add", node.name, f"--peer-urls=https://{node.ip}:2380"]
+    eventually("etcd to take a member", lambda: member.etcdctl(*add, status=None))
+    node.run("kubeadm", "init", "phase", "etcd", "local", "--config", config)
+    node.value("none")
+
+
+def warnings_on(node):
+    return {each["id"]: each for each in node.boot("doctor", "-o", "json", status=None).json()["findings"]}
+
+
+def digest(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def save(node, *words, program=ETCDBOOT):
+    # A snapshot's name has the time in seconds.
+    time.sleep(1)
+    node.boot("snapshot", "save", *words, program=program)
+
+
+@pytest.mark.parametrize(
+    "released, supervisor", [("39b1b35", "pod"), ("5e97b7c", "pod"), ("5e97b7c", "systemd")], indirect=["released"]
+)
+def test_its_cluster_is_sealed_and_its_store_goes_on_and_restores(hosts, released, supervisor):
+    is_first = is_first_release(released)
+    net = hosts(3, **({} if supervisor == "pod" else ONLY_SYSTEMD))
+    first, second, third = net.nodes
+    store = net.folder / "store"
+    store.mkdir()
+    backup = {"backup": {"to": str(store), "keep": 2}}
+    local = {} if is_first else backup
+    if supervisor == "pod":
+        founders = [first, second]
+        found_together(released, founders, cluster_document(args={"initial-cluster": peer_list(founders)}, **local))
+        add_kubeadms_pod(first, third)
+        third.boot("apply", "--force", program=released)
+    else:
+        found_together(released, net.nodes, unit_cluster({"initial-cluster": peer_list(net.nodes)}, local))
+    for generation in "old", "released":
+        first.etcdctl("put", "generation", generation)
+        save(first, *[store / f"{generation}.db"] * is_first, program=released)
+    theirs = sorted(store.iterdir())
+    assert len(theirs) == 2
+
+    with Writer(first):
+        for node in net.nodes:
+            assert "not sealed" in node.boot("status").err
+            node.run("sh", "-c", warnings_on(node)["Unsealed"]["command"] + " --force")
+            assert "Unsealed" not in warnings_on(node) and not node.changes("apply")
+            assert f"--initial-cluster={peer_list([node])}" in node.running_flags()
+            if node == first:
+                versions = {each["name"]: each.get("etcdbootVersion") for each in first.status()["members"]}
+                assert versions["node2"] == (None if is_first else "0.1.0") != versions["node1"] is not None
+                assert ("different versions of etcdboot" in first.boot("status").err) != is_first
+        assert "warning" not in first.boot("status").err
+
+    # The release's newest is still the store's, and it counts towards `keep`. Files that a user has named are not ours.
+    first.etcdctl("put", "generation", "later")
+    if is_first:
+        first.boot("config", "upload", "--config", net.config(configs.cluster(local=backup)))
+    else:
+        assert first.boot("snapshot", "status", "latest", "-o", "json").json()["sha256"] == digest(theirs[-1])
+    for _ in range(3 if is_first else 1):
+        save(second)
+    listed = first.boot("snapshot", "list", "-o", "json").json()
+    assert len(listed["histories"]) == 1 and len(listed["snapshots"]) == 2
+    assert [path.exists() for path in theirs] == [is_first, True]
+
+    for path in set(store.iterdir()) - set(theirs):
+        path.unlink()
+    at_once(*[partial(node.boot, "reset", "--local", "--keep-ca", "--force") for node in (second, third)])
+    first.sh(f"ln -sf {restore_tool()} /run/testnet/")
+    first.boot("snapshot", "restore", theirs[-1] if is_first else "latest", "--force")
+    assert first.value("generation") == "released" and first.voters() == ["node1"]
