@@ -1,19 +1,14 @@
 """snapshot, recover and defrag, under real kubelets."""
 import hashlib
-import json
 import re
 
-from support.clusters import Writer, cluster_document, found, grow, join, share_ca
+from support.clusters import Writer, cluster_document, found, grow, header_of, join, share_ca
 from support.hosts import MANIFEST, PKI, eventually
 from support.programs import ETCDBOOT, SERIES, etcd_folder, restore_tool
 
 
 def keys_on(node):
     return set(node.etcdctl("get", "--prefix", "--keys-only", "/written/").split())
-
-
-def header_of(node):
-    return json.loads(node.etcdctl("get", "none", "-w", "json"))["header"]
 
 
 def fill(node, megabytes):

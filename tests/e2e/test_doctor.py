@@ -3,48 +3,20 @@ import json
 import signal
 
 import pytest
+from support.advice import findings, is_sound, mend, worst
 from support.authorities import CA, make
 from support.clusters import cluster_document, found, grow, join_words, lose_quorum, share_ca
 from support.hosts import MANIFEST, PKI, Job, at_once, eventually
-from support.programs import ETCDBOOT, etcd_folder
 from support.units import ONLY_SYSTEMD, SERVICE, UNIT, unit_cluster
 
 DATABASE = "/var/lib/etcd/member/snap/db"
 
 
-def findings(node, *before):
-    result = node.run(*before, ETCDBOOT, "doctor", "-o", "json", status=None)
-    report = result.json()
-    print(node.name, json.dumps(report["findings"], indent=1))
-    faults = [each for each in report["findings"] if each["severity"] == "fault"]
-    assert result.status == (1 if faults else 0) and report["findings"][: len(faults)] == faults
-    assert all(each["message"] and each["fix"] for each in report["findings"])
-    return report["findings"]
-
-
-def worst(node, finding_id, *phrases, severity="fault"):
-    """Waits until that comes first."""
-
-    def look():
-        return [
-            each
-            for each in findings(node)[:1]
-            if each["id"] == finding_id and all(p in each["message"] for p in phrases)
-        ]
-
-    (finding,) = eventually(finding_id, look, limit=60)
-    assert finding["severity"] == severity
-    return finding
-
-
-def mend(node, finding_id, *phrases, severity="fault", variables=""):
-    """Runs the command as it is printed, and answers any question with yes."""
-    command = worst(node, finding_id, *phrases, severity=severity)["command"]
-    node.run("bash", "-ec", f"export PATH=$PATH:{etcd_folder()} {variables}; {command}", stdin="y\n")
-
-
-def is_sound(*nodes):
-    return all(eventually(f"{node.name} to be sound", lambda node=node: not findings(node), limit=60) for node in nodes)
+def recover_by_own_choice(node):
+    """Voters that are silent may be alive, so doctor names the way out and prints no command for it."""
+    finding = worst(node, "NoQuorum")
+    assert "command" not in finding and "`etcdboot recover`" in finding["fix"]
+    node.boot("recover", stdin="y\n")
 
 
 def while_stopped(node, script):
@@ -98,7 +70,7 @@ def test_an_only_member(hosts):
     node.etcdctl("member", "add", "stale", "--learner", "--peer-urls=https://10.77.0.254:2390")
     mend(node, "StaleLearner")
     lose_quorum(node)
-    mend(node, "NoQuorum")
+    recover_by_own_choice(node)
 
     node.cut_short("stage clearing", "snapshot", "restore", "latest", "--force")
     mend(node, "Unfinished", "snapshot restore")
@@ -249,7 +221,7 @@ def test_a_member_on_loopback_and_founders_that_are_wiped(hosts):
     for node in (first, second):
         node.sh(wipe)
     assert "command" not in worst(first, "WipedMember")
-    mend(third, "NoQuorum")
+    recover_by_own_choice(third)
     for node in (first, second):
         mend(node, "NotAMember")
     assert is_sound(*net.nodes) and first.value("key") == "kept"

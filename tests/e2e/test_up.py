@@ -4,8 +4,8 @@ import re
 import pytest
 import yaml
 from support import manual
-from support.clusters import Writer, cluster_document, invite
-from support.groups import DATA, Group
+from support.clusters import Writer, await_peer_port, cluster_document, invite
+from support.groups import DATA, Group, founded
 from support.hosts import PKI, at_once, eventually
 from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder
 
@@ -13,12 +13,6 @@ from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder
 @pytest.fixture(params=["pod", "systemd"])
 def supervisor(request):
     return request.param
-
-
-def founded(hosts, size, *choices, **options):
-    group = Group(hosts, size, *choices, **options)
-    assert {each["action"] for each in group.up_at_once(*group.nodes)} == {"found"}
-    return group
 
 
 def writer_for(group):
@@ -250,8 +244,7 @@ def test_status_finds_the_members_that_moved_while_this_one_was_away(hosts):
     # Without its leader it keeps the old list, whose names still lead to the peer ports.
     away.firewall(f"input ip saddr {first.ip} tcp dport 2380 drop", f"output ip daddr {first.ip} tcp dport 2380 drop")
     away.sh("systemctl start --no-block etcdboot-etcd")
-    curl = f"curl -s --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key"
-    eventually("its peer port", lambda: away.sh(f"{curl} https://{away.ip}:2380/members", None))
+    await_peer_port(away)
     healthy = {member["name"] for member in away.status()["members"] if member["healthy"]}
     assert healthy >= {group.host_names[first.name], group.host_names[second.name]}
 

@@ -1,4 +1,5 @@
 """Founding and growing clusters, and a client that writes all the while."""
+import json
 import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -51,6 +52,36 @@ def share_ca(source: Host, *hosts: Host) -> None:
 def leader_of(*hosts: Host) -> Host:
     name = eventually("a leader", lambda: [each["name"] for each in hosts[0].status()["members"] if each["leader"]])[0]
     return next(host for host in hosts if host.name == name)
+
+
+def make_leader(member: Host, *others: Host) -> None:
+    def leads() -> bool:
+        status = json.loads(member.etcdctl("endpoint", "status", "-w", "json"))[0]["Status"]
+        own = status["header"]["member_id"]
+        if status.get("leader") == own:
+            return True
+        for other in others:
+            other.etcdctl("move-leader", f"{own:x}", status=None)
+        return False
+
+    eventually(f"{member.name} to lead", leads)
+
+
+def header_of(member: Host) -> dict[str, int]:
+    """Its `cluster_id`, `member_id` and `revision`."""
+    header: dict[str, int] = json.loads(member.etcdctl("get", "none", "-w", "json"))["header"]
+    return header
+
+
+def contents_of(member: Host) -> Any:
+    """Every key and value with its revisions, for a comparison with another member's."""
+    return json.loads(member.etcdctl("get", "--prefix", "", "-w", "json"))["kvs"]
+
+
+def await_peer_port(member: Host) -> None:
+    """That answers also without quorum."""
+    curl = f"curl -sf --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key"
+    eventually(f"{member.name}'s peer port", lambda: member.sh(f"{curl} https://{member.ip}:2380/members", None))
 
 
 def lose_quorum(member: Host, dead_voters: int = 1) -> None:

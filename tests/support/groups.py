@@ -6,11 +6,17 @@ from typing import Any
 
 from . import configs
 from .clusters import cluster_document
-from .hosts import PKI, Host, Net, at_once
+from .hosts import PKI, Host, Job, Net, at_once
 from .programs import SERIES, Result, Word
 from .units import systemd, unit_cluster
 
 DATA = "/var/lib/etcd"
+
+
+def slot_list(size: int) -> dict[str, str]:
+    """The flag that lists the slots by their names, in the place of SRV records."""
+    slots = [f"etcd-{number}=https://slot{number}.etcd.test:2380" for number in range(1, size + 1)]
+    return {"initial-cluster": ",".join(slots)}
 
 
 class Group:
@@ -24,10 +30,12 @@ class Group:
         series: str = SERIES,
         args: Mapping[str, str] | None = None,
         control_plane: bool = False,
+        local: Mapping[str, Any] | None = None,
     ) -> None:
         """With `control_plane` the network has one more node, for kubeadm."""
         self.has_kubelets = supervisor == "pod"
         self.series = series
+        self.local = local or {}
         self.net = hosts(
             size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane
         )
@@ -45,7 +53,9 @@ class Group:
         self.publish()
 
     def document(self, args: Mapping[str, str]) -> configs.Document:
-        return cluster_document(self.series, args) if self.has_kubelets else unit_cluster(args, systemd(self.series))
+        if self.has_kubelets:
+            return cluster_document(self.series, args, **self.local)
+        return unit_cluster(args, {**systemd(self.series), **self.local})
 
     @staticmethod
     def slot(node: Host) -> str:
@@ -119,3 +129,25 @@ class Group:
         assert asked.voters()
         members = asked.members().values()
         return {each["peerURLs"][0].split("//")[1].split(":")[0]: f"{each['ID']:x}" for each in members}
+
+    def slots(self) -> list[str]:
+        return [self.slot(node) for node in self.nodes]
+
+    def start_up(self, node: Host) -> Job:
+        """An `up` that outwaits the test, as one does that a unit runs again and again."""
+        return node.start("up", "--config", self.config, "-o", "json", "--timeout", "9m")
+
+
+def founded(hosts: Callable[..., Net], size: int, *choices: Any, **options: Any) -> Group:
+    group = Group(hosts, size, *choices, **options)
+    assert {each["action"] for each in group.up_at_once(*group.nodes)} == {"found"}
+    return group
+
+
+def set_aside_on(node: Host) -> list[str]:
+    return node.sh(f"find {DATA}/ -maxdepth 1 -name 'member.aside-*'").split()
+
+
+def is_in_database(node: Host, text: str, member: str = f"{DATA}/member") -> bool:
+    """Whether the file itself holds it, as against the WAL or etcd's memory."""
+    return node.run("grep", "-qF", text, f"{member}/snap/db", status=None).status == 0

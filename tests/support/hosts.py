@@ -162,6 +162,10 @@ class Host:
         """The id of the running etcd, or ""."""
         return self.run("pgrep", "-x", "etcd", status=None).out.strip()
 
+    def etcd_log(self) -> str:
+        """Of its pods, and of its unit since the host booted."""
+        return self.sh("cat /var/log/pods/*etcd*/etcd/*.log || journalctl -o cat -u etcdboot-etcd", status=None)
+
     def running_flags(self) -> list[str]:
         return self.sh("tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline").split()
 
