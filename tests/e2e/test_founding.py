@@ -69,13 +69,15 @@ def test_three_founders_start_from_srv_records_and_others_join(hosts):
         flags = node.flags()
         assert "initial-cluster" not in flags
         assert (flags["discovery-srv"], flags["initial-cluster-state"]) == ("etcd.test", "existing")
+        assert flags["discovery-srv-name"] == "etcdboot-sealed"
     founders[1].boot("apply").expect(0, "no restart")
     with Writer(founders[0]):
         net.rig("dns", *srv_records(*founders, fourth))
         join(founders[0], fourth)
         assert "initial-cluster" not in fourth.flags() and fourth.flags()["discovery-srv"] == "etcd.test"
+        assert "--discovery-srv-name=etcdboot-sealed" in fourth.running_flags()
         join(founders[0], fifth)
-        assert "discovery-srv" not in fifth.flags() and "node5=" in fifth.flags()["initial-cluster"]
+        assert "discovery-srv" not in fifth.flags() and fifth.flags()["initial-cluster"] == member_list(fifth)
         assert len(founders[0].voters()) == 5
 
 
@@ -149,6 +151,9 @@ def test_a_wiped_member_with_a_blank_wal_is_refused_and_replaced_with_its_own_fl
     with Writer(first):
         node.stop_etcd()
         node.sh("rm -r /var/lib/etcd/member")
+        # Only one that finds its peers gets as far as a WAL, as a joiner of an earlier release does.
+        unsealed = f"initial-cluster={member_list(first, second, node)}"
+        node.sh(f"sed -i 's|initial-cluster=.*|{unsealed}|' /etc/kubernetes/stopped.yaml")
         node.start_etcd()
         eventually("etcd to panic", lambda: node.sh("grep -rs 'is out of range' /var/log/pods", status=None))
         assert node.has("/var/lib/etcd/member/wal")

@@ -26,7 +26,11 @@ def test_one_config_with_the_first_nodes_address_grows_to_three(hosts, series):
         preview = second.boot(*words, "--dry-run").out
         assert not second.has("/var/lib/etcdboot") and first.voters() == ["node1"]
         second.boot(*words).expect(0, "delete")
-        assert second.read(MANIFEST) == preview and second.flags()["snapshot-count"] == "777"
+        # The seal takes the others out of the list again.
+        listed = configs.flags_of(preview)["initial-cluster"]
+        others, own = sorted(listed.split(","))
+        assert others == f"node1=https://{first.ip}:2380"
+        assert second.read(MANIFEST) == preview.replace(listed, own) and second.flags()["snapshot-count"] == "777"
         assert "two.example" in second.sh(f"openssl x509 -noout -text -in {PKI}/server.crt")
         assert not second.has(f"{PKI}/ca.key")
         share_ca(first, third)
