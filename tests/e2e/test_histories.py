@@ -1,0 +1,191 @@
+"""Where two copies of the data meet, none wins by accident."""
+import pytest
+from support.advice import findings, is_sound, mend, worst
+from support.clusters import await_peer_port, contents_of, grow, header_of, make_leader, save_snapshot
+from support.groups import DATA, Group, founded, is_in_database, set_aside_on, slot_list
+from support.hosts import eventually
+from support.programs import SERIES
+from support.units import ONLY_SYSTEMD, SERVICE, unit_cluster
+
+
+def have_same_contents(*nodes):
+    return eventually("the same data", lambda: all(contents_of(node) == contents_of(nodes[0]) for node in nodes[1:]))
+
+
+def is_named_by_every_look(node, finding_id):
+    finding = worst(node, finding_id)
+    status = node.boot("status", "-o", "json", "--timeout", "3s", status=1)
+    assert "etcdboot reset --local --keep-ca" in finding["fix"] and status.json()["healthy"] is False
+    return status.error(finding_id) and node.fails(finding_id, "maintain", "--apply", "--timeout", "3s", status=1)
+
+
+def take_disk_snapshot(group, node):
+    copy = group.volume(node).with_name("disk-snapshot")
+    node.sh(f"systemctl stop {SERVICE}; cp -a {DATA} {copy}; systemctl start {SERVICE}")
+    node.await_healthy()
+    return copy
+
+
+def new_machine_with(group, node, volume):
+    group.halt(node)
+    group.volume(node).rename(volume.with_name("lost"))
+    volume.rename(group.volume(node))
+    group.new_machines(node, keep_volumes=True)
+
+
+def test_after_a_power_cut_and_a_recovery_every_member_has_the_survivors_last_write(hosts):
+    group = founded(hosts, 3, "systemd", args=slot_list(3))
+    survivor, leader, third = group.nodes
+    make_leader(leader, survivor, third)
+    # A follower's WAL learns only with the next write that this one is committed.
+    leader.etcdctl("put", "last", "acknowledged")
+    eventually("the write to reach the database", lambda: is_in_database(survivor, "acknowledged"))
+    old = header_of(survivor)
+    group.halt(*group.nodes)
+    group.power_on(survivor)
+    await_peer_port(survivor)
+
+    # Those that are silent may serve behind a firewall. Those whose nodes say that they are empty do not.
+    worst(survivor, "NoQuorum")
+    assert "run:" not in survivor.boot("doctor", status=1).out
+    group.new_machines(leader, third)
+    jobs = [group.start_up(node) for node in (leader, third)]
+    eventually("advice to recover", lambda: findings(survivor)[0].get("command") == "etcdboot recover")
+    mend(survivor, "NoQuorum")
+
+    assert [job.finish().json()["action"] for job in jobs] == ["join", "join"]
+    new = header_of(survivor)
+    assert new["cluster_id"] != old["cluster_id"] and (new["revision"] > old["revision"] + 10**8) == (SERIES != "3.4")
+    assert [node.value("last") for node in group.nodes] == ["acknowledged"] * 3 and have_same_contents(*group.nodes)
+    assert sorted(group.ids_by_slot(survivor)) == group.slots()
+
+
+def test_recover_checks_for_room_and_keeps_the_writes_that_only_the_wal_has(hosts):
+    net = hosts(2, **ONLY_SYSTEMD)
+    survivor, lost = grow(net, 2, unit_cluster({"backend-batch-interval": "1h"}))
+    # An etcd that started at boot would put them into its database.
+    survivor.sh(f"systemctl disable {SERVICE}")
+    survivor.etcdctl("put", "key", "only in the WAL")
+    survivor.etcdctl("put", "next", "this entry carries the commit index")
+    for node in net.nodes:
+        net.rig("halt", node.name)
+    net.rig("boot", survivor.name)
+    assert not is_in_database(survivor, "only in the WAL")
+
+    survivor.sh(
+        f"""cp -a {DATA} /var/lib/whole; mount -t tmpfs -o size=160m,mode=700 tmpfs {DATA}
+        cp -a /var/lib/whole/member {DATA}/"""
+    )
+    before = survivor.fingerprint()
+    assert DATA in survivor.fails("DiskSpace", "recover", "--force")["message"]
+    assert survivor.fingerprint() == before
+    survivor.sh(f"umount {DATA}")
+
+    survivor.boot("recover", "--force")
+    assert survivor.value("key") == "only in the WAL" and survivor.voters() == [survivor.name]
+    assert sorted(survivor.sh(f"find {DATA}/ -mindepth 1 -maxdepth 1").split()) == [
+        f"{DATA}/member",
+        *set_aside_on(survivor),
+    ]
+
+
+@pytest.mark.parametrize("way", ["recover", "restore"])
+def test_an_old_member_that_returns_is_a_fault_on_both_sides_until_it_joins(hosts, way):
+    group = founded(hosts, 3, "systemd", args=slot_list(3))
+    first, second, third = group.nodes
+    first.etcdctl("put", "key", "of the old cluster")
+    words = ["recover"] if way == "recover" else ["snapshot", "restore", save_snapshot(first)]
+    group.halt(second, third)
+    eventually("the loss of quorum", lambda: not first.status()["quorum"])
+    first.boot(*words, "--force")
+    first.etcdctl("put", "key", "of the new cluster")
+    assert is_sound(first)
+
+    group.power_on(second)
+    await_peer_port(second)
+    assert is_named_by_every_look(first, "OldMember") and is_named_by_every_look(second, "Superseded")
+    report = group.up(second).json()
+    assert report["action"] == "join" and "has taken over" in report["reason"]
+    (aside,) = set_aside_on(second)
+    assert is_in_database(second, "of the old cluster", aside) and second.value("key") == "of the new cluster"
+
+    group.power_on(third)
+    await_peer_port(third)
+    mend(third, "Superseded")
+    assert group.up(third).json()["action"] == "join"
+    assert sorted(group.ids_by_slot(first)) == group.slots() and have_same_contents(*group.nodes) and is_sound(first)
+
+
+def test_a_majority_that_wrote_on_beside_a_recovery_is_a_rival_and_stays(hosts):
+    store = "/var/lib/store"
+    group = founded(hosts, 3, "systemd", args=slot_list(3), local={"backup": {"to": store, "keep": 1}})
+    first, second, third = group.nodes
+    shared = group.net.folder / "store"
+    shared.mkdir()
+    for node in group.nodes:
+        node.sh(f"mkdir -p {store}; mount --bind {shared} {store}")
+    second.boot("snapshot", "save")
+    (majoritys,) = shared.iterdir()
+
+    make_leader(second, first, third)
+    first.firewall(*(f"input ip saddr {node.ip} drop" for node in (second, third)))
+    eventually("the loss of quorum", lambda: not first.status()["quorum"])
+    first.boot("recover", "--force")
+    first.etcdctl("put", "side", "minority")
+    second.etcdctl("put", "side", "majority")
+    first.boot("snapshot", "save")
+    assert majoritys.exists() and len(list(shared.iterdir())) == 2
+
+    first.firewall()
+    assert is_named_by_every_look(first, "TwoClusters") and is_named_by_every_look(second, "TwoClusters")
+    for node in first, second:
+        # Only a person can choose between them.
+        assert "command" not in worst(node, "TwoClusters")
+        before = node.etcd_process(), set_aside_on(node)
+        group.refusal(node, "TwoClusters", "--ignore-preflight-errors=all")
+        assert (node.etcd_process(), set_aside_on(node)) == before
+    assert (first.value("side"), second.value("side")) == ("minority", "majority") and majoritys.exists()
+
+    first.boot("reset", "--local", "--keep-ca", "--force")
+    assert group.up(first).json()["action"] == "replace" and first.value("side") == "majority"
+    first.await_healthy()
+    second.await_healthy()
+
+
+def test_a_volume_from_when_the_cluster_had_one_member_never_serves(hosts):
+    group = Group(hosts, 3, "systemd", args=slot_list(3))
+    first, *others = group.nodes
+    first.boot("up", "--config", group.net.config(group.document(slot_list(1))))
+    old = take_disk_snapshot(group, first)
+    assert [each["action"] for each in group.up_at_once(*others)] == ["join", "join"]
+    first.etcdctl("put", "key", "since it grew")
+    new_machine_with(group, first, old)
+
+    first.firewall(*(f"input ip saddr {node.ip} drop" for node in others))
+    assert "would serve alone" in group.refusal(first, "OldVolume", "--ignore-preflight-errors=all")["message"]
+    assert not first.etcd_process() and not set_aside_on(first)
+
+    first.firewall()
+    report = group.up(first).json()
+    assert report["action"] == "replace" and "older copy" in report["reason"] and len(set_aside_on(first)) == 1
+    assert first.value("key") == "since it grew" and sorted(group.ids_by_slot(first)) == group.slots()
+    assert have_same_contents(*group.nodes)
+
+
+def test_a_volume_that_lacks_writes_which_its_member_acknowledged_is_set_aside(hosts):
+    # Only the leader that got the acknowledgements can tell, so a busy machine must not cause an election.
+    group = founded(hosts, 3, "systemd", args={**slot_list(3), "election-timeout": "4000"})
+    leader, second, third = group.nodes
+    make_leader(leader, second, third)
+    ids = group.ids_by_slot(leader)
+    old = take_disk_snapshot(group, third)
+    for number in range(5):
+        third.etcdctl("put", "key", f"write {number}")
+    new_machine_with(group, third, old)
+
+    report = group.up(third).json()
+    assert report["action"] == "replace" and "lacks writes" in report["reason"] and len(set_aside_on(third)) == 1
+    assert report["id"] != ids[group.slot(third)] and group.ids_by_slot(leader) == ids | {
+        group.slot(third): report["id"]
+    }
+    assert third.value("key") == "write 4" and have_same_contents(*group.nodes)
