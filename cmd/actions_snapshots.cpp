@@ -21,9 +21,6 @@ std::string place_in(const Arguments& arguments) {
 }
 
 phases::SnapshotChoice choice_in(const Arguments& arguments) {
-  // An unset shell variable must not quietly leave the choice to us.
-  if (arguments.has("history") && arguments.last("history").empty())
-    throw Error(Exit::invalid, "--history is empty", "name one from `etcdboot snapshot list`, or leave it out");
   return {arguments.words.at(0), arguments.last("identity"), !arguments.has("skip-hash-check"),
           arguments.last("history")};
 }

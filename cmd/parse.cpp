@@ -57,7 +57,7 @@ struct Respelled {
     }
     if (fault.empty() && !flag->value.empty() && !parts.found) fault = name + " needs a value";
     // An unset shell variable must not quietly turn --rootfs or --config off.
-    if (fault.empty() && parts.after.empty() && (flag->value == "DIR" || flag->value == "FILE"))
+    if (fault.empty() && parts.after.empty() && contains(Strings{"DIR", "FILE", "ID"}, flag->value))
       fault = name + " has an empty value";
     if (flag->name == "output" && !parts.after.empty()) format = parts.after;
     if (!parts.after.empty()) words.push_back(name + "=" + parts.after);

@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* announcement_header = "x-etcdboot";
 // In the order of the kinds.
-constexpr std::array announcement_words{"none", "empty", "recovering", "yielding"};
+constexpr std::array announcement_words{"none", "empty", "recovering", "yielding", "resuming"};
 
 Announcement read_announcement(const std::string& header) {
   const auto parts = text::cut(header, " ");
@@ -91,6 +91,17 @@ Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::T
     return status == 200 ? Fact::known(true) : Fact::unknown("HTTP status " + std::to_string(status));
   } catch (const net::TransportError& error) {
     return Fact::unknown(error.what());
+  }
+}
+
+std::optional<std::uint64_t> revision_of_peer(const net::Network& network, const net::Url& url, const net::Tls& tls) {
+  try {
+    const auto reply = network.transport.client(tls)->send(
+        {.url = url.str() + "/members/hashKV", .timeout = 30s, .method = "GET", .body = "{}"});
+    const auto revision = doc::parse_json(reply.body).value_or(doc::Value())["header"]["revision"].number();
+    return revision != 0 ? std::optional(revision) : std::nullopt;
+  } catch (const net::TransportError&) {
+    return std::nullopt;
   }
 }
 

@@ -16,6 +16,7 @@ struct Announcement {
     empty,       ///< A founder without data, in the roll call.
     recovering,  ///< `recover` is at work for this member.
     yielding,    ///< It has given way to another node's.
+    resuming,    ///< `up` has this member's volume, and waits to start it.
   };
   Kind kind = Kind::none;
   Id member = 0;
@@ -49,5 +50,8 @@ std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& 
 net::Urls client_urls_in(const std::vector<PeerAnswer>& answers);
 /// Yes if the member there completes a linearizable read. etcd 3.4 has no such call, and none ever says no.
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls);
+
+/// The revision of the member there, with or without quorum; nothing if it does not tell. It reads its whole database.
+std::optional<std::uint64_t> revision_of_peer(const net::Network& network, const net::Url& url, const net::Tls& tls);
 
 }  // namespace etcdboot::etcd

@@ -134,7 +134,7 @@ void set_exchange(CURL* handle, const Request& request, Transfer& transfer) {
   for (const auto option : {CURLOPT_WRITEDATA, CURLOPT_HEADERDATA, CURLOPT_XFERINFODATA})
     curl.set(handle, option, &transfer);
   if (!request.method.empty()) curl.set(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-  if (request.method == "PUT" || request.method == "POST") {
+  if (request.method == "PUT" || request.method == "POST" || !request.body.empty()) {
     curl.set(handle, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
     curl.set(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
     curl.set(handle, CURLOPT_UPLOAD_BUFFERSIZE, 512L << 10);

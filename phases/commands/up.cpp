@@ -15,6 +15,7 @@ namespace etcdboot::phases {
 namespace {
 
 using Action = Choice::Action;
+using Said = etcd::Announcement::Kind;
 
 Pending pending_of(const Choice& choice) {
   return {choice.awaited, 0, 0, choice.reason.message, choice.reason.fix, choice.reason.id};
@@ -93,13 +94,14 @@ class Up {
     });
   }
 
-  void say_empty(Announcing& announcing) {
+  void stand_by(Announcing& announcing) {
     const auto& installed = view_.node.installed;
     if (installed && choice_.stops_member) stop_member(*installed, "whose data must not serve");
-    if (!choice_.says_empty) return announcing.clear();
-    if (!announcing.empty()) return;
+    const auto kind = choice_.says_empty ? Said::empty : choice_.says_resuming ? Said::resuming : Said::none;
+    if (std::exchange(said_, kind) != kind) announcing.clear();
+    if (kind == Said::none || !announcing.empty()) return;
     if (!installed) {
-      announcing = announce(world_, view_.member, {etcd::Announcement::Kind::empty}, view_.certificates);
+      announcing = announce(world_, view_.member, {kind}, view_.certificates);
     } else if (!observe_data(world_, *installed).wal.may_hold_history()) {
       stop_member(*installed, "which has no data");
     }
@@ -116,12 +118,12 @@ class Up {
           look();
         }
         if (choice_.action != Action::wait) return std::nullopt;
-        say_empty(announcing);
+        stand_by(announcing);
         return pending_of(choice_);
       });
       if (choice_.action != Action::refuse || !choice_.says_empty) return;
       // The others then come to the same answer, and do not wait for a slot that has fallen silent.
-      say_empty(announcing);
+      stand_by(announcing);
       world_.clock.pause(3s);
     });
   }
@@ -161,6 +163,7 @@ class Up {
   UpObserver observer_;
   UpView view_;
   Choice choice_;
+  Said said_ = Said::none;
 };
 
 }  // namespace

@@ -26,6 +26,16 @@ std::vector<net::Ip> addresses_of(const member::Spec& member) {
   return addresses;
 }
 
+void find_members_ahead(const World& world, UpView& view, const std::vector<etcd::PeerAnswer>& answers,
+                        const net::Tls& tls) {
+  if (!view.volume || answers.empty()) return;
+  look_up_more(world, view.inventory.names, view.volume->other_urls);
+  for (const auto& answer : answers) {
+    if (etcd::revision_of_peer(world.network(), answer.url, tls).value_or(UINT64_MAX) > view.own_copy.revision)
+      view.ahead.push_back(answer.url);
+  }
+}
+
 // These rules hold for a founder alone. A replacement's name or address need not be in the list.
 bool is_about_founding(const Problem& problem) { return problem.id == "B7" || problem.id == "B8"; }
 
@@ -148,8 +158,10 @@ const VolumeView& UpObserver::read_data(const UpView& view) {
   return volume_;
 }
 
-etcd::Id UpObserver::look_at_copies(UpView& view, const std::vector<etcd::PeerAnswer>& answers, const net::Tls& tls) {
+etcd::Id UpObserver::look_at_copies(UpView& view, std::vector<etcd::PeerAnswer> answers,
+                                    const Credentials& credentials) {
   const auto& node = view.node;
+  const auto& tls = credentials.client;
   auto& own = view.own_copy;
   if (view.has_data()) {
     own = view.volume ? view.volume->copy : cluster::Copy{node.history()};
@@ -169,12 +181,21 @@ etcd::Id UpObserver::look_at_copies(UpView& view, const std::vector<etcd::PeerAn
   });
   if (!has_other_cluster && !is_outgrown) return expected;
 
+  // Members may have joined since the node last noted them, and all count towards a majority.
+  net::Urls unasked;
+  for (const auto& member : own.members) {
+    const auto is_asked = [&](const etcd::PeerAnswer& answer) { return contains(member.peer_urls, answer.url); };
+    if (member.id != node.identity.member_id && first_where(answers, is_asked) == nullptr)
+      append(unasked, member.peer_urls);
+  }
+  append(answers, etcd::ask_peers(world_.network(), unasked, credentials.peer));
   auto running = observe_running_copies(world_, answers, tls);
   const auto slots = view.inventory.urls();
   for (auto& each : running) each.is_in_the_way = std::ranges::find_first_of(each.urls, slots) != each.urls.end();
   if (view.has_data() && node.data.is_open.is_yes()) {
     etcd::Client client(world_.network(), view.member.local_endpoints(), tls, expected);
     ask_about_copy(client, own);
+    if (own.leader != 0) own.live_at = node.now;
   }
   if (view.has_data() && has_other_cluster && own.revision == 0) {
     const auto& on_disk = read_data(view).copy;
@@ -196,14 +217,15 @@ void UpObserver::look_at_cluster(UpView& view) {
   for (const auto& answer : answers) {
     if (contains(slots, answer.url)) view.answers.push_back(answer);
   }
-  const auto cluster_id = look_at_copies(view, answers, credentials.client);
+  if (view.volume) view.member_answers = answers;
+  const auto cluster_id = look_at_copies(view, answers, credentials);
   std::erase_if(answers, [&](const etcd::PeerAnswer& answer) { return answer.list.cluster_id != cluster_id; });
 
   const bool is_own_cluster = view.has_data() && cluster_id == node.identity.cluster_id;
   auto endpoints = is_own_cluster && node.data.is_open.is_yes() ? view.member.local_endpoints() : net::Urls();
   append(endpoints, etcd::client_urls_in(answers));
   if (invite_) append(endpoints, invite_->endpoints);
-  if (endpoints.empty()) return;
+  if (endpoints.empty()) return find_members_ahead(world_, view, answers, credentials.peer);
   cluster::Leads leads{credentials.peer,
                        {},
                        etcd::MemberList{cluster_id, {}},
@@ -214,7 +236,8 @@ void UpObserver::look_at_cluster(UpView& view) {
   look_up_more(world_, view.inventory.names, view.survey.peer_urls());
   view.surveyed = {.history = {{view.survey.cluster_id}}, .members = view.survey.list().members};
   const bool is_new_here = view.volume || !view.has_data() || !why_data_is_spent(view).empty();
-  if (!view.survey.is_confirmed() || !is_new_here) return;
+  if (!view.survey.is_confirmed()) return find_members_ahead(world_, view, answers, credentials.peer);
+  if (!is_new_here) return;
   const auto stored = etcd::retrying(client, 10s, [&] { return client.get(cluster::config_key); }).value;
   stored_config_ =
       stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority, credentials.client.revoked);

@@ -2,6 +2,7 @@
 
 #include "lib/cluster/invite.hpp"
 #include "phases/decide/up.hpp"
+#include "phases/observe/credentials.hpp"
 
 namespace etcdboot::phases {
 
@@ -32,7 +33,7 @@ class UpObserver {
   void follow_host(UpView& view) const;
   void find_certificates(UpView& view, pki::Needs needs) const;
   void look_at_cluster(UpView& view);
-  etcd::Id look_at_copies(UpView& view, const std::vector<etcd::PeerAnswer>& answers, const net::Tls& tls);
+  etcd::Id look_at_copies(UpView& view, std::vector<etcd::PeerAnswer> answers, const Credentials& credentials);
   const VolumeView& read_data(const UpView& view);
   bool needs_invite(const NodeView& node) const;
 

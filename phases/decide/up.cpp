@@ -116,8 +116,11 @@ Row unreachable_here(const UpView& view) {
 Choice with_data(const UpView& view) {
   if (is_founding(view)) return go_on_to(Action::found, "the founding of this cluster is not finished");
   if (const auto row = view.volume ? unusable_volume(view, *view.volume) : Row()) return *row;
-  if (const auto doubts = check_may_start(view); !doubts.empty())
-    return wait_for("a quorum to judge the data", doubts.front());
+  if (const auto doubts = check_may_start(view); !doubts.empty()) {
+    auto choice = wait_for("a quorum to judge the data", doubts.front());
+    choice.says_resuming = !view.ahead.empty() && view.node.data.is_open.is_no() && !view.node.installed;
+    return choice;
+  }
   if (const auto row = view.volume || view.has_moved ? unreachable_here(view) : Row()) return *row;
   return go_on_to(Action::resume, fmt::format("{} holds the data of member {}{}", view.node.data.directory,
                                               etcd::to_string(view.node.identity.member_id),

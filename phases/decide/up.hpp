@@ -38,6 +38,10 @@ struct UpView {
   /// The copies that answer in the slots beside that one. Those that another has taken over from are left out, also of
   /// `answers`.
   std::vector<RunningCopy> others = {};
+  /// For a volume that no quorum can judge: the answers of the slots and of all that it lists; and those of its cluster
+  /// that have later writes than it, or do not tell.
+  std::vector<etcd::PeerAnswer> member_answers = {};
+  net::Urls ahead = {};
   /// Whether etcd has just found that the data lacks writes which its member has acknowledged.
   bool has_lost_writes = false;
   /// Whether the user vouches for a volume that no other slot confirms.
@@ -71,8 +75,9 @@ struct Choice {
   Finding reason = {};
   /// What a wait is for, worded to follow "waiting for".
   std::string awaited = {};
-  /// Whether the node is to say "empty" on its peer port while it waits, or before it refuses.
+  /// Whether the node is to say "empty" on its peer port while it waits, or before it refuses; or else "resuming".
   bool says_empty = false;
+  bool says_resuming = false;
   /// Whether the etcd here is to be stopped while it waits, since its data must not serve.
   bool stops_member = false;
   Succession succession = {};

@@ -20,6 +20,22 @@ bool is_behind(const UpView& view, const cluster::Copy& other) {
   return view.node.data.is_open.is_no() && cluster::compare(view.own_copy, other) == Relation::behind;
 }
 
+// Whether a member that the volume lists shows nowhere. One that is listed by address may have moved to a slot.
+bool is_a_member_silent(const UpView& view, const VolumeView& volume) {
+  using Said = etcd::Announcement::Kind;
+  const auto& names = view.inventory.names;
+  int missing = 0;
+  for (const auto& answer : view.member_answers) {
+    const bool has_data = answer.fault.empty() || answer.announcement.kind == Said::resuming;
+    if (contains(volume.other_urls, answer.url)) {
+      missing += has_data || answer.announcement.kind == Said::empty ? 0 : 1;
+    } else if (has_data && names.leading_to({answer.url}, volume.other_urls).empty()) {
+      --missing;
+    }
+  }
+  return missing > 0;
+}
+
 Finding other_cluster(const UpView& view, const std::string& origin) {
   const auto& folder = view.node.data.directory;
   return {"OtherCluster", Severity::guard, folder, "the data in " + folder + " is of " + origin,
@@ -114,10 +130,10 @@ Findings check_may_start(const UpView& view) {
   for (const auto& other : view.others) {
     if (is_behind(view, other.copy)) return old_volume(other.urls.front().str() + " lists voters that it does not");
   }
-  // A member that answers knows all that this data does not.
-  if (cluster_in(view.answers) != 0) return {};
+  // It may have forgotten writes that only a silent member has besides, and would vote for one that lacks them.
+  if (!view.ahead.empty() && is_a_member_silent(view, *view.volume))
+    return old_volume(view.ahead.front().str() + " has later writes, and a silent member may have still later ones");
   const auto silent = silent_peers(view.answers);
-  // With other members in its list it finds no quorum before one of those is back.
   if (silent.empty() || !view.volume->other_urls.empty()) return {};
   return old_volume("it would serve alone, and a slot that is silent may hold newer data: " + silent);
 }

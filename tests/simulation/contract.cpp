@@ -169,6 +169,8 @@ class Contract {
     expect(client_.last_known_value("key").value == "value", "but for a serializable one");
     expect(client_.last_known_members().members.size() == 3, "without a quorum the client port lists the members");
     expect(ask_peer(0).list.members.size() == 3, "and so does the peer port");
+    expect(etcd::revision_of_peer(network_, rig_.peer_url(0), {}) == client_.status().revision,
+           "the peer port tells the revision without a quorum");
     expect(!is_in_quorum(), "the peer port's linearizable read does not succeed");
   }
 

@@ -66,7 +66,10 @@ class HistoryStory {
     for (auto* node : nodes) commands.emplace_back(node, node->is_on ? person_.up(*node) : std::nullopt);
     for (const auto& [node, command] : commands) {
       if (!command || !node->is_on) continue;
-      const auto process = world_.start(*node, *command);
+      // A kubelet may wait 34 s on its API server.
+      auto patient = *command;
+      append(patient.arguments, {"--timeout", "50s"});
+      const auto process = world_.start(*node, patient);
       if (random_.percent(trap_chance)) faults_.set_trap(*process, true);
       world_.scheduler.run_for(random_.percent(60) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
     }
@@ -149,23 +152,31 @@ class HistoryStory {
     if (!contains(person_.serving_nodes(), &node)) world_.fail("up brings in " + what, node.name + " does not serve");
   }
 
-  // The others run, or come back only after `up` has had its try.
+  // The others run; or all are off until `up` has had its try; or the only one that runs has missed the last writes.
   void bring_old_volume() {
     const auto [index, volume] = *disk_snapshots_.begin();
     disk_snapshots_.erase(index);
     auto& node = world_.nodes[index];
     auto others = person_.serving_nodes();
     std::erase(others, &node);
-    const bool can_spare_it = others.size() >= 2;
-    const auto is_slot = [&](const Node* each) { return has_slot(*each); };
-    if (!can_spare_it || std::ranges::none_of(others, is_slot)) return;
-    write_some();
-    const bool are_others_off = random_.percent(30);
-    for (auto* other : are_others_off ? others : std::vector<Node*>()) world_.power_off(*other);
+    if (others.size() < 2 || !std::ranges::all_of(others, [&](const Node* each) { return has_slot(*each); })) return;
+    write_as_leader();
+    const bool are_others_off = random_.percent(50);
+    auto* lagging = are_others_off && random_.percent(50) ? random_.pick(others) : nullptr;
+    if (lagging != nullptr) {
+      world_.note(*lagging, "! misses some writes");
+      set_cut_off(*lagging, both_ports);
+      world_.scheduler.run_for(5s);
+      write_as_leader();
+    }
+    for (auto* other : others) {
+      if (are_others_off && other != lagging) world_.power_off(*other);
+    }
     world_.note(node, "! a new machine gets the old snapshot of its volume");
     world_.detach_volume(node);
     world_.mount_volume(node, volume);
     world_.invariants.on_old_volume(node);
+    if (lagging != nullptr) set_cut_off(*lagging, no_port);
     world_.scheduler.run_for(random_.between(0s, 8s));
     if (are_others_off) {
       run_up({&node}, 0);
@@ -175,6 +186,10 @@ class HistoryStory {
     }
     run_up({&node}, 0);
     expect_serving(node, "a node with an old volume");
+  }
+
+  void write_as_leader() {
+    if (const auto leader = world_.raft.serving_leader()) world_.write_through(*leader);
   }
 
   World& world_;

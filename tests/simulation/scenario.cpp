@@ -265,8 +265,12 @@ class Story {
 
   bool can_reach(const Node& from, const Node& to) const {
     const auto pod = to.pod();
+    const auto is_listed_there = [&](const Member& member) {
+      return contains(to.addresses, world_.address_of(member.peer_urls.front().host));
+    };
     return from.blocked.at(to.index) == no_port && pod &&
-           contains(to.addresses, world_.address_of(pod->peer_urls.front().host));
+           contains(to.addresses, world_.address_of(pod->peer_urls.front().host)) &&
+           std::ranges::any_of(from.wal().value_or(Wal()).committed_state().members, is_listed_there);
   }
 
   bool is_listed(const Node& node) const {
