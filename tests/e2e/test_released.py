@@ -22,6 +22,10 @@ def is_first_release(released):
     return "39b1b35" in released.parent.name
 
 
+def peer_list(nodes):
+    return ",".join(f"{node.name}=https://{node.ip}:2380" for node in nodes)
+
+
 def found_with(released, node):
     config = node.net.config(configs.founder(node.name, node.ip), cluster_document(args={"max-snapshots": "8"}))
     node.boot("init", "--config", config, program=released)
@@ -54,14 +58,15 @@ def test_its_members_stay_as_they_are_and_its_join_apply_and_reset_are_taken_ove
     first.boot("invite", second.name, second.ip, "--file", path, program=released)
     join = ["join", "--control-plane", "--invite", path]
     theirs = second.boot(*join, "--dry-run", program=released).out
-    # The release gave a learner too little time to start.
+    # The first release gave a learner too little time to start.
     assert second.boot(*join, "--dry-run").out == theirs.replace("failureThreshold: 24", "failureThreshold: 8640")
 
     with Writer(first):
         second.cut_short("stage starting", *join, program=released)
         learner = first.member_id("")
         assert second.boot(*join, "-o", "json").json()["id"] == learner
-        assert first.voters() == ["node1", "node2"] and second.read(MANIFEST) == theirs
+        sealed = theirs.replace(peer_list([first, second]), peer_list([second]))
+        assert first.voters() == ["node1", "node2"] and second.read(MANIFEST) == sealed != theirs
 
         apply = ["apply", "--force", "--etcd-arg", "max-wals=9"]
         second.cut_short(f"removed {MANIFEST}", *apply, program=released)
@@ -110,10 +115,6 @@ def test_its_restore_and_recover_are_undone_or_finished(hosts, sampled_release):
     node.etcdctl("put", "generation", "recovered")
     node.boot("apply").expect(0, "finishing the recover that was cut short")
     assert node.value("generation") == "recovered" and node.voters() == ["node1"] and not node.has(JOURNAL)
-
-
-def peer_list(nodes):
-    return ",".join(f"{node.name}=https://{node.ip}:2380" for node in nodes)
 
 
 def found_together(released, nodes, document):
