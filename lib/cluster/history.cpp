@@ -19,6 +19,29 @@ Value name_to_json(const HistoryName& name) {
 
 HistoryName name_in(const Value& json) { return {etcd::parse_id(json["clusterId"].str()), json["founding"].str()}; }
 
+Value forks_to_json(const std::vector<Fork>& forks) {
+  auto json = Value::list();
+  for (const auto& fork : forks) {
+    json.push(Value::map({{"parent", name_to_json(fork.parent)},
+                          {"revision", fork.revision},
+                          {"time", fork.time},
+                          {"inPlace", fork.is_in_place},
+                          {"formerPeerURLs", net::to_strings(fork.former_urls)}}));
+  }
+  return json;
+}
+
+std::vector<Fork> forks_in(const Value& json) {
+  std::vector<Fork> forks;
+  for (const auto& each : json.items()) {
+    if (forks.size() == most_forks) break;
+    const auto time = static_cast<std::time_t>(std::min<std::uint64_t>(each["time"].number(), 1ULL << 40U));
+    forks.push_back({name_in(each["parent"]), each["revision"].number(), time, each["inPlace"].truth(),
+                     net::parse_urls(each["formerPeerURLs"].strings())});
+  }
+  return forks;
+}
+
 bool are_founded_apart(const HistoryName& a, const HistoryName& b) {
   return a.has_mark() && b.has_mark() && a.founding != b.founding;
 }
@@ -54,21 +77,33 @@ bool has_gone_on(const Copy& parent, const Fork& fork) {
 History History::of(etcd::Id cluster_id, const std::string& stored_config, const std::string& record) {
   auto history = from_json(doc::parse_json(record).value_or(Value()));
   if (cluster_id == 0) cluster_id = history.name.cluster_id;
-  if (cluster_id != history.name.cluster_id) history.forks.clear();
+  if (cluster_id != history.name.cluster_id) history = {};
   history.name = HistoryName::of(cluster_id, founding_mark(stored_config));
   return history;
 }
 
 History History::child(Fork fork) const {
   fork.parent = name;
-  History next{{}, {std::move(fork)}};
+  History next{{}, {std::move(fork)}, replaced};
   append(next.forks, forks);
   return next;
 }
 
+void History::replace(const std::vector<Fork>& others) {
+  for (const auto& other : others) {
+    if (other.parent.cluster_id != 0 && fork_from(other.parent, *this) == nullptr) replaced.push_back(other);
+  }
+}
+
+std::vector<Fork> History::forerunners() const {
+  auto all = forks;
+  append(all, replaced);
+  return all;
+}
+
 net::Urls History::former_urls() const {
   net::Urls urls;
-  for (const auto& fork : forks) {
+  for (const auto& fork : forerunners()) {
     for (const auto& url : fork.former_urls) {
       if (urls.size() < most_former_urls) add_once(urls, url);
     }
@@ -79,27 +114,14 @@ net::Urls History::former_urls() const {
 Value History::to_json() const {
   auto json = name_to_json(name);
   json.slot("format") = 1;
-  json.slot("forks") = Value::list();
-  for (const auto& fork : forks) {
-    json.slot("forks").push(Value::map({{"parent", name_to_json(fork.parent)},
-                                        {"revision", fork.revision},
-                                        {"time", fork.time},
-                                        {"inPlace", fork.is_in_place},
-                                        {"formerPeerURLs", net::to_strings(fork.former_urls)}}));
-  }
+  json.slot("forks") = forks_to_json(forks);
+  json.slot("replaced") = forks_to_json(replaced);
   return json;
 }
 
 History History::from_json(const Value& json) {
   if (json["format"].number() != 1) return {};
-  History history{name_in(json)};
-  for (const auto& each : json["forks"].items()) {
-    if (history.forks.size() == most_forks) break;
-    const auto time = static_cast<std::time_t>(std::min<std::uint64_t>(each["time"].number(), 1ULL << 40U));
-    history.forks.push_back({name_in(each["parent"]), each["revision"].number(), time, each["inPlace"].truth(),
-                             net::parse_urls(each["formerPeerURLs"].strings())});
-  }
-  return history;
+  return {name_in(json), forks_in(json["forks"]), forks_in(json["replaced"])};
 }
 
 History read_history(etcd::Client& client, etcd::Id cluster_id) {
@@ -108,7 +130,9 @@ History read_history(etcd::Client& client, etcd::Id cluster_id) {
 }
 
 const Fork* fork_from(const HistoryName& ancestor, const History& history) {
-  return first_where(history.forks, [&](const Fork& fork) { return may_be_one(fork.parent, ancestor); });
+  const auto is_it = [&](const Fork& fork) { return may_be_one(fork.parent, ancestor); };
+  const auto* fork = first_where(history.forks, is_it);
+  return fork != nullptr ? fork : first_where(history.replaced, is_it);
 }
 
 Relation compare(const Copy& copy, const Copy& other) {

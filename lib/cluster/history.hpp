@@ -28,12 +28,19 @@ struct History {
   backup::HistoryName name = {};
   /// Its own first, then its parent's, and so on. None for a founding, or for a restore by another tool.
   std::vector<Fork> forks = {};
+  /// The histories that a restore has ended on its node without taking their data, as when an older backup is restored
+  /// after a newer one. It has taken over from them as from a parent, at revision 0.
+  std::vector<Fork> replaced = {};
 
   /// From the values of the config's key and of the one above, either of which may be "". A record that came with a
   /// snapshot which another tool has restored is the parent's, and does not count. For a `cluster_id` of 0 any does.
   static History of(etcd::Id cluster_id, const std::string& stored_config, const std::string& record);
   /// The history that begins at `fork`, whose parent is this one. It has no name until its cluster runs.
   History child(Fork fork) const;
+  /// Notes those of `others` that are not in its line as replaced.
+  void replace(const std::vector<Fork>& others);
+  /// Its forks, and then the replaced.
+  std::vector<Fork> forerunners() const;
   net::Urls former_urls() const;
 
   doc::Value to_json() const;
@@ -70,7 +77,7 @@ enum class Relation {
 
 /// What `copy` is to `other`. Whatever chooses between two copies asks this.
 Relation compare(const Copy& copy, const Copy& other);
-/// Where the line that leads to `history` has left `ancestor`, or null.
+/// Where the line that leads to `history` has left or replaced `ancestor`, or null.
 const Fork* fork_from(const backup::HistoryName& ancestor, const History& history);
 
 }  // namespace etcdboot::cluster

@@ -26,6 +26,7 @@ class Doctor {
         is_own_(target.endpoints.empty()) {}
 
   Findings run() {
+    if (is_own_) examine("the database", [this] { return check_holds_database(world_, node_); });
     examine("the cluster", [this] {
       survey_ = access_.emplace(access_cluster(world_, node_, target_.endpoints)).survey_briefly(timeout_);
       return Findings();
@@ -61,8 +62,7 @@ class Doctor {
 
   Findings member_and_quorum() {
     const auto process = is_own_ ? observe_process(world_, node_, survey_) : ProcessView();
-    const auto covered = is_own_ ? check_holds_database(world_, node_) : Findings();
-    if (!covered.empty()) node_.data.is_open = Fact::known(true);
+
     auto own = is_own_ && node_.member ? diagnose_member(node_, survey_, process) : Findings();
     auto shared = access_ ? find_problems(NodeView(), survey_, "") : Findings();
     append(shared, find_warnings(node_, survey_, is_own_));
@@ -72,7 +72,7 @@ class Doctor {
     for (auto& each : own) each.severity = process.is_node_busy ? Severity::warning : each.severity;
     append(findings, own);
     if (is_own_) append(findings, diagnose_files(node_, process));
-    append(findings, covered);
+
     append(findings, world_.supervisor.held_clients());
     return findings;
   }

@@ -167,11 +167,12 @@ class Pass {
   bool look() {
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
+    auto serving = node_;
+    auto disputes = check_holds_database(world_, serving);
     auto access = access_cluster(world_, node_);
     auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
     const auto copies = observe_copies(world_, node_, access, survey);
-    auto disputes = check_one_history(copies);
-    append(disputes, check_holds_database(world_, node_));
+    append(disputes, check_one_history(copies));
     task("history", [&] {
       executor.require(disputes);
       return false;

@@ -189,6 +189,7 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   find_slot(world, trusting, inventory, named, plan);
   check_refounding(executor, node, plan, invite, snapshot.file.size, !world.supervisor.installed());
   const auto others = plan.fork.former_urls = note_other_members(world, node, named, plan);
+  plan.replaced = node.history().child({.is_in_place = node.identity.cluster_id != 0}).forerunners();
   const auto ask_old_members = [&] {
     const auto credentials = credentials_for(world, plan.certificates.bundle, member);
     return check_old_members(
@@ -218,7 +219,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
                     resume_operation);
   if (executor.has_finished_rerun()) return report_of(executor, {});
 
-  const auto node = observe_damaged_node(world, user);
+  auto node = observe_damaged_node(world, user);
   const auto& old = node.require_member();
   executor.require(check_holds_database(world, node));
   if (node.data.wal.kind != etcd::Wal::Kind::written)

@@ -47,13 +47,20 @@ void note_backup(const Executor& executor, const NodeView& node, const backup::S
   }
 }
 
+// Where a mount covers the data, it is the process whose writes are to be saved.
+NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
+  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  if (target.endpoints.empty()) check_holds_database(world, node);
+  return node;
+}
+
 SaveReport save_to_store(const World& world, const SaveRequest& request) {
   const auto user = read_user_config(world, request.config);
   const auto settings = find_backup_settings(world, user, request.target);
   Executor executor(world, user.applied_to(request.controls),
                     {"snapshot save", Intent::Reach::cluster, Intent::Need::leaves}, resume_operation);
   executor.require_live();
-  const auto node = observe_node(world, request.target.cert_dir, OnDamage::pass_over);
+  const auto node = observe_saving_node(world, request.target);
   auto access = access_cluster(world, node, request.target.endpoints);
   auto client = access.client.at(access.client.endpoints());
   catch_up(world, client);
@@ -110,7 +117,7 @@ SaveReport save_snapshot(const World& world, const SaveRequest& request) {
   if (request.place.empty() && !request.stream) return save_to_store(world, request);
 
   auto path = request.stream ? "" : world.files.output_path(request.place);
-  const auto node = observe_node(world, request.target.cert_dir, OnDamage::pass_over);
+  const auto node = observe_saving_node(world, request.target);
   auto client = access_cluster(world, node, request.target.endpoints).client;
   catch_up(world, client);
   SaveReport report{Outcome{true, request.controls.dry_run}, request.place};

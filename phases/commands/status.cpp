@@ -54,15 +54,16 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
 
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout) {
   auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  const bool is_own = target.endpoints.empty();
+  auto covered = is_own ? check_holds_database(world, node) : Findings();
   auto access = access_of(world, node, target);
   const auto whole = access.survey_briefly(timeout);
   StatusReport report{without_guesses(whole), {}, {}};
   const auto& survey = report.survey;
   report.now = world.clock.now();
 
-  const bool is_own = target.endpoints.empty();
   const auto last_words = is_own ? observe_last_words(world, node, survey) : "";
-  if (is_own) report.problems = check_holds_database(world, node);
+  report.problems = std::move(covered);
   append(report.problems, check_one_history(observe_copies(world, is_own ? node : NodeView(), access, whole)));
   append(report.problems, find_problems(is_own ? node : NodeView(), survey, last_words));
   report.warnings = find_warnings(node, survey, is_own);

@@ -47,7 +47,10 @@ class Up {
       : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
 
   UpReport run() {
-    executor_.check([&] { return check_holds_database(world_, observe_node(world_)); });
+    executor_.check([&] {
+      auto node = observe_node(world_);
+      return check_holds_database(world_, node);
+    });
     look();
     for (std::optional<Deadline> last_try;;) {
       await_action();

@@ -18,6 +18,11 @@ std::string describe_copy(const cluster::Copy& copy) {
 std::string describe_fork(const cluster::Copy& parent, const cluster::Copy& child) {
   const auto* fork = cluster::fork_from(parent.history.name, child.history);
   if (fork == nullptr) return "";
+  if (fork->revision == 0) {
+    return fmt::format("cluster {} was restored in place of cluster {} on {}",
+                       etcd::to_string(child.history.name.cluster_id), etcd::to_string(parent.history.name.cluster_id),
+                       text::format_time(fork->time));
+  }
   return fmt::format("cluster {} was restored or recovered from revision {} of cluster {} on {}",
                      etcd::to_string(child.history.name.cluster_id), fork->revision,
                      etcd::to_string(parent.history.name.cluster_id), text::format_time(fork->time));

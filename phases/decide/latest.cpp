@@ -85,7 +85,8 @@ class Chooser {
       const auto has_taken_over = [&](const End& end) { return cluster::compare(copy, end.copy) == Relation::parent; };
       if (!is_candidate(each) || first_where(ends, has_taken_over) != nullptr) continue;
       auto opened = request_.open(newest_in(each));
-      copy.history.forks = std::move(opened.forks);
+      copy.history = std::move(opened.history);
+      copy.history.name = each.name;
       if (opened.is_signed.is_no()) continue;
       std::erase_if(ends, [&](const End& end) { return cluster::compare(end.copy, copy) == Relation::parent; });
       ends.push_back({&each, std::move(copy)});

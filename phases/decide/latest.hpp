@@ -20,7 +20,7 @@ bool may_have_taken_over(const StoredHistory& other, const cluster::History& own
 
 /// What a snapshot says of itself. A name tells no parent and no CA.
 struct OpenedSnapshot {
-  std::vector<cluster::Fork> forks = {};
+  cluster::History history = {};
   std::uint64_t revision = 0;
   /// Whether this host's CA has signed its config.
   Fact is_signed = {};

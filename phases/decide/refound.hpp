@@ -25,6 +25,7 @@ struct RefoundPlan {
   net::Urls peer_urls = {};
   /// What is known of it before the data is read.
   cluster::Fork fork = {};
+  std::vector<cluster::Fork> replaced = {};
   Decision decision = {};
 };
 

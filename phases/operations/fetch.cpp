@@ -117,7 +117,7 @@ FetchedSnapshot fetch_latest(const World& world, const SnapshotChoice& choice, c
   const auto open = [&](const backup::Snapshot& snapshot) {
     try {
       const auto& opened = fetch(snapshot).view;
-      return OpenedSnapshot{opened.history.forks, opened.contents.revision, is_signed(opened, authorities)};
+      return OpenedSnapshot{opened.history, opened.contents.revision, is_signed(opened, authorities)};
     } catch (const Error& error) {
       if (!has_others || world.cancellation.is_due()) throw;
       throw error.followed_by("the store holds several histories, and that snapshot may be the latest",

@@ -91,7 +91,9 @@ class Refound : public Operation {
     const auto origin = source_->stage();
     auto fork = record_.history.forks.front();
     record_.revision = fork.revision = origin.contents.revision;
+    const auto replaced = record_.history.replaced;
     record_.history = origin.history.child(std::move(fork));
+    record_.history.replace(replaced);
     data_.finish_staging();
     world_.supervisor.hold_clients();
     source_->check_again();
@@ -196,6 +198,7 @@ class Refound : public Operation {
     auto history = record_.history;
     history.name.cluster_id = cluster_id;
     history.forks.front().time = world_.clock.now();
+    for (auto& each : history.replaced) each.time = each.time == 0 ? history.forks.front().time : each.time;
     client.put_if(cluster::history_key, stored.revision, doc::to_json(history.to_json()));
   }
 
@@ -277,6 +280,7 @@ void refound(Executor& executor, const NodeView& node, const RefoundPlan& plan, 
   node::RefoundRecord record{is_recovery, node::RefoundRecord::Stage::staging,
                              node.installed ? node.installed->text() : "", member.text()};
   record.history = cluster::History().child(plan.fork);
+  record.history.replace(plan.replaced);
   if (member.certificates_dir() == node.certificates_dir)
     record.certificates = replaced_certificates(node.certificates, plan.certificates.bundle);
   record.inputs = executor.intent().inputs;

@@ -156,6 +156,8 @@ Value unsealed(const render::Plan& plan) {
   CHECK(pod["spec"]["enableServiceLinks"] == Value(false));
   pod.slot("spec").erase("enableServiceLinks");
   CHECK(std::erase(command_of(pod), Value("--initial-cluster-state=existing")) == 1);
+  CHECK(plan.member().is_sealed());
+  std::erase(command_of(pod), Value("--discovery-srv-name=etcdboot-sealed"));
   return pod;
 }
 

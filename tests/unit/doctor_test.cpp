@@ -44,19 +44,21 @@ TEST_CASE("a database near its quota is defragmented if that helps, and else get
   CHECK_HAS(advice(800, 790), "quota-backend-bytes=2000");
 }
 
-TEST_CASE("recover is not offered on a host that is cut off, or whose member was not examined") {
+TEST_CASE("recover is offered only once a majority is known to be gone, and for this node's own cluster") {
   phases::NodeView node;
   node.identity.member_id = 1;
   auto survey = survey_of("3.5.16 down down");
   survey.quorum = Fact::known(false);
-  const auto command = [&](const char* fault, bool is_own_cluster) {
-    survey.members.back().fault = fault;
+  const auto command = [&](bool is_own_cluster) {
     const auto problems = phases::find_problems({}, survey, "");
     return phases::beside_own_findings(problems, {}, node, survey, is_own_cluster).at(0).command;
   };
-  CHECK(command("https://192.0.2.3:2379: no route to host", true) == "etcdboot recover");
-  CHECK(command("https://192.0.2.3:2379: no route to host", false).empty());
-  CHECK(command("https://192.0.2.3:2379: network is unreachable", true).empty());
+  CHECK(command(true).empty());
+  survey.members[1].is_said_empty = true;
+  CHECK(command(true).empty());
+  survey.members[2].is_said_empty = true;
+  CHECK(command(true) == "etcdboot recover");
+  CHECK(command(false).empty());
 }
 
 TEST_CASE("doctor sends nobody to the node that it has just examined") {

@@ -3,7 +3,9 @@
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/renewals.hpp"
 #include "lib/cluster/stored_config.hpp"
+#include "lib/doc/json.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/node/last_seen.hpp"
 #include "lib/node/upkeep.hpp"
 #include "phases/decide/layer.hpp"
 #include "phases/observe/shared.hpp"
@@ -83,6 +85,22 @@ TEST_CASE("the record of trust, a certificate on record and a restart that is du
   const auto issued = node::load_issued(root.files).at(0);
   CHECK((issued.name == "prometheus" && Strings{issued.certificate.serial} == trust.revoked));
   CHECK(node::load_restart_due(root.files) == node::RestartDue::member);
+}
+
+TEST_CASE("a history and what a node saw last of format 1 open, and lose nothing") {
+  const auto history = cluster::History::of(0x90a688dec944161d, "", format_1("history.json"));
+  CHECK((history.forks.at(0).revision == 45 && history.forks.at(0).is_in_place && history.replaced.size() == 1));
+  CHECK(history.former_urls().size() == 2);
+
+  const TemporaryRoot root;
+  const std::string file = "/var/lib/etcdboot/last-seen.json";
+  root.files.write(file, format_1("last-seen.json"));
+  CHECK(node::load_last_seen(root.files, 1).time == 0);
+  const auto seen = node::load_last_seen(root.files, history.name.cluster_id);
+  CHECK(seen.history.to_json() == doc::parse_json(format_1("history.json")));
+  root.files.write(file, "damaged");
+  node::save_last_seen(root.files, seen, 0s);
+  CHECK(doc::parse_json(root.files.read(file).value_or("")) == doc::parse_json(format_1("last-seen.json")));
 }
 
 TEST_CASE("a request for certificates of format 1 opens, for its own member alone") {

@@ -1,6 +1,8 @@
 // The table that `up` chooses by, on views that are written out.
 #include "phases/decide/up.hpp"
 
+#include <filesystem>
+
 #include "lib/host/mounts.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "tests/unit/support.hpp"
@@ -42,6 +44,7 @@ phases::UpView view_of(const std::string& slots, bool has_quorum) {
 phases::UpView with_data(phases::UpView view, etcd::Identity identity = {7, 1}) {
   view.node.data.wal = {etcd::Wal::Kind::written, identity};
   view.node.identity = identity;
+  view.own_copy.history.name.cluster_id = identity.cluster_id;
   return view;
 }
 
@@ -103,8 +106,10 @@ TEST_CASE("a member's data is resumed, unless a quorum says that it was removed"
   CHECK(chosen(with_data(view_of("dead voter voter", true))) == "resume");
   CHECK(chosen(with_data(view_of("silent silent silent", false), {7, 9})) == "resume");
   CHECK(chosen(with_data(view_of("silent voter voter", true), {7, 9})) == "join");
-  CHECK(chosen(with_data(view_of("dead voter voter", true), {8, 1})) == "wait OtherCluster");
-  auto view = with_data(view_of("dead voter voter", true));
+  auto view = with_data(view_of("dead voter voter", true), {8, 1});
+  view.others = {{{.history = {{7}}}, {slot_url(2)}, true}};
+  CHECK(chosen(view) == "wait OtherCluster");
+  view = with_data(view_of("dead voter voter", true));
   view.answers.back().list.cluster_id = 8;
   CHECK(chosen(view) == "wait TwoClusters");
   view.inventory.names.answers["slot2.test"] = {{}, "no answer", true};
@@ -124,6 +129,46 @@ TEST_CASE("a volume is not started beside its original, or in another member's s
   CHECK(phases::urls_to_move_to(view) == net::Urls{slot_url(1)});
   view.volume->damage = "a bad page";
   CHECK(chosen(view) == "refuse DamagedData");
+}
+
+TEST_CASE("data that is superseded or an older copy is not started, and the node joins") {
+  auto view = with_data(view_of("silent voter voter", true), {6, 9});
+  view.surveyed.history = view.own_copy.history.child({});
+  view.surveyed.history.name.cluster_id = 7;
+  CHECK(chosen(view) == "join");
+
+  view = with_data(view_of("dead voter voter", true));
+  view.node.data.is_open = Fact::known(false);
+  view.surveyed = {.history = {{7}}, .members = view.survey.list().members};
+  view.own_copy.members = view.surveyed.members;
+  CHECK(chosen(view) == "resume");
+  view.own_copy.members.pop_back();
+  CHECK(chosen(view) == "replace 1");
+}
+
+TEST_CASE("without a quorum, a volume waits where it could undo a silent member's writes") {
+  auto view = with_data(view_of("silent voter silent", false));
+  view.certificates[pki::Role::ca].key = "a key";
+  view.volume.emplace().other_urls = {slot_url(2), slot_url(3)};
+  view.member_answers = view.answers;
+  CHECK(chosen(view) == "resume");
+  view.ahead = {slot_url(2)};
+  CHECK(chosen(view) == "wait OldVolume");
+  view.member_answers.back().announcement.kind = etcd::Announcement::Kind::resuming;
+  CHECK(chosen(view) == "resume");
+  view.volume->other_urls.clear();
+  CHECK(chosen(view) == "wait OldVolume");
+  view.trusts_volume = true;
+  CHECK(chosen(view) == "resume");
+}
+
+TEST_CASE("nothing empty is founded beside data, or from a lone record") {
+  auto view = view_of("new new new", false);
+  view.set_aside = {"/var/lib/etcd/member.aside-1"};
+  CHECK_HAS(chosen(view), " DataSetAside");
+  view.others_below = {"/var/lib/etcd/default"};
+  CHECK_HAS(chosen(view), " DataBelow");
+  CHECK_HAS(chosen(view_of("new", false)), " LoneRecord");
 }
 
 TEST_CASE("a volume runs the stored config, at its own minor and in its own place") {
@@ -155,6 +200,14 @@ TEST_CASE("a mount is missed only if it is wanted at or above the data") {
   CHECK(missing("/my disk/etcd", {root.files.without_links("/")}) == Strings{disk});
   CHECK(missing("/my disk", {root.files.without_links("/"), disk}).empty());
   CHECK(missing("/var/lib/etcd", {root.files.without_links("/")}).empty());
+}
+
+TEST_CASE("a link into a volume that is not there yet counts as that mount") {
+  const TemporaryRoot root;
+  root.files.write("/etc/fstab", "/dev/sdb /mnt/data ext4\n");
+  std::filesystem::create_symlink("mnt/data/etcd", root.files.real("/link"));
+  CHECK(host::missing_mounts(root.files, {root.files.without_links("/")}, {"/link/member"}) ==
+        Strings{root.files.without_links("/mnt/data")});
 }
 
 TEST_CASE("snapshots stop a founding, and are not looked at for a cluster that runs") {
