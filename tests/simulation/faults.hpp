@@ -4,7 +4,7 @@
 
 namespace etcdboot::sim {
 
-/// All that goes wrong in a world.
+/// All that goes wrong in a world. It must outlive the stories, since a fault may end after them.
 class Faults {
  public:
   explicit Faults(World& world) : world_(world), random_(world.random) {}

@@ -9,8 +9,8 @@ namespace {
 
 class HistoryStory {
  public:
-  HistoryStory(World& world, Operator& person)
-      : world_(world), random_(world.random), person_(person), faults_(world) {}
+  HistoryStory(World& world, Operator& person, Faults& faults)
+      : world_(world), random_(world.random), person_(person), faults_(faults) {}
 
   void tell() {
     for (auto steps = 1 + random_.below(3); steps > 0 && !world_.verdict && is_whole(); --steps) {
@@ -195,12 +195,12 @@ class HistoryStory {
   World& world_;
   Random& random_;
   Operator& person_;
-  Faults faults_;
+  Faults& faults_;
   std::map<std::size_t, File> disk_snapshots_;
 };
 
 }  // namespace
 
-void tell_history_story(World& world, Operator& person) { HistoryStory(world, person).tell(); }
+void tell_history_story(World& world, Operator& person, Faults& faults) { HistoryStory(world, person, faults).tell(); }
 
 }  // namespace etcdboot::sim

@@ -52,7 +52,8 @@ const Beginning& beginning_of(const Founding& founding, std::size_t members) {
 /// Picks what happens next.
 class Story {
  public:
-  Story(World& world, Operator& person) : world_(world), random_(world.random), person_(person), faults_(world) {}
+  Story(World& world, Operator& person, Faults& faults)
+      : world_(world), random_(world.random), person_(person), faults_(faults) {}
 
   void found() {
     const auto found_by = random_.percent(50) ? &Story::init : &Story::up;
@@ -407,7 +408,7 @@ class Story {
   World& world_;
   Random& random_;
   Operator& person_;
-  Faults faults_;
+  Faults& faults_;
   std::vector<ProcessPointer> running_;
   ProcessPointer cut_short_;
   std::vector<std::pair<Node*, std::shared_ptr<const Pod>>> moves_;
@@ -429,7 +430,8 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   world.is_verbose = is_verbose;
   world.first_date += 24h / 1s;
   Operator person(world, founding);
-  Story story(world, person);
+  Faults faults(world);
+  Story story(world, person, faults);
   ++counts[fmt::format("start {}, {} nodes", beginning != nullptr ? "from a cluster" : "from nothing",
                        world.nodes.size())];
   if (beginning != nullptr) {
@@ -449,11 +451,11 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
     story.found();
   }
   if (beginning != nullptr && seed % trust_period == 0) {
-    tell_trust_story(world, person);
+    tell_trust_story(world, person, faults);
     return {world.verdict, world.trace};
   }
   if (beginning != nullptr && members > 1 && seed % history_period == 1) {
-    tell_history_story(world, person);
+    tell_history_story(world, person, faults);
   } else {
     for (auto steps = 2 + random.below(3); steps > 0 && !world.verdict; --steps) story.step();
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "tests/simulation/faults.hpp"
 #include "tests/simulation/operator.hpp"
 
 namespace etcdboot::sim {
@@ -23,7 +24,7 @@ Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
 /// Each seed that is a multiple of this has such a story.
 constexpr std::uint64_t trust_period = 20;
 /// For a cluster that runs: revocations and rotations among faults, and then their end.
-void tell_trust_story(World& world, Operator& person);
+void tell_trust_story(World& world, Operator& person, Faults& faults);
 
 /// With the faults ended, follows what etcdboot advises until the cluster is healthy, or fails the world.
 void repair(World& world, Operator& person);
@@ -31,6 +32,6 @@ void repair(World& world, Operator& person);
 /// Each seed that is one above a multiple of this, and has several members, tells the story below.
 constexpr std::uint64_t history_period = 5;
 /// Restores and recoveries whose old members return, and volumes that come back from older disk snapshots.
-void tell_history_story(World& world, Operator& person);
+void tell_history_story(World& world, Operator& person, Faults& faults);
 
 }  // namespace etcdboot::sim

@@ -18,8 +18,8 @@ constexpr const char* spare_invite = "/root/spare.invite";
 
 class TrustStory {
  public:
-  TrustStory(World& world, Operator& person)
-      : world_(world), random_(world.random), person_(person), faults_(world), holder_(&world.nodes.front()) {
+  TrustStory(World& world, Operator& person, Faults& faults)
+      : world_(world), random_(world.random), person_(person), faults_(faults), holder_(&world.nodes.front()) {
     for (auto& node : world_.nodes) {
       if (&node != holder_ && random_.percent(70)) node.disk.erase(pki::key_path(pki_folder, pki::Role::ca));
     }
@@ -215,7 +215,7 @@ class TrustStory {
   World& world_;
   Random& random_;
   Operator& person_;
-  Faults faults_;
+  Faults& faults_;
   /// The node that starts rotations, and so has each new key.
   Node* holder_;
   /// Records that a client could have kept.
@@ -226,6 +226,6 @@ class TrustStory {
 
 }  // namespace
 
-void tell_trust_story(World& world, Operator& person) { TrustStory(world, person).run(); }
+void tell_trust_story(World& world, Operator& person, Faults& faults) { TrustStory(world, person, faults).run(); }
 
 }  // namespace etcdboot::sim
