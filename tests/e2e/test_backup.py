@@ -2,7 +2,7 @@
 import hashlib
 import re
 
-from support.clusters import Writer, cluster_document, found, grow, header_of, join, share_ca
+from support.clusters import Writer, cluster_document, found, give_restore_tool, grow, header_of, join, share_ca
 from support.hosts import MANIFEST, PKI, eventually
 from support.programs import ETCDBOOT, SERIES, etcd_folder, restore_tool
 
@@ -121,6 +121,7 @@ def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
 def test_recover_frees_a_lone_member_of_a_dead_voter(hosts, series):
     first, second = hosts(2, series).nodes
     found(first, cluster_document(series))
+    give_restore_tool(first, series=series)
     with Writer(first):
         first.boot("recover", "--force", status=2).expect(2, "has quorum")
         first.etcdctl("member", "add", "dead", "--peer-urls=https://10.77.0.99:2380")
@@ -134,7 +135,7 @@ def test_recover_frees_a_lone_member_of_a_dead_voter(hosts, series):
 
 
 def test_recover_on_a_new_address_after_a_restart_without_quorum(hosts):
-    first, second, third = grow(hosts(3), 3)
+    first, second, third = grow(hosts(3, tools=restore_tool().name), 3)
     with Writer(first, "10.77.0.101"):
         pass
     before = keys_on(first)

@@ -74,6 +74,8 @@ def test_an_only_member(hosts):
 
     node.cut_short("stage clearing", "snapshot", "restore", "latest", "--force")
     mend(node, "Unfinished", "snapshot restore")
+    # The recovery has begun a history of its own.
+    mend(node, "BackupOld", "no snapshot of this cluster", severity="warning")
     assert is_sound(node)
 
     for words in (["user", "add", "root:pw"], ["user", "grant-role", "root", "root"], ["auth", "enable"]):
@@ -223,5 +225,6 @@ def test_a_member_on_loopback_and_founders_that_are_wiped(hosts):
     assert "command" not in worst(first, "WipedMember")
     recover_by_own_choice(third)
     for node in (first, second):
-        mend(node, "NotAMember")
+        mend(node, "Superseded")
+        node.boot("up", "--config", config)
     assert is_sound(*net.nodes) and first.value("key") == "kept"

@@ -6,9 +6,8 @@ the shares of support/shares.py.
 import itertools
 
 import pytest
-from support.clusters import Writer, cluster_document, found, grow, join, join_words, leader_of
+from support.clusters import Writer, cluster_document, found, give_restore_tool, grow, join, join_words, leader_of
 from support.hosts import KILLED, MANIFEST, eventually
-from support.programs import restore_tool
 from support.shares import SHARES, chosen_shares
 
 shares = pytest.mark.parametrize("share", chosen_shares())
@@ -88,7 +87,7 @@ def test_apply_is_killed(hosts, share):
 @shares
 def test_restore_is_killed(hosts, share, tmp_path):
     (node,) = grow(hosts(1), 1, cluster_document(args={"wal-dir": "/var/lib/wal/etcd"}))
-    node.sh(f"ln -s {restore_tool()} /run/testnet/")
+    give_restore_tool(node)
     node.etcdctl("put", "generation", "saved")
     node.boot("snapshot", "save", tmp_path / "backup.db")
     for step in kill_at_each_step(share, node, ["snapshot", "restore", tmp_path / "backup.db", "--force"]):
@@ -100,6 +99,7 @@ def test_restore_is_killed(hosts, share, tmp_path):
 @shares
 def test_recover_is_killed(hosts, share):
     (node,) = grow(hosts(1), 1)
+    give_restore_tool(node)
     with Writer(node) as writer:
         # Killed after its last change, it has recovered, and the rerun finds quorum.
         for step in kill_at_each_step(share, node, ["recover", "--force"], rerun_statuses=(0, 2)):

@@ -2,7 +2,7 @@
 import signal
 
 import pytest
-from support.clusters import Writer, cluster_document, grow, join_words, lose_quorum, save_snapshot
+from support.clusters import Writer, cluster_document, give_restore_tool, grow, join_words, lose_quorum, save_snapshot
 from support.hosts import JOURNAL, MANIFEST, STATE, eventually
 
 WAL = "/var/lib/etcd/member/wal/*.wal"
@@ -28,6 +28,7 @@ def damage(node, part):
 
 def test_a_recovered_member_keeps_its_writes_through_a_rerun_without_a_kubelet(hosts):
     (node,) = grow(hosts(1), 1)
+    give_restore_tool(node)
     lose_quorum(node)
     node.cut_short(f"removing {JOURNAL}", "recover", "--force")
     node.etcdctl("put", "acknowledged", "yes")
@@ -83,7 +84,7 @@ def test_a_join_is_finished_after_the_only_member_that_it_knew_has_left(hosts):
 
 def test_a_recovery_without_a_wal_stops_a_second_one_on_another_survivor(hosts):
     first, second = grow(hosts(2), 2, cluster_document(args={"strict-reconfig-check": "false"}))
-    save_snapshot(first)
+    give_restore_tool(first, second)
     lose_quorum(first, dead_voters=2)
     damage(first, "WAL-header")
     first.boot("recover", "--force")

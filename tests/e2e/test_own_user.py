@@ -1,6 +1,6 @@
 """etcd as a user of its own."""
 from support import configs
-from support.clusters import Writer, cluster_document, grow, join_words, lose_quorum, save_snapshot
+from support.clusters import Writer, cluster_document, give_restore_tool, grow, join_words, lose_quorum, save_snapshot
 from support.hosts import PKI
 from support.programs import ETCDBOOT
 
@@ -38,6 +38,7 @@ def test_it_can_read_all_that_is_written_for_it(hosts):
         first.sh(f"rm {PKI}/peer.*")
         first.boot("init", "phase", "certs", "all", "--config", config)
         second.boot("reset", "--force")
+        give_restore_tool(first)
         lose_quorum(first)
         first.boot("recover", "--force")
     first.etcdctl("put", "kept", "yes")

@@ -1,7 +1,7 @@
 """An answer that cannot be had is not a "no": what status, recover and apply make of members that they cannot see."""
 import json
 
-from support.clusters import Writer, cluster_document, grow, lose_quorum
+from support.clusters import Writer, cluster_document, give_restore_tool, grow, lose_quorum
 from support.hosts import MANIFEST, at_once, eventually
 
 
@@ -57,6 +57,7 @@ def test_a_voter_that_serves_no_client_still_counts(hosts):
 def test_of_two_survivors_only_one_recovers(hosts):
     nodes = grow(hosts(2), 2, cluster_document(args={"strict-reconfig-check": "false"}))
     nodes[0].etcdctl("put", "kept", "yes")
+    give_restore_tool(*nodes)
     lose_quorum(nodes[0], dead_voters=2)
     assert nodes[0].status()["quorumKnown"] is True
     nodes[0].fails("NoQuorum", "member", "remove", "node2", "--timeout", "3s")

@@ -60,7 +60,7 @@ def test_a_rollback_never_goes_back_to_the_old_data_dir(hosts):
     failure = node.boot("apply", "--force", "--etcd-arg", "data-dir=/var/lib/moved", *FORKED, status=1)
     failure.expect(1, "not defined: -fork-only")
     assert node.flags()["data-dir"] == "/var/lib/moved" and node.value("acknowledged") == "yes"
-    assert not node.has("/var/lib/copied/member")
+    assert "has moved to /var/lib/moved" in node.read("/var/lib/copied/member")
 
 
 def test_a_rollback_keeps_certificates_that_were_renewed_since(hosts):

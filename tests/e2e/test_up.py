@@ -4,7 +4,7 @@ import re
 import pytest
 import yaml
 from support import manual
-from support.clusters import Writer, await_peer_port, cluster_document, invite
+from support.clusters import Writer, await_peer_port, cluster_document, give_restore_tool, invite
 from support.groups import DATA, Group, founded
 from support.hosts import PKI, at_once, eventually
 from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder
@@ -91,6 +91,7 @@ def test_empty_nodes_found_nothing_and_join_the_recovered_survivor(hosts, superv
             assert "etcdboot recover" in refusal["fix"]
         assert not any(node.etcd_process() or node.sh(f"ls {DATA}") for node in others)
 
+        give_restore_tool(survivor)
         survivor.boot("recover", "--force")
         assert [each["action"] for each in group.up_at_once(*others)] == ["join", "join"]
         assert sorted(group.ids_by_slot(survivor)) == [group.slot(node) for node in group.nodes]

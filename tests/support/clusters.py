@@ -91,9 +91,15 @@ def lose_quorum(member: Host, dead_voters: int = 1) -> None:
     eventually("the loss of quorum", lambda: not member.status()["quorum"])
 
 
+def give_restore_tool(*members: Host, series: str = SERIES) -> None:
+    """Puts it on their PATH, for a restore or a recovery. The test hosts' images have it only on request."""
+    for member in members:
+        member.sh(f"ln -sf {restore_tool(series)} /run/testnet/")
+
+
 def save_snapshot(member: Host) -> Path:
     """Also puts the tool that restores it on the host's PATH."""
-    member.sh(f"ln -sf {restore_tool()} /run/testnet/")
+    give_restore_tool(member)
     path = member.net.path("snapshot")
     member.boot("snapshot", "save", path)
     return path
