@@ -22,8 +22,9 @@ struct Controls {
   bool ignores(const std::string& check) const {
     // `all` is for the host's quirks. It lets no misspelt flag through to etcd, splits no cluster, and founds no empty
     // one in the place of one that is lost.
-    const bool must_be_named = contains(
-        Strings{"UnknownFlag", "WrongFounders", "BackupsExist", "DataBelow", "OldVolume", "SecondCluster"}, check);
+    const bool must_be_named = contains(Strings{"UnknownFlag", "WrongFounders", "BackupsExist", "BackupsEncrypted",
+                                                "DataBelow", "OldVolume", "SecondCluster"},
+                                        check);
     return contains(ignored_checks, text::lower(check)) || (contains(ignored_checks, "all") && !must_be_named);
   }
 };

@@ -9,6 +9,7 @@
 #include "lib/text/path.hpp"
 #include "phases/commands/member_config.hpp"
 #include "phases/decide/alarms.hpp"
+#include "phases/decide/backups.hpp"
 #include "phases/decide/boot_config.hpp"
 #include "phases/decide/cluster_checks.hpp"
 #include "phases/decide/host_checks.hpp"
@@ -106,6 +107,16 @@ void find_slot(const World& world, const NodeView& node, Inventory inventory, co
                           }) != nullptr;
 }
 
+// A new host has seen no settings that are newer than the snapshot's, but the store shows whether they encrypted.
+Findings check_stays_encrypted(const World& world, const UserConfig& user, const SnapshotView& snapshot,
+                               const RefoundPlan& plan) {
+  const auto settings = backup_settings_in(plan.next.stored_config);
+  if (!settings || !settings->recipients.empty() ||
+      render::highest(user.inputs(), &config::LocalEtcd::backup_recipients))
+    return {};
+  return check_were_plain(observe_store(world, settings, 5s), snapshot.history.name);
+}
+
 RefoundReport report_of(const Executor& executor, const Strings& former) {
   const auto& world = executor.world;
   if (!former.empty()) {
@@ -198,7 +209,10 @@ RefoundReport restore_snapshot(const World& world, const RestoreRequest& request
   };
   plan.decision =
       decide_restore(plan, node, observe_data(world, member), snapshot, world.supervisor.describe_outage(true));
-  if (!world.files.is_rooted()) append(plan.decision.findings, ask_old_members());
+  if (!world.files.is_rooted()) {
+    append(plan.decision.findings, check_stays_encrypted(world, user, snapshot, plan));
+    append(plan.decision.findings, ask_old_members());
+  }
   if (!executor.is_dry_run()) {
     executor.require(plan.decision.findings);
     if (!fetched.question.empty()) executor.approve({.question = fetched.question});

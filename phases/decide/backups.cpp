@@ -23,6 +23,15 @@ Findings check_no_backups(const StoreView& store) {
            "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + anew}};
 }
 
+Findings check_were_plain(const StoreView& store, const backup::HistoryName& history) {
+  auto own = store.snapshots;
+  std::erase_if(own, [&](const backup::Snapshot& each) { return each.history.founding != history.founding; });
+  if (own.empty() || !own.back().is_encrypted) return {};
+  return {{"BackupsEncrypted", Severity::check, store.place,
+           "the newest snapshot in " + store.place + " is encrypted, and the restored config names no recipients",
+           "give etcd.local.backup.recipients in --config; `recipients: []` ends encryption"}};
+}
+
 std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
                       std::time_t now) {
   const auto own = backup::of_history(snapshots, history, now);

@@ -9,6 +9,8 @@ namespace etcdboot::phases {
 constexpr const char* backups_exist_id = "BackupsExist";
 /// For a cluster that is about to be founded: the store is known to hold no snapshot.
 Findings check_no_backups(const StoreView& store);
+/// For a restored cluster that would save plain snapshots: the newest of its founding in the store is plain too.
+Findings check_were_plain(const StoreView& store, const backup::HistoryName& history);
 
 /// The date of this history's newest snapshot among these, or 0.
 std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
