@@ -61,17 +61,19 @@ def test_a_volume_that_is_mounted_over_a_running_member_is_a_fault(hosts):
     node.etcdctl("put", "during", "only this process has it")
 
     process = node.etcd_process()
-    assert "snapshot save" in worst(node, "DataCovered")["fix"]
+    assert "the mount away" in worst(node, "DataCovered")["fix"]
     node.fails("DataCovered", "status", status=1)
     node.fails("DataCovered", "maintain", "--apply", status=1)
     node.fails("DataCovered", "apply", "--force", "--etcd-arg", "max-wals=7", ALL)
     node.fails("DataCovered", "recover", "--force")
     group.refusal(node, "DataCovered")
-    assert node.etcd_process() == process
-    assert b"only this process has it" in save_snapshot(node).read_bytes()
+    # For a snapshot etcd opens the path again, and would send the pages of the volume's file.
+    node.fails("DataCovered", "snapshot", "save", "/var/lib/covered.db")
+    assert node.etcd_process() == process and not node.has("/var/lib/covered.db")
 
     node.sh(f"umount {DATA}")
     assert is_sound(node) and node.value("during") == "only this process has it"
+    assert b"only this process has it" in save_snapshot(node).read_bytes()
 
 
 def test_up_removes_nobody_until_it_could_start(hosts):

@@ -131,7 +131,7 @@ def test_a_killed_recovery_leaves_no_helper_and_a_replaced_binary_stops_none(hos
     node.etcdctl("put", "key", "kept")
     lose_quorum(node)
     node.cut_short("wrote /run/etcdboot-helper.service.replaced", "recover", "--force")
-    node.sh(f"install {etcd_folder('3.5')}/etcd /var/lib/bin/etcd")
+    node.sh(f"install {etcd_folder('3.5')}/etcd{{,utl}} /var/lib/bin/")
     node.boot("recover", "--force")
     assert node.value("key") == "kept" and len(node.etcd_process().split()) == 1
     assert len(own_files(node)) == 2

@@ -30,7 +30,7 @@ def own_files(host: Host) -> list[str]:
     found = host.sh(
         "find /etc/systemd/system /run/systemd/system -name '*etcdboot*'; find /run -maxdepth 1 -name '*etcdboot*'"
     )
-    return found.split()
+    return [path for path in found.split() if not path.endswith(".lock")]
 
 
 def process_strings(host: Host, part: str) -> list[str]:
