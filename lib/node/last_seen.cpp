@@ -9,6 +9,7 @@ doc::Value last_seen_json(const LastSeen& seen, std::time_t time) {
   return doc::Value::map({{"history", seen.history.to_json()},
                           {"time", time},
                           {"peerURLs", net::to_strings(seen.peer_urls)},
+                          {"otherPeerURLs", net::to_strings(seen.others)},
                           {"backup", seen.backup},
                           {"uploadOrder", seen.upload_order}});
 }
@@ -20,8 +21,9 @@ LastSeen load_last_seen(const host::Files& files, etcd::Id cluster_id) {
     const auto json = read_own_file(files, last_seen_file).value_or(doc::Value());
     auto history = cluster::History::from_json(json["history"]);
     if (cluster_id != 0 && history.name.cluster_id != cluster_id) return {};
-    return {std::move(history), static_cast<std::time_t>(json["time"].number()), urls_in(json["peerURLs"]),
-            json["backup"].str(), json["uploadOrder"].number()};
+    return {std::move(history),           static_cast<std::time_t>(json["time"].number()),
+            urls_in(json["peerURLs"]),    json["backup"].str(),
+            json["uploadOrder"].number(), urls_in(json["otherPeerURLs"])};
   } catch (const DamagedFile&) {
     return {};
   }

@@ -15,6 +15,8 @@ struct LastSeen {
   /// A ClusterConfiguration with the backup section of the stored config, and the order of that upload.
   std::string backup = {};
   std::uint64_t upload_order = 0;
+  /// The peer URLs of the other members.
+  net::Urls others = {};
 };
 
 /// Empty if it is damaged, or is of another cluster than `cluster_id`; that is 0 on a node which has no member.

@@ -168,11 +168,12 @@ class Pass {
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
     auto serving = node_;
-    auto disputes = check_holds_database(world_, serving);
+    // It gives no sound snapshot, and must not restart.
+    executor.require(check_holds_database(world_, serving));
     auto access = access_cluster(world_, node_);
     auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
     const auto copies = observe_copies(world_, node_, access, survey);
-    append(disputes, check_one_history(copies));
+    const auto disputes = check_one_history(copies);
     task("history", [&] {
       executor.require(disputes);
       return false;

@@ -47,10 +47,11 @@ void note_backup(const Executor& executor, const NodeView& node, const backup::S
   }
 }
 
-// Where a mount covers the data, it is the process whose writes are to be saved.
+// etcd opens its database anew by the path, and would send a mix of two files with a valid checksum.
 NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
   auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
-  if (target.endpoints.empty()) check_holds_database(world, node);
+  if (const auto covered = check_holds_database(world, node); !covered.empty())
+    throw Error(Exit::preflight, covered.front().id, covered.front().message, covered.front().fix);
   return node;
 }
 

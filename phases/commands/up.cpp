@@ -65,6 +65,15 @@ class Up {
   }
 
  private:
+  // Else it would count as superseded as soon as it lacks a quorum for a moment.
+  void note_own_copy_is_live() const {
+    auto seen = view_.node.last_seen;
+    if (executor_.is_dry_run() || view_.own_copy.live_at <= seen.time) return;
+    seen.history = view_.own_copy.history;
+    seen.time = view_.own_copy.live_at;
+    node::save_last_seen(world_.files, seen, 0s);
+  }
+
   void look() {
     view_ = as_refusal(world_, [&] { return observer_.look(); });
     view_.trusts_volume = executor_.ignores(old_volume_id);
@@ -72,6 +81,7 @@ class Up {
       view_.backups =
           check_no_backups(observe_store(world_, given_backup_settings(observer_.user()), executor_.timeout()));
     choice_ = choose_action(view_);
+    if (choice_.reason.id == "TwoClusters") note_own_copy_is_live();
   }
 
   bool is_worth_another_try(const Error& error) {

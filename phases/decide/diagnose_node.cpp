@@ -31,9 +31,10 @@ std::string rejoin_command(const NodeView& node, const cluster::Survey& survey) 
              : "etcdboot join " + text::shell_word(endpoints.front().str()) + " --control-plane --replace";
 }
 
-// The list on the disk and the state may both be stale, but only towards too many members.
+// As far as the node has ever heard.
 bool has_no_others(const NodeView& node, const cluster::Survey& survey) {
-  return survey.voters(node.identity.member_id) == 0 && (!survey.is_guessed() || node.state.peer_urls.empty());
+  return survey.voters(node.identity.member_id) == 0 &&
+         (!survey.is_guessed() || (node.state.peer_urls.empty() && node.last_seen.others.empty()));
 }
 
 Remedy remedy_for_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {

@@ -56,9 +56,10 @@ Findings check_against(const cluster::Copy& own, const RunningCopy& other) {
                    "has {}{}{}",
                    describe_copy(own), where, describe_copy(copy), has_same_id ? " under another leader" : "",
                    fork.empty() ? "" : "; " + fork),
-       fmt::format("choose the one that is to stay. Save the other's data with `etcdboot snapshot save FILE`; then, "
-                   "on each of its nodes, run `{}`, {}",
-                   end_member, then_join)}};
+       fmt::format(
+           "choose the one that is to stay. Save the other's data with `etcdboot snapshot save FILE`; run `{}` on all "
+           "of its nodes, which sets its data aside; and only then `etcdboot up` or `etcdboot join` on each",
+           end_member)}};
 }
 
 Findings check_one_history(const CopiesView& copies) {

@@ -230,7 +230,8 @@ Findings check_peers(const std::vector<PeerView>& peers) {
            answer.is_refusal
                ? "run `etcdboot certs check-expiration` there and here, and renew what has expired; a member takes "
                  "only the CAs that ca.crt had when it started, and the names that its peer-cert-allowed flags list"
-               : "check that the member runs, and that its peer port is open to this node"});
+               : "check that the member runs, and that its peer port is open to this node; if it has moved, run "
+                 "`etcdboot apply` there"});
     }
   }
   return findings;

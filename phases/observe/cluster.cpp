@@ -25,6 +25,11 @@ cluster::Leads leads_of(const World& world, const NodeView& node, const net::Tls
     for (const auto& url : urls) add_once(leads.peer_urls, url);
   };
   add(node.state.peer_urls);
+  // The cluster may have grown since the state was saved.
+  if (node.identity.member_id != 0 && !node.data.has_database) {
+    add(node.last_seen.others);
+    add(node.history().former_urls());
+  }
   for (const auto& member : leads.remembered.members) add(member.peer_urls);
   for (const auto& peer : node.member ? node.member->peers() : std::vector<flags::Peer>()) add(peer.urls);
   return leads;
@@ -72,8 +77,8 @@ Findings check_holds_database(const World& world, NodeView& node) {
   return {{"DataCovered", Severity::guard, data.directory(),
            "this node's etcd serves a database that is no longer " + data.database() +
                ", as when a volume is mounted over it; a restart would drop the writes that only this process has",
-           "first run `etcdboot snapshot save FILE`. Then take the mount away, or move the folder back; or, to go on "
-           "with what lies there now, " +
+           "take the mount away, or move the folder back; until then etcd gives no sound snapshot. Or, to go on with "
+           "what lies there now, " +
                std::string(node.installed->terms().how_to_stop) + " and run `etcdboot apply`"}};
 }
 

@@ -30,8 +30,8 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
                         .upload_order = upload.order};
     // A client may have put an older config back.
     if (upload.order < node.last_seen.upload_order) return;
-    const auto list = client.last_known_members();
-    if (const auto* own = list.find(node.identity.member_id)) seen.peer_urls = own->peer_urls;
+    for (const auto& member : client.last_known_members().members)
+      append(member.id == node.identity.member_id ? seen.peer_urls : seen.others, member.peer_urls);
     node::save_last_seen(world.files, seen, slack);
   } catch (const Error& error) {
     world.cancellation.check();

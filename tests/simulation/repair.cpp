@@ -14,6 +14,7 @@ using Choice = std::optional<Command>;
 
 constexpr const char* other_founders = "--ignore-preflight-errors=WrongFounders";
 constexpr const char* newest_volume = "--ignore-preflight-errors=OldVolume";
+constexpr const char* apply_where_moved = "apply where it has moved";
 
 /// One command that a message names, and the node that printed it.
 struct Advice {
@@ -41,6 +42,7 @@ Strings advice_of(const Process& process) {
   if (text::has(all, std::string("pass ") + other_founders)) add_once(lines, std::string("init ") + other_founders);
   if (text::has(all, std::string("pass ") + newest_volume))
     lines.insert(lines.begin(), std::string("up ") + newest_volume);
+  if (text::has(all, "if it has moved")) lines.insert(lines.begin(), apply_where_moved);
   for (const auto* flag : {"--replace", "--local"}) {
     if (text::has(all, std::string("pass ") + flag)) add_once(lines, command.verb + " " + flag);
   }
@@ -201,6 +203,8 @@ class Repair {
     for (auto* node : nodes) {
       // `recover`, `snapshot restore` and `member remove` have told the operator to reset each former member.
       if (is_former_member(*node)) follow({node, "reset --local"}, 0);
+    }
+    for (auto* node : nodes) {
       // A move of the data by hand ends with an apply.
       if (!node->pod() && !node->has_journal() && node->data_dir() == data_dirs.back()) follow({node, "apply"}, 0);
       if (!world_.verdict && !trouble().empty()) follow({node, "status"}, 0);
@@ -323,6 +327,8 @@ class Repair {
     const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() ||
                                                   moved_voters() == sound_voters() || is_majority_apart());
     if (verb == "status" || verb == "defrag") return Command{verb};
+    if (line == apply_where_moved) node = first_node([&](const Node& each) { return is_moved_voter(each); }, node);
+    if (node == nullptr) return std::nullopt;
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));
     if (line == "init phase seal") return Command{line};
     if (verb == "up" && contains(words, newest_volume))
