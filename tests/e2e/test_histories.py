@@ -116,6 +116,24 @@ def test_an_old_member_that_returns_is_a_fault_on_both_sides_until_it_joins(host
     assert sorted(group.ids_by_slot(first)) == group.slots() and have_same_contents(*group.nodes) and is_sound(first)
 
 
+def test_a_second_restore_of_one_snapshot_takes_over_from_the_first(hosts):
+    group = founded(hosts, 2, "systemd", args=slot_list(2))
+    first, second = group.nodes
+    restore = ["snapshot", "restore", save_snapshot(first), "--force"]
+    group.replace(second)
+    first.boot(*restore)
+    assert group.up(second).json()["action"] == "join"
+    group.halt(second)
+    first.boot(*restore)
+    first.etcdctl("put", "key", "of the second restore")
+
+    group.power_on(second)
+    await_peer_port(second)
+    assert worst(first, "OldMember") and worst(second, "Superseded")
+    assert group.up(second).json()["action"] == "join" and len(set_aside_on(second)) == 1
+    assert second.value("key") == "of the second restore"
+
+
 def test_a_majority_that_wrote_on_beside_a_recovery_is_a_rival_and_stays(hosts):
     store = "/var/lib/store"
     group = founded(hosts, 3, "systemd", args=slot_list(3), local={"backup": {"to": store, "keep": 1}})

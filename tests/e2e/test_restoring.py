@@ -176,6 +176,25 @@ def test_an_older_snapshot_does_not_end_the_encryption_of_backups(hosts, known_f
     assert node.boot("snapshot", "status", "latest", "--identity", key, "-o", "json").json()["file"] == str(saved)
 
 
+@pytest.mark.needs("age")
+def test_a_host_that_knows_nothing_ends_the_encryption_only_on_request(hosts):
+    net = hosts(1, **ONLY_SYSTEMD)
+    (node,) = net.nodes
+    key = net.folder / "age.key"
+    run("age-keygen", "-o", key)
+    found(node, with_store(net))
+    restore = ["snapshot", "restore", save_snapshot(node)]
+    encrypting = net.config(with_store(net, recipients=[run("age-keygen", "-y", key).out.strip()]))
+    node.boot("config", "upload", "--config", encrypting)
+    save(node)
+    node.boot("reset", "--local", "--keep-ca", "--purge", "--force")
+
+    node.fails("BackupsEncrypted", *restore, "--force", "--ignore-preflight-errors=all")
+    assert not node.has(UNIT) and "BackupsEncrypted" not in node.boot(*restore, "--config", encrypting, "--dry-run").err
+    node.boot(*restore, "--config", net.config(with_store(net, recipients=[])))
+    assert node.boot("snapshot", "save", "-o", "json").json()["encrypted"] is False
+
+
 def gave_way(job):
     result = job.finish(None)
     return result.status != 0 and "giving way" in result.error("NodeBusy")["message"]
