@@ -97,7 +97,7 @@ Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::T
 std::optional<std::uint64_t> revision_of_peer(const net::Network& network, const net::Url& url, const net::Tls& tls) {
   try {
     const auto reply = network.transport.client(tls)->send(
-        {.url = url.str() + "/members/hashKV", .timeout = 30s, .method = "GET", .body = "{}"});
+        {.url = url.str() + "/members/hashkv", .timeout = 30s, .method = "GET", .body = "{}"});
     const auto revision = doc::parse_json(reply.body).value_or(doc::Value())["header"]["revision"].number();
     return revision != 0 ? std::optional(revision) : std::nullopt;
   } catch (const net::TransportError&) {

@@ -81,10 +81,14 @@ etcd::Id choose_cluster(UpView& view, std::vector<RunningCopy> running) {
 
 Findings check_one_copy(const UpView& view) {
   if (!view.has_data()) return check_one_cluster(view.answers);
+  for (const auto& other : view.others) {
+    if (cluster::compare(view.own_copy, other.copy) == Relation::rival) return check_against(view.own_copy, other);
+  }
+  // Then it may be a slot that is wrong, and not the data.
+  if (auto several = check_one_cluster(view.answers); !several.empty()) return several;
   const auto own = cluster_of(view.own_copy);
   for (const auto& other : view.others) {
     const auto relation = cluster::compare(view.own_copy, other.copy);
-    if (relation == Relation::rival) return check_against(view.own_copy, other);
     if (own != 0 && other.is_in_the_way && cluster_of(other.copy) != own && relation != Relation::parent)
       return {of_other_id(view, cluster_of(other.copy))};
   }
@@ -95,7 +99,7 @@ Findings check_one_copy(const UpView& view) {
       view.volume && cluster_in(view.answers) == 0 && view.invited_to.value_or(own) != own;
   if (own != 0 && is_invited_elsewhere && relation == Relation::unknown)
     return {of_other_id(view, view.invited_to.value_or(0))};
-  return check_one_cluster(view.answers);
+  return {};
 }
 
 std::string why_data_is_spent(const UpView& view) {

@@ -312,7 +312,7 @@ Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool
     for (const auto& member : etcd.known_members()) members.push_back(member.json());
     return {{200, "[" + text::join(members, ",") + "]\n", headers}};
   }
-  if (is_peer_port && path == "/members/hashKV")
+  if (is_peer_port && path == "/members/hashkv")
     return {{200, fmt::format(R"({{"header":{{"revision":{}}}}})", etcd.state.revision), headers}};
   if (is_peer_port && path == "/downgrade/enabled") {
     if (world.raft.is_in_quorum(etcd)) return {{200, "false", headers}};
