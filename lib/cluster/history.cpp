@@ -84,7 +84,7 @@ History History::of(etcd::Id cluster_id, const std::string& stored_config, const
 
 History History::child(Fork fork) const {
   fork.parent = name;
-  History next{{}, {std::move(fork)}, replaced};
+  History next{HistoryName(), {std::move(fork)}, replaced};
   append(next.forks, forks);
   return next;
 }

@@ -234,7 +234,7 @@ void UpObserver::look_at_cluster(UpView& view) {
   etcd::Client client(world_.network(), endpoints, credentials.client, cluster_id);
   view.survey = cluster::take_survey(client, leads);
   look_up_more(world_, view.inventory.names, view.survey.peer_urls());
-  view.surveyed = {.history = {{view.survey.cluster_id}}, .members = view.survey.list().members};
+  view.surveyed = {.history = cluster::History{{view.survey.cluster_id}}, .members = view.survey.list().members};
   const bool is_new_here = view.volume || !view.has_data() || !why_data_is_spent(view).empty();
   if (!view.survey.is_confirmed()) return find_members_ahead(world_, view, answers, credentials.peer);
   if (!is_new_here) return;

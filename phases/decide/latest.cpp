@@ -56,7 +56,7 @@ class Chooser {
   }
 
   static cluster::Copy by_name(const StoredHistory& history) {
-    return {.history = {history.name}, .live_at = history.snapshots.back().time};
+    return {.history = cluster::History{history.name}, .live_at = history.snapshots.back().time};
   }
 
   const StoredHistory* only(const std::function<bool(const StoredHistory&)>& fits, const std::string& what) const {

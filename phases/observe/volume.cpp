@@ -19,12 +19,12 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
   }
   const auto identity = data.wal().identity;
   const auto& config = contents.values[cluster::config_key];
-  VolumeView volume{
-      .trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
-      .copy = {.history = cluster::History::of(identity.cluster_id, config, contents.values[cluster::history_key]),
-               .revision = contents.revision,
-               .members = etcd::read_stored_members(world.files, data.database())},
-      .version = flags::Version::parse(contents.cluster_version)};
+  VolumeView volume{.trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
+                    .copy = cluster::Copy{.history = cluster::History::of(identity.cluster_id, config,
+                                                                          contents.values[cluster::history_key]),
+                                          .revision = contents.revision,
+                                          .members = etcd::read_stored_members(world.files, data.database())},
+                    .version = flags::Version::parse(contents.cluster_version)};
   // A cluster starts at 3.0, until it has heard from all its founders.
   if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
   for (const auto& listed : volume.copy.members)

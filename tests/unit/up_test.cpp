@@ -107,7 +107,7 @@ TEST_CASE("a member's data is resumed, unless a quorum says that it was removed"
   CHECK(chosen(with_data(view_of("silent silent silent", false), {7, 9})) == "resume");
   CHECK(chosen(with_data(view_of("silent voter voter", true), {7, 9})) == "join");
   auto view = with_data(view_of("dead voter voter", true), {8, 1});
-  view.others = {{{.history = {{7}}}, {slot_url(2)}, true}};
+  view.others = {{cluster::Copy{cluster::History{{7}}}, {slot_url(2)}, true}};
   CHECK(chosen(view) == "wait OtherCluster");
   view = with_data(view_of("dead voter voter", true));
   view.answers.back().list.cluster_id = 8;
@@ -139,7 +139,7 @@ TEST_CASE("data that is superseded or an older copy is not started, and the node
 
   view = with_data(view_of("dead voter voter", true));
   view.node.data.is_open = Fact::known(false);
-  view.surveyed = {.history = {{7}}, .members = view.survey.list().members};
+  view.surveyed = {.history = cluster::History{{7}}, .members = view.survey.list().members};
   view.own_copy.members = view.surveyed.members;
   CHECK(chosen(view) == "resume");
   view.own_copy.members.pop_back();
