@@ -195,7 +195,6 @@ etcd::Id UpObserver::look_at_copies(UpView& view, std::vector<etcd::PeerAnswer> 
   if (view.has_data() && node.data.is_open.is_yes()) {
     etcd::Client client(world_.network(), view.member.local_endpoints(), tls, expected);
     ask_about_copy(client, own);
-    if (own.leader != 0) own.live_at = node.now;
   }
   if (view.has_data() && has_other_cluster && own.revision == 0) {
     const auto& on_disk = read_data(view).copy;

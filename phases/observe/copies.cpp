@@ -29,7 +29,7 @@ RunningCopy observe_running_copy(const World& world, const std::vector<etcd::Pee
   etcd::Client client(world.network(), endpoints, tls, list.cluster_id);
   ask_about_copy(client, running.copy);
   const auto voters = std::ranges::count(list.members, false, &etcd::Member::is_learner);
-  if (running.copy.leader != 0 || std::ssize(answers) >= cluster::Survey::majority(static_cast<int>(voters)))
+  if (std::ssize(answers) >= cluster::Survey::majority(static_cast<int>(voters)))
     running.copy.live_at = world.clock.now();
   return running;
 }
@@ -53,6 +53,8 @@ void ask_about_copy(etcd::Client& client, cluster::Copy& copy) {
     copy.revision = status.revision;
     copy.history = cluster::read_history(client, status.cluster_id);
     client.get("health");
+    // The status has no leader if it was given during an election.
+    copy.live_at = client.network().clock.now();
     copy.leader = status.leader;
   } catch (const etcd::Failure& failure) {
     client.network().events.detail(failure.what());
