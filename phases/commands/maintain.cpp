@@ -295,7 +295,12 @@ class Pass {
       // Another command may have changed the node since this pass began.
       look_at_node();
       const auto own = report_of(node_, upkeep_);
-      etcd::retrying(client(), 3s, [&] { send_report(world_, client(), node_, own); });
+      try {
+        etcd::retrying(client(), 3s, [&] { send_report(world_, client(), node_, own); });
+      } catch (const Error&) {
+        look_at_node();  // A reset may have taken the key away just now.
+        throw;
+      }
       sent_ = own;
     }
     drop_reports_of_former_members();

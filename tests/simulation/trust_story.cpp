@@ -146,6 +146,8 @@ class TrustStory {
     if (random_.percent(40)) go_round();
     if (random_.percent(30)) launch(*holder_, {random_.percent(50) ? "maintain" : "certs rotate-ca finish"}, 0);
     act(*bare, {"join", {"--control-plane", "--invite", spare_invite}}, 0);
+    const auto copy = copy_on(*holder_);
+    has_no_way_back_ = has_no_way_back_ || (copy.is_by_pin && copy.stage == RecordStage::issuing);
   }
 
   void remove() {
@@ -178,7 +180,8 @@ class TrustStory {
 
   // What the manual says, with no more faults.
   void bring_to_an_end() {
-    const auto* last_word = random_.percent(70) ? "certs rotate-ca finish" : "certs rotate-ca abort";
+    const auto* last_word =
+        random_.percent(70) || has_no_way_back_ ? "certs rotate-ca finish" : "certs rotate-ca abort";
     for (int round = 0; round < 7 && !world_.verdict; ++round) {
       for (auto* node : members()) world_.run(*node, apply(*node));
       const auto copy = copy_on(*holder_);
@@ -216,6 +219,8 @@ class TrustStory {
   Random& random_;
   Operator& person_;
   Faults& faults_;
+  /// A node has joined with only the new CA's certificates, and the old CA's key may be lost.
+  bool has_no_way_back_ = false;
   /// The node that starts rotations, and so has each new key.
   Node* holder_;
   /// Records that a client could have kept.
