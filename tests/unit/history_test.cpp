@@ -3,6 +3,7 @@
 
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
+#include "phases/decide/drill.hpp"
 #include "phases/decide/histories.hpp"
 #include "phases/decide/latest.hpp"
 #include "phases/decide/restored_config.hpp"
@@ -163,6 +164,14 @@ TEST_CASE("a restore keeps the backup settings that the node saw last") {
   const auto config = phases::config_for_restore(node, {}, snapshot, "", plan);
   CHECK_HAS(config, "/new");
   CHECK_HAS(config, "age1example");
+}
+
+TEST_CASE("a snapshot from the first seconds of a cluster is not taken for etcd 3.0's") {
+  phases::SnapshotView snapshot;
+  snapshot.contents.cluster_version = "3.0.0";
+  CHECK(phases::can_run_snapshot(flags::Version{5, 16}, snapshot));
+  snapshot.contents.cluster_version = "3.3.0";
+  CHECK_FALSE(phases::can_run_snapshot(flags::Version{5, 16}, snapshot));
 }
 
 TEST_CASE("a sealed member can neither found a cluster nor find its own") {
