@@ -159,15 +159,17 @@ class Host:
         return configs.flags_of(self.read(MANIFEST))
 
     def etcd_process(self) -> str:
-        """The id of the running etcd, or ""."""
-        return self.run("pgrep", "-x", "etcd", status=None).out.strip()
+        """The id of the running etcd, or "". One that etcdboot runs itself, as to ask for its version, is no member."""
+        processes = [line.split(None, 2) for line in self.run("ps", "-eo", "pid=,ppid=,ucomm=").out.splitlines()]
+        commands = {process for process, _, name in processes if name.startswith("etcdboot")}
+        return "\n".join(process for process, parent, name in processes if name == "etcd" and parent not in commands)
 
     def etcd_log(self) -> str:
         """Of its pods, and of its unit since the host booted."""
         return self.sh("cat /var/log/pods/*etcd*/etcd/*.log || journalctl -o cat -u etcdboot-etcd", status=None)
 
     def running_flags(self) -> list[str]:
-        return self.sh("tr '\\0' ' ' </proc/$(pgrep -x etcd)/cmdline").split()
+        return self.sh(f"tr '\\0' ' ' </proc/{self.etcd_process()}/cmdline").split()
 
     def fingerprint(self) -> str:
         """Differs once etcd has restarted, its data has moved, or a file of etcdboot's has changed."""
