@@ -28,13 +28,14 @@ Value note_to_json(const TrustNote& note) {
                      {"authorities", note.authorities},
                      {"key", note.key},
                      {"spareKeys", note.spare_keys},
-                     {"splitsClientPorts", note.splits_client_ports}});
+                     {"splitsClientPorts", note.splits_client_ports},
+                     {"hasOnlyNewCA", note.has_only_new_ca}});
 }
 
 TrustNote note_from_json(const Value& json) {
   return {json["order"].number(),      json["needsCertificates"].truth(), json["needsRestart"].truth(),
           json["serials"].strings(),   json["authorities"].strings(),     json["key"].str(),
-          json["spareKeys"].strings(), json["splitsClientPorts"].truth()};
+          json["spareKeys"].strings(), json["splitsClientPorts"].truth(), json["hasOnlyNewCA"].truth()};
 }
 
 Value report_to_json(const Report& report) {

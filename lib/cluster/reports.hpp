@@ -60,6 +60,8 @@ struct TrustNote {
   Strings spare_keys = {};
   /// Whether its member has `listen-client-http-urls`.
   bool splits_client_ports = false;
+  /// Whether it has joined under a rotation's new CA, and so keeps no certificates from the old one.
+  bool has_only_new_ca = false;
 
   /// In use, or as a spare.
   bool has_key(const std::string& pin) const { return !pin.empty() && (key == pin || contains(spare_keys, pin)); }

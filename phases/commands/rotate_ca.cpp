@@ -176,7 +176,9 @@ RotationReport abort_rotation(const World& world, const Controls& controls) {
       throw wrong_stage(trust, ", so there is nothing to abort",
                         "to have another CA, run `etcdboot certs rotate-ca start`");
     }
-    return rotation.plan_dropping(basis, aborted_rotation(trust));
+    auto plan = rotation.plan_dropping(basis, aborted_rotation(trust));
+    append(plan.decision.findings, check_can_go_back(basis));
+    return plan;
   });
 }
 

@@ -5,6 +5,7 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
+#include "phases/decide/renewals.hpp"
 #include "phases/decide/revocation.hpp"
 #include "phases/decide/trust_states.hpp"
 #include "phases/decide/trust_step.hpp"
@@ -223,6 +224,24 @@ cluster::Trust aborted_rotation(const cluster::Trust& trust) {
   auto next = trust;
   next.stage = RotationStage::returning;
   return next;
+}
+
+Findings check_can_go_back(const TrustBasis& basis) {
+  const auto& trust = basis.shared.trust;
+  if (!key_for(trust.from, basis.node.certificates, basis.node.spares).empty() ||
+      !holders_of_key(pki::pin_of(trust.from), basis.survey, basis.shared).empty())
+    return {};
+  Findings findings;
+  for (const auto& health : basis.survey.members) {
+    const auto* report = basis.shared.report_of(health.member.id);
+    if (report == nullptr || !report->trust.has_only_new_ca) continue;
+    const auto name = health.member.label();
+    findings.push_back({"NoWayBack", Severity::guard, name,
+                        name + " has joined under the new CA, and no member has the old CA's key to issue it others",
+                        "go on with `etcdboot certs rotate-ca finish`; or have " + name +
+                            " leave with `etcdboot reset`, and then abort"});
+  }
+  return findings;
 }
 
 Findings check_members_ready(const TrustBasis& basis) {

@@ -19,6 +19,9 @@ std::optional<cluster::Trust> stage_that_follows(const cluster::Trust& trust);
 cluster::Trust finished_rotation(const TrustBasis& basis);
 cluster::Trust aborted_rotation(const cluster::Trust& trust);
 
+/// After `abort`, each member needs certificates from the old CA: those that it has kept, or new ones by that key.
+Findings check_can_go_back(const TrustBasis& basis);
+
 /// The first half of a gate: every member is healthy, and says that it has done what the present stage asks.
 Findings check_members_ready(const TrustBasis& basis);
 /// The second half takes nobody's word. `members` are fresh handshakes with the certificates that this node would have

@@ -30,6 +30,10 @@ cluster::TrustNote trust_note_of(const NodeView& node) {
       .splits_client_ports = node.member && node.member->settings().has("listen-client-http-urls")};
   for (const auto role : pki::leaf_roles) append(note.serials, pki::serials_in(certificates[role].certificate));
   note.serials = text::distinct(note.serials);
+  const auto spare = node.spares.certificates.find(pki::Role::peer);
+  note.has_only_new_ca = trust.stage == cluster::Trust::Stage::issuing &&
+                         !trust.is_leaving(certificates[pki::Role::peer].certificate) &&
+                         (spare == node.spares.certificates.end() || !trust.is_leaving(spare->second));
   for (const auto& [pin, key] : node.spares.keys) {
     if (pin != note.key) note.spare_keys.push_back(pin);
   }

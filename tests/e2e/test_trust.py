@@ -163,6 +163,23 @@ def test_the_page_on_a_leaked_credential(hosts):
     assert third.sh(f"cat {SPARE_KEYS}/*") == old_key and not third.has(f"{PKI}/ca.key")
 
 
+def test_a_rotation_by_pin_is_not_aborted_while_a_member_could_not_go_back(hosts):
+    first, second = grow(hosts(2, **ONLY_SYSTEMD), 1, unit_cluster())
+    first.sh(f"rm {PKI}/ca.key")
+    rotation(first, "start", "--by-pin")
+    first.boot("apply", "--force")
+    first.boot("apply", "--force")
+    assert rotation(first)["stage"] == "issuing"
+    join(first, second)
+
+    assert "have node2 leave" in first.fails("NoWayBack", "certs", "rotate-ca", "abort", "--force")["fix"]
+    assert rotation(first)["stage"] == "issuing"
+    second.boot("reset", "--force")
+    rotation(first, "abort", "--force")
+    first.boot("apply", "--force")
+    assert rotation(first)["stage"] == "aborted" and issuers(first) == {OLD}
+
+
 def test_members_join_renew_and_fail_at_each_stage_of_a_rotation(hosts):
     net = hosts(3, **ONLY_SYSTEMD)
     first, second, third = grow(net, 1, unit_cluster())

@@ -146,8 +146,6 @@ class TrustStory {
     if (random_.percent(40)) go_round();
     if (random_.percent(30)) launch(*holder_, {random_.percent(50) ? "maintain" : "certs rotate-ca finish"}, 0);
     act(*bare, {"join", {"--control-plane", "--invite", spare_invite}}, 0);
-    const auto copy = copy_on(*holder_);
-    has_no_way_back_ = has_no_way_back_ || (copy.is_by_pin && copy.stage == RecordStage::issuing);
   }
 
   void remove() {
@@ -180,12 +178,14 @@ class TrustStory {
 
   // What the manual says, with no more faults.
   void bring_to_an_end() {
-    const auto* last_word =
-        random_.percent(70) || has_no_way_back_ ? "certs rotate-ca finish" : "certs rotate-ca abort";
+    bool aborts = !random_.percent(70);
     for (int round = 0; round < 7 && !world_.verdict; ++round) {
       for (auto* node : members()) world_.run(*node, apply(*node));
       const auto copy = copy_on(*holder_);
-      if (copy.stage == RecordStage::issuing) world_.run(*holder_, {last_word});
+      if (copy.stage == RecordStage::issuing) {
+        const auto last_word = world_.run(*holder_, {aborts ? "certs rotate-ca abort" : "certs rotate-ca finish"});
+        aborts = aborts && !text::has(last_word->output, "has joined under the new CA");
+      }
       if (!copy.is_rotating() && world_.run(*holder_, {"rollout wait", {"--timeout", "1s"}})->has_succeeded()) return;
     }
     const auto copy = copy_on(*holder_);
@@ -219,8 +219,6 @@ class TrustStory {
   Random& random_;
   Operator& person_;
   Faults& faults_;
-  /// A node has joined with only the new CA's certificates, and the old CA's key may be lost.
-  bool has_no_way_back_ = false;
   /// The node that starts rotations, and so has each new key.
   Node* holder_;
   /// Records that a client could have kept.
