@@ -14,7 +14,12 @@
 namespace etcdboot::etcd {
 namespace {
 
-// A revision starts with its number, in 8 big-endian bytes.
+constexpr std::uint64_t metadata_record = 1;
+constexpr std::uint64_t entry_record = 2;
+constexpr std::uint64_t state_record = 3;
+constexpr std::uint64_t snapshot_record = 5;
+
+// A revision starts with its number, in 8 big-endian bytes. An index is stored alike.
 std::uint64_t revision_number(std::string_view bytes) {
   std::uint64_t number = 0;
   for (const char byte : bytes.substr(0, 8)) number = number << 8U | static_cast<unsigned char>(byte);
@@ -27,34 +32,39 @@ Strings wal_segments(const host::Files& files, const std::string& folder) {
   return names;
 }
 
-// Each segment starts with a checksum record and a metadata record. A frame is an 8-byte length, whose top byte gives
-// the padding, and then the record. The room that etcd allocates ahead is zeros.
-void read_wal_head(const host::Reader& segment, Wal& wal) {
-  constexpr std::uint64_t metadata = 1;
-  constexpr std::uint64_t entry = 2;
-  constexpr std::uint64_t snapshot = 5;
-  constexpr std::size_t head_size = 32U << 10U;
-  const auto head = segment.read(0, std::min<std::uint64_t>(head_size, segment.size()));
-  for (std::uint64_t offset = 0, frame = 0, checksum = 0;;) {
-    const bool is_at_end = offset + sizeof frame > head.size();
-    if (!is_at_end) std::memcpy(&frame, &head[offset], sizeof frame);
-    const auto size = is_at_end ? 0 : frame & ~(0xFFULL << 56U);
+// A frame is an 8-byte length, whose top byte gives the padding, and then the record. The room that etcd allocates
+// ahead is zeros. Returns whether the log ends within `limit` bytes, and `goes_on` has agreed to each record.
+bool read_records(const host::Reader& segment, std::uint64_t limit,
+                  const std::function<bool(const net::Message&)>& goes_on) {
+  const auto bytes = segment.read(0, std::min(limit, segment.size()));
+  for (std::uint64_t offset = 0, frame = 0;;) {
+    if (offset + sizeof frame > bytes.size()) return offset >= segment.size();
+    std::memcpy(&frame, &bytes[offset], sizeof frame);
+    const auto size = frame & ~(0xFFULL << 56U);
     // Zeros with more after them are a hole, and not the log's end.
-    if (size == 0 && (!is_at_end || offset >= segment.size()) && head.find_first_not_of('\0', offset) == head.npos)
-      wal.kind = Wal::Kind::blank;
-    if (size == 0 || size > head.size() - offset - sizeof frame) return;
-    const net::Message record(head.substr(offset + sizeof frame, size));
+    if (size == 0) return bytes.find_first_not_of('\0', offset) == bytes.npos;
+    if (size > bytes.size() - offset - sizeof frame ||
+        !goes_on(net::Message(bytes.substr(offset + sizeof frame, size))))
+      return false;
+    offset += sizeof frame + size + (frame >> 56U & 7U);
+  }
+}
+
+// Each segment starts with a checksum record and a metadata record.
+void read_wal_head(const host::Reader& segment, Wal& wal) {
+  std::uint64_t checksum = 0;
+  const bool is_blank = read_records(segment, 32U << 10U, [&](const net::Message& record) {
     const auto type = record.number(1);
-    if (type == metadata) {
+    if (type == metadata_record) {
       // The checksum leaves a record's type out, so a second one of this type is another that was damaged.
       if (wal.identity.member_id != 0 || record.number(2) != record_checksum(checksum, record.view(3)))
         throw Error("the ids are damaged");
       wal.identity = {record.message(3).number(2), record.message(3).number(1)};
     }
     checksum = record.number(2);
-    if (type == entry || (type == snapshot && record.message(3).number(1) != 0)) return;
-    offset += sizeof frame + size + (frame >> 56U & 7U);
-  }
+    return type != entry_record && (type != snapshot_record || record.message(3).number(1) == 0);
+  });
+  if (is_blank) wal.kind = Wal::Kind::blank;
 }
 
 }  // namespace
@@ -86,6 +96,27 @@ std::string wal_fingerprint(const host::Files& files, const std::string& folder)
   for (std::uint64_t offset = 0; offset < last->size(); offset += piece)
     hash.add(last->read(offset, std::min(piece, last->size() - offset)));
   return hash.finish();
+}
+
+bool has_applied_wal(const host::Files& files, const std::string& database, const std::string& folder) {
+  const auto names = wal_segments(files, folder);
+  std::uint64_t applied = 0;
+  std::uint64_t committed = 0;
+  const auto note_commit = [&](const net::Message& record) {
+    if (record.number(1) == state_record) committed = record.message(3).number(3);
+    return true;
+  };
+  try {
+    Bolt(files, database).for_each("meta", [&](std::string_view name, std::string_view value) {
+      if (name == "consistent_index") applied = revision_number(value);
+    });
+    return !names.empty() && read_records(*files.open(path::join(folder, names.back())), 256U << 20U, note_commit) &&
+           committed != 0 && applied >= committed;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 std::vector<Member> read_stored_members(const host::Files& files, const std::string& path) {

@@ -36,6 +36,8 @@ constexpr const char* false_wal_segment = "moved.wal";
 Wal read_wal(const host::Files& files, const std::string& folder);
 /// Changes whenever etcd starts on this log or accepts a write.
 std::string wal_fingerprint(const host::Files& files, const std::string& folder);
+/// Whether a closed database is sure to have every entry that the log in `folder` calls committed.
+bool has_applied_wal(const host::Files& files, const std::string& database, const std::string& folder);
 
 /// The members that a database file lists; none if it cannot be read. A hint at where to ask, and never the truth.
 std::vector<Member> read_stored_members(const host::Files& files, const std::string& path);

@@ -145,7 +145,6 @@ void Files::copy_tree(const std::string& from, const std::string& to) const {
   } else {
     writable().copy_file(real(from), real(to));
   }
-  disk_->sync(real(to));
 }
 
 void Files::sync_tree(const std::string& path) const {

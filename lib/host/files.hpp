@@ -60,6 +60,7 @@ class Files {
   /// Missing parents get mode 0755.
   void make_folder(const std::string& path, unsigned mode) const;
   void rename(const std::string& from, const std::string& to) const;
+  /// The copy outlasts a power cut only after `sync_tree`.
   void copy_tree(const std::string& from, const std::string& to) const;
   void set_access(const std::string& path, const Access& access) const { writable().set_access(real(path), access); }
   /// Gives the user all in the tree that is not theirs yet. It follows no link.

@@ -156,6 +156,7 @@ void Data::finish_staging() const {
   if (!separate_wal_.empty()) {
     files_->copy_tree(staged, separate_wal_ + staging_mark);
     give_to_owner(separate_wal_ + staging_mark);
+    files_->sync_tree(separate_wal_ + staging_mark);
     files_->remove_tree(staged);
   } else if (const auto place = path::join(staging_dir(), wal_.substr(directory_.size() + 1)); place != staged) {
     files_->rename(staged, place);

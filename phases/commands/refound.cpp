@@ -51,6 +51,7 @@ void check_refounding(Executor& executor, const NodeView& node, RefoundPlan& pla
                                                                 : std::nullopt,
                                    {}, !executor.is_dry_run());
     auto findings = check_host(host, plan.rendered, {}, bytes);
+    append(findings, check_restore_tool(world, plan.rendered));
     if (plan.certificates.bundle != pki::Bundle())
       append(findings, check_certificates(host, member, plan.certificates.bundle, world.clock.now()));
     return findings;
@@ -253,8 +254,7 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
   for (const auto& url : access.leads.peer_urls) named.push_back({0, "", {url}});
   for (const auto& health : survey.members) append(named, health.own_list);
   const auto others = note_other_members(world, node, named, heard_of);
-  const auto peers =
-      survey.quorum.is_yes() ? std::vector<PeerView>() : observe_voters(world, others, access.leads.peer_tls);
+  auto peers = survey.quorum.is_yes() ? std::vector<PeerView>() : observe_voters(world, others, access.leads.peer_tls);
   executor.require(check_quorum_is_lost(survey, node.identity.member_id, peers));
 
   const node::Data data(world.files, old);
@@ -272,10 +272,11 @@ RefoundReport recover(const World& world, const RecoverRequest& request) {
 
   // The answer may have taken long, and the others may be back.
   const auto has_waited = !user.applied_to(request.controls).force;
-  if (has_waited)
-    executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id,
-                                          observe_voters(world, others, access.leads.peer_tls)));
-  refound(executor, node, plan, recovered_data(executor, node, plan, others), true);
+  if (has_waited) {
+    peers = observe_voters(world, others, access.leads.peer_tls);
+    executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id, peers));
+  }
+  refound(executor, node, plan, recovered_data(executor, node, plan, peers), true);
   world.events.step(member.name() + " is now a cluster of one");
   return report_of(executor, plan.former_members);
 }

@@ -14,25 +14,34 @@ using Said = etcd::Announcement::Kind;
 // Long enough for the other node to hear it, though each of its questions may wait for a silent member.
 constexpr auto time_to_yield = 6s;
 constexpr auto time_to_come_back = 10s;
+// Another node's recovery is silent from its last check until its etcd has started. This one listens for longer.
+constexpr auto time_to_listen = 5s;
+
+bool speaks(const etcd::PeerAnswer& answer) { return answer.fault.empty() || answer.announcement.kind != Said::none; }
 
 class RecoveredData : public NewData {
  public:
-  RecoveredData(Executor& executor, const NodeView& node, const RefoundPlan& plan, net::Urls others)
+  RecoveredData(Executor& executor, const NodeView& node, const RefoundPlan& plan, const std::vector<PeerView>& others)
       : executor_(executor),
         world_(executor.world),
         old_(node.require_member()),
         identity_(node.identity),
         plan_(plan),
-        next_(plan.rendered.member()),
-        others_(std::move(others)) {}
+        next_(plan.rendered.member()) {
+    for (const auto& peer : others) {
+      others_.push_back(peer.answer.url);
+      if (speaks(peer.answer)) heard_.push_back(peer.answer.url);
+    }
+  }
 
   SnapshotView stage() override {
-    world_.events.step("stopping etcd, and copying its data");
+    world_.events.step("stopping etcd");
     world_.supervisor.member().stop(old_, supervisor::Service::Stop::for_now, executor_.timeout());
     say(Said::recovering);
+    const Deadline listening(world_.clock, time_to_listen);
     check_again();
     const node::Data data(world_.files, next_);
-    auto salvaged = data.wal().kind == etcd::Wal::Kind::written ? replay_wal(data) : std::nullopt;
+    auto salvaged = data.wal().kind == etcd::Wal::Kind::written ? with_committed_writes(data) : std::nullopt;
     if (!salvaged) {
       world_.events.step("recovering the database alone, which may lack the very last writes");
       salvaged = observe_database(world_, data.database());
@@ -40,6 +49,7 @@ class RecoveredData : public NewData {
     salvaged->set_cluster(identity_.cluster_id);
     restored_data(executor_, *salvaged, plan_, [] {})->stage();
     data.clear_salvage();
+    world_.clock.pause(std::max(listening.left(), Duration()));
     return *salvaged;
   }
 
@@ -67,7 +77,7 @@ class RecoveredData : public NewData {
       bool is_missing = false;
       for (const auto& peer : peers = observe_voters(world_, others_, tls)) {
         const auto& answer = peer.answer;
-        if (answer.fault.empty() || answer.announcement.kind != Said::none) {
+        if (speaks(answer)) {
           add_once(heard_, answer.url);
         } else if (contains(heard_, answer.url)) {
           is_missing = true;
@@ -106,10 +116,21 @@ class RecoveredData : public NewData {
     return url.str();
   }
 
+  // An etcd that was stopped has applied all that it knew to be committed. Only its log tells for sure of a learner.
+  std::optional<SnapshotView> with_committed_writes(const node::Data& data) {
+    const etcd::MemberList list{0, etcd::read_stored_members(world_.files, data.database())};
+    const auto* own = list.find(identity_.member_id);
+    if (own == nullptr || own->is_learner || !etcd::has_applied_wal(world_.files, data.database(), data.wal_dir()))
+      return replay_wal(data);
+    world_.events.step("the database has every committed write");
+    return observe_database(world_, data.database());
+  }
+
   // Only etcd can apply its log, and it serves only with a quorum. So `force-new-cluster` runs once, on a copy, in an
   // etcd of its own that listens on loopback alone. Only its database is kept: after a power cut that may hold writes
   // which the flag drops from the log, and which members that join by the log would never get.
   std::optional<SnapshotView> replay_wal(const node::Data& data) {
+    world_.events.step("copying the data");
     data.copy_to_salvage();
     const auto copy = next_.settings().get("data-dir") + data.salvage_dir().substr(data.directory().size());
     const auto forcing = world_.supervisor.as_helper(next_, {{"force-new-cluster", "true"},
@@ -158,8 +179,8 @@ class RecoveredData : public NewData {
 }  // namespace
 
 std::unique_ptr<NewData> recovered_data(Executor& executor, const NodeView& node, const RefoundPlan& plan,
-                                        net::Urls others) {
-  return std::make_unique<RecoveredData>(executor, node, plan, std::move(others));
+                                        const std::vector<PeerView>& others) {
+  return std::make_unique<RecoveredData>(executor, node, plan, others);
 }
 
 }  // namespace etcdboot::phases

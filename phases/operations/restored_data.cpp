@@ -13,6 +13,52 @@ bool can_bump_revision(const flags::Version& tool) {
   return tool >= flags::Version{5, 10} || (tool.minor == 4 && tool.patch >= 27);
 }
 
+constexpr const char* use_v3 = "ETCDCTL_API=3";
+
+struct HostTool {
+  std::string program;
+  flags::Version version;
+};
+
+flags::Version release_of(const render::Plan& plan) { return plan.image.release.value_or(flags::Version{5, 0}); }
+
+std::optional<HostTool> find_tool(const World& world, int oldest_minor, int newest_minor,
+                                  const std::string& folder = "") {
+  for (const auto& tool : {folder + "etcdutl", folder + "etcdctl"}) {
+    const auto told = world.system.run_program({tool, "version"}, {use_v3});
+    const auto version =
+        told ? flags::Version::parse(text::trim(text::cut(told->output, "version:").after)) : std::nullopt;
+    if (version && version->minor >= oldest_minor && version->minor <= newest_minor &&
+        (!tool.ends_with("etcdctl") || version->minor <= 5))
+      return HostTool{tool, *version};
+  }
+  return std::nullopt;
+}
+
+// From beside the member's binary, or else from PATH.
+std::optional<HostTool> tool_of_own_minor(const World& world, const render::Plan& plan) {
+  const auto minor = release_of(plan).minor;
+  const auto& member = plan.member();
+  const auto beside = member.runs_host_binary()
+                          ? find_tool(world, minor, minor, path::join(path::parent(member.program()), ""))
+                          : std::nullopt;
+  return beside ? beside : find_tool(world, minor, minor);
+}
+
+std::optional<HostTool> tool_of_other_minor(const World& world, const render::Plan& plan) {
+  return find_tool(world, 4, std::max(release_of(plan).minor, 5));
+}
+
+Finding no_tool(const render::Plan& plan, const Strings& faults) {
+  const auto& member = plan.member();
+  const auto version = release_of(plan);
+  return {"RestoreTool", Severity::guard, "etcdutl",
+          member.runs_host_binary() ? "etcd's restore tool is neither beside " + member.program() + " nor on PATH"
+                                    : "etcd's restore tool is neither on this host nor in " + plan.image.reference +
+                                          ": " + text::join(faults, "; "),
+          fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series())};
+}
+
 class RestoredData : public NewData {
  public:
   RestoredData(Executor& executor, SnapshotView snapshot, const render::Plan& plan, net::Urls peer_urls,
@@ -37,24 +83,20 @@ class RestoredData : public NewData {
 
   void check_again() override { check_again_(); }
 
-  // A tool of the member's own minor comes first: from beside its binary, else from PATH, else from the image.
+  // A tool of the member's own minor comes first: from the host, else from the image.
   void restore(bool bumps_revision) {
     wants_bump_ = bumps_revision;
-    const auto version = plan_.image.release.value_or(flags::Version{5, 0});
-    const auto& member = plan_.member();
-    const bool has_image = !member.runs_host_binary();
-    if (!has_image && on_host(version.minor, version.minor, path::join(path::parent(member.program()), ""))) return;
-    if (on_host(version.minor, version.minor)) return;
+    if (const auto tool = tool_of_own_minor(world_, plan_)) return on_host(*tool);
+    const auto version = release_of(plan_);
+    const bool has_image = !plan_.member().runs_host_binary();
     // Kubernetes' images up to 3.5 have no etcdutl, and CRI-O is slow to show that a program is missing.
     for (const auto* tool : {"etcdctl", "etcdutl"}) {
       const bool has_tool = std::string(tool) == "etcdutl" ? version.minor >= 5 : version.minor <= 5;
       if (has_image && has_tool && in_image(tool, version)) return;
     }
-    if (on_host(4, std::max(version.minor, 5))) return;
-    throw Error(has_image ? "etcd's restore tool is neither on this host nor in " + plan_.image.reference + ": " +
-                                text::join(faults_, "; ")
-                          : "etcd's restore tool is neither beside " + member.program() + " nor on PATH",
-                fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series()));
+    if (const auto tool = tool_of_other_minor(world_, plan_)) return on_host(*tool);
+    const auto missing = no_tool(plan_, faults_);
+    throw Error(Exit::failed, missing.id, missing.message, missing.fix);
   }
 
  private:
@@ -77,26 +119,13 @@ class RestoredData : public NewData {
     return words;
   }
 
-  bool on_host(int oldest_minor, int newest_minor, const std::string& folder = "") {
-    const Strings variables{"ETCDCTL_API=3"};
-    for (const auto& tool : {folder + "etcdutl", folder + "etcdctl"}) {
-      const auto told = world_.system.run_program({tool, "version"}, variables);
-      const auto version =
-          told ? flags::Version::parse(text::trim(text::cut(told->output, "version:").after)) : std::nullopt;
-      if (!version || version->minor < oldest_minor || version->minor > newest_minor ||
-          (tool.ends_with("etcdctl") && version->minor > 5))
-        continue;
-      world_.events.step(fmt::format("restoring with this host's {} {}", tool, version->str()));
-      const auto finished =
-          world_.system
-              .run_program(command(tool, *version, snapshot_.path, world_.files.real(data_.staging_dir())), variables)
-              .value_or(host::Finished{127, ""});
-      if (finished.status != 0)
-        throw Error(
-            fmt::format("{} failed with status {}: {}", tool, finished.status, etcd::last_line(finished.output)));
-      return true;
-    }
-    return false;
+  void on_host(const HostTool& tool) {
+    world_.events.step(fmt::format("restoring with this host's {} {}", tool.program, tool.version.str()));
+    const auto words = command(tool.program, tool.version, snapshot_.path, world_.files.real(data_.staging_dir()));
+    const auto finished = world_.system.run_program(words, {use_v3}).value_or(host::Finished{127, ""});
+    if (finished.status != 0)
+      throw Error(
+          fmt::format("{} failed with status {}: {}", tool.program, finished.status, etcd::last_line(finished.output)));
   }
 
   bool in_image(const char* tool, const flags::Version& version) {
@@ -129,6 +158,12 @@ class RestoredData : public NewData {
 };
 
 }  // namespace
+
+Findings check_restore_tool(const World& world, const render::Plan& plan) {
+  const bool may_have_one =
+      !plan.member().runs_host_binary() || tool_of_own_minor(world, plan) || tool_of_other_minor(world, plan);
+  return may_have_one ? Findings() : Findings{no_tool(plan, {})};
+}
 
 std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const RefoundPlan& plan,
                                        std::function<void()> check_again) {

@@ -2,7 +2,17 @@
 import hashlib
 import re
 
-from support.clusters import Writer, cluster_document, found, give_restore_tool, grow, header_of, join, share_ca
+from support.clusters import (
+    Writer,
+    cluster_document,
+    found,
+    give_restore_tool,
+    grow,
+    header_of,
+    join,
+    share_ca,
+    tear_wal,
+)
 from support.hosts import MANIFEST, PKI, eventually
 from support.programs import ETCDBOOT, SERIES, etcd_folder, restore_tool
 
@@ -127,7 +137,8 @@ def test_recover_frees_a_lone_member_of_a_dead_voter(hosts, series):
         first.etcdctl("member", "add", "dead", "--peer-urls=https://10.77.0.99:2380")
         eventually("the loss of quorum", lambda: not first.status()["quorum"])
         first.boot("recover", status=2).expect(2, "not confirmed")
-        first.boot("recover", "--force")
+        tear_wal(first)
+        first.boot("recover", "--force").expect(0, "to the copy")
         assert "force-new-cluster" not in first.sh("cat /etc/kubernetes/manifests/*")
         assert first.sh("ls /var/lib/etcd/member.aside-*/wal/*.wal")
         join(first, second)

@@ -6,7 +6,17 @@ the shares of support/shares.py.
 import itertools
 
 import pytest
-from support.clusters import Writer, cluster_document, found, give_restore_tool, grow, join, join_words, leader_of
+from support.clusters import (
+    Writer,
+    cluster_document,
+    found,
+    give_restore_tool,
+    grow,
+    join,
+    join_words,
+    leader_of,
+    tear_wal,
+)
 from support.hosts import KILLED, MANIFEST, eventually
 from support.shares import SHARES, chosen_shares
 
@@ -107,6 +117,7 @@ def test_recover_is_killed(hosts, share):
             assert node.voters() == ["node1"] and "force-new-cluster" not in node.read(MANIFEST)
             node.etcdctl("member", "add", "dead", f"--peer-urls=https://10.77.0.99:{2000 + step}")
             eventually("the loss of quorum", lambda: not node.status()["quorum"])
+            tear_wal(node)
 
 
 def test_a_full_disk_is_named_and_costs_nothing(hosts):

@@ -1,6 +1,15 @@
 """etcd as a user of its own."""
 from support import configs
-from support.clusters import Writer, cluster_document, give_restore_tool, grow, join_words, lose_quorum, save_snapshot
+from support.clusters import (
+    Writer,
+    cluster_document,
+    give_restore_tool,
+    grow,
+    join_words,
+    lose_quorum,
+    save_snapshot,
+    tear_wal,
+)
 from support.hosts import PKI
 from support.programs import ETCDBOOT
 
@@ -40,7 +49,8 @@ def test_it_can_read_all_that_is_written_for_it(hosts):
         second.boot("reset", "--force")
         give_restore_tool(first)
         lose_quorum(first)
-        first.boot("recover", "--force")
+        tear_wal(first, "/var/lib/wal/etcd")
+        first.boot("recover", "--force").expect(0, "to the copy")
     first.etcdctl("put", "kept", "yes")
     first.boot("snapshot", "restore", save_snapshot(first), "--force")
     assert first.value("kept") == "yes" and user_of(first) == 1234

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from support import configs
-from support.clusters import Writer, found, lose_quorum
+from support.clusters import Writer, found, lose_quorum, tear_wal
 from support.hosts import JOURNAL, KILLED, eventually
 from support.programs import etcd_folder
 from support.units import (
@@ -126,10 +126,11 @@ def test_a_change_that_systemd_was_never_told_of_restarts_nothing_later(hosts):
 
 def test_a_killed_recovery_leaves_no_helper_and_a_replaced_binary_stops_none(hosts):
     (node,) = hosts(1, **ONLY_SYSTEMD).nodes
-    node.sh(f"install -D {etcd_folder('3.4')}/etcd /var/lib/bin/etcd")
+    node.sh(f"install -Dt /var/lib/bin {etcd_folder('3.4')}/etcd{{,ctl}}")
     found(node, unit_cluster(local=systemd(binary="/var/lib/bin/etcd")))
     node.etcdctl("put", "key", "kept")
     lose_quorum(node)
+    tear_wal(node)
     node.cut_short("wrote /run/etcdboot-helper.service.replaced", "recover", "--force")
     node.sh(f"install {etcd_folder('3.5')}/etcd{{,utl}} /var/lib/bin/")
     node.boot("recover", "--force")

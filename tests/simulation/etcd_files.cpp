@@ -134,7 +134,7 @@ State Wal::committed_state() const {
   return state;
 }
 
-std::string database_bytes(const State& state) {
+std::string database_bytes(const State& state, std::size_t applied) {
   Bucket keys;
   for (const auto& [key, each] : state.keys) {
     keys.emplace_back(revision_key(each.revision),
@@ -149,7 +149,8 @@ std::string database_bytes(const State& state) {
       {{"cluster", inline_bucket({{"clusterVersion", fmt::format("3.{}.0", state.minor)}})},
        {"key", inline_bucket(keys)},
        {"members", inline_bucket(members)},
-       {"meta", inline_bucket({{"finishedCompactRev", revision_key(state.revision)}})},
+       {"meta", inline_bucket({{"consistent_index", revision_key(applied).substr(0, 8)},
+                               {"finishedCompactRev", revision_key(state.revision)}})},
        {"z",
         inline_bucket({{std::string(state_mark), fmt::format("{:08}{}", encoded.bytes().size(), encoded.bytes())}})}},
       true);
@@ -171,7 +172,7 @@ State state_in_database(const std::string& bytes) {
 }
 
 std::string snapshot_bytes(const State& state) {
-  const auto database = database_bytes(state);
+  const auto database = database_bytes(state, 0);
   return database + pki::sha256(database);
 }
 
@@ -192,7 +193,7 @@ std::string restore_snapshot(FileSystem& disk, const Strings& words, std::uint64
                 {std::make_shared<Entry>(Entry{Entry::Kind::base, 0, 0, "", state.encode()}),
                  std::make_shared<Entry>(Entry{Entry::Kind::add, id, 0, flag_value(words, "name"), urls}),
                  std::make_shared<Entry>(Entry{Entry::Kind::refound, history})}};
-  disk.write(folder + "/member/snap/db", database_bytes(wal.committed_state()), false);
+  disk.write(folder + "/member/snap/db", database_bytes(wal.committed_state(), wal.committed), false);
   disk.write(folder + "/member/wal" + wal_name, wal.bytes(), false);
   return "";
 }

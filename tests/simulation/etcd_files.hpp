@@ -30,7 +30,7 @@ void append_entry(std::string& wal, std::size_t index, const Entry& entry);
 void append_hard_state(std::string& wal, std::uint64_t term, std::size_t committed);
 
 /// A bbolt file.
-std::string database_bytes(const State& state);
+std::string database_bytes(const State& state, std::size_t applied);
 bool is_database(std::string_view bytes);
 /// All that a restore keeps of it; nothing if it is damaged.
 State state_in_database(const std::string& bytes);

@@ -61,7 +61,7 @@ void Raft::lose_power(Etcd& etcd) {
 
 void Raft::stop(Etcd& etcd) {
   if (!std::exchange(etcd.is_running, false)) return;
-  etcd.database->content = database_bytes(etcd.state);
+  etcd.database->content = database_bytes(etcd.state, etcd.committed);
   etcd.database->holder = 0;
   std::erase_if(running_, [&](const EtcdPointer& each) { return each.get() == &etcd; });
   reconnect();
@@ -222,7 +222,7 @@ void Raft::commit(Etcd& etcd, std::size_t index) {
   append_hard_state(etcd.wal_file->content, etcd.term, etcd.committed);
   if (!changes_database) return;
   world_.mark_change();
-  etcd.database->content = database_bytes(etcd.state);
+  etcd.database->content = database_bytes(etcd.state, etcd.committed);
   if (!etcd.state.removed.contains(etcd.member_id)) return;
   if (etcd.is_leader()) world_.invariants.on_serving(etcd);
   etcd.leader = 0;

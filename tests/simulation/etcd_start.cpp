@@ -111,7 +111,7 @@ std::string Raft::open_data(Etcd& etcd) {
   } else {
     if (etcd.node->is_disk_full) return fatal("cannot write to data directory: no space left on device");
     // etcd makes its database before it looks for its cluster.
-    if (!etcd.database) etcd.database = disk.write(pod.database(), database_bytes({}));
+    if (!etcd.database) etcd.database = disk.write(pod.database(), database_bytes({}, 0));
     const auto peers = initial_peers(world_, pod);
     if (first_where(peers, [&](const flags::Peer& peer) { return peer.name == pod.name; }) == nullptr)
       return fatal("couldn't find local name in the initial cluster configuration");
@@ -124,7 +124,7 @@ std::string Raft::open_data(Etcd& etcd) {
       etcd.log.empty() ? Writes() : state_in_database(etcd.database->content).writes & ~etcd.state.writes;
   etcd.state.writes |= ahead;
   etcd.state.revision += ahead.count();
-  etcd.database->content = database_bytes(etcd.state);
+  etcd.database->content = database_bytes(etcd.state, etcd.committed);
   if (etcd.state.minor > static_cast<std::uint64_t>(pod.version.minor))
     return R"({"level":"fatal","msg":"invalid downgrade; server version is lower than determined cluster version"})";
   if (pod.crashes) return "panic: runtime error: invalid memory address or nil pointer dereference";

@@ -91,6 +91,14 @@ def lose_quorum(member: Host, dead_voters: int = 1) -> None:
     eventually("the loss of quorum", lambda: not member.status()["quorum"])
 
 
+def tear_wal(member: Host, folder: str = "/var/lib/etcd/member/wal") -> None:
+    """A stray byte behind the log's end, as a power cut may leave. A recovery then has etcd read it, in the helper."""
+    member.sh(
+        f"""last=$(ls {folder}/*.wal | tail -n 1)
+        printf x | dd of=$last bs=1 seek=$(($(stat -c %s $last) - 1)) conv=notrunc"""
+    )
+
+
 def give_restore_tool(*members: Host, series: str = SERIES) -> None:
     """Puts it on their PATH, for a restore or a recovery. The test hosts' images have it only on request."""
     for member in members:

@@ -154,6 +154,25 @@ TEST_CASE("a WAL with a hole before its entries is not blank") {
   CHECK(wal_in(segment.replace(first_entry, 8, 8, '\0')).may_hold_history());
 }
 
+TEST_CASE("a database has applied its WAL only if that ends cleanly, and commits nothing later") {
+  const auto has_applied = [](const std::string& last_segment, const std::string& database = "bolt/usual-pages-3.5") {
+    MemoryDisk disk;
+    disk.contents = {{"/db", seed(database)}, {"/wal/0.wal", seed("wal/founder-3.5")}, {"/wal/1.wal", last_segment}};
+    return etcd::has_applied_wal(disk.files, "/db", "/wal");
+  };
+  const auto commits = [](std::uint64_t index) {
+    return wal_frame(3, 0, net::MessageWriter().number(3, index).bytes());
+  };
+  const auto entry = wal_frame(2, 0, "an entry that is not committed");
+  const std::string room(64, '\0');
+  CHECK(has_applied(commits(1) + entry + room));
+  CHECK_FALSE(has_applied(commits(1) + commits(1'000'000) + room));
+  CHECK_FALSE(has_applied(entry + room));
+  CHECK_FALSE(has_applied(commits(1) + room + commits(1'000'000)));
+  CHECK_FALSE(has_applied(commits(1) + entry.substr(0, 20)));
+  CHECK_FALSE(has_applied(commits(1) + room, "wal/founder-3.5"));
+}
+
 TEST_CASE("a snapshot's progress stays within its total, whatever the server says is left") {
   const auto file = seed("snapshot/etcd-3.5");
   FakeServer server([&](const net::Request& request) {
