@@ -42,6 +42,14 @@ Urls Names::leading_to(const Urls& urls, const Urls& others) const {
   return found;
 }
 
+Urls Names::distinct_peers(const Urls& urls) const {
+  Urls distinct;
+  for (const auto& url : urls) {
+    if (leading_to({url}, distinct).empty()) distinct.push_back(url);
+  }
+  return distinct;
+}
+
 Names Resolver::resolve(const Strings& hosts) {
   auto names = text::distinct(hosts);
   std::erase_if(names, [](const std::string& host) { return Ip::parse(host).has_value(); });

@@ -29,6 +29,8 @@ struct Names {
   Fact same_peers(const Urls& a, const Urls& b) const;
   /// Those of `urls` that are known to lead where one of `others` does.
   Urls leading_to(const Urls& urls, const Urls& others) const;
+  /// Less each that is known to lead where an earlier one does.
+  Urls distinct_peers(const Urls& urls) const;
 };
 
 struct SrvAnswer {

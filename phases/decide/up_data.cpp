@@ -55,8 +55,7 @@ etcd::Id choose_cluster(UpView& view, std::vector<RunningCopy> running) {
   // The data here counts towards its cluster's majority, though its etcd may not run yet.
   for (auto& each : running) {
     if (!view.has_data() || cluster_of(each.copy) != cluster_of(own)) continue;
-    const auto voters = std::ranges::count(each.copy.members, false, &etcd::Member::is_learner);
-    if (std::ssize(each.urls) + 1 >= cluster::Survey::majority(static_cast<int>(voters))) own.live_at = view.node.now;
+    if (each.short_of_majority <= 1) own.live_at = view.node.now;
     each.copy.live_at = std::max(each.copy.live_at, own.live_at);
     own.revision = own.revision == 0 ? 0 : std::max(own.revision, each.copy.revision);
     if (each.copy.revision == 0) each.copy.revision = own.revision;

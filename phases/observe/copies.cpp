@@ -29,8 +29,10 @@ RunningCopy observe_running_copy(const World& world, const std::vector<etcd::Pee
   etcd::Client client(world.network(), endpoints, tls, list.cluster_id);
   ask_about_copy(client, running.copy);
   const auto voters = std::ranges::count(list.members, false, &etcd::Member::is_learner);
-  if (std::ssize(answers) >= cluster::Survey::majority(static_cast<int>(voters)))
-    running.copy.live_at = world.clock.now();
+  // A member may have been asked under its slot's name and at its address.
+  const auto members = world.resolver.resolve_hosts({running.urls}).distinct_peers(running.urls);
+  running.short_of_majority = cluster::Survey::majority(static_cast<int>(voters)) - static_cast<int>(members.size());
+  if (running.short_of_majority <= 0) running.copy.live_at = world.clock.now();
   return running;
 }
 

@@ -13,6 +13,8 @@ struct RunningCopy {
   net::Urls urls = {};
   /// Whether one of those is a listed member's or a slot's, and not only a former member's.
   bool is_in_the_way = false;
+  /// By how many the members that have answered fall short of a majority.
+  int short_of_majority = 0;
 };
 
 /// Adds what the member that answers tells of its revision, history and leader. The rest stays as it is.

@@ -4,8 +4,8 @@ from support.advice import findings, is_sound, mend, worst
 from support.clusters import await_peer_port, contents_of, grow, header_of, make_leader, save_snapshot
 from support.groups import DATA, Group, founded, is_in_database, set_aside_on, slot_list
 from support.hosts import eventually
-from support.programs import SERIES
-from support.units import ONLY_SYSTEMD, SERVICE, unit_cluster
+from support.programs import ETCDBOOT, SERIES, etcd_folder
+from support.units import ONLY_SYSTEMD, SERVICE, systemd, unit_cluster
 
 
 def have_same_contents(*nodes):
@@ -81,12 +81,28 @@ def test_recover_checks_for_room_and_keeps_the_writes_that_only_the_wal_has(host
     assert survivor.fingerprint() == before
     survivor.sh(f"umount {DATA}")
 
-    survivor.boot("recover", "--force")
+    survivor.boot("recover", "--force").expect(0, "to the copy")
     assert survivor.value("key") == "only in the WAL" and survivor.voters() == [survivor.name]
     assert sorted(survivor.sh(f"find {DATA}/ -mindepth 1 -maxdepth 1").split()) == [
         f"{DATA}/member",
         *set_aside_on(survivor),
     ]
+
+
+def test_recover_and_restore_look_for_their_tool_before_they_stop_etcd(hosts):
+    net = hosts(2, **ONLY_SYSTEMD)
+    for node in net.nodes:
+        node.sh(f"mkdir /var/lib/bin; cp {etcd_folder()}/etcd /var/lib/bin/")
+    survivor, lost = grow(net, 2, unit_cluster(local=systemd(binary="/var/lib/bin/etcd")))
+    snapshot = save_snapshot(survivor)
+    net.rig("halt", lost.name)
+    eventually("the loss of quorum", lambda: not survivor.status()["quorum"])
+    survivor.sh("ln -s $(command -v systemctl) $(command -v journalctl) /var/lib/bin/")
+
+    before = survivor.fingerprint()
+    for words in ["recover"], ["snapshot", "restore", snapshot]:
+        result = survivor.run("env", "PATH=/var/lib/bin", ETCDBOOT, *words, "--force", "-o", "json", status=2)
+        assert "on PATH" in result.error("RestoreTool")["fix"] and survivor.fingerprint() == before
 
 
 @pytest.mark.parametrize("way", ["recover", "restore"])
@@ -114,6 +130,21 @@ def test_an_old_member_that_returns_is_a_fault_on_both_sides_until_it_joins(host
     mend(third, "Superseded")
     assert group.up(third).json()["action"] == "join"
     assert sorted(group.ids_by_slot(first)) == group.slots() and have_same_contents(*group.nodes) and is_sound(first)
+
+
+def test_an_old_member_that_answers_under_a_name_and_an_address_is_no_majority(hosts):
+    group = Group(hosts, 3, "systemd")
+    first, second, third = grow(group.net, 3, unit_cluster())
+    group.halt(second, third)
+    eventually("the loss of quorum", lambda: not first.status()["quorum"])
+    first.boot("recover", "--force")
+    # The former members are known by their addresses, and the records name them too.
+    first.boot("config", "upload", "--config", group.config)
+    first.boot("apply", "--force")
+
+    group.net.rig("boot", second.name)
+    await_peer_port(second)
+    assert is_named_by_every_look(first, "OldMember")
 
 
 def test_a_second_restore_of_one_snapshot_takes_over_from_the_first(hosts):
