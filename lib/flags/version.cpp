@@ -14,6 +14,11 @@ std::optional<Version> Version::parse(std::string_view tag) {
   return Version{static_cast<int>(*minor), static_cast<int>(patch)};
 }
 
+std::optional<Version> Version::of_cluster(std::string_view version) {
+  const auto parsed = parse(version);
+  return parsed && parsed->minor != 0 ? parsed : std::nullopt;
+}
+
 std::string Version::str() const { return series() + "." + std::to_string(patch); }
 
 std::string Version::series() const { return "3." + std::to_string(minor); }

@@ -26,7 +26,11 @@ class Doctor {
         is_own_(target.endpoints.empty()) {}
 
   Findings run() {
-    if (is_own_) examine("the database", [this] { return check_holds_database(world_, node_); });
+    examine("the database", [this] {
+      auto covered = is_own_ ? check_holds_database(world_, node_) : Findings();
+      if (!covered.empty()) node_ = as_its_process_is(world_, node_);
+      return covered;
+    });
     examine("the cluster", [this] {
       survey_ = access_.emplace(access_cluster(world_, node_, target_.endpoints)).survey_briefly(timeout_);
       return Findings();

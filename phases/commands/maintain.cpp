@@ -25,9 +25,13 @@ struct Seen {
   cluster::Survey survey;
   SharedView shared;
   cluster::History history;
-  /// Whether no other copy of the data runs, and this node's etcd has its own.
+  /// Whether no other copy of the data runs.
   bool is_undisputed = true;
 };
+
+Intent intent_of_pass(Intent::Reach reach, Intent::Need need) {
+  return {.command = "maintain", .reach = reach, .need = need, .turn = Intent::Turn::no_hurry};
+}
 
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
 class Pass {
@@ -74,7 +78,7 @@ class Pass {
   std::time_t now() const { return world_.clock.now(); }
 
   Executor executor_for(Reach reach) const {
-    return {world_, controls_, {"maintain", reach, Intent::Need::leaves}, resume_operation};
+    return {world_, controls_, intent_of_pass(reach, Intent::Need::leaves), resume_operation};
   }
 
   /// `work` returns whether it has changed something.
@@ -118,7 +122,9 @@ class Pass {
                   "a command on this node was cut short, and settling that may restart etcd",
                   "run that command again, or `etcdboot apply`");
     }
-    if (Executor(world_, controls_, {"maintain", Reach::node}, resume_operation).outcome().changed)
+    if (Executor(world_, controls_, intent_of_pass(Reach::node, Intent::Need::settled), resume_operation)
+            .outcome()
+            .changed)
       note_done("unfinished");
     look_at_node();
     return false;
@@ -167,9 +173,8 @@ class Pass {
   bool look() {
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
-    auto serving = node_;
-    // It gives no sound snapshot, and must not restart.
-    executor.require(check_holds_database(world_, serving));
+    // An etcd without its database gives no sound snapshot, and must not restart.
+    executor.require(check_holds_database(world_, node_));
     auto access = access_cluster(world_, node_);
     auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
     const auto copies = observe_copies(world_, node_, access, survey);

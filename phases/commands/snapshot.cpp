@@ -105,7 +105,7 @@ std::string choose_etcd(const World& world, const UserConfig& user, const Snapsh
   Diagnostics ignored;
   if (render::highest(inputs, &config::LocalEtcd::image_tag)) return render::choose_image(inputs, ignored).reference;
   if (node.member && own.empty()) return node.member->image();
-  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
   const auto series = written_by ? " " + written_by->series() : "";
   throw Error(
       Exit::preflight, "EtcdBinary", "this host has no etcd" + series + " to try the snapshot on",

@@ -56,6 +56,7 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
   auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
   const bool is_own = target.endpoints.empty();
   auto covered = is_own ? check_holds_database(world, node) : Findings();
+  if (!covered.empty()) node = as_its_process_is(world, node);
   auto access = access_of(world, node, target);
   const auto whole = access.survey_briefly(timeout);
   StatusReport report{without_guesses(whole), {}, {}};

@@ -47,10 +47,7 @@ class Up {
       : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
 
   UpReport run() {
-    executor_.check([&] {
-      auto node = observe_node(world_);
-      return check_holds_database(world_, node);
-    });
+    executor_.check([&] { return check_holds_database(world_, observe_node(world_)); });
     look();
     for (std::optional<Deadline> last_try;;) {
       await_action();
@@ -110,7 +107,7 @@ class Up {
   void stand_by(Announcing& announcing) {
     const auto& installed = view_.node.installed;
     if (installed && choice_.stops_member) stop_member(*installed, "whose data must not serve");
-    const auto kind = choice_.says_empty ? Said::empty : choice_.says_resuming ? Said::resuming : Said::none;
+    const auto kind = choice_.says;
     if (std::exchange(said_, kind) != kind) announcing.clear();
     if (kind == Said::none || !announcing.empty()) return;
     if (!installed) {
@@ -134,7 +131,7 @@ class Up {
         stand_by(announcing);
         return pending_of(choice_);
       });
-      if (choice_.action != Action::refuse || !choice_.says_empty) return;
+      if (choice_.action != Action::refuse || choice_.says != Said::empty) return;
       // The others then come to the same answer, and do not wait for a slot that has fallen silent.
       stand_by(announcing);
       world_.clock.pause(3s);
@@ -189,7 +186,7 @@ UpReport up(const World& world, const UpRequest& request) {
   auto controls = user.applied_to(request.controls);
   controls.force = true;  // Nobody is there to answer.
   as_refusal(world, [&] { await_mounts_of_unfinished_work(world, controls); });
-  Executor executor(world, controls, {"up"}, resume_operation);
+  Executor executor(world, controls, {.command = "up", .turn = Intent::Turn::gives_way}, resume_operation);
   executor.require_live();
   try {
     return Up(executor, request, std::move(user)).run();

@@ -8,9 +8,8 @@
 namespace etcdboot::phases {
 
 bool can_run_snapshot(const flags::Release& release, const SnapshotView& snapshot) {
-  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
-  // A cluster starts at 3.0, until it has heard from all its founders.
-  if (!written_by || written_by->minor == 0) return release.has_value();
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
+  if (!written_by) return release.has_value();
   return release && (release->minor == written_by->minor || release->minor == written_by->minor + 1);
 }
 

@@ -193,7 +193,7 @@ Decision decide_restore(const RefoundPlan& plan, const NodeView& node, const Dat
                         const SnapshotView& snapshot, const std::string& outage) {
   Decision decision{check_not_corrupt(snapshot.alarms, 0, snapshot.origin), swap_actions(plan, node, in_the_way)};
   append(decision.findings, plan.findings);
-  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
   if (written_by && release && !can_run_snapshot(release, snapshot)) {
     decision.findings.push_back(

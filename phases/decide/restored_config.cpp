@@ -47,7 +47,7 @@ config::Cluster document_in(const std::string& yaml) {
 void take_newest_backup(config::Cluster& config, const cluster::Upload& upload, const SnapshotView& snapshot,
                         const NodeView& node) {
   const auto& seen = node.last_seen;
-  const auto own = document_in(seen.upload_order != 0 ? seen.backup : node.state.stored_config).etcd;
+  const auto own = document_in(node.backup_config()).etcd;
   const auto relation = cluster::compare({snapshot.history}, {seen.history});
   const bool is_newer =
       seen.upload_order != 0 && relation != cluster::Relation::stranger && upload.order > seen.upload_order;
@@ -104,7 +104,7 @@ std::string config_for_restore(const NodeView& node, const UserConfig& user, con
 
 std::string bring_release_back(NodeView& node, const UserConfig& user, const SnapshotView& snapshot,
                                RefoundPlan& plan) {
-  const auto written_by = flags::Version::parse(snapshot.contents.cluster_version);
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
   const auto planned =
       render::draft(saved_inputs(node, user, nullptr, LostAddress::detect_anew).inputs, node.facts).image;
   if (!written_by || written_by->minor < flags::oldest_minor || !planned.release) return "";

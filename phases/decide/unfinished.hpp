@@ -31,6 +31,13 @@ struct Intent {
     clears,   ///< It ends the member, and so has no use for its work.
   };
 
+  /// How it takes turns with an `up` that waits on this node.
+  enum class Turn {
+    first,      ///< It has `up` give way, if it changes the node.
+    no_hurry,   ///< It runs again by itself, and so disturbs nobody.
+    gives_way,  ///< It is that `up`.
+  };
+
   std::string command;
   Reach reach = Reach::node;
   Need need = Need::settled;
@@ -38,6 +45,7 @@ struct Intent {
   std::string inputs = {};
   /// Members that it knows of, besides those in the journal.
   net::Urls endpoints = {};
+  Turn turn = Turn::first;
 };
 
 enum class Settlement {

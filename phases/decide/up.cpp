@@ -13,6 +13,7 @@ namespace {
 
 using Action = Choice::Action;
 using Row = std::optional<Choice>;
+using Word = etcd::Announcement::Kind;
 
 Choice wait_for(std::string awaited, Finding reason) { return {Action::wait, std::move(reason), std::move(awaited)}; }
 
@@ -118,7 +119,7 @@ Choice with_data(const UpView& view) {
   if (const auto row = view.volume ? unusable_volume(view, *view.volume) : Row()) return *row;
   if (const auto doubts = check_may_start(view); !doubts.empty()) {
     auto choice = wait_for("a quorum to judge the data", doubts.front());
-    choice.says_resuming = !view.ahead.empty() && view.node.data.is_open.is_no() && !view.node.installed;
+    if (!view.ahead.empty() && view.node.data.is_open.is_no() && !view.node.installed) choice.says = Word::resuming;
     return choice;
   }
   if (const auto row = view.volume || view.has_moved ? unreachable_here(view) : Row()) return *row;
@@ -187,7 +188,7 @@ bool are_all_empty(const UpView& view) {
   const auto own = view.inventory.own_urls(view.member);
   const auto has_started = [&](const net::Url& url) { return is_listed_as_started(url, view.answers); };
   const auto is_ready = [&](const etcd::PeerAnswer& answer) {
-    if (answer.announcement.kind == etcd::Announcement::Kind::empty) return !has_started(answer.url);
+    if (answer.announcement.kind == Word::empty) return !has_started(answer.url);
     return first_where(answer.list.members, [&](const etcd::Member& member) {
              return !member.is_learner && net::same_urls(member.peer_urls, own);
            }) != nullptr;
@@ -240,8 +241,8 @@ Choice without_data(const UpView& view) {
   const bool is_place_taken =
       std::any_of(view.survey.members.begin(), view.survey.members.end(),
                   [&](const auto& each) { return each.may_be_alive() && is_in_own_place(view, each.member); });
-  choice.says_empty =
-      has_slot && !view.has_data() && (is_confirmed ? !is_place_taken : may_found && !view.node.installed);
+  if (has_slot && !view.has_data() && (is_confirmed ? !is_place_taken : may_found && !view.node.installed))
+    choice.says = Word::empty;
   return choice;
 }
 
@@ -270,7 +271,7 @@ Choice choose_action(const UpView& view) {
   auto choice = without_data(view);
   if (choice.action == Action::found && !view.backups.empty()) {
     choice = {Action::refuse, view.backups.front()};
-    choice.says_empty = !view.answers.empty() && !view.node.installed;
+    if (!view.answers.empty() && !view.node.installed) choice.says = Word::empty;
   }
   if (spent.empty()) return choice;
   choice.reason.message = spent + "; " + choice.reason.message;

@@ -75,9 +75,8 @@ struct Choice {
   Finding reason = {};
   /// What a wait is for, worded to follow "waiting for".
   std::string awaited = {};
-  /// Whether the node is to say "empty" on its peer port while it waits, or before it refuses; or else "resuming".
-  bool says_empty = false;
-  bool says_resuming = false;
+  /// What the node is to say on its peer port while it waits, or before it refuses.
+  etcd::Announcement::Kind says = etcd::Announcement::Kind::none;
   /// Whether the etcd here is to be stopped while it waits, since its data must not serve.
   bool stops_member = false;
   Succession succession = {};

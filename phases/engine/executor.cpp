@@ -36,10 +36,11 @@ void Executor::take_turns_with_up() {
   const auto take = [&](const auto& try_lock) {
     poll_until(world.clock, 200ms, [&] { return (turn_ = try_lock(files)) != nullptr; });
   };
-  if (intent_.command == "up") {
+  if (intent_.turn == Intent::Turn::gives_way) {
     take(node::try_lock_as_up);
     if (!turn_) throw node_is_busy();
-  } else if (intent_.reach == Intent::Reach::node && intent_.command != "maintain" && node::is_up_running(files)) {
+  } else if (intent_.reach == Intent::Reach::node && intent_.turn == Intent::Turn::first &&
+             node::is_up_running(files)) {
     take(node::ask_up_to_give_way);
     const auto has_left = [&] { return !node::is_up_running(files); };
     if (poll_until(world.clock, world.events, "`etcdboot up` to give way", timeout(), has_left)) return;
@@ -52,7 +53,7 @@ void Executor::await_others(const Poll& poll) const {
   await([&] {
     auto pending = poll();
     const auto& files = world.files;
-    if (pending && intent_.command == "up" &&
+    if (pending && intent_.turn == Intent::Turn::gives_way &&
         (node::is_up_asked_to_give_way(files) || (!guard_ && node::Guard::is_taken(files))))
       throw Error(Exit::preflight, "NodeBusy", "giving way to another etcdboot command on this node", "run this again");
     return pending;

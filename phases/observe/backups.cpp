@@ -15,7 +15,7 @@ backup::Settings find_backup_settings(const World& world, const UserConfig& user
   if (auto given = given_backup_settings(user)) return std::move(*given);
 
   const auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
-  auto yaml = node.last_seen.upload_order != 0 ? node.last_seen.backup : node.state.stored_config;
+  auto yaml = node.backup_config();
   try {
     if (node.member || !target.endpoints.empty()) {
       auto client = access_cluster(world, node, target.endpoints).client;

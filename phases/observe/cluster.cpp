@@ -57,7 +57,7 @@ etcd::Client own_client(const World& world, const member::Spec& member) {
   return {world.network(), member.local_endpoints(), credentials_of(world, member).client};
 }
 
-Findings check_holds_database(const World& world, NodeView& node) {
+Findings check_holds_database(const World& world, const NodeView& node) {
   if (!node.installed || !node.data.is_open.is_no() || world.files.is_rooted()) return {};
   const node::Data data(world.files, *node.installed);
   const auto serves_without_it = [&] {
@@ -71,15 +71,19 @@ Findings check_holds_database(const World& world, NodeView& node) {
   };
   // An etcd that is ending, or has just been defragmented, lets go of the file for a moment.
   if (poll_until(world.clock, 500ms, [&] { return !serves_without_it(); })) return {};
-  node.data.is_open = Fact::known(true);
-  if (node.state.member_id != 0) node.identity = {node.state.cluster_id, node.state.member_id};
-  node.last_seen = node::load_last_seen(world.files, node.identity.cluster_id);
   return {{"DataCovered", Severity::guard, data.directory(),
            "this node's etcd serves a database that is no longer " + data.database() +
                ", as when a volume is mounted over it; a restart would drop the writes that only this process has",
            "take the mount away, or move the folder back; until then etcd gives no sound snapshot. Or, to go on with "
            "what lies there now, " +
                std::string(node.installed->terms().how_to_stop) + " and run `etcdboot apply`"}};
+}
+
+NodeView as_its_process_is(const World& world, NodeView node) {
+  node.data.is_open = Fact::known(true);
+  if (node.state.member_id != 0) node.identity = {node.state.cluster_id, node.state.member_id};
+  node.last_seen = node::load_last_seen(world.files, node.identity.cluster_id);
+  return node;
 }
 
 cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout) {

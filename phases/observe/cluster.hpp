@@ -26,8 +26,10 @@ ClusterAccess access_cluster(const World& world, const NodeView& node, const net
 /// A client for this node's member alone.
 etcd::Client own_client(const World& world, const member::Spec& member);
 /// This node's etcd, if it serves, still has the database that lies at its path. A mount may have covered that, or
-/// someone has moved it; a restart would then drop all that only the process has. `node` then tells of the process.
-Findings check_holds_database(const World& world, NodeView& node);
+/// someone has moved it; a restart would then drop all that only the process has.
+Findings check_holds_database(const World& world, const NodeView& node);
+/// For a node that fails that check: the view that tells of its process, and not of the files at its path.
+NodeView as_its_process_is(const World& world, NodeView node);
 
 /// A survey that sits out an election; and for up to `timeout` the outage of another node's restart under the lock.
 cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout);

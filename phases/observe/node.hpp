@@ -55,6 +55,10 @@ struct NodeView {
   }
   /// Whether the state says that it has been a member, and the data is gone.
   bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
+  /// A ClusterConfiguration with the newest backup settings that it has seen.
+  const std::string& backup_config() const {
+    return last_seen.upload_order != 0 ? last_seen.backup : state.stored_config;
+  }
   /// The one that it has, or had until it was reset, as far as its own files tell. Its cluster id is 0 if they do not.
   cluster::History history() const {
     return last_seen.history.name.cluster_id != 0 ? last_seen.history : cluster::History{{identity.cluster_id}};

@@ -24,9 +24,7 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
                                                                           contents.values[cluster::history_key]),
                                           .revision = contents.revision,
                                           .members = etcd::read_stored_members(world.files, data.database())},
-                    .version = flags::Version::parse(contents.cluster_version)};
-  // A cluster starts at 3.0, until it has heard from all its founders.
-  if (volume.version && volume.version->minor < flags::oldest_minor) volume.version.reset();
+                    .version = flags::Version::of_cluster(contents.cluster_version)};
   for (const auto& listed : volume.copy.members)
     append(listed.id == identity.member_id ? volume.own_urls : volume.other_urls, listed.peer_urls);
   try {

@@ -79,13 +79,13 @@ TEST_CASE("an empty node founds only when every other slot says that it is empty
 
 TEST_CASE("a node says that it is empty only if it is sure of that") {
   auto view = view_of("silent new silent", false);
-  CHECK(phases::choose_action(view).says_empty);
+  CHECK(phases::choose_action(view).says == etcd::Announcement::Kind::empty);
   view.node.state.member_id = 1;
-  CHECK(!phases::choose_action(view).says_empty);
+  CHECK(phases::choose_action(view).says == etcd::Announcement::Kind::none);
   view.node.state.member_id = 0;
   view.missing_mounts = {"/var/lib/etcd"};
   CHECK(chosen(view) == "wait DataMount");
-  CHECK(!phases::choose_action(view).says_empty);
+  CHECK(phases::choose_action(view).says == etcd::Announcement::Kind::none);
 }
 
 TEST_CASE("only the dead are removed, and only if a join can follow") {
