@@ -134,7 +134,7 @@ def test_an_old_member_that_returns_is_a_fault_on_both_sides_until_it_joins(host
 
 def test_an_old_member_that_answers_under_a_name_and_an_address_is_no_majority(hosts):
     group = Group(hosts, 3, "systemd")
-    first, second, third = grow(group.net, 3, unit_cluster())
+    first, second, third = grow(group.net, 3, unit_cluster(local={"peerCertSANs": group.slots()}))
     group.halt(second, third)
     eventually("the loss of quorum", lambda: not first.status()["quorum"])
     first.boot("recover", "--force")
