@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/diag/error.hpp"
 #include "lib/doc/decode.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/text/path.hpp"

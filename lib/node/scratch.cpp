@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/diag/error.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/path.hpp"
 
