@@ -9,10 +9,10 @@ from functools import partial
 
 import pytest
 from support import configs
-from support.clusters import Writer, cluster_document, lose_quorum, save_snapshot, share_ca
+from support.clusters import Writer, cluster_document, give_restore_tool, lose_quorum, save_snapshot, share_ca
 from support.draw import draw
 from support.hosts import JOURNAL, MANIFEST, at_once, eventually
-from support.programs import ETCDBOOT, restore_tool, run
+from support.programs import ETCDBOOT, run
 from support.trust import Credential
 from support.units import ONLY_SYSTEMD, unit_cluster
 
@@ -202,6 +202,6 @@ def test_its_cluster_is_sealed_and_its_store_goes_on_and_restores(hosts, release
     for path in set(store.iterdir()) - set(theirs):
         path.unlink()
     at_once(*[partial(node.boot, "reset", "--local", "--keep-ca", "--force") for node in (second, third)])
-    first.sh(f"ln -sf {restore_tool()} /run/testnet/")
+    give_restore_tool(first)
     first.boot("snapshot", "restore", theirs[-1] if is_first else "latest", "--force")
     assert first.value("generation") == "released" and first.voters() == ["node1"]
