@@ -3,11 +3,10 @@ file(READ starters/join.yaml JOIN_STARTER)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS starters/init.yaml starters/join.yaml)
 configure_file(embedded.hpp.in embedded.hpp @ONLY)
 
-add_library(etcdboot_cmd STATIC actions_certificates.cpp actions_clients.cpp actions_config.cpp actions_members.cpp
-            actions_snapshots.cpp actions_status.cpp actions_unattended.cpp actions_upkeep.cpp
-            completion.cpp flag_meanings.cpp flags.cpp help.cpp parse.cpp print.cpp requests.cpp run.cpp streams.cpp
-            terminal.cpp tree.cpp)
-target_link_libraries(etcdboot_cmd PUBLIC etcdboot_commands PRIVATE CLI11::CLI11)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(main|manual).cpp$")
+add_library(etcdboot_cmd STATIC ${sources})
+target_link_libraries(etcdboot_cmd PUBLIC etcdboot_phases PRIVATE CLI11::CLI11)
 
 add_executable(etcdboot main.cpp)
 target_link_libraries(etcdboot PRIVATE etcdboot_cmd)

@@ -2,10 +2,10 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "lib/pki/authorities.hpp"
-#include "phases/commands/certs.hpp"
-#include "phases/commands/certs_issue.hpp"
-#include "phases/commands/certs_revoke.hpp"
-#include "phases/commands/rotate_ca.hpp"
+#include "phases/certs/issue.hpp"
+#include "phases/certs/renew.hpp"
+#include "phases/certs/revoke.hpp"
+#include "phases/certs/rotate_ca.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -84,7 +84,7 @@ Output run_certs_check(const Call& call) {
     if (each.state == CertificateState::ok) continue;
     const bool is_by_ca = !each.ending_ca.empty();
     problems.push_back(
-        {"CertificateEnds", Severity::guard, each.name,
+        {ProblemId::certificate_ends, Severity::guard, each.name,
          each.path + " is " + state_name(each.state) + (is_by_ca ? " with the CA " + text::quote(each.ending_ca) : ""),
          report.is_of_client && !is_by_ca
              ? "have a new one issued, with `etcdboot certs issue` on a node that has the CA key"

@@ -2,7 +2,7 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "phases/commands/clients.hpp"
+#include "phases/env/env.hpp"
 
 namespace etcdboot::cmd {
 

@@ -4,8 +4,8 @@
 #include "cmd/terminal.hpp"
 #include "lib/config/write.hpp"
 #include "lib/flags/table.hpp"
-#include "phases/commands/explain.hpp"
-#include "phases/commands/stored_config.hpp"
+#include "phases/config/explain.hpp"
+#include "phases/config/stored.hpp"
 
 namespace etcdboot::cmd {
 namespace {

@@ -3,12 +3,12 @@
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "lib/pki/authorities.hpp"
-#include "phases/commands/apply.hpp"
-#include "phases/commands/init.hpp"
-#include "phases/commands/invite.hpp"
-#include "phases/commands/join.hpp"
-#include "phases/commands/leave.hpp"
-#include "phases/commands/up.hpp"
+#include "phases/apply/apply.hpp"
+#include "phases/init/init.hpp"
+#include "phases/invite/invite.hpp"
+#include "phases/join/join.hpp"
+#include "phases/reset/reset.hpp"
+#include "phases/up/up.hpp"
 
 namespace etcdboot::cmd {
 namespace {

@@ -3,9 +3,9 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "phases/commands/refound.hpp"
-#include "phases/commands/snapshot.hpp"
-#include "phases/decide/latest.hpp"
+#include "phases/checks/latest.hpp"
+#include "phases/restore/restore.hpp"
+#include "phases/snapshot/snapshot.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -40,7 +40,7 @@ Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) 
                      {"members", members}});
 }
 
-Output describe_refounding(const phases::RefoundReport& report) {
+Output describe_refounding(const phases::RestoreReport& report) {
   if (report.definition) return {*report.definition, report.outcome, true};
   return {Value::map({{"id", etcd::to_string(report.status.member_id)},
                       {"clusterId", etcd::to_string(report.status.cluster_id)},
@@ -98,9 +98,9 @@ Output run_snapshot_verify(const Call& call) {
   const auto report =
       phases::verify_snapshot(call.world, {config_in(arguments), controls_in(arguments), choice_in(arguments)});
   auto data = describe_snapshot(call, report.snapshot);
-  data.slot("keysRead") = report.drill.keys;
-  data.slot("bytesRead") = report.drill.bytes;
-  data.slot("servedBy") = report.drill.version;
+  data.slot("keysRead") = report.result.keys;
+  data.slot("bytesRead") = report.result.bytes;
+  data.slot("servedBy") = report.result.version;
   return {data};
 }
 

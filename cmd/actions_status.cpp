@@ -3,8 +3,8 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "phases/commands/doctor.hpp"
-#include "phases/commands/status.hpp"
+#include "phases/doctor/doctor.hpp"
+#include "phases/status/status.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -62,7 +62,7 @@ Strings sentences_of(const Findings& findings) {
 Value describe_findings(const Findings& findings) {
   auto list = Value::list();
   for (const auto& each : findings) {
-    auto item = Value::map({{"id", each.id},
+    auto item = Value::map({{"id", each.id_name()},
                             {"severity", each.severity == Severity::warning ? "warning" : "fault"},
                             {"subject", each.subject},
                             {"message", without_secrets(each.message)},

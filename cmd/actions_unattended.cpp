@@ -3,9 +3,9 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "phases/commands/maintain.hpp"
-#include "phases/commands/rollout.hpp"
-#include "phases/commands/timer.hpp"
+#include "phases/maintain/maintain.hpp"
+#include "phases/rollout/wait.hpp"
+#include "phases/timer/timer.hpp"
 
 namespace etcdboot::cmd {
 

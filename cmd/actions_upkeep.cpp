@@ -2,7 +2,7 @@
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "phases/commands/defrag.hpp"
+#include "phases/defrag/defrag.hpp"
 
 namespace etcdboot::cmd {
 

@@ -7,7 +7,7 @@
 #include "lib/diag/error.hpp"
 #include "lib/diag/finding.hpp"
 #include "lib/doc/value.hpp"
-#include "phases/controls.hpp"
+#include "phases/engine/controls.hpp"
 
 namespace etcdboot::cmd {
 
@@ -25,8 +25,7 @@ struct Output {
 
 /// `output` with exit status 1 if there are any `problems`.
 inline Output failing_on(const Findings& problems, Output output) {
-  for (const auto& each : problems)
-    output.errors.push_back({Origin(), each.message, each.fix, each.id == "Outcome", each.id});
+  for (const auto& each : problems) output.errors.push_back(each.as_problem());
   output.status = problems.empty() ? Exit::ok : Exit::failed;
   return output;
 }

@@ -6,7 +6,7 @@ namespace etcdboot::cmd {
 namespace {
 
 Error usage_error(const Parsed& parsed, const std::string& what, const std::string& meant = "") {
-  return {Exit::invalid, "Usage", what,
+  return {Exit::invalid, ProblemId::usage, what,
           meant.empty() ? "see `" + parsed.path + " --help`" : "did you mean " + meant + "?"};
 }
 
@@ -114,7 +114,7 @@ void check_flags(const Respelled& typed, const Parsed& parsed) {
       throw usage_error(parsed, "`" + parsed.path + "` has no flag " + text::quote(name), text::closest(name, names));
   }
   if (!contains(Strings{"", "text", "json", "yaml"}, typed.format))
-    throw Error(Exit::invalid, "Usage", "-o " + text::quote(typed.format) + " is not a format",
+    throw Error(Exit::invalid, ProblemId::usage, "-o " + text::quote(typed.format) + " is not a format",
                 "write text, json or yaml");
 }
 

@@ -27,7 +27,7 @@ phases::ConfigSources config_in(const Arguments& arguments) {
           .cert_dir = arguments.last("cert-dir"),
           .image_repository = arguments.last("image-repository"),
           .kubernetes_version = arguments.last("kubernetes-version"),
-          .allow_unknown_flags = controls_in(arguments).ignores("UnknownFlag")};
+          .allow_unknown_flags = controls_in(arguments).ignores(ProblemId::unknown_flag)};
 }
 
 phases::ClusterTarget target_in(const Arguments& arguments) {

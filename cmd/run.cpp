@@ -4,10 +4,20 @@
 #include "cmd/parse.hpp"
 #include "cmd/terminal.hpp"
 #include "lib/supervisor/either.hpp"
-#include "phases/world.hpp"
+#include "phases/apply/operation.hpp"
+#include "phases/init/operation.hpp"
+#include "phases/init/seal.hpp"
+#include "phases/join/operation.hpp"
+#include "phases/reset/operation.hpp"
+#include "phases/restore/operation.hpp"
+#include "phases/views/world.hpp"
 
 namespace etcdboot::cmd {
 namespace {
+
+std::unique_ptr<phases::Operation> resume_operation(phases::Executor& executor, const node::Journal& journal) {
+  return std::visit([&](const auto& record) { return phases::resume(executor, record); }, journal);
+}
 
 Exit run_command(const Strings& words, const Platform& platform, Terminal& terminal) {
   const auto parsed = parse(words);
@@ -30,8 +40,8 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
   auto& clock = platform.clock;
   const auto supervisor = supervisor::make_either(files, platform.system, clock, platform.transport, terminal);
   const phases::World world{
-      files,       platform.system, clock,      clock.cancellation, platform.resolver, platform.transport,
-      *supervisor, terminal,        permissions};
+      files,       platform.system, clock,       clock.cancellation, platform.resolver, platform.transport,
+      *supervisor, terminal,        permissions, resume_operation};
   const auto output = command.action({arguments, world, terminal});
   terminal.print(output);
   return output.status;
@@ -47,8 +57,8 @@ Exit run(const Strings& arguments, const Platform& platform) {
     terminal.print(error);
     return error.status();
   } catch (const std::exception& error) {
-    terminal.print(
-        Error(Exit::failed, "Bug", std::string("etcdboot failed unexpectedly, which is a bug: ") + error.what(), ""));
+    terminal.print(Error(Exit::failed, ProblemId::bug,
+                         std::string("etcdboot failed unexpectedly, which is a bug: ") + error.what(), ""));
     return Exit::failed;
   }
 }

@@ -12,12 +12,15 @@ namespace etcdboot::cmd {
 namespace {
 
 doc::Value describe_errors(const std::vector<Problem>& problems, Exit status) {
-  const auto* usual_id = status == Exit::invalid ? "InvalidInput" : status == Exit::preflight ? "Refused" : "Failed";
+  const auto usual_id = status == Exit::invalid     ? ProblemId::invalid_input
+                        : status == Exit::preflight ? ProblemId::refused
+                                                    : ProblemId::failed;
   auto list = doc::Value::list();
   for (const auto& problem : problems) {
-    list.push(doc::Value::map({{"id", problem.id.empty() ? usual_id : problem.id},
-                               {"message", without_secrets(problem.str())},
-                               {"fix", without_secrets(problem.fix)}}));
+    list.push(
+        doc::Value::map({{"id", name_of(problem.id == ProblemId::none ? usual_id : problem.id) + problem.id_suffix},
+                         {"message", without_secrets(problem.str())},
+                         {"fix", without_secrets(problem.fix)}}));
   }
   return list;
 }
@@ -107,17 +110,17 @@ void Terminal::print(const std::string& text) {
 
 void Terminal::give_up_output() {
   if (format_ == "json" || format_ == "yaml")
-    throw Error(Exit::invalid, "Usage", "with `-`, standard output takes the snapshot, and has no room for a report",
-                "leave out -o");
+    throw Error(Exit::invalid, ProblemId::usage,
+                "with `-`, standard output takes the snapshot, and has no room for a report", "leave out -o");
   if (streams_.is_output_shown())
-    throw Error(Exit::invalid, "Usage", "standard output is a terminal, which is no place for a snapshot",
+    throw Error(Exit::invalid, ProblemId::usage, "standard output is a terminal, which is no place for a snapshot",
                 "redirect it, or name a file");
   has_given_up_output_ = true;
 }
 
 void Terminal::complain(const std::vector<Problem>& problems) {
   for (const auto& problem : problems) {
-    tell((problem.is_sequel ? "" : "error: ") + problem.str());
+    tell((problem.is_sequel() ? "" : "error: ") + problem.str());
     if (!problem.fix.empty()) tell("  fix: " + problem.fix);
   }
 }

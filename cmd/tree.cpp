@@ -9,8 +9,8 @@
 #include "lib/flags/table.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/issue.hpp"
-#include "phases/commands/init.hpp"
-#include "phases/commands/join.hpp"
+#include "phases/init/init.hpp"
+#include "phases/join/join.hpp"
 
 namespace etcdboot::cmd {
 namespace {

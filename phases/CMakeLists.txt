@@ -1,6 +1,10 @@
-# One library a folder. A folder includes only folders above it in this list; tests/integration/test_tree.py checks that.
-etcdboot_library(observe observe USES cluster supervisor)
-etcdboot_library(decide decide USES observe)
-etcdboot_library(engine engine USES decide)
-etcdboot_library(operations operations USES engine)
-etcdboot_library(commands commands USES operations)
+etcdboot_library(phases . USES cluster supervisor)
+
+# Each folder is one unit of a unity build, so that a name need only be unique in its own folder.
+set_target_properties(etcdboot_phases PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources etcdboot_phases SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+endforeach()

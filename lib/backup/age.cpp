@@ -4,7 +4,7 @@ namespace etcdboot::backup {
 namespace {
 
 Error age_is_missing() {
-  return {Exit::failed, "NoAge", "snapshots are encrypted with the program age, which is not on PATH",
+  return {Exit::failed, ProblemId::no_age, "snapshots are encrypted with the program age, which is not on PATH",
           "install it; Debian's package is age"};
 }
 
@@ -40,7 +40,7 @@ Source encrypted(host::System& system, const std::string& path, const Strings& r
   for (const auto& recipient : recipients) command.push_back("--recipient=" + recipient);
   command.push_back(path);
   return output_of_age(system, command, stall, [](const std::string& complaint) {
-    return Error(Exit::failed, "BackupRecipients", "age cannot encrypt the snapshot: " + complaint,
+    return Error(Exit::failed, ProblemId::backup_recipients, "age cannot encrypt the snapshot: " + complaint,
                  "check etcd.local.backup.recipients");
   });
 }
@@ -49,11 +49,13 @@ Source decrypted(host::System& system, const std::string& path, const std::strin
                  const std::string& subject, Duration stall) {
   const auto explain = [=](const std::string& complaint) {
     if (!text::has(complaint, "identit") && !text::has(complaint, identity_file))
-      return Error(Exit::failed, "DamagedSnapshot", subject + " is damaged: " + complaint, "use another snapshot");
+      return Error(Exit::failed, ProblemId::damaged_snapshot, subject + " is damaged: " + complaint,
+                   "use another snapshot");
     // Of a file that it cannot read, age may quote a part.
     const auto* cause = text::has(complaint, "no identity matched") ? "it was encrypted to other keys"
                                                                     : "that file holds no key that age can read";
-    return Error(Exit::failed, "WrongIdentity", "cannot decrypt " + subject + " with " + identity_file + ": " + cause,
+    return Error(Exit::failed, ProblemId::wrong_identity,
+                 "cannot decrypt " + subject + " with " + identity_file + ": " + cause,
                  "pass --identity with the private key of one of its recipients");
   };
   return output_of_age(system, {"age", "--decrypt", "--identity=" + identity_file, path}, stall, explain);

@@ -11,7 +11,7 @@ namespace etcdboot::backup {
 namespace {
 
 Error no_credentials(const std::string& what, const std::string& fix) {
-  return {Exit::failed, "BackupCredentials", what, fix};
+  return {Exit::failed, ProblemId::backup_credentials, what, fix};
 }
 
 /// One profile, from both shared files.

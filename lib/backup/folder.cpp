@@ -16,7 +16,7 @@ class Folder : public Store {
     // etcd may share the disk.
     constexpr auto spare = host::room_for_wal;
     if (const auto free = files_.free_space(folder_); free < snapshot.size + spare) {
-      throw Error(Exit::failed, "BackupStoreFull",
+      throw Error(Exit::failed, ProblemId::backup_store_full,
                   folder_ + " has " + text::format_size(free) + " free, and a snapshot needs " +
                       text::format_size(snapshot.size) + ", with " + text::format_size(spare) + " to spare",
                   "free some space there; it takes room for one more than `keep`");
@@ -49,7 +49,7 @@ class Folder : public Store {
         files_.is_rooted() ? Strings() : host::missing_mounts(files_, system_.facts().mount_points, {folder_});
     if (missing.empty()) return;
     throw Error(
-        Exit::failed, "BackupUnreachable",
+        Exit::failed, ProblemId::backup_unreachable,
         "the backups lie in " + missing.front() + ", which /etc/fstab or a mount unit names, and which is not mounted",
         "mount it");
   }

@@ -83,8 +83,8 @@ class Bucket : public Store {
     // A store that ignores ranges, and cuts each transfer, could fill the disk.
     const Sink bounded = [&](std::string_view bytes) {
       if ((received += bytes.size()) > snapshot.size)
-        throw Error(Exit::failed, "BackupFailed", "the store sends more of " + snapshot.name() + " than it has listed",
-                    "run the command again");
+        throw Error(Exit::failed, ProblemId::backup_failed,
+                    "the store sends more of " + snapshot.name() + " than it has listed", "run the command again");
       sink(bytes);
     };
     client_.send(*http_, {"download", "GET", prefix_ + snapshot.name(), {}, {}, bounded});
@@ -124,10 +124,11 @@ class Bucket : public Store {
       if (!page["IsTruncated"].truth()) return found;
       const auto& token = page["NextContinuationToken"].str();
       if (contains(tokens, token))
-        throw Error(Exit::failed, "BackupFailed", "the store's listing is cut short, and has no next page",
+        throw Error(Exit::failed, ProblemId::backup_failed, "the store's listing is cut short, and has no next page",
                     "use a store that has ListObjectsV2");
       if (tokens.size() >= most_pages)
-        throw Error(Exit::failed, "BackupFailed", fmt::format("the store's listing goes on after {} pages", most_pages),
+        throw Error(Exit::failed, ProblemId::backup_failed,
+                    fmt::format("the store's listing goes on after {} pages", most_pages),
                     "give the snapshots a prefix of their own, in a store that has ListObjectsV2");
       query["continuation-token"] = tokens.emplace_back(token);
     }
@@ -139,7 +140,8 @@ class Bucket : public Store {
     const auto& upload = begun["UploadId"].str();
     // Without an id, a store may take each part for the whole object.
     if (upload.empty())
-      throw Error(Exit::failed, "BackupFailed", "the store has begun an upload in parts, and gives no id for it",
+      throw Error(Exit::failed, ProblemId::backup_failed,
+                  "the store has begun an upload in parts, and gives no id for it",
                   "use a store that has multipart uploads");
     try {
       Parts parts(source, part_size);

@@ -15,22 +15,22 @@ namespace {
 constexpr int most_tries = 4;
 
 struct Meaning {
-  const char* id;
+  ProblemId id;
   const char* fix;
 };
 
 Meaning meaning_of(long status, const std::string& code) {
   if (contains(Strings{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code))
-    return {"BackupCredentials", "correct the keys in AWS's variables or shared files on this host"};
-  if (code == "RequestTimeTooSkewed") return {"Clock", "set this host's clock right"};
-  if (code == "NoSuchBucket") return {"BackupBucket", "make the bucket, or correct etcd.local.backup.to"};
+    return {ProblemId::backup_credentials, "correct the keys in AWS's variables or shared files on this host"};
+  if (code == "RequestTimeTooSkewed") return {ProblemId::clock, "set this host's clock right"};
+  if (code == "NoSuchBucket") return {ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
   if (status == 507 || text::has(code, "Quota") || text::has(code, "StorageFull"))
-    return {"BackupStoreFull", "make room in the store; it takes room for one more than `keep`"};
+    return {ProblemId::backup_store_full, "make room in the store; it takes room for one more than `keep`"};
   if (status == 401 || status == 403)
-    return {"BackupCredentials",
+    return {ProblemId::backup_credentials,
             "check the keys, and that they may list the bucket, and get, put and delete its objects"};
-  if (status >= 500) return {"BackupFailed", "see the store's own log; one that is full may answer so"};
-  return {"BackupFailed", "check etcd.local.backup's endpoint and region"};
+  if (status >= 500) return {ProblemId::backup_failed, "see the store's own log; one that is full may answer so"};
+  return {ProblemId::backup_failed, "check etcd.local.backup's endpoint and region"};
 }
 
 bool is_worth_retrying(long status, const std::string& code) {
@@ -48,7 +48,7 @@ S3Client::S3Client(Settings settings, host::Files files, host::System& system, c
   if (region.empty()) region = find_region(files_, system_);
   if (region.empty()) region = "us-east-1";
   if (!is_region(region))
-    throw Error(Exit::failed, "BackupFailed", text::quote(region) + " is no region's name",
+    throw Error(Exit::failed, ProblemId::backup_failed, text::quote(region) + " is no region's name",
                 "correct AWS_REGION, or the profile's region");
 
   const auto& bucket = settings_.bucket;
@@ -63,7 +63,7 @@ S3Client::S3Client(Settings settings, host::Files files, host::System& system, c
   if (settings_.ca_file.empty()) return;
   tls_.authority = pki::certificates_only(files_.read(settings_.ca_file).value_or(""));
   if (tls_.authority.empty()) {
-    throw Error(Exit::failed, "BackupUnreachable",
+    throw Error(Exit::failed, ProblemId::backup_unreachable,
                 "etcd.local.backup.caFile names " + settings_.ca_file + ", which is not there or holds no certificate",
                 "put the S3 server's CA there, in PEM");
   }
@@ -102,7 +102,7 @@ net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::u
   return http.send(request);
 }
 
-S3Error S3Client::failure(const Call& call, const char* id, const std::string& cause, const std::string& fix,
+S3Error S3Client::failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix,
                           const std::string& code) const {
   const auto* route = host::proxy_for(server_).empty() ? "" : " through the proxy";
   const auto place = call.key.empty() ? settings_.to : "s3://" + settings_.bucket + "/" + call.key;
@@ -122,7 +122,7 @@ S3Error S3Client::refusal(const Call& call, net::Response reply, const doc::Valu
 
   const auto& region = error["Region"].is_null() ? reply.headers["x-amz-bucket-region"] : error["Region"].str();
   if (is_region(region) && region != settings_.region)
-    return failure(call, "BackupBucket", cause, "set etcd.local.backup.region to " + region, code);
+    return failure(call, ProblemId::backup_bucket, cause, "set etcd.local.backup.region to " + region, code);
   const auto meaning = meaning_of(reply.status, code);
   return failure(call, meaning.id, cause, meaning.fix, code);
 }
@@ -139,22 +139,24 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
       auto reply = try_once(http, call, received);
       const auto error = doc::parse_xml(reply.body)["Error"];
       if (reply.status / 100 == 2 && reply.status != 206 && received_before > 0)
-        throw failure(call, "BackupFailed", "the transfer was cut, and the store began again at the first byte",
-                      "run the command again");
+        throw failure(call, ProblemId::backup_failed,
+                      "the transfer was cut, and the store began again at the first byte", "run the command again");
       if (reply.status / 100 == 2 && error.is_null()) return reply;
       const auto& code = error["Code"].str();
       if (tries >= most_tries || !is_worth_retrying(reply.status, code)) throw refusal(call, std::move(reply), error);
       if (code == "ExpiredToken") credentials(true);
     } catch (const net::TransportError& error) {
       if (error.kind() == net::TransportError::Kind::certificate)
-        throw failure(call, "BackupUnreachable", error.what(), "name the server's CA in etcd.local.backup.caFile");
+        throw failure(call, ProblemId::backup_unreachable, error.what(),
+                      "name the server's CA in etcd.local.backup.caFile");
       // A long download may be cut more than once, and still get on.
       if (received - received_before >= 1U << 20U) {
         tries = 0;
         pause = 200ms;
       }
       if (tries >= most_tries) {
-        throw failure(call, "BackupUnreachable", fmt::format("{}, in each of {} tries", error.what(), most_tries),
+        throw failure(call, ProblemId::backup_unreachable,
+                      fmt::format("{}, in each of {} tries", error.what(), most_tries),
                       "check the store, the way to it, and HTTPS_PROXY and NO_PROXY");
       }
     }
@@ -165,7 +167,7 @@ doc::Value S3Client::ask(net::HttpClient& http, const Call& call, const std::str
   auto content = doc::parse_xml(send(http, call).body)[root];
   // A proxy's own page must not pass for an empty bucket.
   if (content.is_null())
-    throw failure(call, "BackupFailed", "the reply is not S3's", "check etcd.local.backup.endpoint");
+    throw failure(call, ProblemId::backup_failed, "the reply is not S3's", "check etcd.local.backup.endpoint");
   return content;
 }
 

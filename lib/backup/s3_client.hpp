@@ -45,7 +45,7 @@ class S3Client {
  private:
   Credentials credentials(bool have_expired = false);
   net::Response try_once(net::HttpClient& http, const Call& call, std::uint64_t& received);
-  S3Error failure(const Call& call, const char* id, const std::string& cause, const std::string& fix,
+  S3Error failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix,
                   const std::string& code = "") const;
   S3Error refusal(const Call& call, net::Response reply, const doc::Value& error);
 

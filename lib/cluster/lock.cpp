@@ -40,7 +40,8 @@ Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Dur
       return try_take(holder);
     } catch (const etcd::Failure& failure) {
       if (!failure.is_passing() && failure.cause() != etcd::Cause::not_found) throw;
-      return Pending{"the cluster to give its lock", 0, 0, failure.what(), "see `etcdboot status`", "LockTimeout"};
+      return Pending{"the cluster to give its lock", 0, 0, failure.what(), "see `etcdboot status`",
+                     ProblemId::lock_timeout};
     }
   });
   renewer_.use(client_.endpoints());
@@ -54,7 +55,7 @@ std::optional<Pending> Lock::try_take(const Holder& holder) {
                key.revision,
                "",
                "run the command again when that work is done",
-               "LockTimeout"};
+               ProblemId::lock_timeout};
   if (const auto other = holder_of(key); other && other->node != holder.node) {
     busy.what += ", which " + other->work + " holds";
     client_.network().clock.pause(75ms);
@@ -81,8 +82,8 @@ void Lock::confirm() {
   // The renewal gives the step that follows a whole lease.
   const auto is_ours = [&] { return client_.renew_lease(lease_) && client_.get(key_).lease == lease_; };
   if (etcd::retrying(client_, 10s, is_ours)) return;
-  throw Error(Exit::failed, "LockLost", "the cluster's lock was lost, as etcd could not be reached to renew it",
-              "run the command again");
+  throw Error(Exit::failed, ProblemId::lock_lost,
+              "the cluster's lock was lost, as etcd could not be reached to renew it", "run the command again");
 }
 
 void Lock::use(const net::Urls& endpoints) {

@@ -48,7 +48,7 @@ void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {
         continue;
       }
       if (!may_yet_apply) throw;
-      throw Error(Exit::failed, "OutcomeUnknown",
+      throw Error(Exit::failed, ProblemId::outcome_unknown,
                   fmt::format("outcome unknown: the removal of member {} was sent, and may yet apply; {}",
                               etcd::to_string(member), failure.what()),
                   "when the cluster answers again, run the same command; no local data was touched");

@@ -25,7 +25,7 @@ class Signals : public Cancellation {
 
 }  // namespace
 
-Interrupted::Interrupted() : Error(Exit::failed, "Interrupted", "interrupted by a signal", "") {}
+Interrupted::Interrupted() : Error(Exit::failed, ProblemId::interrupted, "interrupted by a signal", "") {}
 
 Cancellation& signals() {
   static Signals instance;

@@ -23,14 +23,14 @@ Error::Error(Exit status, std::vector<Problem> problems)
 Error::Error(Exit status, std::string what, std::string fix)
     : Error(status, std::vector<Problem>{{Origin(), std::move(what), std::move(fix)}}) {}
 
-Error::Error(Exit status, std::string id, std::string what, std::string fix)
-    : Error(status, std::vector<Problem>{{Origin(), std::move(what), std::move(fix), false, std::move(id)}}) {}
+Error::Error(Exit status, ProblemId id, std::string what, std::string fix)
+    : Error(status, std::vector<Problem>{{Origin(), std::move(what), std::move(fix), id}}) {}
 
 Error::Error(std::string what, std::string fix) : Error(Exit::failed, std::move(what), std::move(fix)) {}
 
 Error Error::followed_by(std::string what, std::string fix) const {
   auto all = problems_;
-  all.push_back({Origin(), std::move(what), std::move(fix), true, "Outcome"});
+  all.push_back({Origin(), std::move(what), std::move(fix), ProblemId::outcome});
   return {status_, std::move(all)};
 }
 
@@ -39,17 +39,17 @@ Error system_failure(const std::string& action) {
   const char* fix = code == EACCES || code == EPERM    ? "run as root"
                     : code == ENOSPC || code == EDQUOT ? "free some space there, then run the command again"
                                                        : "";
-  return {Exit::failed, "System", "cannot " + action + ": " + std::generic_category().message(code), fix};
+  return {Exit::failed, ProblemId::system, "cannot " + action + ": " + std::generic_category().message(code), fix};
 }
 
-void Diagnostics::refuse(Origin origin, std::string what, std::string fix, std::string id) {
+void Diagnostics::refuse(Origin origin, std::string what, std::string fix, ProblemId id) {
   const auto same = [&](const Problem& other) { return other.origin == origin && other.what == what; };
   if (problems.size() >= most_messages || std::any_of(problems.begin(), problems.end(), same)) return;
-  problems.push_back({std::move(origin), std::move(what), std::move(fix), false, std::move(id)});
+  problems.push_back({std::move(origin), std::move(what), std::move(fix), id});
 }
 
-void Diagnostics::refuse_by_rule(const char* rule, Origin origin, const std::string& what, std::string fix) {
-  refuse(std::move(origin), what + " [" + rule + "]", std::move(fix), rule);
+void Diagnostics::refuse_by_rule(ProblemId rule, Origin origin, const std::string& what, std::string fix) {
+  refuse(std::move(origin), what + " [" + name_of(rule) + "]", std::move(fix), rule);
 }
 
 void Diagnostics::warn(Origin origin, std::string what) {

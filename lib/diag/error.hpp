@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/diag/ids.hpp"
+
 namespace etcdboot {
 
 /// The exit statuses, which are kubeadm's.
@@ -23,11 +25,12 @@ struct Problem {
   Origin origin;
   std::string what;
   std::string fix;
-  /// Not a fault of its own, but what became of the work that the fault before it cut short.
-  bool is_sequel = false;
-  /// The rule or check, as docs/refusals.md lists it; or "".
-  std::string id = {};
+  ProblemId id = ProblemId::none;
+  /// As in a Finding.
+  std::string id_suffix = {};
 
+  /// Not a fault of its own, but what became of the work that the fault before it cut short.
+  bool is_sequel() const { return id == ProblemId::outcome; }
   std::string str() const;
 };
 
@@ -36,12 +39,14 @@ class Error : public std::runtime_error {
  public:
   Error(Exit status, std::vector<Problem> problems);
   Error(Exit status, std::string what, std::string fix = "");
-  Error(Exit status, std::string id, std::string what, std::string fix);
+  Error(Exit status, ProblemId id, std::string what, std::string fix);
   /// A failure while running.
   explicit Error(std::string what, std::string fix = "");
 
   Exit status() const { return status_; }
   const std::vector<Problem>& problems() const { return problems_; }
+  /// That of its first problem.
+  ProblemId id() const { return problems_.front().id; }
   /// This error with one more paragraph, such as what became of the work that it cut short.
   Error followed_by(std::string what, std::string fix = "") const;
   /// The same problems with another exit status.
@@ -66,9 +71,9 @@ struct Diagnostics {
   std::vector<Problem> problems;
   std::vector<Notice> notices;
 
-  void refuse(Origin origin, std::string what, std::string fix, std::string id = "");
+  void refuse(Origin origin, std::string what, std::string fix, ProblemId id = ProblemId::none);
   /// The message ends in the rule's name.
-  void refuse_by_rule(const char* rule, Origin origin, const std::string& what, std::string fix);
+  void refuse_by_rule(ProblemId rule, Origin origin, const std::string& what, std::string fix);
   void warn(Origin origin, std::string what);
   void note(Origin origin, std::string what);
   /// Throws the problems, if any, in file and line order.

@@ -39,7 +39,7 @@ struct Pending {
   /// For the error, if the wait ends here.
   std::string detail = {};
   std::string fix = {};
-  std::string id = "TimedOut";
+  ProblemId id = ProblemId::timed_out;
 };
 using Poll = std::function<std::optional<Pending>()>;
 

@@ -8,18 +8,18 @@ namespace etcdboot::etcd {
 
 namespace {
 
-const char* id_of(Cause cause) {
+ProblemId id_of(Cause cause) {
   switch (cause) {
     case Cause::unreachable:
-      return "EtcdUnreachable";
+      return ProblemId::etcd_unreachable;
     case Cause::certificate:
-      return "EtcdCertificate";
+      return ProblemId::etcd_certificate;
     case Cause::denied:
-      return "EtcdDenied";
+      return ProblemId::etcd_denied;
     case Cause::no_leader:
-      return "EtcdNoLeader";
+      return ProblemId::etcd_no_leader;
     default:
-      return "EtcdFailed";
+      return ProblemId::etcd_failed;
   }
 }
 

@@ -70,7 +70,7 @@ void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
     const auto& loser = methods[i];
     if (loser.layer == methods[i - 1].layer) {
       diagnostics.refuse_by_rule(
-          "B1", loser.origin,
+          ProblemId::rule_b1, loser.origin,
           fmt::format("{} and {} ({}) are two ways to bootstrap in one layer; etcd exits if it gets both",
                       loser.shown(), methods[i - 1].shown(), methods[i - 1].origin.str()),
           "remove one of them");

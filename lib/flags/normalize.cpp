@@ -95,7 +95,8 @@ class Normalizer {
     for (const auto& item : text::list_items(setting.value)) {
       const auto pair = text::cut(item, "=");
       if (pair.after.empty()) {
-        diagnostics_.refuse_by_rule("V4", setting.origin, "feature-gates has " + text::quote(item) + " with no value",
+        diagnostics_.refuse_by_rule(ProblemId::rule_v4, setting.origin,
+                                    "feature-gates has " + text::quote(item) + " with no value",
                                     "write " + text::printable(pair.before) + "=true or =false");
         continue;
       }
@@ -127,7 +128,7 @@ class Normalizer {
   void supersede(Change& earlier, Change later) {
     const auto& old = earlier.setting;
     if (old.variable != later.setting.variable && !earlier.removes() && !later.removes()) {
-      diagnostics_.refuse_by_rule("P5", later.setting.origin,
+      diagnostics_.refuse_by_rule(ProblemId::rule_p5, later.setting.origin,
                                   fmt::format("{} is set both as a flag and as {} (see {}); etcd exits if it gets both",
                                               old.name, variable_of(old.name), old.origin.str()),
                                   "keep one of the two");

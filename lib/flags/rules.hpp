@@ -11,7 +11,7 @@ struct Rules {
   Diagnostics& diagnostics;
 
   /// Refuses under `rule`, at the origin of whichever of `flags` was set highest.
-  void refuse(const char* rule, const Strings& flags, const std::string& what, const std::string& fix) const;
+  void refuse(ProblemId rule, const Strings& flags, const std::string& what, const std::string& fix) const;
   void warn(const Strings& flags, const std::string& what) const;
   /// A flag with its value, or that it is not set.
   std::string shown(const std::string& flag) const;

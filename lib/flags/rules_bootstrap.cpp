@@ -41,10 +41,11 @@ bool check_list_syntax(const Rules& rules) {
     if (!pair.found || pair.before.empty())
       fault = {"is not NAME=URL", "write each member as in cp1=https://192.0.2.1:2380"};
     if (fault) {
-      rules.refuse("U1", {list_flag}, fmt::format("initial-cluster: {} {}", text::quote(item), fault->reason),
-                   fault->fix);
+      rules.refuse(ProblemId::rule_u1, {list_flag},
+                   fmt::format("initial-cluster: {} {}", text::quote(item), fault->reason), fault->fix);
     } else if (!seen.insert(text::lower(pair.after)).second) {
-      rules.refuse("B9", {list_flag}, "initial-cluster has " + pair.after + " twice", "give each member its own URL");
+      rules.refuse(ProblemId::rule_b9, {list_flag}, "initial-cluster has " + pair.after + " twice",
+                   "give each member its own URL");
     }
     sound = sound && !fault;
   }
@@ -62,11 +63,12 @@ void check_list(const Rules& rules) {
   const auto* self = first_where(peers, [&](const Peer& peer) { return peer.name == name; });
   if (self == nullptr) {
     return rules.refuse(
-        "B7", {list_flag, "name"}, fmt::format("this member's name, {}, is not in {}", name, list->shown()),
+        ProblemId::rule_b7, {list_flag, "name"},
+        fmt::format("this member's name, {}, is not in {}", name, list->shown()),
         "add it there, or set the node's name (nodeRegistration.name or --node-name) to one in the list");
   }
   if (!own_urls.empty() && own_urls.size() <= 100 && !may_all_be_same(own_urls, self->urls)) {
-    rules.refuse("B8", {list_flag, peer_flag},
+    rules.refuse(ProblemId::rule_b8, {list_flag, peer_flag},
                  fmt::format("initial-cluster gives {} the URL {}, but it advertises {}", name,
                              text::join(net::to_strings(self->urls), ","), settings.get(peer_flag)),
                  "make initial-cluster and initial-advertise-peer-urls agree");
@@ -78,7 +80,7 @@ void check_list(const Rules& rules) {
   for (const auto& peer : peers) append(listed, peer.urls);
   for (const auto& peer : membership.peers) append(live, peer.urls);
   if (!may_all_be_same(listed, live)) {
-    rules.refuse("B10", {list_flag}, list->shown() + " is not the members plus this node",
+    rules.refuse(ProblemId::rule_b10, {list_flag}, list->shown() + " is not the members plus this node",
                  "remove it; join reads the member list");
   }
 }
@@ -88,21 +90,21 @@ void check_state(const Rules& rules) {
   const bool existing = settings.get(state_flag, "new") == "existing";
   const auto stage = rules.context.membership.stage;
   if (stage == Stage::join && !existing) {
-    rules.refuse("B12", {state_flag}, rules.shown(state_flag) + " would found a second cluster",
+    rules.refuse(ProblemId::rule_b12, {state_flag}, rules.shown(state_flag) + " would found a second cluster",
                  "remove it; join sets it");
   }
   if (!existing) return;
   for (const auto* flag : {"discovery", "discovery-endpoints"}) {
     if (settings.has(flag))
-      rules.refuse("B6", {flag, state_flag}, fmt::format("{} can only found a cluster, not join one", flag),
-                   "remove it");
+      rules.refuse(ProblemId::rule_b6, {flag, state_flag},
+                   fmt::format("{} can only found a cluster, not join one", flag), "remove it");
   }
   const auto* list = settings.find(list_flag);
   const bool has_peers = settings.has("discovery-srv") || settings.has("discovery") ||
                          settings.has("discovery-endpoints") ||
                          (list != nullptr && (list->opaque || parse_peers(list->effective).size() > 1));
   if (stage == Stage::found && !has_peers) {
-    rules.refuse("B11", {state_flag}, "initial-cluster-state=existing names no other member to join",
+    rules.refuse(ProblemId::rule_b11, {state_flag}, "initial-cluster-state=existing names no other member to join",
                  "remove it to found a cluster, or use `etcdboot join`");
   }
 }
@@ -112,42 +114,43 @@ void check_discovery(const Rules& rules) {
   const auto is_set = [&](const std::string& flag) { return settings.has(flag); };
   if (std::none_of(bootstrap_flags().begin(), bootstrap_flags().end(), is_set)) {
     if (rules.context.membership.stage == Stage::join) {
-      rules.refuse("B11", {list_flag}, "initial-cluster is removed, so the joiner knows no member",
+      rules.refuse(ProblemId::rule_b11, {list_flag}, "initial-cluster is removed, so the joiner knows no member",
                    "leave it out; join sets it");
     } else if (is_set("discovery-srv-name")) {
-      rules.refuse("B3", {"discovery-srv-name"}, "discovery-srv-name has no discovery-srv",
+      rules.refuse(ProblemId::rule_b3, {"discovery-srv-name"}, "discovery-srv-name has no discovery-srv",
                    "set discovery-srv, or remove it");
     }
   }
   if (is_set("discovery-token") != is_set("discovery-endpoints")) {
-    rules.refuse("B4", {"discovery-token", "discovery-endpoints"},
+    rules.refuse(ProblemId::rule_b4, {"discovery-token", "discovery-endpoints"},
                  "discovery-token and discovery-endpoints need each other", "set both or neither");
   }
   if (contains(text::split(settings.get("discovery-endpoints"), ','), "")) {
-    rules.refuse("B4", {"discovery-endpoints"}, rules.shown("discovery-endpoints") + " has an empty item",
+    rules.refuse(ProblemId::rule_b4, {"discovery-endpoints"}, rules.shown("discovery-endpoints") + " has an empty item",
                  "remove the stray comma");
   }
   for (const auto* v3 : {"endpoints", "token", "cert", "key", "cacert", "user", "password"}) {
     const auto flag = std::string("discovery-") + v3;
     for (const auto* v2 : {"discovery", "discovery-proxy"}) {
       if (is_set(flag) && is_set(v2))
-        rules.refuse("B5", {flag, v2}, fmt::format("{} is for v2 discovery, and {} for v3", v2, flag), "remove one");
+        rules.refuse(ProblemId::rule_b5, {flag, v2}, fmt::format("{} is for v2 discovery, and {} for v3", v2, flag),
+                     "remove one");
     }
   }
   if (rules.since(6) && settings.get("discovery-fallback") == "proxy") {
-    rules.refuse("B5", {"discovery-fallback"}, "discovery-fallback=proxy was removed in etcd 3.6",
+    rules.refuse(ProblemId::rule_b5, {"discovery-fallback"}, "discovery-fallback=proxy was removed in etcd 3.6",
                  "write exit, or remove it");
   }
   const auto domain = settings.get("discovery-srv");
   if (domain.empty()) return;
   if (!net::is_host_name(domain)) {
-    rules.refuse("policy", {"discovery-srv"}, rules.shown("discovery-srv") + " is not a domain",
+    rules.refuse(ProblemId::rule_policy, {"discovery-srv"}, rules.shown("discovery-srv") + " is not a domain",
                  "write the domain alone, as in example.com");
   }
   const auto urls = settings.urls(peer_flag);
   if (rules.is_minor(4) && first_where(urls, [](const net::Url& url) { return !url.is_secure(); }) != nullptr) {
-    rules.refuse("policy", {"discovery-srv"}, "etcd 3.4 cannot find plain-text peers through discovery-srv",
-                 "use https peer URLs");
+    rules.refuse(ProblemId::rule_policy, {"discovery-srv"},
+                 "etcd 3.4 cannot find plain-text peers through discovery-srv", "use https peer URLs");
   }
 }
 
@@ -156,7 +159,7 @@ void check_discovery(const Rules& rules) {
 void check_bootstrap(const Rules& rules) {
   // etcd parses initial-cluster as a URL query.
   if (rules.settings.get("name").find_first_of(",=&;%+ ") != std::string::npos) {
-    rules.refuse("policy", {"name"}, rules.shown("name") + " cannot stand in a member list",
+    rules.refuse(ProblemId::rule_policy, {"name"}, rules.shown("name") + " cannot stand in a member list",
                  "use letters, digits, dots and dashes");
   }
   if (rules.settings.has(list_flag)) check_list(rules);

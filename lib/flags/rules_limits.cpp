@@ -15,7 +15,7 @@ constexpr std::int64_t most_in_32_bits = 4'294'967'295;
 // A timer that is shorter than this keeps a core busy.
 constexpr auto shortest_interval = 1ms;
 
-void check_range(const Rules& rules, const char* rule, const std::string& flag, std::int64_t least, std::int64_t most,
+void check_range(const Rules& rules, ProblemId rule, const std::string& flag, std::int64_t least, std::int64_t most,
                  const char* otherwise) {
   const auto name = rules.translated(flag);
   const auto value = rules.settings.get(name);
@@ -27,18 +27,19 @@ void check_range(const Rules& rules, const char* rule, const std::string& flag, 
 }
 
 void check_counts(const Rules& rules) {
-  check_range(rules, "P2", "max-concurrent-streams", 0, most_in_32_bits, "etcd exits on it");
+  check_range(rules, ProblemId::rule_p2, "max-concurrent-streams", 0, most_in_32_bits, "etcd exits on it");
   // A member publishes its name and URLs as a request, and is never ready if that does not fit.
-  check_range(rules, "policy", "max-request-bytes", 1024, most_in_32_bits / 4, "etcd would refuse its own requests");
-  check_range(rules, "policy", "max-txn-ops", 1, most_signed, "etcd would refuse every transaction");
-  check_range(rules, "policy", "compaction-batch-limit", 0, most_signed, "a compaction would never end");
+  check_range(rules, ProblemId::rule_policy, "max-request-bytes", 1024, most_in_32_bits / 4,
+              "etcd would refuse its own requests");
+  check_range(rules, ProblemId::rule_policy, "max-txn-ops", 1, most_signed, "etcd would refuse every transaction");
+  check_range(rules, ProblemId::rule_policy, "compaction-batch-limit", 0, most_signed, "a compaction would never end");
   for (const auto* flag : {"max-wals", "max-snapshots"})
-    check_range(rules, "policy", flag, 0, most_signed, "etcd would fail when it purges old files");
+    check_range(rules, ProblemId::rule_policy, flag, 0, most_signed, "etcd would fail when it purges old files");
   const bool joins = rules.context.membership.stage == Stage::join;
-  check_range(rules, "V10", "max-learners", joins ? 1 : 0, most_signed,
+  check_range(rules, ProblemId::rule_v10, "max-learners", joins ? 1 : 0, most_signed,
               joins ? "a member joins as a learner, and etcd exits on more learners than that" : "etcd exits on it");
   if (rules.settings.is_on(rules.translated("enable-distributed-tracing")))
-    check_range(rules, "V10", "distributed-tracing-sampling-rate", 0, 1'000'000, "etcd exits on it");
+    check_range(rules, ProblemId::rule_v10, "distributed-tracing-sampling-rate", 0, 1'000'000, "etcd exits on it");
 }
 
 // etcd maps the quota and a tenth more into memory. Where that sum overflows, it maps no more than it needs.
@@ -50,7 +51,7 @@ void check_quota(const Rules& rules) {
   if (quota <= 0 || (quota > empty_database && quota <= most_mappable) || quota > most_signed - quota / 10) return;
   const auto* reason =
       quota > most_mappable ? "more than etcd can map into memory" : "less than an empty database needs";
-  rules.refuse("policy", {name}, fmt::format("{} is out of range: it is {}", rules.shown(name), reason),
+  rules.refuse(ProblemId::rule_policy, {name}, fmt::format("{} is out of range: it is {}", rules.shown(name), reason),
                "write bytes, such as 8589934592 for 8 GiB, or -1 for no quota");
 }
 
@@ -62,12 +63,14 @@ void check_intervals(const Rules& rules) {
     const auto time = text::parse_duration(rules.settings.get(name)).value_or(0s);
     const bool is_only_a_pause = name.ends_with("sleep-interval");
     if (time == 0s || time >= (is_only_a_pause ? 1ns : shortest_interval)) continue;
-    rules.refuse("policy", {name}, rules.shown(name) + " is too short: etcd would panic, or keep a core busy",
+    rules.refuse(ProblemId::rule_policy, {name},
+                 rules.shown(name) + " is too short: etcd would panic, or keep a core busy",
                  "write 1ms or more, or remove it");
   }
   const auto name = rules.translated("compact-hash-check-time");
   if (const auto time = text::parse_duration(rules.settings.get(name)); time && *time <= 0s)
-    rules.refuse("V10", {name}, rules.shown(name) + " is too short", "write a time above 0, or remove it");
+    rules.refuse(ProblemId::rule_v10, {name}, rules.shown(name) + " is too short",
+                 "write a time above 0, or remove it");
 }
 
 void check_retention(const Rules& rules) {
@@ -76,14 +79,14 @@ void check_retention(const Rules& rules) {
   const auto count = text::parse_unsigned(value);
   const auto time = text::parse_duration(value);
   if (count ? *count > static_cast<std::uint64_t>(most_signed) : !time || *time < 0s) {
-    return rules.refuse("V6", {name}, rules.shown(name) + " is neither a count nor a duration",
+    return rules.refuse(ProblemId::rule_v6, {name}, rules.shown(name) + " is neither a count nor a duration",
                         "write a whole number, or a time with s, m or h; there is no unit for days");
   }
   if (rules.settings.get("auto-compaction-mode") == "revision") return;
   // A bare number is hours, which etcd turns into nanoseconds.
   constexpr auto most_hours = static_cast<std::uint64_t>(Duration::max() / 1h);
   if (count ? *count > most_hours : *time > 0s && *time < shortest_interval) {
-    rules.refuse("policy", {name},
+    rules.refuse(ProblemId::rule_policy, {name},
                  rules.shown(name) + " is no period that etcd can keep: it would panic, or compact at the wrong time",
                  "write a time such as 1h; for a number of revisions, set auto-compaction-mode=revision");
   }

@@ -21,7 +21,7 @@ Strings cipher_suites() {
 
 void check_pair(const Rules& rules, const std::string& cert, const std::string& key) {
   if (rules.settings.has(cert) != rules.settings.has(key)) {
-    rules.refuse("T1", {cert, key}, fmt::format("{} and {} need each other", cert, key), "set both");
+    rules.refuse(ProblemId::rule_t1, {cert, key}, fmt::format("{} and {} need each other", cert, key), "set both");
   }
   // Of kubeadm's files, the names tell which belong together. Preflight tries the others.
   const auto stem = [&](const std::string& flag, const char* ending) {
@@ -33,7 +33,7 @@ void check_pair(const Rules& rules, const std::string& cert, const std::string& 
     return std::string();
   };
   if (const auto own = stem(cert, ".crt"), other = stem(key, ".key"); !own.empty() && !other.empty() && own != other) {
-    rules.refuse("T1", {cert, key}, rules.shown(key) + " is not the key of " + rules.shown(cert),
+    rules.refuse(ProblemId::rule_t1, {cert, key}, rules.shown(key) + " is not the key of " + rules.shown(cert),
                  "set both to one pair");
   }
 }
@@ -51,11 +51,11 @@ void check_side(const Rules& rules, const std::string& side, const Strings& list
     const auto* secure = first_where(urls, [](const net::Url& url) { return url.is_secure(); });
     if (secure == nullptr) continue;
     if (!settings.has(cert) && !settings.has(side + "key-file") && !settings.is_on(automatic)) {
-      rules.refuse("T1", {cert}, fmt::format("{} is removed, but {} has {}", cert, flag, secure->str()),
+      rules.refuse(ProblemId::rule_t1, {cert}, fmt::format("{} is removed, but {} has {}", cert, flag, secure->str()),
                    "keep the certificate and its key");
     }
     if (settings.is_on(side + "client-cert-auth") && !settings.has(ca) && !settings.has(side + "ca-file")) {
-      rules.refuse("T4", {ca},
+      rules.refuse(ProblemId::rule_t4, {ca},
                    fmt::format("{} is removed, so {}client-cert-auth would reject every certificate", ca, side),
                    "keep it");
     }
@@ -69,8 +69,8 @@ void check_side(const Rules& rules, const std::string& side, const Strings& list
   if (settings.has(cert)) {
     rules.warn({automatic}, fmt::format("{} has no effect while {} is set", automatic, cert));
   } else if (settings.get("self-signed-cert-validity") == "0") {
-    rules.refuse("V10", {"self-signed-cert-validity"}, "self-signed-cert-validity=0 leaves " + automatic + " no time",
-                 "write 1 or more years");
+    rules.refuse(ProblemId::rule_v10, {"self-signed-cert-validity"},
+                 "self-signed-cert-validity=0 leaves " + automatic + " no time", "write 1 or more years");
   }
 }
 
@@ -79,8 +79,8 @@ void check_ciphers(const Rules& rules) {
   const auto chosen = text::split(rules.settings.get(flag), ',');
   if (chosen.empty()) return;
   if (rules.settings.get("tls-min-version") == "TLS1.3") {
-    rules.refuse("T6", {flag, "tls-min-version"}, "cipher-suites cannot be set when tls-min-version is TLS1.3",
-                 "remove one");
+    rules.refuse(ProblemId::rule_t6, {flag, "tls-min-version"},
+                 "cipher-suites cannot be set when tls-min-version is TLS1.3", "remove one");
   }
   auto known = cipher_suites();
   const auto& release = rules.context.release;
@@ -92,13 +92,13 @@ void check_ciphers(const Rules& rules) {
   for (const auto& name : chosen) {
     if (contains(known, name)) continue;
     const auto meant = text::closest(name, known);
-    return rules.refuse("T7", {flag}, "cipher-suites: " + text::quote(name) + " is not known to etcd",
+    return rules.refuse(ProblemId::rule_t7, {flag}, "cipher-suites: " + text::quote(name) + " is not known to etcd",
                         meant.empty() ? "use the names of Go's crypto/tls" : "did you mean " + meant + "?");
   }
   if (!contains(chosen, "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256") &&
       !contains(chosen, "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256")) {
     rules.refuse(
-        "T8", {flag}, "cipher-suites lacks the suite that HTTP/2 requires",
+        ProblemId::rule_t8, {flag}, "cipher-suites lacks the suite that HTTP/2 requires",
         "add TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, or TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256 for ECDSA keys");
   }
 }
@@ -111,12 +111,12 @@ void check_tls(const Rules& rules) {
   check_side(rules, "peer-", {"listen-peer-urls"});
   check_ciphers(rules);
   if (settings.get("tls-min-version") == "TLS1.3" && settings.get("tls-max-version") == "TLS1.2") {
-    rules.refuse("T6", {"tls-min-version", "tls-max-version"}, "tls-min-version=TLS1.3 is above tls-max-version=TLS1.2",
-                 "lower the one or raise the other");
+    rules.refuse(ProblemId::rule_t6, {"tls-min-version", "tls-max-version"},
+                 "tls-min-version=TLS1.3 is above tls-max-version=TLS1.2", "lower the one or raise the other");
   }
   const Strings allowed{"peer-cert-allowed-cn", "peer-cert-allowed-hostname"};
   if (settings.has(allowed[0]) && settings.has(allowed[1])) {
-    rules.refuse("T9", allowed, allowed[0] + " and " + allowed[1] + " exclude each other", "keep one");
+    rules.refuse(ProblemId::rule_t9, allowed, allowed[0] + " and " + allowed[1] + " exclude each other", "keep one");
   }
 }
 

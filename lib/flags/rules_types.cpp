@@ -42,7 +42,7 @@ void refuse_unknown(const Rules& rules, const Setting& setting, const Spec* spec
                    : spec->replacement.empty() || !exists(spec->replacement, rules.context.release)
                        ? "remove it, or run a release that has it"
                        : fmt::format("use {} instead, whose values differ", spec->replacement);
-  rules.refuse(is_gate ? "V4" : "P1", {name}, what, fix);
+  rules.refuse(is_gate ? ProblemId::rule_v4 : ProblemId::rule_p1, {name}, what, fix);
 }
 
 std::string suggest_number(const std::string& value) {
@@ -68,13 +68,13 @@ void check_enum(const Rules& rules, const Setting& setting, const Strings& choic
   if (name == "metrics" || name.ends_with("freelist-type")) {
     return rules.warn({name}, fmt::format("{} is none of {}; etcd will ignore it", setting.shown(), list));
   }
-  rules.refuse("P2", {name}, setting.shown() + " is not a value that etcd takes", "write one of " + list);
+  rules.refuse(ProblemId::rule_p2, {name}, setting.shown() + " is not a value that etcd takes", "write one of " + list);
 }
 
 void check_type(const Rules& rules, const Setting& setting, std::string_view type) {
   const auto& value = setting.effective;
   const auto refuse = [&](const char* kind, const std::string& fix) {
-    rules.refuse("P2", {setting.name}, fmt::format("{} is not {}", setting.shown(), kind), fix);
+    rules.refuse(ProblemId::rule_p2, {setting.name}, fmt::format("{} is not {}", setting.shown(), kind), fix);
   };
   if (type == "bool" && !text::parse_go_bool(value)) refuse("a boolean to etcd", "write true or false");
   if (type == "int" && !text::parse_go_signed(value)) refuse("a whole number of 64 bits", suggest_number(value));
@@ -85,15 +85,15 @@ void check_type(const Rules& rules, const Setting& setting, std::string_view typ
   if (type != "urls") return;
   for (const auto& item : text::split(value, ',')) {
     if (const auto fault = net::url_fault(item)) {
-      rules.refuse("U1", {setting.name}, fmt::format("{}: {} {}", setting.name, text::quote(item), fault->reason),
-                   fault->fix);
+      rules.refuse(ProblemId::rule_u1, {setting.name},
+                   fmt::format("{}: {} {}", setting.name, text::quote(item), fault->reason), fault->fix);
     }
   }
 }
 
 }  // namespace
 
-void Rules::refuse(const char* rule, const Strings& flags, const std::string& what, const std::string& fix) const {
+void Rules::refuse(ProblemId rule, const Strings& flags, const std::string& what, const std::string& fix) const {
   diagnostics.refuse_by_rule(rule, settings.blame(flags), what, fix);
 }
 
@@ -120,12 +120,13 @@ void check_names_and_types(const Rules& rules) {
     const auto* spec = find_spec(name);
     if (const char* reason = reason_to_forbid(name)) {
       const auto subject = setting.variable ? variable_of(name) + " (the flag " + name + ")" : setting.shown();
-      rules.refuse("policy", {name}, subject + " is not allowed: " + reason,
+      rules.refuse(ProblemId::rule_policy, {name}, subject + " is not allowed: " + reason,
                    name == "force-new-cluster" ? "remove it; `etcdboot recover` does this safely" : "remove it");
     } else if (spec == nullptr || !spec->exists_in(release)) {
       refuse_unknown(rules, setting, spec);
     } else if (!setting.opaque && setting.effective.empty()) {
-      rules.refuse("policy", {name}, show(name, setting.value) + " expands to nothing", "give the variable a value");
+      rules.refuse(ProblemId::rule_policy, {name}, show(name, setting.value) + " expands to nothing",
+                   "give the variable a value");
     } else if (!setting.opaque) {
       check_type(rules, setting, spec->type);
       if (release && spec->state(*release) == "ignored")
@@ -136,10 +137,11 @@ void check_names_and_types(const Rules& rules) {
        {"data-dir", "listen-client-urls", "listen-peer-urls", "advertise-client-urls", "initial-advertise-peer-urls"}) {
     const auto* setting = rules.settings.find(name);
     if (setting == nullptr) {
-      rules.refuse("policy", {name}, fmt::format("{} is removed, but a member cannot do without it", name),
+      rules.refuse(ProblemId::rule_policy, {name},
+                   fmt::format("{} is removed, but a member cannot do without it", name),
                    "give it a value, or leave it out to get the default");
     } else if (setting->opaque) {
-      rules.refuse("policy", {name},
+      rules.refuse(ProblemId::rule_policy, {name},
                    setting->shown() + " is known to the kubelet alone, but mounts and certificates follow it",
                    "write the value out, or use {node.ip} and {node.name}");
     }

@@ -19,7 +19,7 @@ void check_bindable(const Rules& rules, const Listener& listener) {
   const auto& machine = rules.context.machine;
   if (url.is_unix() || url.is_loopback() || url.is_wildcard()) return;
   if (!url.ip()) {
-    return rules.refuse("U2", {flag},
+    return rules.refuse(ProblemId::rule_u2, {flag},
                         fmt::format("{}: {} has a name for its host, and etcd binds addresses only", flag, url.str()),
                         "write {node.ip} in its place; names belong in the advertise flags");
   }
@@ -36,10 +36,10 @@ void check_bindable(const Rules& rules, const Listener& listener) {
   const auto fix = own.empty() ? "give this host an address" : "use one that it has: " + text::join(own, ", ");
   if (*url.ip() == machine.address) {
     return rules.diagnostics.refuse_by_rule(
-        "U3", machine.address_origin,
+        ProblemId::rule_u3, machine.address_origin,
         fmt::format("the node address {} is not on this host, so etcd cannot listen on it", url.host), fix);
   }
-  rules.refuse("U3", {flag},
+  rules.refuse(ProblemId::rule_u3, {flag},
                fmt::format("{}: {} is not an address of this host, so etcd cannot listen on it", flag, url.host), fix);
 }
 
@@ -50,10 +50,11 @@ void check_socket_paths(const Rules& rules, const std::string& flag, const net::
   const bool listens = flag.starts_with("listen-client");
   const auto what = fmt::format("{}: {} is a socket's path", flag, url->str());
   if (!listens && flag != "advertise-client-urls")
-    return rules.refuse("policy", {flag}, what + ", which etcd serves to clients alone", "write an address and a port");
+    return rules.refuse(ProblemId::rule_policy, {flag}, what + ", which etcd serves to clients alone",
+                        "write an address and a port");
   const auto first = listens ? Version{5, 13} : Version{7, 0};
   if (rules.context.release && *rules.context.release < first) {
-    rules.refuse("U1", {flag}, what + ", which etcd takes there from " + first.str() + " on",
+    rules.refuse(ProblemId::rule_u1, {flag}, what + ", which etcd takes there from " + first.str() + " on",
                  "remove that URL, or run a release that takes it");
   }
 }
@@ -76,14 +77,15 @@ void check_advertised(const Rules& rules, const std::string& flag, const std::st
     };
     const auto is_remote = [](const net::Url& each) { return !each.is_loopback() && !each.is_unix(); };
     if (url.is_wildcard()) {
-      rules.refuse("U9", {flag}, fmt::format("{}: {} is a wildcard, which nobody can connect to", flag, url.str()),
+      rules.refuse(ProblemId::rule_u9, {flag},
+                   fmt::format("{}: {} is a wildcard, which nobody can connect to", flag, url.str()),
                    "write {node.ip} in its place");
     } else if (!listeners.empty() && is_remote(url) && first_where(listeners, is_remote) == nullptr) {
       rules.warn({listen_flag},
                  fmt::format("{} is on loopback alone, so nothing answers at {}", listen_flag, url.str()));
     } else if (!listeners.empty() && first_where(listeners, speaks) == nullptr) {
       rules.refuse(
-          "U9", {flag, listen_flag},
+          ProblemId::rule_u9, {flag, listen_flag},
           fmt::format("{}: {} has a scheme that {} does not speak there", flag, url.str(), rules.shown(listen_flag)),
           "use the same scheme in both");
     }
@@ -121,7 +123,7 @@ void check_urls(const Rules& rules) {
   for (const auto& flag : lists) {
     check_socket_paths(rules, flag, rules.settings.urls(flag));
     if (rules.settings.urls(flag).size() <= most_urls) continue;
-    return rules.refuse("policy", {flag}, fmt::format("{} has more than {} URLs", flag, most_urls),
+    return rules.refuse(ProblemId::rule_policy, {flag}, fmt::format("{} has more than {} URLs", flag, most_urls),
                         "listen on a wildcard");
   }
   for (const auto& peer : parse_peers(rules.settings.get("initial-cluster")))
@@ -136,7 +138,7 @@ void check_urls(const Rules& rules) {
       }
       if (const auto* other = first_where(listeners, [&](const Listener& each) { return overlap(each, listener); })) {
         rules.refuse(
-            "U5", {flag, other->flag},
+            ProblemId::rule_u5, {flag, other->flag},
             fmt::format("{} in {} and {} in {} bind the same port", url.str(), flag, other->url.str(), other->flag),
             other->flag == flag ? "keep one; a wildcard covers every address, IPv4 and IPv6"
                                 : "give one of them another port");

@@ -18,12 +18,13 @@ void check_timing(const Rules& rules) {
   const auto election = text::parse_go_unsigned(rules.settings.get(pair[1], "1000"));
   if (!heartbeat || !election) return;
   if (*heartbeat == 0) {
-    rules.refuse("V1", {pair[0]}, "heartbeat-interval=0 is not above 0", "write milliseconds; the default is 100");
+    rules.refuse(ProblemId::rule_v1, {pair[0]}, "heartbeat-interval=0 is not above 0",
+                 "write milliseconds; the default is 100");
   } else if (*election > 50'000) {
-    rules.refuse("V1", {pair[1]}, rules.shown(pair[1]) + " is too long", "write at most 50000");
+    rules.refuse(ProblemId::rule_v1, {pair[1]}, rules.shown(pair[1]) + " is too long", "write at most 50000");
   } else if (*heartbeat > *election / 5) {
     rules.refuse(
-        "V1", pair,
+        ProblemId::rule_v1, pair,
         fmt::format("election-timeout ({}) is less than 5 times heartbeat-interval ({})", *election, *heartbeat),
         *heartbeat <= 5000 ? fmt::format("set election-timeout to {}, or at least {}", *heartbeat * 10, *heartbeat * 5)
                            : "lower heartbeat-interval");
@@ -37,21 +38,22 @@ void check_gates(const Rules& rules) {
     return rules.settings.is_on(rules.settings.has(gate) ? gate : "gate:AllAlpha");
   };
   if (is_on(persist) && !is_on(checkpoint)) {
-    rules.refuse("V5", {persist, checkpoint}, rules.shown(persist) + " needs lease checkpoints",
+    rules.refuse(ProblemId::rule_v5, {persist, checkpoint}, rules.shown(persist) + " needs lease checkpoints",
                  "also set " + show(checkpoint, "true"));
   }
   // These releases warn of checkpoints that do not persist, through a logger that only zap sets up.
   const bool has_no_logger =
       rules.is_minor(4) && rules.context.release >= Version{4, 20} && rules.settings.get("logger") != "zap";
   if (has_no_logger && is_on(checkpoint) && !is_on(persist)) {
-    rules.refuse("V5", {checkpoint}, rules.shown(checkpoint) + " makes this release panic with its default logger",
+    rules.refuse(ProblemId::rule_v5, {checkpoint},
+                 rules.shown(checkpoint) + " makes this release panic with its default logger",
                  "also set logger=zap, or " + show(persist, "true"));
   }
   if (rules.context.release) return;
   // Nothing was translated, so both spellings of a setting may be left.
   for (const auto& [name, setting] : rules.settings.flags) {
     if (const auto newer = canonical(name); newer != name && rules.settings.has(newer)) {
-      rules.refuse("V3", {name, newer},
+      rules.refuse(ProblemId::rule_v3, {name, newer},
                    setting.shown() + " and " + rules.shown(newer) + " are two spellings of one setting",
                    "keep one, or set etcd.local.version");
     }
@@ -61,7 +63,7 @@ void check_gates(const Rules& rules) {
 void check_logging(const Rules& rules) {
   const auto& settings = rules.settings;
   if (rules.since(5) && settings.get("logger") == "capnslog") {
-    rules.refuse("V8", {"logger"}, "logger=capnslog was removed in etcd 3.5", "remove it");
+    rules.refuse(ProblemId::rule_v8, {"logger"}, "logger=capnslog was removed in etcd 3.5", "remove it");
   }
   const auto flag = rules.translated("log-outputs");
   const auto outputs = text::split(settings.get(flag), ',');
@@ -70,21 +72,24 @@ void check_logging(const Rules& rules) {
   };
   if (rules.context.release && !rules.since(5) && settings.get("logger") != "zap") {
     if (outputs.size() > 1 || !std::all_of(outputs.begin(), outputs.end(), is_stream)) {
-      rules.refuse("V8", {flag}, rules.shown(flag) + " is more than the default logger of this etcd can do",
+      rules.refuse(ProblemId::rule_v8, {flag},
+                   rules.shown(flag) + " is more than the default logger of this etcd can do",
                    "write one of default, stdout and stderr, or on 3.4 set logger=zap");
     }
   } else if (contains(outputs, "")) {
-    rules.refuse("V8", {flag}, rules.shown(flag) + " has an empty item", "remove the stray comma");
+    rules.refuse(ProblemId::rule_v8, {flag}, rules.shown(flag) + " has an empty item", "remove the stray comma");
   } else if (outputs.size() > 1 && contains(outputs, "systemd/journal")) {
-    rules.refuse("V8", {flag}, rules.shown(flag) + " has `systemd/journal` beside another output", "keep one");
+    rules.refuse(ProblemId::rule_v8, {flag}, rules.shown(flag) + " has `systemd/journal` beside another output",
+                 "keep one");
   } else if (outputs.size() > 1 && contains(outputs, "default")) {
-    rules.refuse("V8", {flag}, rules.shown(flag) + " has `default` beside another output", "write stderr in its place");
+    rules.refuse(ProblemId::rule_v8, {flag}, rules.shown(flag) + " has `default` beside another output",
+                 "write stderr in its place");
   }
   if (!settings.is_on("enable-log-rotation")) return;
   if (std::count_if(outputs.begin(), outputs.end(),
                     [](const std::string& output) { return output.starts_with('/'); }) != 1) {
-    rules.refuse("V8", {"enable-log-rotation"}, "enable-log-rotation needs exactly one file in log-outputs",
-                 "name one there");
+    rules.refuse(ProblemId::rule_v8, {"enable-log-rotation"},
+                 "enable-log-rotation needs exactly one file in log-outputs", "name one there");
   }
   const auto json = doc::parse_json(settings.get("log-rotation-config-json", "{}"));
   const auto mistyped = [](const doc::Entry& entry) {
@@ -94,7 +99,7 @@ void check_logging(const Rules& rules) {
            (entry.value.kind() != doc::Value::Kind::number || !text::parse_unsigned(entry.value.str()));
   };
   if (!json || !json->is_map() || first_where(json->entries(), mistyped) != nullptr) {
-    rules.refuse("V8", {"log-rotation-config-json"},
+    rules.refuse(ProblemId::rule_v8, {"log-rotation-config-json"},
                  rules.shown("log-rotation-config-json") + " is not the JSON that etcd takes",
                  R"(write an object such as {"maxsize": 100, "maxbackups": 3, "compress": true})");
   }
@@ -107,12 +112,13 @@ void check_v2(const Rules& rules) {
   const auto& release = rules.context.release;
   if (stage.empty()) return;
   if (settings.is_on("enable-v2") && stage != "not-yet") {
-    rules.refuse("V9", {name, "enable-v2"}, rules.shown(name) + " and enable-v2 exclude each other", "remove one");
+    rules.refuse(ProblemId::rule_v9, {name, "enable-v2"}, rules.shown(name) + " and enable-v2 exclude each other",
+                 "remove one");
   }
   const bool too_early = release && stage == "write-only-skip-check" &&
                          (*release < Version{5, 32} || (release->minor == 6 && release->patch < 13));
   if (too_early || (rules.since(6) && stage == "not-yet")) {
-    rules.refuse("V9", {name}, rules.shown(name) + " is not in etcd " + release->str(),
+    rules.refuse(ProblemId::rule_v9, {name}, rules.shown(name) + " is not in etcd " + release->str(),
                  "write write-only, or remove it");
   }
 }
@@ -134,7 +140,7 @@ void check_auth_token(const Rules& rules) {
     sound = sound && (!options.contains("ttl") || text::parse_duration(options["ttl"]));
   }
   if (!sound) {
-    rules.refuse("V10", {"auth-token"}, "auth-token is not a token type with options that etcd knows",
+    rules.refuse(ProblemId::rule_v10, {"auth-token"}, "auth-token is not a token type with options that etcd knows",
                  "write simple, or jwt,pub-key=FILE,priv-key=FILE,sign-method=RS256");
   }
 }
@@ -146,7 +152,9 @@ void check_cors(const Rules& rules) {
     const auto fault = item == "*"
                            ? net::UrlFault{"is valid only alone, not in a list", "write * alone, or list each origin"}
                            : net::url_fault(item);
-    if (fault) rules.refuse("U1", {"cors"}, fmt::format("cors: {} {}", text::quote(item), fault->reason), fault->fix);
+    if (fault)
+      rules.refuse(ProblemId::rule_u1, {"cors"}, fmt::format("cors: {} {}", text::quote(item), fault->reason),
+                   fault->fix);
   }
 }
 

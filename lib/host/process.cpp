@@ -63,8 +63,8 @@ class RealChild : public Child {
     std::size_t filled = 0;
     for (Deadline deadline(real_clock(), stall); filled < size; signals().check()) {
       if (deadline.has_passed())
-        throw Error(Exit::failed, "TimedOut", program_ + " has written nothing for " + text::format_duration(stall),
-                    "");
+        throw Error(Exit::failed, ProblemId::timed_out,
+                    program_ + " has written nothing for " + text::format_duration(stall), "");
       pollfd waiting{output_.get(), POLLIN, 0};
       if (::poll(&waiting, 1, 100) <= 0) continue;
       const auto got = ::read(output_.get(), &bytes[filled], size - filled);

@@ -92,7 +92,7 @@ void require_etcd(const Value& before, const Value& pod) {
                 "with `op: add` on /spec/containers/0/command/0 or /spec/containers/0/command/-");
   }
   if (!invocation.strays.empty()) {
-    throw Error(Exit::invalid, "P3",
+    throw Error(Exit::invalid, ProblemId::rule_p3,
                 "the command has the word " + text::quote(invocation.strays[0]) + ", which is no flag [P3]",
                 "write each flag as --name=value");
   }

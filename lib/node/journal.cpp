@@ -95,7 +95,7 @@ Value record_json(const ChangeRecord& record) {
   return json;
 }
 
-Value record_json(const RefoundRecord& record) {
+Value record_json(const RestoreRecord& record) {
   auto json = record_with(stage_name(refound_stages, record.stage), {{"oldManifest", record.old_member},
                                                                      {"newManifest", record.new_member},
                                                                      {"inputs", record.inputs},
@@ -163,8 +163,8 @@ Journal journal_from(const Value& json) {
                         json["upload"].str()};
   }
   if (command == "recover" || command == "snapshot restore") {
-    return RefoundRecord{command == "recover",
-                         stage_in<RefoundRecord::Stage>(refound_stages, json),
+    return RestoreRecord{command == "recover",
+                         stage_in<RestoreRecord::Stage>(refound_stages, json),
                          old_member,
                          new_member,
                          json["hadData"].truth(),
@@ -185,7 +185,7 @@ struct CommandName {
   const char* operator()(const SealRecord& /*record*/) const { return "init"; }
   const char* operator()(const JoinRecord& /*record*/) const { return "join"; }
   const char* operator()(const ChangeRecord& /*record*/) const { return "apply"; }
-  const char* operator()(const RefoundRecord& record) const {
+  const char* operator()(const RestoreRecord& record) const {
     return record.is_recovery ? "recover" : "snapshot restore";
   }
   const char* operator()(const LeaveRecord& /*record*/) const { return "reset"; }

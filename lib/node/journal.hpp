@@ -76,7 +76,7 @@ struct ChangeRecord {
 };
 
 /// A restore or a recovery.
-struct RefoundRecord {
+struct RestoreRecord {
   /// New data is prepared; the old moves aside; the new moves in; the member may have been started on it.
   enum class Stage { staging, clearing, installing, starting, undoing };
 
@@ -108,7 +108,7 @@ struct LeaveRecord {
   bool removes_ca = false;
 };
 
-using Journal = std::variant<FoundRecord, SealRecord, JoinRecord, ChangeRecord, RefoundRecord, LeaveRecord>;
+using Journal = std::variant<FoundRecord, SealRecord, JoinRecord, ChangeRecord, RestoreRecord, LeaveRecord>;
 
 /// The command that began the work, such as "snapshot restore".
 std::string command_of(const Journal& journal);

@@ -10,7 +10,7 @@ constexpr std::uint64_t own_format = 1;
 }  // namespace
 
 DamagedFile damaged_file(const std::string& path) {
-  return {Exit::failed, "DamagedFile", path + " is damaged",
+  return {Exit::failed, ProblemId::damaged_file, path + " is damaged",
           "put it back from a backup, or move it away; etcdboot then reads the node from its manifest or unit"};
 }
 

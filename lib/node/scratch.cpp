@@ -52,7 +52,7 @@ void Scratch::remove_abandoned() const {
 void Scratch::require_room(std::uint64_t bytes) const {
   const auto free = files_.free_space(folder_);
   if (free >= bytes + host::room_for_wal) return;
-  throw Error(Exit::failed, "DiskSpace",
+  throw Error(Exit::failed, ProblemId::disk_space,
               fmt::format("{} has {} free, and the work on the snapshot needs {} there, with {} to spare",
                           path::parent(folder_), text::format_size(free), text::format_size(bytes),
                           text::format_size(host::room_for_wal)),

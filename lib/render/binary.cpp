@@ -22,13 +22,13 @@ void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::
                              Diagnostics& diagnostics) {
   for (const auto& patch : inputs.patches) {
     diagnostics.refuse_by_rule(
-        "systemd", {patch.path}, "this patch is for a pod, and the member is to run under systemd",
+        ProblemId::rule_systemd, {patch.path}, "this patch is for a pod, and the member is to run under systemd",
         "put its flags into extraArgs, and the rest into a drop-in of the unit; `apply --forget " +
             path::base_name(patch.path) + "` drops one that the node remembers");
   }
   for (const auto& volume : volumes) {
     if (volume.host_path == volume.mount_path) continue;
-    diagnostics.refuse_by_rule("systemd", volume.origin,
+    diagnostics.refuse_by_rule(ProblemId::rule_systemd, volume.origin,
                                "the volume " + text::quote(volume.name) +
                                    " has a mountPath of its own, and under systemd etcd sees the host's",
                                "leave mountPath out, and name the host's path in the flags");
@@ -36,7 +36,7 @@ void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::
   for (const auto* flag : {"log-outputs", "log-output"}) {
     for (const auto& output : text::list_items(plan.settings.get(flag))) {
       if (output != "/dev/stderr" && output != "/dev/stdout") continue;
-      diagnostics.refuse_by_rule("systemd", plan.settings.blame({flag}),
+      diagnostics.refuse_by_rule(ProblemId::rule_systemd, plan.settings.blame({flag}),
                                  fmt::format("etcd cannot open {}, which under systemd is a socket", output),
                                  "write " + path::base_name(output));
     }
@@ -85,7 +85,8 @@ member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Co
 void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics) {
   const auto user = highest(inputs, &config::LocalEtcd::user);
   if (user && knows_all_layers(inputs, diagnostics) && !highest(inputs, &config::LocalEtcd::binary))
-    diagnostics.refuse_by_rule("systemd", user.origin, "etcd.local.systemd has a user, and no layer names its binary",
+    diagnostics.refuse_by_rule(ProblemId::rule_systemd, user.origin,
+                               "etcd.local.systemd has a user, and no layer names its binary",
                                "add binary: /usr/bin/etcd, or wherever etcd lies");
 }
 

@@ -144,7 +144,7 @@ flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Di
   const auto choice = choose_address(inputs, facts, floating, diagnostics);
   if (!choice && diagnostics.problems.size() == earlier) {
     diagnostics.refuse({}, "cannot choose this node's address: the host has no default route",
-                       "pass --advertise-address, or set localAPIEndpoint.advertiseAddress", no_address_id);
+                       "pass --advertise-address, or set localAPIEndpoint.advertiseAddress", ProblemId::no_address);
   }
   if (!choice) {
     const auto stand_in = net::Ip::parse("192.0.2.1").value_or(net::Ip());

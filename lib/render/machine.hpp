@@ -5,9 +5,6 @@
 
 namespace etcdboot::render {
 
-/// The id of the problem that no document gives an address, and none can be detected.
-constexpr const char* no_address_id = "NoAddress";
-
 /// The node's name and address. After a refusal it holds stand-ins, so that checking can go on.
 flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
 

@@ -92,7 +92,7 @@ void check_mounts(const Plan& plan, const Origin& origin, Diagnostics& diagnosti
     if (!plan.settings.get(flag).starts_with('/')) continue;
     const bool vanishes = plan.manifest.host_path_of(flag).empty();
     if (!vanishes && !mount_for(flag)->read_only) continue;
-    diagnostics.refuse_by_rule("mount", origin,
+    diagnostics.refuse_by_rule(ProblemId::rule_mount, origin,
                                fmt::format("after the patches, {} lies in {}", flag,
                                            vanishes ? "no hostPath volume, and would vanish with the pod"
                                                     : "a read-only mount, and etcd could not write"),

@@ -41,7 +41,7 @@ class Choice {
 Findings check_owner_is_named(const host::Files& files, const member::Spec& pod) {
   const auto owner = pod.data_dir().empty() ? std::nullopt : files.access(pod.data_dir());
   if (!owner || owner->user == 0 || user_of(pod)) return {};
-  return {{no_user_id, Severity::check, pod.data_dir(),
+  return {{ProblemId::etcd_user, pod.data_dir(),
            pod.data_dir() + " belongs to user " + std::to_string(owner->user) +
                ", whom the pod does not name, so a rollback could not give it back",
            "if the image runs as that user, first set runAsUser by a patch; if not, give the folder to root"}};
@@ -183,9 +183,8 @@ class Either : public Supervisor {
     if (!choice_.has_member(other)) return findings;
     if (choice_.has_member(wanted)) {
       const auto manifest = choice_.pods->format().file();
-      findings.push_back({second_member_id, Severity::check, manifest,
-                          manifest + " is a second etcd beside " + unit::file, "move it out of its folder",
-                          command_to_move_out(manifest)});
+      findings.push_back({ProblemId::duplicate_manifest, manifest, manifest + " is a second etcd beside " + unit::file,
+                          "move it out of its folder", command_to_move_out(manifest)});
       return findings;
     }
     // The other has to stop its member first.

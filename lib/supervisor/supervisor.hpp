@@ -11,15 +11,11 @@
 /// What runs this node's member. A failure of the supervisor itself is waited for, for up to `timeout`.
 namespace etcdboot::supervisor {
 
-/// The id of the finding that the supervisor would run a second etcd beside the member.
-constexpr const char* second_member_id = "DuplicateManifest";
-constexpr const char* no_binary_id = "EtcdBinary";
-constexpr const char* no_user_id = "EtcdUser";
-constexpr const char* packaged_etcd_id = "Service-Etcd";
-
 /// Whether a finding of `Supervisor::check` is no obstacle to stopping the member.
 inline bool stops_only_a_start(const Finding& finding) {
-  return contains(Strings{second_member_id, no_binary_id, no_user_id, packaged_etcd_id}, finding.id);
+  return contains(
+      std::vector{ProblemId::duplicate_manifest, ProblemId::etcd_binary, ProblemId::etcd_user, ProblemId::service_etcd},
+      finding.id);
 }
 
 struct Ended {

@@ -45,7 +45,8 @@ std::string timer_text(const Timer::Schedule& schedule) {
 
 Findings Timer::check() const {
   if (systemctl_.files.is_rooted() || systemctl_.is_booted()) return {};
-  return {{no_systemd_id, Severity::guard, "systemd", "this host was not booted with systemd, which the timer needs",
+  return {{ProblemId::service_systemd, Severity::guard, "systemd",
+           "this host was not booted with systemd, which the timer needs",
            "have cron run `etcdboot maintain` every minute"}};
 }
 

@@ -20,7 +20,8 @@ void set_values(Parts& parts, const flags::Settings& settings, const flags::Mach
   const auto value_of = [&](const auto& each) {
     const auto value = each.value_from.is_null() ? variables.expand(each.value) : variables.value_from(each.value_from);
     if (!value) {
-      diagnostics.refuse_by_rule("systemd", each.origin, each.name + " has a value that only a kubelet could work out",
+      diagnostics.refuse_by_rule(ProblemId::rule_systemd, each.origin,
+                                 each.name + " has a value that only a kubelet could work out",
                                  "write the value out, or use {node.ip} and {node.name}");
     }
     return value.value_or("");
@@ -29,8 +30,8 @@ void set_values(Parts& parts, const flags::Settings& settings, const flags::Mach
   for (const auto& [name, env] : settings.variables) {
     parts.variables[name] = value_of(env);
     if (name.find_first_of(".-") != std::string::npos)
-      diagnostics.refuse_by_rule("systemd", env.origin, "systemd drops the variable " + name + " for its name",
-                                 "use letters, digits and _");
+      diagnostics.refuse_by_rule(ProblemId::rule_systemd, env.origin,
+                                 "systemd drops the variable " + name + " for its name", "use letters, digits and _");
   }
 }
 

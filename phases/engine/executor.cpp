@@ -5,15 +5,15 @@
 
 namespace etcdboot::phases {
 
-Executor::Executor(const World& world, Controls controls, Intent intent, Resume resume)
+Executor::Executor(const World& world, Controls controls, Intent intent)
     : world(world), controls_(std::move(controls)), intent_(std::move(intent)) {
   const auto& files = world.files;
   const bool is_for_node = intent_.reach == Intent::Reach::node;
-  const bool leaves_work = intent_.need == Intent::Need::leaves;
+  const bool leaves_work = intent_.on_unfinished == OnUnfinished::leave;
   const bool needs_root =
       !is_dry_run() && !files.is_rooted() && (is_for_node || intent_.reach == Intent::Reach::checks);
-  if (needs_root && !world.system.is_root() && !controls_.ignores("IsPrivilegedUser")) {
-    require({{"IsPrivilegedUser", Severity::check, "user",
+  if (needs_root && !world.system.is_root() && !controls_.ignores(ProblemId::is_privileged_user)) {
+    require({{ProblemId::is_privileged_user, "user",
               "`etcdboot " + intent_.command + "` changes this host, and the user is not root",
               "run it as root; --dry-run needs no root"}});
   }
@@ -27,7 +27,7 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Resume 
     // A journal whose command still runs is not unfinished work.
     if (!claim_node(!is_for_node)) return;
   }
-  if (!leaves_work) releasing_clients([&] { settle(resume); });
+  if (!leaves_work) releasing_clients([&] { settle(); });
 }
 
 void Executor::take_turns_with_up() {
@@ -44,7 +44,7 @@ void Executor::take_turns_with_up() {
     take(node::ask_up_to_give_way);
     const auto has_left = [&] { return !node::is_up_running(files); };
     if (poll_until(world.clock, world.events, "`etcdboot up` to give way", timeout(), has_left)) return;
-    throw Error(Exit::preflight, "NodeBusy", "`etcdboot up` is changing this node",
+    throw Error(Exit::preflight, ProblemId::node_busy, "`etcdboot up` is changing this node",
                 "wait for it to end; or stop it, and the unit that runs it");
   }
 }
@@ -55,7 +55,8 @@ void Executor::await_others(const Poll& poll) const {
     const auto& files = world.files;
     if (pending && intent_.turn == Intent::Turn::gives_way &&
         (node::is_up_asked_to_give_way(files) || (!guard_ && node::Guard::is_taken(files))))
-      throw Error(Exit::preflight, "NodeBusy", "giving way to another etcdboot command on this node", "run this again");
+      throw Error(Exit::preflight, ProblemId::node_busy, "giving way to another etcdboot command on this node",
+                  "run this again");
     return pending;
   });
 }
@@ -63,7 +64,8 @@ void Executor::await_others(const Poll& poll) const {
 void Executor::releasing_clients(const std::function<void()>& work) const {
   if (is_dry_run() || world.files.is_rooted()) return work();
   // They cannot serve while etcd is down, as it may be after a failure, and is before a recovery.
-  const auto patience = intent_.need == Intent::Need::settled ? std::min<Duration>(timeout(), 20s) : 0s;
+  const auto patience =
+      intent_.on_unfinished == OnUnfinished::settle_or_refuse ? std::min<Duration>(timeout(), 20s) : 0s;
   try {
     work();
   } catch (const Error&) {
@@ -74,7 +76,8 @@ void Executor::releasing_clients(const std::function<void()>& work) const {
 }
 
 Error node_is_busy() {
-  return {Exit::preflight, "NodeBusy", "another etcdboot command is changing this node", "wait for it to end"};
+  return {Exit::preflight, ProblemId::node_busy, "another etcdboot command is changing this node",
+          "wait for it to end"};
 }
 
 bool Executor::claim_node(bool may_fail) {
@@ -83,7 +86,7 @@ bool Executor::claim_node(bool may_fail) {
   if (!guard_ && may_fail) return false;
   if (!guard_) throw node_is_busy();
   if (began_without_state_ && (node::has_journal(world.files) || node::load_state(world.files).member_id != 0))
-    throw Error(Exit::preflight, "NodeBusy", "another etcdboot command has just changed this node",
+    throw Error(Exit::preflight, ProblemId::node_busy, "another etcdboot command has just changed this node",
                 "run this one again");
   try {
     world.supervisor.tidy(timeout());
@@ -103,11 +106,11 @@ std::vector<Problem> Executor::review(const Findings& findings) {
   std::vector<Problem> problems;
   for (const auto& finding : findings) {
     const bool is_check = finding.severity == Severity::check;
-    const auto text = is_check ? "[" + finding.id + "] " + finding.message : finding.message;
-    if (finding.severity == Severity::warning || (is_check && controls_.ignores(finding.id))) {
+    const auto text = is_check ? "[" + finding.id_name() + "] " + finding.message : finding.message;
+    if (finding.severity == Severity::warning || (is_check && controls_.ignores(finding.id, finding.id_suffix))) {
       warn_once(text);
     } else if (first_where(problems, [&](const Problem& other) { return other.what == text; }) == nullptr) {
-      problems.push_back({{}, text, finding.fix, false, finding.id});
+      problems.push_back({{}, text, finding.fix, finding.id, finding.id_suffix});
     }
   }
   return problems;
@@ -128,7 +131,7 @@ void Executor::check(const std::function<Findings()>& look) {
 
 void Executor::require_live() {
   if (is_dry_run() || !world.files.is_rooted()) return;
-  require({{"Rootfs", Severity::guard, world.files.real("/"),
+  require({{ProblemId::rootfs, world.files.real("/"),
             "`etcdboot " + intent_.command + "` would change a live cluster, and under --rootfs only files are changed",
             "leave out --rootfs; or use --dry-run, the phases that only write files, or `etcdboot reset --local`"}});
 }
@@ -140,7 +143,7 @@ bool Executor::approve(const Decision& decision) {
     if (!decision.notice.empty()) world.events.note(decision.notice);
     for (const auto& action : is_dry_run() ? decision.actions : Strings()) act(action, {});
     if (!is_dry_run() && !decision.question.empty() && !controls_.force && !world.events.confirm(decision.question))
-      throw Error(Exit::preflight, "NotConfirmed", "not confirmed, so nothing was changed",
+      throw Error(Exit::preflight, ProblemId::not_confirmed, "not confirmed, so nothing was changed",
                   "answer yes, or pass --force");
     agreed_.push_back(consent);
   }
@@ -163,7 +166,7 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
                                (failure.cause() == etcd::Cause::no_space ? "NOSPACE" : "CORRUPT") +
                                " alarm the cluster's lock cannot be had";
       if (under_alarm == UnderAlarm::refuse)
-        throw Error(Exit::preflight, "Alarm", lack,
+        throw Error(Exit::preflight, ProblemId::alarm, lack,
                     failure.problems().front().fix +
                         (intent_.command == "apply" ? "; or pass --local, on one node at a time" : ""));
       warn_once(lack + "; make sure that no other node is changing");

@@ -5,10 +5,10 @@
 
 #include "lib/cluster/lock.hpp"
 #include "lib/node/guard.hpp"
-#include "phases/controls.hpp"
-#include "phases/decide/decision.hpp"
+#include "phases/engine/controls.hpp"
 #include "phases/engine/operation.hpp"
-#include "phases/world.hpp"
+#include "phases/engine/plan.hpp"
+#include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
 
@@ -27,17 +27,15 @@ struct Locked {
 /// The one way to change anything. Until one is made, and throughout a dry run, the world refuses every change.
 class Executor {
  public:
-  using Resume = std::unique_ptr<Operation> (*)(Executor&, const node::Journal&);
-
   /// Keeps other commands on this node out, and settles unfinished work. On a node without state it writes nothing yet.
-  Executor(const World& world, Controls controls, Intent intent, Resume resume);
+  Executor(const World& world, Controls controls, Intent intent);
 
   const World& world;
 
   const Intent& intent() const { return intent_; }
   bool is_dry_run() const { return controls_.dry_run; }
   Duration timeout() const { return controls_.timeout(); }
-  bool ignores(const std::string& check) const { return controls_.ignores(check); }
+  bool ignores(ProblemId check) const { return controls_.ignores(check); }
   Outcome outcome() const { return {changes_ != 0, controls_.dry_run}; }
   /// How many steps and operations it has begun.
   int changes() const { return changes_; }
@@ -102,7 +100,7 @@ class Executor {
   void take_turns_with_up();
   /// However `work` ends, what the supervisor has held back then comes back.
   void releasing_clients(const std::function<void()>& work) const;
-  void settle(Resume resume);
+  void settle();
   std::optional<node::Journal> read_journal() const;
   void carry_out(Operation& operation, Settlement settlement);
   void go_forward(Operation& operation, const std::optional<node::Journal>& displaced);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "phases/decide/unfinished.hpp"
+#include "phases/engine/unfinished.hpp"
 
 namespace etcdboot::phases {
 
@@ -18,7 +18,7 @@ class Operation {
 
   virtual node::Journal record() const = 0;
   /// Looks at the record and at the world as it is now. It changes nothing.
-  virtual Standing standing() = 0;
+  virtual Progress progress() = 0;
   /// Those that are left. Each is safe to repeat, and saves the record before it passes a stage.
   virtual std::vector<Step> steps() = 0;
   /// Safe to repeat too. Returns what has become of the node.
@@ -27,7 +27,7 @@ class Operation {
   virtual Problem what_stays() const = 0;
 
   /// Asked after a step has failed.
-  virtual bool is_undone_on_failure() { return standing() == Standing::undoable; }
+  virtual bool is_undone_on_failure() { return progress() == Progress::undoable; }
   /// For work that frees a full disk.
   virtual bool can_do_without_journal() const { return false; }
   /// False for work on files alone, which may also be done on a copy under `--rootfs`.

@@ -1,7 +1,7 @@
 // The executor's first job: the work that an earlier command left unfinished.
 
 #include "phases/engine/executor.hpp"
-#include "phases/observe/cluster.hpp"
+#include "phases/views/cluster.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -14,24 +14,24 @@ std::optional<node::Journal> Executor::read_journal() const {
   try {
     return node::load_journal(world.files);
   } catch (const Error&) {
-    if (intent_.need == Intent::Need::settled) throw;
+    if (intent_.on_unfinished == OnUnfinished::settle_or_refuse) throw;
     return std::nullopt;
   }
 }
 
-void Executor::settle(Resume resume) {
+void Executor::settle() {
   if (!node::has_journal(world.files)) return;
   const auto journal = read_journal();
   if (!journal) return;
   const auto work = "the " + node::command_of(*journal) + " that was cut short";
   if (world.files.is_rooted()) return world.events.warn("under --rootfs nothing is done about " + work);
   const bool is_same = is_rerun(*journal, intent_);
-  const bool may_go_on = intent_.need != Intent::Need::settled;
+  const bool may_go_on = intent_.on_unfinished != OnUnfinished::settle_or_refuse;
   const auto given_timeout = controls_.given_timeout;
   if (may_go_on && !is_same) controls_.given_timeout = std::min(timeout(), brief_try);
   try {
-    const auto operation = resume(*this, *journal);
-    const auto standing = operation->standing();
+    const auto operation = world.resume(*this, *journal);
+    const auto standing = operation->progress();
     const auto settlement = decide_settlement(operation->record(), standing, intent_);
     if (settlement == Settlement::finish || settlement == Settlement::undo) {
       const bool finishes = settlement == Settlement::finish;
@@ -70,7 +70,7 @@ void Executor::carry_out(Operation& operation, Settlement settlement) {
     close_journal();
   }
   const auto record = operation.record();
-  if (!std::holds_alternative<node::RefoundRecord>(record) && !std::holds_alternative<node::LeaveRecord>(record))
+  if (!std::holds_alternative<node::RestoreRecord>(record) && !std::holds_alternative<node::LeaveRecord>(record))
     free_own_lock();
 }
 

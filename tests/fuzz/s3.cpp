@@ -84,6 +84,7 @@ void fuzz_one(std::string_view input) {
   } catch (const Error& error) {
     const auto& problem = error.problems().front();
     const auto shown = problem.what + problem.fix;
-    must(!problem.id.empty() && text::is_printable(shown) && shown.size() < 2000 && !text::has(shown, test::s3_secret));
+    must(problem.id != ProblemId::none && text::is_printable(shown) && shown.size() < 2000 &&
+         !text::has(shown, test::s3_secret));
   }
 }

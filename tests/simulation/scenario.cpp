@@ -230,7 +230,7 @@ class Story {
   void act(Node& node, const Choice& command) {
     if (!command) return;
     if (command->form == Form::dry && node.is_on && random_.percent(50)) return rehearse(node, *command);
-    if (command->refounds()) return refound({&node}, *command);
+    if (command->refounds()) return restore_member({&node}, *command);
     auto& other = any_node();
     auto second = &other != &node && random_.percent(35) ? choose(other) : Choice();
     launch(node, *command, 55);
@@ -255,7 +255,7 @@ class Story {
     finish_step();
   }
 
-  void refound(const std::vector<Node*>& nodes, const Command& command) {
+  void restore_member(const std::vector<Node*>& nodes, const Command& command) {
     if (command.may_change()) person_.destroy_unreachable(nodes);
     for (auto* node : nodes) {
       launch(*node, command, nodes.size() == 1 ? 55 : 0);
@@ -287,7 +287,7 @@ class Story {
       const bool can_talk = can_reach(node, other) && can_reach(other, node) && is_listed(node) && is_listed(other);
       if (&other != &node && other.kubelet.etcd() && can_talk && survivors.size() == 1) survivors.push_back(&other);
     }
-    if (survivors.size() > 1 && random_.percent(60)) return refound(survivors, {"recover"});
+    if (survivors.size() > 1 && random_.percent(60)) return restore_member(survivors, {"recover"});
     act(node, random_.percent(65) ? recover(node) : random_.percent(60) ? restore(node) : apply(node));
   }
 

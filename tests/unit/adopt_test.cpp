@@ -6,8 +6,8 @@
 #include "lib/manifest/pod.hpp"
 #include "lib/manifest/strategic.hpp"
 #include "lib/supervisor/static_pod/pod_format.hpp"
-#include "phases/decide/differences.hpp"
-#include "phases/decide/saved_inputs.hpp"
+#include "phases/apply/plan_differences.hpp"
+#include "phases/checks/saved_inputs.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

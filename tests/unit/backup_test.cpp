@@ -1,7 +1,7 @@
 #include "lib/backup/retention.hpp"
 #include "lib/backup/signing.hpp"
 #include "lib/doc/xml.hpp"
-#include "phases/decide/backups.hpp"
+#include "phases/checks/backups.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

@@ -1,18 +1,18 @@
 // The decisions are pure, so each is tried here on views that are written out.
 #include "lib/pki/issue.hpp"
-#include "phases/decide/cluster_checks.hpp"
-#include "phases/decide/found.hpp"
-#include "phases/decide/refound.hpp"
-#include "phases/decide/status.hpp"
-#include "phases/decide/unfinished.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/founders.hpp"
+#include "phases/engine/unfinished.hpp"
+#include "phases/restore/plan.hpp"
+#include "phases/status/check.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
 namespace {
 
 using phases::Intent;
+using phases::Progress;
 using phases::Settlement;
-using phases::Standing;
 
 // The peer port of member `id`, which lists the members from `first` to `last`.
 phases::PeerView peer_listing(std::size_t id, std::size_t first, std::size_t last) {
@@ -124,18 +124,18 @@ TEST_CASE("unfinished work is undone before its point of no return, and finished
   node::JoinRecord join;
   join.inputs = "digest";
   const std::vector<node::Journal> journals{node::FoundRecord(),  node::SealRecord(),    join,
-                                            node::ChangeRecord(), node::RefoundRecord(), node::LeaveRecord()};
+                                            node::ChangeRecord(), node::RestoreRecord(), node::LeaveRecord()};
   for (const auto& journal : journals) {
     INFO(node::command_of(journal));
-    CHECK(phases::decide_settlement(journal, Standing::undoable, {"defrag"}) == Settlement::undo);
-    CHECK(phases::decide_settlement(journal, Standing::committed, {"defrag"}) == Settlement::finish);
-    CHECK(phases::decide_settlement(journal, Standing::overtaken, {"defrag"}) == Settlement::drop);
-    CHECK(phases::decide_settlement(journal, Standing::committed,
-                                    {"reset", Intent::Reach::node, Intent::Need::clears}) == Settlement::hand_over);
+    CHECK(phases::decide_settlement(journal, Progress::undoable, {"defrag"}) == Settlement::undo);
+    CHECK(phases::decide_settlement(journal, Progress::committed, {"defrag"}) == Settlement::finish);
+    CHECK(phases::decide_settlement(journal, Progress::superseded, {"defrag"}) == Settlement::drop);
+    CHECK(phases::decide_settlement(journal, Progress::committed,
+                                    {"reset", Intent::Reach::node, phases::OnUnfinished::discard}) == Settlement::hand_over);
   }
   const auto rerun = [&](const char* inputs) {
-    return phases::decide_settlement(join, Standing::undoable,
-                                     {"join", Intent::Reach::node, Intent::Need::settled, inputs});
+    return phases::decide_settlement(join, Progress::undoable,
+                                     {"join", Intent::Reach::node, phases::OnUnfinished::settle_or_refuse, inputs});
   };
   CHECK(rerun("digest") == Settlement::finish);
   CHECK(rerun("another") == Settlement::undo);

@@ -1,6 +1,6 @@
 #include "lib/etcd/log.hpp"
-#include "phases/decide/diagnose_cluster.hpp"
-#include "phases/decide/status.hpp"
+#include "phases/doctor/check_cluster.hpp"
+#include "phases/status/check.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

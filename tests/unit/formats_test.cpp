@@ -7,8 +7,8 @@
 #include "lib/node/journal.hpp"
 #include "lib/node/last_seen.hpp"
 #include "lib/node/upkeep.hpp"
-#include "phases/decide/layer.hpp"
-#include "phases/observe/shared.hpp"
+#include "phases/checks/layer.hpp"
+#include "phases/views/shared.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -120,8 +120,8 @@ TEST_CASE("each kind of journal opens as it was saved") {
       node::SealRecord{"unsealed", "sealed"},
       node::JoinRecord{node::JoinRecord::Stage::promoting, 7, "member", urls, urls, "digest", "stamp"},
       change,
-      node::RefoundRecord{true, node::RefoundRecord::Stage::installing, "old", "new", true, 99},
-      node::RefoundRecord{false, node::RefoundRecord::Stage::starting, "", "new"},
+      node::RestoreRecord{true, node::RestoreRecord::Stage::installing, "old", "new", true, 99},
+      node::RestoreRecord{false, node::RestoreRecord::Stage::starting, "", "new"},
       node::LeaveRecord{"member", "stamp", 7, false, true, true}};
   const auto saved = [&](const node::Journal& journal) {
     node::save_journal(root.files, journal);

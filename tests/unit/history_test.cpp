@@ -3,10 +3,10 @@
 
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
-#include "phases/decide/drill.hpp"
-#include "phases/decide/histories.hpp"
-#include "phases/decide/latest.hpp"
-#include "phases/decide/restored_config.hpp"
+#include "phases/checks/histories.hpp"
+#include "phases/checks/latest.hpp"
+#include "phases/restore/plan_config.hpp"
+#include "phases/snapshot/plan_verify.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -53,7 +53,7 @@ std::string latest_of(const std::vector<Saved>& all, phases::LatestRequest reque
     return etcd::to_string(latest.snapshot.history.cluster_id) + " at " +
            std::to_string((latest.snapshot.time - some_day) / 3600) + (latest.question.empty() ? "" : "?");
   } catch (const Error& error) {
-    return error.problems().front().id;
+    return name_of(error.id());
   }
 }
 
@@ -158,7 +158,7 @@ TEST_CASE("a restore keeps the backup settings that the node saw last") {
   node.state.stored_config = cluster_with("backup: {to: /old, recipients: [age1example]}");
   node.last_seen.backup = cluster_with("backup: {to: /new}");
   node.last_seen.upload_order = 2;
-  phases::RefoundPlan plan;
+  phases::RestorePlan plan;
   phases::SnapshotView snapshot;
   snapshot.contents.values[cluster::config_key] = "";
   const auto config = phases::config_for_restore(node, {}, snapshot, "", plan);

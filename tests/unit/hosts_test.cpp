@@ -1,8 +1,8 @@
 #include "lib/kube/kubelet.hpp"
 #include "lib/supervisor/static_pod/pod_format.hpp"
-#include "phases/decide/cluster_checks.hpp"
-#include "phases/decide/loopback.hpp"
-#include "phases/decide/room.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/loopback.hpp"
+#include "phases/checks/room.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

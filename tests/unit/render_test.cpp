@@ -1,4 +1,4 @@
-#include "phases/decide/layer.hpp"
+#include "phases/checks/layer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

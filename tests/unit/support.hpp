@@ -39,7 +39,7 @@ std::string error_of(Call call) {
 /// Each finding as "id: message", one a line.
 inline std::string told(const Findings& findings) {
   std::string lines;
-  for (const auto& finding : findings) lines += finding.id + ": " + finding.message + "\n";
+  for (const auto& finding : findings) lines += finding.id_name() + ": " + finding.message + "\n";
   return lines;
 }
 

@@ -1,8 +1,8 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/issue.hpp"
-#include "phases/decide/renewals.hpp"
-#include "phases/decide/revocation.hpp"
-#include "phases/decide/trust_step.hpp"
+#include "phases/checks/trust_files.hpp"
+#include "phases/trust/check_renewals.hpp"
+#include "phases/trust/plan_revocation.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {

@@ -1,10 +1,9 @@
 // The table that `up` chooses by, on views that are written out.
-#include "phases/decide/up.hpp"
-
 #include <filesystem>
 
 #include "lib/host/mounts.hpp"
-#include "phases/decide/boot_config.hpp"
+#include "phases/up/plan.hpp"
+#include "phases/up/plan_config.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -51,8 +50,8 @@ phases::UpView with_data(phases::UpView view, etcd::Identity identity = {7, 1}) 
 // The action; and the id of what stops it, or those of the members that it removes.
 std::string chosen(const phases::UpView& view) {
   const auto choice = phases::choose_action(view);
-  Strings words{phases::name_of(choice.action), choice.reason.id};
-  for (const auto id : choice.succession.given_up) words.push_back(etcd::to_string(id));
+  Strings words{phases::name_of(choice.action), choice.reason.id_name()};
+  for (const auto id : choice.takeover.given_up) words.push_back(etcd::to_string(id));
   std::erase(words, "");
   return text::join(words, " ");
 }
@@ -213,7 +212,7 @@ TEST_CASE("a link into a volume that is not there yet counts as that mount") {
 TEST_CASE("snapshots stop a founding, and are not looked at for a cluster that runs") {
   auto view = view_of("new new new", false);
   CHECK(phases::would_found_anew(view));
-  view.backups = {{"BackupsExist", Severity::check, "/b", ""}};
+  view.backups = {{ProblemId::backups_exist, "/b", ""}};
   CHECK(chosen(view) == "refuse BackupsExist");
   for (const auto& other : {view_of("new silent new", false), view_of("unstarted voter voter", true)})
     CHECK_FALSE(phases::would_found_anew(other));

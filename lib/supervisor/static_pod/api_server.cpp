@@ -143,7 +143,7 @@ void ApiServer::release(Duration patience) {
 
 Findings ApiServer::describe_hold() const {
   if (!is_held()) return {};
-  return {{"ApiServerHeld", Severity::warning, held_file,
+  return {{ProblemId::api_server_held, held_file,
            "this node's API server is held back by a command that is running, or that did not finish",
            "`etcdboot apply` brings it back, as does any command that changes this node"}};
 }

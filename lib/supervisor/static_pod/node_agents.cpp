@@ -87,7 +87,7 @@ void NodeAgents::pull(const std::string& image, Events& events, Duration timeout
     return try_runtime([&](kube::Runtime& runtime) { is_there = runtime.has_image(image); });
   };
   if (!poll_until(clock, events, "the container runtime to answer", timeout, answers, 200ms)) {
-    throw Error(Exit::failed, "ContainerRuntime", "the container runtime does not answer: " + runtime_fault,
+    throw Error(Exit::failed, ProblemId::container_runtime, "the container runtime does not answer: " + runtime_fault,
                 "start it, then run the command again");
   }
   if (is_there) return;

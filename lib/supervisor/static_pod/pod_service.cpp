@@ -154,7 +154,7 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
       (poll_until(clock, events_, "the kubelet to remove the pod", 10s, is_forgotten, 50ms) || await_end()))
     return;
   throw Error(
-      Exit::failed, "NotStopped",
+      Exit::failed, ProblemId::not_stopped,
       fmt::format("the pod {} has not stopped {} after its manifest was removed{}", name_, text::format_duration(limit),
                   pod || agents_.runtime() == nullptr ? "" : "; the container runtime: " + agents_.runtime_fault),
       "check that the kubelet and its container runtime run, then run the command again");
@@ -264,7 +264,7 @@ std::optional<Pending> PodService::creating(const Pod& pod) {
   const auto* const fix = "load or push the image, or correct imageRepository and imageTag";
   if (!pull_grace_ && is_taken_up && !kubelet_may_pull(pull.cause)) pull_grace_ = Deadline(agents_.clock, 5s);
   if (pull_grace_ && pull_grace_->has_passed())
-    throw StartFailed(Exit::failed, "ImageMissing",
+    throw StartFailed(Exit::failed, ProblemId::image_missing,
                       "the image " + pull.image + " is missing, and cannot be pulled: " + pull.cause, fix);
   return Pending{"the kubelet to pull the image " + pull.image, 1, 0, pull.cause, fix};
 }
@@ -283,7 +283,7 @@ void PodService::check_container_comes(bool is_taken_up) {
   if (!has_image || !container_grace_) container_grace_ = Deadline(agents_.clock, time_to_make_container);
   if (!container_grace_->has_passed()) return;
   throw StartFailed(
-      Exit::failed, no_container_id,
+      Exit::failed, ProblemId::no_container,
       "CRI-O makes no container for the pod " + name_ + ", as when its program is not found in " + member_.image(),
       "the kubelet's log has the cause: journalctl -u kubelet");
 }
@@ -292,7 +292,7 @@ std::optional<Pending> PodService::launching() {
   const auto pod = look();
   // A container that ended with its runtime is no verdict on etcd once another runs in its place.
   if (const auto end = pod && pod->is_running() ? std::nullopt : ended(pod)) {
-    throw StartFailed(Exit::failed, "EtcdExited",
+    throw StartFailed(Exit::failed, ProblemId::etcd_exited,
                       fmt::format("etcd exited with status {}: {}", end->status, end->cause),
                       "correct the cause, then run the command again");
   }

@@ -5,9 +5,6 @@
 
 namespace etcdboot::supervisor {
 
-/// The id of the failure that the container runtime cannot make a pod's container.
-constexpr const char* no_container_id = "NoContainer";
-
 /// One static pod under this host's kubelet: its manifest file, and what has become of it.
 class PodService : public Service {
  public:

@@ -30,12 +30,9 @@ bool is_same_member(const doc::Value& pod, const member::Spec& member) {
 }
 
 Finding describe_second_pod(const std::string& path, bool is_namesake) {
-  Finding finding{second_member_id,
-                  Severity::check,
-                  path,
+  Finding finding{ProblemId::duplicate_manifest, path,
                   path + " is a second etcd pod; the kubelet reads every file in that folder, backups too",
-                  "move it out of the folder",
-                  command_to_move_out(path)};
+                  "move it out of the folder", command_to_move_out(path)};
   if (!is_namesake) return finding;
   // The kubelet keeps one pod for a name, ends it when either file goes, and may never start it from the other.
   // The member ends at any moment then, so the restart must not depend on it for a lock.
@@ -149,7 +146,7 @@ class StaticPod : public Supervisor {
       });
     } catch (const Error& error) {
       stop_helper(timeout);
-      if (error.problems().front().id == no_container_id) return Ended{127, error.what()};
+      if (error.id() == ProblemId::no_container) return Ended{127, error.what()};
       throw;
     }
     stop_helper(timeout);
@@ -176,7 +173,7 @@ class StaticPod : public Supervisor {
 
   Findings check_kubelet(bool waits) {
     if (const auto fault = waits ? await_kubelet() : agents_.kubelet_fault(); !fault.empty()) {
-      return {{"Service-Kubelet", Severity::check, "kubelet",
+      return {{ProblemId::service_kubelet, "kubelet",
                "the kubelet is not running, so nothing would start or stop etcd: " + fault,
                fmt::format("start it, with staticPodPath: {}; on a host that has none, set etcd.local.systemd",
                            manifest::folder),
@@ -185,8 +182,7 @@ class StaticPod : public Supervisor {
     const auto& kubelet = agents_.kubelet();
     if (kubelet.static_pod_path.empty() || path::within(manifest::file, path::clean(kubelet.static_pod_path)))
       return {};
-    return {{"Service-Kubelet", Severity::check, "kubelet",
-             "the kubelet reads its static pods from " + kubelet.static_pod_path,
+    return {{ProblemId::service_kubelet, "kubelet", "the kubelet reads its static pods from " + kubelet.static_pod_path,
              fmt::format("set its staticPodPath to {}", manifest::folder)}};
   }
 

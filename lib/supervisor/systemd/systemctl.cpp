@@ -45,7 +45,7 @@ std::optional<std::string> Systemctl::run(const Strings& command) {
 }
 
 void Systemctl::give_up() const {
-  throw Error(Exit::failed, no_systemd_id, fault, "see `systemctl status`, then run the command again");
+  throw Error(Exit::failed, ProblemId::service_systemd, fault, "see `systemctl status`, then run the command again");
 }
 
 std::optional<UnitStatus> Systemctl::try_status(const std::string& unit) {

@@ -10,9 +10,6 @@
 
 namespace etcdboot::supervisor {
 
-/// The id of the finding or failure that systemd does not run, or does not answer.
-constexpr const char* no_systemd_id = "Service-Systemd";
-
 /// What systemd knows of a service at one moment.
 struct UnitStatus {
   /// Its file has changed since systemd read it.

@@ -18,7 +18,7 @@ Findings check_packaged_etcd(Systemctl& host, const UnitStatus& packaged, const 
     for (const auto& url : unit.settings().urls(flag)) {
       const bool is_held = packaged.process != 0 && !is_ours_running && !host.system.bind_fault(url).empty();
       if (!is_held && (packaged.process != 0 || (url.port != 2379 && url.port != 2380))) continue;
-      return {{packaged_etcd_id, is_ours_running ? Severity::warning : Severity::check, packaged_unit,
+      return {{ProblemId::service_etcd, is_ours_running ? Severity::warning : Severity::check, packaged_unit,
                is_held ? "the distribution's own etcd.service runs, and " + url.host_port() + " is taken"
                        : "the distribution's own etcd.service is set to start, and may take " + url.host_port(),
                "if nothing needs it, run `systemctl disable --now etcd.service`; or choose other ports",
@@ -35,14 +35,14 @@ Findings check_binary(Systemctl& host, const std::string& binary) {
                       : etcd::version_of(host.system, binary).empty() ? "does not run, or is no etcd"
                                                                       : nullptr;
   if (fault == nullptr) return {};
-  return {{no_binary_id, Severity::check, binary, "etcd's binary " + binary + " " + fault,
+  return {{ProblemId::etcd_binary, binary, "etcd's binary " + binary + " " + fault,
            "install etcd there, or correct etcd.local.systemd.binary; etcdboot downloads nothing"}};
 }
 
 Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
   auto findings = check_binary(host, unit.program());
   if (!find_user(host, unit)) {
-    findings.push_back({no_user_id, Severity::check, unit.user(), "this host has no user " + unit.user(),
+    findings.push_back({ProblemId::etcd_user, unit.user(), "this host has no user " + unit.user(),
                         "run `useradd --system " + unit.user() + "`, or correct etcd.local.systemd.user",
                         "useradd --system " + unit.user()});
   }
@@ -51,14 +51,14 @@ Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
   const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
   if (host.is_booted()) poll_until(host.clock, host.events, "systemd to answer", waits ? 10s : 0s, answers, 250ms);
   if (!packaged) {
-    findings.push_back({no_systemd_id, Severity::check, "systemd",
+    findings.push_back({ProblemId::service_systemd, "systemd",
                         "nothing would start or stop etcd: " +
                             (host.is_booted() ? host.fault : "this host was not booted with systemd"),
                         "for a static pod on this node, write `systemd: false` in its etcd.local"});
     return findings;
   }
   if (host.files.is_link(unit::file) && host.files.read(unit::file) == "") {
-    findings.push_back({no_systemd_id, Severity::check, unit::file, "the unit is masked",
+    findings.push_back({ProblemId::service_systemd, unit::file, "the unit is masked",
                         "run `systemctl unmask " + path::base_name(unit::file) + "`"});
   }
   append(findings, check_packaged_etcd(host, *packaged, unit));

@@ -130,7 +130,7 @@ void UnitService::await_stop(const member::Spec& running, Duration timeout) {
     return node::process_of(systemctl_.files, running) == 0 && (!is_booted || is_at_rest(systemctl_.status(name_)));
   };
   if (poll_until(systemctl_.clock, systemctl_.events, name_ + " to stop", limit, is_gone)) return;
-  throw Error(Exit::failed, "NotStopped",
+  throw Error(Exit::failed, ProblemId::not_stopped,
               fmt::format("etcd has not stopped {} after {} was told to", text::format_duration(limit), name_),
               "see `systemctl status " + name_ + "`, and end any other etcd on this data; then run the command again");
 }
@@ -176,10 +176,11 @@ std::optional<Pending> UnitService::launching() {
   }
   if (status->process != 0) return Pending{"etcd to end", 1};
   if (is_earlier || status->invocation.empty()) {
-    throw StartFailed(Exit::failed, "NotStarted", "systemd has not started etcd: " + systemctl_.complaint(name_, ""),
+    throw StartFailed(Exit::failed, ProblemId::not_started,
+                      "systemd has not started etcd: " + systemctl_.complaint(name_, ""),
                       "`systemctl list-dependencies " + name_ + "` shows what has failed, such as the data's mount");
   }
-  throw StartFailed(Exit::failed, "EtcdExited",
+  throw StartFailed(Exit::failed, ProblemId::etcd_exited,
                     fmt::format("etcd exited with status {}: {}", status->exit_status, cause_of_end(*status)),
                     "correct the cause, then run the command again");
 }

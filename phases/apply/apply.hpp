@@ -1,0 +1,40 @@
+#pragma once
+
+#include "phases/apply/plan_differences.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+class Executor;
+
+struct ApplyRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+  /// From the saved config, and without the lock.
+  bool is_local = false;
+  /// As in ChangeView.
+  bool follows_host = false;
+  bool must_restart = false;
+  /// For a timer: the id of the one upload that it may take up, if it is this node's turn; "" if none is stored.
+  std::optional<std::string> timed_upload = {};
+  /// The new CA that the operator vouches for; or "".
+  std::string ca_pin = {};
+};
+
+struct ApplyReport {
+  Outcome outcome;
+  std::string name;
+  std::vector<Difference> differences;
+  bool restarts = false;
+  /// This node's or another's, with no restart.
+  bool changes_certificates = false;
+};
+
+/// `show` gets the report of a restart or a move before anything is asked or changed, and again if the plan is another
+/// under the lock.
+ApplyReport apply(const World& world, const ApplyRequest& request, const std::function<void(const ApplyReport&)>& show);
+/// For a command that has its own executor, and has read the config.
+ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,267 @@
+#include "phases/apply/plan.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/flags/flatten.hpp"
+#include "lib/flags/pipeline.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/host.hpp"
+#include "phases/checks/layer.hpp"
+#include "phases/checks/loopback.hpp"
+#include "phases/checks/trust_files.hpp"
+#include "phases/views/shared.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+bool has_old_address(const NodeView& node) {
+  const auto listeners = node.require_member().peer_listeners();
+  return std::all_of(listeners.begin(), listeners.end(), [&](const net::Url& url) {
+    const auto ip = url.ip();
+    return !ip || !ip->is_routable() || node.facts.has(*ip);
+  });
+}
+
+flags::Release running_version(const ChangePlan& plan) {
+  const auto* own = plan.view.own();
+  return own != nullptr && own->version() ? own->version() : render::release_of(plan.old().image());
+}
+
+Findings check_upgrade(const ChangePlan& plan) {
+  const auto running = running_version(plan);
+  const auto& image = plan.rendered.image;
+  if (plan.old().image() == image.reference || !image.release || (running && running->minor == image.release->minor))
+    return {};
+  const auto& wanted = *image.release;
+  auto fault = version_fault(plan.view.survey, wanted, plan.member_id(), running);
+  if (running && (wanted.minor < running->minor || wanted.minor > running->minor + 1)) {
+    fault = fmt::format("this member runs etcd {}, and {} would {} a minor", running->str(), wanted.str(),
+                        wanted.minor < running->minor ? "go back" : "skip");
+  }
+  if (fault.empty()) return advise_on_version(plan.view.survey, wanted, running);
+  return {{ProblemId::version_skew, image.reference, fault,
+           "with every member up, bring them all to the last patch level of their minor, and then go one minor at a "
+           "time; until then, `etcdboot config upload` can name the present minor again; to take a cluster back, "
+           "restore a snapshot"}};
+}
+
+Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
+  const auto& view = plan.view;
+  const auto name = plan.old().name();
+  Decision decision;
+  const bool has_been_member =
+      view.node.state.member_id != 0 || (view.own() != nullptr && view.own()->member.has_started());
+  if (has_been_member && !new_data.wal.may_hold_history())
+    decision.findings.push_back(wiped_member(view.node, "a restart would start it empty"));
+  Strings changed;
+  for (const auto& difference : plan.differences) changed.push_back(difference.name);
+  if (plan.moves)
+    decision.actions.push_back("set the peer URL of " + name + " to " +
+                               text::join(net::to_strings(plan.rendered.member().peer_urls()), ","));
+  if (plan.restarts)
+    decision.actions.push_back((plan.is_down() ? "start " : "restart ") + name +
+                               (changed.empty() ? "" : " with a new " + text::join(changed, ", ")) +
+                               (plan.restart_due == node::RestartDue::none ? "" : ", for the record of trust"));
+  const auto voters = view.survey.voters();
+  if (plan.restarts && !plan.is_down() && (voters == 1 || voters == 2)) {
+    decision.notice = fmt::format(
+        "with {} the cluster has an outage while this member restarts: etcd is down for {}; "
+        "longer with a large database",
+        voters == 1 ? "one voter" : "two voters", view.outage);
+  }
+  if (view.is_alone && (!plan.is_down() || !changed.empty())) {
+    decision.question = "Restart this member without the cluster's lock? Make sure that no other member is restarting.";
+  } else if (plan.restarts && !plan.is_down()) {
+    append(decision.findings, check_restart(view.survey, plan.member_id()));
+    if (voters <= 2) decision.question = "Restart it now?";
+  }
+  return decision;
+}
+
+// What the shared config gave cause to say when this node last took it, was said then. `config explain` says it all.
+void drop_told_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
+  const auto is_shared = [](const Notice& notice) {
+    return notice.origin.source == stored_source || notice.origin.source == kubeadm_source;
+  };
+  auto& notices = plan.diagnostics.notices;
+  if (first_where(notices, is_shared) == nullptr) return;
+  auto before = plan.view.node;
+  before.state.stored_config = plan.view.saved_config;
+  Diagnostics told;
+  render::render(saved_inputs(before, {}, own).inputs, before.facts, told);
+  std::erase_if(notices, [&](const Notice& notice) {
+    return is_shared(notice) &&
+           first_where(told.notices, [&](const Notice& old) { return old.what == notice.what; }) != nullptr;
+  });
+}
+
+// Once the last member has run a new minor, the old binary refuses the data.
+bool takes_cluster_to_new_minor(const ChangePlan& plan) {
+  const auto running = running_version(plan);
+  const auto& wanted = plan.rendered.image.release;
+  if (!wanted || !running || wanted->minor == running->minor) return false;
+  const auto& members = plan.view.survey.members;
+  return std::none_of(members.begin(), members.end(), [&](const cluster::MemberHealth& other) {
+    return other.member.id != plan.member_id() && other.version() && other.version()->minor < wanted->minor;
+  });
+}
+
+// Drops each of the old flags without which fewer things are wrong.
+member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
+  inputs.allow_unknown_flags = false;
+  Diagnostics found;
+  auto best = render::render(inputs, node.facts, found);
+  for (const auto& flag : node.require_member().settings().flags) {
+    if (found.problems.empty()) break;
+    auto without = inputs;
+    for (auto& each : without.clusters) flags::forget_flag(each.etcd, flag.first);
+    for (auto& each : without.nodes) flags::forget_flag(each.etcd, flag.first);
+    Diagnostics left;
+    auto plan = render::render(without, node.facts, left);
+    if (left.problems.size() >= found.problems.size()) continue;
+    inputs = std::move(without);
+    found = std::move(left);
+    best = std::move(plan);
+  }
+  // What a patch adds is still there.
+  supervisor::FlagChanges unfit;
+  for (const auto& name : flags::unfit_flags(best.settings, {best.image.release, best.machine, inputs.membership}))
+    unfit.emplace_back(name, "");
+  return unfit.empty() ? best.member() : node.format->with_flags(best.member(), unfit);
+}
+
+}  // namespace
+
+bool is_stranded(const ChangeView& view) {
+  const auto& survey = view.survey;
+  if (survey.is_confirmed()) return false;
+  if (view.node.data.is_open.is_no()) return true;
+  // A cluster that turns this node's user away may well have given its lock to another.
+  if (survey.failure && survey.failure->cause() == etcd::Cause::denied) return false;
+  const bool is_only_voter = !survey.is_guessed() && survey.voters() == 1;
+  const bool waits_in_vain = survey.quorum.is_no() && (view.own() == nullptr || !view.own()->status);
+  return !has_old_address(view.node) || is_only_voter || waits_in_vain;
+}
+
+Findings check_listed(const ChangeView& view) {
+  if (!view.survey.is_confirmed() || view.own() != nullptr) return check_live_changes(view.survey.version());
+  return {{ProblemId::not_a_member, view.node.require_member().name(), "this node is not in the cluster's member list",
+           "run `etcdboot reset --local`, and join again"}};
+}
+
+bool ChangePlan::updates_first() const { return view.survey.is_confirmed() && has_old_address(view.node); }
+
+bool ChangePlan::is_carried_by_others() const {
+  return view.own() != nullptr && view.own()->votes() && view.survey.voters() > 2 && view.node.installed;
+}
+
+net::Urls ChangePlan::peers_to_reach() const {
+  net::Urls urls;
+  for (const auto& other : view.survey.members) {
+    if (other.member.id != member_id() && (other.is_healthy() || other.votes())) append(urls, other.member.peer_urls);
+  }
+  return urls;
+}
+
+ChangePlan render_change(ChangeView view, const UserConfig& user) {
+  ChangePlan plan{std::move(view)};
+  auto& node = plan.view.node;
+  auto& diagnostics = plan.diagnostics = user.diagnostics;
+  if (plan.view.is_alone) diagnostics.note({}, "working from this node's saved copy of the config, with no lock");
+  const bool is_adopting = !node.state.layer;
+  if (is_adopting) {
+    const auto adopted = adopt_if_unknown(node, diagnostics);
+    diagnostics.note(
+        {}, "adopting a " + plan.old().definition() + " that etcdboot has no record of; " +
+                (adopted.empty() ? "it has no hand edits"
+                                 : "its hand edits are kept as this node's layer: " + text::join(adopted, ", ")));
+  } else if (is_edited(node)) {
+    diagnostics.warn({},
+                     fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
+                                 "the old file is kept in {}",
+                                 plan.old().definition(), node::backups_dir));
+  }
+  // A list that only the disk gave says nothing of the peer URL, or of who the others are.
+  const auto* own = plan.view.survey.find_told(plan.view.listed_id);
+  auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
+                            plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
+  plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
+  plan.next = std::move(saved.next);
+  plan.next.lags_stored_config = false;
+  if (!plan.view.is_alone) plan.next.failed_attempt = {};
+  const bool is_config_new = node.state.lags_stored_config ||
+                             with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, "");
+  if (user.is_blank() && !plan.view.follows_host && is_config_new) plan.rollout = plan.view.upload;
+  warn_of_unstored_backup(node.state, user, diagnostics);
+  if (!is_adopting) drop_told_notices(plan, own);
+  if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
+    diagnostics.note(
+        {},
+        "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
+  if (own != nullptr) note_membership(plan.next, plan.view.survey, own->member.id);
+  plan.listed_urls = own != nullptr ? own->member.peer_urls : plan.old().peer_urls();
+  if (plan.view.follows_host) plan.listed_urls = plan.rendered.member().peer_urls();
+  return plan;
+}
+
+void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& user) {
+  const auto& view = plan.view;
+  plan.trusting = with_trust(on_disk, view.trust, view.node.spares, view.answers, plan.rendered.needs, view.node.now);
+  plan.restart_due = std::max(view.node.restart_due, restart_for(on_disk, plan.trusting));
+  const bool is_due = plan.restart_due != node::RestartDue::none || lacks_list(plan.old(), view.trust);
+  if (is_due && plan.rollout.empty() && user.is_blank() && !view.follows_host && !view.is_alone)
+    plan.rollout = view.trust.id();
+}
+
+Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data) {
+  const auto& node = plan.view.node;
+  const auto& next = plan.rendered.member();
+  const auto stays = names.same_peers(plan.listed_urls, next.peer_urls());
+  plan.moves = stays.is_no();
+  plan.restarts = plan.view.must_restart || plan.restart_due != node::RestartDue::none || !node.installed ||
+                  plan.is_down() || !node.format->runs_alike(plan.old(), next);
+  plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
+  if (plan.moves) {
+    plan.differences.push_back({"member", "peer URL", text::join(net::to_strings(plan.listed_urls), ","),
+                                text::join(net::to_strings(next.peer_urls()), ",")});
+  }
+  // The list may have the member under a name, such as its SRV target.
+  for (const auto& url : plan.moves ? net::Urls() : plan.listed_urls)
+    add_once(plan.rendered.needs.peer_sans, render::as_san(url.host));
+  if (plan.restarts || plan.moves) plan.decision = decide_restart(plan, new_data);
+
+  auto findings = check_same_data(plan.old(), node.data, new_data);
+  append(findings, check_upgrade(plan));
+  append(findings, check_list_is_read(next, plan.rendered.image.release, plan.view.trust));
+  if (stays.is_unknown() && !net::same_urls(plan.old().peer_urls(), next.peer_urls())) {
+    findings.push_back({ProblemId::dns, Severity::guard, next.name(),
+                        "cannot tell whether the member's peer URL changes: " + stays.cause(),
+                        "run the command again when DNS answers"});
+  } else if (stays.is_unknown()) {
+    findings.push_back({ProblemId::dns, Severity::warning, next.name(),
+                        "cannot tell whether the listed peer URL is this node's, so it stays: " + stays.cause()});
+  }
+  return findings;
+}
+
+std::string fallback_member(const ChangePlan& plan) {
+  const auto& next = plan.rendered.member();
+  // A binary that was replaced in place is gone, and the old flags must fit the new one.
+  const bool is_replaced = plan.old().has_same_program(next) && plan.old().image() != next.image();
+  const bool keeps_image = takes_cluster_to_new_minor(plan) || is_replaced;
+  const bool keeps_place = !plan.old().has_same_data(next);
+  if (!keeps_image && !keeps_place) return "";
+  auto before = plan.view.node;
+  before.state.stored_config = plan.view.saved_config;
+  auto inputs = saved_inputs(before, {}, plan.view.own()).inputs;
+  render::pin_image(inputs, keeps_image ? next.image() : plan.old().image());
+  auto& pinned = inputs.nodes.back().etcd;
+  if (keeps_image && plan.rendered.image.release) pinned.version.value = plan.rendered.image.release->str();
+  if (keeps_place) pin_data(pinned, next);
+  if (keeps_image) render::pin_image_over_patches(inputs, next.image());
+  const auto fallback = render_what_fits(std::move(inputs), before);
+  return fallback.has_same_data(next) ? fallback.text() : "";
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "phases/engine/controls.hpp"
+#include "phases/views/cluster.hpp"
+
+/// `certs issue` and `certs list`.
+namespace etcdboot::phases {
+
+struct IssueRequest {
+  ClusterTarget target;
+  Controls controls;
+  std::string name;
+  std::string directory;
+  /// By default, that of the members' certificates.
+  std::optional<Duration> validity = {};
+};
+struct IssueReport {
+  Outcome outcome;
+  cluster::Issued issued;
+  /// That of the first in its chain to end.
+  std::time_t ends = 0;
+};
+IssueReport issue_certificate(const World& world, const IssueRequest& request);
+
+struct Listed {
+  cluster::Issued issued;
+  /// `valid`, `expired`, `revoked`, or `dropped` with its CA.
+  std::string status;
+  /// Whether a member reports it as its own.
+  bool is_in_use = false;
+};
+/// A revoked serial number that is not on record comes with nothing else.
+std::vector<Listed> list_certificates(const World& world, const ClusterTarget& target, const Controls& controls);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "phases/engine/executor.hpp"
+#include "phases/views/cluster.hpp"
+
+/// `certs revoke`, and that half of `member remove --revoke`.
+namespace etcdboot::phases {
+
+struct RevokeRequest {
+  ClusterTarget target;
+  Controls controls;
+  /// Files, names and serial numbers.
+  Strings named;
+};
+struct RevokeReport {
+  Outcome outcome;
+  /// All that were named, whenever they were revoked.
+  Strings serials = {};
+  cluster::IssuedList certificates = {};
+};
+RevokeReport revoke_certificates(const World& world, const RevokeRequest& request);
+
+/// Before the member is removed: refuses if its certificates could not be revoked then, and else puts them on record
+/// under its name. Afterwards nothing would tell which they are.
+void prepare_revocation(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
+                        const etcd::Member& member);
+/// Revokes all that is on record under the name of a member that has been removed, or in a dry run would have been.
+RevokeReport revoke_former_member(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
+                                  const etcd::Member& member);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,106 @@
+#include "phases/checks/backups.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/backup/retention.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/latest.hpp"
+
+namespace etcdboot::phases {
+
+Findings check_no_backups(const StoreView& store) {
+  const auto anew =
+      std::string("to start empty all the same, pass --ignore-preflight-errors=") + name_of(ProblemId::backups_exist);
+  if (store.fault) {
+    return {{ProblemId::backups_exist, store.place,
+             "cannot tell whether the backup store holds an earlier cluster's snapshots: " + store.fault->what,
+             (store.fault->fix.empty() ? "" : store.fault->fix + "; ") + anew}};
+  }
+  if (store.snapshots.empty()) return {};
+  return {{ProblemId::backups_exist, store.place,
+           fmt::format(
+               "{} holds snapshots, the newest from {}, and this would found an empty cluster in the place of theirs",
+               store.place, text::format_time(store.snapshots.back().time)),
+           "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + anew}};
+}
+
+Findings check_were_plain(const StoreView& store, const backup::HistoryName& history) {
+  auto own = store.snapshots;
+  std::erase_if(own, [&](const backup::Snapshot& each) { return each.history.founding != history.founding; });
+  if (own.empty() || !own.back().is_encrypted) return {};
+  return {{ProblemId::backups_encrypted, store.place,
+           "the newest snapshot in " + store.place + " is encrypted, and the restored config names no recipients",
+           "give etcd.local.backup.recipients in --config; `recipients: []` ends encryption"}};
+}
+
+std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
+                      std::time_t now) {
+  const auto own = backup::of_history(snapshots, history, now);
+  return own.empty() ? 0 : own.back().time;
+}
+
+std::time_t newest_reported(const cluster::Survey& survey, const SharedView& shared, std::time_t now) {
+  std::time_t newest = 0;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report == nullptr || !shared.backup || report->backup.store != shared.backup->to) continue;
+    if (!backup::is_from_the_future(report->backup.newest, now)) newest = std::max(newest, report->backup.newest);
+  }
+  return newest;
+}
+
+bool is_backup_due(const backup::Settings& settings, std::time_t newest, const cluster::Survey& survey,
+                   const SharedView& shared, std::time_t now) {
+  // A folder may be each node's own. What lies on a node that is down does not count.
+  if (settings.is_folder()) newest = std::max(newest, newest_reported(survey.only_healthy(), shared, now));
+  return now - newest >= settings.every / 1s;
+}
+
+bool seems_superseded(const std::vector<backup::Snapshot>& stored, const cluster::History& history,
+                      const backup::Settings& settings, std::time_t now) {
+  const auto newest = newest_of(stored, history.name, now);
+  // With one snapshot each, two copies would answer each other for ever.
+  return settings.keep > 1 && std::ranges::any_of(by_history(stored), [&](const StoredHistory& other) {
+           return other.snapshots.front().time < now && may_have_taken_over(other, history, newest);
+         });
+}
+
+Findings check_worth_saving(const cluster::Survey& survey) {
+  const auto is_corrupt = [](const etcd::Alarm& alarm) { return alarm.type != etcd::Alarm::no_space; };
+  if (first_where(survey.alarms, is_corrupt) == nullptr) return check_quorum(survey);
+  return {{ProblemId::alarm, "CORRUPT",
+           "under the CORRUPT alarm a snapshot may hold wrong data, and must not push the good ones out",
+           "`etcdboot doctor` names the way out of the alarm"}};
+}
+
+Findings check_backup_age(const backup::Settings& settings, std::time_t newest, std::time_t now) {
+  const auto* fix = "save one now; `etcdboot timer enable` on each node keeps that up";
+  const auto* command = "etcdboot snapshot save";
+  if (newest == 0)
+    return {{ProblemId::backup_old, Severity::warning, settings.to,
+             "no snapshot of this cluster is known in " + settings.to, fix, command}};
+  // The timers' own period comes on top.
+  const auto age = from_seconds(now - newest);
+  if (age <= 2 * settings.every + 2min) return {};
+  return {{ProblemId::backup_old, settings.to,
+           fmt::format("the newest snapshot in {} is {} old, and one is due every {}", settings.to,
+                       text::format_duration(age), text::format_duration(settings.every)),
+           fix, command}};
+}
+
+Findings check_reported_backups(const cluster::Survey& survey, const SharedView& shared) {
+  Findings findings;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report == nullptr || !health.is_healthy() || !shared.backup || report->backup.store != shared.backup->to ||
+        report->backup.fault.empty())
+      continue;
+    const auto name = health.member.label();
+    findings.push_back({ProblemId::backup_failed, name,
+                        "the last backup on " + name + " failed: " + report->backup.fault,
+                        "run `etcdboot maintain` there to see the way out"});
+  }
+  return findings;
+}
+
+}  // namespace etcdboot::phases

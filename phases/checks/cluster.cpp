@@ -1,0 +1,164 @@
+#include "phases/checks/cluster.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace etcdboot::phases {
+namespace {
+
+/// The patch level from which a minor may be left for the next, and the one that etcd's guide asks for.
+struct UpgradeGate {
+  flags::Version needed;
+  flags::Version advised;
+};
+
+// Earlier releases of 3.5 leave stale members in the store that 3.6 reads.
+constexpr std::array upgrade_gates{UpgradeGate{{5, 26}, {5, 32}}, UpgradeGate{{6, 11}, {6, 11}}};
+
+const UpgradeGate* gate_before(const flags::Version& wanted) {
+  return first_where(upgrade_gates, [&](const UpgradeGate& gate) { return gate.needed.minor + 1 == wanted.minor; });
+}
+
+flags::Release oldest_version(const cluster::Survey& survey, const flags::Release& running) {
+  const auto reported = survey.version();
+  return reported && running ? std::min(reported, running) : reported ? reported : running;
+}
+
+}  // namespace
+
+Findings check_quorum(const cluster::Survey& survey, const std::string& otherwise) {
+  if (survey.is_confirmed()) return {};
+  if (survey.quorum.is_no()) {
+    return {{ProblemId::no_quorum, "cluster", "the cluster has no quorum: " + survey.faults(),
+             "bring members back; " + otherwise + "if they are lost for good, run `etcdboot recover` on a survivor"}};
+  }
+  const auto message = survey.quorum.is_yes()
+                           ? "the cluster has quorum, and none of its members serves this node: " + survey.faults()
+                           : "cannot tell whether the cluster has quorum: " + survey.quorum.cause();
+  const auto fix = survey.failure ? survey.failure->problems().front().fix : "";
+  return {{ProblemId::quorum_unknown, "cluster", message,
+           otherwise +
+               (fix.empty() ? "check that the members run, and that their client ports are open to this node" : fix)}};
+}
+
+Findings check_live_changes(const flags::Release& version) {
+  if (!version || version->minor > 3) return {};
+  return {{ProblemId::no_learners, version->str(),
+           "a member runs etcd " + version->str() + ", and a live change needs 3.4 or later, which has learners",
+           "upgrade etcd first"}};
+}
+
+Findings check_changeable(const cluster::Survey& survey) {
+  auto findings = check_quorum(survey);
+  append(findings, check_live_changes(survey.version()));
+  return findings;
+}
+
+bool answers_to(const etcd::Member& member, const std::string& name_or_id) {
+  return text::parse_unsigned(name_or_id, 16) == member.id ||
+         (!member.name.empty() && text::lower(member.name) == text::lower(name_or_id));
+}
+
+const cluster::MemberHealth& find_member(const cluster::Survey& survey, const std::string& name_or_id) {
+  std::vector<const cluster::MemberHealth*> matches;
+  Strings known;
+  for (const auto& health : survey.members) {
+    const auto& member = health.member;
+    if (text::parse_unsigned(name_or_id, 16) == member.id) return health;
+    if (answers_to(member, name_or_id)) matches.push_back(&health);
+    known.push_back(
+        fmt::format("{} ({})", member.name.empty() ? "unstarted" : member.name, etcd::to_string(member.id)));
+  }
+  if (matches.size() == 1) return *matches.front();
+  throw Error(
+      Exit::failed, ProblemId::no_such_member,
+      fmt::format("{} member has the name or id {}", matches.empty() ? "no" : "more than one", text::quote(name_or_id)),
+      "name one of " + text::join(known, ", "));
+}
+
+Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealth& health) {
+  const auto id = health.member.id;
+  const auto name = health.member.label();
+  if (!health.is_voter()) return {};
+  if (survey.voters(id) == 0) {
+    return {{ProblemId::last_voter, name, name + " is the last voter, and holds the cluster's only copy of its state",
+             "to end the cluster, run `etcdboot reset --local` on it"}};
+  }
+  // The removal must also be sent to one of the rest, and confirmed by it.
+  if (survey.voting(id) >= cluster::Survey::majority(survey.voters(id)) && !survey.endpoints(id).empty()) return {};
+  return {{ProblemId::breaks_quorum, name,
+           fmt::format("removing {} would break quorum: of the {} voters left, only {} would be healthy; down: {}",
+                       name, survey.voters(id), survey.endpoints(id).size(), survey.faults(id)),
+           "bring those back, or remove them first"}};
+}
+
+Findings check_restart(const cluster::Survey& survey, etcd::Id member) {
+  // Of two voters the other must be well too, or this one could not come back to it.
+  const int needed = std::min(cluster::Survey::majority(survey.voters()), survey.voters(member));
+  if (survey.voting(member) >= needed) return {};
+  return {{ProblemId::breaks_quorum, etcd::to_string(member),
+           "restarting this member would break quorum, as these are down: " + survey.faults(member),
+           "bring them back or remove them first"}};
+}
+
+std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member,
+                          const flags::Release& running) {
+  const auto oldest = oldest_version(survey, running);
+  if (!oldest) return "";
+  if (wanted.minor < oldest->minor) {
+    return fmt::format("etcd {} cannot run in a cluster of {}: that would go back a minor", wanted.str(),
+                       oldest->series());
+  }
+  if (wanted.minor > oldest->minor + 1) {
+    return fmt::format("etcd {} would skip a minor: a member runs {}, so 3.{} comes first", wanted.str(), oldest->str(),
+                       oldest->minor + 1);
+  }
+  if (const auto* gate = gate_before(wanted); gate != nullptr && *oldest < gate->needed) {
+    return fmt::format("etcd {} needs every member on {} or later first, and one runs {}", wanted.series(),
+                       gate->needed.str(), oldest->str());
+  }
+  // A learner that does not answer holds the cluster version back, as a voter does.
+  const auto* silent = first_where(survey.members, [&](const cluster::MemberHealth& health) {
+    return !health.status && health.member.id != member;
+  });
+  if (wanted.minor == oldest->minor || silent == nullptr) return "";
+  return fmt::format("etcd {} is a new minor, and the version of {} is not known while it is down", wanted.str(),
+                     silent->member.label());
+}
+
+Findings advise_on_version(const cluster::Survey& survey, const flags::Version& wanted, const flags::Release& running) {
+  const auto oldest = oldest_version(survey, running);
+  const auto* gate = gate_before(wanted);
+  if (!oldest || gate == nullptr || *oldest < gate->needed || *oldest >= gate->advised) return {};
+  return {{ProblemId::version_skew, Severity::warning, wanted.str(),
+           fmt::format("etcd's guide asks for every member on {} or later before {}, and one runs {}",
+                       gate->advised.str(), wanted.series(), oldest->str())}};
+}
+
+Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted) {
+  if (!agreed || !wanted || wanted->minor <= agreed->minor + 1) return {};
+  return {{ProblemId::version_skew, wanted->str(),
+           fmt::format("etcd {} would skip a minor: whatever its members run, the cluster still works at {}",
+                       wanted->str(), agreed->series()),
+           "run this again in some seconds, when the cluster has taken up its members' version; if a downgrade has "
+           "been enabled, `etcdctl downgrade cancel` ends it"}};
+}
+
+std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces) {
+  return fmt::format(
+      "join it instead: `etcdboot join {} --control-plane{}`; without the CA here, run `etcdboot invite {} ADDRESS "
+      "--file "
+      "F` on a member and join with --invite F",
+      endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port(), replaces ? " --replace" : "", name);
+}
+
+Finding wiped_member(const NodeView& node, const std::string& danger) {
+  const auto name = node.member ? node.member->name() : "NAME";
+  return {
+      ProblemId::wiped_member, name, "this node has been a member of a cluster, and its data is gone; " + danger,
+      join_advice(node.state.endpoints, name, true) +
+          ". If no member is left, use `etcdboot snapshot restore FILE`, or `etcdboot reset --local` to start empty"};
+}
+
+}  // namespace etcdboot::phases

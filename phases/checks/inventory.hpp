@@ -1,0 +1,22 @@
+#pragma once
+
+#include "lib/diag/finding.hpp"
+#include "lib/etcd/peer.hpp"
+#include "phases/views/inventory.hpp"
+
+/// What the inventory, and the answers from its peer ports, say of the cluster.
+namespace etcdboot::phases {
+
+/// Every look-up had an answer, if only that the name does not exist.
+Findings check_inventory(const Inventory& inventory);
+/// No two of the answers are from different clusters.
+Findings check_one_cluster(const std::vector<etcd::PeerAnswer>& answers);
+/// The cluster of the first that is an etcd's, or 0.
+etcd::Id cluster_in(const std::vector<etcd::PeerAnswer>& answers);
+/// Each peer that is no etcd and does not say "empty", with its fault.
+std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers);
+/// No peer has turned this node's certificate away, or shown one from another CA.
+Findings check_same_ca(const std::vector<etcd::PeerAnswer>& answers);
+Finding no_member_answers(const Inventory& inventory, const std::vector<etcd::PeerAnswer>& answers);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,157 @@
+#include "phases/config/stored.hpp"
+
+#include "lib/cluster/stored_config.hpp"
+#include "lib/config/read.hpp"
+#include "lib/config/write.hpp"
+#include "lib/flags/flatten.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/room.hpp"
+#include "phases/checks/saved_inputs.hpp"
+#include "phases/steps/report.hpp"
+#include "phases/views/kubeadm_config.hpp"
+#include "phases/views/shared.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
+// This host's binary stands in for theirs.
+void check_renders_for(const host::Facts& here, const net::Names& names, bool allow_unknown_flags,
+                       const cluster::Survey& survey, const cluster::MemberHealth& health,
+                       const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics) {
+  const auto& member = health.member;
+  render::Inputs inputs;
+  inputs.clusters = clusters;
+  // Whether a member has an address in the subnets shows only on its host.
+  for (auto& cluster : inputs.clusters) cluster.etcd.advertise_subnets.clear();
+  inputs.membership.stage = flags::Stage::member;
+  inputs.membership.name = member.name;
+  inputs.running_version = health.version() ? health.version() : survey.version();
+  inputs.allow_unknown_flags = allow_unknown_flags;
+  inputs.may_be_elsewhere = true;
+  const auto addresses =
+      member.peer_urls.empty() ? std::vector<net::Ip>() : names[member.peer_urls.front().host].addresses;
+  inputs.likely_address = addresses.empty() ? net::Ip::loopback(false) : addresses.front();
+  host::Facts facts{net::is_node_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}};
+  facts.version_of = here.version_of;
+  Diagnostics own;
+  const auto plan = render::render(inputs, facts, own);
+  for (const auto& problem : own.problems) {
+    const auto is_known = [&](const Problem& other) { return other.what.ends_with(problem.what); };
+    if (first_where(diagnostics.problems, is_known) == nullptr)
+      diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
+  }
+  if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
+    diagnostics.warn(plan.image.origin,
+                     std::string("apply and join will refuse this ") + plan.member().terms().source + ": " + fault);
+  }
+  for (const auto& full : check_quota(plan.member(), health.status ? health.status->database_size : 0))
+    diagnostics.warn({}, "apply on " + member.label() + " may refuse this config: " + full.message);
+}
+
+// What the files and flags say for every node.
+std::vector<config::Cluster> clusters_to_upload(const World& world, const UploadRequest& request, UserConfig user) {
+  raise_file_problems(user, world.facts());
+  if (!user.has_cluster_file() && request.config.etcd_args.empty()) {
+    throw Error(Exit::invalid, "there is nothing to upload",
+                "pass --config with a ClusterConfiguration, or --etcd-arg");
+  }
+  auto inputs = user.inputs();
+  inputs.clusters.back().etcd.args = inputs.nodes.back().etcd.args;
+  if (inputs.nodes.size() > 1)
+    user.diagnostics.note({inputs.nodes.front().source},
+                          "only the ClusterConfiguration is uploaded; `etcdboot apply` takes a node's own document");
+  for (auto& cluster : inputs.clusters) {
+    const auto before = cluster.etcd.args.size() + cluster.etcd.envs.size();
+    cluster = flags::without_founding_flags(cluster);
+    if (cluster.etcd.args.size() + cluster.etcd.envs.size() != before)
+      user.diagnostics.note({cluster.source}, "the founding flags, such as name and initial-cluster, are not stored");
+  }
+  world.events.report(user.diagnostics);
+  return inputs.clusters;
+}
+
+}  // namespace
+
+std::optional<etcd::Failure> refresh_shared_config(const World& world, NodeView& node, const ClusterTarget& target) {
+  auto client = access_cluster(world, node, target.endpoints).client;
+  read_kubeadm_config(world, node.state);
+  try {
+    node.state.stored_config = etcd::retrying(client, 3s, [&] { return read_stored_config(client); });
+    for (const auto& finding : check_kubeadm_config(world, node.state)) world.events.warn(finding.message);
+    return std::nullopt;
+  } catch (const etcd::Failure& failure) {
+    return failure;
+  }
+}
+
+config::Cluster view_config(const World& world, const ClusterTarget& target) {
+  auto node = observe_node(world, target.cert_dir);
+  const auto& state = node.state;
+  if (const auto failure = refresh_shared_config(world, node, target)) {
+    if (state.stored_config.empty()) throw etcd::Failure(*failure);
+    world.events.warn(std::string("this is the node's saved copy: ") + failure->what());
+  }
+  if (state.stored_config.empty()) {
+    world.events.note(state.kubeadm_config.empty()
+                          ? "no config is stored in etcd yet"
+                          : "no config is stored in etcd yet; this is what etcdboot reads of kubeadm-config");
+  } else if (!state.kubeadm_config.empty()) {
+    world.events.note("kubeadm-config lies below this; `config explain` shows which gives what");
+  }
+  return flags::flatten(
+      config::read_saved(state.stored_config.empty() ? state.kubeadm_config : state.stored_config, stored_source)
+          .clusters);
+}
+
+UploadReport upload_config(const World& world, const UploadRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  const auto uploaded = clusters_to_upload(world, request, user);
+  Executor executor(world, user.applied_to(request.controls),
+                    {"config upload", Intent::Reach::cluster, OnUnfinished::try_then_continue});
+  auto node = observe_node(world, request.target.cert_dir);
+  auto access = access_cluster(world, node, request.target.endpoints);
+  auto& client = access.client;
+  const auto signer = signing_pair(world, node);
+  executor.require_live();
+  const auto survey = survey_patiently(world, access, executor.timeout());
+  executor.require(check_changeable(survey));
+  read_kubeadm_config(world, node.state);
+  const auto names = world.resolver.resolve_hosts({survey.peer_urls()});
+  // Compare-and-swap: if another upload comes between, merge into that one.
+  for (const Deadline deadline(world.clock, executor.timeout()); !deadline.has_passed(); world.clock.pause(25ms)) {
+    const auto current = client.get(cluster::config_key);
+    const bool merges = current.revision != 0 && !request.replaces;
+    const auto before =
+        merges ? cluster::verify_config(current.value, client.tls().authority, client.tls().revoked) : "";
+    auto clusters = config::read_saved(before, stored_source).clusters;
+    append(clusters, uploaded);
+    const auto merged = flags::flatten(clusters);
+    auto effective = config::read_saved(node.state.kubeadm_config, kubeadm_source).clusters;
+    effective.push_back(merged);
+    Diagnostics diagnostics;
+    for (const auto& health : survey.members) {
+      if (health.member.has_started())
+        check_renders_for(node.facts, names, user.allow_unknown_flags, survey, health, effective, diagnostics);
+    }
+    std::erase_if(diagnostics.notices, [](const Notice& notice) { return !notice.warning; });
+    world.events.report(diagnostics);
+
+    const auto yaml = config::to_yaml({{merged}, {}});
+    if (yaml == before) {
+      world.events.step("the stored config says this already");
+      return {executor.outcome(), merged};
+    }
+    bool is_done = executor.is_dry_run();
+    executor.act("store this config", [&] {
+      is_done = client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current));
+      if (!is_done) return;
+      world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
+      if (node.identity.cluster_id == survey.cluster_id) note_last_seen(world, client, node);
+    });
+    if (is_done) return {executor.outcome(), merged};
+  }
+  throw Error("the upload conflicted with another each time", "run the command again");
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "phases/views/cluster.hpp"
+#include "phases/views/user_config.hpp"
+
+/// `config view` and `config upload`.
+namespace etcdboot::phases {
+
+config::Cluster view_config(const World& world, const ClusterTarget& target);
+/// The state with the shared config as it is now; or else with its saved copy, and then the failure is returned.
+std::optional<etcd::Failure> refresh_shared_config(const World& world, NodeView& node, const ClusterTarget& target);
+
+struct UploadRequest {
+  ConfigSources config;
+  ClusterTarget target;
+  Controls controls;
+  /// Drops what is stored, where it would otherwise merge.
+  bool replaces = false;
+};
+struct UploadReport {
+  Outcome outcome;
+  config::Cluster config;
+};
+UploadReport upload_config(const World& world, const UploadRequest& request);
+
+}  // namespace etcdboot::phases

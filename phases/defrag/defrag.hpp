@@ -1,0 +1,30 @@
+#pragma once
+
+#include "phases/engine/controls.hpp"
+#include "phases/views/cluster.hpp"
+
+namespace etcdboot::phases {
+
+struct DefragRequest {
+  ClusterTarget target;
+  Controls controls;
+  bool compacts = false;
+};
+
+struct DefragReport {
+  struct Member {
+    std::string name;
+    std::uint64_t bytes_before = 0;
+    std::uint64_t bytes_after = 0;
+  };
+
+  Outcome outcome;
+  std::vector<Member> members = {};
+  bool has_cleared_alarm = false;
+  /// Why the NOSPACE alarm stays, if it does.
+  Findings problems = {};
+};
+
+DefragReport defrag(const World& world, const DefragRequest& request);
+
+}  // namespace etcdboot::phases

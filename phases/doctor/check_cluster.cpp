@@ -1,0 +1,219 @@
+#include "phases/doctor/check_cluster.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/issue.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+struct KnownFault {
+  flags::Version from;
+  flags::Version fixed;
+  Severity severity;
+  const char* what;
+};
+
+// From etcd's change logs. It recommends nothing before 3.4.22 and 3.5.6 for production.
+constexpr std::array known_faults{
+    KnownFault{
+        {5, 0}, {5, 3}, Severity::guard, "a member that is killed under load may silently lack committed writes"},
+    KnownFault{
+        {5, 3}, {5, 5}, Severity::warning, "an only voter that crashes may lose a write that it has acknowledged"},
+    KnownFault{{5, 5},
+               {5, 6},
+               Severity::warning,
+               "a crash while it is defragmented may leave it with other revisions than the rest"},
+    KnownFault{
+        {0, 0}, {4, 21}, Severity::warning, "an only voter that crashes may lose a write that it has acknowledged"},
+};
+
+Findings check_release(const cluster::MemberHealth& health) {
+  const auto version = health.version();
+  const auto* fault =
+      first_where(known_faults, [&](const KnownFault& each) { return version >= each.from && version < each.fixed; });
+  if (fault == nullptr || !version) return {};
+  const auto name = health.member.label();
+  return {{ProblemId::known_fault, fault->severity, name,
+           fmt::format("{} runs etcd {}, in which {}", name, version->str(), fault->what),
+           fmt::format("upload a config with the last release of {}, and run `etcdboot apply` on each node",
+                       fault->fixed.series())}};
+}
+
+Findings check_quota_use(const std::string& name, const etcd::Status& status, std::uint64_t quota) {
+  if (quota == 0 || status.database_size < quota / 5 * 4) return {};
+  Finding finding{
+      ProblemId::quota_nearly_full,
+      status.database_size < quota - quota / 20 ? Severity::warning : Severity::guard,
+      name,
+      fmt::format("the database of {} has {}, {}% of its quota, of which {} is in use; at 100% all writes stop", name,
+                  text::format_size(status.database_size), status.database_size * 100 / quota,
+                  text::format_size(status.database_in_use)),
+      "free the room that is not in use",
+      "etcdboot defrag"};
+  if (status.database_in_use < quota / 10 * 7) return {finding};
+  finding.fix = "raise the quota, and have every node apply that; or drop all history with `etcdboot defrag --compact`";
+  finding.command = fmt::format("etcdboot config upload --etcd-arg quota-backend-bytes={} && etcdboot apply",
+                                2 * std::max(quota, status.database_size));
+  return {finding};
+}
+
+Findings check_syncs(const std::string& name, const etcd::Metrics& metrics) {
+  // etcd wants 99% below 10 ms. A few slow ones are usual as it starts.
+  if (metrics.slow_syncs < 10 || metrics.slow_syncs * 100 < metrics.syncs) return {};
+  return {
+      {ProblemId::slow_disk, name,
+       fmt::format("{} of the {} syncs of the log on {} took over {} ms, which can cost a leader its place",
+                   metrics.slow_syncs, metrics.syncs, name, etcd::Metrics::slow_sync_milliseconds),
+       "give etcd a disk of its own, or a faster one; the count starts anew with `etcdboot apply --restart` there"}};
+}
+
+// A voter that is silent may be serving behind a firewall. One whose node says that it is empty is gone.
+bool is_majority_lost(const cluster::Survey& survey) {
+  const auto gone = std::ranges::count_if(
+      survey.members, [](const cluster::MemberHealth& each) { return each.is_voter() && each.is_said_empty; });
+  return survey.voters() - gone < cluster::Survey::majority(survey.voters());
+}
+
+constexpr const char* grant_root_role =
+    "eval \"$(etcdboot env)\" && etcdctl --user root user add kube-etcd-healthcheck-client --no-password && "
+    "etcdctl --user root user grant-role kube-etcd-healthcheck-client root";
+
+}  // namespace
+
+Findings diagnose_members(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Metrics>& metrics) {
+  Findings findings;
+  for (const auto& health : survey.members) {
+    append(findings, check_release(health));
+    const auto told = metrics.find(health.member.id);
+    if (told == metrics.end() || !health.status) continue;
+    append(findings, check_quota_use(health.member.label(), *health.status, told->second.quota));
+    append(findings, check_syncs(health.member.label(), told->second));
+  }
+  return findings;
+}
+
+Findings diagnose_learners(const cluster::Survey& survey, bool is_locked) {
+  Findings findings;
+  for (const auto& health : survey.members) {
+    if (health.is_voter() || is_locked || !survey.is_confirmed()) continue;
+    findings.push_back({ProblemId::stale_learner, Severity::guard, health.member.label(),
+                        "the learner " + health.member.whereabouts() +
+                            " blocks all joins, and no join holds the cluster's lock to promote it",
+                        "run its join again; or remove it",
+                        "etcdboot member remove " + etcd::to_string(health.member.id)});
+  }
+  return findings;
+}
+
+Findings diagnose_clocks(const std::vector<PeerView>& peers) {
+  Findings findings;
+  for (const auto& peer : peers) {
+    const auto ahead = peer.answer.clock_ahead;
+    const auto apart = std::chrono::abs(ahead);
+    if (apart < 2s) continue;
+    // From there on, a certificate that one host has just made is not valid on the other.
+    findings.push_back({ProblemId::clock_skew, apart < pki::backdated ? Severity::warning : Severity::guard,
+                        peer.answer.url.host,
+                        fmt::format("the clock of {} is {} {} this host's", peer.answer.url.host,
+                                    text::format_duration(apart), ahead > 0s ? "ahead of" : "behind"),
+                        "turn time synchronisation on, here and there", "timedatectl set-ntp true"});
+  }
+  return findings;
+}
+
+Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Hash>& hashes) {
+  Findings findings;
+  Strings evidence;
+  for (const auto& [id, hash] : hashes)
+    evidence.push_back(fmt::format("{} {}", survey.find(id)->member.label(), hash.value));
+
+  for (const auto& own : hashes) {
+    // A hash starts at the last compaction, so only those of the same span say anything of each other.
+    std::map<std::uint64_t, int> counts;
+    for (const auto& [id, other] : hashes) {
+      if (other.compacted == own.second.compacted && other.revision == own.second.revision) ++counts[other.value];
+    }
+    if (counts.size() < 2) continue;
+    const auto at = fmt::format("at revision {} the hashes are {}", own.second.revision, text::join(evidence, ", "));
+    const auto most = *std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+    if (most.second < cluster::Survey::majority(survey.voters())) {
+      return {{ProblemId::data_differs, "cluster", "the members' data differ, and no majority agrees: " + at,
+               "compare keys that you know on each member, and remove the wrong ones with `etcdboot member remove "
+               "NAME`; or restore a snapshot"}};
+    }
+    if (own.second.value == most.first) continue;
+    const auto name = survey.find(own.first)->member.label();
+    findings.push_back({ProblemId::data_differs, name, "the data of " + name + " differs from the majority's: " + at,
+                        "remove it; `etcdboot doctor` on that node then names the way back in",
+                        "etcdboot member remove " + etcd::to_string(own.first)});
+  }
+  return findings;
+}
+
+Findings describe_failed_check(const std::string& subject, const Error& error) {
+  Findings findings;
+  for (const auto& each : error.problems()) {
+    findings.push_back({each.id == ProblemId::none ? ProblemId::failed : each.id, Severity::guard, subject, each.str(),
+                        each.fix.empty() ? "run this again, as " + subject + " could not be checked" : each.fix});
+  }
+  return findings;
+}
+
+Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
+                             bool is_own_cluster) {
+  const auto* listed = is_own_cluster ? survey.find(node.identity.member_id) : nullptr;
+  const auto is_own_health = [&](const Finding& each) {
+    return each.id == ProblemId::member_health && listed != nullptr && each.subject == listed->member.label();
+  };
+  const bool is_denied = survey.failure && survey.failure->cause() == etcd::Cause::denied;
+  std::erase_if(shared, [&](const Finding& each) {
+    if (contains(std::vector{ProblemId::member_down, ProblemId::wiped_member, ProblemId::not_a_member,
+                             ProblemId::unfinished, ProblemId::damaged_file, ProblemId::learner},
+                 each.id))
+      return true;
+    if (is_own_health(each) && (!own.empty() || (survey.quorum.is_no() && listed->lacks_quorum))) return true;
+    if (each.id == ProblemId::member_health) return is_denied;
+    // With no other member, that only repeats that this one is down.
+    return each.id == ProblemId::quorum_unknown && !own.empty() && survey.voters(node.identity.member_id) == 0 &&
+           node.state.peer_urls.empty();
+  });
+
+  for (auto& each : shared) {
+    // While this node's member is down, quorum may come back with it.
+    if (each.id == ProblemId::no_quorum && own.empty() && listed != nullptr && is_majority_lost(survey))
+      each.command = "etcdboot recover";
+    if (is_own_health(each) && each.fix.starts_with("run `etcdboot doctor`"))
+      each.fix = "see etcd's log on this node, and check that no firewall shuts its client or peer port";
+    if (each.id == ProblemId::quorum_unknown && is_denied) each.command = grant_root_role;
+  }
+  return shared;
+}
+
+Findings worst_first(const Findings& findings) {
+  // What can lose data; what keeps all else on this node from working; what takes the cluster down. Then the rest.
+  static const Strings order{"DataCovered",  "TwoClusters", "Superseded",      "OldMember",    "DataDiffers",
+                             "DamagedData",  "WipedMember", "DamagedFile",     "Service-",     "DuplicateManifest",
+                             "Disk",         "Port-",       "Clock",           "Certificate",  "Unfinished",
+                             "NotAMember",   "CrashLoop",   "MemberDown",      "NoMember",     "NoQuorum",
+                             "Quorum",       "Alarm",       "UntrustedIssuer", "StalePeerURL", "StaleLearner",
+                             "MemberHealth", "KnownFault"};
+  const auto rank = [](const Finding& finding) {
+    const auto place =
+        std::ranges::find_if(order, [&](const std::string& start) { return finding.id_name().starts_with(start); });
+    return std::pair(finding.severity == Severity::warning, place - order.begin());
+  };
+  auto sorted = findings;
+  std::ranges::stable_sort(sorted, {}, rank);
+
+  Findings kept;
+  for (const auto& finding : sorted) {
+    const auto is_same = [&](const Finding& other) {
+      return other.id == finding.id && other.subject == finding.subject;
+    };
+    if (first_where(kept, is_same) == nullptr) kept.push_back(finding);
+  }
+  return kept;
+}
+
+}  // namespace etcdboot::phases

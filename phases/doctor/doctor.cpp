@@ -1,0 +1,175 @@
+#include "phases/doctor/doctor.hpp"
+
+#include "lib/cluster/lock.hpp"
+#include "lib/etcd/log.hpp"
+#include "phases/checks/backups.hpp"
+#include "phases/checks/histories.hpp"
+#include "phases/checks/host.hpp"
+#include "phases/doctor/check_cluster.hpp"
+#include "phases/doctor/check_node.hpp"
+#include "phases/rollout/check.hpp"
+#include "phases/status/check.hpp"
+#include "phases/trust/check_members.hpp"
+#include "phases/views/credentials.hpp"
+#include "phases/views/kubeadm_config.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class Doctor {
+ public:
+  Doctor(const World& world, const ClusterTarget& target, Duration timeout)
+      : world_(world),
+        target_(target),
+        timeout_(timeout),
+        node_(observe_node(world, target.cert_dir, OnDamage::pass_over)),
+        is_own_(target.endpoints.empty()) {}
+
+  Findings run() {
+    examine("the database", [this] {
+      auto covered = is_own_ ? check_holds_database(world_, node_) : Findings();
+      if (!covered.empty()) node_ = as_its_process_is(world_, node_);
+      return covered;
+    });
+    examine("the cluster", [this] {
+      survey_ = access_.emplace(access_cluster(world_, node_, target_.endpoints)).survey_briefly(timeout_);
+      return Findings();
+    });
+    examine("the member", [this] { return member_and_quorum(); });
+    if (access_) {
+      examine("the other copies of the data", [this, &access = *access_] {
+        return check_one_history(observe_copies(world_, is_own_ ? node_ : NodeView(), access, survey_));
+      });
+    }
+    if (is_own_ && node_.member && !world_.files.is_rooted()) {
+      examine("the host", [this] { return host(); });
+      examine("the certificates",
+              [this] { return diagnose_trust(node_, observe_running_trust(world_, node_, survey_)); });
+      examine("the peers", [this] { return peers(); });
+    }
+    if (access_) examine("the members", [this, &client = access_->client] { return members(client); });
+    if (access_ && survey_.is_confirmed())
+      examine("the stored config", [this, &client = access_->client] { return upkeep(client); });
+    return worst_first(findings_);
+  }
+
+ private:
+  // What keeps one check from being made is a finding too, and stops no other.
+  void examine(const std::string& subject, const std::function<Findings()>& check) {
+    try {
+      append(findings_, check());
+    } catch (const Error& error) {
+      world_.cancellation.check();
+      append(findings_, describe_failed_check(subject, error));
+    }
+  }
+
+  Findings member_and_quorum() {
+    const auto process = is_own_ ? observe_process(world_, node_, survey_) : ProcessView();
+
+    auto own = is_own_ && node_.member ? diagnose_member(node_, survey_, process) : Findings();
+    auto shared = access_ ? find_problems(NodeView(), survey_, "") : Findings();
+    append(shared, find_warnings(node_, survey_, is_own_));
+    auto findings = beside_own_findings(std::move(shared), own, node_, survey_, is_own_);
+
+    // A command that is at work stops and starts the member.
+    for (auto& each : own) each.severity = process.is_node_busy ? Severity::warning : each.severity;
+    append(findings, own);
+    if (is_own_) append(findings, diagnose_files(node_, process));
+
+    append(findings, world_.supervisor.held_clients());
+    return findings;
+  }
+
+  Findings host() {
+    const auto& member = node_.require_member();
+    const auto running = node_.data.is_open.is_no() && !is_restarting() ? std::nullopt : std::optional(member);
+    const auto view = observe_host(world_, member, running, {}, false);
+    // Preflight judges a rendering, for which the member as it is stands here.
+    const flags::Machine machine{.name = member.name(), .subnets = node_.facts.subnets, .is_here = true};
+    auto findings = check_host(view, {.machine = machine, .unit = member}, {}, 0);
+    append(findings, check_certificates(view, member, node_.certificates, node_.now));
+    return with_commands(std::move(findings), node_);
+  }
+
+  // One of its own short runs may have the ports, unless it says that another does.
+  bool is_restarting() const {
+    return world_.supervisor.restarts() > 0 &&
+           etcd::blame_in(world_.supervisor.member().last_words()) != etcd::Blame::port;
+  }
+
+  Findings peers() {
+    const auto& member = node_.require_member();
+    net::Urls others;
+    for (const auto& health : survey_.members) {
+      if (health.member.id != node_.identity.member_id && health.may_be_alive())
+        append(others, health.member.peer_urls);
+    }
+    const auto views = observe_peers(world_, others, credentials_for(world_, node_.certificates, member).peer);
+    auto findings = check_peers(views, member);
+    append(findings, diagnose_clocks(views));
+    append(findings,
+           diagnose_peer_url(node_, survey_, world_.resolver.resolve_hosts({survey_.peer_urls(), member.peer_urls()})));
+    return findings;
+  }
+
+  Findings members(etcd::Client& client) {
+    auto findings = diagnose_members(survey_, observe_metrics(client, survey_));
+    if (!survey_.is_confirmed()) return findings;
+    append(findings, diagnose_learners(survey_, cluster::lock_holder(client).has_value()));
+    append(findings, diagnose_hashes(survey_, observe_hashes(client, survey_, timeout_)));
+    return findings;
+  }
+
+  Findings upkeep(etcd::Client& client) {
+    const auto shared =
+        with_own_report(world_, node_, survey_, observe_shared(client, survey_.cluster_id, node_.certificates));
+    auto findings = check_config_states(survey_, shared);
+    const auto* own = is_own_ ? survey_.find(node_.identity.member_id) : nullptr;
+    for (auto& each : findings) {
+      if (each.id != ProblemId::config_failed) each.severity = Severity::warning;
+      if (each.id != ProblemId::config_failed && own != nullptr && each.subject == own->member.label())
+        each.command = "etcdboot apply";
+    }
+    append(findings, check_stored_trust(shared));
+    append(findings, describe_trust(survey_, shared));
+    if (own != nullptr) {
+      append(findings, check_not_replayed(shared.upload, node::load_upkeep(world_.files, node_.identity)));
+      append(findings, check_kubeadm_config(world_, node_.state));
+    }
+    if (shared.backup) append(findings, backups(*shared.backup, shared));
+    return findings;
+  }
+
+  Findings backups(const backup::Settings& settings, SharedView shared) {
+    const auto store = observe_store(world_, settings, timeout_);
+    // Its own look is fresher than this node's report.
+    if (!store.fault) shared.reports.erase(node_.identity.member_id);
+    auto newest =
+        newest_of(store.snapshots, backup::HistoryName::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);
+    if (store.fault || settings.is_folder()) newest = std::max(newest, newest_reported(survey_, shared, node_.now));
+    auto findings = check_backup_age(settings, newest, node_.now);
+    append(findings, check_reported_backups(survey_, shared));
+    // This shell may lack credentials that the timer has.
+    if (store.fault)
+      findings.push_back({store.fault->id, Severity::warning, settings.to, store.fault->what, store.fault->fix});
+    return findings;
+  }
+
+  const World& world_;
+  const ClusterTarget& target_;
+  Duration timeout_;
+  NodeView node_;
+  bool is_own_;
+  std::optional<ClusterAccess> access_;
+  cluster::Survey survey_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Findings doctor(const World& world, const ClusterTarget& target, Duration timeout) {
+  return Doctor(world, target, timeout).run();
+}
+
+}  // namespace etcdboot::phases

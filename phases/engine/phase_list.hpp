@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "phases/engine/controls.hpp"
+
+/// One list of phases gives the help, `--skip-phases` and the `phase` subcommands.
+namespace etcdboot::phases {
+
+/// A phase of init or join. A name with a slash belongs to a group.
+struct Phase {
+  std::string name;
+  std::string help;
+  /// Another name for it.
+  std::string alias = {};
+};
+
+struct PhaseChoice {
+  /// The one phase or group of phases to run, such as `certs/etcd-ca`; empty for all.
+  std::string only = {};
+  Strings skipped = {};
+};
+
+/// The names of the phases that this run includes. Throws if an unknown one is to be skipped.
+Strings select_phases(const PhaseChoice& choice, const std::vector<Phase>& phases);
+/// Preflight alone changes nothing, so it gives its verdict in a dry run too, and then needs no root.
+Controls controls_for(const PhaseChoice& choice, Controls controls);
+
+}  // namespace etcdboot::phases

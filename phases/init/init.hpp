@@ -1,0 +1,34 @@
+#pragma once
+
+#include "phases/engine/phase_list.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+class Executor;
+
+struct InitRequest {
+  ConfigSources config;
+  Controls controls;
+  PhaseChoice phases;
+};
+
+struct InitReport {
+  /// How others reach the member.
+  struct Address {
+    std::string name;
+    net::Urls endpoints;
+  };
+
+  Outcome outcome;
+  /// What a dry run would install.
+  std::optional<doc::Value> definition = {};
+  std::optional<Address> member = {};
+};
+
+std::vector<Phase> init_phases();
+InitReport init(const World& world, const InitRequest& request);
+/// All phases, for a command that has its own executor.
+InitReport init(Executor& executor, UserConfig user);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,63 @@
+#include "phases/init/render.hpp"
+
+#include "lib/pki/store.hpp"
+#include "lib/render/machine.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/checks/founders.hpp"
+#include "phases/checks/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+flags::Membership membership_on_disk(const World& world, bool is_dry_run) {
+  const auto state = if_readable(world, is_dry_run, [&] { return node::load_state(world.files); });
+  const auto installed = if_readable(world, is_dry_run, [&] { return observe_installed(world); });
+  if (installed || state.member.empty()) return membership_so_far(state, installed, installed.has_value());
+  return membership_so_far(state, world.saved_member(state.member), false);
+}
+
+// What would be detected now may differ from the address that the founder was given.
+std::optional<net::Ip> installed_address(const World& world, const host::Facts& facts, bool is_dry_run) {
+  const auto installed = if_readable(world, is_dry_run, [&] { return observe_installed(world); });
+  for (const auto& url : installed ? installed->peer_listeners() : net::Urls()) {
+    if (const auto ip = url.ip(); ip && facts.has(*ip)) return ip;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+render::Plan render_founder(const World& world, const InitRequest& request, const UserConfig& user, bool is_dry_run,
+                            Diagnostics& diagnostics) {
+  const auto& only = request.phases.only;
+  const auto facts = world.facts();
+  diagnostics = user.diagnostics;
+  auto inputs = user.inputs();
+  render::Plan plan;
+  if ((only == "wait" || only == "seal") && request.config.files.empty()) {
+    raise_file_problems(user, facts);
+    return plan;
+  }
+  inputs.may_be_elsewhere = is_dry_run || world.files.is_rooted() || only.starts_with("certs");
+  // The CA is the same for every node, and is often made on a machine that is none.
+  if (only == "certs/etcd-ca") {
+    auto checked = user;
+    plan.needs = render::read_needs(inputs, checked.diagnostics);
+    raise_file_problems(checked, facts);
+    diagnostics = checked.diagnostics;
+    return plan;
+  }
+  Diagnostics ignored;
+  if (render::choose_machine(inputs, facts, ignored).is_here || world.files.is_rooted()) {
+    inputs.membership = membership_on_disk(world, is_dry_run);
+    inputs.likely_address = installed_address(world, facts, is_dry_run);
+    // `reset --keep-ca` leaves the list with its CA.
+    const auto list = pki::revocations_path(render::read_needs(inputs).directory);
+    inputs.revokes = if_readable(world, is_dry_run, [&] { return world.files.exists(list); });
+  }
+  plan = render_after(inputs, facts, diagnostics);
+  if (!diagnostics.problems.empty()) world.events.report(diagnostics);
+  return plan;
+}
+
+}  // namespace etcdboot::phases

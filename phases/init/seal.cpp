@@ -1,0 +1,126 @@
+#include "phases/init/seal.hpp"
+
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/host.hpp"
+#include "phases/checks/layer.hpp"
+#include "phases/init/operation.hpp"
+#include "phases/steps/leadership.hpp"
+#include "phases/steps/node_files.hpp"
+#include "phases/steps/waits.hpp"
+#include "phases/views/cluster.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class Seal : public Operation {
+ public:
+  Seal(Executor& executor, node::SealRecord record, bool is_only_voter)
+      : executor_(executor),
+        world_(executor.world),
+        record_(std::move(record)),
+        sealed_(world_.saved_member(record_.sealed)),
+        is_only_voter_(is_only_voter) {}
+
+  node::Journal record() const override { return record_; }
+
+  Progress progress() override {
+    const auto installed = world_.supervisor.installed().value_or(record_.sealed);
+    return installed == record_.unsealed ? Progress::undoable
+           : installed == record_.sealed ? Progress::committed
+                                         : Progress::superseded;
+  }
+
+  std::vector<Step> steps() override {
+    return {[this] { restart(); }, [this] { await_sealed(); }};
+  }
+
+  std::string undo() override {
+    return "the member is set to start as before, and is not sealed; run `etcdboot init phase seal`";
+  }
+
+  Problem what_stays() const override { return {{}, "the seal is not finished", "run `etcdboot init phase seal`"}; }
+
+ private:
+  void restart() {
+    auto& service = world_.supervisor.member();
+    const bool is_installed = world_.supervisor.installed() == record_.sealed;
+    const bool runs = observe_data(world_, sealed_).is_open.is_yes();
+    if (runs && world_.supervisor.can_amend(sealed_)) return world_.supervisor.amend(sealed_);
+    if (runs && is_installed) return service.start(sealed_);
+    if (is_only_voter_) world_.supervisor.hold_clients();
+    world_.events.step("restarting " + sealed_.name() + ", to seal it");
+    service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
+  }
+
+  void await_sealed() {
+    save_member_state(world_, node::load_state(world_.files), sealed_, {});
+    StartingMember(world_, world_.supervisor.member(), sealed_).await_healthy(executor_.timeout());
+    world_.events.step(
+        "sealed: on an empty disk this member now exits, and can neither vote nor found a second cluster");
+  }
+
+  Executor& executor_;
+  const World& world_;
+  node::SealRecord record_;
+  member::Spec sealed_;
+  bool is_only_voter_;
+};
+
+struct SealPlan {
+  cluster::Survey survey;
+  Decision decision;
+};
+
+void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id) {
+  auto state = node::load_state(executor.world.files);
+  note_membership(state, survey, id);
+  executor.save_state(state);
+}
+
+void execute_seal(Executor& executor, const member::Spec& installed, const cluster::Survey& survey) {
+  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters() == 1);
+  executor.execute(seal);
+}
+
+}  // namespace
+
+void seal_founder(Executor& executor, const member::Spec& installed) {
+  const auto& world = executor.world;
+  world.supervisor.member().start(installed);
+  StartingMember running(world, world.supervisor.member(), installed);
+  running.await_healthy(executor.timeout());
+  const auto id = running.status().member_id;
+  auto access = access_cluster(world, observe_node(world));
+  auto& client = access.client;
+  // etcd reads the flag only as it starts. With no restart, neither the lock nor the others' health matters.
+  if (world.supervisor.can_amend(installed)) {
+    const auto survey =
+        await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.member.has_started(); });
+    note_survey(executor, survey, id);
+    return execute_seal(executor, installed, survey);
+  }
+  const auto locked =
+      executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
+        auto findings = world.supervisor.check(installed, true);
+        auto survey =
+            await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.is_healthy(); });
+        append(findings,
+               check_peers(observe_peers(world, survey.peer_urls(id), credentials_of(world, installed).peer)));
+        return SealPlan{std::move(survey), {findings}};
+      });
+  if (!locked) return;
+  const auto& survey = locked->plan.survey;
+  note_survey(executor, survey, id);
+  hand_over_leadership(executor, access, survey, id, check_restart);
+  locked->lock->use(client.endpoints());
+  locked->confirm();
+  if (survey.voters() <= 2)
+    world.events.step("the seal keeps etcd down for " + world.supervisor.describe_outage(survey.voters() == 1));
+  execute_seal(executor, installed, survey);
+}
+
+std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {
+  return std::make_unique<Seal>(executor, record, false);
+}
+
+}  // namespace etcdboot::phases

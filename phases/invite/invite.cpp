@@ -1,0 +1,194 @@
+#include "phases/invite/invite.hpp"
+
+#include "lib/config/write.hpp"
+#include "lib/flags/flatten.hpp"
+#include "lib/pki/validity.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/checks/certificates.hpp"
+#include "phases/checks/layer.hpp"
+#include "phases/checks/loopback.hpp"
+#include "phases/checks/saved_inputs.hpp"
+#include "phases/engine/executor.hpp"
+#include "phases/steps/issuer.hpp"
+#include "phases/trust/record.hpp"
+#include "phases/views/kubeadm_config.hpp"
+#include "phases/views/shared.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// The first must be an address, so a name in that place is looked up.
+Strings invited_addresses(const World& world, const Strings& typed) {
+  Strings addresses;
+  for (const auto& word : typed) {
+    const auto ip = net::Ip::parse(word);
+    if (ip ? ip->is_wildcard() : !net::is_host_name(word)) {
+      throw Error(Exit::invalid, text::quote(word) + " is neither a node's IP address nor a DNS name",
+                  "write the address alone, with no brackets, port or prefix");
+    }
+    add_once(addresses, render::as_san(word));
+  }
+  if (net::Ip::parse(addresses.front())) return addresses;
+  const auto resolved = world.resolver.resolve({addresses.front()})[addresses.front()];
+  if (resolved.addresses.empty())
+    throw Error(Exit::preflight, "this host cannot resolve " + addresses.front() + ": " + resolved.fault,
+                "give the node's IP address first");
+  addresses.insert(addresses.begin(), resolved.addresses.front().str());
+  return text::distinct(addresses);
+}
+
+// An invite also renews certificates that have expired, when the cluster cannot be asked.
+cluster::Survey survey_if_possible(const World& world, const InviteRequest& request, NodeView& node,
+                                   const UserConfig& user) {
+  auto access = access_cluster(world, node, request.target.endpoints);
+  auto survey = access.survey_briefly(request.controls.timeout());
+  if (survey.members.empty() && survey.failure && !node.member && !user.has_cluster_file())
+    throw etcd::Failure(*survey.failure);
+  if (survey.is_confirmed()) {
+    node.state.stored_config = etcd::retrying(access.client, 3s, [&] { return read_stored_config(access.client); });
+  } else {
+    world.events.warn("the cluster does not answer, so the invite rests on the config that this host has");
+  }
+  read_kubeadm_config(world, node.state);
+  return survey;
+}
+
+render::Plan plan_invitee(const World& world, const NodeView& node, const UserConfig& user,
+                          const cluster::Invite& invite, const cluster::Survey& survey) {
+  render::Inputs inputs;
+  inputs.clusters = shared_clusters(node.state);
+  user.add_to(inputs);
+  host::Facts facts{invite.name};
+  auto& invitee = inputs.nodes.emplace_back();
+  invitee.name = {invite.name, {"NAME"}};
+  invitee.etcd.advertise_address = {invite.addresses.front(), {"ADDRESS"}};
+  auto hosts = invite.addresses;
+  for (const auto& health : survey.members) {
+    if (health.member.name != invite.name) continue;
+    for (const auto& url : health.member.peer_urls) hosts.push_back(url.host);
+    for (const auto& url : health.member.client_urls) hosts.push_back(url.host);
+  }
+  for (const auto& host : hosts) invitee.etcd.server_sans.push_back({host, {"ADDRESS"}});
+  invitee.etcd.peer_sans = invitee.etcd.server_sans;
+  for (const auto& address : invite.addresses) {
+    if (const auto ip = net::Ip::parse(address)) facts.subnets.push_back(net::Subnet::only(*ip));
+  }
+  inputs.membership.stage = flags::Stage::join;
+  inputs.running_version = survey.version();
+  if (!inputs.running_version && node.member) inputs.running_image = node.member->image();
+
+  auto diagnostics = user.diagnostics;
+  auto plan = render::render(inputs, facts, diagnostics);
+  world.events.report(diagnostics);
+  const auto records = look_up_srv(world, plan.settings);
+  if (!records.fault.empty())
+    world.events.warn("the look-up of the SRV records failed, so the certificates get no target name: " +
+                      records.fault);
+  const auto urls = records.targets.empty() ? net::Urls() : plan.member().peer_urls();
+  add_target_names(plan.needs, world.resolver.resolve_hosts({records.targets, urls}).leading_to(records.targets, urls));
+  return plan;
+}
+
+net::Urls endpoints_for_invite(const ClusterTarget& target, const NodeView& node, const cluster::Survey& survey) {
+  net::Urls endpoints;
+  for (const auto& health : survey.members) {
+    if (health.is_voter()) append(endpoints, health.member.client_urls);
+  }
+  append(endpoints, survey.endpoints());
+  append(endpoints, target.endpoints);
+  if (endpoints.empty()) endpoints = node.require_member().client_urls();
+  // A member may advertise loopback, and listen on its address all the same.
+  if (are_local(endpoints) && node.member && !node.member->peer_urls().empty()) {
+    for (auto url : node.member->settings().urls("listen-client-urls")) {
+      if (url.is_wildcard()) url.host = node.member->peer_urls().front().host;
+      endpoints.push_back(url);
+    }
+  }
+  net::Urls reachable;
+  for (const auto& url : endpoints) {
+    if (!url.is_loopback() && !url.is_unix()) add_once(reachable, url);
+  }
+  return reachable.empty() ? endpoints : reachable;
+}
+
+// An invite for a member renews its certificates, and one for a loopback address is used on this host. Any other that
+// names no endpoint beyond loopback would be of no use, even after the member has moved.
+void check_reach(const World& world, const Controls& controls, const NodeView& node, const cluster::Survey& survey,
+                 const cluster::Invite& invite) {
+  const auto is_invited = [&](const cluster::MemberHealth& health) { return health.member.name == invite.name; };
+  const bool is_member = first_where(survey.members, is_invited) != nullptr || is_own_name(node, invite.name);
+  if (is_member || net::Ip::parse(invite.addresses.front()).value_or(net::Ip()).is_loopback()) return;
+  std::vector<Problem> problems;
+  for (const auto& finding : check_invited_cluster(survey, node.member, invite.endpoints)) {
+    const auto what = "[" + finding.id_name() + "] " + finding.message;
+    if (are_local(invite.endpoints) && !controls.ignores(finding.id)) {
+      problems.push_back({Origin(), what, finding.fix + "; then invite again", finding.id});
+    } else {
+      world.events.warn(what + "; before the join, " + finding.fix);
+    }
+  }
+  if (!problems.empty()) throw Error(Exit::preflight, std::move(problems));
+}
+
+std::string overrides_in(const UserConfig& user, const NodeView& node) {
+  const auto inputs = user.inputs();
+  config::Documents documents{{}, inputs.nodes};
+  const auto own = flags::subtract(flags::without_founding_flags(flags::flatten(inputs.clusters)),
+                                   flags::flatten(shared_clusters(node.state)));
+  if (!config::is_blank(own)) documents.clusters.push_back(own);
+  return config::to_yaml(documents);
+}
+
+}  // namespace
+
+InviteReport invite(const World& world, const InviteRequest& request) {
+  cluster::Invite invite;
+  invite.name = text::lower(request.name);
+  if (!net::is_node_name(invite.name))
+    throw Error(Exit::invalid, "the node name " + text::quote(request.name) + " is not a host name",
+                "use letters, digits, dashes and dots");
+  if (request.file.empty())
+    throw Error(Exit::invalid, "an invite needs --file", "name the file to write, such as " + invite.name + ".invite");
+  const auto path = world.files.output_path(request.file);
+  invite.addresses = invited_addresses(world, request.addresses);
+  auto user = read_user_config(world, request.config);
+  user.keep_nodes([&](const config::Node& each) {
+    const bool is_its = each.kind == config::Node::Kind::join || text::lower(each.name.value) == invite.name;
+    if (is_its && each.patches_dir)
+      user.diagnostics.warn(each.patches_dir.origin, "an invite carries no patches; pass --patches to join");
+    return is_its;
+  });
+  raise_file_problems(user, world.facts());
+
+  auto node = observe_node(world, request.target.cert_dir);
+  pki::Bundle authority;
+  authority[pki::Role::ca] = node.certificates[pki::Role::ca];
+  authority.trust = cluster::own_trust(node.certificates).text;
+  require_ca_key(node, "an invite");
+  const auto survey = survey_if_possible(world, request, node, user);
+  auto needs = plan_invitee(world, node, user, invite, survey).needs;
+  needs.directory = node.certificates_dir;
+  invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
+  invite.endpoints = endpoints_for_invite(request.target, node, survey);
+  check_reach(world, request.controls, node, survey, invite);
+  invite.certificates = plan_certificates(authority, needs, world.clock.now()).bundle;
+  require_trusted_invite(world, node, survey, invite.certificates);
+  invite.kubeadm_config = node.state.kubeadm_config;
+  invite.overrides = overrides_in(user, node);
+  Executor executor(world, user.applied_to(request.controls), {"invite", Intent::Reach::cluster, OnUnfinished::leave});
+  executor.act("", [&] {
+    // No invite comes to be that is not on record, and none is recorded that has no place.
+    world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
+      file.append(invite.serialize());
+      auto client = access_cluster(world, node, request.target.endpoints).client;
+      keep_on_record(world, node, survey.is_confirmed() ? &client : nullptr,
+                     cluster::Issued::all_of(invite.name, "invite", invite.certificates));
+    });
+  });
+  const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).ends;
+  world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
+                    text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked them");
+  return {executor.outcome(), invite.name, invite.addresses, invite.endpoints, ends};
+}
+
+}  // namespace etcdboot::phases

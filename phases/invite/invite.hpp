@@ -1,0 +1,28 @@
+#pragma once
+
+#include "phases/views/cluster.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+struct InviteRequest {
+  ConfigSources config;
+  ClusterTarget target;
+  Controls controls;
+  std::string name;
+  /// At least one.
+  Strings addresses;
+  std::string file;
+};
+
+struct InviteReport {
+  Outcome outcome;
+  std::string name;
+  Strings addresses;
+  net::Urls endpoints;
+  std::time_t ends = 0;
+};
+
+InviteReport invite(const World& world, const InviteRequest& request);
+
+}  // namespace etcdboot::phases

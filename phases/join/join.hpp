@@ -1,0 +1,43 @@
+#pragma once
+
+#include "phases/engine/phase_list.hpp"
+#include "phases/join/method.hpp"
+#include "phases/join/plan.hpp"
+
+namespace etcdboot::phases {
+
+class Executor;
+
+struct JoinRequest {
+  ConfigSources config;
+  Controls controls;
+  PhaseChoice phases;
+  JoinSources cluster;
+  bool is_control_plane = false;
+  /// First removes a dead member of this node's name or address.
+  bool replaces = false;
+  std::optional<SlotTakeover> takeover = {};
+};
+
+struct JoinReport {
+  struct Member {
+    std::string name;
+    etcd::Id id = 0;
+    etcd::Id cluster_id = 0;
+    net::Urls peer_urls;
+    net::Urls client_urls;
+  };
+
+  Outcome outcome;
+  /// What a dry run would install.
+  std::optional<doc::Value> definition = {};
+  std::optional<Member> member = {};
+};
+
+std::vector<Phase> join_phases();
+JoinReport join(const World& world, const JoinRequest& request);
+/// All phases, for a command that has its own executor, and has found the cluster.
+JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method);
+JoinReport::Member describe_own_member(const World& world);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "lib/cluster/invite.hpp"
+#include "lib/kube/api.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+/// What the user typed about how to find the cluster.
+struct JoinSources {
+  std::string endpoint = {};
+  net::Urls endpoints = {};
+  /// The same as typed, which is how the node remembers them.
+  Strings typed_endpoints = {};
+  std::string invite = {};
+  std::string token = {};
+  std::string discovery_token = {};
+  std::string tls_bootstrap_token = {};
+  Strings ca_cert_hashes = {};
+  bool skip_ca_verification = false;
+  std::string certificate_key = {};
+  std::string discovery_file = {};
+};
+
+/// That, together with the JoinConfiguration. It is checked, and nothing more.
+struct JoinMethod {
+  std::optional<cluster::Invite> invite;
+  /// An etcd member or, with a token, the API server.
+  std::optional<net::Url> endpoint;
+  net::Urls endpoints;
+  std::string token;
+  Strings pins;
+  std::string discovery_file;
+  std::string certificate_key;
+  Duration patience = 10s;
+
+  bool is_kubeadms() const { return !invite && (!discovery_file.empty() || !token.empty()); }
+};
+/// Throws an invalid-input Error. `is_needed` is false for a run that can do without the cluster.
+JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout,
+                            bool is_needed);
+/// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
+std::string join_method_name(const JoinSources& sources, const UserConfig& user);
+/// That name if nothing but the config's `discovery-srv` leads to the cluster; "" if it has none.
+std::string srv_method_name(const UserConfig& user);
+
+/// What a join method leads to.
+struct JoinAccess {
+  /// None if the SRV records are to tell.
+  net::Urls endpoints = {};
+  /// The CA and the certificates that came with it.
+  pki::Bundle offered = {};
+  /// As YAML, without secrets.
+  std::string kubeadm_config = {};
+  /// For finding etcd, if the API server's host is no member.
+  std::optional<kube::Api> api = {};
+  pki::Pair cluster_authority = {};
+};
+/// With a token or a discovery file this speaks to the API server.
+JoinAccess follow_join_method(const World& world, const JoinMethod& method);
+
+/// Where the API server has etcd's members; none if this host has no credentials that may list them.
+net::Urls endpoints_from_api(const World& world, const JoinAccess& access, const std::string& certificates_dir);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "lib/cluster/invite.hpp"
+#include "lib/cluster/survey.hpp"
+#include "lib/cluster/trust.hpp"
+#include "lib/render/render.hpp"
+#include "phases/checks/certificates.hpp"
+#include "phases/engine/plan.hpp"
+#include "phases/views/host.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+/// Puts the invite's name, address and overrides among the given config.
+void add_invite_layer(UserConfig& user, const cluster::Invite& invite, const std::string& file);
+/// Drops the flags that say how a cluster was founded. The member's name stays.
+void drop_founding_flags(config::Node& node);
+/// The layer that a member which is replaced on its own host passes on, with room made for `user`.
+std::optional<node::OwnLayer> inherited_layer(const NodeView& node, const UserConfig& user, etcd::Id cluster_id);
+render::Inputs joiner_inputs(const node::State& state, const UserConfig& user);
+
+/// What `up` has found out about the place that this node takes. No user has vouched that anything is dead.
+struct SlotTakeover {
+  /// The URLs of this node's slot in the inventory, if they lead here.
+  net::Urls slot = {};
+  /// Those, and the URLs that the node advertises.
+  net::Urls vacated = {};
+  /// Members to remove, if they are still dead under the lock. etcd takes no new member while any voter is down.
+  std::vector<etcd::Id> given_up = {};
+  /// The one that this rests on. It serves until the lock is taken.
+  cluster::Survey survey = {};
+  /// Of the data on this node, which is to be set aside; zeros if it has none.
+  etcd::Identity spent = {};
+};
+
+/// The members, sorted into this node's own and the others.
+struct MemberPartition {
+  /// The member of this node's name or peer URL that `--replace` removes, or 0.
+  etcd::Id replaced = 0;
+  /// A learner with this node's peer URLs that has never started, and that this node becomes; or 0.
+  etcd::Id waiting_learner = 0;
+  /// All that are removed: `replaced`, and those that are given up.
+  std::vector<etcd::Id> removed = {};
+  std::vector<flags::Peer> others = {};
+
+  net::Urls other_urls() const;
+};
+MemberPartition sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names,
+                             bool replaces, const std::vector<etcd::Id>& given_up);
+/// etcd exits unless the records are exactly the members and the joiner.
+bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& places,
+              const net::Names& names);
+
+struct JoinPlan {
+  render::Plan rendered = {};
+  cluster::Survey survey = {};
+  net::Names names = {};
+  MemberPartition partition = {};
+  bool replaces = false;
+  std::optional<SlotTakeover> takeover = {};
+  /// The SRV records that lead to this node, or else its slot's URLs.
+  net::Urls own_targets = {};
+  /// What the cluster is to list.
+  net::Urls peer_urls = {};
+  /// This node's state once it has joined, but for its own id.
+  node::State next = {};
+  /// The record that counts, and what speaks against the one in etcd.
+  cluster::Trust trust = {};
+  Findings trust_findings = {};
+  Certificates certificates = {};
+  Decision decision = {};
+};
+
+/// Its target's name outlasts the machine, so that is what a joiner is listed under, if its certificate can have it.
+net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates);
+
+/// What a member that was here before has left.
+struct Leftovers {
+  std::optional<DataView> installed;
+  /// Where the joiner's data is to be.
+  DataView in_the_way;
+};
+/// The checks that another node's work can change, and the steps that follow if they pass.
+Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file);
+/// The last of those steps, worded to follow "would".
+std::string joining_action(const member::Spec& member);
+/// The voters that must take a fresh connection from this node.
+net::Urls voters_to_reach(const JoinPlan& plan);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,362 @@
+#include "phases/maintain/maintain.hpp"
+
+#include <fmt/core.h>
+
+#include "phases/apply/apply.hpp"
+#include "phases/certs/renew.hpp"
+#include "phases/checks/backups.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/histories.hpp"
+#include "phases/defrag/plan.hpp"
+#include "phases/defrag/steps.hpp"
+#include "phases/maintain/backups.hpp"
+#include "phases/maintain/metrics.hpp"
+#include "phases/steps/report.hpp"
+#include "phases/trust/check_members.hpp"
+#include "phases/trust/upkeep.hpp"
+#include "phases/views/issued.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+struct Seen {
+  ClusterAccess access;
+  cluster::Survey survey;
+  SharedView shared;
+  cluster::History history;
+  /// Whether no other copy of the data runs.
+  bool is_undisputed = true;
+};
+
+Intent intent_of_pass(Intent::Reach reach, OnUnfinished on_unfinished) {
+  return {.command = "maintain", .reach = reach, .on_unfinished = on_unfinished, .turn = Intent::Turn::no_hurry};
+}
+
+// Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
+class Pass {
+  using Reach = Intent::Reach;
+
+ public:
+  Pass(const World& world, const MaintainRequest& request)
+      : world_(world),
+        request_(request),
+        controls_(request.controls),
+        node_(observe_node(world, "", OnDamage::pass_over)) {
+    node_.require_member();
+    controls_.force = true;  // Nobody is there to answer.
+    report_.outcome.dry_run = controls_.dry_run;
+    upkeep_ = node::load_upkeep(world.files, node_.identity);
+  }
+
+  MaintainReport run() {
+    task("unfinished", [this] { return settle(); });
+    task("trust", [this] { return take_up(cluster::own_trust(node_.certificates)); });
+    task("certificates", [this] { return renew(); });
+    task("cluster", [this] { return look(); });
+    if (seen_) task("trust", [this] { return keep_up_trust(); });
+    if (seen_) task("certificates", [this] { return complete_record(); });
+    if (seen_ && seen_->is_undisputed) task("config", [this] { return take_up_config(); });
+    if (seen_ && seen_->is_undisputed) task("defrag", [this] { return defragment_own(); });
+    // Before a backup too, which may take long.
+    if (seen_) task("report", [this] { return send(); });
+    if (seen_) task("backup", [this] { return keep_backups(); });
+    if (seen_) task("report", [this] { return send(); });
+    task("report", [this] { return save_notes(); });
+
+    report_.newest_backup = upkeep_.backup.newest;
+    if (seen_) {
+      const auto own = report_of(node_, upkeep_);
+      report_.config = config_state(&own, shared());
+      report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
+    }
+    task("metrics", [this] { return write_metrics(); });
+    return report_;
+  }
+
+ private:
+  std::time_t now() const { return world_.clock.now(); }
+
+  Executor executor_for(Reach reach) const { return {world_, controls_, intent_of_pass(reach, OnUnfinished::leave)}; }
+
+  /// `work` returns whether it has changed something.
+  void task(const std::string& name, const std::function<bool()>& work) {
+    try {
+      if (!is_over_ && work()) note_done(name);
+    } catch (const Error& error) {
+      world_.cancellation.check();
+      const auto& first = error.problems().front();
+      if (first.id == ProblemId::node_busy) return world_.events.detail(first.what);
+      for (const auto& each : error.problems()) {
+        add_once(report_.failures, {each.id == ProblemId::none ? ProblemId::failed : each.id, Severity::guard, name,
+                                    each.str(), each.fix});
+      }
+      upkeep_.last_failure = {name, name_of(first.id == ProblemId::none ? ProblemId::failed : first.id), now()};
+    }
+  }
+
+  void note_done(const std::string& name) {
+    add_once(report_.done, name);
+    report_.outcome.changed = true;
+  }
+
+  /// Ends the pass if the node has been reset or restored since it began, as all that it knows is then another
+  /// member's.
+  void look_at_node() {
+    auto fresh = observe_node(world_, "", OnDamage::pass_over);
+    is_over_ = !fresh.member || fresh.identity.member_id != node_.identity.member_id ||
+               fresh.identity.cluster_id != node_.identity.cluster_id;
+    if (is_over_)
+      throw Error(Exit::preflight, ProblemId::node_busy,
+                  "this node's member has changed, so the rest is left to the next pass", "");
+    node_ = std::move(fresh);
+  }
+
+  bool settle() {
+    const bool has_journal = node::has_journal(world_.files);
+    if ((!has_journal && world_.supervisor.held_clients().empty()) || node::Guard::is_taken(world_.files)) return false;
+    if (has_journal && !request_.applies) {
+      throw Error(Exit::failed, ProblemId::unfinished,
+                  "a command on this node was cut short, and settling that may restart etcd",
+                  "run that command again, or `etcdboot apply`");
+    }
+    if (Executor(world_, controls_, intent_of_pass(Reach::node, OnUnfinished::settle_or_refuse)).outcome().changed)
+      note_done("unfinished");
+    look_at_node();
+    return false;
+  }
+
+  bool renew() {
+    Strings names;
+    for (const auto role : roles_due(node_.certificates, now())) {
+      if (can_renew_alike(node_.certificates, role)) names.emplace_back(pki::info(role).name);
+    }
+    if (names.empty()) return false;
+
+    auto controls = controls_;
+    controls.force = false;  // That would drop names.
+    const auto renewed = renew_certificates(world_, {{}, controls, "", names, std::nullopt, true});
+    look_at_node();
+    return renewed.outcome.changed;
+  }
+
+  // It needs no cluster, as a list that is missing shuts every client out.
+  bool take_up(const cluster::Trust& trust) {
+    if (trust.order == 0 || node_.journal || controls_.dry_run) return false;
+    auto executor = executor_for(Reach::cluster);
+    take_up_trust(executor, node_, trust);
+    return executor.outcome().changed;
+  }
+
+  bool keep_up_trust() {
+    auto executor = executor_for(Reach::cluster);
+    auto findings = check_stored_trust(shared());
+    if (!node_.journal) append(findings, keep_trust(executor, {client(), survey(), node_, seen_->shared}));
+    if (executor.outcome().changed) note_done("trust");
+    executor.require(findings);
+    return false;
+  }
+
+  bool complete_record() {
+    const auto count = node::count_issued(world_.files);
+    if (count == upkeep_.recorded || controls_.dry_run || !survey().alarms.empty()) return false;
+    const auto issued = observe_issued_here(world_, node_, shared().trust);
+    etcd::retrying(client(), 3s, [&] { cluster::record_issued(client(), issued); });
+    upkeep_.recorded = count;
+    return false;
+  }
+
+  bool look() {
+    seen_.reset();
+    auto executor = executor_for(Reach::cluster);
+    // An etcd without its database gives no sound snapshot, and must not restart.
+    executor.require(check_holds_database(world_, node_));
+    auto access = access_cluster(world_, node_);
+    auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
+    const auto copies = observe_copies(world_, node_, access, survey);
+    const auto disputes = check_one_history(copies);
+    task("history", [&] {
+      executor.require(disputes);
+      return false;
+    });
+    executor.require(check_quorum(survey));
+    if (survey.find(node_.identity.member_id) == nullptr)
+      throw Error(Exit::failed, ProblemId::not_a_member, "this node is not in the cluster's member list",
+                  "see `etcdboot doctor`");
+
+    auto shared = etcd::retrying(
+        access.client, 3s, [&] { return observe_shared_trust(access.client, survey.cluster_id, node_.certificates); });
+    // Whoever is being revoked may have spoilt the stored config.
+    if (shared.trust.text != node_.certificates.trust) task("trust", [&] { return take_up(shared.trust); });
+    shared = etcd::retrying(access.client, 3s, [&] { return with_stored_config(access.client, shared); });
+    executor.require(check_not_replayed(shared.upload, upkeep_));
+    upkeep_.newest_upload = shared.upload.order;
+    if (!contains(Strings{shared.upload.id(), shared.trust.id()}, upkeep_.attempt.upload)) upkeep_.attempt = {};
+    upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
+    if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
+      upkeep_.backup = {store};
+    // Beside another copy it matters to the second that this one has gone on.
+    if (!controls_.dry_run) note_last_seen(world_, access.client, node_, disputes.empty() ? 10min : 0min);
+    auto history = copies.own.history;
+    history.name = backup::HistoryName::of(survey.cluster_id, shared.upload.founding_mark);
+    seen_ = std::make_unique<Seen>(
+        Seen{std::move(access), std::move(survey), std::move(shared), std::move(history), disputes.empty()});
+    return false;
+  }
+
+  // These need a look that has worked.
+  etcd::Client& client() { return seen_->access.client; }
+  const cluster::Survey& survey() const { return seen_->survey; }
+  const SharedView& shared() const { return seen_->shared; }
+
+  bool take_up_config() {
+    const auto upload = request_.applies ? rollout_due(report_of(node_, upkeep_), shared()) : "";
+    if (upload.empty()) return false;
+
+    const auto wait = [&](const std::string& reason) {
+      const bool is_config = upload == shared().upload.id();
+      world_.events.step(
+          (is_config ? "the stored config is not applied: " : "the restart for the record of trust waits: ") + reason);
+      return false;
+    };
+    if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
+    if (const auto holder = cluster::lock_holder(client()))
+      return wait("the cluster's lock is held for " + holder->work);
+
+    std::optional<Error> failure;
+    try {
+      auto executor = executor_for(Reach::node);
+      ApplyRequest timed;
+      timed.timed_upload = shared().upload.id();
+      apply(executor, timed, read_user_config(world_, {}));
+    } catch (const Error& error) {
+      failure = error;
+    }
+    look_at_node();
+    const bool has_failed = node_.state.failed_attempt.upload == upload;
+    upkeep_.attempt = failure && !has_failed ? attempt_after(*failure, upload) : cluster::Attempt();
+    if (failure && !has_failed && upkeep_.attempt.kind != cluster::Attempt::Kind::refused &&
+        !world_.cancellation.is_due()) {
+      return wait(failure->problems().front().what);
+    }
+
+    // A pass that is told to stop must not leave the others waiting for it.
+    report_quietly(executor_for(Reach::cluster));
+    task("cluster", [this] { return look(); });
+    if (failure) throw Error(*failure);
+    return true;
+  }
+
+  bool defragment_own() {
+    const auto id = node_.identity.member_id;
+    if (node_.journal || decide_timed_defrag(survey(), id).members.empty() || cluster::lock_holder(client()))
+      return false;
+
+    auto executor = executor_for(Reach::cluster);
+    const auto name = node_.require_member().name();
+    const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse,
+                                                 [&] { return decide_timed_defrag(seen_->access.survey(), id); });
+    for (const auto& health : locked ? locked->plan.members : std::vector<cluster::MemberHealth>()) {
+      executor.act("", [&] {
+        auto member = client().at({health.endpoint});
+        locked->lock->use(locked->plan.survey.endpoints(id));
+        locked->confirm();
+        const auto size = defragment(executor, member, false);
+        world_.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
+      });
+    }
+    return executor.outcome().changed;
+  }
+
+  bool keep_backups() {
+    auto executor = executor_for(Reach::cluster);
+    const auto tell_others = [this] {
+      note_done("backup");
+      task("report", [this] { return send(); });
+    };
+    try {
+      back_up_if_due(executor,
+                     {seen_->access.client, seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
+                     upkeep_.backup, tell_others);
+      upkeep_.backup.fault.clear();
+      return executor.outcome().changed;
+    } catch (const Error& error) {
+      // The words of one failure differ from pass to pass, and the report is to change only with the cause.
+      const auto& first = error.problems().front();
+      if (upkeep_.backup.fault.empty() || upkeep_.last_failure.id != name_of(first.id))
+        upkeep_.backup.fault = first.what;
+      throw;
+    }
+  }
+
+  bool send() {
+    // Under an alarm etcd takes no write, which is no fault of this node's.
+    if (controls_.dry_run || !survey().alarms.empty()) return false;
+    const auto id = node_.identity.member_id;
+    const auto* stored = sent_ ? &*sent_ : shared().report_of(id);
+    if (stored == nullptr || *stored != report_of(node_, upkeep_)) {
+      // Another command may have changed the node since this pass began.
+      look_at_node();
+      const auto own = report_of(node_, upkeep_);
+      try {
+        etcd::retrying(client(), 3s, [&] { send_report(world_, client(), node_, own); });
+      } catch (const Error&) {
+        look_at_node();  // A reset may have taken the key away just now.
+        throw;
+      }
+      sent_ = own;
+    }
+    drop_reports_of_former_members();
+    return false;
+  }
+
+  void drop_reports_of_former_members() {
+    auto& reports = seen_->shared.reports;
+    std::erase_if(reports, [&](const auto& report) {
+      // The member may have joined since the survey.
+      const bool is_gone = survey().find(report.first) == nullptr && client().members().find(report.first) == nullptr;
+      if (is_gone) cluster::erase_report(client(), report.first);
+      return is_gone;
+    });
+  }
+
+  bool save_notes() {
+    if (!controls_.dry_run) node::save_upkeep(world_.files, node_.identity, upkeep_);
+    return false;
+  }
+
+  bool write_metrics() {
+    if (request_.metrics_file.empty() || controls_.dry_run) return false;
+    node_.now = now();
+    world_.files.write(host::absolute(request_.metrics_file),
+                       metrics_page(node_, upkeep_, report_.config, report_.newest_backup, report_.failures), 0644);
+    return false;
+  }
+
+  const World& world_;
+  const MaintainRequest& request_;
+  Controls controls_;
+  NodeView node_;
+  node::Upkeep upkeep_;
+  /// Null unless a quorum has told a stored config that can be acted on.
+  std::unique_ptr<Seen> seen_;
+  /// The report that this pass has written.
+  std::optional<cluster::Report> sent_;
+  bool is_over_ = false;
+  MaintainReport report_;
+};
+
+}  // namespace
+
+MaintainReport maintain(const World& world, const MaintainRequest& request) {
+  // The first asks for root. The second gives leave to write, and takes nothing.
+  Executor(world, request.controls, {"maintain", Intent::Reach::checks}).require_live();
+  const Executor executor(world, request.controls, {"maintain", Intent::Reach::cluster, OnUnfinished::leave});
+  if (executor.is_dry_run()) return Pass(world, request).run();
+
+  const auto lock = node::try_lock_upkeep(world.files);
+  if (lock) return Pass(world, request).run();
+  world.events.step("an earlier pass is still at work");
+  return {executor.outcome()};
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,57 @@
+#include "phases/maintain/metrics.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/pki/validity.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+class MetricsPage {
+ public:
+  /// Each value of a label is a word of ours, and needs no escaping.
+  void add(const std::string& name, const char* help, std::int64_t value, const std::string& labels = "") {
+    if (std::exchange(last_name_, name) != name)
+      text += fmt::format("# HELP etcdboot_{0} {1}\n# TYPE etcdboot_{0} gauge\n", name, help);
+    text += fmt::format("etcdboot_{}{} {}\n", name, labels.empty() ? "" : "{" + labels + "}", value);
+  }
+
+  std::string text;
+
+ private:
+  std::string last_name_;
+};
+
+}  // namespace
+
+std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, ConfigState config,
+                         std::time_t newest_backup, const Findings& failures) {
+  MetricsPage page;
+  page.add("last_run_timestamp_seconds", "When the last pass of maintain ended.", node.now);
+  for (const auto* task : upkeep_tasks) {
+    const bool has_failed = first_where(failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
+    page.add("task_failed", "Whether this part of the last pass failed.", has_failed ? 1 : 0,
+             fmt::format(R"(task="{}")", task));
+  }
+  if (const auto& last = upkeep.last_failure; last.time != 0) {
+    page.add("last_failure_timestamp_seconds", "When a part of a pass last failed, and the id of its error.", last.time,
+             fmt::format(R"(task="{}",id="{}")", last.task, text::cut(last.id, "-").before));
+  }
+
+  if (upkeep.backup_period != 0) {
+    page.add("backup_period_seconds", "How often a snapshot is due.", static_cast<std::int64_t>(upkeep.backup_period));
+    page.add("backup_timestamp_seconds", "The date of the cluster's newest snapshot, or 0.", newest_backup);
+  }
+  for (const auto& each : pki::roles) {
+    if (const auto validity = pki::validity_of(node.certificates, each.role))
+      page.add("certificate_end_timestamp_seconds", "When the certificate ends.", validity->ends,
+               fmt::format(R"(name="{}")", each.name));
+  }
+  for (const std::string state : config_states) {
+    page.add("config_state", "How this member stands to the stored config.", state == name_of(config) ? 1 : 0,
+             fmt::format(R"(state="{}")", state));
+  }
+  return page.text;
+}
+
+}  // namespace etcdboot::phases

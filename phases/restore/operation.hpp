@@ -1,0 +1,24 @@
+#pragma once
+
+#include "phases/engine/executor.hpp"
+#include "phases/restore/plan.hpp"
+
+namespace etcdboot::phases {
+
+/// Where the data of a new cluster of one comes from. It is destroyed before any etcd is started again.
+class NewData {
+ public:
+  virtual ~NewData() = default;
+  /// Fills the member's staging folder, and returns what from.
+  virtual SnapshotView stage() = 0;
+  /// Throws if another cluster has shown up meanwhile. It is the last step that is still undone.
+  virtual void check_again() = 0;
+};
+
+/// Prepares new data beside the old, and swaps it in. Until the member may have been started on it, a failure puts the
+/// old data, certificates and definition back.
+void restore_member(Executor& executor, const NodeView& node, const RestorePlan& plan, std::unique_ptr<NewData> source,
+                    bool is_recovery);
+std::unique_ptr<Operation> resume(Executor& executor, const node::RestoreRecord& record);
+
+}  // namespace etcdboot::phases

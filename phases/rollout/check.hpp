@@ -1,0 +1,30 @@
+#pragma once
+
+#include "phases/apply/plan.hpp"
+#include "phases/views/shared.hpp"
+
+/// How a stored config, and a restart for the record of trust, travel over the members, with nobody logged in.
+/// docs/unattended.md has the rules.
+namespace etcdboot::phases {
+
+enum class ConfigState { current, behind, failed, edited, unknown };
+inline constexpr std::array config_states{"current", "behind", "failed", "edited", "unknown"};
+inline const char* name_of(ConfigState state) { return config_states.at(static_cast<std::size_t>(state)); }
+
+/// The id of what that member has yet to apply: the stored config, or else the record of trust; or "".
+std::string rollout_due(const cluster::Report& report, const SharedView& shared);
+/// `report` may be null.
+ConfigState config_state(const cluster::Report* report, const SharedView& shared);
+/// For each member that is not `current`: why, and the way on. Those that no timer will repair are no mere warnings.
+Findings check_config_states(const cluster::Survey& survey, const SharedView& shared);
+
+/// The stored config is no older than one that this node has seen. Any client can put an old one back, signature and
+/// all.
+Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep);
+
+/// Whether a timer may carry the plan out now, for the upload with this id.
+Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std::string& upload);
+/// What a timer's apply that has ended in this error has to tell the others; of no kind if it only has to wait.
+cluster::Attempt attempt_after(const Error& error, const std::string& upload);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,175 @@
+#include "phases/snapshot/snapshot.hpp"
+
+#include "lib/etcd/program.hpp"
+#include "lib/text/path.hpp"
+#include "lib/unit/unit.hpp"
+#include "phases/checks/alarms.hpp"
+#include "phases/checks/backups.hpp"
+#include "phases/checks/histories.hpp"
+#include "phases/snapshot/backup.hpp"
+#include "phases/snapshot/plan_verify.hpp"
+#include "phases/steps/download.hpp"
+#include "phases/steps/report.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// The member that serves this read holds every write acknowledged so far, and the snapshot comes from it.
+void catch_up(const World& world, etcd::Client& client) {
+  try {
+    client.get("health");
+  } catch (const etcd::Failure& failure) {
+    if (failure.cause() != etcd::Cause::no_leader && failure.cause() != etcd::Cause::unknown_outcome) throw;
+    world.events.warn("no quorum answers, so the snapshot may lack the latest writes");
+  }
+}
+
+backup::HistoryName history_of(etcd::Client& client) {
+  const auto mark = cluster::founding_mark(client.last_known_value(cluster::config_key).value);
+  return backup::HistoryName::of(client.status().cluster_id, mark);
+}
+
+// So that `status` knows of it. A pass that is running finds it for itself.
+void note_backup(const Executor& executor, const NodeView& node, const backup::Settings& settings,
+                 const backup::Snapshot& saved) {
+  const auto& world = executor.world;
+  if (node.identity.cluster_id != saved.history.cluster_id) return;
+  try {
+    const auto lock = node::try_lock_upkeep(world.files);
+    if (!lock) return;
+    auto upkeep = node::load_upkeep(world.files, node.identity);
+    upkeep.backup = {settings.to, saved.time};
+    node::save_upkeep(world.files, node.identity, upkeep);
+    report_quietly(executor);
+  } catch (const Error& error) {
+    world.events.detail(error.what());
+  }
+}
+
+// etcd opens its database anew by the path, and would send a mix of two files with a valid checksum.
+NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
+  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  if (const auto covered = check_holds_database(world, node); !covered.empty())
+    throw Error(Exit::preflight, covered.front().id, covered.front().message, covered.front().fix);
+  return node;
+}
+
+SaveReport save_to_store(const World& world, const SaveRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  const auto settings = find_backup_settings(world, user, request.target);
+  Executor executor(world, user.applied_to(request.controls),
+                    {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
+  executor.require_live();
+  const auto node = observe_saving_node(world, request.target);
+  auto access = access_cluster(world, node, request.target.endpoints);
+  auto client = access.client.at(access.client.endpoints());
+  catch_up(world, client);
+  const auto history = history_of(client);
+  const auto store = open_backup_store(world, settings, executor.timeout());
+  // What is wrong with the store shows before a download that may take long.
+  store->list();
+
+  SaveReport report{Outcome(), settings.to};
+  executor.act("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
+    const auto survey = access.survey();
+    auto doubts = check_worth_saving(survey);
+    append(doubts, check_one_history(
+                       observe_copies(world, request.target.endpoints.empty() ? node : NodeView(), access, survey)));
+    const auto saved = back_up(executor, client, *store, settings, history);
+    report = {Outcome(), settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
+              saved.snapshot.is_encrypted};
+    note_backup(executor, node, settings, saved.snapshot);
+    if (!doubts.empty()) return world.events.warn("no older snapshot is deleted: " + doubts.front().message);
+    try {
+      report.deleted = prune(executor, *store, settings, saved);
+    } catch (const Error& error) {
+      throw error.followed_by(report.file + " is saved all the same");
+    }
+  });
+  report.outcome = executor.outcome();
+  return report;
+}
+
+// Of this host's, the first that takes the snapshot; or else an image.
+std::string choose_etcd(const World& world, const UserConfig& user, const SnapshotView& snapshot) {
+  const auto node = observe_node(world, "", OnDamage::pass_over);
+  const auto inputs = user.inputs();
+  const auto given = render::highest(inputs, &config::LocalEtcd::binary).value;
+  const auto own = node.member && node.member->runs_host_binary() ? node.member->program() : "";
+  for (const auto& binary : {given, own, world.system.find_program("etcd")}) {
+    const auto version = binary.starts_with('/') ? etcd::version_of(world.system, binary) : "";
+    if (can_run_snapshot(flags::Version::parse(version), snapshot)) return unit::binary_reference(binary, version);
+  }
+
+  Diagnostics ignored;
+  if (render::highest(inputs, &config::LocalEtcd::image_tag)) return render::choose_image(inputs, ignored).reference;
+  if (node.member && own.empty()) return node.member->image();
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
+  const auto series = written_by ? " " + written_by->series() : "";
+  throw Error(
+      Exit::preflight, ProblemId::etcd_binary, "this host has no etcd" + series + " to try the snapshot on",
+      "put etcd" + series + " and its tools on PATH; or pass --config with an imageTag, on a host that has a kubelet");
+}
+
+}  // namespace
+
+SaveReport save_snapshot(const World& world, const SaveRequest& request) {
+  if (request.place.empty() && !request.stream) return save_to_store(world, request);
+
+  auto path = request.stream ? "" : world.files.output_path(request.place);
+  const auto node = observe_saving_node(world, request.target);
+  auto client = access_cluster(world, node, request.target.endpoints).client;
+  catch_up(world, client);
+  SaveReport report{Outcome{true, request.controls.dry_run}, request.place};
+  const auto files = world.files.unrooted();
+  const auto folder = path.ends_with('/') || (!path.empty() && files.is_folder(path)) ? path : "";
+  if (!folder.empty()) {
+    const auto name = backup::Snapshot{world.clock.now(), history_of(client)}.name();
+    path = path::join(folder, name);
+    report.file = path::join(request.place, name);
+  }
+  if (request.controls.dry_run) return report;
+
+  allow_output(world);
+  if (!folder.empty() && !files.exists(folder)) files.make_folder(folder, 0700);
+  const auto timeout = request.controls.timeout();
+  const auto show = [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); };
+  report.saved = request.stream ? etcd::stream_snapshot(client, request.stream, timeout, show)
+                                : download_snapshot(world, client, path, timeout);
+  report.endpoint = client.endpoints().front();
+  return report;
+}
+
+StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
+                         const std::string& place, Duration timeout) {
+  if (!place.empty() && !world.files.is_folder(host::absolute(place)))
+    throw Error(Exit::invalid, text::quote(place) + " is no folder", "name a folder, or nothing for the backup store");
+  const auto settings = place.empty() ? find_backup_settings(world, read_user_config(world, config), target)
+                                      : backup::Settings{host::absolute(place)};
+  return {settings.to, open_backup_store(world, settings, timeout)->list()};
+}
+
+SnapshotView inspect_snapshot(const World& world, const InspectRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  user.diagnostics.raise();
+  return fetch_snapshot(world, request.snapshot, user, request.controls.timeout()).view;
+}
+
+VerifyReport verify_snapshot(const World& world, const InspectRequest& request) {
+  const auto user = read_user_config(world, request.config);
+  user.diagnostics.raise();
+  const auto fetched = fetch_snapshot(world, request.snapshot, user, request.controls.timeout());
+  const auto& snapshot = fetched.view;
+  const auto program = choose_etcd(world, user, snapshot);
+
+  // The supervisor has one helper, which is that of the command that has the node.
+  const auto reach = program.starts_with('/') ? Intent::Reach::cluster : Intent::Reach::node;
+  Executor executor(world, request.controls, {"snapshot verify", reach, OnUnfinished::leave});
+  executor.require_live();
+  executor.require(check_not_corrupt(snapshot.alarms, 0, snapshot.origin));
+  VerifyReport report{snapshot, {}};
+  executor.act("", [&] { report.result = read_through_etcd(executor, snapshot, program); });
+  return report;
+}
+
+}  // namespace etcdboot::phases

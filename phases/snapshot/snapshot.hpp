@@ -1,0 +1,53 @@
+#pragma once
+
+#include "phases/engine/controls.hpp"
+#include "phases/snapshot/fetch.hpp"
+#include "phases/snapshot/verify.hpp"
+
+/// `snapshot save`, `list`, `status` and `verify`.
+namespace etcdboot::phases {
+
+struct SaveRequest {
+  ConfigSources config;
+  ClusterTarget target;
+  Controls controls;
+  /// A file or a folder; "" for the backup store.
+  std::string place;
+  /// In the place of those: what takes the bytes as they come.
+  backup::Sink stream = {};
+};
+
+struct SaveReport {
+  Outcome outcome;
+  /// Where it lies.
+  std::string file = {};
+  etcd::SnapshotFile saved = {};
+  net::Url endpoint = {};
+  bool is_encrypted = false;
+  /// The names of the older ones that it has pushed out.
+  Strings deleted = {};
+};
+
+SaveReport save_snapshot(const World& world, const SaveRequest& request);
+
+/// `place` is a folder, or "" for the backup store.
+StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
+                         const std::string& place, Duration timeout);
+
+struct InspectRequest {
+  ConfigSources config;
+  Controls controls;
+  SnapshotChoice snapshot;
+};
+
+/// The file that the view names may be gone.
+SnapshotView inspect_snapshot(const World& world, const InspectRequest& request);
+
+struct VerifyReport {
+  SnapshotView snapshot;
+  VerifyResult result;
+};
+
+VerifyReport verify_snapshot(const World& world, const InspectRequest& request);
+
+}  // namespace etcdboot::phases

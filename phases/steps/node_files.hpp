@@ -1,0 +1,25 @@
+#pragma once
+
+#include "lib/etcd/storage.hpp"
+#include "lib/node/state.hpp"
+#include "phases/views/world.hpp"
+
+/// Steps on the node's files, none of which loses what a member had.
+namespace etcdboot::phases {
+
+/// Names what one command sets aside: the time, and a few random digits.
+std::string fresh_stamp(const World& world);
+/// Renames the member's data beside itself, says so, and notes it for `reset --purge`. Stop etcd first.
+Strings set_data_aside(const World& world, const member::Spec& member, const std::string& stamp);
+void note_set_aside(const World& world, const Strings& paths);
+/// Where the member's data is not where `former` or kubeadm has it, keeps any etcd from starting there. Its own must
+/// run.
+void close_former_places(const World& world, const member::Spec& member, const node::State& state,
+                         const std::optional<member::Spec>& former = {});
+/// Keeps a copy of the installed definition, if there is one, where the supervisor does not read it.
+void back_up_installed(const World& world, const std::string& stamp);
+
+/// Saves `next` as the state of a node that now has this member. Ids that are 0 stay as `next` has them.
+void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity);
+
+}  // namespace etcdboot::phases

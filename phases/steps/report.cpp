@@ -1,0 +1,53 @@
+#include "phases/steps/report.hpp"
+
+#include "phases/views/credentials.hpp"
+#include "phases/views/issued.hpp"
+
+namespace etcdboot::phases {
+
+void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report) {
+  cluster::write_report(client, node.identity.cluster_id, node.identity.member_id, report, signing_pair(world, node),
+                        [&] { cluster::record_issued(client, own_issued(node)); });
+}
+
+void send_report(const World& world) {
+  const auto node = observe_node(world);
+  if (!node.member || node.identity.member_id == 0) return;
+  etcd::Client client(world.network(), node.member->local_endpoints(),
+                      credentials_for(world, node.certificates, node.member).client, node.identity.cluster_id);
+  send_report(world, client, node, report_of(node, node::load_upkeep(world.files, node.identity)));
+  note_last_seen(world, client, node);
+}
+
+void note_last_seen(const World& world, etcd::Client& client, const NodeView& node, Duration slack) {
+  try {
+    const auto stored = client.get(cluster::config_key);
+    const auto record = client.get(cluster::history_key);
+    const auto upload = cluster::verify_upload(stored, client.tls().authority, client.tls().revoked);
+    node::LastSeen seen{.history = cluster::History::of(node.identity.cluster_id, stored.value, record.value),
+                        .time = world.clock.now(),
+                        .backup = with_backup_of("", upload.yaml),
+                        .upload_order = upload.order};
+    // A client may have put an older config back.
+    if (upload.order < node.last_seen.upload_order) return;
+    for (const auto& member : client.last_known_members().members)
+      append(member.id == node.identity.member_id ? seen.peer_urls : seen.others, member.peer_urls);
+    node::save_last_seen(world.files, seen, slack);
+  } catch (const Error& error) {
+    world.cancellation.check();
+    world.events.detail(std::string("what this node knows of its cluster stays as it is: ") + error.what());
+  }
+}
+
+void report_quietly(const Executor& executor) {
+  const auto& world = executor.world;
+  if (executor.is_dry_run() || world.files.is_rooted() || executor.intent().reach < Intent::Reach::cluster) return;
+  try {
+    const HoldCancellation hold(world.cancellation);
+    send_report(world);
+  } catch (const Error& error) {
+    world.events.detail(std::string("this node's report is left to `etcdboot maintain`: ") + error.what());
+  }
+}
+
+}  // namespace etcdboot::phases

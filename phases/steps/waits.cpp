@@ -1,0 +1,97 @@
+#include "phases/steps/waits.hpp"
+
+#include "lib/etcd/peer.hpp"
+#include "lib/node/data.hpp"
+#include "lib/text/path.hpp"
+#include "phases/views/cluster.hpp"
+
+namespace etcdboot::phases {
+
+StartingMember::StartingMember(const World& world, supervisor::Service& service, member::Spec member)
+    : world_(world), service_(service), member_(std::move(member)), client_(own_client(world, member_)) {}
+
+std::optional<Pending> StartingMember::unanswered() {
+  auto pending = service_.launching();
+  is_launched_ = !pending;
+  if (pending) return pending;
+  try {
+    status_ = client_.status();
+    return std::nullopt;
+  } catch (const etcd::Failure& failure) {
+    if (failure.cause() == etcd::Cause::certificate || failure.cause() == etcd::Cause::denied) throw;
+    const auto words = service_.last_words();
+    // A member that is receiving a snapshot does not answer, but its data grows.
+    const auto received = world_.files.size_of_tree(path::join(member_.data_dir(), "member/snap"));
+    return Pending{"etcd to reach its cluster and answer", 2, received,
+                   words.empty() ? failure.what() : "its last log line is: " + words,
+                   "check that the peers run, and that the peer port is open in both directions"};
+  }
+}
+
+std::optional<Pending> StartingMember::unhealthy() {
+  if (auto pending = unanswered()) return pending;
+  try {
+    if (!status_.is_learner) client_.get("health");
+    return std::nullopt;
+  } catch (const etcd::Failure& failure) {
+    // It has a leader, or it would have said so first. That it then denies the read is no fault of this member's.
+    if (failure.cause() == etcd::Cause::denied || failure.is_alarm()) return std::nullopt;
+    if (!failure.is_passing()) throw;
+    return Pending{"etcd to have a leader", 3, status_.applied_index, failure.what(),
+                   "check that a majority of the members run"};
+  }
+}
+
+void StartingMember::await_healthy(Duration timeout) {
+  await(world_.clock, world_.events, timeout, [this] { return unhealthy(); });
+}
+
+void StartingMember::await_alive(Duration timeout) {
+  constexpr auto long_enough = 5s;
+  Deadline stays_up(world_.clock, long_enough);
+  await(world_.clock, world_.events, timeout, [&]() -> std::optional<Pending> {
+    try {
+      auto pending = unanswered();
+      if (!is_launched_ || node::Data(world_.files, member_).process() == 0)
+        stays_up = Deadline(world_.clock, long_enough);
+      return stays_up.has_passed() ? std::nullopt : pending;
+    } catch (const etcd::Failure&) {
+      return std::nullopt;  // It has refused this node's certificate or user, so it runs.
+    }
+  });
+}
+
+std::optional<Pending> awaited_inbound(const World& world, const member::Spec& member, const etcd::MemberList& list,
+                                       const net::Tls& peer_tls) {
+  net::Urls voters;
+  for (const auto& listed : list.members) {
+    if (!listed.is_learner) append(voters, listed.peer_urls);
+  }
+  const auto facts = world.facts();
+  const auto is_here = [&](const net::Ip& ip) { return ip.is_loopback() || facts.has(ip); };
+  const bool has_neighbour = std::any_of(voters.begin(), voters.end(),
+                                         [&](const net::Url& url) { return is_here(url.ip().value_or(net::Ip())); });
+  const auto connections = [&] {
+    std::vector<host::Inbound> all;
+    for (const auto& url : member.peer_listeners()) append(all, world.system.inbound_connections(url.port));
+    std::erase_if(all, [&](const host::Inbound& each) { return is_here(each.from) && !has_neighbour; });
+    return all;
+  };
+  const auto urls = text::join(net::to_strings(member.peer_urls()), ",");
+  const Pending unreached{"a voter to connect to this node's peer port", 4, 0, "no member has reached " + urls,
+                          "open that port to the other members in the firewall"};
+  const auto before = connections();
+  if (before.empty()) return unreached;
+  for (const auto& answer : etcd::ask_peers(world.network(), voters, peer_tls)) {
+    if (!answer.fault.empty())
+      return Pending{"a fresh connection to every voter", 4, 1, answer.url.str() + ": " + answer.fault,
+                     "see `etcdboot status` on a member"};
+  }
+  // A voter's stream lasts. A port scan, or a handshake that fails, does not.
+  world.clock.pause(20ms);
+  const auto after = connections();
+  const bool lasts = std::find_first_of(before.begin(), before.end(), after.begin(), after.end()) != before.end();
+  return lasts ? std::nullopt : std::optional(unreached);
+}
+
+}  // namespace etcdboot::phases

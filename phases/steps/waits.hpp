@@ -1,0 +1,40 @@
+#pragma once
+
+#include "lib/etcd/client.hpp"
+#include "phases/views/world.hpp"
+
+namespace etcdboot::phases {
+
+/// An etcd that has just been set to start, watched through its supervisor and its own client port.
+/// Each call throws StartFailed, quoting etcd, if it exits.
+class StartingMember {
+ public:
+  StartingMember(const World& world, supervisor::Service& service, member::Spec member);
+
+  etcd::Client& client() { return client_; }
+  /// As it last answered.
+  const etcd::Status& status() const { return status_; }
+
+  /// What stands before it answers at all.
+  std::optional<Pending> unanswered();
+  /// What stands before it serves a linearizable read.
+  std::optional<Pending> unhealthy();
+  void await_healthy(Duration timeout);
+  /// Until it answers; or, as one without quorum serves no client, until it has stayed up for some seconds.
+  void await_alive(Duration timeout);
+
+ private:
+  const World& world_;
+  supervisor::Service& service_;
+  member::Spec member_;
+  etcd::Client client_;
+  etcd::Status status_;
+  bool is_launched_ = false;
+};
+
+/// Pending until a voter has connected to this member's peer port, and stays so while each voter in `list` takes a
+/// fresh connection from here.
+std::optional<Pending> awaited_inbound(const World& world, const member::Spec& member, const etcd::MemberList& list,
+                                       const net::Tls& peer_tls);
+
+}  // namespace etcdboot::phases

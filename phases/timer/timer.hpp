@@ -1,0 +1,19 @@
+#pragma once
+
+#include "phases/engine/controls.hpp"
+#include "phases/views/world.hpp"
+
+/// `timer enable` and `timer disable`.
+namespace etcdboot::phases {
+
+struct TimerRequest {
+  Controls controls;
+  /// The words that follow the program's own path.
+  Strings words;
+  Duration pause;
+};
+
+Outcome enable_timer(const World& world, const TimerRequest& request);
+Outcome disable_timer(const World& world, const Controls& controls);
+
+}  // namespace etcdboot::phases

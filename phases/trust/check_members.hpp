@@ -1,0 +1,38 @@
+#pragma once
+
+#include "phases/views/shared.hpp"
+
+/// How far the record of trust has travelled over the members.
+namespace etcdboot::phases {
+
+enum class TrustState { current, behind, needs_certificates, needs_restart, unknown };
+inline const char* name_of(TrustState state) {
+  return std::array{"current", "behind", "needsCertificates", "needsRestart", "unknown"}.at(
+      static_cast<std::size_t>(state));
+}
+
+/// `report` may be null. Where there is no record, every member is current.
+TrustState trust_state(const cluster::Report* report, const cluster::Trust& trust);
+/// For each member that is not current: why, and the way on. Those that no timer will repair are no mere warnings.
+Findings check_trust_states(const cluster::Survey& survey, const SharedView& shared);
+
+/// The record in etcd is one that this node acts on.
+Findings check_stored_trust(const SharedView& shared);
+/// The pin that the operator has given, if any, is that of the record's new CA.
+Findings check_pin(const std::string& pin, const cluster::Trust& trust);
+/// No member has a newer record than the one that this node knows.
+Findings check_no_newer_trust(const cluster::Survey& survey, const SharedView& shared);
+
+/// Who has the key that the present stage needs, as advice: "on cp1", or how to get on without one.
+std::string where_key_is(const std::string& authority, const cluster::Survey& survey, const SharedView& shared);
+/// What is to happen next in a rotation; "" if none is under way.
+std::string next_in_rotation(const cluster::Survey& survey, const SharedView& shared);
+/// Warnings for `status` and `doctor`: of a rotation under way, and of members that still take what is revoked.
+Findings describe_trust(const cluster::Survey& survey, const SharedView& shared);
+Findings check_lists_are_not_skipped(const cluster::Survey& survey, const SharedView& shared);
+
+constexpr const char* how_trust_travels =
+    "run `etcdboot apply` on each node, one after the other, or leave that to timers with --apply; `etcdboot rollout "
+    "wait` tells when it is done";
+
+}  // namespace etcdboot::phases

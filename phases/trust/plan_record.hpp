@@ -1,0 +1,36 @@
+#pragma once
+
+#include "phases/engine/plan.hpp"
+#include "phases/views/shared.hpp"
+
+/// From one record of trust to the next.
+namespace etcdboot::phases {
+
+/// All that a new record rests on. For one that is published, it is read under the cluster's lock.
+struct TrustBasis {
+  NodeView node;
+  cluster::Survey survey = {};
+  /// With this node's own report, and without the stored config.
+  SharedView shared = {};
+  etcd::KeyValue stored_config = {};
+};
+
+struct TrustPlan {
+  TrustBasis basis;
+  /// Signed. Its order is 0 if there is nothing to publish.
+  cluster::Trust next = {};
+  /// The stored config with this node as its signer, if `next` would void the one that it has.
+  std::optional<cluster::Upload> signed_again = {};
+  /// For a rotation that starts: the key of the new CA.
+  std::string new_key = {};
+  Decision decision = {};
+};
+
+/// Gives `next` its order and its list, and signs it with the CA keys of this node that count for it. Nothing unless
+/// the other nodes would then take it.
+std::optional<cluster::Trust> signed_successor(const NodeView& node, const cluster::Trust& before, cluster::Trust next,
+                                               std::uint64_t revision);
+/// The plan that publishes `next`. Throws a preflight Error if this node lacks the key for it.
+TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Decision decision);
+
+}  // namespace etcdboot::phases

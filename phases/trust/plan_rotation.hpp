@@ -1,0 +1,37 @@
+#pragma once
+
+#include "phases/trust/plan_record.hpp"
+#include "phases/views/trust.hpp"
+
+/// The stages of a CA's rotation, and the gates between them. docs/certificates.md has the reasons.
+namespace etcdboot::phases {
+
+/// Throws an invalid-input Error unless the pair is a CA with its key. `files` name both.
+void check_supplied_ca(const pki::Pair& supplied, const pki::Pair& files);
+/// A CA whose name tells it from the one that it replaces.
+pki::Pair make_new_ca(const pki::Needs& needs, std::time_t now);
+
+TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool is_by_pin,
+                              const cluster::IssuedList& issued);
+
+/// The stage that follows by itself once every member is ready; nothing if it takes a person.
+std::optional<cluster::Trust> stage_that_follows(const cluster::Trust& trust);
+cluster::Trust finished_rotation(const TrustBasis& basis);
+cluster::Trust aborted_rotation(const cluster::Trust& trust);
+
+/// After `abort`, each member needs certificates from the old CA: those that it has kept, or new ones by that key.
+Findings check_can_go_back(const TrustBasis& basis);
+
+/// The first half of a gate: every member is healthy, and says that it has done what the present stage asks.
+Findings check_members_ready(const TrustBasis& basis);
+/// The second half takes nobody's word. `members` are fresh handshakes with the certificates that this node would have
+/// at the next stage.
+Findings check_handshakes(const std::vector<MemberTrust>& members);
+
+/// Those that work now, will not once `next` has travelled, and have not been renewed with their key.
+cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::IssuedList& issued, const TrustBasis& basis);
+/// For `finish` and `abort`. `outside` are the addresses of API servers that are on no member's host.
+Decision decide_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
+                         const Strings& outside);
+
+}  // namespace etcdboot::phases

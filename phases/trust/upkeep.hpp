@@ -1,0 +1,28 @@
+#pragma once
+
+#include "phases/trust/record.hpp"
+
+/// All that the record of trust and the other nodes' requests ask of this node, short of a restart.
+namespace etcdboot::phases {
+
+/// What a command has seen. `keep_trust` keeps `node` and `shared` up to date.
+struct TrustRound {
+  etcd::Client& client;
+  const cluster::Survey& survey;
+  NodeView& node;
+  SharedView& shared;
+};
+
+/// Takes the record and any answer up, and asks for the certificates that this node cannot sign. With the CA key it
+/// also moves a rotation on once its gate opens, and answers the others. Returns what has gone wrong.
+Findings keep_trust(Executor& executor, const TrustRound& round);
+
+/// For the end of a person's command on a member. It also puts this node's copy back in the place of a record that does
+/// not count. It only warns, and does nothing in a dry run or where no quorum answers. Returns whether it has
+/// changed anything.
+bool keep_trust_by_hand(Executor& executor);
+
+/// Fresh handshakes with every member, with the certificates that this node would have under `next`.
+Findings try_next_stage(const World& world, const TrustBasis& basis, const cluster::Trust& next);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,135 @@
+#include "phases/up/plan_config.hpp"
+
+#include <fmt/core.h>
+
+#include "lib/config/write.hpp"
+#include "lib/flags/flatten.hpp"
+#include "lib/render/needs.hpp"
+#include "phases/checks/layer.hpp"
+#include "phases/checks/saved_inputs.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// A resume is no upgrade: that takes the gates and the snapshot of `apply`.
+bool can_run_data(const flags::Release& release, const VolumeView& volume, const cluster::Survey& survey) {
+  if (!release || !volume.version || release->minor == volume.version->minor) return true;
+  const auto runs_it = [&](const cluster::MemberHealth& each) {
+    return each.version().value_or(flags::Version()).minor == release->minor;
+  };
+  return release->minor == volume.version->minor + 1 && first_where(survey.members, runs_it) != nullptr;
+}
+
+}  // namespace
+
+void require_one_node(const UserConfig& user) {
+  config::Field first;
+  for (const auto& node : user.inputs().nodes) {
+    if (node.source.empty() || !node.name) continue;
+    if (first && text::lower(first.value) != text::lower(node.name.value)) {
+      throw Error(Exit::invalid,
+                  {{node.name.origin, "the files name two nodes, " + first.value + " and " + node.name.value,
+                    "`etcdboot up` takes each InitConfiguration and JoinConfiguration as this node's"}});
+    }
+    first = node.name;
+  }
+}
+
+bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts) {
+  const auto given = user.inputs();
+  const Origin origin{"this node's slot"};
+  auto& typed = user.parts.back().documents.nodes.back();
+  const auto address = inventory.address_on(facts);
+  if (address && *address != draft.machine.address && !names_an_address(given)) {
+    typed.etcd.advertise_address = {address->str(), origin};
+    return true;
+  }
+  const auto slots = inventory.slots_of(draft.member());
+  const bool has_other_name =
+      slots.size() == 1 && net::is_node_name(slots.front().name) && slots.front().name != draft.member().name();
+  if (!has_other_name || render::highest(given, &config::Node::name)) return false;
+  typed.name = {slots.front().name, origin};
+  return true;
+}
+
+UserConfig node_part_of(UserConfig user) {
+  for (auto& part : user.parts) {
+    for (auto& node : part.documents.nodes) drop_founding_flags(node);
+    if (part.name == command_line_source) continue;
+    for (auto& cluster : part.documents.clusters)
+      cluster = {.source = cluster.source, .certificates_dir = cluster.certificates_dir};
+  }
+  return user;
+}
+
+UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics) {
+  auto own = node_part_of(user);
+  if (view.stored_config.empty()) {
+    for (std::size_t i = 0; i < own.parts.size(); ++i)
+      own.parts[i].documents.clusters = user.parts[i].documents.clusters;
+    return own;
+  }
+  node::State state;
+  state.stored_config = view.stored_config;
+  user.parts.pop_back();
+  const auto in_files = flags::without_founding_flags(flags::flatten(user.inputs().clusters));
+  if (!config::is_blank(flags::subtract(in_files, flags::flatten(shared_clusters(state)))))
+    diagnostics.note({}, "the ClusterConfiguration differs from the stored config, which is the one that counts");
+  if (render::draft(joiner_inputs(state, own), view.node.facts).member().has_same_data(view.member)) return own;
+  pin_data(own.parts.back().documents.clusters.back().etcd, view.member, {"up"});
+  return own;
+}
+
+Certificates with_peer_names(const NodeView& node, const net::Urls& urls) {
+  using pki::Role;
+  const auto& peer = node.certificates[Role::peer].certificate;
+  if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return {node.certificates};
+  auto needs = render::read_needs(inputs_of(node.state));
+  needs.node_name = pki::Certificate::first_in(peer).common_name;
+  add_target_names(needs, urls);
+  return plan_certificates(node.certificates, needs, node.now, {Role::healthcheck_client, Role::apiserver_client});
+}
+
+VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user) {
+  VolumePlan plan{{}, user.diagnostics};
+  auto node = view.node;
+  node.member.reset();
+  node.state = {.member_id = node.identity.member_id,
+                .cluster_id = node.identity.cluster_id,
+                .peer_urls = view.inventory.other_urls(view.member),
+                .joined_by = "its volume",
+                .stored_config = view.stored_config};
+  // Members that are in no slot may be all that it can still find.
+  for (const auto& url : volume.other_urls) add_once(node.state.peer_urls, url);
+  auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own(), LostAddress::refuse,
+                            volume.trust);
+  plan.next = std::move(saved.next);
+  if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);
+
+  auto& inputs = saved.inputs;
+  if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
+  if (volume.version && !can_run_data(render::draft(inputs, node.facts).image.release, volume, view.survey)) {
+    const auto tag =
+        inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
+    inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};
+    plan.next.lags_stored_config = true;
+    plan.diagnostics.note({}, "the data is from etcd " + volume.version->series() +
+                                  ", so that minor is run; `etcdboot apply` upgrades it");
+  }
+  plan.rendered = render_after(inputs, node.facts, plan.diagnostics);
+  // What the stored config gives cause to say was said when the member first took it.
+  std::erase_if(plan.diagnostics.notices,
+                [](const Notice& notice) { return !notice.warning && notice.origin.source == stored_source; });
+  const auto& release = plan.rendered.image.release;
+  if (release && volume.version && !can_run_data(release, volume, view.survey)) {
+    plan.findings.push_back(
+        {ProblemId::version_skew, view.node.data.directory,
+         fmt::format("the data is from etcd {}, and this host would run {}", volume.version->series(), release->str()),
+         "give it a release of " + volume.version->series() + ", and upgrade with `etcdboot apply`"});
+  }
+  add_target_names(plan.rendered.needs, slot_to_follow(view));
+  add_target_names(plan.rendered.needs, view.inventory.names.leading_to(volume.own_urls, view.member.peer_urls()));
+  return plan;
+}
+
+}  // namespace etcdboot::phases

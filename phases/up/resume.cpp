@@ -1,0 +1,155 @@
+#include "phases/up/resume.hpp"
+
+#include "lib/cluster/membership.hpp"
+#include "lib/etcd/log.hpp"
+#include "lib/pki/store.hpp"
+#include "phases/apply/apply.hpp"
+#include "phases/checks/host.hpp"
+#include "phases/init/seal.hpp"
+#include "phases/steps/certificate_files.hpp"
+#include "phases/steps/leadership.hpp"
+#include "phases/steps/member_config.hpp"
+#include "phases/steps/node_files.hpp"
+#include "phases/steps/waits.hpp"
+#include "phases/up/plan_config.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+bool serves(const UpView& view) {
+  return view.node.installed && !view.volume && !view.has_moved && view.node.data.is_open.is_yes() &&
+         view.own() != nullptr && view.own()->is_healthy();
+}
+
+// A seal waits for every voter while it holds the lock, which the replacement of a dead one needs.
+bool is_seal_due(const UpView& view) {
+  return view.member.may_found() && view.node.state.member == view.member.text() &&
+         view.survey.healthy_voters() == view.survey.voters();
+}
+
+// From here on the node has a member like any other, which lacks only its definition.
+member::Spec take_up_volume(Executor& executor, const UpObserver& observer, const UpView& view,
+                            const VolumeView& volume) {
+  const auto& world = executor.world;
+  auto plan = plan_volume(view, volume, observer.invited_user());
+  world.events.report(plan.diagnostics);
+  const auto& member = plan.rendered.member();
+  Certificates certificates;
+  executor.check([&] {
+    certificates = member_certificates(executor, pki::load(world.files, plan.rendered.needs.directory),
+                                       plan.rendered.needs, observer.invite(), volume.trust);
+    const auto host = observe_host(world, member, view.node.installed, {}, !executor.is_dry_run());
+    append(plan.findings, check_host(host, plan.rendered, {}, 0));
+    append(plan.findings, check_certificates(host, member, certificates.bundle, world.clock.now()));
+    return plan.findings;
+  });
+  executor.act("write the certificates, and take the member up as " + member.name(), [&] {
+    world.supervisor.fetch_program(member, executor.timeout());
+    write_certificates(world, plan.rendered.needs.directory, certificates);
+    save_member_state(world, plan.next, member, {});
+  });
+  return member;
+}
+
+void apply_here(Executor& executor, const UpObserver& observer, bool is_local) {
+  const auto invite = observer.invite() ? observer.invite_file() : "";
+  apply(executor, {.invite = invite, .is_local = is_local, .follows_host = true}, node_part_of(observer.user()));
+}
+
+struct MovePlan {
+  UpView view;
+  net::Urls urls;
+  Decision decision = {};
+};
+
+// The member is at its address already, so only the list changes, and a certificate that lacks the slot's name.
+void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& view) {
+  if (urls_to_move_to(view).empty()) return;
+  const auto& world = executor.world;
+  auto client = access_cluster(world, view.node, view.survey.endpoints()).client;
+  const auto name = view.member.name();
+  const auto locked = executor.plan_under_lock(client, "the move of " + name, Executor::UnderAlarm::go_on, [&] {
+    MovePlan plan{observer.look(), {}};
+    plan.urls = urls_to_move_to(plan.view);
+    if (!plan.urls.empty())
+      plan.decision.actions = {"set the peer URL of " + name + " to " + text::join(net::to_strings(plan.urls), ",")};
+    return plan;
+  });
+  if (!locked || locked->plan.urls.empty()) return;
+  const auto& urls = locked->plan.urls;
+  const auto& node = locked->plan.view.node;
+  executor.act("", [&] {
+    write_certificates(world, node.certificates_dir, with_peer_names(node, urls));
+    locked->confirm();
+    cluster::update_peer_urls(client, node.identity.member_id, urls, membership_patience(executor));
+    world.events.step("the member's peer URL is now " + text::join(net::to_strings(urls), ","));
+  });
+}
+
+// A member that has moved may hear from its leader only once the list has its new URL, and the quorum that can change
+// the list may be starting too.
+void await_serving(Executor& executor, UpObserver& observer) {
+  const auto& world = executor.world;
+  const auto member = observe_node(world).require_member();
+  auto& service = world.supervisor.member();
+  service.start(member);
+  StartingMember starting(world, service, member);
+  Deadline next_look(world.clock, 3s);
+  try {
+    executor.await_others([&] {
+      auto pending = starting.unhealthy();
+      if (!pending || !next_look.has_passed()) return pending;
+      move_if_misplaced(executor, observer, observer.look());
+      next_look = Deadline(world.clock, 3s);
+      return starting.unhealthy();
+    });
+  } catch (const Error& error) {
+    if (world.cancellation.is_due()) throw;
+    throw error.followed_by("the member keeps its data, and stays set to start", "see `etcdboot status`");
+  }
+}
+
+void start_member(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
+  const auto& world = executor.world;
+  // A member that is down comes back as it was, whatever a newer stored config would ask of it.
+  if (view.has_moved) apply_here(executor, observer, view.node.data.is_open.is_no());
+  if (!view.has_moved && (view.volume || !view.node.installed || world.supervisor.is_stopped())) {
+    executor.act("start " + member.name(), [&] {
+      world.supervisor.member().start(member);
+      world.events.step("starting " + member.name());
+    });
+  }
+  if (executor.is_dry_run()) return;
+  try {
+    await_serving(executor, observer);
+  } catch (const Error& error) {
+    const bool is_rendered_anew = view.volume || view.has_moved;
+    if (etcd::blame_in(error.problems().front().what) == etcd::Blame::lost_data) observer.note_lost_writes();
+    if (world.cancellation.is_due() || is_rendered_anew || observer.has_lost_writes() ||
+        error.id() == ProblemId::node_busy || observe_data(world, member).is_open.is_yes())
+      throw;
+    // The config may have been corrected since the definition was written.
+    world.events.warn(error.problems().front().what);
+    apply_here(executor, observer, false);
+    await_serving(executor, observer);
+  }
+}
+
+}  // namespace
+
+bool is_at_work(const UpView& view) { return serves(view) && urls_to_move_to(view).empty() && !is_seal_due(view); }
+
+std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer, UpView view) {
+  if (!serves(view)) {
+    const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
+    start_member(executor, observer, view, member);
+    if (executor.is_dry_run())
+      return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
+    view = observer.look();
+  }
+  move_if_misplaced(executor, observer, view);
+  if (serves(view) && is_seal_due(view)) executor.act("seal the member", [&] { seal_founder(executor, view.member); });
+  return std::nullopt;
+}
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,200 @@
+#include "phases/up/up.hpp"
+
+#include "phases/checks/backups.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/checks/saved_inputs.hpp"
+#include "phases/init/init.hpp"
+#include "phases/steps/announce.hpp"
+#include "phases/steps/report.hpp"
+#include "phases/up/plan_config.hpp"
+#include "phases/up/plan_data.hpp"
+#include "phases/up/resume.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+using Action = Choice::Action;
+using Said = etcd::Announcement::Kind;
+
+Pending pending_of(const Choice& choice) {
+  return {choice.awaited, 0, 0, choice.reason.message, choice.reason.fix, choice.reason.id};
+}
+
+// What another node's work can cause between the look and the lock.
+bool is_passing(const Error& error) {
+  static const std::vector ids{ProblemId::cluster_health, ProblemId::stale_learner,  ProblemId::member_alive,
+                               ProblemId::peer_reachable, ProblemId::no_quorum,      ProblemId::quorum_unknown,
+                               ProblemId::wiped_member,   ProblemId::cluster_exists, ProblemId::breaks_quorum};
+  const auto& problems = error.problems();
+  return std::all_of(problems.begin(), problems.end(),
+                     [](const Problem& problem) { return problem.is_sequel() || contains(ids, problem.id); });
+}
+
+// Unfinished work must not be settled on the folder that a mount is yet to cover.
+void await_mounts_of_unfinished_work(const World& world, const Controls& controls) {
+  if (controls.dry_run || !world.system.is_root() || !node::has_journal(world.files)) return;
+  const auto member = observe_node(world, "", OnDamage::pass_over).member;
+  if (!member) return;
+  await(world.clock, world.events, controls.timeout(), [&]() -> std::optional<Pending> {
+    const auto missing = missing_mounts_of(world, {*member});
+    return missing.empty() ? std::nullopt : std::optional(pending_of(wait_for_mounts(missing)));
+  });
+}
+
+class Up {
+ public:
+  Up(Executor& executor, const UpRequest& request, UserConfig user)
+      : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
+
+  UpReport run() {
+    executor_.check([&] { return check_holds_database(world_, observe_node(world_)); });
+    look();
+    for (std::optional<Deadline> last_try;;) {
+      await_action();
+      try {
+        return carry_out();
+      } catch (const Error& error) {
+        if (!last_try) last_try.emplace(world_.clock, executor_.timeout());
+        if (last_try->has_passed() || !is_worth_another_try(error)) throw;
+        world_.events.warn(error.problems().front().what + "; choosing again");
+      }
+    }
+  }
+
+ private:
+  // Else it would count as superseded as soon as it lacks a quorum for a moment.
+  void note_own_copy_is_live() const {
+    auto seen = view_.node.last_seen;
+    if (executor_.is_dry_run() || view_.own_copy.live_at <= seen.time) return;
+    seen.history = view_.own_copy.history;
+    seen.time = view_.own_copy.live_at;
+    node::save_last_seen(world_.files, seen, 0s);
+  }
+
+  void look() {
+    view_ = as_refusal(world_, [&] { return observer_.look(); });
+    view_.trusts_volume = executor_.ignores(ProblemId::old_volume);
+    if (would_found_anew(view_) && !executor_.ignores(ProblemId::backups_exist))
+      view_.backups =
+          check_no_backups(observe_store(world_, given_backup_settings(observer_.user()), executor_.timeout()));
+    choice_ = choose_action(view_);
+    if (choice_.reason.id == ProblemId::two_clusters) note_own_copy_is_live();
+  }
+
+  bool is_worth_another_try(const Error& error) {
+    if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
+    // The other slots have refused too, and would now seem silent.
+    if (error.id() == ProblemId::backups_exist) return false;
+    if (error.id() == ProblemId::node_busy) return false;
+    // Work that is neither done nor undone is for the next run to settle.
+    const auto journal = node::load_journal(world_.files);
+    if (journal && !std::holds_alternative<node::FoundRecord>(*journal)) return false;
+    world_.events.enter_phase("up");
+    world_.clock.pause(500ms);
+    const auto failed = choice_.action;
+    look();
+    return choice_.action != failed || is_passing(error);
+  }
+
+  // It can only crash, or serve data that is spent. Its place is taken once the cluster can spare the member.
+  void stop_member(const member::Spec& installed, const char* reason) {
+    executor_.act("", [&] {
+      world_.events.step(std::string("stopping etcd, ") + reason);
+      world_.supervisor.member().stop(installed, supervisor::Service::Stop::for_good, executor_.timeout());
+    });
+  }
+
+  void stand_by(Announcing& announcing) {
+    const auto& installed = view_.node.installed;
+    if (installed && choice_.stops_member) stop_member(*installed, "whose data must not serve");
+    const auto kind = choice_.says;
+    if (std::exchange(said_, kind) != kind) announcing.clear();
+    if (kind == Said::none || !announcing.empty()) return;
+    if (!installed) {
+      announcing = announce(world_, view_.member, {kind}, view_.certificates);
+    } else if (!observe_data(world_, *installed).wal.may_hold_history()) {
+      stop_member(*installed, "which has no data");
+    }
+  }
+
+  void await_action() {
+    if (executor_.is_dry_run()) return;
+    Announcing announcing;
+    bool is_fresh = true;
+    as_refusal(world_, [&] {
+      executor_.await_others([&]() -> std::optional<Pending> {
+        if (!std::exchange(is_fresh, false)) {
+          world_.clock.pause(200ms);
+          look();
+        }
+        if (choice_.action != Action::wait) return std::nullopt;
+        stand_by(announcing);
+        return pending_of(choice_);
+      });
+      if (choice_.action != Action::refuse || choice_.says != Said::empty) return;
+      // The others then come to the same answer, and do not wait for a slot that has fallen silent.
+      stand_by(announcing);
+      world_.clock.pause(3s);
+    });
+  }
+
+  std::optional<doc::Value> join_cluster() {
+    Diagnostics diagnostics;
+    const auto user = config_for_newcomer(observer_.user(), view_, diagnostics);
+    world_.events.report(diagnostics);
+    const auto endpoints = view_.survey.endpoints();
+    const JoinSources sources{.endpoints = endpoints,
+                              .typed_endpoints = net::to_strings(endpoints),
+                              .invite = observer_.invite() ? observer_.invite_file() : ""};
+    const JoinRequest request{.cluster = sources, .replaces = true, .takeover = choice_.takeover};
+    return join(executor_, request, user, {.invite = observer_.invite(), .endpoints = endpoints}).definition;
+  }
+
+  UpReport carry_out() {
+    const auto action = choice_.action;
+    UpReport report{Outcome(), name_of(action), choice_.reason.message};
+    if (action == Action::wait || action == Action::refuse) {
+      executor_.check([&] { return Findings{choice_.reason}; });
+      report.outcome = executor_.outcome();
+      return report;
+    }
+    if (action != Action::resume || !is_at_work(view_)) world_.events.step(report.action + ": " + report.reason);
+    report.definition = action == Action::found    ? init(executor_, observer_.user()).definition
+                        : action == Action::resume ? resume_member(executor_, observer_, view_)
+                                                   : join_cluster();
+    if (!executor_.is_dry_run()) report.member = describe_own_member(world_);
+    report_quietly(executor_);
+    report.outcome = executor_.outcome();
+    return report;
+  }
+
+  Executor& executor_;
+  const World& world_;
+  UpObserver observer_;
+  UpView view_;
+  Choice choice_;
+  Said said_ = Said::none;
+};
+
+}  // namespace
+
+UpReport up(const World& world, const UpRequest& request) {
+  auto user = read_user_config(world, request.config);
+  read_node_settings(world, user);
+  raise_file_problems(user, world.facts());
+  require_one_node(user);
+  auto controls = user.applied_to(request.controls);
+  controls.force = true;  // Nobody is there to answer.
+  as_refusal(world, [&] { await_mounts_of_unfinished_work(world, controls); });
+  Executor executor(world, controls, {.command = "up", .turn = Intent::Turn::gives_way});
+  executor.require_live();
+  try {
+    return Up(executor, request, std::move(user)).run();
+  } catch (const Error& error) {
+    // Status 2 promises that nothing was changed.
+    if (error.status() != Exit::preflight || controls.dry_run || !executor.outcome().changed) throw;
+    throw error.as(Exit::failed);
+  }
+}
+
+}  // namespace etcdboot::phases

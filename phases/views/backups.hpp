@@ -1,0 +1,27 @@
+#pragma once
+
+#include "lib/backup/store.hpp"
+#include "phases/views/cluster.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+/// Those that the given files name, if they name a store. Throws an invalid-input Error.
+std::optional<backup::Settings> given_backup_settings(const UserConfig& user);
+/// Those, or else the stored config's; from the node's copy if etcd does not answer. Throws if there are none.
+backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target);
+
+std::unique_ptr<backup::Store> open_backup_store(const World& world, const backup::Settings& settings,
+                                                 Duration timeout);
+
+/// A backup store at one moment.
+struct StoreView {
+  /// "" if there is none.
+  std::string place = {};
+  std::vector<backup::Snapshot> snapshots = {};
+  /// Why those are not known.
+  std::optional<Problem> fault = {};
+};
+StoreView observe_store(const World& world, const std::optional<backup::Settings>& settings, Duration timeout);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/diag/fact.hpp"
+#include "lib/node/data.hpp"
+#include "lib/node/journal.hpp"
+#include "lib/node/last_seen.hpp"
+#include "lib/node/trust_files.hpp"
+#include "phases/views/world.hpp"
+
+namespace etcdboot::phases {
+
+/// A member's files at one moment.
+struct DataView {
+  std::string directory = {};
+  std::string wal_dir = {};
+  /// Whether etcd has written anything there.
+  bool exists = false;
+  bool has_database = false;
+  etcd::Wal wal = {};
+  /// Whether an etcd has them open.
+  Fact is_open = {};
+};
+DataView observe_data(const World& world, const member::Spec& member);
+
+/// This node as it is found, whoever made it.
+struct NodeView {
+  const supervisor::Format* format = nullptr;
+  host::Facts facts = {};
+  std::time_t now = 0;
+  node::State state = {};
+  std::optional<node::Journal> journal = {};
+  /// The member that the supervisor has.
+  std::optional<member::Spec> installed = {};
+  /// That one, or else the last that is known.
+  std::optional<member::Spec> member = {};
+  std::string certificates_dir = {};
+  pki::Bundle certificates = {};
+  node::Spares spares = {};
+  node::RestartDue restart_due = node::RestartDue::none;
+  DataView data = {};
+  /// From the member's data, or else from the journal or the state; zeros if none tells.
+  etcd::Identity identity = {};
+  /// What could not be read, and was passed over.
+  Strings damage = {};
+  node::LastSeen last_seen = {};
+
+  /// Throws a preflight Error if this node has no member.
+  const member::Spec& require_member() const;
+  /// The journal, if it holds this kind of work; or null.
+  template <class Record>
+  const Record* unfinished() const {
+    return journal ? std::get_if<Record>(&*journal) : nullptr;
+  }
+  /// Whether the state says that it has been a member, and the data is gone.
+  bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
+  /// A ClusterConfiguration with the newest backup settings that it has seen.
+  const std::string& backup_config() const {
+    return last_seen.upload_order != 0 ? last_seen.backup : state.stored_config;
+  }
+  /// The one that it has, or had until it was reset, as far as its own files tell. Its cluster id is 0 if they do not.
+  cluster::History history() const {
+    return last_seen.history.name.cluster_id != 0 ? last_seen.history : cluster::History{{identity.cluster_id}};
+  }
+};
+
+/// For the commands that are the way out of damage, a file that cannot be understood counts as missing.
+enum class OnDamage { fail, pass_over };
+/// `certificates_dir` is where to look if no member says.
+NodeView observe_node(const World& world, const std::string& certificates_dir = "",
+                      OnDamage on_damage = OnDamage::fail);
+/// Throws if the supervisor has a definition that is no member's.
+std::optional<member::Spec> observe_installed(const World& world);
+
+}  // namespace etcdboot::phases

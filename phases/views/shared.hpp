@@ -1,0 +1,57 @@
+#pragma once
+
+#include "lib/backup/settings.hpp"
+#include "lib/cluster/reports.hpp"
+#include "lib/cluster/stored_config.hpp"
+#include "lib/cluster/survey.hpp"
+#include "lib/cluster/trust.hpp"
+#include "lib/node/upkeep.hpp"
+#include "phases/views/node.hpp"
+
+namespace etcdboot::phases {
+
+/// What the nodes share through etcd.
+struct SharedView {
+  cluster::Upload upload = {};
+  /// What the report of a member that has this config says.
+  std::string digest = {};
+  std::optional<backup::Settings> backup = {};
+  cluster::Reports reports = {};
+  /// The record in etcd if it is sound, and else this node's copy.
+  cluster::Trust trust = {};
+  cluster::TrustVerdict::Kind trust_verdict = cluster::TrustVerdict::Kind::sound;
+  etcd::KeyValue stored_trust = {};
+
+  /// Null unless the member has a report that is signed.
+  const cluster::Report* report_of(etcd::Id member) const;
+};
+
+/// Of a stored config. Backups shape no member, so a change to them leaves it as it is.
+std::string config_digest(const std::string& yaml);
+/// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum.
+SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
+/// `shared` with the stored config. Throws if that is not signed.
+SharedView with_stored_config(etcd::Client& client, SharedView shared);
+/// Both.
+SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
+/// The stored config as it counts under this record.
+cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust);
+/// Its YAML, or "" if none is stored; as it counts under the node's own copy of the record, which the client has.
+std::string read_stored_config(etcd::Client& client);
+
+/// `shared` with what this node would report now, if the survey lists its member.
+SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared);
+
+/// Those of a stored config. Throws if they are not valid.
+std::optional<backup::Settings> backup_settings_in(const std::string& yaml);
+/// A stored config with the backup section of another in the place of its own.
+std::string with_backup_of(const std::string& yaml, const std::string& other);
+
+/// Whether the record has a revocation list, and the member's flags name none.
+bool lacks_list(const member::Spec& member, const cluster::Trust& trust);
+/// Whether its definition is not the one that etcdboot left.
+bool is_edited(const NodeView& node);
+/// What this node has to report now.
+cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep);
+
+}  // namespace etcdboot::phases

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "lib/cluster/history.hpp"
+#include "lib/etcd/snapshot.hpp"
+#include "lib/etcd/storage.hpp"
+#include "phases/views/world.hpp"
+
+namespace etcdboot::phases {
+
+/// A snapshot file that has been checked, and what it says of itself.
+struct SnapshotView {
+  /// Absolute, and real.
+  std::string path;
+  /// What to call it: that path, or where it has come from.
+  std::string origin;
+  etcd::SnapshotFile file;
+  etcd::Contents contents = {};
+  std::vector<etcd::Member> members = {};
+  std::vector<etcd::Alarm> alarms = {};
+  /// Its cluster id is 0 if nothing tells it.
+  cluster::History history = {};
+  /// The values of its members' reports.
+  std::map<etcd::Id, std::string> reports = {};
+
+  const std::string& stored_config() const;
+  /// For when its name, or the node that it is from, tells the id.
+  void set_cluster(etcd::Id cluster_id);
+};
+SnapshotView observe_snapshot(const World& world, const std::string& real_path, bool needs_checksum);
+/// The same of a database that is known to be whole, and has no checksum.
+SnapshotView observe_database(const World& world, const std::string& real_path);
+
+}  // namespace etcdboot::phases
