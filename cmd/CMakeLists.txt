@@ -12,7 +12,6 @@ add_executable(etcdboot main.cpp)
 target_link_libraries(etcdboot PRIVATE etcdboot_cmd)
 set_target_properties(etcdboot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(ETCDBOOT_PORTABLE)
-  set_target_properties(etcdboot PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/packaging/first-functions.ld)
   add_custom_command(TARGET etcdboot POST_BUILD COMMAND ${PROJECT_SOURCE_DIR}/packaging/check-portable $<TARGET_FILE:etcdboot>)
 endif()
 

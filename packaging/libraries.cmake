@@ -17,11 +17,11 @@ if(ETCDBOOT_PORTABLE)
   add_library(portable_fmt STATIC packaging/fmt.cpp)
   target_compile_definitions(portable_fmt INTERFACE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_COMPILE_DEFINITIONS>)
   set(FMT_LIBRARY portable_fmt)
-  # Objects, since libstdc++ asks for these after every library of ours has been searched.
-  add_library(portable_glibc OBJECT packaging/glibc.cpp packaging/libm.cpp)
+  # An object, since libstdc++ asks for its functions after every library of ours has been searched.
+  add_library(portable_glibc OBJECT packaging/glibc.cpp)
   link_libraries($<TARGET_OBJECTS:portable_glibc>)
   # Packed relocations would start the program sooner, but need glibc 2.36.
-  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections,-T,${CMAKE_CURRENT_LIST_DIR}/first-functions.ld)
+  add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections)
 else()
   # yaml-cpp 0.8 moved its target into a namespace.
   set(YAML_CPP_LIBRARY $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
