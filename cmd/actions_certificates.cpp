@@ -1,5 +1,8 @@
 // The commands for certificates.
+#include <fmt/core.h>
+
 #include "cmd/actions.hpp"
+#include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "lib/pki/authorities.hpp"
 #include "phases/certs/issue.hpp"
@@ -29,6 +32,40 @@ Value describe_expiry(const phases::ExpiryReport& report) {
     data.slot("certificates").push(std::move(item));
   }
   return data;
+}
+
+std::string time_left(const phases::ExpiryReport::Certificate& certificate) {
+  if (certificate.state != CertificateState::ok && certificate.state != CertificateState::expiring) return "";
+  const auto hours = certificate.seconds_left / 3600;
+  return hours < 48 ? fmt::format("{}h", hours) : fmt::format("{}d", hours / 24);
+}
+
+std::string print_expiry(const phases::ExpiryReport& report) {
+  std::vector<Strings> rows{{"CERTIFICATE", "EXPIRES", "LEFT", "STATUS"}};
+  for (const auto& each : report.certificates) {
+    rows.push_back({each.name, each.state == CertificateState::missing ? "" : text::format_time(each.ends),
+                    time_left(each), state_name(each.state)});
+  }
+  return table(rows);
+}
+
+std::string print_issued(const phases::IssueReport& report, const std::string& directory) {
+  if (report.outcome.changed && report.outcome.dry_run) return "";
+  return fmt::format("{} {} the certificate of {}, with the serial {}; it ends on {}.\n", directory,
+                     report.outcome.changed ? "now holds" : "already holds", report.issued.name,
+                     report.issued.certificate.serial, text::format_time(report.ends));
+}
+
+std::string print_certificates(const std::vector<phases::Listed>& certificates) {
+  if (certificates.empty()) return "No certificate is on record.\n";
+  std::vector<Strings> rows{{"NAME", "KIND", "ROLE", "SERIAL", "ENDS", "STATUS"}};
+  for (const auto& each : certificates) {
+    const auto& issued = each.issued;
+    rows.push_back({issued.name, issued.kind, issued.role, issued.certificate.serial,
+                    issued.pem.empty() ? "" : text::format_time(issued.certificate.not_after),
+                    each.status + (each.is_in_use ? ", in use" : "")});
+  }
+  return table(rows);
 }
 
 Value describe_certificate(const cluster::Issued& issued) {
@@ -74,6 +111,47 @@ Value describe_rotation(const phases::RotationReport& report) {
   return data;
 }
 
+std::string print_authority(const std::string& pem) {
+  const auto authority = pki::Certificate::parse(pem);
+  return authority ? authority->subject + " " + pki::pin_of(*authority) : "";
+}
+
+std::string print_rotation_members(const phases::RotationReport& report) {
+  std::vector<Strings> rows{{"NAME", "TRUST", "CA KEYS"}};
+  for (const auto& each : report.members) {
+    Strings keys;
+    if (each.has_new_key) keys.emplace_back("new");
+    if (each.has_old_key) keys.emplace_back("old");
+    if (each.has_set_old_key_aside) keys.emplace_back("old, set aside");
+    rows.push_back({each.member.name, phases::name_of(each.state), text::join(keys, "; ")});
+  }
+  return table(rows);
+}
+
+std::string print_rotation_notes(const phases::RotationReport& report) {
+  std::string notes;
+  Strings holders;
+  for (const auto& each : report.cut_off)
+    add_once(holders, (each.kind == "invite" ? "an invite for " : "") + each.name);
+  if (!holders.empty()) notes += "Cut off with the CA that is dropped: " + text::join(holders, ", ") + "\n";
+  if (!report.outside.empty()) {
+    notes += "API servers on other hosts, which are yours to give the new CA and restart: " +
+             text::join(report.outside, ", ") + "\n";
+  }
+  if (!report.next.empty()) notes += "Next: " + report.next + "\n";
+  return notes;
+}
+
+std::string print_rotation(const phases::RotationReport& report) {
+  const auto& trust = report.trust;
+  if (trust.stage == cluster::Trust::Stage::none) return "No rotation of the CA has been started.\n";
+  const auto facts = table({{"stage", std::string(trust.stage_name()) + (trust.is_by_pin ? ", by pin" : "")},
+                            {"old CA", print_authority(trust.from)},
+                            {"new CA", print_authority(trust.to)}});
+  const auto notes = print_rotation_notes(report);
+  return facts + "\n" + print_rotation_members(report) + (notes.empty() ? "" : "\n" + notes);
+}
+
 }  // namespace
 
 Output run_certs_check(const Call& call) {
@@ -92,7 +170,7 @@ Output run_certs_check(const Call& call) {
          : is_by_ca                                ? pki::advice_on_ending_ca
                                                    : "run `etcdboot certs renew`"});
   }
-  return failing_on(problems, {describe_expiry(report)});
+  return failing_on(problems, {print_expiry(report), describe_expiry(report)});
 }
 
 Output run_certs_renew(const Call& call) {
@@ -102,7 +180,7 @@ Output run_certs_renew(const Call& call) {
                                               arguments.words, period_in(arguments, "within")});
   auto data = describe_expiry(report.after);
   data.slot("due") = report.was_any_due;
-  return {data, report.outcome};
+  return {report.was_any_due ? print_expiry(report.after) : "No certificate is due.\n", data, report.outcome};
 }
 
 Output run_certs_issue(const Call& call) {
@@ -115,26 +193,27 @@ Output run_certs_issue(const Call& call) {
   data.slot("dir") = arguments.last("dir");
   data.slot("written") = report.outcome.changed && !report.outcome.dry_run;
   data.slot("kept") = !report.outcome.changed;
-  return {data, report.outcome};
+  return {print_issued(report, arguments.last("dir")), data, report.outcome};
 }
 
 Output run_certs_list(const Call& call) {
+  const auto certificates =
+      phases::list_certificates(call.world, target_in(call.arguments), controls_in(call.arguments));
   auto list = Value::list();
-  for (const auto& each :
-       phases::list_certificates(call.world, target_in(call.arguments), controls_in(call.arguments))) {
+  for (const auto& each : certificates) {
     auto item = describe_certificate(each.issued);
     item.slot("status") = each.status;
     item.slot("inUse") = each.is_in_use;
     list.push(std::move(item));
   }
-  return {Value::map({{"certificates", list}})};
+  return {print_certificates(certificates), Value::map({{"certificates", list}})};
 }
 
 Output run_certs_revoke(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report =
       phases::revoke_certificates(call.world, {target_in(arguments), controls_in(arguments), arguments.words});
-  return {Value::map({{"serials", report.serials}, {"certificates", describe_certificates(report.certificates)}}),
+  return {"", Value::map({{"serials", report.serials}, {"certificates", describe_certificates(report.certificates)}}),
           report.outcome};
 }
 
@@ -142,22 +221,22 @@ Output run_rotation_start(const Call& call) {
   const auto& arguments = call.arguments;
   const pki::Pair files{arguments.last("ca-cert"), arguments.last("ca-key")};
   const auto report = phases::start_rotation(call.world, {controls_in(arguments), files, arguments.has("by-pin")});
-  return {describe_rotation(report), report.outcome};
+  return {print_rotation(report), describe_rotation(report), report.outcome};
 }
 
 Output run_rotation_status(const Call& call) {
-  return {
-      describe_rotation(phases::rotation_status(call.world, target_in(call.arguments), controls_in(call.arguments)))};
+  const auto report = phases::rotation_status(call.world, target_in(call.arguments), controls_in(call.arguments));
+  return {print_rotation(report), describe_rotation(report)};
 }
 
 Output run_rotation_finish(const Call& call) {
   const auto report = phases::finish_rotation(call.world, controls_in(call.arguments));
-  return {describe_rotation(report), report.outcome};
+  return {print_rotation(report), describe_rotation(report), report.outcome};
 }
 
 Output run_rotation_abort(const Call& call) {
   const auto report = phases::abort_rotation(call.world, controls_in(call.arguments));
-  return {describe_rotation(report), report.outcome};
+  return {print_rotation(report), describe_rotation(report), report.outcome};
 }
 
 }  // namespace etcdboot::cmd

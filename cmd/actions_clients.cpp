@@ -1,5 +1,8 @@
 // The commands that set up etcd's other clients.
+#include <fmt/core.h>
+
 #include "cmd/actions.hpp"
+#include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "phases/env/env.hpp"
@@ -10,21 +13,25 @@ using doc::Value;
 
 Output run_env(const Call& call) {
   const auto settings = phases::etcdctl_settings(call.world, target_in(call.arguments));
-  auto variables =
-      Value::map({{"ETCDCTL_API", "3"}, {"ETCDCTL_ENDPOINTS", text::join(net::to_strings(settings.endpoints), ",")}});
+  const std::vector<std::pair<std::string, std::string>> wanted{{"ETCDCTL_API", "3"},
+                                                                {"ETCDCTL_ENDPOINTS", comma_list(settings.endpoints)},
+                                                                {"ETCDCTL_CACERT", settings.files.authority},
+                                                                {"ETCDCTL_CERT", settings.files.certificate},
+                                                                {"ETCDCTL_KEY", settings.files.key}};
+  std::string script;
+  auto variables = Value::map();
   // The shell may still have another cluster's files, and etcdctl warns of a variable that is empty.
   Strings unset;
-  const auto add_file = [&](const char* name, const std::string& file) {
-    if (file.empty()) {
-      unset.emplace_back(name);
+  for (const auto& [name, value] : wanted) {
+    if (value.empty()) {
+      unset.push_back(name);
     } else {
-      variables.slot(name) = file;
+      variables.slot(name) = value;
+      script += fmt::format("export {}={}\n", name, text::shell_word(value));
     }
-  };
-  add_file("ETCDCTL_CACERT", settings.files.authority);
-  add_file("ETCDCTL_CERT", settings.files.certificate);
-  add_file("ETCDCTL_KEY", settings.files.key);
-  return {Value::map({{"variables", variables}, {"unset", unset}})};
+  }
+  for (const auto& name : unset) script += "unset " + name + "\n";
+  return {script, Value::map({{"variables", variables}, {"unset", unset}})};
 }
 
 Output run_config_print_external(const Call& call) {
@@ -41,7 +48,7 @@ Output run_config_print_external(const Call& call) {
   }
   // The YAML goes into kubeadm's config as it is.
   if (call.terminal.prints_json()) document.slot("confirmed") = report.is_confirmed;
-  return {document};
+  return yaml_document(document);
 }
 
 }  // namespace etcdboot::cmd

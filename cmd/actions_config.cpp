@@ -1,8 +1,11 @@
 // The `config` commands.
+#include <fmt/core.h>
+
 #include "cmd/actions.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "lib/config/write.hpp"
+#include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
 #include "phases/config/explain.hpp"
 #include "phases/config/stored.hpp"
@@ -12,10 +15,13 @@ namespace {
 
 using doc::Value;
 
+std::string shown_flag_name(const std::string& name) {
+  return text::replace_all(name, flags::gate_prefix, "feature-gates:");
+}
+
 Value describe_flag(const std::string& name, const std::string& value, const Origin& origin) {
-  auto item = Value::map({{"name", text::replace_all(name, flags::gate_prefix, "feature-gates:")},
-                          {"value", flags::masked(name, value)},
-                          {"source", origin.source}});
+  auto item =
+      Value::map({{"name", shown_flag_name(name)}, {"value", flags::masked(name, value)}, {"source", origin.source}});
   if (origin.line > 0) item.slot("line") = origin.line;
   return item;
 }
@@ -48,6 +54,32 @@ Value describe_plan(const render::Plan& plan) {
   return report;
 }
 
+std::string print_displaced(const flags::Displaced& flag) {
+  return fmt::format("{}={}  ({})", shown_flag_name(flag.name), flags::masked(flag.name, flag.value),
+                     flag.origin.str());
+}
+
+std::string print_setting(const std::string& name, const flags::Setting& setting) {
+  auto lines = fmt::format("{}={}  ({})\n", setting.variable ? flags::variable_of(name) : "--" + shown_flag_name(name),
+                           flags::masked(name, setting.value), setting.origin.str());
+  for (const auto& loser : setting.displaced) lines += "    displaces " + print_displaced(loser) + "\n";
+  for (const auto& note : setting.notes) {
+    if (!text::has(note, " displaces ")) lines += "    " + note + "\n";
+  }
+  return lines;
+}
+
+std::string print_explanation(const render::Plan& plan) {
+  const auto& image = plan.image;
+  auto lines = fmt::format("name     {}\naddress  {}  ({})\n{:<8} {}  ({})\n\n", plan.machine.name,
+                           plan.machine.address.str(), plan.machine.address_origin.str(),
+                           image.reference.starts_with('/') ? "binary" : "image", image.reference, image.origin.str());
+  for (const auto& [name, setting] : plan.settings.flags) lines += print_setting(name, setting);
+  for (const auto& each : plan.settings.dropped)
+    lines += fmt::format("dropped {}: {}\n", print_displaced(each.flag), each.reason);
+  return lines;
+}
+
 phases::ExplainRequest explain_request(const Arguments& arguments) {
   return {config_in(arguments), target_in(arguments), arguments.has("join")};
 }
@@ -72,22 +104,25 @@ Output run_config_validate(const Call& call) {
                                             {"message", notice.what},
                                             {"warning", notice.warning}}));
   }
-  return {report, {}, false, diagnostics.problems.empty() ? Exit::ok : Exit::invalid, diagnostics.problems};
+  if (diagnostics.problems.empty()) return {"The config is valid.\n", report};
+  return {.data = report, .status = Exit::invalid, .errors = diagnostics.problems};
 }
 
 Output run_config_explain(const Call& call) {
-  return {describe_plan(phases::explain_config(call.world, explain_request(call.arguments)))};
+  const auto plan = phases::explain_config(call.world, explain_request(call.arguments));
+  return {print_explanation(plan), describe_plan(plan)};
 }
 
 Output run_config_view(const Call& call) {
-  return {config::to_value(phases::view_config(call.world, target_in(call.arguments)))};
+  return yaml_document(config::to_value(phases::view_config(call.world, target_in(call.arguments))));
 }
 
 Output run_config_upload(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::upload_config(
       call.world, {config_in(arguments), target_in(arguments), controls_in(arguments), arguments.has("replace")});
-  return {Value::map({{"config", config::to_value(report.config)}}), report.outcome};
+  const auto stored = config::to_value(report.config);
+  return {doc::to_yaml(stored), Value::map({{"config", stored}}), report.outcome};
 }
 
 }  // namespace etcdboot::cmd

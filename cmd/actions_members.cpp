@@ -1,5 +1,8 @@
 // The commands that add, change and remove members.
+#include <fmt/core.h>
+
 #include "cmd/actions.hpp"
+#include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "lib/pki/authorities.hpp"
@@ -23,7 +26,58 @@ Value describe_own(const phases::JoinReport::Member& member) {
                      {"clientURLs", net::to_strings(member.client_urls)}});
 }
 
-Output describe_change(const phases::ApplyReport& report) {
+std::string print_own(const phases::JoinReport::Member& member) {
+  return fmt::format("{} is member {} of cluster {}, and serves at {}\n", member.name, etcd::to_string(member.id),
+                     etcd::to_string(member.cluster_id), comma_list(member.client_urls));
+}
+
+std::string print_up(const phases::UpReport& report) {
+  if (report.member) return report.action + ": " + print_own(*report.member);
+  return report.definition ? print_definition(*report.definition) : "";
+}
+
+Output init_output(const phases::InitReport::Address& member, const phases::Outcome& outcome) {
+  const std::string invite = "etcdboot invite NAME ADDRESS --file NAME.invite";
+  const std::string join = "etcdboot join --control-plane --invite NAME.invite";
+  const auto join_with_ca = fmt::format("etcdboot join {} --control-plane",
+                                        member.endpoints.empty() ? "ENDPOINT" : member.endpoints.front().host_port());
+  return {fmt::format("To add a member, invite it here:\n\n  {}\n\n"
+                      "Then copy the file to that node, and run there:\n\n  {}\n\n"
+                      "A node that has the CA and its key needs no invite:\n\n  {}\n",
+                      invite, join, join_with_ca),
+          Value::map({{"name", member.name},
+                      {"endpoints", net::to_strings(member.endpoints)},
+                      {"inviteCommand", invite},
+                      {"joinCommand", join},
+                      {"joinWithCACommand", join_with_ca}}),
+          outcome};
+}
+
+std::string print_invite(const phases::InviteReport& report, const std::string& file) {
+  if (report.outcome.dry_run) return "Would write " + file + "\n";
+  return fmt::format("Copy {0} to {1}, and run there:\n\n  etcdboot join --control-plane --invite {0}\n", file,
+                     report.name);
+}
+
+std::string print_difference(const phases::Difference& difference) {
+  const auto& kind = difference.kind;
+  const auto name = (kind == "flag" ? "--" : "") + difference.name + (kind == "flag" || kind == "variable" ? "=" : " ");
+  const auto origin = difference.origin.source.empty() ? "" : "  (" + difference.origin.str() + ")";
+  std::string lines;
+  if (kind == "pod" || kind == "unit") lines += fmt::format("~ the {}'s {}\n", kind, difference.name);
+  if (difference.before) lines += fmt::format("- {}{}\n", name, *difference.before);
+  if (difference.after) lines += fmt::format("+ {}{}{}\n", name, *difference.after, origin);
+  return lines;
+}
+
+std::string print_changes(const phases::ApplyReport& report) {
+  std::string lines;
+  for (const auto& each : report.differences) lines += print_difference(each);
+  if (!lines.empty() || report.restarts) return lines;
+  return report.changes_certificates ? "Only certificates change.\n" : "No change.\n";
+}
+
+Output apply_output(const phases::ApplyReport& report) {
   auto changes = Value::list();
   for (const auto& each : report.differences) {
     auto item = Value::map({{"kind", each.kind},
@@ -34,7 +88,8 @@ Output describe_change(const phases::ApplyReport& report) {
     if (each.origin.line > 0) item.slot("line") = each.origin.line;
     changes.push(std::move(item));
   }
-  return {Value::map({{"name", report.name},
+  return {print_changes(report),
+          Value::map({{"name", report.name},
                       {"changes", changes},
                       {"restart", report.restarts},
                       {"certificatesChange", report.changes_certificates},
@@ -53,18 +108,10 @@ std::string pin_in(const Arguments& arguments) {
 
 Output run_init(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::init(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments)});
-  if (report.definition) return {*report.definition, report.outcome, true};
-  if (!report.member) return {Value::map(), report.outcome};
-  const auto& endpoints = report.member->endpoints;
-  return {Value::map({{"name", report.member->name},
-                      {"endpoints", net::to_strings(endpoints)},
-                      {"inviteCommand", "etcdboot invite NAME ADDRESS --file NAME.invite"},
-                      {"joinCommand", "etcdboot join --control-plane --invite NAME.invite"},
-                      {"joinWithCACommand", "etcdboot join " +
-                                                (endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port()) +
-                                                " --control-plane"}}),
-          report.outcome};
+  auto report = phases::init(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments)});
+  if (report.definition) return definition_output(std::move(*report.definition), report.outcome);
+  if (!report.member) return {.outcome = report.outcome};
+  return init_output(*report.member, report.outcome);
 }
 
 Output run_join(const Call& call) {
@@ -81,11 +128,11 @@ Output run_join(const Call& call) {
       .skip_ca_verification = arguments.has("discovery-token-unsafe-skip-ca-verification"),
       .certificate_key = arguments.last("certificate-key"),
       .discovery_file = arguments.last("discovery-file")};
-  const auto report = phases::join(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments),
-                                                sources, arguments.has("control-plane"), arguments.has("replace")});
-  if (report.definition) return {*report.definition, report.outcome, true};
-  if (!report.member) return {Value::map(), report.outcome};
-  return {describe_own(*report.member), report.outcome};
+  auto report = phases::join(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments), sources,
+                                          arguments.has("control-plane"), arguments.has("replace")});
+  if (report.definition) return definition_output(std::move(*report.definition), report.outcome);
+  if (!report.member) return {.outcome = report.outcome};
+  return {print_own(*report.member), describe_own(*report.member), report.outcome};
 }
 
 Output run_up(const Call& call) {
@@ -95,7 +142,7 @@ Output run_up(const Call& call) {
   data.slot("action") = report.action;
   data.slot("reason") = report.reason;
   if (report.definition) data.slot("definition") = *report.definition;
-  return {std::move(data), report.outcome};
+  return {print_up(report), std::move(data), report.outcome};
 }
 
 Output run_invite(const Call& call) {
@@ -107,7 +154,8 @@ Output run_invite(const Call& call) {
                                                   words.at(0),
                                                   {words.begin() + 1, words.end()},
                                                   arguments.last("file")});
-  return {Value::map({{"file", arguments.last("file")},
+  return {print_invite(report, arguments.last("file")),
+          Value::map({{"file", arguments.last("file")},
                       {"name", report.name},
                       {"addresses", report.addresses},
                       {"endpoints", net::to_strings(report.endpoints)},
@@ -124,8 +172,8 @@ Output run_apply(const Call& call) {
                                      .is_local = arguments.has("local"),
                                      .must_restart = arguments.has("restart"),
                                      .ca_pin = pin_in(arguments)};
-  return describe_change(phases::apply(
-      call.world, request, [&](const phases::ApplyReport& report) { call.terminal.preview(describe_change(report)); }));
+  return apply_output(phases::apply(
+      call.world, request, [&](const phases::ApplyReport& report) { call.terminal.preview(apply_output(report)); }));
 }
 
 Output run_reset(const Call& call) {
@@ -133,14 +181,15 @@ Output run_reset(const Call& call) {
   const auto report = phases::reset(
       call.world, {config_in(arguments), target_in(arguments), controls_in(arguments),
                    phases::Clearing{arguments.has("keep-ca"), arguments.has("purge")}, arguments.has("local")});
-  return {Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
+  return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
 }
 
 Output run_member_remove(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::remove_member(
       call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0), arguments.has("revoke")});
-  return {Value::map({{"id", etcd::to_string(report.member.id)},
+  return {"",
+          Value::map({{"id", etcd::to_string(report.member.id)},
                       {"name", report.member.name},
                       {"removed", !report.outcome.dry_run},
                       {"revoked", report.revoked}}),

@@ -1,6 +1,9 @@
 // The commands that save snapshots, and bring a cluster back.
 
+#include <fmt/core.h>
+
 #include "cmd/actions.hpp"
+#include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "phases/checks/latest.hpp"
@@ -25,12 +28,54 @@ phases::SnapshotChoice choice_in(const Arguments& arguments) {
           arguments.last("history")};
 }
 
+std::string print_saved(const phases::SaveReport& report) {
+  const auto file = report.file == "-" ? "to standard output" : report.file;
+  if (report.outcome.dry_run) return "Would save " + file + "\n";
+  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", file, text::format_size(report.saved.size),
+                     report.endpoint.str());
+}
+
+std::string print_store(const phases::StoreView& store, std::time_t now) {
+  if (store.snapshots.empty()) return store.place + " holds no snapshot.\n";
+  std::vector<Strings> rows{{"NAME", "AGE", "SIZE", "HISTORY"}};
+  for (const auto& history : phases::by_history(store.snapshots)) {
+    for (const auto& each : history.snapshots)
+      rows.push_back({each.name(), print_age(each.time, now), text::format_size(each.size), history.name.str()});
+  }
+  return table(rows);
+}
+
+// A local file is named as it was typed, and a fetched one by where it came from.
+std::string snapshot_name(const Call& call, const phases::SnapshotView& snapshot) {
+  return snapshot.origin == snapshot.path ? call.arguments.words.at(0) : snapshot.origin;
+}
+
+std::string print_snapshot(const Call& call, const phases::SnapshotView& snapshot) {
+  Strings names;
+  for (const auto& member : snapshot.members)
+    names.push_back(member.name.empty() ? comma_list(member.peer_urls) : member.name);
+  return table({{"file", snapshot_name(call, snapshot)},
+                {"size", text::format_size(snapshot.file.size)},
+                {"sha256", snapshot.file.sha256},
+                {"checksum", snapshot.file.digest.empty() ? "none" : "matches"},
+                {"revision", std::to_string(snapshot.contents.revision)},
+                {"keys", std::to_string(snapshot.contents.keys)},
+                {"etcd", snapshot.contents.cluster_version},
+                {"members", text::join(names, ", ")}});
+}
+
+std::string print_verified(const Call& call, const phases::VerifyReport& report) {
+  return print_snapshot(call, report.snapshot) +
+         fmt::format("\nIt restores: etcd {} has served all of its keys, {} in all.\n", report.result.version,
+                     text::format_size(report.result.bytes));
+}
+
 Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) {
   auto members = Value::list();
   for (const auto& member : snapshot.members)
     members.push(Value::map(
         {{"id", etcd::to_string(member.id)}, {"name", member.name}, {"peerURLs", net::to_strings(member.peer_urls)}}));
-  return Value::map({{"file", snapshot.origin == snapshot.path ? call.arguments.words.at(0) : snapshot.origin},
+  return Value::map({{"file", snapshot_name(call, snapshot)},
                      {"bytes", snapshot.file.size},
                      {"sha256", snapshot.file.sha256},
                      {"hasChecksum", !snapshot.file.digest.empty()},
@@ -40,9 +85,12 @@ Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) 
                      {"members", members}});
 }
 
-Output describe_refounding(const phases::RestoreReport& report) {
-  if (report.definition) return {*report.definition, report.outcome, true};
-  return {Value::map({{"id", etcd::to_string(report.status.member_id)},
+Output restore_output(const phases::RestoreReport& report) {
+  if (report.definition) return definition_output(*report.definition, report.outcome);
+  return {fmt::format("This node is the one member of cluster {}, at revision {}.\n"
+                      "Grow it again with `etcdboot invite` and `etcdboot join`.\n",
+                      etcd::to_string(report.status.cluster_id), report.status.revision),
+          Value::map({{"id", etcd::to_string(report.status.member_id)},
                       {"clusterId", etcd::to_string(report.status.cluster_id)},
                       {"revision", report.status.revision},
                       {"formerMembers", report.former_members}}),
@@ -58,8 +106,9 @@ Output run_snapshot_save(const Call& call) {
   if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
 
   const auto report = phases::save_snapshot(call.world, request);
-  if (report.outcome.dry_run) return {Value::map({{"file", report.file}}), report.outcome};
-  return {Value::map({{"file", report.file},
+  if (report.outcome.dry_run) return {print_saved(report), Value::map({{"file", report.file}}), report.outcome};
+  return {print_saved(report),
+          Value::map({{"file", report.file},
                       {"bytes", report.saved.size},
                       {"sha256", report.saved.sha256},
                       {"endpoint", report.endpoint.str()},
@@ -72,11 +121,12 @@ Output run_snapshot_list(const Call& call) {
   const auto& arguments = call.arguments;
   const auto store = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments), place_in(arguments),
                                             controls_in(arguments).timeout());
+  const auto now = call.world.clock.now();
   auto snapshots = Value::list();
   for (const auto& each : store.snapshots) {
     snapshots.push(Value::map({{"name", each.name()},
                                {"time", text::format_time(each.time)},
-                               {"ageSeconds", std::max<std::time_t>(call.world.clock.now() - each.time, 0)},
+                               {"ageSeconds", age_in_seconds(each.time, now)},
                                {"bytes", each.size},
                                {"clusterId", etcd::to_string(each.history.cluster_id)},
                                {"history", each.history.str()},
@@ -84,13 +134,15 @@ Output run_snapshot_list(const Call& call) {
   }
   Strings histories;
   for (const auto& each : phases::by_history(store.snapshots)) histories.push_back(each.name.str());
-  return {Value::map({{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}})};
+  return {print_store(store, now),
+          Value::map({{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}})};
 }
 
 Output run_snapshot_status(const Call& call) {
   const auto& arguments = call.arguments;
-  return {describe_snapshot(call, phases::inspect_snapshot(call.world, {config_in(arguments), controls_in(arguments),
-                                                                        choice_in(arguments)}))};
+  const auto snapshot =
+      phases::inspect_snapshot(call.world, {config_in(arguments), controls_in(arguments), choice_in(arguments)});
+  return {print_snapshot(call, snapshot), describe_snapshot(call, snapshot)};
 }
 
 Output run_snapshot_verify(const Call& call) {
@@ -101,19 +153,19 @@ Output run_snapshot_verify(const Call& call) {
   data.slot("keysRead") = report.result.keys;
   data.slot("bytesRead") = report.result.bytes;
   data.slot("servedBy") = report.result.version;
-  return {data};
+  return {print_verified(call, report), data};
 }
 
 Output run_snapshot_restore(const Call& call) {
   const auto& arguments = call.arguments;
-  return describe_refounding(
+  return restore_output(
       phases::restore_snapshot(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"),
                                             choice_in(arguments), arguments.last("former-ca")}));
 }
 
 Output run_recover(const Call& call) {
   const auto& arguments = call.arguments;
-  return describe_refounding(
+  return restore_output(
       phases::recover(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite")}));
 }
 

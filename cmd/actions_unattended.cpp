@@ -17,7 +17,7 @@ Output run_maintain(const Call& call) {
       phases::maintain(call.world, {controls_in(arguments), arguments.has("apply"), arguments.last("metrics-file")});
   auto data = Value::map({{"done", report.done}, {"config", phases::name_of(report.config)}});
   if (report.newest_backup != 0) data.slot("newestBackup") = text::format_time(report.newest_backup);
-  auto output = failing_on(report.failures, {data, report.outcome});
+  auto output = failing_on(report.failures, {"", data, report.outcome});
   call.terminal.complain(output.errors);
   return output;
 }
@@ -32,23 +32,26 @@ Output run_timer_enable(const Call& call) {
   if (arguments.has("metrics-file"))
     request.words.push_back("--metrics-file=" + host::absolute(arguments.last("metrics-file")));
   if (arguments.has("timeout")) request.words.push_back("--timeout=" + arguments.last("timeout"));
-  return {Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}}),
+  return {"", Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}}),
           phases::enable_timer(call.world, request)};
 }
 
 Output run_timer_disable(const Call& call) {
-  return {Value::map(), phases::disable_timer(call.world, controls_in(call.arguments))};
+  return {.outcome = phases::disable_timer(call.world, controls_in(call.arguments))};
 }
 
 Output run_rollout_wait(const Call& call) {
+  Strings names;
   auto members = Value::list();
   for (const auto& health :
        phases::await_rollout(call.world, target_in(call.arguments), controls_in(call.arguments)).members) {
+    names.push_back(health.member.name);
     members.push(Value::map({{"id", etcd::to_string(health.member.id)},
                              {"name", health.member.name},
                              {"version", health.status ? health.status->version : ""}}));
   }
-  return {Value::map({{"members", members}})};
+  return {"Every member has the stored config and trust: " + text::join(names, ", ") + ".\n",
+          Value::map({{"members", members}})};
 }
 
 }  // namespace etcdboot::cmd

@@ -11,17 +11,34 @@
 
 namespace etcdboot::cmd {
 
+/// What `-o yaml` prints.
+enum class YamlForm {
+  /// The data with its outcome, as in JSON.
+  report,
+  /// The data alone, because that is a file's content.
+  document,
+  /// The text as it is, such as a starter file with its comments.
+  text,
+};
+
 /// A command's report, ready to be printed in any format.
 struct Output {
+  /// For a person. If it is unset, they get `data` as YAML, which is slow to write and so is left until it is needed.
+  std::optional<std::string> text = "";
+  /// For `-o json` and `-o yaml`.
   doc::Value data = doc::Value::map();
   /// For a command that can change something.
   std::optional<phases::Outcome> outcome = {};
-  /// Whether `data` is a file's content, to which YAML must add nothing.
-  bool is_document = false;
+  YamlForm yaml_form = YamlForm::report;
   /// With a status other than ok: what the report shows to be wrong.
   Exit status = Exit::ok;
   std::vector<Problem> errors = {};
 };
+
+/// The content of a YAML file, which is also what a person is shown.
+inline Output yaml_document(doc::Value content) {
+  return {.text = std::nullopt, .data = std::move(content), .yaml_form = YamlForm::document};
+}
 
 /// `output` with exit status 1 if there are any `problems`.
 inline Output failing_on(const Findings& problems, Output output) {
@@ -29,8 +46,5 @@ inline Output failing_on(const Findings& problems, Output output) {
   output.status = problems.empty() ? Exit::ok : Exit::failed;
   return output;
 }
-
-/// A report as text.
-using Printer = std::string (*)(const doc::Value&);
 
 }  // namespace etcdboot::cmd

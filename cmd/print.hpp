@@ -1,43 +1,26 @@
 #pragma once
 
+#include <cstdint>
+#include <ctime>
 #include <string>
+#include <vector>
 
-#include "lib/doc/value.hpp"
+#include "cmd/output.hpp"
+#include "lib/net/url.hpp"
 
-/// Each command's report as text for a person.
+/// The layout that the text of several commands shares.
 namespace etcdboot::cmd {
 
-std::string print_nothing(const doc::Value& report);
-std::string print_text(const doc::Value& report);
-std::string print_yaml(const doc::Value& report);
-std::string print_version(const doc::Value& report);
+/// Aligns the columns, and shows an empty cell as a dash.
+std::string table(std::vector<Strings> rows);
+std::string comma_list(const net::Urls& urls);
+/// A moment in the future has the age 0, since the nodes' clocks may differ.
+std::time_t age_in_seconds(std::time_t moment, std::time_t now);
+std::string print_age(std::time_t moment, std::time_t now);
 
-std::string print_init(const doc::Value& report);
-std::string print_join(const doc::Value& report);
-std::string print_up(const doc::Value& report);
-std::string print_invite(const doc::Value& report);
-std::string print_status(const doc::Value& report);
-std::string print_diagnosis(const doc::Value& report);
-std::string print_rollout(const doc::Value& report);
-std::string print_members(const doc::Value& report);
-std::string print_changes(const doc::Value& report);
-
-std::string print_validation(const doc::Value& report);
-std::string print_explanation(const doc::Value& report);
-std::string print_upload(const doc::Value& report);
-
-std::string print_exports(const doc::Value& report);
-
-std::string print_expiry(const doc::Value& report);
-std::string print_renewal(const doc::Value& report);
-std::string print_issued(const doc::Value& report);
-std::string print_certificates(const doc::Value& report);
-std::string print_rotation(const doc::Value& report);
-std::string print_snapshots(const doc::Value& report);
-std::string print_verified(const doc::Value& report);
-std::string print_saved(const doc::Value& report);
-std::string print_snapshot(const doc::Value& report);
-std::string print_refounded(const doc::Value& report);
-std::string print_defrag(const doc::Value& report);
+/// The member's pod or unit, as its file would hold it.
+std::string print_definition(const doc::Value& definition);
+/// The output of a dry run that would install this pod or unit.
+Output definition_output(doc::Value definition, const phases::Outcome& outcome);
 
 }  // namespace etcdboot::cmd

@@ -32,7 +32,7 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
     throw Error(Exit::invalid, "`" + parsed.path + "` needs a command", "add one of " + text::join(names, ", "));
   }
   const auto& arguments = parsed.arguments;
-  terminal.configure(command.printer, arguments.has("v") && arguments.last("v") != "0");
+  if (arguments.has("v") && arguments.last("v") != "0") terminal.show_details();
   terminal.enter_phase(text::cut(text::cut(parsed.path, " ").after, " phase").before);
 
   Permissions permissions;

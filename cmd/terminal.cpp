@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "cmd/print.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/doc/yaml.hpp"
 
@@ -24,6 +23,8 @@ doc::Value describe_errors(const std::vector<Problem>& problems, Exit status) {
   }
   return list;
 }
+
+std::string text_of(const Output& output) { return output.text ? *output.text : doc::to_yaml(output.data); }
 
 }  // namespace
 
@@ -47,11 +48,6 @@ std::string without_secrets(std::string text) {
 
 Terminal::Terminal(Streams& streams, const Clock& clock, std::string format)
     : streams_(streams), clock_(clock), format_(std::move(format)), next_bar_(clock, 0s) {}
-
-void Terminal::configure(Printer printer, bool is_verbose) {
-  printer_ = printer;
-  is_verbose_ = is_verbose;
-}
 
 void Terminal::tell(const std::string& line) {
   streams_.write_message((std::exchange(shows_bar_, false) ? "\n" : "") + text::printable(without_secrets(line)) +
@@ -86,15 +82,15 @@ bool Terminal::confirm(const std::string& question) {
 
 void Terminal::preview(const Output& output) {
   if (format_ == "json" || format_ == "yaml") return;
-  print(printer_(output.data));
+  print(text_of(output));
   has_previewed_ = true;
 }
 
 void Terminal::print(const Output& output) {
   if (has_previewed_) return;
-  if (!prints_json() && (format_ != "yaml" || printer_ == print_text)) return print(printer_(output.data));
+  if (!prints_json() && (format_ != "yaml" || output.yaml_form == YamlForm::text)) return print(text_of(output));
   auto data = output.data;
-  if (output.outcome && (prints_json() || !output.is_document)) {
+  if (output.outcome && (prints_json() || output.yaml_form == YamlForm::report)) {
     data.slot("changed") = output.outcome->changed;
     data.slot("dryRun") = output.outcome->dry_run;
   }

@@ -12,7 +12,8 @@ class Terminal : public Events {
  public:
   /// `format` is the value of `-o`.
   Terminal(Streams& streams, const Clock& clock, std::string format);
-  void configure(Printer printer, bool is_verbose);
+  /// For `-v`: without it, `detail` prints nothing.
+  void show_details() { is_verbose_ = true; }
   bool prints_json() const { return format_ == "json"; }
 
   void enter_phase(const std::string& name) override { phase_ = name; }
@@ -43,7 +44,6 @@ class Terminal : public Events {
   const Clock& clock_;
   std::string format_;
   std::string phase_;
-  Printer printer_ = nullptr;
   bool is_verbose_ = false;
   bool has_previewed_ = false;
   bool has_given_up_output_ = false;

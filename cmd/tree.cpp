@@ -2,7 +2,6 @@
 
 #include "cmd/completion.hpp"
 #include "cmd/embedded.hpp"
-#include "cmd/print.hpp"
 #include "lib/config/schema.hpp"
 #include "lib/diag/version.hpp"
 #include "lib/doc/json.hpp"
@@ -26,8 +25,7 @@ std::string with_cluster(const char* more) { return std::string(more) + cluster_
 
 void add_phase(Command& phases, const Command& whole, const std::string& name, const std::string& help) {
   const auto leaf = [&](const std::string& word, const std::string& phase, const std::string& summary) {
-    return Command{word, summary, whole.arguments, "", whole.example, whole.flags, whole.action, whole.printer, {},
-                   {},   phase};
+    return Command{word, summary, whole.arguments, "", whole.example, whole.flags, whole.action, {}, {}, phase};
   };
   const auto parts = text::cut(name, "/");
   if (!parts.found) return phases.children.push_back(leaf(name, name, help));
@@ -59,7 +57,7 @@ Command init_command() {
        "Founds a cluster of one member, or of several from initial-cluster or discovery-srv; every founder then runs "
        "the same command with the same CA. "
        "It is safe to run at every boot: on a member it changes nothing, and on a wiped one it refuses.",
-       "--config cluster.yaml", with_render("dry-run skip-phases timeout") + kubeadm_flags, run_init, print_init},
+       "--config cluster.yaml", with_render("dry-run skip-phases timeout") + kubeadm_flags, run_init},
       phases::init_phases());
 }
 
@@ -76,7 +74,7 @@ Command join_command() {
            "discovery-token-unsafe-skip-ca-verification certificate-key discovery-file endpoints dry-run skip-phases "
            "timeout") +
            kubeadm_flags,
-       run_join, print_join},
+       run_join},
       phases::join_phases());
 }
 
@@ -88,9 +86,9 @@ Command text_command(const char* name, const char* summary, std::function<std::s
           "",
           "",
           [text = std::move(text)](const Call&) {
-            return Output{doc::Value::map({{"text", text()}})};
+            const auto content = text();
+            return Output{.text = content, .data = doc::Value::map({{"text", content}}), .yaml_form = YamlForm::text};
           },
-          print_text,
           {},
           std::move(aliases)};
 }
@@ -104,34 +102,34 @@ Command config_command() {
     std::erase_if(names, [](const std::string& name) {
       return name.starts_with(flags::gate_prefix) || name.starts_with("test.");
     });
-    return Output{config::schema(names, pki::algorithms())};
+    const auto data = config::schema(names, pki::algorithms());
+    return Output{doc::to_json(data), data};
   };
-  print.children = {text_command("init", "A starter file for init", [] { return init_starter; }, {"init-defaults"}),
-                    text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
-                    {"schema", "A JSON Schema of the config, for editors", "", "", "> etcdboot.schema.json", "", schema,
-                     doc::to_json}};
+  print.children = {
+      text_command("init", "A starter file for init", [] { return init_starter; }, {"init-defaults"}),
+      text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
+      {"schema", "A JSON Schema of the config, for editors", "", "", "> etcdboot.schema.json", "", schema}};
   print.children.push_back(
       {"external", "The etcd.external block for kubeadm, from the live members", "",
        "It lists one client URL for each voter, and none on loopback. The files are named by their paths on this host.",
-       ">> cluster.yaml", with_cluster(""), run_config_print_external, print_yaml});
+       ">> cluster.yaml", with_cluster(""), run_config_print_external});
   Command config{"config", "Check, explain, view and change the config"};
   config.children = {
       {"validate", "Report every problem in a config", "",
        "Renders the files for init, for join or for both, as their documents suggest. With no file it checks this "
        "node's member.",
-       "--config cluster.yaml", with_render("join"), run_config_validate, print_validation},
+       "--config cluster.yaml", with_render("join"), run_config_validate},
       {"explain", "Show each final flag, where it came from and what it displaced", "",
        "On a member it explains what apply would render, with any files on top. Elsewhere, and for files that name "
        "another node, it explains the files alone.",
-       "--config cluster.yaml", with_render("join endpoints timeout"), run_config_explain, print_explanation},
+       "--config cluster.yaml", with_render("join endpoints timeout"), run_config_explain},
       std::move(print),
-      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""), run_config_view,
-       print_yaml},
+      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""), run_config_view},
       {"upload", "Merge a ClusterConfiguration into the stored config", "",
        "It changes only what the file names, and is refused if the result would not render for a member. It restarts "
        "nothing: run apply on each node, or leave that to timers with --apply.",
        "--config change.yaml", with_cluster("config etcd-arg replace dry-run ignore-preflight-errors"),
-       run_config_upload, print_upload}};
+       run_config_upload}};
   return config;
 }
 
@@ -144,12 +142,11 @@ Command group(const char* name, const char* summary, Command (&&children)[count]
 }
 
 Command member_command() {
-  return group(
-      "member", "List and remove members",
-      {{"list", "List the members", "", "", "", with_cluster(""), run_member_list, print_members},
-       {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
-        "Leadership moves away first. Without --revoke, the node's certificates stay valid until they expire.", "cp3",
-        with_cluster("revoke dry-run force ignore-preflight-errors"), run_member_remove, print_nothing}});
+  return group("member", "List and remove members",
+               {{"list", "List the members", "", "", "", with_cluster(""), run_member_list},
+                {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
+                 "Leadership moves away first. Without --revoke, the node's certificates stay valid until they expire.",
+                 "cp3", with_cluster("revoke dry-run force ignore-preflight-errors"), run_member_remove}});
 }
 
 Command rotation_command() {
@@ -159,14 +156,14 @@ Command rotation_command() {
         "The new key stays on this node. Each stage travels by apply on each node, or by timers with --apply, and the "
         "next begins only once fresh handshakes with every member work. A rerun goes on with the rotation under way.",
         "--ca-cert new.crt --ca-key new.key", "ca-cert ca-key by-pin dry-run ignore-preflight-errors timeout",
-        run_rotation_start, print_rotation},
+        run_rotation_start},
        {"status", "Show the stage, how far each member is, and what comes next", "", "", "", with_cluster(""),
-        run_rotation_status, print_rotation},
+        run_rotation_status},
        {"finish", "Drop the old CA", "",
         "It first lists the certificates on record that would stop working, and asks. After it there is no way back.",
-        "", "force dry-run ignore-preflight-errors timeout", run_rotation_finish, print_rotation},
+        "", "force dry-run ignore-preflight-errors timeout", run_rotation_finish},
        {"abort", "Go back to the old CA", "", "It works until finish.", "",
-        "force dry-run ignore-preflight-errors timeout", run_rotation_abort, print_rotation}});
+        "force dry-run ignore-preflight-errors timeout", run_rotation_abort}});
 }
 
 Command certs_command() {
@@ -175,24 +172,21 @@ Command certs_command() {
       {{"check-expiration", "Show when each of this host's certificates ends", "",
         "The exit status is 1 if one is missing, has expired, or ends within --warn-within. On a host that holds only "
         "client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
-        "--warn-within 30d", "warn-within config cert-dir", run_certs_check, print_expiry},
+        "--warn-within 30d", "warn-within config cert-dir", run_certs_check},
        {"renew", "Renew this node's certificates, keeping their keys and SANs", "[NAME...]",
         "It needs no restart. With the CA key or a fresh invite it needs no running etcd, and works after they have "
         "expired. With neither it asks through etcd, and waits for a node with the key to answer. The CA is never "
         "renewed, and the issuer changes only to one that the running members trust.",
-        "all", "within invite force dry-run ignore-preflight-errors config cert-dir timeout", run_certs_renew,
-        print_renewal},
+        "all", "within invite force dry-run ignore-preflight-errors config cert-dir timeout", run_certs_renew},
        {"issue", "Write a certificate for a client", "NAME",
         "It reads and writes all of etcd, and cannot serve as a member. One in that folder that has over a third of "
         "its life left stays, unless --force is given.",
-        "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue,
-        print_issued},
-       {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list,
-        print_certificates},
+        "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue},
+       {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list},
        {"revoke", "Have every member refuse a certificate, for good", "NAME|SERIAL|FILE...",
         "A FILE is a certificate or an invite, and need not be on record. It takes effect as each member restarts, by "
         "apply or by a timer with --apply. It refuses to cut off a member.",
-        "cp4.invite", with_cluster("force dry-run ignore-preflight-errors"), run_certs_revoke, print_nothing},
+        "cp4.invite", with_cluster("force dry-run ignore-preflight-errors"), run_certs_revoke},
        rotation_command()});
 }
 
@@ -204,44 +198,50 @@ Command snapshot_command() {
         "An earlier file of that name is replaced only once the new one's checksum matches. In a folder it gets a "
         "dated name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
         "etcd.local.backup says.",
-        "backup.db", with_cluster("config dry-run"), run_snapshot_save, print_saved},
+        "backup.db", with_cluster("config dry-run"), run_snapshot_save},
        {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]", "", "",
-        with_cluster("config"), run_snapshot_list, print_snapshots},
+        with_cluster("config"), run_snapshot_list},
        {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
-        "skip-hash-check identity history config timeout", run_snapshot_status, print_snapshot},
+        "skip-hash-check identity history config timeout", run_snapshot_status},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
         "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
         "is safe beside a live member. " +
             which,
-        "latest --identity key.txt", "skip-hash-check identity history config timeout", run_snapshot_verify,
-        print_verified},
+        "latest --identity key.txt", "skip-hash-check identity history config timeout", run_snapshot_verify},
        {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
         "backup.db", with_render("invite identity history former-ca skip-hash-check force dry-run timeout"),
-        run_snapshot_restore, print_refounded}});
+        run_snapshot_restore}});
 }
 
 Command timer_command() {
   return group("timer", "Have systemd run maintain",
                {{"enable", "Run maintain again and again, also after a reboot", "",
                  "The passes get their variables from /etc/default/etcdboot.", "--apply",
-                 "apply every metrics-file timeout dry-run", run_timer_enable, print_nothing},
-                {"disable", "Remove that timer", "", "", "", "dry-run", run_timer_disable, print_nothing}});
+                 "apply every metrics-file timeout dry-run", run_timer_enable},
+                {"disable", "Remove that timer", "", "", "", "dry-run", run_timer_disable}});
 }
 
 Command rollout_command() {
-  return group("rollout", "Follow a change on its way over the members",
-               {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
-                 "It fails as soon as a member cannot get there by its timer.", "", with_cluster(""), run_rollout_wait,
-                 print_rollout}});
+  return group(
+      "rollout", "Follow a change on its way over the members",
+      {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
+        "It fails as soon as a member cannot get there by its timer.", "", with_cluster(""), run_rollout_wait}});
 }
 
 Command completion_command() {
   return group("completion", "Print a shell completion script",
                {text_command("bash", "For bash", bash_completion), text_command("zsh", "For zsh", zsh_completion),
                 text_command("fish", "For fish", fish_completion)});
+}
+
+Output run_version(const Call& /*call*/) {
+  const std::string version = program_version;
+  const std::string openssl = pki::openssl_version();
+  return {"etcdboot " + version + " (OpenSSL " + openssl + ")\n",
+          doc::Value::map({{"version", version}, {"openssl", openssl}})};
 }
 
 Command build_tree() {
@@ -255,30 +255,30 @@ Command build_tree() {
            "An invite is an administrator's credential: it reads and writes all of etcd until it expires or is "
            "revoked.",
            "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
-           run_invite, print_invite},
+           run_invite},
           join_command(),
           {"up", "Found, join, replace or resume, whichever this node needs", "",
            "The same command and file serve on every node, at every boot. The members are those of discovery-srv or "
            "initial-cluster, and each node needs the CA and its key, or an invite. "
            "It asks nothing, never deletes data, and founds only when every other slot says that it is empty.",
-           "--config /etc/etcdboot/cluster.yaml", with_render("invite dry-run timeout"), run_up, print_up},
+           "--config /etc/etcdboot/cluster.yaml", with_render("invite dry-run timeout"), run_up},
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy, an alarm is raised, or a second copy of the data runs.",
-           "-o json", with_cluster(""), run_status, print_status},
+           "-o json", with_cluster(""), run_status},
           {"doctor", "Find what is wrong here and in the cluster, and name the way out", "",
            "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
            "The exit status is 1 for a fault, and 0 for mere warnings.",
-           "", with_cluster(""), run_doctor, print_diagnosis},
+           "", with_cluster(""), run_doctor},
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
            "difference. One node restarts at a time, and only if the rest keep quorum. "
            "If the new process does not become healthy, the old manifest or unit comes back.",
            "--etcd-arg quota-backend-bytes=8589934592",
-           with_render("forget restart ca-pin invite local force dry-run timeout"), run_apply, print_changes},
+           with_render("forget restart ca-pin invite local force dry-run timeout"), run_apply},
           {"env", "Print the shell exports that make etcdctl work", "",
            "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
            "It asks no member, so it works while the cluster is down.",
-           "--endpoints 192.0.2.2", "endpoints cert-dir", run_env, print_exports},
+           "--endpoints 192.0.2.2", "endpoints cert-dir", run_env},
           member_command(),
           config_command(),
           certs_command(),
@@ -288,26 +288,22 @@ Command build_tree() {
            "defragments this member, saves and prunes backups, and reports this node to the "
            "cluster. It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
            "restart anything.",
-           "--apply", "apply metrics-file dry-run timeout", run_maintain, print_nothing},
+           "--apply", "apply metrics-file dry-run timeout", run_maintain},
           timer_command(),
           rollout_command(),
           {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",
            "One member at a time, the leader last, under the cluster's lock.", "--compact",
-           with_cluster("compact dry-run force"), run_defrag, print_defrag},
+           with_cluster("compact dry-run force"), run_defrag},
           {"recover", "Make a survivor that has lost quorum a one-member cluster", "",
            "It restores a copy of the data as a new cluster, with a new id, and sets the original aside. It refuses "
            "while a majority of the voters answers, or may be alive.",
-           "--force", with_render("invite force dry-run timeout"), run_recover, print_refounded},
+           "--force", with_render("invite force dry-run timeout"), run_recover},
           {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
            "Nothing is deleted without --purge. The last voter needs --local.", "--force",
            "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
-           run_reset, print_nothing},
+           run_reset},
           completion_command(),
-          {"version", "Print the version, and that of the linked OpenSSL", "", "", "", "",
-           [](const Call&) {
-             return Output{doc::Value::map({{"version", program_version}, {"openssl", pki::openssl_version()}})};
-           },
-           print_version},
+          {"version", "Print the version, and that of the linked OpenSSL", "", "", "", "", run_version},
       });
   root.description =
       "Exit status: 0 done; 1 failed while running; 2 refused before any change; 3 invalid config or usage.";

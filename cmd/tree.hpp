@@ -24,7 +24,6 @@ struct Command {
   std::string flags = {};
   /// Empty for a command that only groups others.
   Action action = {};
-  Printer printer = nullptr;
   std::vector<Command> children = {};
   Strings aliases = {};
   /// For a phase: its name in the list, and the command that it is part of.
