@@ -191,8 +191,6 @@ Output run_certs_issue(const Call& call) {
   auto data = describe_certificate(report.issued);
   data.slot("expires") = text::format_time(report.ends);
   data.slot("dir") = arguments.last("dir");
-  data.slot("written") = report.outcome.changed && !report.outcome.dry_run;
-  data.slot("kept") = !report.outcome.changed;
   return {print_issued(report, arguments.last("dir")), data, report.outcome};
 }
 

@@ -92,8 +92,7 @@ Output apply_output(const phases::ApplyReport& report) {
           Value::map({{"name", report.name},
                       {"changes", changes},
                       {"restart", report.restarts},
-                      {"certificatesChange", report.changes_certificates},
-                      {"applied", !report.outcome.dry_run}}),
+                      {"certificatesChange", report.changes_certificates}}),
           report.outcome};
 }
 
@@ -159,8 +158,7 @@ Output run_invite(const Call& call) {
                       {"name", report.name},
                       {"addresses", report.addresses},
                       {"endpoints", net::to_strings(report.endpoints)},
-                      {"expires", text::format_time(report.ends)},
-                      {"written", !report.outcome.dry_run}}),
+                      {"expires", text::format_time(report.ends)}}),
           report.outcome};
 }
 
@@ -189,10 +187,8 @@ Output run_member_remove(const Call& call) {
   const auto report = phases::remove_member(
       call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0), arguments.has("revoke")});
   return {"",
-          Value::map({{"id", etcd::to_string(report.member.id)},
-                      {"name", report.member.name},
-                      {"removed", !report.outcome.dry_run},
-                      {"revoked", report.revoked}}),
+          Value::map(
+              {{"id", etcd::to_string(report.member.id)}, {"name", report.member.name}, {"revoked", report.revoked}}),
           report.outcome};
 }
 

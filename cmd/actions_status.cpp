@@ -193,7 +193,6 @@ Output run_status(const Call& call) {
                           {"failuresTolerated", survey.spare_voters()},
                           {"members", members},
                           {"findings", describe_findings(report.problems)},
-                          {"problems", sentences_of(report.problems)},
                           {"warnings", sentences_of(report.warnings)}});
   if (report.backup) data.slot("backup") = describe_backup(*report.backup, report.newest_backup, report.now);
   return failing_on(report.problems, {print_status(report), data});

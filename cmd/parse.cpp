@@ -69,9 +69,8 @@ struct Respelled {
 void add_subcommands(CLI::App& app, const Command& command, const Strings& words, Parsed& parsed) {
   app.require_subcommand(0, 1);
   for (const auto& child : command.children) {
-    if (std::ranges::none_of(words, [&](const std::string& word) { return child.is_named(word); })) continue;
+    if (!contains(words, child.name)) continue;
     auto* sub = app.add_subcommand(child.name);
-    for (const auto& alias : child.aliases) sub->alias(alias);
     sub->preparse_callback([sub, &child, &words, &parsed](std::size_t /*left*/) {
       parsed.command = &child;
       parsed.path += " " + child.name;

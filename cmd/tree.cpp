@@ -25,7 +25,7 @@ std::string with_cluster(const char* more) { return std::string(more) + cluster_
 
 void add_phase(Command& phases, const Command& whole, const std::string& name, const std::string& help) {
   const auto leaf = [&](const std::string& word, const std::string& phase, const std::string& summary) {
-    return Command{word, summary, whole.arguments, "", whole.example, whole.flags, whole.action, {}, {}, phase};
+    return Command{word, summary, whole.arguments, "", whole.example, whole.flags, whole.action, {}, phase};
   };
   const auto parts = text::cut(name, "/");
   if (!parts.found) return phases.children.push_back(leaf(name, name, help));
@@ -78,19 +78,11 @@ Command join_command() {
       phases::join_phases());
 }
 
-Command text_command(const char* name, const char* summary, std::function<std::string()> text, Strings aliases = {}) {
-  return {name,
-          summary,
-          "",
-          "",
-          "",
-          "",
-          [text = std::move(text)](const Call&) {
+Command text_command(const char* name, const char* summary, std::function<std::string()> text) {
+  return {name, summary, "", "", "", "", [text = std::move(text)](const Call&) {
             const auto content = text();
             return Output{.text = content, .data = doc::Value::map({{"text", content}}), .yaml_form = YamlForm::text};
-          },
-          {},
-          std::move(aliases)};
+          }};
 }
 
 Command config_command() {
@@ -106,8 +98,8 @@ Command config_command() {
     return Output{doc::to_json(data), data};
   };
   print.children = {
-      text_command("init", "A starter file for init", [] { return init_starter; }, {"init-defaults"}),
-      text_command("join", "A starter file for join", [] { return join_starter; }, {"join-defaults"}),
+      text_command("init", "A starter file for init", [] { return init_starter; }),
+      text_command("join", "A starter file for join", [] { return join_starter; }),
       {"schema", "A JSON Schema of the config, for editors", "", "", "> etcdboot.schema.json", "", schema}};
   print.children.push_back(
       {"external", "The etcd.external block for kubeadm, from the live members", "",
@@ -313,7 +305,7 @@ Command build_tree() {
 }  // namespace
 
 const Command* Command::child(const std::string& word) const {
-  return first_where(children, [&](const Command& each) { return each.is_named(word); });
+  return first_where(children, [&](const Command& each) { return each.name == word; });
 }
 
 std::vector<const Flag*> Command::accepted_flags() const {

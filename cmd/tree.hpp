@@ -25,11 +25,9 @@ struct Command {
   /// Empty for a command that only groups others.
   Action action = {};
   std::vector<Command> children = {};
-  Strings aliases = {};
   /// For a phase: its name in the list, and the command that it is part of.
   std::string phase = {};
 
-  bool is_named(const std::string& word) const { return name == word || contains(aliases, word); }
   const Command* child(const std::string& word) const;
   std::vector<const Flag*> accepted_flags() const;
 };

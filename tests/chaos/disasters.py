@@ -55,7 +55,7 @@ def return_one_by_one(now: Round) -> None:
 
 def names_two_clusters(cluster: Cluster, node: Host) -> bool:
     (status, shown), (verdict, found) = cluster.report(node, "status"), cluster.report(node, "doctor")
-    cluster.log(f"{node.name}: status {status} {shown.get('problems')}; doctor {verdict} {found.get('findings')}")
+    cluster.log(f"{node.name}: status {status} {shown.get('findings')}; doctor {verdict} {found.get('findings')}")
     if status == 0 or verdict == 0:
         raise Broken(f"{'doctor' if status else 'status'} on {node.name} finds no fault, and two clusters take writes")
     return "there are two clusters" in str(shown) and found["findings"][0]["id"] == "TwoClusters"

@@ -60,7 +60,7 @@ def test_systemds_own_failures_are_quoted_and_the_member_waits_for_its_mount(hos
     assert "Failed to determine user credentials" in node.fails("EtcdExited", *words, status=1)["message"]
     assert node.value("key") == "on the volume"
     node.sh(f"systemctl stop {SERVICE}")
-    assert any("is not running; it last said" in problem for problem in node.status()["problems"])
+    assert any("is not running; it last said" in each["message"] for each in node.status()["findings"])
 
     node.sh(f"sed -i s/Type=none/Type=unheard-of/ {mount}; sed -i /Options/d {mount}")
     power_cycle(node)
