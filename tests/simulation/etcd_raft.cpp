@@ -180,7 +180,8 @@ void Raft::send_log(Etcd& leader, Etcd& follower) {
   const auto shorter = std::min(leader.log.size(), follower.log.size());
   while (common < shorter && is_same_entry(*leader.log[common], *follower.log[common])) ++common;
   if (common < follower.committed) {
-    world_.fail("two histories", follower.node->name + " has committed entries that its leader lacks");
+    world_.fail("a leader has all committed entries",
+                follower.node->name + " has committed entries that its leader lacks");
     return exit(follower, 2, "panic: entry conflicts with committed entry");
   }
   if (follower.leader != leader.process) world_.mark_change();

@@ -30,9 +30,9 @@ class Invariants {
 
   /// The cluster as its last leader with a quorum had it.
   const State& cluster() const { return cluster_; }
-  /// Whether this is the data of one of its voters.
+  /// Whether this is the data of one of that cluster's voters.
   bool is_voters(const std::optional<Wal>& wal) const;
-  /// Whether a restore or recovery has replaced its history.
+  /// Whether a restore or recovery has replaced this etcd's history.
   bool has_ended(const Etcd& etcd) const { return ended_.contains(etcd.state.history); }
   /// The members of the present history may outlive a restore or recovery, out of its reach, and serve again.
   void let_members_return() { may_return_.insert(cluster_.history); }
@@ -140,7 +140,7 @@ class Invariants {
   std::set<std::uint64_t> ordered_;
   std::set<std::uint64_t> ended_;
   std::set<std::uint64_t> may_return_;
-  /// When each of those first acknowledged a write after it had been replaced.
+  /// When each replaced history first acknowledged a write after it had been replaced.
   std::map<std::uint64_t, Duration> rival_since_;
   /// Members that the operator has given up with `reset --local`.
   std::set<Id> abandoned_;

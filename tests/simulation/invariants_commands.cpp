@@ -52,7 +52,7 @@ void Invariants::on_start(const Process& process) {
   if (command.verb == "reset" && command.is_local() && run.wal) abandoned_.insert(run.wal->member_id);
   if (command.verb != "recover") return;
   auto& kept = hosts_[node.index].kept.reset();
-  if (run.had_old_work) return;  // Settling that decides which data is recovered.
+  if (run.had_old_work) return;  // Finishing or undoing that work decides which data is recovered.
   kept = state_in_database(node.disk.content(node.data_dir() + "/member/snap/db")).writes;
   // etcd forces no cluster on a learner, so only its database counts.
   if (const auto state = run.wal.value_or(Wal()).committed_state(); run.wal && state.is_voter(run.wal->member_id))
@@ -60,7 +60,7 @@ void Invariants::on_start(const Process& process) {
 }
 
 void Invariants::check_may_change(const Process& process, const std::string& action) {
-  if (!process.command.may_change()) fail(process, "S17 a dry run changes nothing", "it " + action);
+  if (!process.command.may_change()) fail(process, "a dry run changes nothing", "it " + action);
 }
 
 void Invariants::before_pull(const Process& process) { check_may_change(process, "pulls an image"); }
@@ -71,7 +71,7 @@ void Invariants::check_lock(const Process& process, const Etcd& etcd, const std:
   if (!leader || run.had_alarm || !leader->state.alarms.empty() || !etcd.pod->restarts || process.command.is_local())
     return;
   if (!is_calm(process) || (run.lease != 0 && leader->state.get(cluster::lock_key).lease == run.lease)) return;
-  fail(process, "S7 one lock",
+  fail(process, "a change to the cluster holds the lock",
        fmt::format("it {} {}", action, run.lease == 0 ? "without the lock" : "after its lease"));
 }
 
@@ -79,18 +79,19 @@ void Invariants::check_lock(const Process& process, const Etcd& etcd, const std:
 void Invariants::check_restart(const Process& process, const Etcd& etcd) {
   // An only voter that cannot be asked loses nothing by a recovery.
   if (process.command.verb == "recover" && !(cluster_.voters() == 1 && runs_[process.id].had_expired))
-    return fail(process, "S13 no recovery beside a live majority", "it stops a member that has a quorum");
+    return fail(process, "no recovery beside a live majority", "it stops a member that has a quorum");
   if (process.command.refounds()) return;
   // The user has been asked about a restart without the lock.
   if (!runs_[process.id].could_lock && text::has(process.messages, "with no lock")) return;
   check_lock(process, etcd, "stops a serving member");
   if (!text::has(process.messages, "restarting " + etcd.pod->name) && !text::has(process.messages, "stopping etcd"))
-    fail(process, "quorum", "it stops a voter without a word");
+    fail(process, "a restart is announced", "it stops a voter without a word");
   const auto rest = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& other) {
     return other.get() != &etcd && cluster_.is_voter(other->member_id) && world_.raft.is_in_quorum(*other);
   });
   if (cluster_.voters() > 2 && static_cast<std::size_t>(rest) < cluster_.majority())
-    fail(process, "quorum", fmt::format("it stops a voter, which leaves {} of {}", rest, cluster_.voters()));
+    fail(process, "no command breaks quorum",
+         fmt::format("it stops a voter, which leaves {} of {}", rest, cluster_.voters()));
 }
 
 void Invariants::before_manifest_changes(const Process& process, const std::string& text) {
@@ -106,11 +107,12 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   const bool is_for_learner =
       pod && pod->joins && !is_voters(node.wal()) && text::has(node.disk.content(journal_file), R"("join")");
   if (pod && !pod->is_sealed() && !is_for_learner && run.was_sealed && !run.has_old_work)
-    fail(process, "S1 members are sealed", "it unseals the manifest");
-  if (pod && pod->forces_new_cluster) fail(process, "one history", "it gives the member force-new-cluster");
+    fail(process, "members are sealed", "it unseals the manifest");
+  if (pod && pod->forces_new_cluster)
+    fail(process, "one cluster id has one history", "it gives the member force-new-cluster");
   if (pod && !is_repair && process.command.verb == "apply" && run.lease != 0 && is_calm(process) && run.wal &&
       cluster_.removed.contains(run.wal->member_id))
-    fail(process, "S16 decide under the lock", "it restarts a member that has been removed");
+    fail(process, "a plan is made under the lock", "it restarts a member that has been removed");
   if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
   if (has_ended(*etcd)) return check_rival_stays(process, *etcd);
   if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
@@ -122,13 +124,13 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
 void Invariants::check_promote(const Process& process, const Etcd& etcd, Id learner) {
   if (etcd.state.is_voter(learner)) return;
   if (const auto pod = process.node.pod(); pod && !pod->is_sealed())
-    fail(process, "S1 members are sealed", "it promotes a learner that could start without its data");
+    fail(process, "members are sealed", "it promotes a learner that could start without its data");
   if (world_.disturbed_at >= runs_[process.id].listed_at) return;
   const auto& all = world_.raft.running();
   const auto* own = first_where(all, [&](const EtcdPointer& each) { return each->member_id == learner; });
-  if (own == nullptr) return fail(process, "S3 promote only a live learner", "the learner does not run");
+  if (own == nullptr) return fail(process, "only a live learner is promoted", "the learner does not run");
   if (std::ranges::none_of(all, [&](const EtcdPointer& each) { return each->stream_to(**own) != nullptr; }))
-    fail(process, "S3 promote only a live learner", "no voter can reach the learner's peer port");
+    fail(process, "only a live learner is promoted", "no voter can reach the learner's peer port");
 }
 
 // A member that has started since the lock was taken could not be known of.
@@ -161,7 +163,7 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   if (method == "Cluster/MemberPromote") check_promote(process, etcd, subject);
   if (method == "Cluster/MemberRemove" && process.command.verb == "up") check_is_dead(process, subject);
   if (method == "Cluster/MemberRemove" && !run.has_read)
-    fail(process, "S5 remove only after a read", "no linearizable read has succeeded since its last try");
+    fail(process, "a removal follows a quorum read", "no linearizable read has succeeded since its last try");
 }
 
 void Invariants::after_call(const Process& process, const Etcd& etcd, const std::string& method,
@@ -170,7 +172,7 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
   const bool is_linearizable =
       (method == "KV/Range" && argument.number(7) == 0) || (method == "Cluster/MemberList" && argument.number(1) != 0);
   if (is_linearizable && answer.is_success()) run.has_read = true;
-  // A member without a leader turns the request away unproposed, so that is no try.
+  // A member without a leader turns the request away unproposed, so that does not count as a try.
   if (method == "Cluster/MemberRemove" && (etcd.leader != 0 || answer.is_success())) run.has_read = false;
   if (method == "Cluster/MemberList" && answer.is_success()) run.listed_at = world_.now();
   if (method == "KV/Txn") {
@@ -186,7 +188,8 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
     return each->cluster_id == cluster_id_ && cluster_.is_voter(each->member_id);
   });
   if (static_cast<std::size_t>(alive) < cluster_.majority())
-    fail(process, "quorum", fmt::format("{} leaves {} of {} voters", method, alive, cluster_.voters()));
+    fail(process, "no command breaks quorum",
+         fmt::format("{} leaves {} of {} voters", method, alive, cluster_.voters()));
 }
 
 void Invariants::compare_runs(const Process& dry, const Process& real) {
@@ -196,7 +199,7 @@ void Invariants::compare_runs(const Process& dry, const Process& real) {
   // Only moving leadership shows that the other voters reach the leader, and not each other.
   if (text::has(real.messages, "moved leadership")) return;
   if (dry.has_succeeded() && !text::has(dry.messages, "warning"))
-    fail(real, "S17 a dry run is the same decision", "it refuses, and its dry run gave no warning");
+    fail(real, "a dry run decides as the real run does", "it refuses, and its dry run gave no warning");
 }
 
 void Invariants::on_certificates_expired(const Node& node) { hosts_[node.index].renewed_until = 0; }
@@ -206,7 +209,7 @@ void Invariants::check_certificates(const Process& process) {
   const auto expiry = expiry_on(process.node);
   // An abort puts the certificates from before the rotation back.
   if (expiry == 0 || process.command.has("--invite") || watches_trust) renewed_until = 0;
-  if (expiry < renewed_until) fail(process, "S14 a renewal stays", "it has put back an older certificate");
+  if (expiry < renewed_until) fail(process, "a renewed certificate stays", "it has put back an older certificate");
   if (process.command.verb == "certs renew" && process.command.may_change() && process.has_succeeded())
     renewed_until = expiry;
 }
@@ -216,9 +219,9 @@ void Invariants::check_advice(const Process& process) {
   const auto& run = runs_[process.id];
   const auto leader = world_.raft.serving_leader();
   if (run.was_well && leader && text::has(process.output, "run `etcdboot recover`"))
-    fail(process, "S13 advice needs a firm answer", "it names `recover` beside its member's quorum");
+    fail(process, "advice needs a definite answer", "it names `recover` beside its member's quorum");
   if (is_voters(run.wal) && text::has(process.output, "has been removed"))
-    fail(process, "S13 advice needs a firm answer", "it calls a voter removed");
+    fail(process, "advice needs a definite answer", "it calls a voter removed");
 }
 
 void Invariants::check_outcome(const Process& process) {
@@ -231,31 +234,31 @@ void Invariants::check_outcome(const Process& process) {
   if (command.verb == "doctor" && text::has(process.output, R"("fix": "")"))
     fail(process, "every finding has a fix", "it has printed one without");
   if (!command.may_change()) return;
-  // A pass may end in the middle of another command's hold.
+  // A pass may end while another command holds the API server back.
   if (run.had_api_server && node.kubelet.lacks_api_server() && (run.has_node_to_itself || command.verb != "maintain"))
-    fail(process, "S21 what is held back comes back", "it has left the API server without a manifest");
+    fail(process, "a held API server comes back", "it has left the API server without a manifest");
   if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id) &&
       !hosts_[node.index].has_old_volume)
-    fail(process, "S19 a stopped member is set to start", "it has left a voter without a manifest");
+    fail(process, "a stopped member is set to start", "it has left a voter without a manifest");
   if (command.verb == "reset" && command.is_local() && command.form == Command::Form::confirmed && is_undisturbed &&
       is_host_well(node) && !process.has_succeeded())
-    fail(process, "S15 the way out is never blocked", "it has failed on a sound host");
+    fail(process, "reset --local always works", "it has failed on a sound host");
   if (!process.has_succeeded()) return;
   const bool makes_member =
       command.refounds() || (command.verb == "init" && !text::has(process.messages, "the member is not sealed")) ||
       (command.verb == "up" && text::has(process.output, R"("action": "found")")) ||
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
   if (command.verb == "up" && is_undisturbed && !node.kubelet.etcd())
-    fail(process, "S13 success needs a firm answer", "it has succeeded, and its member is down");
+    fail(process, "success means that the member runs", "it has succeeded, and its member is down");
   if (makes_member && run.is_alone && !(pod && pod->is_sealed()))
-    fail(process, "S1 members are sealed", "it has succeeded, and left no sealed manifest");
+    fail(process, "members are sealed", "it has succeeded, and left no sealed manifest");
   if (command.refounds() && is_undisturbed && !text::has(process.messages, "any alarm") && !cluster_.alarms.empty())
-    fail(process, "S20 no alarm outlives its cause", "it has succeeded, and an alarm of the old cluster is raised");
+    fail(process, "no alarm outlives its cause", "it has succeeded, and an alarm of the old cluster is raised");
   if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))
-    fail(process, "S5 reset leaves the cluster", "it has succeeded, and the member is still listed");
+    fail(process, "reset leaves the cluster", "it has succeeded, and the member is still listed");
   if (command.verb == "apply" && is_undisturbed && !node.kubelet.etcd() && !command.is_local() &&
       !text::has(process.messages, "warning"))
-    fail(process, "S13 success needs a firm answer", "it has succeeded without a word, and its member is down");
+    fail(process, "success means that the member runs", "it has succeeded without a word, and its member is down");
 }
 
 void Invariants::on_end(const Process& process) {
@@ -270,8 +273,8 @@ void Invariants::on_end(const Process& process) {
   check_members_can_meet(process);
   if (command.verb == "reset" && !node.pod() && !node.wal()) host.remembers_cluster = false;
   if (run.has_changed_member && !run.had_old_work) {
-    if (process.has_asked) fail(process, "S15 a refused command changes nothing", "it was not confirmed");
-    if (command.verb == "init" && run.was_sealed) fail(process, "S2 init may run at every boot", "it changed a member");
+    if (process.has_asked) fail(process, "an unconfirmed command changes nothing", "it was not confirmed");
+    if (command.verb == "init" && run.was_sealed) fail(process, "init may run at every boot", "it changed a member");
     const bool was_at_work = run.was_well && run.was_sealed && is_voters(run.wal) && is_calm(process);
     if (command.verb == "up" && was_at_work && !text::has(process.messages, "peer URL") &&
         !text::has(process.messages, "has lost"))

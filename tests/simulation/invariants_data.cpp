@@ -45,10 +45,10 @@ void Invariants::begin(const Etcd& leader) {
   const auto history = leader.state.history;
   const auto& name = leader.node->name;
   if (ended_.contains(history)) {
-    world_.fail(leader.cluster_id == cluster_id_ ? "one history" : "no write is lost",
+    world_.fail(leader.cluster_id == cluster_id_ ? "one cluster id has one history" : "no write is lost",
                 name + " serves a history that a restore or recovery has replaced");
   } else if (cluster_.history != 0 && !ordered_.contains(history)) {
-    if (is_remembered()) world_.fail("one history", name + " has founded the cluster a second time");
+    if (is_remembered()) world_.fail("a cluster is founded only once", name + " has founded the cluster a second time");
     world_.fail("", "a second founding, by founders that had all lost their disks");
   }
   if (cluster_.history != 0) ended_.insert(cluster_.history);
@@ -71,12 +71,12 @@ void Invariants::check_same_data(const Etcd& leader) {
   }
 }
 
-// It serves beside the history that has replaced it, and is about to be stopped.
+// This etcd serves beside the history that has replaced it, and is about to be stopped.
 void Invariants::check_rival_stays(const Process& process, const Etcd& etcd) {
   const auto since = rival_since_.find(etcd.state.history);
   if (process.command.verb == "up" && since != rival_since_.end() && since->second < process.started_at &&
       is_calm(process))
-    fail(process, "no copy wins by accident", "it stops a member of a cluster that has taken writes of its own");
+    fail(process, "up stops no rival cluster", "it stops a member of a cluster that has taken writes of its own");
 }
 
 void Invariants::on_serving(const Etcd& leader) {
@@ -114,7 +114,7 @@ void Invariants::on_acknowledged(const Etcd& etcd, std::size_t write) {
 
 void Invariants::on_lost_log(const Etcd& etcd) {
   if (hosts_[etcd.node->index].has_lost_data || abandoned_.contains(etcd.member_id)) return;
-  world_.fail("S14 no start on older data", etcd.node->name + " was started with less than it had acknowledged");
+  world_.fail("no member starts on older data", etcd.node->name + " was started with less than it had acknowledged");
 }
 
 void Invariants::on_wipe(const Node& node, bool is_whole) {
@@ -131,12 +131,12 @@ void Invariants::before_data_leaves(Process& process, const FileChange& change) 
   run.has_changed_member = true;
   host.remembers_cluster = false;
   if (const auto pod = node.pod(); pod && pod->data_dir == path::parent(change.path))
-    fail(process, "S6 data moves only while etcd cannot run", change.str() + " with the manifest in place");
+    fail(process, "data moves only while etcd cannot run", change.str() + " with the manifest in place");
   if (change.kind == FileChange::Kind::remove && wal && !wal->log.empty() && !process.command.has("--purge"))
-    fail(process, "S6 data is set aside, never deleted", change.str());
+    fail(process, "data is set aside, never deleted", change.str());
   const bool is_given_up =
       is_order(process) || host.may_finish_refounding || (wal && abandoned_.contains(wal->member_id));
-  if (is_voters(wal) && !is_given_up) fail(process, "S4, S5 a voter keeps its data", change.str());
+  if (is_voters(wal) && !is_given_up) fail(process, "a voter keeps its data", change.str());
 }
 
 void Invariants::before_data_arrives(const Process& process, const std::string& source) {
@@ -149,13 +149,15 @@ void Invariants::before_data_arrives(const Process& process, const std::string& 
   if (!is_staged) {
     // A node that missed a recovery elsewhere holds an ended history, and may have it back.
     if (ended_.contains(state.history) && host.served == cluster_.history)
-      fail(process, "S14 no way back behind a write", "it puts back data that later data has served in place of");
+      fail(process, "no rollback undoes a write", "it puts back data that later data has served in place of");
     return;
   }
   if (!is_order(process) && !host.may_finish_refounding)
-    fail(process, "S15 no work on an old consent", "it installs the data of a restore or recovery that was cut short");
+    fail(process, "an interrupted restore needs a new yes",
+         "it installs the data of a restore or recovery that was cut short");
   ordered_.insert(state.history);
-  if (wal->cluster_id == cluster_id_) fail(process, "one history", "it gives a new history the old cluster's id");
+  if (wal->cluster_id == cluster_id_)
+    fail(process, "one cluster id has one history", "it gives a new history the old cluster's id");
   if (process.command.verb != "recover") return;
   if ((host.kept & ~state.writes).any())
     fail(process, "no write is lost", "it recovers from an older copy of the data");
@@ -164,7 +166,7 @@ void Invariants::before_data_arrives(const Process& process, const std::string& 
            cluster_.is_voter(etcd->member_id) && etcd->started_at < process.started_at;
   });
   if (static_cast<std::size_t>(alive) >= cluster_.majority() && !may_return_.contains(cluster_.history))
-    fail(process, "S13 no recovery beside a live majority", fmt::format("{} other voters run", alive));
+    fail(process, "no recovery beside a live majority", fmt::format("{} other voters run", alive));
 }
 
 void Invariants::before_change(Process& process, const FileChange& change) {
@@ -175,7 +177,7 @@ void Invariants::before_change(Process& process, const FileChange& change) {
   const auto& disk = process.node.disk;
   const bool goes = change.kind == Kind::rename || change.kind == Kind::remove;
   if (const auto file = disk.find(change.path); goes && file && holds_open_database(*file))
-    fail(process, "S6 data moves only while etcd cannot run", change.str() + " under a running etcd");
+    fail(process, "data moves only while etcd cannot run", change.str() + " under a running etcd");
   if (goes && change.path.starts_with(pki_folder)) check_members_can_meet(process);
   if (goes && is_member_dir(change.path)) before_data_leaves(process, change);
   if (change.kind == Kind::remove && change.path.starts_with(backup_folder)) before_snapshot_goes(process, change.path);

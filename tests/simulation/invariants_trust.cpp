@@ -21,14 +21,15 @@ void Invariants::check_members_can_meet(const Process& process) {
     if (const auto etcd = judge->kubelet.etcd()) add_once(authorities, etcd->authorities.at(files.authority));
     const auto revoked = text::words(judge->disk.content(pki::revocations_path(pki_folder)));
     if (!files.revocations.empty() && revoked.empty())
-      return fail(process, "members can meet", judge->name + " names a revocation list that is not there");
+      return fail(process, "members accept each other's certificates",
+                  judge->name + " names a revocation list that is not there");
 
     for (const auto* other : members) {
       for (const auto role : pki::leaf_roles) {
         const auto& certificate = other->disk.content(pki::certificate_path(pki_folder, role));
         const auto takes = [&](const std::string& authority) { return pki::is_signed_by(certificate, authority); };
         if (std::ranges::all_of(authorities, takes) && !pki::is_revoked(certificate, revoked)) continue;
-        return fail(process, "members can meet",
+        return fail(process, "members accept each other's certificates",
                     fmt::format("{} refuses the {} of {}", judge->name, pki::info(role).name, other->name));
       }
     }

@@ -175,7 +175,7 @@ Answer Kubelet::stop_container(const std::string& id) {
   if (worker.containers.empty() || worker.containers.back().id != id) {
     const auto& members = workers_.front().containers;
     if (!members.empty() && members.back().id == id)
-      world_.fail("S21 only the kubelet stops the member", "a command stops " + id);
+      world_.fail("only the kubelet stops the member", "a command stops " + id);
   } else if (!std::exchange(worker.containers.back().has_exited, true)) {
     world_.mark_change();
     step_after(worker, 100ms, 1s);

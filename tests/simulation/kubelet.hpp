@@ -13,7 +13,7 @@ constexpr const char* manifests_folder = "/etc/kubernetes/manifests";
 constexpr const char* member_manifest = "/etc/kubernetes/manifests/etcd.yaml";
 constexpr const char* api_server_manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 constexpr const char* runtime_socket = "/run/containerd/containerd.sock";
-/// No registry has it.
+/// No registry has an image with this tag.
 constexpr const char* missing_tag = "3.5.99-0";
 
 /// One node's kubelet and container runtime. Containers run on while either of the two is down.
@@ -38,7 +38,7 @@ class Kubelet {
   /// Makes the node one of kubeadm's control plane. Its kubelet speaks to its own API server, or to a load balancer.
   void add_api_server(bool has_balancer);
   bool runs_api_server() const;
-  /// Whether it was given one, and that has no manifest now.
+  /// Whether the node was given an API server, whose manifest is missing now.
   bool lacks_api_server() const;
 
   /// `method` is such as `RuntimeService/Version`.

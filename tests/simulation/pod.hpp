@@ -38,7 +38,7 @@ struct Pod {
   net::Urls client_urls;
   net::Urls peer_listeners;
   net::Urls client_listeners;
-  /// Those two, and the one for metrics.
+  /// The peer, client and metrics listeners together.
   net::Urls listeners;
   TlsFiles peer_tls;
   TlsFiles server_tls;
@@ -50,7 +50,7 @@ struct Pod {
   /// `initial-cluster-state=existing`.
   bool joins = false;
   bool forces_new_cluster = false;
-  /// One that this release lacks, or "".
+  /// A flag that this release lacks, or "".
   std::string unknown_flag;
   /// It panics once it has opened its data.
   bool crashes = false;

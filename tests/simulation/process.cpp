@@ -62,7 +62,7 @@ void Process::start(std::function<Exit(const cmd::Platform&)> body) {
     } catch (const Killed&) {
       status = Exit::failed;
     } catch (const std::exception& error) {
-      if (!is_killed) world.fail("crash", error.what());
+      if (!is_killed) world.fail("no command crashes", error.what());
     }
     has_ended = true;
     world.on_end(*this);

@@ -484,8 +484,9 @@ Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts) {
   world.run(node, {"reset", {"--local"}});
   const auto leader = world.raft.serving_leader();
   if (leader && leader->state.get("/etcdboot/reports/0").revision != 0)
-    world.fail("a pass ends with its member", "it has reported for none");
-  if (!node.pod() && text::has(pass->output, "peer key")) world.fail("a pass ends with its member", "it has gone on");
+    world.fail("a pass stops once its node is reset", "it has reported for none");
+  if (!node.pod() && text::has(pass->output, "peer key"))
+    world.fail("a pass stops once its node is reset", "it has gone on");
   return {world.verdict, world.trace};
 }
 

@@ -18,7 +18,7 @@ struct Outcome {
 /// One whole story: a cluster, some commands among faults, and the repair. It depends on nothing but the seed.
 Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts);
 
-/// A story that those seldom tell: a pass of `maintain` stalls, and its node is reset meanwhile.
+/// A story that random seeds seldom give: a pass of `maintain` stalls, and its node is reset meanwhile.
 Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
 
 /// Each seed that is a multiple of this has such a story.

@@ -156,7 +156,7 @@ class TrustStory {
     if (!world_.invariants.is_voters(victim.wal())) world_.wipe(victim);
   }
 
-  // As any client can.
+  // Any etcd client can write this key.
   void tamper() {
     const auto leader = world_.raft.serving_leader();
     if (!leader || copy_on(*holder_).text != leader->state.get(cluster::trust_key).value) return;

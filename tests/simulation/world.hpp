@@ -92,7 +92,7 @@ class World {
   /// Something has happened that no command could have foreseen.
   void disturb();
 
-  /// Whether any of its certificates has.
+  /// Whether any of the node's certificates has expired.
   bool has_expired(const Node& node) const;
 
   /// "" for a name that does not resolve.
@@ -108,9 +108,9 @@ class World {
 
   ProcessPointer start(Node& node, Command command);
   void on_end(Process& process);
-  /// A live one, or null.
+  /// A command that is still running there, or null.
   ProcessPointer command_on(const Node& node) const;
-  /// Until every command has ended. One that does not is a failure.
+  /// Runs until every command has ended. A command that never ends is a failure.
   void await_commands();
   ProcessPointer run(Node& node, Command command);
 
