@@ -11,7 +11,7 @@ install(DIRECTORY ${manual}/man1 TYPE MAN)
 install(FILES ${manual}/bash/etcdboot DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${manual}/zsh/_etcdboot DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/$<IF:$<BOOL:${ETCDBOOT_PORTABLE}>,site-functions,vendor-completions>)
 install(FILES ${manual}/fish/etcdboot.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_PACKAGE_CONTACT "etcdboot maintainers")
