@@ -51,14 +51,14 @@ std::string print_expiry(const phases::ExpiryReport& report) {
 
 std::string print_issued(const phases::IssueReport& report, const std::string& directory) {
   if (report.outcome.changed && report.outcome.dry_run) return "";
-  return fmt::format("{} {} the certificate of {}, with the serial {}; it ends on {}.\n", directory,
+  return fmt::format("{} {} the certificate of {}, with the serial {}; it expires on {}.\n", directory,
                      report.outcome.changed ? "now holds" : "already holds", report.issued.name,
                      report.issued.certificate.serial, text::format_time(report.ends));
 }
 
 std::string print_certificates(const std::vector<phases::Listed>& certificates) {
   if (certificates.empty()) return "No certificate is on record.\n";
-  std::vector<Strings> rows{{"NAME", "KIND", "ROLE", "SERIAL", "ENDS", "STATUS"}};
+  std::vector<Strings> rows{{"NAME", "KIND", "ROLE", "SERIAL", "EXPIRES", "STATUS"}};
   for (const auto& each : certificates) {
     const auto& issued = each.issued;
     rows.push_back({issued.name, issued.kind, issued.role, issued.certificate.serial,
@@ -111,6 +111,9 @@ Value describe_rotation(const phases::RotationReport& report) {
   return data;
 }
 
+// A rotation removes the old CA when it finishes, and the new one when it is aborted.
+enum class RemovedCa { old_ca, new_ca };
+
 std::string print_authority(const std::string& pem) {
   const auto authority = pki::Certificate::parse(pem);
   return authority ? authority->subject + " " + pki::pin_of(*authority) : "";
@@ -128,27 +131,30 @@ std::string print_rotation_members(const phases::RotationReport& report) {
   return table(rows);
 }
 
-std::string print_rotation_notes(const phases::RotationReport& report) {
+std::string print_rotation_notes(const phases::RotationReport& report, RemovedCa removed) {
   std::string notes;
   Strings holders;
   for (const auto& each : report.cut_off)
     add_once(holders, (each.kind == "invite" ? "an invite for " : "") + each.name);
-  if (!holders.empty()) notes += "Cut off with the CA that is dropped: " + text::join(holders, ", ") + "\n";
+  if (!holders.empty())
+    notes += fmt::format("These certificates stop working when the {} CA is removed: {}\n",
+                         removed == RemovedCa::old_ca ? "old" : "new", text::join(holders, ", "));
   if (!report.outside.empty()) {
-    notes += "API servers on other hosts, which are yours to give the new CA and restart: " +
-             text::join(report.outside, ", ") + "\n";
+    notes +=
+        "Give the new CA to these API servers on other hosts, and restart them: " + text::join(report.outside, ", ") +
+        "\n";
   }
   if (!report.next.empty()) notes += "Next: " + report.next + "\n";
   return notes;
 }
 
-std::string print_rotation(const phases::RotationReport& report) {
+std::string print_rotation(const phases::RotationReport& report, RemovedCa removed) {
   const auto& trust = report.trust;
   if (trust.stage == cluster::Trust::Stage::none) return "No rotation of the CA has been started.\n";
   const auto facts = table({{"stage", std::string(trust.stage_name()) + (trust.is_by_pin ? ", by pin" : "")},
                             {"old CA", print_authority(trust.from)},
                             {"new CA", print_authority(trust.to)}});
-  const auto notes = print_rotation_notes(report);
+  const auto notes = print_rotation_notes(report, removed);
   return facts + "\n" + print_rotation_members(report) + (notes.empty() ? "" : "\n" + notes);
 }
 
@@ -218,23 +224,24 @@ Output run_certs_revoke(const Call& call) {
 Output run_rotation_start(const Call& call) {
   const auto& arguments = call.arguments;
   const pki::Pair files{arguments.last("ca-cert"), arguments.last("ca-key")};
-  const auto report = phases::start_rotation(call.world, {controls_in(arguments), files, arguments.has("by-pin")});
-  return {print_rotation(report), describe_rotation(report), report.outcome};
+  const auto report = phases::start_rotation(
+      call.world, {.controls = controls_in(arguments), .files = files, .is_by_pin = arguments.has("by-pin")});
+  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report), report.outcome};
 }
 
 Output run_rotation_status(const Call& call) {
   const auto report = phases::rotation_status(call.world, target_in(call.arguments), controls_in(call.arguments));
-  return {print_rotation(report), describe_rotation(report)};
+  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report)};
 }
 
 Output run_rotation_finish(const Call& call) {
   const auto report = phases::finish_rotation(call.world, controls_in(call.arguments));
-  return {print_rotation(report), describe_rotation(report), report.outcome};
+  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report), report.outcome};
 }
 
 Output run_rotation_abort(const Call& call) {
   const auto report = phases::abort_rotation(call.world, controls_in(call.arguments));
-  return {print_rotation(report), describe_rotation(report), report.outcome};
+  return {print_rotation(report, RemovedCa::new_ca), describe_rotation(report), report.outcome};
 }
 
 }  // namespace etcdboot::cmd

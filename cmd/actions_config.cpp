@@ -81,7 +81,7 @@ std::string print_explanation(const render::Plan& plan) {
 }
 
 phases::ExplainRequest explain_request(const Arguments& arguments) {
-  return {config_in(arguments), target_in(arguments), arguments.has("join")};
+  return {.config = config_in(arguments), .target = target_in(arguments), .as_join = arguments.has("join")};
 }
 
 }  // namespace
@@ -119,8 +119,10 @@ Output run_config_view(const Call& call) {
 
 Output run_config_upload(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::upload_config(
-      call.world, {config_in(arguments), target_in(arguments), controls_in(arguments), arguments.has("replace")});
+  const auto report = phases::upload_config(call.world, {.config = config_in(arguments),
+                                                         .target = target_in(arguments),
+                                                         .controls = controls_in(arguments),
+                                                         .replaces = arguments.has("replace")});
   const auto stored = config::to_value(report.config);
   return {doc::to_yaml(stored), Value::map({{"config", stored}}), report.outcome};
 }

@@ -10,8 +10,9 @@ namespace etcdboot::cmd {
 using doc::Value;
 
 Output run_defrag(const Call& call) {
-  const auto report = phases::defrag(
-      call.world, {target_in(call.arguments), controls_in(call.arguments), call.arguments.has("compact")});
+  const auto report = phases::defrag(call.world, {.target = target_in(call.arguments),
+                                                  .controls = controls_in(call.arguments),
+                                                  .compacts = call.arguments.has("compact")});
   std::vector<Strings> rows{{"NAME", "BEFORE", "AFTER", "FREED"}};
   auto members = Value::list();
   for (const auto& each : report.members) {

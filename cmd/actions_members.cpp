@@ -18,7 +18,7 @@ namespace {
 
 using doc::Value;
 
-Value describe_own(const phases::JoinReport::Member& member) {
+Value describe_own_member(const phases::JoinReport::Member& member) {
   return Value::map({{"name", member.name},
                      {"id", etcd::to_string(member.id)},
                      {"clusterId", etcd::to_string(member.cluster_id)},
@@ -26,13 +26,13 @@ Value describe_own(const phases::JoinReport::Member& member) {
                      {"clientURLs", net::to_strings(member.client_urls)}});
 }
 
-std::string print_own(const phases::JoinReport::Member& member) {
+std::string print_own_member(const phases::JoinReport::Member& member) {
   return fmt::format("{} is member {} of cluster {}, and serves at {}\n", member.name, etcd::to_string(member.id),
                      etcd::to_string(member.cluster_id), comma_list(member.client_urls));
 }
 
 std::string print_up(const phases::UpReport& report) {
-  if (report.member) return report.action + ": " + print_own(*report.member);
+  if (report.member) return report.action + ": " + print_own_member(*report.member);
   return report.definition ? print_definition(*report.definition) : "";
 }
 
@@ -127,17 +127,21 @@ Output run_join(const Call& call) {
       .skip_ca_verification = arguments.has("discovery-token-unsafe-skip-ca-verification"),
       .certificate_key = arguments.last("certificate-key"),
       .discovery_file = arguments.last("discovery-file")};
-  auto report = phases::join(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments), sources,
-                                          arguments.has("control-plane"), arguments.has("replace")});
+  auto report = phases::join(call.world, {.config = config_in(arguments),
+                                          .controls = controls_in(arguments),
+                                          .phases = phases_in(arguments),
+                                          .cluster = sources,
+                                          .is_control_plane = arguments.has("control-plane"),
+                                          .replaces = arguments.has("replace")});
   if (report.definition) return definition_output(std::move(*report.definition), report.outcome);
   if (!report.member) return {.outcome = report.outcome};
-  return {print_own(*report.member), describe_own(*report.member), report.outcome};
+  return {print_own_member(*report.member), describe_own_member(*report.member), report.outcome};
 }
 
 Output run_up(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::up(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite")});
-  auto data = report.member ? describe_own(*report.member) : Value::map();
+  auto data = report.member ? describe_own_member(*report.member) : Value::map();
   data.slot("action") = report.action;
   data.slot("reason") = report.reason;
   if (report.definition) data.slot("definition") = *report.definition;
@@ -176,16 +180,21 @@ Output run_apply(const Call& call) {
 
 Output run_reset(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::reset(
-      call.world, {config_in(arguments), target_in(arguments), controls_in(arguments),
-                   phases::Clearing{arguments.has("keep-ca"), arguments.has("purge")}, arguments.has("local")});
+  const auto report =
+      phases::reset(call.world, {.config = config_in(arguments),
+                                 .target = target_in(arguments),
+                                 .controls = controls_in(arguments),
+                                 .clearing = {.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
+                                 .is_local = arguments.has("local")});
   return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
 }
 
 Output run_member_remove(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::remove_member(
-      call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0), arguments.has("revoke")});
+  const auto report = phases::remove_member(call.world, {.target = target_in(arguments),
+                                                         .controls = controls_in(arguments),
+                                                         .name_or_id = arguments.words.at(0),
+                                                         .revokes = arguments.has("revoke")});
   return {"",
           Value::map(
               {{"id", etcd::to_string(report.member.id)}, {"name", report.member.name}, {"revoked", report.revoked}}),

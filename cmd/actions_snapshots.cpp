@@ -16,7 +16,7 @@ namespace {
 using doc::Value;
 
 // An unset shell variable must not quietly stand for the backup store.
-std::string place_in(const Arguments& arguments) {
+std::string path_in(const Arguments& arguments) {
   if (arguments.words.empty()) return "";
   if (!arguments.words.front().empty()) return arguments.words.front();
   throw Error(Exit::invalid, "the name of the file or folder is empty",
@@ -24,8 +24,10 @@ std::string place_in(const Arguments& arguments) {
 }
 
 phases::SnapshotChoice choice_in(const Arguments& arguments) {
-  return {arguments.words.at(0), arguments.last("identity"), !arguments.has("skip-hash-check"),
-          arguments.last("history")};
+  return {.typed = arguments.words.at(0),
+          .identity = arguments.last("identity"),
+          .needs_checksum = !arguments.has("skip-hash-check"),
+          .history = arguments.last("history")};
 }
 
 std::string print_saved(const phases::SaveReport& report) {
@@ -101,8 +103,8 @@ Output restore_output(const phases::RestoreReport& report) {
 
 Output run_snapshot_save(const Call& call) {
   const auto& arguments = call.arguments;
-  phases::SaveRequest request{config_in(arguments), target_in(arguments), controls_in(arguments), place_in(arguments)};
-  if (request.place == "-" && !request.controls.dry_run) call.terminal.give_up_output();
+  phases::SaveRequest request{config_in(arguments), target_in(arguments), controls_in(arguments), path_in(arguments)};
+  if (request.place == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes();
   if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
 
   const auto report = phases::save_snapshot(call.world, request);
@@ -119,7 +121,7 @@ Output run_snapshot_save(const Call& call) {
 
 Output run_snapshot_list(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto store = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments), place_in(arguments),
+  const auto store = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments), path_in(arguments),
                                             controls_in(arguments).timeout());
   const auto now = call.world.clock.now();
   auto snapshots = Value::list();

@@ -1,4 +1,4 @@
-// The commands that tell how a cluster stands.
+// The commands that report a cluster's health and members.
 
 #include <fmt/core.h>
 
@@ -147,7 +147,7 @@ std::string print_verdict(const phases::StatusReport& report) {
 
 std::string print_status(const phases::StatusReport& report) {
   std::vector<Strings> rows{
-      {"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS", "QUOTA", "CONFIG", "CERTS END"}};
+      {"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS", "QUOTA", "CONFIG", "CERTS EXPIRE"}};
   for (const auto& health : report.survey.members) rows.push_back(health_row(report, health));
   auto lines = (report.survey.members.empty() ? "" : table(rows) + "\n") + print_verdict(report);
   if (report.backup && report.newest_backup != 0)

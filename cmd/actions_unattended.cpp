@@ -13,12 +13,13 @@ using doc::Value;
 
 Output run_maintain(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report =
-      phases::maintain(call.world, {controls_in(arguments), arguments.has("apply"), arguments.last("metrics-file")});
+  const auto report = phases::maintain(call.world, {.controls = controls_in(arguments),
+                                                    .applies = arguments.has("apply"),
+                                                    .metrics_file = arguments.last("metrics-file")});
   auto data = Value::map({{"done", report.done}, {"config", phases::name_of(report.config)}});
   if (report.newest_backup != 0) data.slot("newestBackup") = text::format_time(report.newest_backup);
   auto output = failing_on(report.failures, {"", data, report.outcome});
-  call.terminal.complain(output.errors);
+  call.terminal.print_problems(output.errors);
   return output;
 }
 

@@ -9,9 +9,9 @@ namespace etcdboot::cmd {
 
 /// The command line, as it was typed. flags.cpp says what each flag means.
 struct Arguments {
-  /// Those that are no flags.
+  /// The words that are not flags.
   Strings words;
-  /// Every value of each flag, by its name without dashes. A switch that is on has one.
+  /// Every value of each flag, by its name without dashes. A switch that is on has one value.
   std::map<std::string, Strings> flags;
   /// The one phase or group of phases to run, such as `certs/etcd-ca`; empty for all.
   std::string phase;

@@ -17,7 +17,7 @@ constexpr auto meanings = std::to_array<OwnMeaning>({
     {"etcd-arg", "invite", "An etcd flag for the new node, which the invite carries"},
     {"etcd-arg", "apply", "An etcd flag for this member, which the node remembers; an empty value removes it"},
     {"force", "member remove", "Changes nothing: it never asks, and never breaks quorum"},
-    {"force", "certs issue", "Issue a new one, whatever the folder holds"},
+    {"force", "certs issue", "Issue a new certificate, whatever the folder holds"},
     {"force", "certs renew", "Renew also if a certificate would lose names"},
     {"timeout", "rollout wait", "How long the rollout may go without progress (default: 10m)"},
     {"timeout", "timer enable", "How long a wait of a pass may go without progress (default: 2m)"},

@@ -12,7 +12,7 @@ struct Flag {
   std::string name;
   /// What its value is called; empty for a switch.
   std::string value;
-  /// Unless `meaning_of` has another for a command.
+  /// The usual help; `meaning_of` may give a command a different one.
   std::string help;
   /// Its one-letter form, or "".
   std::string letter = {};

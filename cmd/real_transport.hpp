@@ -5,7 +5,7 @@
 
 namespace etcdboot::cmd {
 
-/// libcurl asks, and OpenSSL answers.
+/// Sends requests with libcurl, and serves TLS with OpenSSL.
 class RealTransport : public net::Transport {
  public:
   std::unique_ptr<net::HttpClient> client(const net::Tls& tls) override { return clients_.add(tls); }

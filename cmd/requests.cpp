@@ -3,7 +3,7 @@
 namespace etcdboot::cmd {
 
 phases::Controls controls_in(const Arguments& arguments) {
-  phases::Controls controls{arguments.has("dry-run"), arguments.has("force")};
+  phases::Controls controls{.dry_run = arguments.has("dry-run"), .force = arguments.has("force")};
   for (const auto& check : arguments.list("ignore-preflight-errors"))
     controls.ignored_checks.push_back(text::lower(check));
   if (!arguments.has("timeout")) return controls;

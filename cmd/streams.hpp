@@ -9,7 +9,7 @@ class Streams {
  public:
   virtual ~Streams() = default;
 
-  /// Throws an Error if that fails.
+  /// Throws an Error if stdout cannot be written.
   virtual void write_output(const std::string& text) = 0;
   /// Never fails: a message that cannot be shown must not stop a change to the cluster half-way.
   virtual void write_message(const std::string& text) = 0;

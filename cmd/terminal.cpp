@@ -100,21 +100,21 @@ void Terminal::print(const Output& output) {
 
 void Terminal::print(const std::string& text) {
   if (std::exchange(shows_bar_, false)) streams_.write_message("\n");
-  if (has_given_up_output_) return streams_.write_message(text::printable(text, true));
+  if (is_stdout_reserved_) return streams_.write_message(text::printable(text, true));
   streams_.write_output(text::printable(text, true));
 }
 
-void Terminal::give_up_output() {
+void Terminal::reserve_stdout_for_bytes() {
   if (format_ == "json" || format_ == "yaml")
     throw Error(Exit::invalid, ProblemId::usage,
                 "with `-`, standard output takes the snapshot, and has no room for a report", "leave out -o");
   if (streams_.is_output_shown())
     throw Error(Exit::invalid, ProblemId::usage, "standard output is a terminal, which is no place for a snapshot",
                 "redirect it, or name a file");
-  has_given_up_output_ = true;
+  is_stdout_reserved_ = true;
 }
 
-void Terminal::complain(const std::vector<Problem>& problems) {
+void Terminal::print_problems(const std::vector<Problem>& problems) {
   for (const auto& problem : problems) {
     tell((problem.is_sequel() ? "" : "error: ") + problem.str());
     if (!problem.fix.empty()) tell("  fix: " + problem.fix);
@@ -122,7 +122,7 @@ void Terminal::complain(const std::vector<Problem>& problems) {
 }
 
 void Terminal::print(const Error& error) {
-  complain(error.problems());
+  print_problems(error.problems());
   try {
     if (prints_json())
       print(doc::to_json(doc::Value::map({{"errors", describe_errors(error.problems(), error.status())}})));

@@ -29,12 +29,12 @@ class Terminal : public Events {
   void print(const Output& output);
   void print(const std::string& text);
   void print(const Error& error);
-  /// On stderr alone.
-  void complain(const std::vector<Problem>& problems);
+  /// Writes to stderr alone, in every format.
+  void print_problems(const std::vector<Problem>& problems);
 
   /// From now on stdout takes only `write_bytes`, and the report goes to stderr. Throws if it is a terminal, or is to
   /// have JSON or YAML.
-  void give_up_output();
+  void reserve_stdout_for_bytes();
   void write_bytes(std::string_view bytes) { streams_.write_output(std::string(bytes)); }
 
  private:
@@ -46,7 +46,7 @@ class Terminal : public Events {
   std::string phase_;
   bool is_verbose_ = false;
   bool has_previewed_ = false;
-  bool has_given_up_output_ = false;
+  bool is_stdout_reserved_ = false;
   bool shows_bar_ = false;
   Deadline next_bar_;
 };

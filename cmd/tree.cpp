@@ -144,14 +144,15 @@ Command member_command() {
 Command rotation_command() {
   return group(
       "rotate-ca", "Replace the CA, with no outage",
-      {{"start", "Bring every node to trusting a new CA too, and then to certificates from it", "",
-        "The new key stays on this node. Each stage travels by apply on each node, or by timers with --apply, and the "
+      {{"start", "Have every node trust a new CA too, and then take certificates from it", "",
+        "The new key stays on this node. Each stage takes effect by apply on each node, or by timers with --apply, and "
+        "the "
         "next begins only once fresh handshakes with every member work. A rerun goes on with the rotation under way.",
         "--ca-cert new.crt --ca-key new.key", "ca-cert ca-key by-pin dry-run ignore-preflight-errors timeout",
         run_rotation_start},
        {"status", "Show the stage, how far each member is, and what comes next", "", "", "", with_cluster(""),
         run_rotation_status},
-       {"finish", "Drop the old CA", "",
+       {"finish", "Remove the old CA", "",
         "It first lists the certificates on record that would stop working, and asks. After it there is no way back.",
         "", "force dry-run ignore-preflight-errors timeout", run_rotation_finish},
        {"abort", "Go back to the old CA", "", "It works until finish.", "",
@@ -161,8 +162,9 @@ Command rotation_command() {
 Command certs_command() {
   return group(
       "certs", "Check, renew, issue and revoke certificates, and replace the CA",
-      {{"check-expiration", "Show when each of this host's certificates ends", "",
-        "The exit status is 1 if one is missing, has expired, or ends within --warn-within. On a host that holds only "
+      {{"check-expiration", "Show when each of this host's certificates expires", "",
+        "The exit status is 1 if one is missing, has expired, or expires within --warn-within. On a host that holds "
+        "only "
         "client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
         "--warn-within 30d", "warn-within config cert-dir", run_certs_check},
        {"renew", "Renew this node's certificates, keeping their keys and SANs", "[NAME...]",
@@ -171,13 +173,13 @@ Command certs_command() {
         "renewed, and the issuer changes only to one that the running members trust.",
         "all", "within invite force dry-run ignore-preflight-errors config cert-dir timeout", run_certs_renew},
        {"issue", "Write a certificate for a client", "NAME",
-        "It reads and writes all of etcd, and cannot serve as a member. One in that folder that has over a third of "
-        "its life left stays, unless --force is given.",
+        "It reads and writes all of etcd, and cannot serve as a member. A certificate in that folder is kept if it has "
+        "over a third of its life left, unless --force is given.",
         "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue},
        {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list},
        {"revoke", "Have every member refuse a certificate, for good", "NAME|SERIAL|FILE...",
         "A FILE is a certificate or an invite, and need not be on record. It takes effect as each member restarts, by "
-        "apply or by a timer with --apply. It refuses to cut off a member.",
+        "apply or by a timer with --apply. It refuses to revoke a certificate that a member uses.",
         "cp4.invite", with_cluster("force dry-run ignore-preflight-errors"), run_certs_revoke},
        rotation_command()});
 }
@@ -218,7 +220,7 @@ Command timer_command() {
 
 Command rollout_command() {
   return group(
-      "rollout", "Follow a change on its way over the members",
+      "rollout", "Follow a change as it reaches each member",
       {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
         "It fails as soon as a member cannot get there by its timer.", "", with_cluster(""), run_rollout_wait}});
 }
@@ -257,7 +259,7 @@ Command build_tree() {
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy, an alarm is raised, or a second copy of the data runs.",
            "-o json", with_cluster(""), run_status},
-          {"doctor", "Find what is wrong here and in the cluster, and name the way out", "",
+          {"doctor", "Find what is wrong here and in the cluster, and say how to fix it", "",
            "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
            "The exit status is 1 for a fault, and 0 for mere warnings.",
            "", with_cluster(""), run_doctor},
@@ -276,7 +278,7 @@ Command build_tree() {
           certs_command(),
           snapshot_command(),
           {"maintain", "One pass of all upkeep that is due", "",
-           "It renews certificates, also for nodes without the CA key, takes up revocations and stages of a rotation, "
+           "It renews certificates, also for nodes without the CA key, applies revocations and stages of a rotation, "
            "defragments this member, saves and prunes backups, and reports this node to the "
            "cluster. It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
            "restart anything.",

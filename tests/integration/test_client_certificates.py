@@ -1,5 +1,6 @@
 """`certs issue`, `list` and `revoke`, beside real etcd."""
 import json
+import re
 import shutil
 import stat
 
@@ -113,3 +114,27 @@ def test_a_host_with_only_client_certificates_checks_just_those(sandbox):
     # A member that has lost its own is no client.
     sandbox.run("sh", "-c", f"rm {PKI}/server.* {PKI}/peer.*")
     assert "missing" in sandbox.boot("certs", "check-expiration", status=1).out
+
+
+def test_the_text_of_each_command_says_when_a_certificate_expires(sandbox):
+    def rows(*command):
+        return [re.split(r"  +", line) for line in sandbox.boot(*command).out.splitlines()]
+
+    sandbox.found()
+    issue = ["certs", "issue", "grafana", "--dir", "grafana"]
+    assert sandbox.boot(*issue, "--dry-run").out == ""
+    first, second = sandbox.boot(*issue).out, sandbox.boot(*issue).out
+    ((serial, expires),) = [
+        (each["serial"], each["expires"]) for each in on_record(sandbox) if each["kind"] == "client"
+    ]
+    rest = f"holds the certificate of grafana, with the serial {serial}; it expires on {expires}.\n"
+    assert (first, second) == ("grafana now " + rest, "grafana already " + rest)
+
+    heading, *listed = rows("certs", "list")
+    assert heading == ["NAME", "KIND", "ROLE", "SERIAL", "EXPIRES", "STATUS"]
+    assert ["grafana", "client", "-", serial, expires, "valid"] in listed
+
+    (member,) = sandbox.boot("status", "-o", "json").json()["members"]
+    shown = dict(zip(*rows("status")[:2]))
+    assert (shown["ID"], shown["ROLE"], shown["VERSION"]) == (member["id"], "leader", member["version"])
+    assert shown["CERTS EXPIRE"] == member["certificatesExpire"][:10]
