@@ -8,10 +8,10 @@ Error age_is_missing() {
           "install it; Debian's package is age"};
 }
 
-// `explain` gets age's complaint.
+// `explain` turns age's error message into the Error to throw.
 Source output_of_age(host::System& system, const Strings& command, Duration stall,
                      std::function<Error(const std::string&)> explain) {
-  // Its plugins are found by PATH, and may want more.
+  // age finds its plugins by PATH, and they may need other variables.
   const std::shared_ptr child = system.start_program(command, system.variables());
   if (!child) throw age_is_missing();
   return [child, stall, explain = std::move(explain)](std::size_t size) {
@@ -51,7 +51,7 @@ Source decrypted(host::System& system, const std::string& path, const std::strin
     if (!text::has(complaint, "identit") && !text::has(complaint, identity_file))
       return Error(Exit::failed, ProblemId::damaged_snapshot, subject + " is damaged: " + complaint,
                    "use another snapshot");
-    // Of a file that it cannot read, age may quote a part.
+    // age may quote part of an identity file that it cannot parse, so its message is not repeated.
     const auto* cause = text::has(complaint, "no identity matched") ? "it was encrypted to other keys"
                                                                     : "that file holds no key that age can read";
     return Error(Exit::failed, ProblemId::wrong_identity,

@@ -2,10 +2,10 @@
 
 #include "lib/backup/store.hpp"
 
-/// Encryption, by the program `age`. Paths are real.
+/// Encrypts and decrypts by running the program `age`. Paths are not taken below `--rootfs`.
 namespace etcdboot::backup {
 
-/// Whether a file starts as age's do.
+/// Whether the file starts with age's header.
 bool is_encrypted(const host::Files& files, const std::string& path);
 
 /// Throws unless age is on PATH.

@@ -19,7 +19,7 @@ class Profile {
  public:
   Profile(const host::Files& files, host::System& system) : name(system.variable("AWS_PROFILE")) {
     if (name.empty()) name = "default";
-    // A service of systemd's has no HOME.
+    // A systemd service has no HOME.
     const auto home = system.variable("HOME").empty() ? "/root" : system.variable("HOME");
     const auto file = [&](const char* variable, const char* usual) {
       const auto named = system.variable(variable);
@@ -52,7 +52,7 @@ class Profile {
   std::map<std::string, std::string> values_;
 };
 
-// People put quotes around a value, and a comment after it. No key or region has either in it.
+// People put quotes around a value, and a comment after it. No key or region holds a quote or a space.
 std::string bare(const std::string& value) {
   const auto words = text::words(text::replace_all(text::replace_all(value, "\"", " "), "'", " "));
   return words.empty() ? "" : words.front();
@@ -69,7 +69,7 @@ Credentials checked(const std::string& key_id, const std::string& secret, const 
   return credentials;
 }
 
-// What it writes may be a secret, on either stream.
+// The process may write a secret to stdout or stderr, so no message quotes its output.
 Credentials from_process(host::System& system, const Profile& profile) {
   constexpr auto patience = 1min;
   constexpr std::size_t longest = 1U << 16U;

@@ -5,7 +5,7 @@
 #include "lib/host/files.hpp"
 #include "lib/host/system.hpp"
 
-/// Where AWS's own tools look, less all that takes the network: no metadata address is ever asked.
+/// Credentials are looked for where AWS's own tools look, except on the network: no metadata address is ever asked.
 namespace etcdboot::backup {
 
 struct Credentials {
@@ -14,11 +14,11 @@ struct Credentials {
   std::string session_token = {};
 };
 
-/// From the variables; else from the profile in the shared files, or its `credential_process`. Throws an Error, which
-/// quotes no secret, if there are none.
+/// Reads the environment; failing that, the profile in the shared files, or its `credential_process`. Throws an Error,
+/// which quotes no secret, if there are no credentials.
 Credentials find_credentials(const host::Files& files, host::System& system);
 
-/// From the variables, or else the profile; "" if neither has one.
+/// The region in the environment, or else in the profile; "" if neither has one.
 std::string find_region(const host::Files& files, host::System& system);
 
 }  // namespace etcdboot::backup

@@ -43,7 +43,7 @@ class Folder : public Store {
  private:
   std::string path_of(const Snapshot& snapshot) const { return path::join(folder_, snapshot.name()); }
 
-  // What a mount is yet to cover looks like an empty store, and would hide what is saved there.
+  // An unmounted mount point looks like an empty store, and a later mount would hide what is saved there.
   void require_mount() const {
     const auto missing =
         files_.is_rooted() ? Strings() : host::missing_mounts(files_, system_.facts().mount_points, {folder_});
@@ -55,7 +55,7 @@ class Folder : public Store {
   }
 
   std::map<std::string, std::uint64_t> sizes() override {
-    // This comes first, as it sets an automount off.
+    // Listing comes first, since it triggers an automount.
     const auto names = files_.list(folder_);
     require_mount();
     std::map<std::string, std::uint64_t> found;

@@ -8,15 +8,15 @@
 /// A store has no index: a snapshot's name says all that is known of it.
 namespace etcdboot::backup {
 
-/// One line of writes. A cluster that is founded again under the same names has the same id, and a restored one has the
-/// same founding, so it takes both.
+/// Identifies a history: one line of writes. It takes both fields, since a cluster that is founded again under the same
+/// names has the same id, and a restored cluster has the same founding mark.
 struct HistoryName {
   std::uint64_t cluster_id = 0;
-  /// Eight hex digits, from the founding mark; "" if that has not been read.
+  /// Eight hex digits of the founding mark's digest; "" if the mark has not been read.
   std::string founding = {};
 
   static HistoryName of(std::uint64_t cluster_id, const std::string& founding_mark);
-  /// False also for a cluster that has no mark, as it has none until a config is stored.
+  /// False if the founding mark was not read, or the cluster has none. It gets one with its first stored config.
   bool has_mark() const;
   /// Such as `cdf818194e3a8c32-5e1f07ab`.
   std::string str() const;
@@ -31,11 +31,11 @@ struct Snapshot {
 
   /// Such as `etcd-20260131T120000Z-cdf818194e3a8c32-5e1f07ab.db.age`.
   std::string name() const;
-  /// Nothing unless `name` is just what `name()` gives.
+  /// Nothing unless `name` is exactly what `name()` gives for some snapshot.
   static std::optional<Snapshot> parse(const std::string& name);
 };
 
-/// How every name begins.
+/// How every snapshot's name begins.
 constexpr const char* name_start = "etcd-";
 
 }  // namespace etcdboot::backup

@@ -4,17 +4,18 @@
 
 #include "lib/backup/names.hpp"
 
-/// Which snapshots count, and which may go. Every list is oldest first.
+/// Which snapshots belong to a cluster, and which may be deleted. Every list is oldest first.
 namespace etcdboot::backup {
 
-/// Whether a clock that is wrong must have given this date. Such a snapshot would put off all others, and outlast them.
+/// Whether only a wrong clock can have given this date. A snapshot with such a date would postpone every backup, and
+/// never be pruned.
 bool is_from_the_future(std::time_t time, std::time_t now);
 
-/// Those of this history, less any from the future.
+/// The snapshots of this history, except those dated in the future.
 std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& history, std::time_t now);
 
-/// Those to delete, now that `saved` is stored: of its own history's, all that are older than it and than the last
-/// `keep`.
+/// The snapshots to delete once `saved` is stored: those of its history that are older than `saved`, and are not among
+/// the newest `keep`.
 std::vector<Snapshot> surplus(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep);
 
 }  // namespace etcdboot::backup

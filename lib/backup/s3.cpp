@@ -9,7 +9,7 @@
 namespace etcdboot::backup {
 namespace {
 
-// Each part that is on its way is held in memory. S3 takes 10,000 at most.
+// Each part that is being sent is held in memory. S3 takes at most 10,000 parts.
 constexpr std::size_t parts_at_once = 3;
 constexpr std::uint64_t least_part_size = 8U << 20U;
 constexpr std::uint64_t most_parts = 9000;
@@ -37,7 +37,7 @@ class Parts {
     }
   }
 
-  /// What makes them one object.
+  /// The request body that joins the parts into one object.
   std::string manifest() const {
     std::string xml;
     for (const auto& [number, tag] : tags_) {
@@ -94,7 +94,7 @@ class Bucket : public Store {
     client_.send(*http_, {"delete", "DELETE", prefix_ + snapshot.name()});
   }
 
-  // One page will do, as each backup calls this.
+  // Reading one page is enough, since each backup calls this again.
   void drop_unfinished(const std::function<bool(const Snapshot&)>& is_dead) override {
     const Fields query{{"uploads", ""}, {"prefix", prefix_ + name_start}};
     const auto page =
@@ -106,7 +106,7 @@ class Bucket : public Store {
   }
 
  private:
-  /// Of an entry in a listing; "" if it lies elsewhere.
+  /// The name of an entry in a listing; "" if the entry is outside the prefix.
   std::string name_in(const doc::Value& entry) const {
     const auto& key = entry["Key"].str();
     return key.starts_with(prefix_) ? key.substr(prefix_.size()) : "";
@@ -152,7 +152,7 @@ class Bucket : public Store {
         const HoldCancellation hold(clock_.cancellation);
         abort(key, upload);
       } catch (const Error&) {
-        // Its parts show in no listing, and a later backup drops them.
+        // The upload's parts show in no listing, and a later backup deletes them.
       }
       throw;
     }
@@ -163,7 +163,7 @@ class Bucket : public Store {
     try {
       client_.ask(*http_, {"finish the upload of", "POST", key, query, manifest}, "CompleteMultipartUploadResult");
     } catch (const S3Error& error) {
-      // That is the answer to a second try, if only the reply to the first was lost.
+      // A retry gets NoSuchUpload if the first try succeeded and only its reply was lost.
       if (error.code() != "NoSuchUpload" || !sizes().contains(key.substr(prefix_.size()))) throw;
     }
   }

@@ -52,7 +52,7 @@ S3Client::S3Client(Settings settings, host::Files files, host::System& system, c
                 "correct AWS_REGION, or the profile's region");
 
   const auto& bucket = settings_.bucket;
-  // AWS's certificates cover one label before their own name.
+  // AWS's wildcard certificates cover only one label, so a bucket name with dots cannot go into the host name.
   const bool is_in_host =
       !settings_.endpoint && bucket == text::lower(bucket) && bucket.find_first_of("._") == std::string::npos;
   const auto aws = fmt::format("{}s3.{}.amazonaws.com{}", is_in_host ? bucket + "." : "", region,
@@ -81,7 +81,7 @@ net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::u
   Unsigned plain{call.method, call.key.empty() && !root_.empty() ? root_ : root_ + "/" + call.key, call.query};
   plain.headers["host"] = has_usual_port ? host_port.substr(0, host_port.rfind(':')) : host_port;
   plain.body = call.body;
-  // Some stores check a body by nothing else, and a bucket with object locks demands it.
+  // Some stores check a body only by this header, and a bucket with object locks demands it.
   if (call.method == "PUT") plain.headers["content-md5"] = pki::to_base64(pki::md5(call.body));
   if (call.method == "PUT" || call.method == "POST") plain.headers["content-type"] = "application/octet-stream";
   if (received > 0) plain.headers["range"] = fmt::format("bytes={}-", received);
@@ -149,7 +149,7 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
       if (error.kind() == net::TransportError::Kind::certificate)
         throw failure(call, ProblemId::backup_unreachable, error.what(),
                       "name the server's CA in etcd.local.backup.caFile");
-      // A long download may be cut more than once, and still get on.
+      // A long download may be cut many times and still make progress, so progress resets the count of tries.
       if (received - received_before >= 1U << 20U) {
         tries = 0;
         pause = 200ms;

@@ -8,7 +8,7 @@
 
 namespace etcdboot::backup {
 
-/// A failure that the store has named by one of S3's codes, or "" if it gave none.
+/// A failed request. `code()` is S3's error code, or "" if the store gave none.
 class S3Error : public Error {
  public:
   S3Error(const Error& error, std::string code) : Error(error), code_(std::move(code)) {}
@@ -18,28 +18,28 @@ class S3Error : public Error {
   std::string code_;
 };
 
-/// Signs requests for one bucket, tries them again, and says why they fail.
+/// Signs requests for one bucket, retries them, and explains their failures.
 class S3Client {
  public:
   struct Call {
-    /// For a message, such as "list".
+    /// The verb for an error message, such as "list".
     std::string purpose;
     std::string method;
-    /// "" for the bucket.
+    /// The object's key; "" for a request on the bucket itself.
     std::string key;
     Fields query = {};
     std::string_view body = {};
-    /// Takes the reply's body. A second try goes on where the first was cut.
+    /// Receives the reply's body. A retry resumes where the transfer was cut.
     Sink sink = {};
   };
 
   S3Client(Settings settings, host::Files files, host::System& system, const net::Network& network, Duration stall);
 
-  /// One for each thread.
+  /// Each thread needs an HTTP client of its own.
   std::unique_ptr<net::HttpClient> connect() const { return network_.transport.client(tls_); }
   /// Any thread may call it. Throws S3Error.
   net::Response send(net::HttpClient& http, const Call& call);
-  /// Likewise, for a reply that must be XML with this root, whose content it returns.
+  /// Sends a request whose reply must be XML with this root element, and returns that element. Throws S3Error.
   doc::Value ask(net::HttpClient& http, const Call& call, const std::string& root);
 
  private:

@@ -42,7 +42,7 @@ class SettingsReader {
                         "etcd.local.backup." + name + " is " + text::quote(field.value) + ", which " + why, fix);
   }
 
-  // The message must not repeat them.
+  // The message must not repeat the credentials.
   bool holds_credentials(const std::string& name, const config::Field& field, const std::string& part) {
     if (!text::has(part, "@")) return false;
     diagnostics_.refuse(field.origin, "etcd.local.backup." + name + " holds credentials, and the config is no secret",
@@ -91,7 +91,7 @@ class SettingsReader {
     for (const auto& each : settings_.recipients) {
       const bool is_age_key = each.starts_with("age1") && each.size() >= 62 && is_made_of(each, "-_.");
       if (is_age_key || each.starts_with("ssh-ed25519 ") || each.starts_with("ssh-rsa ")) continue;
-      // It may be a private key, which the message must not repeat.
+      // The item may be a private key, which the message must not repeat.
       diagnostics_.refuse(recipients.origin,
                           "etcd.local.backup.recipients has an item that is no public key of age or SSH",
                           "list each key whole, as `age-keygen -y FILE` prints it; a private key must not stand here");

@@ -15,7 +15,7 @@ struct Settings {
   /// Empty for a folder. The prefix is empty, or ends in a slash.
   std::string bucket = {};
   std::string prefix = {};
-  /// Nothing for AWS.
+  /// Not set for AWS itself.
   std::optional<net::Url> endpoint = {};
   std::string region = {};
   std::string ca_file = {};
@@ -24,16 +24,16 @@ struct Settings {
   Strings recipients = {};
 
   bool is_folder() const { return bucket.empty(); }
-  /// Where the snapshot of this name lies, as messages show it.
+  /// The path or URL of the snapshot with this name, for messages.
   std::string place_of(const std::string& name) const { return to + (to == "/" ? "" : "/") + name; }
 };
 
-/// From the documents, low to high; nothing if they ask for no backups. Sound only if `diagnostics` has no new problem.
-/// Unless `is_complete`, another document may yet name the store.
+/// Merges the documents, lowest first; nothing if they ask for no backups. The result is valid only if `diagnostics`
+/// has no new problem.
 std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
                                       bool is_complete = true);
 
-/// Whether it can stand in a host name and in a signature.
+/// Whether `name` can be a region, which becomes part of a host name and of a signature.
 bool is_region(const std::string& name);
 
 }  // namespace etcdboot::backup

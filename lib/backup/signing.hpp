@@ -5,14 +5,14 @@
 
 #include "lib/backup/credentials.hpp"
 
-/// AWS's Signature Version 4, as S3 has it. libcurl's own is wrong in many of the releases that etcdboot may load.
+/// AWS's Signature Version 4 for S3. libcurl's implementation is wrong in many of the releases that etcdboot may load.
 namespace etcdboot::backup {
 
 using Fields = std::map<std::string, std::string>;
 
 struct Unsigned {
   std::string method;
-  /// Neither this nor the query is encoded yet.
+  /// The path and the query are not percent-encoded yet.
   std::string path;
   Fields query = {};
   /// By lower-case name, `host` among them.
@@ -23,7 +23,7 @@ struct Unsigned {
 struct Signed {
   /// The URL's path and query.
   std::string target;
-  /// All of them, each as `name: value`.
+  /// Every header to send, each as `name: value`.
   Strings headers;
 };
 

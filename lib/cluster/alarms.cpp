@@ -8,7 +8,7 @@ bool clear_alarms(const etcd::Client& model, Events& events, Duration patience, 
   bool has_cleared = false;
   etcd::retrying(client, patience, [&] {
     const auto alarms = client.alarms();
-    // The list is read second, so it has every member that had an alarm and is still there.
+    // The member list is read after the alarms, so it has every member that had an alarm and is still there.
     const auto list = only_stale && !alarms.empty() ? client.members() : etcd::MemberList();
     for (const auto& alarm : alarms) {
       if (only_stale && (alarm.member_id == 0 || list.find(alarm.member_id) != nullptr)) continue;

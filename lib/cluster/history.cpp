@@ -9,7 +9,7 @@ namespace {
 using backup::HistoryName;
 using doc::Value;
 
-// Any client can write the record, and each look at the cluster asks every former URL.
+// These limits exist because any client can write the record, and each survey of the cluster asks every former URL.
 constexpr std::size_t most_forks = 64;
 constexpr std::size_t most_former_urls = 32;
 
@@ -62,7 +62,7 @@ Relation within_one_history(const Copy& copy, const Copy& other) {
   const bool have_two_leaders = copy.leader != 0 && other.leader != 0 && copy.leader != other.leader;
   if (have_two_leaders && (knows_more(copy, other) || knows_more(other, copy))) return Relation::rival;
   if (knows_more(other, copy)) return Relation::behind;
-  // One that has no mark may be this cluster before its config was stored, or an earlier one under the same names.
+  // A copy without a mark may be this cluster before its config was stored, or an earlier cluster under the same names.
   const auto& a = copy.history.name;
   const auto& b = other.history.name;
   return a == b || a.founding.empty() || b.founding.empty() ? Relation::same : Relation::unknown;

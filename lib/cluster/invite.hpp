@@ -16,13 +16,13 @@ struct Invite {
   etcd::Id cluster_id = 0;
   net::Urls endpoints;
   pki::Bundle certificates;
-  /// kubeadm's ClusterConfiguration, which lies below the stored one, and the node's own overrides. YAML, or empty.
+  /// kubeadm's ClusterConfiguration, which the stored config overrides, and the node's own overrides. YAML, or empty.
   std::string kubeadm_config;
   std::string overrides;
 
   std::string serialize() const;
-  /// Throws an invalid-input Error that names `source` if the file is cut, or its certificates are unsound or expired.
-  /// None has expired at the time 0.
+  /// Throws an invalid-input Error that names `source` if the file is truncated, or its certificates are invalid or
+  /// expired. A `now` of 0 skips the check for expiry.
   static Invite parse(std::string_view bytes, const std::string& source, std::time_t now);
 };
 

@@ -30,7 +30,7 @@ IssuedList Issued::all_of(const std::string& name, const std::string& kind, cons
 }
 
 doc::Value Issued::to_json() const {
-  // The serial and the end are for those who read the key with other tools.
+  // The serial and the expiry date are for people who read the key with other tools.
   return doc::Value::map({{"format", 1},
                           {"name", name},
                           {"kind", kind},

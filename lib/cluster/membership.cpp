@@ -7,7 +7,7 @@ namespace etcdboot::cluster {
 std::string step_down(const etcd::Client& client, const Survey& survey, etcd::Id member) {
   const auto* leader = survey.leader();
   if (leader == nullptr || leader->member.id != member) return "";
-  // Of the heirs, one that is upgraded already will not have to hand over again.
+  // Prefer a successor that is upgraded already, which will not have to hand over again.
   const MemberHealth* heir = nullptr;
   for (const auto& health : survey.members) {
     if (&health != leader && health.is_voter() && health.is_healthy() &&

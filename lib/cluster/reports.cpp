@@ -13,7 +13,7 @@ namespace {
 using doc::Value;
 
 constexpr std::string_view reports_prefix = "/etcdboot/reports/";
-// In the order of the kinds.
+// The stored words, in the order of `Attempt::Kind`.
 constexpr std::array attempt_words{"none", "running", "failed", "refused", "needsOutage"};
 
 std::time_t date_in(const Value& json) {

@@ -5,19 +5,19 @@
 #include "lib/etcd/client.hpp"
 #include "lib/pki/certificate.hpp"
 
-/// What each node tells the others of itself, through etcd. Any client can write a key, so a report is signed.
+/// What each node tells the others about itself, through etcd. Any client can write a key, so a report is signed.
 namespace etcdboot::cluster {
 
-/// A node's try at one upload of the stored config, if it has not simply worked.
+/// A node's attempt to apply one upload of the stored config, while it runs or if it has not succeeded.
 struct Attempt {
   enum class Kind {
     none,
     running,
-    /// etcd was restarted with it, and rolled back. No timer tries that again.
+    /// etcd was restarted with the upload, and rolled back. The timer does not retry it.
     failed,
-    /// A check on that node stands in the way, and is made again at each pass.
+    /// A check on the node refuses the upload. Each pass of `maintain` repeats the check.
     refused,
-    /// The restart would be an outage, which takes a person.
+    /// The restart would cause an outage, which an operator must agree to.
     needs_outage,
   };
   Kind kind = Kind::none;
@@ -36,7 +36,7 @@ struct BackupNote {
   std::string store = {};
   /// The date of this cluster's newest snapshot there, or 0.
   std::time_t newest = 0;
-  /// Why this node's last try failed, or "".
+  /// Why this node's last backup failed, or "".
   std::string fault = {};
 
   doc::Value to_json() const;
@@ -44,51 +44,51 @@ struct BackupNote {
   bool operator==(const BackupNote&) const = default;
 };
 
-/// How a node stands to the record of trust.
+/// How far a node has followed the record of trust.
 struct TrustNote {
-  /// `Trust::order` of its copy.
+  /// `Trust::order` of the node's copy of the record.
   std::uint64_t order = 0;
-  /// What that one still asks of it.
+  /// What that copy still requires of the node.
   bool needs_certificates = false;
   bool needs_restart = false;
-  /// Those that its certificates and their intermediates have. Empty from a release that does not tell.
+  /// The serial numbers of the node's certificates and their intermediates. Empty if its release does not report them.
   Strings serials = {};
-  /// The pins of the CAs in its file.
+  /// The pins of the CAs in the node's ca.crt.
   Strings authorities = {};
-  /// The pin of the CA whose key it signs with, or ""; and of those whose keys it keeps beside that.
+  /// The pin of the CA whose key the node signs with, or ""; and the pins of the CAs whose keys it keeps as spares.
   std::string key = {};
   Strings spare_keys = {};
-  /// Whether its member has `listen-client-http-urls`.
+  /// Whether the node's member has `listen-client-http-urls`.
   bool splits_client_ports = false;
-  /// Whether it has joined under a rotation's new CA, and so keeps no certificates from the old one.
+  /// Whether the node joined under a rotation's new CA, and so has no certificates from the old CA.
   bool has_only_new_ca = false;
 
-  /// In use, or as a spare.
+  /// Whether the node has this CA's key, in use or as a spare.
   bool has_key(const std::string& pin) const { return !pin.empty() && (key == pin || contains(spare_keys, pin)); }
 };
 
-/// It has no date of its own, so that it changes only when the node does.
+/// A report has no timestamp, so that it changes only when the node does.
 struct Report {
   /// A digest of the stored config that the member was last rendered with.
   std::string config = {};
-  /// Whether its definition has been changed by hand since.
+  /// Whether the member's manifest or unit has been edited by hand since it was rendered.
   bool is_edited = false;
-  /// The weightiest first.
+  /// The most important attempt comes first.
   std::vector<Attempt> attempts = {};
-  /// When the first of its certificates ends, or 0.
+  /// When the first of the node's certificates expires, or 0.
   std::time_t certificates_end = 0;
   BackupNote backup = {};
   TrustNote trust = {};
-  /// The certificate that it is signed with.
+  /// The certificate whose key has signed the report.
   std::string signer = {};
-  /// The node's etcdboot. One that does not tell is 0.1.0.
+  /// The version of the node's etcdboot. A report without one is from 0.1.0.
   std::string version = {};
-  /// Where its member's etcd comes from, as `member::Spec::image` has it.
+  /// The image or binary of the member's etcd, as `member::Spec::image` gives it.
   std::string program = {};
 
-  /// That at this upload, or one of no kind.
+  /// The attempt at this upload; its kind is `none` if there was none.
   Attempt attempt_at(const std::string& upload) const;
-  /// The signer does not count.
+  /// Ignores `signer`.
   bool operator==(const Report& other) const;
 };
 
@@ -97,14 +97,14 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
                                     const std::string& authority, const Strings& revoked = {});
 
 std::string report_key(etcd::Id member_id);
-/// The cluster that a stored value says that it is for, or 0. A database names its cluster nowhere else.
+/// The cluster id that a stored report claims, or 0. A database names its cluster nowhere else.
 etcd::Id cluster_of_report(const std::string& value);
 
-/// Every member that has a key there, with what that gives.
+/// An entry for every member that has a report key. It is empty if the report does not verify.
 using Reports = std::map<etcd::Id, std::optional<Report>>;
 
 Reports read_reports(etcd::Client& client, etcd::Id cluster_id, const std::string& authority, const Strings& revoked);
-/// Writes it unless it is there already, and calls `before` ahead of that. Throws a Failure.
+/// Writes the report unless etcd has an equal one, and calls `before` just ahead of writing. Throws a Failure.
 void write_report(etcd::Client& client, etcd::Id cluster_id, etcd::Id member_id, const Report& report,
                   const pki::Pair& peer, const std::function<void()>& before);
 void erase_report(etcd::Client& client, etcd::Id member_id);

@@ -9,7 +9,7 @@
 namespace etcdboot::cluster {
 namespace {
 
-// The prefix keeps a signature that the key made for another purpose from passing for one of ours.
+// The prefix keeps a signature that the key made for another purpose from passing as a config's signature.
 std::string signed_text(const std::string& yaml) { return "etcdboot cluster-wide config, format 1\n" + yaml; }
 
 std::string signed_order(const Upload& upload) {

@@ -10,7 +10,7 @@ namespace {
 
 using doc::Value;
 
-// In the order of the stages.
+// The stored words, in the order of `Trust::Stage`.
 constexpr std::array stage_words{"none", "trusting", "issuing", "finished", "returning", "aborted"};
 
 std::string signed_trust(const std::string& body) { return "etcdboot trust, format 1\n" + body; }
@@ -103,7 +103,8 @@ Trust own_trust(const pki::Bundle& certificates) {
   const auto own = Trust::parse(certificates.trust).value_or(Trust());
   if (own.order == 0 && doc::parse_json(certificates.trust).value_or(Value())["format"].number() > 1)
     throw Error("trust.json was written by a newer etcdboot", "upgrade etcdboot on this host");
-  // The copy is written before the new CA is, and outlasts one that is dropped.
+  // The copy is written before the new CA is added, and stays after a CA is removed, so its signer may not be in the
+  // file.
   const bool starts_here = own.stage != Trust::Stage::finished && pki::same_authority(own.from, authority);
   return starts_here || own.is_signed_by(authority) ? own : Trust();
 }
@@ -117,7 +118,7 @@ TrustVerdict judge_trust(const std::string& stored, const pki::Bundle& certifica
   if (!found) return {Kind::forged, own};
 
   const auto signer = pki::Certificate::first_in(found->to);
-  // The node's copy may be the work of whoever has the old key, and then its order says nothing.
+  // Whoever has the old key may have written the node's copy, and then its order means nothing.
   const bool is_news = pki::pin_of(own.to) != pin || found->order > own.order;
   if (pki::pin_of(signer) == pin && is_news && found->is_signed_by(signer.pem)) return {Kind::sound, *found};
   if (found->is_signed_by(own.anchors(certificates[pki::Role::ca].certificate)))

@@ -3,17 +3,17 @@
 #include "lib/config/cursor.hpp"
 #include "lib/config/types.hpp"
 
-/// The section `etcd.local.backup`: its shape, and how layers of it merge. lib/backup judges its values.
+/// The section `etcd.local.backup`: its shape, and how its layers merge. lib/backup checks its values.
 namespace etcdboot::config {
 
 void read_backup(const Cursor& backup, LocalEtcd& etcd);
-/// Null if `etcd` has none.
+/// Null if `etcd` has no backup section.
 doc::Value backup_to_value(const LocalEtcd& etcd);
 
 bool has_backup(const LocalEtcd& etcd);
-/// Lays the section of `high` over that of `low`.
+/// Overrides the backup section of `low` with the fields that `high` sets.
 void overlay_backup(LocalEtcd& low, const LocalEtcd& high);
-/// Gives `etcd` the section of `source` in the place of its own.
+/// Replaces the backup section of `etcd` with that of `source`.
 void set_backup(LocalEtcd& etcd, const LocalEtcd& source);
 
 }  // namespace etcdboot::config

@@ -68,7 +68,7 @@ Field Cursor::verbatim() const {
     return {};
   }
   auto text = value_->str();
-  // The kernel passes no longer argument to a program.
+  // The kernel limits the length of a program's argument.
   constexpr std::size_t longest = 100'000;
   if (text.size() > longest) {
     refuse(fmt::format("is longer than {} bytes", longest), "shorten it");

@@ -23,22 +23,22 @@ class Cursor {
   Cursor enter(const doc::Entry& entry) const;
   std::vector<Cursor> items() const;
 
-  /// The scalar here, as it stands.
+  /// The scalar here, untrimmed.
   Field verbatim() const;
-  /// The same trimmed, which must be one printable line.
+  /// The scalar here, trimmed. It must be one printable line.
   Field field() const;
   Fields fields() const;
   bool truth() const;
 
   /// Refuses each key of this map that is not `known`.
   void refuse_unknown(const Strings& known) const;
-  /// Warns of each key that looks like a slip for one of `read`, and is not among kubeadm's `others`.
+  /// Warns of each key that looks like a typo for one of `read`, and is not among kubeadm's `others`.
   void warn_of_near_misses(const Strings& read, const Strings& others = {}) const;
   void refuse(const std::string& what, const std::string& fix) const;
 
  private:
   Cursor child(const std::string& key) const;
-  /// A root without a line number gives none to what lies below it.
+  /// If the root has no line number, nothing below it gets one.
   Origin at_line(int line) const { return {origin_.source, origin_.line > 0 ? line : 0}; }
 
   const doc::Value* value_;

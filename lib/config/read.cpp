@@ -5,7 +5,7 @@
 namespace etcdboot::config {
 namespace {
 
-// One argument of another program. The rest of its arguments are kubeadm's business, and go unchecked.
+// Reads one argument of another program. Its other arguments are left for kubeadm to check.
 Field foreign_arg(const Cursor& args, std::string_view name) {
   Field result;
   for (const auto& entry : args.value().entries()) {
@@ -85,15 +85,15 @@ Node read_node(const Cursor& root, Node::Kind kind) {
 void check_api_version(const Cursor& place) {
   const auto version = text::cut(place.field().value, "kubeadm.k8s.io/");
   const Strings known{"v1beta1", "v1beta2", "v1beta3", "v1beta4", "v1"};
-  // All versions are read alike, so a document that names none is not in doubt.
+  // All versions are read alike, so a document may leave its version out.
   if (!place.field() || (version.before.empty() && contains(known, version.after))) return;
   place.refuse("is " + text::quote(place.field().value) + ", which etcdboot does not read",
                "write kubeadm.k8s.io/v1beta4; v1beta1 to v1beta3 and v1 are read too");
 }
 
-// A slip in this one field would turn a trial into the real thing, so it is refused and not only warned of.
+// A typo in this field would turn a dry run into a real run, so it is an error and not a warning.
 bool asks_for_dry_run(const Cursor& root, const std::string& kind) {
-  // An UpgradeConfiguration has one for each of its commands.
+  // An UpgradeConfiguration has a `dryRun` for each of its commands.
   const auto places =
       kind == "UpgradeConfiguration" ? std::vector{root, root["apply"], root["node"], root["plan"]} : std::vector{root};
   bool asks = false;

@@ -11,7 +11,7 @@ namespace etcdboot::config {
 /// The kubeadm documents in a file's bytes, those inside a `kubeadm-config` ConfigMap included. Checks their shape;
 /// what the values mean is checked when they are merged. Problems go to `diagnostics`.
 Documents read(std::string_view bytes, const std::string& source, Diagnostics& diagnostics);
-/// Likewise for YAML that `to_yaml` wrote, whose line numbers would mean nothing to the user. Throws on a problem.
+/// Reads YAML that `to_yaml` wrote, without line numbers, which would mean nothing to the user. Throws on a problem.
 Documents read_saved(std::string_view yaml, const std::string& source);
 
 /// The `etcd` section of a document.

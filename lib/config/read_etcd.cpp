@@ -62,7 +62,8 @@ std::vector<Volume> read_volumes(const Cursor& volumes) {
 Field read_binary(const Cursor& place) {
   auto binary = place.field();
   if (!binary) return binary;
-  // systemd takes no quote or backslash in a program's path, and the rest would be read as a version or a variable.
+  // systemd takes no quote or backslash in a program's path. `:` and `@` would be read as a version, and `$` as a
+  // variable.
   if (binary.value.starts_with('/') && binary.value.find_first_of("\"'\\$:@") == std::string::npos)
     return {path::clean(binary.value), binary.origin};
   place.refuse("is " + text::quote(binary.value), "give etcd's absolute path, with none of \" ' \\ $ : @ in it");

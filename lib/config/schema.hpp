@@ -5,7 +5,7 @@
 namespace etcdboot::config {
 
 /// A JSON Schema of one config document, for editors. Like `read`, it is strict under `etcd` and open elsewhere.
-/// The names are offered for completion.
+/// Editors offer `flag_names` and `algorithms` for completion.
 doc::Value schema(const Strings& flag_names, const Strings& algorithms);
 
 }  // namespace etcdboot::config

@@ -15,7 +15,7 @@ struct Field {
   Origin origin;
 
   explicit operator bool() const { return !value.empty(); }
-  /// Takes `higher` if that was given.
+  /// Replaces this setting with `higher`, unless `higher` is empty.
   void override_with(const Field& higher) {
     if (higher) *this = higher;
   }
@@ -48,12 +48,12 @@ struct Volume {
   Origin origin = {};
 };
 
-/// The binary of `systemd: false`, which asks for a pod whatever the layers below say.
+/// `LocalEtcd::binary` for `systemd: false`, which asks for a pod whatever the lower layers say.
 constexpr const char* no_binary = "false";
 
-/// The `to` of `backup: false`, which ends backups whatever the layers below say.
+/// `LocalEtcd::backup_to` for `backup: false`, which turns backups off whatever the lower layers say.
 constexpr const char* no_backup = "false";
-/// The recipients of `recipients: []`, which likewise ends encryption.
+/// `LocalEtcd::backup_recipients` for `recipients: []`, which turns encryption off whatever the lower layers say.
 constexpr const char* no_recipients = "[]";
 
 /// `etcd.local`.
@@ -69,10 +69,10 @@ struct LocalEtcd {
   std::vector<Arg> args;
   std::vector<Env> envs;
   std::vector<Volume> volumes;
-  /// Those of `systemd`.
+  /// The fields of the `systemd` section.
   Field binary;
   Field user;
-  /// Those of `backup`. The recipients are one a line.
+  /// The fields of the `backup` section. The recipients are separated by line feeds.
   Field backup_to;
   Field backup_endpoint;
   Field backup_region;
@@ -128,7 +128,7 @@ struct Node {
 struct Documents {
   std::vector<Cluster> clusters;
   std::vector<Node> nodes;
-  /// Whether any of them, of whatever kind of kubeadm's, says `dryRun: true`.
+  /// Whether any kubeadm document in the files, of whatever kind, says `dryRun: true`.
   bool dry_run = false;
 };
 
@@ -149,7 +149,7 @@ inline constexpr FieldPath<LocalEtcd> local_fields[] = {
     {"systemd.user", &LocalEtcd::user},
 };
 
-/// Below `etcd.local.backup`. They shape no member, and count only in the stored config.
+/// The fields below `etcd.local.backup`. They do not affect a member's flags, and count only in the stored config.
 inline constexpr FieldPath<LocalEtcd> backup_fields[] = {
     {"to", &LocalEtcd::backup_to},
     {"endpoint", &LocalEtcd::backup_endpoint},

@@ -6,9 +6,9 @@
 
 namespace etcdboot::config {
 
-/// The document as v1beta4 YAML that `read` takes back.
+/// The document in v1beta4 form, which `read` accepts.
 doc::Value to_value(const Cluster& cluster);
-/// Likewise, but only what shapes the member: no secret, and nothing that is meant for one run.
+/// The document in v1beta4 form, with only the fields that affect the member: no secret, and no option of one run.
 doc::Value to_value(const Node& node);
 doc::Value to_value(const Env& env);
 std::string to_yaml(const Documents& documents);

@@ -24,9 +24,9 @@ std::string decode_text(std::string_view bytes, const std::string& source) {
   }
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
   text = text::replace_all(text::replace_all(text, "\r\n", "\n"), "\r", "\n");
-  // Files joined with cat keep the mark of each.
+  // Files joined with cat keep the byte-order mark of each.
   text = text::replace_all(text, "\n" + std::string(byte_order_mark), "\n");
-  // DOS editors end a file with this.
+  // DOS editors end a file with Ctrl-Z.
   if (text.ends_with('\x1a')) text.pop_back();
 
   const auto binary = std::find_if(text.begin(), text.end(), [](unsigned char byte) { return byte <= 4; });

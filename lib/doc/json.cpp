@@ -109,7 +109,7 @@ struct Extent {
   }
 };
 
-// A copy can double the pod's size, and a copy or a move its depth. Done again and again, that would use up the memory
+// A copy can double the pod's size, and a copy or a move can double its depth. Repeating that would use up the memory
 // or the stack.
 void require_room(const Json& root, const Place& place, const Json& value, bool is_copy) {
   constexpr std::size_t most_values = 50'000;
@@ -161,7 +161,7 @@ std::string to_json(const Value& value) {
 
 std::string quote_json(const std::string& text) {
   const auto json = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-  // YAML has no surrogate pairs, so the library's escaping of all beyond ASCII will not do.
+  // YAML has no surrogate pairs, so the library's option to escape all non-ASCII characters cannot be used.
   std::string result;
   for (std::string_view rest = json; !rest.empty();) {
     const auto [code, length] = text::first_character(rest);

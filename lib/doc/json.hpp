@@ -12,7 +12,7 @@ namespace etcdboot::doc {
 std::optional<Value> parse_json(std::string_view text);
 /// Indented JSON with sorted keys and a final line feed.
 std::string to_json(const Value& value);
-/// `text` as a JSON string, which is also a YAML one. All that is not printable is escaped.
+/// `text` as a JSON string, which is also a valid YAML string. Every unprintable character is escaped.
 std::string quote_json(const std::string& text);
 
 /// RFC 6902, as leniently as kubeadm reads it. Throws an Error that says which operation failed.

@@ -19,7 +19,7 @@ class Value {
  public:
   enum class Kind : std::uint8_t { null, boolean, number, string, list, map };
 
-  // Entry is not complete yet, so these cannot be defaulted here.
+  // Entry is an incomplete type here, so these members are defaulted in value.cpp.
   Value();
   Value(const Value& other);
   Value(Value&& other) noexcept;
@@ -60,10 +60,10 @@ class Value {
 
   const Value* find(std::string_view key) const;
   const Value& operator[](std::string_view key) const;
-  /// The value under `key`, added as null if missing. This becomes a map if it was none.
+  /// The value under `key`, added as null if missing. A value that is not a map is first replaced by an empty map.
   Value& slot(std::string_view key);
   void erase(std::string_view key);
-  /// Appends an item. This becomes a list if it was none.
+  /// Appends an item. A value that is not a list is first replaced by an empty list.
   void push(Value item);
 
   /// Equality of content: lines and the order of keys do not count.

@@ -10,17 +10,17 @@ namespace etcdboot::doc {
 
 constexpr std::size_t max_file_size = std::size_t{4} << 20U;
 constexpr std::size_t max_nesting = 100;
-/// Values in one file, and bytes of text in them, with every alias expanded.
+/// The most values, and the most bytes of text, that one file may hold once every alias is expanded.
 constexpr std::size_t max_values = 250'000;
 constexpr std::size_t max_expanded_size = 4 * max_file_size;
 
-/// The non-empty documents of a YAML or JSON file, with aliases and `<<` merges resolved.
-/// Throws an invalid-input Error that names `source` and the line for bad syntax or a passed limit.
+/// The non-empty documents of a YAML or JSON file, with aliases and `<<` merges resolved. Throws an invalid-input Error
+/// that names `source` and the line for bad syntax or an exceeded limit.
 std::vector<Value> read_yaml(std::string_view bytes, const std::string& source);
 
 /// Block-style YAML with sorted keys, laid out as kubeadm does. A string always reads back as a string.
 std::string to_yaml(const Value& value);
-/// The same on one line, for a message.
+/// YAML on one line, for a message.
 std::string to_flow_yaml(const Value& value);
 
 }  // namespace etcdboot::doc

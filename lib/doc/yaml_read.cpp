@@ -183,7 +183,7 @@ void bound_flow_tokens(std::string_view text, const std::string& source) {
   }
 }
 
-// yaml-cpp reports where it gave up, which for the commonest slips is not where they are.
+// yaml-cpp reports the line where it gave up, but the most common mistakes are on an earlier line.
 [[noreturn]] void refuse_syntax(const YAML::Exception& error, const std::string& text, const std::string& source) {
   const auto lines = text::split(text, '\n');
   const int reported = std::clamp(error.mark.line + 1, 1, std::max(static_cast<int>(lines.size()) - 2, 1));

@@ -13,7 +13,7 @@ bool can_stand_unquoted(const std::string& text) {
            std::string_view("-_./:=,[]{}$()@+*").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (kind_of_plain(text) != Value::Kind::string || !std::all_of(text.begin(), text.end(), harmless)) return false;
-  // Dates and base-60 numbers.
+  // A reader would take these for dates or base-60 numbers.
   if (text.find_first_not_of("0123456789-+:._TtZ") == std::string::npos &&
       text.find_first_of("-:") != std::string::npos) {
     return false;

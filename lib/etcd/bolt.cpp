@@ -43,7 +43,7 @@ Bolt::Bolt(const host::Files& files, const std::string& path) : file_(files.open
   const auto transaction = [](const std::string& page) { return number_at<std::uint64_t>(page, 64); };
   auto meta = read(0, meta_size);
   page_size_ = page_size(meta);
-  // Without the first meta page, the second is looked for at each page size. The file's end stops that.
+  // If the first meta page is damaged, the second is looked for at each page size. `read` throws at the file's end.
   for (auto size = smallest_page; !is_sound_meta(meta) || page_size(meta) != page_size_; size *= 2) {
     meta = read(size, meta_size);
     page_size_ = size;
@@ -63,7 +63,7 @@ std::string Bolt::read(std::uint64_t offset, std::uint64_t size) const {
   return bytes;
 }
 
-// A sound tree has each page once, so reading more than the file holds means a cycle.
+// A valid tree has each page once, so reading more than the file holds means a cycle.
 std::string Bolt::read_page(std::uint64_t id, std::uint64_t& budget) const {
   if (id > size_ / page_size_) throw damaged();
   auto page = read(id * page_size_, page_size_);

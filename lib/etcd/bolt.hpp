@@ -18,7 +18,7 @@ class Bolt {
   Bolt(const host::Files& files, const std::string& path);
   /// Visits the entries of a top-level bucket in key order; none if there is no such bucket.
   void for_each(std::string_view bucket, const Visitor& visit) const;
-  /// Reads every bucket.
+  /// Reads every bucket, and throws if one is damaged.
   void check() const;
 
  private:

@@ -93,7 +93,7 @@ void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url
 net::Message Client::call(const char* method, const MessageWriter& argument, Kind kind, Duration timeout) {
   if (kind >= Kind::repeatable && !network_.permissions.cluster)
     throw std::logic_error(std::string(method) + " was to be sent by a run that may not change the cluster");
-  // etcd gives up on a change after 7 s. Hearing that is better than cutting the connection first.
+  // etcd gives up on a change after 7 s. Waiting for that answer is better than cutting the connection first.
   if (timeout == 0s) timeout = kind == Kind::change ? 10s : 4s;
   net::Message reply("");
   on_some_endpoint(kind, [&](const net::Url& endpoint) {
@@ -202,7 +202,7 @@ Status Client::status() {
 
 Metrics Client::metrics() {
   try {
-    // etcd gives a connection to gRPC or to plain HTTP by its first request, so this has one of its own.
+    // etcd assigns a connection to gRPC or to plain HTTP by its first request, so this request needs a new connection.
     return Metrics::parse(network_.transport.client(tls_)->send({endpoints_.front().str() + "/metrics"}).body);
   } catch (const net::TransportError&) {
     return {};  // With listen-client-http-urls, this port speaks gRPC alone.
@@ -216,7 +216,7 @@ Hash Client::hash(std::uint64_t revision, Duration limit) {
 
 std::optional<std::vector<Id>> Client::heard_members() {
   const auto before = metrics().received_bytes;
-  // For a linearizable read a leader sends a heartbeat to all at once, whatever its interval is.
+  // For a linearizable read, a leader sends a heartbeat to all members at once, whatever its heartbeat interval is.
   get("health");
   network_.clock.pause(150ms);
   std::vector<Id> heard;
@@ -231,7 +231,7 @@ void Client::move_leader(Id target) { call("Maintenance/MoveLeader", MessageWrit
 void Client::defragment(Duration limit) { call("Maintenance/Defragment", {}, Kind::change, limit); }
 
 void Client::snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data) {
-  // As for a change, a stream that has begun is not begun again on another member.
+  // Kind::change keeps a stream that has begun from starting over on another member.
   on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
     net::grpc_stream(*http_, {endpoint.str() + "/etcdserverpb.Maintenance/Snapshot", stall}, {},
                      [&](const net::Message& piece) { on_data(piece.view(3), piece.number(2)); });

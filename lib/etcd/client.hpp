@@ -16,7 +16,7 @@ namespace etcdboot::etcd {
 /// certain that nothing was changed. Every call has a deadline, and throws Failure.
 class Client {
  public:
-  /// With a `cluster_id`, an endpoint that answers for another cluster is given up.
+  /// With a `cluster_id`, the client stops using an endpoint that answers for another cluster.
   Client(const net::Network& network, net::Urls endpoints, net::Tls tls, Id cluster_id = 0);
   /// A client like this one, for other endpoints or another thread.
   Client at(net::Urls endpoints) const { return {network_, std::move(endpoints), tls_, cluster_id_}; }
@@ -27,9 +27,9 @@ class Client {
   /// Replaces the endpoints, unless `endpoints` is empty.
   void use(net::Urls endpoints);
 
-  /// As quorum has it.
+  /// The member list, confirmed by a quorum.
   MemberList members();
-  /// As one member last heard; this works without quorum.
+  /// The member list as one member last knew it. This works without quorum.
   MemberList last_known_members();
   /// Returns the new member's id.
   Id add_learner(const net::Urls& peer_urls);
@@ -40,13 +40,13 @@ class Client {
   /// A linearizable read.
   KeyValue get(const std::string& key);
   std::map<std::string, KeyValue> get(const Range& range, Duration limit = {});
-  /// As one member last heard; this works without quorum.
+  /// The value as one member last knew it. This works without quorum.
   KeyValue last_known_value(const std::string& key);
   /// Writes only if the key's revision is still `revision`, which is 0 for a key that does not exist.
   bool put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease = 0);
   void erase(const std::string& key);
   std::uint64_t grant_lease(Duration life);
-  /// False if the lease has ended.
+  /// False if the lease has expired or was revoked.
   bool renew_lease(std::uint64_t lease);
   void revoke_lease(std::uint64_t lease);
   void compact(std::uint64_t revision, Duration limit);
@@ -54,13 +54,13 @@ class Client {
   std::vector<Alarm> alarms();
   void clear(const Alarm& alarm);
 
-  // These act on the one member that answers.
+  // The calls from here on act only on the member that answers.
   Status status();
-  /// Empty if it does not tell.
+  /// Empty if the member serves no metrics on this port.
   Metrics metrics();
-  /// Up to `revision`, or to its present one for 0.
+  /// Hashes the member's keys up to `revision`, or up to its current revision for 0.
   Hash hash(std::uint64_t revision, Duration limit);
-  /// For a leader: the members that answer it now, by its metrics. Nothing if those do not tell.
+  /// Call it on a leader: the members that answer it now, by its metrics. Nothing if the metrics do not show that.
   /// etcd's gauge of active peers would not do: on a member that has joined, it stays up for a peer that is gone.
   std::optional<std::vector<Id>> heard_members();
   void move_leader(Id target);
@@ -81,7 +81,7 @@ class Client {
   std::unique_ptr<net::HttpClient> http_;
 };
 
-/// Runs `call`, which must be safe to repeat, until it gets past passing failures or `limit` is up.
+/// Runs `call`, which must be safe to repeat, and retries it after temporary failures until `limit` is up.
 template <class Call>
 auto retrying(const Client& client, Duration limit, Call call) {
   auto& clock = client.network().clock;

@@ -5,7 +5,7 @@
 
 namespace etcdboot::etcd {
 
-/// The checksum of a WAL record: the CRC-32C of its data, which goes on from that of the record before it.
+/// The checksum of a WAL record: the CRC-32C of its data, continued from the checksum of the previous record.
 inline std::uint32_t record_checksum(std::uint64_t before, std::string_view data) {
   auto crc = ~static_cast<std::uint32_t>(before);
   for (const char byte : data) {

@@ -3,23 +3,23 @@
 #include <string>
 #include <string_view>
 
-/// Reading etcd's log, bare or as the kubelet keeps it, for why etcd ended.
+/// Finds in etcd's log, bare or as the kubelet keeps it, why etcd exited.
 namespace etcdboot::etcd {
 
 /// etcd's fatal error or panic, or "".
 std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
-/// The fatal line, or else the last.
+/// The fatal line, or else the last line.
 std::string last_words(std::string_view log);
-/// What such a line blames.
+/// The cause of an exit, as etcd's log names it.
 enum class Blame { nothing_known, wal, database, removal, lost_data, port, flag, file, disk_space, version };
 Blame blame_in(const std::string& line);
 
-/// Whether such a line says that the WAL's content is damaged.
+/// Whether a log line says that the WAL's content is damaged.
 bool blames_wal(const std::string& line);
-/// Whether it says that `force-new-cluster` has left no voter, as it does on a learner.
+/// Whether a log line says that `force-new-cluster` has left no voter, as it does on a learner.
 bool says_no_voter(const std::string& line);
-/// Whether it says that the cluster has removed this member.
+/// Whether a log line says that the cluster has removed this member.
 bool says_removed(const std::string& line);
 
 }  // namespace etcdboot::etcd

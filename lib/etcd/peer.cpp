@@ -8,7 +8,7 @@ namespace etcdboot::etcd {
 namespace {
 
 constexpr const char* announcement_header = "x-etcdboot";
-// In the order of the kinds.
+// The words in the header, in the order of `Announcement::Kind`.
 constexpr std::array announcement_words{"none", "empty", "recovering", "yielding", "resuming"};
 
 Announcement read_announcement(const std::string& header) {

@@ -15,7 +15,7 @@ struct Announcement {
     none,
     empty,       ///< A founder without data, in the roll call.
     recovering,  ///< `recover` is at work for this member.
-    yielding,    ///< It has given way to another node's.
+    yielding,    ///< `recover` has given way to a recovery on another node.
     resuming,    ///< `up` has this member's volume, and waits to start it.
   };
   Kind kind = Kind::none;
@@ -29,29 +29,31 @@ struct PeerAnswer {
   net::Url url;
   /// Why there is no answer from etcd, or "".
   std::string fault = {};
-  /// Whether something listens there, but will not speak with this certificate or is not trusted.
+  /// Whether something listens there, but refuses our certificate or shows one that we do not trust.
   bool is_refusal = false;
-  /// Whether it may be an etcd all the same: it refused, or took the connection and did not answer.
+  /// Whether an etcd may run there despite the fault: TLS failed, or the connection was accepted and got no answer.
   bool is_hidden = false;
   Announcement announcement = {};
   MemberList list = {};
-  /// The one that it showed, in PEM.
+  /// The certificate that the peer showed, in PEM.
   std::string certificate = {};
-  /// By how much its clock is at least ahead of this host's; negative if it is behind.
+  /// The least by which the peer's clock is ahead of this host's; negative if it is behind.
   Duration clock_ahead = {};
 };
 
 /// Asks as a member with the peer certificate in `tls` would.
 PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net::Tls& tls, Duration limit = 3s);
-/// Asks all at once.
+/// Asks all the URLs in parallel.
 std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls,
                                   Duration limit = 3s);
-/// Where the voters that the answers list serve clients; first those that have answered.
+/// The client URLs of the voters that the answers list. The voters that have answered come first.
 net::Urls client_urls_in(const std::vector<PeerAnswer>& answers);
-/// Yes if the member there completes a linearizable read. etcd 3.4 has no such call, and none ever says no.
+/// Yes if the member at `url` completes a linearizable read, and otherwise unknown: never no. etcd 3.4 has no such
+/// call.
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls);
 
-/// The revision of the member there, with or without quorum; nothing if it does not tell. It reads its whole database.
+/// The revision of the member at `url`, with or without quorum; nothing if it does not tell. The member reads its whole
+/// database to answer.
 std::optional<std::uint64_t> revision_of_peer(const net::Network& network, const net::Url& url, const net::Tls& tls);
 
 }  // namespace etcdboot::etcd

@@ -6,9 +6,9 @@
 
 namespace etcdboot::etcd {
 
-/// What the etcd at this path says that its version is, such as "3.5.16"; "" if it is missing, or says none.
+/// The version that the etcd at this path reports, such as "3.5.16"; "" if it is missing, or reports none.
 std::string version_of(host::System& system, const std::string& binary);
-/// The same for `Facts::version_of`: each binary is asked once.
+/// A function for `Facts::version_of` that runs each binary only once.
 std::function<std::string(const std::string&)> remembered_versions(host::System& system);
 
 }  // namespace etcdboot::etcd

@@ -25,7 +25,7 @@ class DigestCheck {
   }
 
   std::uint64_t size() const { return size_; }
-  /// Its digest is empty unless it matches.
+  /// The result's digest is empty unless the checksum matches.
   SnapshotFile finish() {
     const bool matches = hash_.finish() == tail_;
     hash_.add(tail_);

@@ -12,22 +12,22 @@ namespace etcdboot::etcd {
 
 struct SnapshotFile {
   std::uint64_t size = 0;
-  /// The checksum at its end, in hex; empty for a bare database file.
+  /// The checksum at the file's end, in hex; empty for a bare database file.
   std::string digest;
-  /// Of the whole file, as `sha256sum` gives it.
+  /// The hash of the whole file, as `sha256sum` gives it.
   std::string sha256;
 };
 
 using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
-/// Hands a snapshot to `sink` as it comes. Throws at its end unless its checksum matches.
+/// Hands a snapshot to `sink` as it arrives. Throws at the end if its checksum does not match.
 SnapshotFile stream_snapshot(Client& client, const std::function<void(std::string_view)>& sink, Duration stall,
                              const OnProgress& on_progress);
 /// Streams a snapshot to `path`, which is replaced only once its checksum matches.
 SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
                            const OnProgress& on_progress);
 
-/// Throws an Error if the file is cut or corrupt, or has no checksum and `needs_digest`.
+/// Throws an Error if the file is truncated or corrupt, or lacks a checksum that is required.
 SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, bool needs_digest);
 
 }  // namespace etcdboot::etcd

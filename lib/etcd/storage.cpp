@@ -32,8 +32,8 @@ Strings wal_segments(const host::Files& files, const std::string& folder) {
   return names;
 }
 
-// A frame is an 8-byte length, whose top byte gives the padding, and then the record. The room that etcd allocates
-// ahead is zeros. Returns whether the log ends within `limit` bytes, and `goes_on` has agreed to each record.
+// A frame is an 8-byte length, whose top byte gives the padding, and then the record. The space that etcd preallocates
+// is zeros. Returns whether the log ends within `limit` bytes, and `goes_on` returned true for each record.
 bool read_records(const host::Reader& segment, std::uint64_t limit,
                   const std::function<bool(const net::Message&)>& goes_on) {
   const auto bytes = segment.read(0, std::min(limit, segment.size()));
@@ -56,7 +56,8 @@ void read_wal_head(const host::Reader& segment, Wal& wal) {
   const bool is_blank = read_records(segment, 32U << 10U, [&](const net::Message& record) {
     const auto type = record.number(1);
     if (type == metadata_record) {
-      // The checksum leaves a record's type out, so a second one of this type is another that was damaged.
+      // The checksum does not cover a record's type, so a second metadata record is another kind whose type was
+      // damaged.
       if (wal.identity.member_id != 0 || record.number(2) != record_checksum(checksum, record.view(3)))
         throw Error("the ids are damaged");
       wal.identity = {record.message(3).number(2), record.message(3).number(1)};

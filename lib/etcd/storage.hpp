@@ -20,28 +20,29 @@ struct Identity {
 struct Wal {
   enum class Kind {
     none,
-    /// It has ids and no history. etcd writes such a log on a wiped member, and then panics.
+    /// The log has ids and no entries. etcd writes such a log on a wiped member, and then panics.
     blank,
     written,
     damaged,
   };
   Kind kind = Kind::none;
-  /// Zeros where it does not tell.
+  /// Zeros if the log does not give the ids.
   Identity identity = {};
 
   bool may_hold_history() const { return kind == Kind::written || kind == Kind::damaged; }
 };
-/// The name of a file that keeps etcd from starting on its folder, and is no part of a log.
+/// The name of a dummy segment, which keeps etcd from starting on its folder and is no part of a log.
 constexpr const char* false_wal_segment = "moved.wal";
 Wal read_wal(const host::Files& files, const std::string& folder);
 /// Changes whenever etcd starts on this log or accepts a write.
 std::string wal_fingerprint(const host::Files& files, const std::string& folder);
-/// Whether a closed database is sure to have every entry that the log in `folder` calls committed.
+/// Whether a closed database is certain to have every entry that the log in `folder` marks as committed.
 bool has_applied_wal(const host::Files& files, const std::string& database, const std::string& folder);
 
-/// The members that a database file lists; none if it cannot be read. A hint at where to ask, and never the truth.
+/// The members that a database file lists; none if it cannot be read. The list may be stale: use it only to know where
+/// to ask.
 std::vector<Member> read_stored_members(const host::Files& files, const std::string& path);
-/// Likewise, its alarms.
+/// The alarms that a database file lists; none if it cannot be read.
 std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::string& path);
 
 struct Contents {

@@ -13,7 +13,7 @@ namespace etcdboot::etcd {
 using Id = std::uint64_t;
 /// In hex, as etcd's logs and etcdctl show it.
 std::string to_string(Id id);
-/// 0 if the text is not that.
+/// 0 if the text is not a hex number.
 Id parse_id(std::string_view hex);
 
 struct Member {
@@ -29,7 +29,7 @@ struct Member {
   bool has_started() const { return !client_urls.empty(); }
   /// Its name, or else its id.
   std::string label() const { return name.empty() ? to_string(id) : name; }
-  /// Its name, or else its host: how to find the machine.
+  /// Its name, or else its host, so that an operator can find the machine.
   std::string whereabouts() const;
 };
 
@@ -64,18 +64,18 @@ struct Alarm {
 
 struct KeyValue {
   std::string value;
-  /// Of the last change; 0 if the key does not exist.
+  /// The revision of the key's last change; 0 if the key does not exist.
   std::uint64_t revision = 0;
   std::uint64_t lease = 0;
-  /// The cluster's revision when it was read.
+  /// The cluster's revision when the key was read.
   std::uint64_t read_at = 0;
 };
 
-/// The keys from `from` up to `to`, without that one.
+/// The keys from `from` up to, but not including, `to`.
 struct Range {
   std::string from;
   std::string to;
-  /// 0 for the present one, and for no limit.
+  /// A revision of 0 reads the current keys, and a limit of 0 reads them all.
   std::uint64_t revision = 0;
   std::uint64_t limit = 0;
   bool is_keys_only = false;
@@ -84,7 +84,7 @@ struct Range {
   static Range below(std::string_view prefix);
 };
 
-/// Of a member's history, from its last compaction up to a revision.
+/// The hash of a member's keys, from its last compaction up to a revision.
 struct Hash {
   std::uint64_t compacted = 0;
   std::uint64_t revision = 0;

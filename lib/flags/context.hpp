@@ -21,7 +21,7 @@ struct Machine {
   bool has(const net::Ip& ip) const;
 };
 
-/// Where in a member's life the flags are rendered.
+/// The stage of a member's life for which the flags are rendered.
 enum class Stage {
   found,   ///< Init: the founding flags count.
   seal,    ///< A founder whose cluster has formed: as `found`, but it can never start a new cluster.
@@ -35,13 +35,13 @@ struct Membership {
   std::vector<Peer> peers = {};
   /// Whether `peers` is the live member list.
   bool is_live = false;
-  /// The name that a member keeps.
+  /// The name of an existing member, which it keeps.
   std::string name = {};
-  /// The peer URLs for which `peers` was written. While they stand, so do its entries, word for word.
+  /// This member's peer URLs at the time that `peers` was written. While they are unchanged, `peers` is kept verbatim.
   net::Urls listed_for = {};
   /// The hosts that the member already advertises.
   Strings own_hosts = {};
-  /// False if `discovery-srv` must give way to the member list.
+  /// False if the member list must be used in place of `discovery-srv`.
   bool srv_fits = true;
   /// Whether the flags are to name no other member, so that etcd cannot start without its data.
   bool is_sealed = false;
@@ -54,7 +54,7 @@ struct Context {
   std::string certificates_dir = "/etc/kubernetes/pki";
   std::string dns_domain = "cluster.local";
   bool allow_unknown_flags = false;
-  /// Whether a kubelet asks the member for its health.
+  /// Whether a kubelet probes the member's health.
   bool is_probed = true;
   /// The path of the node's revocation list, or "" if the cluster has none.
   std::string revocation_list = {};

@@ -59,7 +59,7 @@ Variables::Variables(const std::vector<Layer>& layers, const Machine& machine) :
 std::optional<std::string> Variables::value_from(const doc::Value& source) const {
   const auto& field = source["fieldRef"]["fieldPath"].str();
   if (machine_->name.empty()) return std::nullopt;
-  // On the host network both are the kubelet's address, which the node address stands in for.
+  // On the host network both fields are the kubelet's address, which is assumed to be the node address.
   if (field == "status.podIP" || field == "status.hostIP") return machine_->address.str();
   if (field == "spec.nodeName") return machine_->name;
   return std::nullopt;

@@ -16,12 +16,12 @@ std::string find_placeholder(std::string_view value);
 /// The names in the `$(NAME)` references of a value.
 Strings referenced_variables(std::string_view value);
 
-/// Expands `$(NAME)` as the kubelet will. A machine with no name is one of which nothing is known.
+/// Expands `$(NAME)` as the kubelet will. Pass a Machine without a name if nothing is known about the node.
 class Variables {
  public:
   Variables(const std::vector<Layer>& layers, const Machine& machine);
 
-  /// Nothing if only the kubelet knows a part.
+  /// Nothing if a part of the value is known only to the kubelet.
   std::optional<std::string> expand(std::string_view value) { return expand(value, 0); }
   std::optional<std::string> value_from(const doc::Value& source) const;
 

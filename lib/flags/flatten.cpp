@@ -39,7 +39,7 @@ Gates take_gates(LocalEtcd& etcd) {
   return gates;
 }
 
-// Makes room in `low` for a higher layer's flag, and returns the value to give it.
+// Removes from `low` what a higher layer's flag overrides, and returns the value to give that flag.
 std::string make_room(LocalEtcd& low, const std::string& flag, const std::string& value) {
   if (flag == "feature-gates" && !value.empty()) {
     auto gates = take_gates(low);

@@ -4,8 +4,8 @@
 
 namespace etcdboot::flags {
 
-/// Makes the cluster-wide URLs this node's. Call it before the node's own layers are merged: they are never rewritten.
-/// Advertised hosts among `own_hosts` stay as they are.
+/// Rewrites the hosts in cluster-wide URLs to this node's addresses. Call it before the node's own layers are merged,
+/// which are never rewritten. Advertised hosts among `own_hosts` stay as they are.
 void localize(Settings& settings, const Context& context, const Strings& own_hosts);
 
 /// Removes repeats and empty items from every list of URLs.

@@ -89,7 +89,7 @@ void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
 
 void fold_gates(Settings& settings) {
   auto names = gate_names(settings);
-  // What only the kubelet can expand could not be split into gates. It goes last, where etcd lets it win.
+  // A value that only the kubelet can expand could not be split into gates. It goes last, where etcd lets it win.
   if (settings.has("feature-gates")) names.emplace_back("feature-gates");
   if (names.empty()) return;
   Setting folded = settings.flags.at(names[0]);

@@ -26,10 +26,10 @@ struct Changes {
 
 Changes normalize(const Layer& layer, int rank, const Context& context, Diagnostics& diagnostics);
 
-/// Lays `changes` over `settings`.
+/// Applies `changes` on top of `settings`.
 void merge(Settings& settings, const Changes& changes, Variables& variables);
 
-/// Keeps the highest layer's way to bootstrap.
+/// Keeps only the bootstrap flag that the highest layer sets.
 void choose_bootstrap(Settings& settings, Diagnostics& diagnostics);
 
 /// Joins the gates into one `feature-gates` flag.

@@ -133,7 +133,7 @@ class Normalizer {
                                               old.name, variable_of(old.name), old.origin.str()),
                                   "keep one of the two");
     } else if (old.variable != later.setting.variable && later.removes()) {
-      return;  // Removing the flag beside its variable is how kubeadm users avoid that clash, and so is the reverse.
+      return;  // kubeadm users avoid that clash by removing the flag and setting its variable, or the reverse.
     } else if (!earlier.removes()) {
       later.setting.displace(old);
       if (old.value != later.setting.value) {

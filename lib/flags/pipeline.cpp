@@ -49,7 +49,7 @@ std::string member_list(const Peer& self, const Membership& membership) {
   return peers_to_string(peers);
 }
 
-// kubeadm's defaults. Those that follow other flags take them from `so_far`.
+// kubeadm's defaults. The defaults that depend on other flags read those from `so_far`.
 Layer default_layer(const Settings& so_far, const Context& context) {
   const auto& machine = context.machine;
   const auto& membership = context.membership;
@@ -60,7 +60,7 @@ Layer default_layer(const Settings& so_far, const Context& context) {
     layer.args.push_back({name, std::move(value), {"default"}});
   };
   const auto& own_name = membership.name.empty() ? machine.name : membership.name;
-  // The first round guesses that no layer changes these two. If that is right, it is also the last.
+  // The first round guesses that no layer changes the name or the peer URLs. If that is right, it is the only round.
   const auto self = so_far.flags.empty()
                         ? Peer{own_name, {default_url(machine.address, 2380)}}
                         : Peer{so_far.get("name", "default"), so_far.urls("initial-advertise-peer-urls")};
@@ -197,7 +197,7 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
 Strings unfit_flags(const Settings& settings, const Context& context) {
   const auto count_problems = [&](const Settings& tried) {
     Diagnostics diagnostics;
-    // No release has turned against a URL or a certificate that an earlier one took.
+    // The rules for URLs and TLS are skipped: no release rejects a URL or a certificate that an earlier one accepted.
     for (const auto check : {check_names_and_types, check_values, check_limits, check_bootstrap})
       check({tried, context, diagnostics});
     return diagnostics.problems.size();

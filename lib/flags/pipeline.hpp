@@ -6,11 +6,11 @@
 
 namespace etcdboot::flags {
 
-/// The final flags, from the defaults for the etcd version and `layers`, low to high, cluster-wide ones first.
-/// Notices, and all that would stop etcd, go to `diagnostics`.
+/// The final flags: the defaults for the etcd version, overridden by `layers`, which run from lowest to highest with
+/// the cluster-wide ones first. Notices, and anything that would stop etcd, go to `diagnostics`.
 Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics);
 
-/// Those of these final flags without which the rules refuse less.
+/// The flags in `settings` that this release rejects: removing each one leaves the rules fewer problems to report.
 Strings unfit_flags(const Settings& settings, const Context& context);
 
 /// Where the kubelet probes the member.

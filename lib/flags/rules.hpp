@@ -2,7 +2,7 @@
 
 #include "lib/flags/context.hpp"
 
-/// All that stops etcd, as far as its flags show it. docs/refusals.md lists the rules by the ids that messages carry.
+/// Checks for whatever in its flags would stop etcd. docs/refusals.md lists the rules by the ids that messages carry.
 namespace etcdboot::flags {
 
 struct Rules {
@@ -10,14 +10,14 @@ struct Rules {
   const Context& context;
   Diagnostics& diagnostics;
 
-  /// Refuses under `rule`, at the origin of whichever of `flags` was set highest.
+  /// Refuses under `rule`, at the origin of whichever of `flags` the highest layer set.
   void refuse(ProblemId rule, const Strings& flags, const std::string& what, const std::string& fix) const;
   void warn(const Strings& flags, const std::string& what) const;
-  /// A flag with its value, or that it is not set.
+  /// A flag with its value, or with "(not set)", for a message.
   std::string shown(const std::string& flag) const;
   /// A flag's name in this release.
   std::string translated(const std::string& flag) const;
-  /// Whether the release is known, and of this minor or a later one.
+  /// Whether the release is known, and its minor version is at least `minor`.
   bool since(int minor) const { return context.release && context.release->minor >= minor; }
   bool is_minor(int minor) const { return context.release && context.release->minor == minor; }
 };

@@ -56,7 +56,7 @@ void check_list(const Rules& rules) {
   const auto& settings = rules.settings;
   const auto own_urls = settings.urls(peer_flag);
   const auto* list = settings.find(list_flag);
-  // A default list has no faults but those of the flags that it follows.
+  // Any fault in a default list comes from the flags that it is derived from, which are checked by themselves.
   if (list->opaque || list->scope == Scope::defaults || !check_list_syntax(rules)) return;
   const auto name = settings.get("name", "default");
   const auto peers = parse_peers(list->effective);

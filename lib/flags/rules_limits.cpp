@@ -55,7 +55,7 @@ void check_quota(const Rules& rules) {
                "write bytes, such as 8589934592 for 8 GiB, or -1 for no quota");
 }
 
-// For each of these, 0 means the default or never.
+// For each flag in the loop, 0 means the default or never.
 void check_intervals(const Rules& rules) {
   for (const auto* flag :
        {"backend-batch-interval", "corrupt-check-time", "downgrade-check-time", "compaction-sleep-interval"}) {

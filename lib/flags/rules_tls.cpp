@@ -23,7 +23,7 @@ void check_pair(const Rules& rules, const std::string& cert, const std::string& 
   if (rules.settings.has(cert) != rules.settings.has(key)) {
     rules.refuse(ProblemId::rule_t1, {cert, key}, fmt::format("{} and {} need each other", cert, key), "set both");
   }
-  // Of kubeadm's files, the names tell which belong together. Preflight tries the others.
+  // For kubeadm's files, the names tell which certificate and key belong together. Preflight checks other files.
   const auto stem = [&](const std::string& flag, const char* ending) {
     const auto file = path::clean(rules.settings.get(flag));
     const auto folder = path::join(rules.context.certificates_dir, "etcd/");
@@ -84,7 +84,7 @@ void check_ciphers(const Rules& rules) {
   }
   auto known = cipher_suites();
   const auto& release = rules.context.release;
-  // Older releases have a list of their own, from before Go knew these.
+  // Older releases have their own list of suites, which lacks the names that Go added later.
   if (release && *release < Version{4, 22}) {
     std::erase_if(
         known, [](const std::string& name) { return !text::has(name, "_WITH_") || name.ends_with("POLY1305_SHA256"); });

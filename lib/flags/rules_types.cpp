@@ -113,7 +113,7 @@ std::string Rules::translated(const std::string& flag) const {
 
 void check_names_and_types(const Rules& rules) {
   const auto& release = rules.context.release;
-  // Past this, more refusals would not be shown, and each suggestion costs a search.
+  // More refusals than this would not be shown, and each suggestion costs a search.
   constexpr std::size_t enough = 500;
   for (const auto& [name, setting] : rules.settings.flags) {
     if (rules.diagnostics.problems.size() >= enough) return;

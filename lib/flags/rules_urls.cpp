@@ -6,7 +6,7 @@
 namespace etcdboot::flags {
 namespace {
 
-// Overlaps are looked for pair by pair.
+// The number is limited because overlaps are checked pair by pair.
 constexpr std::size_t most_urls = 100;
 
 struct Listener {

@@ -11,7 +11,7 @@ namespace etcdboot::flags {
 
 enum class Scope { defaults, cluster, node };
 
-/// A value that lost to a higher layer, or that a rule dropped.
+/// A value that a higher layer overrode, or that a rule dropped.
 struct Displaced {
   std::string name;
   std::string value;
@@ -21,9 +21,9 @@ struct Displaced {
 /// One flag on its way through the pipeline.
 struct Setting {
   std::string name;
-  /// As it is rendered, with any `$(VAR)` left for the kubelet.
+  /// The value as it is rendered, with any `$(VAR)` left for the kubelet.
   std::string value;
-  /// As etcd will see it. Meaningless if `opaque`.
+  /// The value as etcd will see it. Meaningless if `opaque`.
   std::string effective;
   Origin origin;
   Scope scope = Scope::defaults;
@@ -34,7 +34,7 @@ struct Setting {
   bool opaque = false;
   doc::Value value_from = {};
   std::vector<Displaced> displaced = {};
-  /// What was translated or rewritten.
+  /// Sentences for the user on how the flag was translated or rewritten.
   Strings notes = {};
 
   void rewrite(std::string to) { effective = value = std::move(to); }
@@ -74,7 +74,8 @@ struct Peer {
 std::vector<Peer> parse_peers(std::string_view initial_cluster);
 std::string peers_to_string(const std::vector<Peer>& peers);
 
-/// The `discovery-srv-name` of a sealed member, which has no records; and the name that has them. Either takes both.
+/// Adds the seal to a `discovery-srv-name`, so that it finds no records; or removes the seal. Each function accepts a
+/// name with or without the seal.
 std::string sealed_srv_name(const std::string& name);
 std::string unsealed_srv_name(const std::string& name);
 

@@ -94,7 +94,7 @@ std::string canonical(const std::string& name) {
 
 std::string translate(const std::string& name, const Release& release) {
   if (!release || find_spec(name) == nullptr) return name;
-  // On 3.3 the old CA flags do not act quite as their successors do.
+  // On 3.3 the old CA flags do not act quite as their successors do, so they are not translated.
   if (name.ends_with("ca-file") && exists(name, release)) return name;
   auto newest = canonical(name);
   if (exists(newest, release)) return newest;

@@ -21,15 +21,15 @@ struct Spec {
   std::string_view type;
   /// For each minor whose .0 lacks the flag, the first release that has it.
   std::string_view first_patches;
-  /// For each minor from 3.3: `absent` stops etcd, `ignored` does nothing, and all else works.
+  /// The flag's state in each minor from 3.3: `absent` stops etcd, `ignored` does nothing, and any other state works.
   std::array<std::string_view, newest_minor - oldest_minor + 1> states;
   /// The newer name, if the flag was renamed.
   std::string_view replacement;
 
   std::string_view state(const Version& version) const;
-  /// In an unknown release, every flag exists.
+  /// Every flag exists in a release that is not known.
   bool exists_in(const Release& release) const;
-  /// Such as "3.4.25 and 3.5.8 to 3.6".
+  /// The releases that have the flag, for a message, such as "from etcd 3.4.25 and 3.5.8 on".
   std::string lifetime() const;
 };
 

@@ -14,7 +14,7 @@ struct Version {
 
   /// From the leading numbers of a tag or version, such as `v3.5.16-0`. A missing patch level counts as 0.
   static std::optional<Version> parse(std::string_view tag);
-  /// From a cluster's version. Nothing for 3.0, which a new cluster has until it has heard from all its founders.
+  /// Parses a cluster's version. Nothing for 3.0, which a new cluster reports until it has heard from all its founders.
   static std::optional<Version> of_cluster(std::string_view version);
   std::string str() const;
   /// Such as "3.5".

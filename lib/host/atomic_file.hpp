@@ -9,8 +9,7 @@
 
 namespace etcdboot::host {
 
-/// The real disk's writer. Until `commit` it has no name, or else a hidden one that the next write
-/// reuses.
+/// The real disk's writer. Until `commit` the file has no name, or else a hidden one that the next write reuses.
 class AtomicFile : public Writer {
  public:
   AtomicFile(std::string path, unsigned mode);

@@ -9,7 +9,7 @@
 
 namespace etcdboot::host {
 
-/// Whose a file is, and its permission bits.
+/// A file's owner, group and permission bits.
 struct Access {
   unsigned user = 0;
   unsigned group = 0;
@@ -32,13 +32,13 @@ class Writer {
  public:
   virtual ~Writer() = default;
   virtual void append(std::string_view bytes) = 0;
-  /// As far as this user may give a file away.
+  /// Does nothing if this user may not change the file's owner.
   virtual void set_access(const Access& access) = 0;
   /// Syncs the content, and renames it onto its path.
   virtual void commit() = 0;
 };
 
-/// A lock on a file, which ends with this object or with the process.
+/// A lock on a file, which is released when this object is destroyed or the process exits.
 class FileLock {
  public:
   virtual ~FileLock() = default;
@@ -55,37 +55,37 @@ class Disk {
   /// Links are followed.
   virtual Kind kind(const std::string& path) = 0;
   virtual bool is_link(const std::string& path) = 0;
-  /// The path with the links in it followed, also one that leads to nothing yet.
+  /// The path with its symbolic links resolved, including a link whose target does not exist yet.
   virtual std::string without_links(const std::string& path) = 0;
-  /// 0 if it is not there.
+  /// 0 if the file does not exist.
   virtual std::uint64_t size(const std::string& path) = 0;
-  /// Nothing if it is not there.
+  /// Nothing if the path does not exist.
   virtual std::optional<Access> access(const std::string& path) = 0;
   /// The first `limit` bytes of a file, device or pipe, or of standard input for `-`. Nothing if it is not there.
   virtual std::optional<std::string> read(const std::string& path, std::size_t limit) = 0;
-  /// Null if it is not there.
+  /// Null if the file does not exist.
   virtual std::unique_ptr<Reader> open(const std::string& path) = 0;
-  /// In any order; none if there is no such folder.
+  /// The names in a folder, in any order; none if there is no such folder.
   virtual Strings list(const std::string& folder) = 0;
-  /// For a folder that exists: its disk's free bytes; and why nothing can be written in it, or "".
+  /// The free bytes on the folder's disk; and why nothing can be written in the folder, or "". The folder must exist.
   virtual std::uint64_t free_space(const std::string& folder) = 0;
   virtual std::string write_fault(const std::string& folder) = 0;
   /// The id of the process that holds a `flock` on the file: 0 if none does, and -1 if it cannot be seen from here.
   virtual int lock_holder(const std::string& path) = 0;
 
-  /// Its folder must exist.
+  /// The file's folder must exist.
   virtual std::unique_ptr<Writer> create(const std::string& path, unsigned mode) = 0;
   /// A symbolic link; `target` is a name in the same folder.
   virtual void link(const std::string& path, const std::string& target) = 0;
-  /// One level. It is no failure if the folder is there.
+  /// Does not make parents. It is no failure if the folder exists.
   virtual void make_folder(const std::string& path, unsigned mode) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// The copy's content is durable only after `sync` of the copy.
   virtual void copy_file(const std::string& from, const std::string& to) = 0;
-  /// Both are durable. The second follows no link, and does nothing if `path` is not there.
+  /// Both changes are durable on return. `give_tree` follows no link, and does nothing if `path` does not exist.
   virtual void set_access(const std::string& path, const Access& access) = 0;
   virtual void give_tree(const std::string& path, unsigned user, unsigned group) = 0;
-  /// Both return whether there was anything.
+  /// Both return whether there was anything to remove.
   virtual bool remove(const std::string& path) = 0;
   virtual bool remove_tree(const std::string& path) = 0;
   /// Makes a file's content, or a folder's names, durable.

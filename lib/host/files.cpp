@@ -128,7 +128,7 @@ void Files::sync_again(const std::string& real_folder) const {
   try {
     disk_->sync(real_folder);
   } catch (const Error&) {
-    // It is not there, or not this user's, so no earlier run has changed it.
+    // The folder is missing or not this user's, so no earlier run has changed it.
   }
 }
 

@@ -11,20 +11,21 @@
 
 namespace etcdboot::host {
 
-/// The host's files, below `--rootfs` if that is given. Each change is durable when its call returns. A failure is
-/// an Error that names the path; a missing file is none, unless it is the source of a rename or copy.
+/// The host's files, below `--rootfs` if that is given. Each change is durable when its call returns. A failure is an
+/// Error that names the path. A missing file is no failure, unless it is the source of a rename or copy.
 class Files {
  public:
   explicit Files(Disk& disk, std::string root = "", const Permissions& permissions = all_permissions);
 
   bool is_rooted() const { return !root_.empty(); }
-  /// The path to give the system.
+  /// `path` with the `--rootfs` folder in front, as system calls need it.
   std::string real(const std::string& path) const;
-  /// For paths that are real already.
+  /// The same files without `--rootfs`, for paths that `real` has given.
   Files unrooted() const { return Files(*disk_, "", *permissions_); }
-  /// Likewise, for files that end with the command. Those may be written in a dry run too.
+  /// As `unrooted`, but writable even in a dry run. Use it only for files that are deleted when the command ends.
   Files for_scratch() const { return Files(*disk_); }
-  /// Where a file that the user named lies: below `--rootfs` if it, or for output its folder, is there; else as typed.
+  /// Resolves a path that the user typed: below `--rootfs` if the input file, or the output's folder, exists there;
+  /// otherwise as typed.
   std::string input_path(const std::string& typed) const;
   std::string output_path(const std::string& typed) const;
   /// A file that the user named, or standard input for `-`, cut after `limit` + 1 bytes. Throws an invalid-input Error.
@@ -38,7 +39,7 @@ class Files {
   std::optional<std::string> read(const std::string& path) const;
   /// The last `size` bytes.
   std::string read_tail(const std::string& path, std::size_t size) const;
-  /// Throws if it is missing, or no regular file.
+  /// Throws if the file is missing, or is not a regular file.
   std::unique_ptr<Reader> open(const std::string& path) const;
   /// The names in a folder, sorted.
   Strings list(const std::string& folder) const;
@@ -49,11 +50,11 @@ class Files {
   std::string write_fault(const std::string& folder) const { return disk_->write_fault(nearest_existing(folder)); }
   int lock_holder(const std::string& path) const { return disk_->lock_holder(real(path)); }
 
-  /// Replaces the file in one step, making its folders. False, and the file untouched, if it held `content` already.
-  /// With `like`, it gets that file's owner and group, and is no less readable for that group.
+  /// Replaces the file atomically, and makes its folders. Returns false, and leaves the file untouched, if it held
+  /// `content` already. With `like`, the file gets that owner and group, and keeps the group's read permission.
   bool write(const std::string& path, std::string_view content, unsigned mode = 0600,
              const std::optional<Access>& like = {}) const;
-  /// Replaces the file, in a folder that exists, by what `fill` appends; unless that throws.
+  /// Replaces the file by what `fill` appends, unless `fill` throws. The folder must exist.
   void write_with(const std::string& path, unsigned mode, const std::function<void(Writer&)>& fill) const;
   /// Replaces the file by a symbolic link, in one step.
   void link(const std::string& path, const std::string& target) const;
@@ -63,11 +64,11 @@ class Files {
   /// The copy outlasts a power cut only after `sync_tree`.
   void copy_tree(const std::string& from, const std::string& to) const;
   void set_access(const std::string& path, const Access& access) const { writable().set_access(real(path), access); }
-  /// Gives the user all in the tree that is not theirs yet. It follows no link.
+  /// Changes the owner of everything in the tree that `user` does not own yet. It follows no link.
   void give_tree(const std::string& path, unsigned user, unsigned group) const {
     writable().give_tree(real(path), user, group);
   }
-  /// For what another program wrote.
+  /// Makes a tree durable that `copy_tree` or another program wrote.
   void sync_tree(const std::string& path) const;
   void remove(const std::string& path) const;
   void remove_tree(const std::string& path) const;
@@ -75,7 +76,7 @@ class Files {
 
  private:
   Disk& writable() const;
-  /// For a change that is found done: a kill may have come between it and its sync.
+  /// Syncs a change that is found already made, since a kill may have come between the change and its sync.
   void sync_again(const std::string& real_folder) const;
   std::string nearest_existing(const std::string& path) const;
 
@@ -84,11 +85,11 @@ class Files {
   const Permissions* permissions_;
 };
 
-/// What etcd needs on the disk of its log: it allocates its segment, and the next one, at 64 MB each.
+/// The free bytes that etcd needs for its WAL: it allocates the current segment and the next, at 64 MB each.
 constexpr std::uint64_t room_for_wal = 130'000'000;
 
 constexpr const char* temporary_ending = ".etcdboot-new";
-/// The name under which the successor of `path` waits for its rename. The kubelet ignores a name with a leading dot.
+/// The name of the file that is written and then renamed to `path`. The kubelet ignores a name with a leading dot.
 std::string temporary_name(const std::string& path);
 /// `path` made absolute against the working directory.
 std::string absolute(const std::string& path);

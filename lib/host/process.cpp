@@ -29,7 +29,7 @@ std::vector<char*> pointers_to(const Strings& words) {
 
 class RealChild : public Child {
  public:
-  /// `errors` takes its standard error; without one, that is mixed into its output.
+  /// `errors` receives the child's stderr. If it is empty, stderr is mixed into the output.
   RealChild(std::string program, const Strings& command, const Strings& variables, Descriptor errors)
       : program_(std::move(program)), errors_(std::move(errors)) {
     const auto arguments = pointers_to(command);
@@ -132,7 +132,7 @@ std::optional<Finished> run_program(const Strings& command, const Strings& varia
 std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) {
   const auto program = find_program(command.at(0));
   if (program.empty()) return nullptr;
-  // A file, so that the program never waits for this one to read it.
+  // stderr goes to a file and not a pipe, so that the child never blocks on it.
   Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
   if (!errors) throw system_failure("run " + program);
   return std::make_unique<RealChild>(program, command, variables, std::move(errors));

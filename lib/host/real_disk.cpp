@@ -29,7 +29,8 @@ Descriptor open_if_there(const std::string& path, int flags) {
   return file;
 }
 
-// The tree may be another user's already, who could swap a folder for a link. So each name is opened in its folder.
+// Another user may own the tree already, and could swap a folder for a link. So each name is opened relative to its
+// open folder.
 void give_entry(int folder, const std::string& name, const std::string& path, const Access& owner) {
   const Descriptor file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   if (!file && (was_missing() || errno == ELOOP)) return;
@@ -89,7 +90,8 @@ class RealDisk : public Disk {
   std::string without_links(const std::string& path) override {
     std::error_code error;
     auto followed = fs::weakly_canonical(path, error);
-    // That stops at a link whose target is missing. The kernel follows 40.
+    // weakly_canonical stops at a link whose target is missing, so follow those here. The kernel follows up to 40
+    // links.
     for (int links = 0; links < 40 && !error; ++links) {
       auto link = followed;
       while (link.has_relative_path() && !is_link(link)) link = link.parent_path();

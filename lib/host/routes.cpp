@@ -15,7 +15,7 @@
 namespace etcdboot::host {
 namespace {
 
-// Zeros where the bytes run out.
+// Pads with zeros if `bytes` is too short.
 template <class Record>
 Record record_at(std::string_view bytes) {
   Record record{};

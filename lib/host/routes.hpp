@@ -8,7 +8,7 @@
 namespace etcdboot::host {
 
 struct Route {
-  /// Of its first hop; "" if the kernel names none.
+  /// The interface of the route's first hop; "" if the kernel names none.
   std::string interface;
   /// What `ip route` shows as `src`.
   std::optional<net::Ip> source = {};

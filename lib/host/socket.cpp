@@ -27,7 +27,7 @@ struct SocketAddress {
   sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
 };
 
-// -1, with errno set, if that fails.
+// On failure the descriptor is empty, and errno is set.
 Descriptor bound_socket(const net::Url& listener) {
   SocketAddress address(listener.ip().value_or(net::Ip::loopback(false)), listener.port);
   Descriptor socket(::socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));

@@ -20,14 +20,14 @@ struct Facts {
   /// The default route's source, or else the first address on its interface, or else on `lo`. IPv4 comes before IPv6.
   std::optional<net::Ip> default_address = {};
   Strings mount_points = {};
-  /// By interface, those of `subnets` that other machines can use, and that are not about to expire.
+  /// For each interface, its `subnets` whose addresses other machines can use, and that are not about to expire.
   std::map<std::string, std::vector<net::Subnet>> interfaces = {};
-  /// The version of the etcd at a path, or "". Which path matters shows only once the layers are merged, so each is
-  /// observed when it is first asked for, and the answer then stands. Null where no program may be run.
+  /// Gives the version of the etcd at a path, or "". Which path matters is known only once the layers are merged, so
+  /// each binary is run at its first use, and its answer is cached. Null where no program may be run.
   std::function<std::string(const std::string&)> version_of = {};
 
   bool has(const net::Ip& ip) const;
-  /// The first of that interface's addresses in this family.
+  /// The interface's first address in this family.
   std::optional<net::Ip> address_on(const std::string& interface, bool v6) const;
 };
 
@@ -40,18 +40,18 @@ struct Inbound {
 
 struct Finished {
   int status = 0;
-  /// The end of its stdout and stderr.
+  /// The last part of the program's stdout and stderr.
   std::string output;
 };
 
-/// A program that runs beside this one. It is killed when this is destroyed, or when this process ends.
+/// A child process that runs in the background. It is killed when this object is destroyed, or this process exits.
 class Child {
  public:
   virtual ~Child() = default;
 
   /// The next bytes of its standard output; fewer only at the end. Throws if none comes for `stall`.
   virtual std::string read(std::size_t size, Duration stall) = 0;
-  /// Nothing if it still runs after `patience`. The output is the end of its standard error.
+  /// Waits for the child to exit; nothing if it still runs after `patience`. The output is the last part of its stderr.
   virtual std::optional<Finished> ended(Duration patience) = 0;
 };
 
@@ -71,16 +71,16 @@ class System {
   /// Whether a process began after a file was last written.
   virtual bool started_after(int process, const std::string& path) = 0;
   /// Runs a program, by its path or from PATH, with `variables` for its whole environment. Nothing if there is no such
-  /// program. It ends with this process, also on a kill.
+  /// program. The program dies with this process, even if this process is killed.
   virtual std::optional<Finished> run_program(const Strings& command, const Strings& variables) = 0;
-  /// Likewise, but it does not wait. Null if there is no such program.
+  /// As `run_program`, but returns without waiting. Null if there is no such program.
   virtual std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) = 0;
-  /// The path that those would run, or "".
+  /// The path that `run_program` would run for this name, or "".
   virtual std::string find_program(const std::string& name) = 0;
 
   /// This process's environment, each as NAME=VALUE.
   virtual Strings variables() = 0;
-  /// One value of those, or "".
+  /// The value of one of `variables()`, or "".
   std::string variable(const std::string& name);
 };
 

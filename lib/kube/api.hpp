@@ -9,7 +9,7 @@
 
 namespace etcdboot::kube {
 
-/// One way into an API server.
+/// An API server's address, with the credentials for it.
 struct Api {
   net::Url server;
   net::Tls tls;
@@ -17,9 +17,9 @@ struct Api {
   Duration timeout = 10s;
   /// What precedes each path, as behind a gateway; it has no final slash.
   std::string prefix = {};
-  /// What the server's certificate is for, if not its host.
+  /// The name to check the server's certificate against, if that is not the URL's host.
   std::string server_name = {};
-  /// It takes the place of the environment's.
+  /// If set, it overrides the proxy in the environment.
   std::string proxy = {};
 
   struct Reply {
@@ -29,11 +29,11 @@ struct Api {
   /// Throws TransportError, which names the server, if there is no answer.
   Reply get(const net::Network& network, const std::string& path) const;
 
-  /// The current context of a kubeconfig, or else its first cluster. A `token` takes the place of its user's. Throws
-  /// an invalid-input Error that names `source`.
+  /// Uses the current context of a kubeconfig, or else its first cluster. A `token` overrides the user's token there.
+  /// Throws an invalid-input Error that names `source`.
   static Api from_kubeconfig(const std::string& text, const std::string& source, const host::Files& files,
                              const std::string& token = "");
-  /// For one that came over the network, which must not name a local file.
+  /// As `from_kubeconfig`, for a kubeconfig that came over the network and so must not name a local file.
   static Api from_remote_kubeconfig(const std::string& text, const std::string& source, const std::string& token = "");
 };
 

@@ -11,7 +11,7 @@ namespace etcdboot::kube {
 /// The ClusterConfiguration in `kubeadm-config`, as YAML.
 std::string read_kubeadm_config(const net::Network& network, const Api& api);
 
-/// Throws an invalid-input Error, blaming `origin`, if the key is malformed.
+/// Throws an invalid-input Error at `origin` if the key is malformed.
 void check_certificate_key(const std::string& key, const Origin& origin);
 
 struct Authorities {
@@ -23,7 +23,7 @@ Authorities download_authorities(const net::Network& network, const Api& api, co
 
 /// `api` with an administrator's certificate from the cluster's CA, made in memory; a bootstrap token cannot list pods.
 Api as_administrator(const Api& api, const pki::Pair& cluster_authority, std::time_t now);
-/// The client URLs on the etcd pods, which lag behind the member list. None if they may not be listed.
+/// The client URLs in the etcd pods' annotations, which lag behind the member list. None if listing pods is forbidden.
 net::Urls list_etcd_endpoints(const net::Network& network, const Api& api);
 
 }  // namespace etcdboot::kube

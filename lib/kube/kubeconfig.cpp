@@ -20,7 +20,7 @@ doc::Value named_entry(const doc::Value& config, const std::string& kind, const 
 
 class Kubeconfig {
  public:
-  /// `files` is null if it may name none.
+  /// `files` is null if the kubeconfig may not name files.
   Kubeconfig(const std::string& text, std::string source, const host::Files* files)
       : source_(std::move(source)), files_(files) {
     const auto documents = doc::read_yaml(text, source_);
@@ -104,7 +104,7 @@ class Kubeconfig {
     return scheme + "://" + address + (has_port || scheme == "https" ? "" : ":80");
   }
 
-  // Without one, the system's CAs vouch for the server.
+  // If the kubeconfig has no CA, the system's CAs vouch for the server.
   std::string read_authority() const {
     auto authority = material(cluster_, "certificate-authority");
     if (authority.empty() && cluster_["insecure-skip-tls-verify"].truth()) {

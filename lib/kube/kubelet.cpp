@@ -37,7 +37,8 @@ Strings Kubelet::command_line(const host::Files& system) {
   for (const auto& id : system.list("/proc")) {
     try {
       if (!text::parse_unsigned(id) || system.read("/proc/" + id + "/comm") != "kubelet\n") continue;
-      // One that has ended keeps its name, without words, until it is reaped. kubeadm runs one to ask its version.
+      // A kubelet that has exited keeps its name, with an empty command line, until it is reaped. kubeadm also runs
+      // `kubelet --version`.
       auto words = text::split(system.read("/proc/" + id + "/cmdline").value_or(""), '\0');
       if (!words.empty() && !contains(words, "--version")) return words;
     } catch (const Error&) {
@@ -59,7 +60,8 @@ Kubelet Kubelet::configured(const host::Files& files, const Strings& words) {
     }
     return value;
   };
-  // A kubelet that runs without --config reads no file. One that does not run yet will most likely get kubeadm's.
+  // A kubelet that runs without --config reads no file. A kubelet that does not run yet will most likely get kubeadm's
+  // file.
   if (const auto file = setting("--config", "", words.empty() ? "/var/lib/kubelet/config.yaml" : ""); !file.empty()) {
     config = first_document(files, file);
     for (const auto* field : {"staticPodPath", "podLogsDir"}) {

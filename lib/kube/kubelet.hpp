@@ -12,7 +12,7 @@ namespace etcdboot::kube {
 struct Kubelet {
   bool has_process = false;
   std::string logs_dir = "/var/log/pods";
-  /// Each is empty where it is not known.
+  /// The socket and the path are empty where they are not known.
   std::string runtime_socket;
   std::string static_pod_path;
   /// Empty for a standalone kubelet, which has no API server.
@@ -21,15 +21,15 @@ struct Kubelet {
   std::string health_url;
 
   static Kubelet inspect(const host::Files& files);
-  /// Of the kubelet that runs, by `system`'s /proc; empty if none does.
+  /// The running kubelet's command line, from /proc in `system`; empty if no kubelet runs.
   static Strings command_line(const host::Files& system);
-  /// A kubelet with this command line; none if it does not run.
+  /// Describes the kubelet that has the command line `words`, which is empty if no kubelet runs.
   static Kubelet configured(const host::Files& files, const Strings& words);
-  /// Why it does not seem to be running, or "".
+  /// Why the kubelet does not seem to be running, or "".
   std::string fault(net::Transport& transport) const;
 };
 
-/// What the kubelet takes from a config file or a manifest; null if that cannot be read.
+/// The first YAML document of a config file or manifest, which is all that the kubelet reads; null if it is unreadable.
 doc::Value first_document(const host::Files& files, const std::string& path);
 
 }  // namespace etcdboot::kube

@@ -25,7 +25,7 @@ class Runtime {
     std::string log_path;
   };
 
-  /// Nothing if none answers at the kubelet's socket or, where that is not known, at the usual ones.
+  /// Nothing if no runtime answers at the kubelet's socket or, where that is not known, at the usual sockets.
   static std::optional<Runtime> find(net::Transport& transport, const host::Files& files, const Kubelet& kubelet);
 
   /// Such as `containerd` or `cri-o`.
@@ -33,12 +33,12 @@ class Runtime {
 
   /// Picks static pods of kube-system by their full names, which end in the node's.
   using IsPod = std::function<bool(const std::string&)>;
-  /// Those pods' containers of this name, ended ones too.
+  /// The containers of this name in the pods that `is_pod` picks, including those that have exited.
   std::vector<Container> containers(const IsPod& is_pod, const std::string& name);
-  /// The uids of their live sandboxes.
+  /// The uids of the picked pods that have a ready sandbox.
   Strings sandboxes(const IsPod& is_pod);
   Ending ending(const std::string& container_id);
-  /// Kills it if it has not ended `grace` after its stop signal.
+  /// Stops the container, and kills it if it has not exited `grace` after the stop signal.
   void stop(const std::string& container_id, Duration grace);
 
   bool has_image(const std::string& image);

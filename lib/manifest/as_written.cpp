@@ -56,7 +56,7 @@ std::vector<Value> variables_as_written(const Value& written, const Value& then,
   return refers_anew ? in_reference_order(result) : result;
 }
 
-// The container's new flags, each in its old words if those say the same.
+// Gives the container its new flags, each in its adopted spelling if that expands to the same value.
 void reword_flags(Value& container, const Value& written, const flags::Machine& machine) {
   const std::vector layers{read_invocation(container, {}).layer};
   flags::Variables variables(layers, machine);

@@ -31,7 +31,7 @@ bool is_order_idle(const std::vector<Value>& variables) {
   return true;
 }
 
-// Takes out of both what they have in common. An item of a list that merges keeps its key.
+// Removes from `a` and `b` what they have in common. An item of a list that merges keeps its key.
 void drop_common(Value& a, Value& b, const Field* field) {
   if (a.is_map() && b.is_map()) {
     Strings same;

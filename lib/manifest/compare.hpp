@@ -10,10 +10,11 @@
 /// Comparing two etcd pods by what the kubelet runs, and not by how they are written.
 namespace etcdboot::manifest {
 
-/// One spelling for all the ways to write this pod.
+/// The pod in a canonical form, which is equal for all the ways to write it.
 doc::Value comparable(const doc::Value& pod);
 
-/// The parts that differ, etcd's flags, variables and image apart. Each shows only the fields that do, secrets masked.
+/// The parts that differ, except etcd's flags, variables and image. Each shows only its changed fields, with secrets
+/// masked.
 std::vector<member::PartChange> part_changes(const doc::Value& from, const doc::Value& to);
 
 }  // namespace etcdboot::manifest

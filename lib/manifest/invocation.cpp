@@ -14,7 +14,7 @@ Strings words_of(const doc::Value& container) {
   return words;
 }
 
-// A wrapper's own words may hold "etcd" too, as the name of a user. The program is the last before etcd's flags.
+// A wrapper's own words may hold "etcd" too, as the name of a user. The program is the last "etcd" before etcd's flags.
 std::size_t program_length(const Strings& words) {
   const auto is_program = [](const std::string& word) {
     return !word.starts_with('-') && !text::has(word, "=") && path::base_name(word) == "etcd";
@@ -89,7 +89,7 @@ void set_flags(doc::Value& container, const FlagValues& values) {
   std::erase_if(changed, [&](const auto& flag) { return contains(old_values, flag); });
   auto added = changed;
   std::erase_if(added, [&](const auto& flag) { return old_values.contains(flag.first); });
-  // A new flag goes into the list that has the program, at its place by name.
+  // A new flag goes into whichever of `command` and `args` has the program, in alphabetical position.
   const bool adds_to_command = command_size > 0 && old.program.size() <= command_size;
   const auto add_up_to = [&](FlagValues::iterator end) {
     for (auto flag = added.begin(); flag != end; flag = added.erase(flag))

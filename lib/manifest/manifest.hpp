@@ -22,7 +22,7 @@ doc::Value* find_container(doc::Value& pod);
 class Manifest : public member::Spec {
  public:
   Manifest() = default;
-  /// `machine` gives the variables that take the node's name or address from the kubelet.
+  /// `machine` supplies the values of variables that take the node's name or address from the kubelet.
   explicit Manifest(doc::Value pod, flags::Machine machine = {});
   /// Throws an Error that names `source` if the text is no etcd pod.
   static Manifest parse(const std::string& text, const std::string& source);

@@ -202,7 +202,7 @@ class Mounter {
 
 std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInputs& inputs, Diagnostics& diagnostics) {
   Mounter mounter(settings, inputs, diagnostics);
-  // What is written comes first, so that no read-only volume stands in its way.
+  // Writable volumes come first, so that no read-only volume covers their paths.
   mounter.mount_data();
   mounter.mount_certificates();
   mounter.mount_wal();

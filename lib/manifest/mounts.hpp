@@ -9,9 +9,9 @@ namespace etcdboot::manifest {
 
 struct MountInputs {
   std::string certificates_dir;
-  /// `extraVolumes`, low to high.
+  /// The `extraVolumes` of all layers, lowest first.
   std::vector<config::Volume> extra = {};
-  /// The places that a patch mounts something on.
+  /// The paths at which a patch mounts something.
   Strings patched = {};
   /// The host's own mount points.
   Strings host_mounts = {};

@@ -39,7 +39,7 @@ Value apply_one(const Value& pod, const Value& patch, const std::string& type) {
   return type == "merge" ? doc::apply_merge_patch(pod, patch) : strategic_merge(pod, patch);
 }
 
-// Where a number or a boolean is the commonest slip, and can only mean its own text.
+// Turns numbers and booleans into strings in the fields where people most often forget the quotes.
 void make_texts(Value& pod) {
   const auto make_text = [](Value& value) {
     if (!value.is_list() && !value.is_map()) value = value.str();
@@ -59,7 +59,7 @@ void make_texts(Value& pod) {
   }
 }
 
-// What must hold after each patch, as the next one's flags are read against it.
+// What must hold after each patch, since the next patch's flags are found by comparing with this pod.
 void require_etcd(const Value& before, const Value& pod) {
   const auto* container = find_container(pod);
   if (container == nullptr || (*container)["image"].str().empty() || (*container)["command"].is_null()) {
@@ -116,7 +116,7 @@ void record_flags(Patched& result, const flags::Layer& before, const flags::Laye
   for (const auto& flag : new_values) {
     if (old_values[flag.first] == flag.second) continue;
     std::erase_if(layer.args, [&](const config::Arg& arg) { return arg.name == flag.first; });
-    // The gates of a patch are the whole list; merged with the lower layers', one that it took out would return.
+    // A patch's gates are the whole list. Merging them with the lower layers' would bring back a gate that it removed.
     if (flag.first == "feature-gates" && drops_a_gate(old_values[flag.first], flag.second))
       layer.args.push_back({flag.first, "", {patch.path}});
     layer.args.push_back({flag.first, flag.second, origin_in(patch, "-" + flag.first)});
@@ -139,14 +139,14 @@ void record_flags(Patched& result, const flags::Layer& before, const flags::Laye
 
 struct Step {
   const Patch* patch;
-  /// The pod that it left.
+  /// The pod after that patch.
   Value pod;
 };
 
-// Calls `report` for each fault of the last pod that `plain` lacks, with the patch since which it has been there.
+// Calls `report` for each fault of the last pod that `plain` lacks, with the patch that introduced the fault.
 template <class Find, class Report>
 void blame(const Value& plain, const std::vector<Step>& steps, Find find, Report report) {
-  // More would help nobody, and each is looked for in every step.
+  // More faults would help nobody, and each is looked for in every step.
   constexpr std::size_t most = 100;
   auto open = find(steps.back().pod);
   if (open.size() > most) open.resize(most);

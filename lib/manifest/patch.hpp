@@ -23,21 +23,22 @@ struct Patched {
   /// The flags and variables that the patches add, change or remove.
   flags::Layer layer = {};
   Strings removed_variables = {};
-  /// Where they mount something, and nothing was mounted before.
+  /// The paths at which the patches add a mount.
   Strings mount_paths = {};
   /// The last patch that changed the image.
   Origin image_origin = {};
-  /// For `as_written`, if the adopted patch has one.
+  /// The record for `as_written`, if the adopted patch has one.
   doc::Value record = {};
 };
 
-/// Applies the patches in order. One that fails is refused and skipped. If the kubelet would not take the pod that
-/// they leave, the patch that made it so is refused. A field that no pod has is dropped, with a warning.
-/// `running` is as for `report_fault`.
+/// Applies the patches in order. A patch that fails is refused and skipped. If the kubelet would reject the final pod,
+/// the patch that caused the fault is refused. An unknown field is dropped, with a warning. `running` is as for
+/// `report_fault`.
 Patched apply_patches(const doc::Value& pod, const std::vector<Patch>& patches, const std::string& running,
                       Diagnostics& diagnostics);
 
-/// The final pod: `again`, which was rendered with the patches' flags, and all else that they did to `plain`.
+/// The final pod: `again`, which was rendered with the patches' flags, plus every other change that the patches made to
+/// `plain`.
 doc::Value rebase_patches(const doc::Value& plain, const Patched& patched, const doc::Value& again);
 
 /// The pod without etcd's command line and environment.

@@ -34,7 +34,7 @@ Value probe(const net::Url& url, const char* path, int failures, int period) {
   return result;
 }
 
-// By name, as kubeadm has them.
+// The variables are sorted by name, as in kubeadm.
 Value environment(const flags::Settings& settings) {
   auto variables = settings.variables;
   for (const auto& [name, setting] : settings.flags) {

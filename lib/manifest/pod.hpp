@@ -8,12 +8,12 @@
 
 namespace etcdboot::manifest {
 
-/// The static pod, as kubeadm 1.34 writes it but for `enableServiceLinks` and the probes' paths and host.
+/// The static pod, as kubeadm 1.34 writes it except for `enableServiceLinks` and the probes' paths and host.
 doc::Value build_pod(const flags::Settings& settings, const std::string& image, const flags::Release& release,
                      const std::vector<config::Volume>& volumes, bool begins_as_learner);
 
-/// A pod that runs `command` once in the member's image, on the host network. Where the member names etcd by its path,
-/// tools are looked for beside it first.
+/// A pod that runs `command` once in the member's image, on the host network. If the member names etcd by an absolute
+/// path, that folder comes first in PATH.
 doc::Value build_helper_pod(const std::string& name, const member::Spec& member, const Strings& command,
                             std::vector<config::Volume> volumes);
 

@@ -1,4 +1,5 @@
-// A patch's flags change the rest of the rendered pod too, so what else the patches did is done again on that.
+// A patch's flags change other parts of the rendered pod too, so the patches' other changes are replayed on the new
+// pod.
 #include "lib/manifest/manifest.hpp"
 #include "lib/manifest/patch.hpp"
 #include "lib/manifest/strategic.hpp"
@@ -13,8 +14,9 @@ const Value* item_with(const Value& list, const char* key, const Value& value) {
   return first_where(list.items(), [&](const Value& item) { return item[key] == value; });
 }
 
-// `plain`, less the mounts that stay although `again` lacks them: those that a patch has changed, and those that only
-// a patch's mount further up made needless. As the patches seem to add these, they come back whole.
+// `plain`, without the mounts that must stay although `again` lacks them: those that a patch has changed, and those
+// that `again` omits only because a patch mounts a parent folder. The diff then shows them as added, so they are
+// restored whole.
 Value base_of(Value plain, const Patched& patched, const Value& again) {
   std::erase_if(find_container(plain)->slot("volumeMounts").items(), [&](const Value& mount) {
     const auto& place = mount["mountPath"];
@@ -26,7 +28,7 @@ Value base_of(Value plain, const Patched& patched, const Value& again) {
   return plain;
 }
 
-// Of the volumes that `again` lacks, each stays that is still mounted, and no part of another does.
+// A volume that `again` lacks is kept whole if it is still mounted, and otherwise removed whole.
 void keep_mounted_volumes(Value& pod, const Value& plain, const Value& patched, const Value& again) {
   for (const auto& volume : plain["spec"]["volumes"].items()) {
     const auto& name = volume["name"];

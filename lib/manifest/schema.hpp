@@ -11,7 +11,7 @@ namespace etcdboot::manifest {
 struct Field {
   enum class Shape : std::uint8_t { one, list, map };
 
-  /// Of the value, or of each item: a type that has fields, or one of the plain types that schema.cpp lists.
+  /// The type of the value, or of each item: a type that has fields, or one of the plain types that schema.cpp lists.
   std::string type;
   Shape shape = Shape::one;
   bool is_required = false;

@@ -40,7 +40,8 @@ Value without_directives(Value value) {
   return value;
 }
 
-// Kubernetes' order: the items that `order` names, each after the others that stood before it. New ones come first.
+// Kubernetes' order: the items that `order` names, each after the unnamed items that were before it. New items come
+// first.
 Items arranged(Items items, const Items& order, const Items& before, const Field& list) {
   const auto wanted = places_in(order, list);
   const auto old = places_in(before, list);

@@ -11,7 +11,7 @@ doc::Value strategic_merge(const doc::Value& pod, const doc::Value& patch);
 /// The patch that turns the pod `from` into `to`; an empty map if they are equal.
 doc::Value strategic_diff(const doc::Value& from, const doc::Value& to);
 
-/// What a patch holds to put these items in the place of a list that merges.
+/// The value with which a patch replaces a list whole by `items`, where it would otherwise merge them in.
 doc::Value replacing_list(std::vector<doc::Value> items);
 
 }  // namespace etcdboot::manifest

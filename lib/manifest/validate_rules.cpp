@@ -130,7 +130,7 @@ class PodRules {
     require_unique("volume", volume["name"].str(), "spec.volumes");
     auto sources = field_names(Field{"Volume"});
     std::erase(sources, "name");
-    // Without a source it is an emptyDir.
+    // A volume without a source is an emptyDir.
     require_one_of(volume, sources, path, true);
     refuse_if(climbs(volume["hostPath"]["path"].str()), path + ".hostPath.path", "holds ..", "write the path itself");
   }

@@ -1,4 +1,4 @@
-// Each field of a pod by itself, against the schema.
+// Checks each field of a pod by itself, against the schema.
 #include <fmt/core.h>
 
 #include <cmath>
@@ -48,7 +48,7 @@ bool is_rfc_3339(std::string time) {
          (time.ends_with("0Z") || time.ends_with("+00:00") || time.ends_with("-00:00"));
 }
 
-// What a value of this plain type must be, or "" if it is that.
+// What a value of this plain type must be, for a message; "" if the value is valid.
 std::string expectation(const Value& value, const std::string& type) {
   using Int32 = std::numeric_limits<std::int32_t>;
   using Int64 = std::numeric_limits<std::int64_t>;

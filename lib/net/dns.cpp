@@ -70,7 +70,7 @@ class RealResolver : public Resolver {
     const Deadline deadline(real_clock(), resolver_patience);
     SrvAnswer peers;
     for (auto& each : pending) {
-      // etcd merges both sets, so half an answer is none.
+      // etcd merges both sets of records, so one answer without the other is useless.
       if (each.wait_for(deadline.left()) != std::future_status::ready) return {{}, no_answer};
       auto answer = each.get();
       if (!answer.fault.empty()) return answer;

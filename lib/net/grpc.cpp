@@ -67,7 +67,7 @@ void FrameReader::feed(std::string_view bytes, const OnMessage& on_message) {
 Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument) {
   std::optional<Message> reply;
   FrameReader().feed(send_framed(http, request, argument).body, [&](Message message) { reply = std::move(message); });
-  // A call that fails has no message, so one that is whole shows success.
+  // A call that fails has no message, so a complete message shows success.
   if (!reply) throw cut_short();
   return std::move(*reply);
 }

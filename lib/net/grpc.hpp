@@ -36,8 +36,8 @@ class FrameReader {
 
 /// Calls the method at `request.url`. Throws TransportError or GrpcError.
 Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument);
-/// Likewise for a method that streams its replies; `request.timeout` is how long the stream may stall. Only the
-/// messages can tell that none is missing at the end, since libcurl 7.76 does not pass on a stream's status.
+/// Calls a method that streams its replies; `request.timeout` is how long the stream may stall. The caller must tell
+/// from the messages whether the stream is complete, since libcurl 7.76 does not pass on a stream's status.
 void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message);
 
 }  // namespace etcdboot::net

@@ -27,7 +27,7 @@ class Curl {
   }
 
   Curl() {
-    // With CURLOPT_NOSIGNAL, a write to a server that has hung up may raise it.
+    // With CURLOPT_NOSIGNAL, a write to a server that has hung up may raise SIGPIPE.
     std::signal(SIGPIPE, SIG_IGN);
     load<decltype(&curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT);
   }
@@ -111,7 +111,7 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, Trans
 }
 
 int watch_transfer(Transfer* transfer, curl_off_t /*down*/, curl_off_t got, curl_off_t /*up*/, curl_off_t sent) {
-  // A trickle is a stall too, or it would never end.
+  // A trickle counts as a stall too, or the transfer might never end.
   constexpr curl_off_t least_progress = 16 << 10;
   if (got + sent >= transfer->passed + least_progress) {
     transfer->passed = got + sent;
@@ -186,7 +186,7 @@ struct Fault {
   }
 };
 
-// libcurl keeps only its first complaint, which on a closed connection may be of a lesser matter. Its log has them all.
+// libcurl keeps only its first error, which on a closed connection may not be the cause. Its debug log has every error.
 int take_alert(CURL* /*handle*/, curl_infotype kind, char* data, std::size_t size, Fault* fault) {
   const std::string_view line(data, size);
   if (kind == CURLINFO_TEXT && text::has(line, " alert ")) {
@@ -324,7 +324,7 @@ Response CurlClient::send(const Request& request) {
   const auto route = make_list(request.connect_to.empty() ? Strings() : Strings{"::" + request.connect_to});
   Transfer transfer{request};
   Fault fault;
-  // The options point at this function's variables.
+  // The options point at this function's variables, so they are reset on return.
   const Handle resetter(handle, curl.reset);
   set_connection(handle, request, route, fault);
   set_exchange(handle, request, transfer);

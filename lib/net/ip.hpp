@@ -11,7 +11,7 @@ struct sockaddr;
 
 namespace etcdboot::net {
 
-/// An IPv4 or IPv6 address. An IPv4-mapped IPv6 address is the IPv4 one.
+/// An IPv4 or IPv6 address. An IPv4-mapped IPv6 address is held as the IPv4 address.
 class Ip {
  public:
   static std::optional<Ip> parse(std::string_view text);
@@ -51,7 +51,7 @@ struct Subnet {
 
 /// Whether `name` is a host name: dot-separated labels of letters, digits, `-` and `_`.
 bool is_host_name(std::string_view name);
-/// A host name, or an IPv4 address, which Kubernetes takes for a node's name too.
+/// Whether `name` is a host name or an IPv4 address. Kubernetes accepts either as a node's name.
 bool is_node_name(std::string_view name);
 /// Whether two hosts are spelled alike, or are the same address.
 bool same_host(std::string_view a, std::string_view b);

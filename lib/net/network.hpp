@@ -11,7 +11,7 @@ struct Network {
   Transport& transport;
   Clock& clock;
   const Permissions& permissions;
-  /// Hears of long waits.
+  /// Receives the reminders during long waits.
   Events& events;
 };
 

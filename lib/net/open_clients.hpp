@@ -8,11 +8,11 @@
 
 namespace etcdboot::net {
 
-/// Makes libcurl's clients, and knows those that are still in use. Any thread may call it.
+/// Makes libcurl's clients, and keeps track of those that are still in use. Any thread may call it.
 class OpenClients {
  public:
   std::unique_ptr<HttpClient> add(const Tls& tls);
-  /// Each client that is between two requests connects anew for its next.
+  /// Closes the connections of each client that is not in a request. Its next request connects again.
   void close_idle_connections();
 
  private:

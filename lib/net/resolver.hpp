@@ -11,25 +11,25 @@ namespace etcdboot::net {
 
 struct Resolved {
   std::vector<Ip> addresses;
-  /// Why there are none.
+  /// Why there are no addresses.
   std::string fault = {};
   /// The resolver gave no answer, so the name may exist all the same.
   bool is_unknown = false;
 };
 
-/// What some hosts led to at one moment.
+/// The addresses that some host names resolved to at one moment.
 struct Names {
   std::map<std::string, Resolved> answers;
 
-  /// An address stands for itself. A name that was not looked up is unknown.
+  /// An IP address resolves to itself. A name that was not looked up is unknown.
   Resolved operator[](const std::string& host) const;
-  /// Whether both lead to the same port of the same machine.
+  /// Whether both URLs resolve to the same address and port.
   Fact same_peer(const Url& a, const Url& b) const;
   /// Whether both lists name the same peers, as etcd judges it.
   Fact same_peers(const Urls& a, const Urls& b) const;
-  /// Those of `urls` that are known to lead where one of `others` does.
+  /// Those of `urls` that are known to resolve to the same peer as one of `others`.
   Urls leading_to(const Urls& urls, const Urls& others) const;
-  /// Less each that is known to lead where an earlier one does.
+  /// `urls`, without each that is known to resolve to the same peer as an earlier one.
   Urls distinct_peers(const Urls& urls) const;
 };
 
@@ -39,17 +39,17 @@ struct SrvAnswer {
   std::string fault = {};
 };
 
-/// The host's resolver, which is the one that etcd has. A look-up gives up after 2.5 s.
+/// The host's resolver, which etcd uses too. A look-up gives up after 2.5 s.
 class Resolver {
  public:
   virtual ~Resolver() = default;
 
-  /// Looks all these names up at once. None is an address, and none is repeated.
+  /// Looks the names up in parallel. The list must hold no IP address and no repeat.
   virtual Names look_up(const Strings& names) = 0;
   /// The peers that etcd's `discovery-srv` and `discovery-srv-name` find.
   virtual SrvAnswer look_up_peers(const std::string& domain, const std::string& service_name) = 0;
 
-  /// Looks up those of the hosts that are names.
+  /// Looks up the hosts that are names, and skips the IP addresses.
   Names resolve(const Strings& hosts);
   Names resolve_hosts(const std::vector<Urls>& lists);
 };

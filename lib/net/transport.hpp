@@ -12,14 +12,14 @@
 
 namespace etcdboot::net {
 
-/// Whom to trust and whom to be, in PEM.
+/// The CAs to trust, and the certificate and key to present, all in PEM.
 struct Tls {
   /// The only CAs that are trusted; the system's if empty.
   std::string authority;
   std::string certificate = {};
   std::string key = {};
   bool verify = true;
-  /// The serial numbers whose signatures count for nothing in what is read over the connection.
+  /// Revoked serial numbers. A value that is read over the connection is not trusted if one of these signed it.
   Strings revoked = {};
 };
 
@@ -27,18 +27,19 @@ struct Request {
   std::string url;
   Duration timeout = 5s;
   Strings headers = {};
-  /// Makes it a POST over HTTP/2, as gRPC needs.
+  /// If set, the request is a POST over HTTP/2, as gRPC needs.
   std::optional<std::string> grpc_body = {};
   std::string unix_socket = {};
-  /// The environment's proxies are never used unasked.
+  /// Only this proxy is used; those in the environment are ignored.
   std::string proxy = {};
   Duration connect_timeout = 2s;
-  /// Takes the body of a reply that is no error piece by piece, with no bound on its size.
+  /// If set, it receives the body of a successful reply piece by piece, with no limit on the size.
   std::function<void(std::string_view)> on_data = {};
-  /// Where to connect, as HOST:PORT, if not to the URL's host. The server's certificate must still be for that one.
+  /// Where to connect, as HOST:PORT, if not to the URL's host. The server's certificate must still match the URL's
+  /// host.
   std::string connect_to = {};
   bool wants_certificate = false;
-  /// Other than GET. PUT and POST send `body`.
+  /// The method, if it is not GET. PUT and POST send `body`.
   std::string method = {};
   std::string_view body = {};
 
@@ -53,9 +54,9 @@ struct Response {
   std::string body;
   /// Headers and trailers, by lower-case name.
   std::map<std::string, std::string> headers;
-  /// The server's, in PEM, if the request wanted it and made a new TLS connection.
+  /// The server's certificate in PEM, if the request wanted it and made a new TLS connection.
   std::string certificate = {};
-  /// The whole URL to which it redirects, if it does.
+  /// The absolute URL to which the reply redirects, or "".
   std::string redirect = {};
 };
 
@@ -82,17 +83,17 @@ class HttpClient {
   virtual Response send(const Request& request) = 0;
 };
 
-/// Every byte that goes to etcd, the kubelet, the container runtime, an API server or S3.
+/// Carries all traffic to etcd, the kubelet, the container runtime, an API server or S3.
 class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// It connects at its first request.
+  /// The client connects at its first request.
   virtual std::unique_ptr<HttpClient> client(const Tls& tls) = 0;
-  /// Those of all its clients. An etcd that is told to stop waits a second at each listener that has one.
+  /// Closes the idle connections of all clients. A stopping etcd waits a second at each listener that still has one.
   virtual void close_idle_connections() {}
-  /// Answers every request to `listener` with the status and headers of `reply`. Over https it takes only clients
-  /// that `tls.authority` has signed, if `tls.verify`. Throws an Error if the port cannot be bound.
+  /// Answers every request to `listener` with the status and headers of `reply`. Over https with `tls.verify`, it
+  /// accepts only clients that `tls.authority` has signed. Throws an Error if the port cannot be bound.
   virtual std::unique_ptr<Background> serve(const Url& listener, const Tls& tls, const Response& reply) = 0;
 };
 

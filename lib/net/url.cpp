@@ -6,7 +6,7 @@ namespace etcdboot::net {
 namespace {
 
 std::variant<Url, UrlFault> analyse_socket(const std::string& scheme, const std::string& path) {
-  constexpr std::size_t longest = 107;  // What the kernel takes.
+  constexpr std::size_t longest = 107;  // The kernel's limit for a socket's path.
   if (path.size() > longest) return UrlFault{"has a path that is too long for a socket", "use up to 107 bytes"};
   if (path.ends_with('/') || path.find_first_of("?#%") != std::string::npos || !text::is_printable(path))
     return UrlFault{"does not name a file", "end it with the socket's name, and use none of ?, # and %"};

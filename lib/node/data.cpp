@@ -59,7 +59,7 @@ void Data::prepare() const {
 }
 
 Strings Data::close_for(const Data& present, const std::string& stamp) const {
-  // A link or a bind mount may make one place of the two.
+  // With a link or a bind mount, both paths may lead to the same data.
   const auto is_open = [&](const std::string& file) { return files_->lock_holder(file) != 0; };
   if (!is_open(present.database())) return {};
   const auto note = "etcdboot keeps etcd from starting here, as the data has moved to " + present.directory_ +
@@ -70,7 +70,7 @@ Strings Data::close_for(const Data& present, const std::string& stamp) const {
       files_->rename(member_dir(), moved.emplace_back(text::join({member_dir(), stamp}, aside_mark)));
     files_->write(member_dir(), note);
   } else if (etcd::wal_fingerprint(*files_, wal_).empty() && wal_ != present.wal_) {
-    // etcd would put a new WAL in the place of a file, and does not get past a segment that it cannot read.
+    // etcd would replace a plain file with a new WAL folder, but it fails on a segment that it cannot read.
     files_->write(path::join(wal_, etcd::false_wal_segment), note);
   }
   return moved;
@@ -143,7 +143,7 @@ void Data::clear_salvage() const {
   files_->remove_tree(salvage_dir());
 }
 
-// An image may name a user of its own, which only the data directory then shows.
+// An image may name a user of its own, and only the data directory's owner shows which user that is.
 void Data::give_to_owner(const std::string& path) const {
   const auto owner = files_->access(directory_);
   if (owner && owner->user != 0) files_->give_tree(path, owner->user, owner->group);

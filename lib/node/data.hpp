@@ -20,15 +20,16 @@ class Data {
   /// Whether etcd has written anything here.
   bool exists() const;
   etcd::Wal wal() const { return etcd::read_wal(*files_, wal_); }
-  /// The id of the etcd that has the database open: 0 if none has, and -1 if it cannot be seen from here.
+  /// The pid of the etcd that has the database open: 0 if none has, and -1 if it cannot be seen from here.
   int process() const;
-  /// Makes the data directory, with the mode that etcd wants, and takes away what `close_for` has left.
+  /// Makes the data directory, with the mode that etcd wants, and removes the files that `close_for` has left.
   void prepare() const;
 
-  /// Renames `member`, and a separate WAL, beside themselves, and returns their new paths. Stop etcd first.
-  /// With the same stamp it can be repeated.
+  /// Renames `member`, and a separate WAL, within their folders, and returns the new paths. Stop etcd first. It is safe
+  /// to repeat with the same stamp.
   Strings set_aside(const std::string& stamp) const;
-  /// Takes that back, and can be repeated. What is in the way is set aside under `stamp_for_newer`, and returned.
+  /// Undoes `set_aside`, and is safe to repeat. Newer data that is in the way is set aside under `stamp_for_newer`, and
+  /// its paths are returned.
   Strings bring_back(const std::string& stamp, const std::string& stamp_for_newer) const;
   bool has_set_aside(const std::string& stamp) const;
   /// Whether `set_aside` could have made this path.
@@ -37,25 +38,27 @@ class Data {
   Strings set_aside_here() const;
   /// The data directories of other members below this one, such as Debian's `default`.
   Strings others_below() const;
-  /// For a place from which the data has moved to `present`, where it is open. Any etcd that is still started here then
-  /// fails, where it would serve an empty database or a stale copy. Returns what it has set aside.
+  /// Call it on the old location once the data has moved to `present` and is open there. An etcd that is still started
+  /// here then fails, instead of serving an empty database or a stale copy. Returns the paths that it set aside.
   Strings close_for(const Data& present, const std::string& stamp) const;
 
-  // New data is prepared in a staging folder inside the data directory, and renamed into place when it is whole.
-  // It gets that directory's owner.
+  // New data is prepared in a staging folder inside the data directory, and renamed into place when it is complete. It
+  // gets the data directory's owner.
   std::string staging_dir() const;
-  /// A second folder beside it, on which a recovery works. Its data directory has the WAL inside.
+  /// A folder beside the staging folder, with the copy of the data that a recovery works on. The copy has its WAL
+  /// inside.
   std::string salvage_dir() const;
   std::string salvaged_database() const;
   void copy_to_salvage() const;
   void clear_salvage() const;
-  /// Makes the staged data durable, and brings its WAL next to where a separate one belongs, which may be another disk.
+  /// Makes the staged data durable. If the WAL is separate, moves the staged WAL beside it, which may be on another
+  /// disk.
   void finish_staging() const;
   bool has_staged() const;
   bool is_salvage_open() const;
-  /// Can be repeated.
+  /// Renames the staged data into place. It is safe to repeat.
   void install_staged() const;
-  /// The salvage goes too.
+  /// Removes the staging folder and the salvage folder.
   void clear_staging() const;
 
  private:

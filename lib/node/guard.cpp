@@ -8,11 +8,11 @@ namespace etcdboot::node {
 namespace {
 
 constexpr const char* guard_file = "/var/lib/etcdboot/lock";
-// A node that has no member yet keeps no state.
+// These locks are in /run, since a node that has no member yet keeps no state folder.
 constexpr const char* up_file = "/run/etcdboot-up.lock";
 constexpr const char* give_way_file = "/run/etcdboot-give-way.lock";
 
-// Without the file a node only waits for its own lease to end, so neither damage nor a full disk stops a command here.
+// Without the file a node only has to wait for its own lease to expire, so neither damage nor a full disk fails here.
 std::string lasting_id(const host::Files& files) {
   auto id = pki::random_hex(8);
   try {

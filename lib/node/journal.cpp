@@ -9,7 +9,7 @@ namespace {
 
 using doc::Value;
 
-// In the order of each record's stages.
+// The stored words, in the order of each record's `Stage`.
 constexpr std::array join_stages{"adding", "starting", "promoting", "undoing"};
 constexpr std::array change_stages{"restarting", "moving", "undoing"};
 constexpr std::array refound_stages{"staging", "clearing", "installing", "starting", "undoing"};
@@ -26,7 +26,7 @@ Stage stage_in(const std::array<const char*, size>& names, const Value& json) {
   return static_cast<Stage>(found - names.begin());
 }
 
-// Every record has these keys. Others are written only where they say more than their absence does.
+// Every record has these keys. Other keys are written only if they differ from their defaults.
 Value record_with(const char* stage, std::initializer_list<doc::Entry> entries) {
   auto json = Value::map({{"stage", stage}, {"memberId", "0"}, {"next", to_json(State())}});
   for (const auto* key : {"oldPeerURLs", "newPeerURLs", "endpoints"}) json.slot(key) = Value::list();
@@ -128,7 +128,7 @@ Journal journal_from(const Value& json) {
   // An id of 0 says that there is no member yet, and the stamp becomes part of file names.
   const bool has_bad_id = !json["memberId"].is_null() && !text::parse_unsigned(json["memberId"].str(), 16);
   if (has_bad_id || text::has(stamp, "/") || !text::is_printable(stamp)) throw damaged_file(journal_file);
-  // The member list may be set to these, so none may go missing.
+  // The member list may be set to these URLs, so none may be skipped as malformed.
   for (const auto* key : {"oldPeerURLs", "newPeerURLs"}) {
     if (urls_in(json[key]).size() != json[key].items().size()) throw damaged_file(journal_file);
   }

@@ -9,15 +9,15 @@
 #include "lib/node/state.hpp"
 #include "lib/pki/bundle.hpp"
 
-/// The work in progress on this node. It is on disk before each step that a later command must know of.
-/// Members stand in it as the text of their definition. A `stamp` names what the work sets aside, and `inputs` is a
-/// digest that tells a rerun from another command.
+/// The work in progress on this node. It is written before each step that a later command must know of. A member is
+/// recorded as the text of its manifest or unit. A `stamp` goes into the names of what the work sets aside, and
+/// `inputs` is a digest that tells a rerun from a different command.
 namespace etcdboot::node {
 
 /// A founder that may have been started.
 struct FoundRecord {
   std::string member;
-  /// The peer URLs of all founders; none where a discovery service tells.
+  /// The peer URLs of all founders; empty if a discovery service supplies them.
   net::Urls founders = {};
   /// The config to store and the node's layer over it, if this init stores one.
   State next = {};
@@ -32,7 +32,7 @@ struct JoinRecord {
   enum class Stage { adding, starting, promoting, undoing };
 
   Stage stage = Stage::adding;
-  /// 0 until the add is answered.
+  /// 0 until etcd has answered the request to add the member.
   etcd::Id member_id = 0;
   std::string member = {};
   net::Urls peer_urls = {};
@@ -43,11 +43,11 @@ struct JoinRecord {
   State next = {};
 };
 
-/// Certificates that were replaced. One comes back only while the disk still holds its successor.
+/// Certificates that were replaced. An undo restores one only if the disk still holds its replacement.
 struct ReplacedCertificates {
-  /// Never with the CA key.
+  /// The replaced certificates and their keys, but never the CA key.
   pki::Bundle old = {};
-  /// The successors, without their keys.
+  /// The replacements, without their keys.
   std::map<pki::Role, std::string> written = {};
 };
 
@@ -58,42 +58,44 @@ struct ChangeRecord {
   etcd::Id member_id = 0;
   std::string old_member = {};
   std::string new_member = {};
-  /// The old flags with what cannot be taken back: a new minor, or the data's new place.
+  /// The old flags, plus the changes that cannot be undone: a new minor version, or the data's new location.
   std::string fallback_member = {};
   net::Urls old_peer_urls = {};
-  /// None if they stay.
+  /// Empty if the peer URLs do not change.
   net::Urls new_peer_urls = {};
-  /// The other voters.
+  /// The client URLs of the other voters.
   net::Urls endpoints = {};
   bool had_quorum = true;
   ReplacedCertificates certificates = {};
-  /// Taken before an upgrade.
+  /// The snapshot that was taken before an upgrade.
   std::string snapshot = {};
   std::string stamp = {};
   State next = {};
-  /// The id of the upload or record of trust that the change takes up, if it comes from nothing else.
+  /// The id of the upload or record of trust that this change applies, if that is the change's only cause.
   std::string upload = {};
 };
 
 /// A restore or a recovery.
 struct RestoreRecord {
-  /// New data is prepared; the old moves aside; the new moves in; the member may have been started on it.
+  /// In order: new data is prepared; the old data is set aside; the new data moves in; the member may have been
+  /// started.
   enum class Stage { staging, clearing, installing, starting, undoing };
 
   bool is_recovery = false;
   Stage stage = Stage::staging;
-  /// "" if none was installed.
+  /// "" if no manifest or unit was installed.
   std::string old_member = {};
   std::string new_member = {};
   /// Whether `clearing` set anything aside.
   bool had_data = false;
-  /// The new data's revision, above which a lock is a living node's; 0 if it is not known.
+  /// The new data's revision; 0 if it is not known. A lock with a higher revision did not come with the data, so a live
+  /// node holds it.
   std::uint64_t revision = 0;
   ReplacedCertificates certificates = {};
   std::string inputs = {};
   std::string stamp = {};
   State next = {};
-  /// The one that begins, yet without its name and the time of its fork.
+  /// The new history. It still lacks its name and the time of its fork.
   cluster::History history = {};
 };
 
@@ -114,7 +116,7 @@ using Journal = std::variant<FoundRecord, SealRecord, JoinRecord, ChangeRecord, 
 std::string command_of(const Journal& journal);
 
 bool has_journal(const host::Files& files);
-/// Throws an Error if it is damaged, or from a newer etcdboot.
+/// Throws an Error if the journal is damaged, or from a newer etcdboot.
 std::optional<Journal> load_journal(const host::Files& files);
 void save_journal(const host::Files& files, const Journal& journal);
 void clear_journal(const host::Files& files);

@@ -5,12 +5,12 @@
 
 namespace etcdboot::node {
 
-/// What this node last saw of its cluster while that had quorum. It outlasts a reset, since a restore follows one.
+/// What this node last saw of its cluster while the cluster had quorum. A reset keeps it, since a restore may follow.
 struct LastSeen {
   cluster::History history = {};
-  /// When, to within some minutes.
+  /// When the node saw this, to within some minutes.
   std::time_t time = 0;
-  /// Those under which the cluster listed this node's member.
+  /// The peer URLs under which the cluster listed this node's member.
   net::Urls peer_urls = {};
   /// A ClusterConfiguration with the backup section of the stored config, and the order of that upload.
   std::string backup = {};
@@ -19,9 +19,9 @@ struct LastSeen {
   net::Urls others = {};
 };
 
-/// Empty if it is damaged, or is of another cluster than `cluster_id`; that is 0 on a node which has no member.
+/// Empty if the file is damaged, or is for another cluster than `cluster_id`. Pass 0 on a node that has no member.
 LastSeen load_last_seen(const host::Files& files, etcd::Id cluster_id);
-/// It touches no file that says this already, of a time at most `slack` earlier.
+/// Skips the write if the file has the same content, and its time is at most `slack` earlier.
 void save_last_seen(const host::Files& files, const LastSeen& seen, Duration slack);
 void clear_last_seen(const host::Files& files);
 

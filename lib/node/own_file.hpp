@@ -5,7 +5,7 @@
 
 #include "lib/node/state.hpp"
 
-/// The JSON that the node's files share. For this folder alone.
+/// Reading and writing that the node's JSON files have in common. Only lib/node includes this header.
 namespace etcdboot::node {
 
 constexpr const char* state_file = "/var/lib/etcdboot/node.json";

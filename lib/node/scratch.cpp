@@ -17,7 +17,7 @@ Scratch::Scratch(const host::Files& files, host::System& system) : files_(files.
   const auto named = system.variable("TMPDIR");
   folder_ = path::join(named.empty() ? "/var/tmp" : host::absolute(named), scratch_start + pki::random_hex(8));
   files_.make_folder(folder_, 0700);
-  // It gets its name once it is held, so that no other command takes the folder for abandoned.
+  // The lock file gets its name only once it is held, so that no other command takes the folder for abandoned.
   lock_ = files_.try_lock(path("new"));
   files_.rename(path("new"), path("lock"));
   remove_abandoned();
@@ -27,7 +27,7 @@ Scratch::~Scratch() {
   try {
     files_.remove_tree(folder_);
   } catch (...) {
-    // The next one that is made removes it.
+    // The next Scratch removes the folder as abandoned.
   }
 }
 
@@ -44,7 +44,7 @@ void Scratch::remove_abandoned() const {
                            files_.access(other) == files_.access(folder_);
       if (is_ours && files_.exists(lock) && files_.try_lock(lock)) files_.remove_tree(other);
     } catch (const Error&) {
-      continue;  // Its own command has just removed it.
+      continue;  // The folder's own command has just removed it.
     }
   }
 }

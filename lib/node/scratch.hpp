@@ -5,7 +5,8 @@
 
 namespace etcdboot::node {
 
-/// A private folder in TMPDIR or /var/tmp, which goes when this does. Those that a kill has left go when one is made.
+/// A private folder in TMPDIR or /var/tmp, which the destructor removes. The constructor removes the folders that
+/// killed commands have left.
 class Scratch {
  public:
   Scratch(const host::Files& files, host::System& system);
@@ -13,10 +14,10 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  /// They may write, also in a dry run; and their paths are real.
+  /// These files are writable even in a dry run, and their paths are not taken below `--rootfs`.
   const host::Files& files() const { return files_; }
   std::string path(const std::string& name) const;
-  /// Throws unless this many more bytes leave the disk room, as etcd may share it.
+  /// Throws unless the disk has room for `bytes` and for etcd's WAL, since etcd may share the disk.
   void require_room(std::uint64_t bytes) const;
 
  private:

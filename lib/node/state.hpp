@@ -25,7 +25,7 @@ struct Source {
 
 /// What this node adds to the cluster-wide config.
 struct OwnLayer {
-  /// Low to high.
+  /// Lowest layer first.
   std::vector<Source> sources;
   std::vector<manifest::Patch> patches;
   bool allow_unknown_flags = false;
@@ -51,19 +51,19 @@ struct State {
   std::string kubeadm_config;
   /// A copy of the config in etcd, for when etcd is down.
   std::string stored_config;
-  /// The last definition of the member that etcdboot installed and kept.
+  /// The last manifest or unit that etcdboot installed and did not roll back.
   std::string member;
-  /// What was set aside, which is all that `reset --purge` may delete.
+  /// The paths that were set aside. `reset --purge` may delete only these.
   Strings set_aside;
-  /// Whether its manifest has a learner's startup probe, which it keeps so as not to restart for that.
+  /// Whether the manifest has a learner's startup probe. It keeps that probe after promotion, to avoid a restart.
   bool began_as_learner = false;
   /// Whether the member lacks some of what `stored_config` says, until the next apply.
   bool lags_stored_config = false;
-  /// The upload that was last rolled back here, until an apply works.
+  /// The upload that was last rolled back on this node. A successful apply clears it.
   cluster::Attempt failed_attempt = {};
 };
 
-/// A file of ours that cannot be read as one.
+/// One of etcdboot's own files cannot be parsed.
 class DamagedFile : public Error {
  public:
   using Error::Error;
@@ -71,7 +71,7 @@ class DamagedFile : public Error {
 
 /// Throws DamagedFile, or an Error if a newer etcdboot wrote it.
 State load_state(const host::Files& files);
-/// For the commands that are the way out of any damage: a damaged state counts as none.
+/// As `load_state`, but a damaged state counts as empty. It is for the commands that must work on a damaged node.
 State load_state_or_none(const host::Files& files);
 void save_state(const host::Files& files, const State& state);
 void clear_state(const host::Files& files);

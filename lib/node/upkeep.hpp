@@ -6,18 +6,18 @@
 
 namespace etcdboot::node {
 
-/// What one pass of `maintain` leaves for the next. Each pass can do without it.
+/// What one pass of `maintain` leaves for the next. A pass also works without it.
 struct Upkeep {
   struct Failure {
     std::string task = {};
-    /// The error's.
+    /// The id of the error.
     std::string id = {};
     std::time_t time = 0;
   };
 
   /// `Upload::order` of the newest stored config that this member has seen.
   std::uint64_t newest_upload = 0;
-  /// One that was refused, or needs an outage.
+  /// The attempt at an upload that was refused, or needs an outage.
   cluster::Attempt attempt = {};
   cluster::BackupNote backup = {};
   /// The period of backups, in seconds; 0 if there are none.
@@ -27,13 +27,13 @@ struct Upkeep {
   std::uint64_t recorded = 0;
 };
 
-/// Keeps two passes apart, and must be held to save. It does not keep other commands out. Null if it is held.
+/// Keeps two passes apart, but not other commands. `save_upkeep` needs this lock. Null if it is held already.
 std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
 
-/// Empty if it is damaged, or is another member's.
+/// Empty if the file is damaged, or belongs to another member.
 Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member);
 void clear_upkeep(const host::Files& files);
-/// It touches no file that holds this already.
+/// Skips the write if the file has the same content.
 void save_upkeep(const host::Files& files, const etcd::Identity& member, const Upkeep& upkeep);
 
 }  // namespace etcdboot::node

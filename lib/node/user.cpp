@@ -45,7 +45,8 @@ void grant_data(const host::Files& files, const Data& data, const User& user) {
   give_folder(files, data.directory(), user);
   for (const auto& part : {data.member_dir(), data.wal_dir()}) files.give_tree(part, user.id, user.group.value_or(0));
   if (path::within(data.wal_dir(), data.member_dir())) return;
-  // etcd makes its WAL under another name, and renames it. A folder that holds anything else is not ours to give.
+  // etcd makes its WAL under another name and renames it, so it must own the parent folder. A parent that holds
+  // anything else keeps its owner.
   const auto parent = path::parent(data.wal_dir());
   const auto names = files.list(parent);
   const auto is_ours = [&](const std::string& name) {

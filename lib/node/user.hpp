@@ -7,10 +7,10 @@
 
 namespace etcdboot::node {
 
-/// Whom a member's etcd runs as.
+/// The user that a member's etcd runs as.
 struct User {
   unsigned id = 0;
-  /// Nothing if only its image tells.
+  /// Not set if only the image knows the group.
   std::optional<unsigned> group = {};
 
   bool operator==(const User&) const = default;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::string_view pin_prefix = "sha256:";
 
-// The certificates in `file` whose keys are among those of `others`, or are not.
+// The certificates in `file` whose keys are among those in `others`, and the remaining certificates.
 std::string sifted(std::string_view file, std::string_view others, bool are_among) {
   const auto pins = pins_in(others);
   std::string kept;

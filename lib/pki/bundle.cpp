@@ -46,7 +46,7 @@ Chain check_authority(const Pair& pair, const Needs& needs, std::time_t now) {
   return signer;
 }
 
-// Go holds every CA in a chain to the use that is made of the certificate.
+// Go requires every CA in a chain to allow the extended key usage for which the certificate is used.
 std::string lacking_use(const Certificate& certificate, Role role) {
   if (role != Role::server && !certificate.client_auth) return "clientAuth";
   return serves(role) && !certificate.server_auth ? "serverAuth" : "";
@@ -95,7 +95,7 @@ Signer signer_for(Role role, const Pair& authority, const Needs& needs, std::tim
   return signer;
 }
 
-// For the constraints that only a whole certificate shows, such as those on its subject.
+// Catches the constraints that can be checked only on a finished certificate, such as those on its subject.
 void check_issued(const std::string& certificate, Role role, const Pair& authority, const Needs& needs) {
   const auto fault = verify_fault(certificate, authority.certificate);
   if (fault.empty()) return;

@@ -7,18 +7,18 @@
 #include "lib/pki/certificate.hpp"
 #include "lib/text/units.hpp"
 
-/// One node's certificates, as values: which there are, and how to get from those that it has to those that it needs.
+/// One node's certificates, as values: their roles, and how to get from those that the node has to those that it needs.
 namespace etcdboot::pki {
 
 enum class Role { ca, server, peer, healthcheck_client, apiserver_client };
 
 struct RoleInfo {
   Role role;
-  /// kubeadm's name for it.
+  /// kubeadm's name for the certificate.
   const char* name;
-  /// Below the certificates directory, less `.crt` or `.key`.
+  /// The path below the certificates directory, without `.crt` or `.key`.
   const char* file;
-  /// Null where it is the node's name.
+  /// Null if the common name is the node's name.
   const char* common_name;
   const char* purpose;
 };
@@ -56,35 +56,36 @@ struct Needs {
   std::string algorithm = "RSA-2048";
   Duration validity = 24h * 365;
   Duration ca_validity = 24h * 3650;
-  /// Besides the node's name and loopback, which each new certificate gets.
+  /// The SANs needed besides the node's name and loopback, which each new certificate gets.
   Strings server_sans = {};
   Strings peer_sans = {};
 };
 
-/// The SANs of a new certificate, from a CA that permits them all.
+/// The SANs of a new certificate, if the CA's name constraints permit them all.
 Strings sans_to_issue(Role role, const Needs& needs);
 
 /// The certificates that must be issued, each with the reason.
 using Faults = std::map<Role, std::string>;
 constexpr const char* is_missing = "is missing";
 
-/// Judges all but the `skipped`. Throws if a repair would take a CA key that is not there, or would replace a CA or
-/// another CA's certificate.
+/// Checks every role but the `skipped`. Throws if a repair would need a CA key that is missing, or would replace a CA
+/// or another CA's certificate.
 Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, const std::vector<Role>& skipped = {});
 
-/// `have` with those certificates issued. New RSA keys are made in parallel, and old ones are kept.
+/// `have`, with each certificate in `faults` issued. Existing keys are kept, and new RSA keys are made in parallel.
 Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std::time_t now);
 
-/// The certificate of this role with new dates, from the CA to which the key belongs. SANs that this CA does not permit
-/// are dropped if `may_drop_names`. Throws if it cannot be renewed, or etcd would not take the result.
+/// The certificate of this role with new dates, from the CA to which the CA key belongs. Throws if it cannot be
+/// renewed, or etcd would reject the result.
 std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names);
-/// Likewise for a certificate whose key is elsewhere, or whose CA is another. It keeps every name.
+/// Renews a certificate without needing its key, even one from a different CA. Throws if `authority` does not permit
+/// one of its SANs.
 std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
                              std::time_t now);
-/// A new key, and a certificate for it that serves a client alone. Throws if etcd would not take that.
+/// A new key, and a certificate for it that is valid only for a client. Throws if etcd would reject the certificate.
 Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now);
 
-/// What to do about a CA that ends.
+/// What to do about a CA that expires.
 constexpr const char* advice_on_ending_ca =
     "have the CA issued again with its key and subject, put that into ca.crt on every node, and restart the members "
     "one at a time; or, before it ends, replace it with `etcdboot certs rotate-ca start`";

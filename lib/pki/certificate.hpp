@@ -41,20 +41,20 @@ struct Certificate {
   Strings excluded = {};
   /// In lower-case hex, with no leading zero.
   std::string serial = {};
-  /// OpenSSL's form of it, for this folder alone.
+  /// OpenSSL's object for the certificate, which only lib/pki uses.
   std::shared_ptr<x509_st> decoded = {};
 
   /// The first certificate in `pem`.
   static std::optional<Certificate> parse(std::string_view pem);
-  /// The same, or one whose fields are all empty.
+  /// As `parse`, but with all fields empty if there is no certificate.
   static Certificate first_in(std::string_view pem) { return parse(pem).value_or(Certificate()); }
   static std::vector<Certificate> parse_all(std::string_view pem);
 
-  /// Whether a SAN stands for this address or name.
+  /// Whether a SAN matches this address or name.
   bool covers(const std::string& host) const;
   bool has_expired(std::time_t now) const { return not_after < now; }
   bool is_root() const { return is_ca && subject == issuer; }
-  /// By name and signature, whatever the date and the constraints. Both must come from `parse` or `parse_all`.
+  /// Checks the name and signature, but not the dates or constraints. Both must come from `parse` or `parse_all`.
   bool is_issued_by(const Certificate& authority) const;
 };
 
@@ -71,7 +71,7 @@ inline bool is_signed_by(std::string_view certificate, std::string_view authorit
 bool same_authority(std::string_view a, std::string_view b);
 /// The certificates in `pem`, and nothing else that it holds, such as a key.
 std::string certificates_only(std::string_view pem);
-/// Likewise, the key.
+/// The private key in `pem`, and nothing else that it holds.
 std::string key_only(std::string_view pem);
 
 }  // namespace etcdboot::pki

@@ -41,7 +41,7 @@ Chain extended(Chain chain, const Certificate& link, const std::vector<Certifica
   return best.links.empty() ? chain : best;
 }
 
-// A domain stands for itself and all below it; with a leading dot, only for those below. The empty one is the root.
+// A domain matches itself and all below it; with a leading dot, only those below. An empty domain matches every name.
 bool lies_in_domain(const std::string& name, const std::string& domain) {
   return domain.empty() || name == domain || name.ends_with(domain.starts_with('.') ? domain : "." + domain);
 }
@@ -99,7 +99,7 @@ bool keeps_issuer(std::string_view old, std::string_view next, std::string_view 
   if (before.size() < 2) return false;
   const auto after = chain_of(next, authority).links;
   if (after.size() < 2 || !is_same_ca(before[1], after[1])) return false;
-  // One who has loaded only a root depends on the intermediates that come with the certificate.
+  // A peer that has loaded only a root depends on the intermediates that come with the certificate.
   const auto sent = Certificate::parse_all(next);
   return std::ranges::all_of(Certificate::parse_all(old), [&](const Certificate& link) {
     return !link.is_ca || link.is_root() || std::ranges::any_of(sent, [&](const Certificate& each) {

@@ -48,7 +48,7 @@ std::string sha256(std::string_view bytes) {
 
 std::string md5(std::string_view bytes) {
   std::string digest(16, '\0');
-  // It guards against no attacker, so it is asked for also on a host in FIPS mode.
+  // The checksum is not for security, so MD5 is requested even on a host in FIPS mode.
   openssl::need(EVP_Q_digest(nullptr, "MD5", "-fips", bytes.data(), bytes.size(), buffer_of(digest), nullptr) == 1,
                 "compute an MD5 checksum");
   return digest;

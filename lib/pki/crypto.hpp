@@ -27,7 +27,7 @@ class Sha256 {
 std::string openssl_version();
 
 std::string sha256(std::string_view bytes);
-/// Only for the checksum that S3 asks for.
+/// Use it only for the checksum that S3 asks for.
 std::string md5(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view message);
 /// Equality in constant time.

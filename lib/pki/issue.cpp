@@ -19,7 +19,7 @@ openssl::SharedKey usable_key(const std::string& pem) {
 }
 
 void add_name_part(X509* certificate, int part, const std::string& value) {
-  // Giving the string's type skips OpenSSL's limit of 64 characters, which node names pass and Go does not have.
+  // Giving the string's type skips OpenSSL's limit of 64 characters, which node names may exceed and Go does not have.
   need(
       value.empty() || X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), part, V_ASN1_UTF8STRING,
                                                   openssl::bytes_of(value), static_cast<int>(value.size()), -1, 0) == 1,
@@ -139,7 +139,7 @@ std::string cross_sign(const std::string& authority, const Signer& signer) {
   add_extension(bridge.get(), nullptr, NID_key_usage, "critical,keyCertSign");
   add_extension(bridge.get(), nullptr, NID_basic_constraints, "critical,CA:TRUE");
   add_extension(bridge.get(), nullptr, NID_ext_key_usage, "serverAuth");
-  // Its certificates name it by that id.
+  // The certificates that the CA issues name it by its subject key identifier.
   if (const int index = X509_get_ext_by_NID(old.get(), NID_subject_key_identifier, -1); index >= 0)
     need(X509_add_ext(bridge.get(), X509_get_ext(old.get(), index), -1) == 1, "extend a certificate");
   const auto made = own.not_before + backdated / 1s;

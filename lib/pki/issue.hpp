@@ -14,7 +14,7 @@ const Strings& algorithms();
 constexpr const char* quickest_algorithm = "ECDSA-P256";
 std::string make_key(const std::string& algorithm);
 
-/// A new certificate begins this long before it is made, for hosts whose clocks are behind.
+/// A new certificate is valid from this long before it is made, for hosts whose clocks are behind.
 constexpr Duration backdated = 5min;
 
 struct Subject {
@@ -35,10 +35,10 @@ struct Signer {
 
 std::string make_authority(const std::string& key, std::time_t now, Duration validity,
                            const std::string& name = "etcd-ca");
-/// The CA `authority` as an intermediate under `signer`, for those who trust only that one yet. It keeps its dates, as
-/// far as a Duration reaches, and vouches for servers alone.
+/// The CA `authority` as an intermediate under `signer`, for clients that trust only `signer` so far. It keeps the CA's
+/// dates, as far as a Duration reaches, and is valid only for servers.
 std::string cross_sign(const std::string& authority, const Signer& signer);
-/// The signer's intermediates follow the certificate, for those who trust only the root.
+/// The signer's intermediates follow the certificate, for peers that trust only the root.
 std::string issue(const Subject& subject, const std::string& key, const Signer& signer, std::time_t now,
                   Duration validity);
 /// `certificate` with new dates and a new serial number; its subject, key and extensions stay.

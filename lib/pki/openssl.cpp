@@ -38,7 +38,7 @@ SharedKey decode_key(std::string_view pem) {
   return Key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr));
 }
 
-// OpenSSL 3.0 is slow to decode a key, also one in a certificate, and a command reads the same few many times.
+// OpenSSL 3.0 is slow to decode a key, even one in a certificate, and a command reads the same few many times.
 template <auto decode>
 auto decoded_once(std::string_view pem) {
   constexpr std::size_t most_kept = 256;

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-/// Owners for OpenSSL's objects. For this folder alone.
+/// RAII owners for OpenSSL's objects. Only lib/pki includes this header.
 namespace etcdboot::pki::openssl {
 
 template <auto free>
@@ -24,16 +24,16 @@ using Owned = std::unique_ptr<Object, Free<free>>;
 
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 using Cert = Owned<X509, X509_free>;
-/// All who read the same text get the same object, so it must not be changed.
+/// Decoded objects are cached and shared by everyone who reads the same text, so they must not be changed.
 using SharedKey = std::shared_ptr<EVP_PKEY>;
 using SharedCert = std::shared_ptr<X509>;
 
-/// Null if `pem` holds none, or an encrypted one.
+/// Null if `pem` holds no key, or an encrypted key.
 SharedKey read_key(std::string_view pem);
 std::vector<SharedCert> read_certificates(std::string_view pem);
 /// The first certificate. Throws if there is none.
 SharedCert read_certificate(std::string_view pem);
-/// In kubeadm's form, which only RSA and ECDSA keys have; and in the one that all have.
+/// `to_pem` writes a key in kubeadm's form, which only RSA and ECDSA keys have. PKCS #8 works for every key.
 std::string to_pem(EVP_PKEY* key);
 std::string to_pkcs8_pem(EVP_PKEY* key);
 std::string to_pem(X509* certificate);

@@ -8,7 +8,7 @@ namespace {
 constexpr unsigned public_mode = 0644;
 constexpr unsigned secret_mode = 0600;
 
-// A kill in the middle of a switch leaves a link to certificate and key together. This takes them apart again.
+// A kill in `save_pair` may leave links to one file with both certificate and key. This splits them again.
 Pair separate(Pair pair) {
   if (text::has(pair.certificate, "PRIVATE KEY-----")) pair.certificate = certificates_only(pair.certificate);
   constexpr std::string_view end_of_certificate = "-----END CERTIFICATE-----";

@@ -14,8 +14,8 @@ std::string trust_path(const std::string& directory);
 std::string revocations_path(const std::string& directory);
 
 Bundle load(const host::Files& files, const std::string& directory);
-/// Writes what differs, and removes nothing. etcd, which reloads them, finds a matching pair at every moment.
-/// A file keeps its owner and group.
+/// Writes the files that differ, and removes nothing. etcd reloads certificates and keys, so each pair matches at every
+/// moment. A file keeps its owner and group.
 void save(const host::Files& files, const std::string& directory, const Bundle& bundle);
 
 /// A client's folder, with the names of a Kubernetes Secret for TLS.
@@ -28,7 +28,7 @@ struct ClientFolder {
   std::string authority = {};
 
   static ClientFolder load(const host::Files& files, const std::string& directory);
-  /// As the other `save` does.
+  /// Gives the same guarantees as `pki::save`.
   void save(const host::Files& files, const std::string& directory) const;
   bool operator==(const ClientFolder&) const = default;
 };

@@ -33,7 +33,7 @@ ServerContext server_context(const net::Tls& tls) {
   return context;
 }
 
-// The reply is the same for all, so a request is read and not parsed.
+// Every request gets the same reply, so a request is read and not parsed.
 class FixedServer : public Background {
  public:
   FixedServer(const net::Url& listener, const net::Tls& tls, const net::Response& reply)

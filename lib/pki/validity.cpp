@@ -6,7 +6,7 @@
 namespace etcdboot::pki {
 namespace {
 
-// Those in the CA file that something leads to. Where nothing does, the one that lasts longest stands for the file.
+// The CAs in the file that the key or a certificate chains to. If there are none, the CA that expires last.
 std::vector<Certificate> authorities_in_use(const Bundle& bundle, const std::vector<Certificate>& all) {
   if (all.size() == 1) return all;
   auto used = signer_of(bundle[Role::ca]).links;
@@ -26,7 +26,7 @@ std::optional<Validity> validity_of_authority(const Bundle& bundle) {
   const auto first = std::ranges::min(used, {}, &Certificate::not_after);
   Validity validity{0, first.not_after, first.subject};
   for (const auto& authority : used) {
-    // Until a reissued CA begins, its old self serves.
+    // Until a reissued CA becomes valid, its earlier certificate serves.
     auto starts = authority.not_before;
     for (const auto& each : all) {
       if (each.public_key == authority.public_key) starts = std::min(starts, each.not_before);

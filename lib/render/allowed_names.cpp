@@ -30,7 +30,7 @@ std::string name_fault(const flags::Settings& settings, const flags::Release& re
                        const pki::Certificate& certificate) {
   const std::string side = port == Port::peer ? "peer-" : "";
   const auto listeners = settings.urls(port == Port::peer ? "listen-peer-urls" : "listen-client-urls");
-  // Otherwise etcd asks for no certificate.
+  // Without a CA and a TLS listener, etcd asks for no certificate.
   if (!settings.has(side + "trusted-ca-file") || std::ranges::none_of(listeners, &net::Url::is_secure)) return "";
   const auto flags = port == Port::peer ? Strings{"peer-cert-allowed-cn", "peer-cert-allowed-hostname"}
                                         : Strings{"client-cert-allowed-hostname"};

@@ -8,7 +8,7 @@
 namespace etcdboot::render {
 namespace {
 
-// A lower layer's image is for the pods of a mixed cluster.
+// An image in a layer below the binary is for the pods of a mixed cluster, and gets no note.
 void note_unused_image(const Inputs& inputs, Diagnostics& diagnostics) {
   config::Field tag;
   for (const auto* section : sections(inputs)) {
@@ -54,7 +54,7 @@ Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags:
                     Diagnostics& diagnostics) {
   const auto binary = binary_of(inputs);
   note_unused_image(inputs, diagnostics);
-  // Each of these is better than the one before it.
+  // Each source of the version is more reliable than the one before it.
   config::Field version{inputs.running_version ? inputs.running_version->str() : "", {"what the cluster runs"}};
   version.override_with(highest(inputs, &config::LocalEtcd::version));
   if (program_in(inputs.running_image) == binary.value)
@@ -73,7 +73,7 @@ Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags:
 
 member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Context& context,
                          manifest::MountInputs mounts, Diagnostics& diagnostics) {
-  // A service has the journal without asking.
+  // A systemd service reaches the journal without a mount.
   mounts.patched = {"/run/systemd/journal"};
   const auto volumes = manifest::volumes_for(plan.settings, mounts, diagnostics);
   refuse_what_needs_a_pod(plan, inputs, volumes, diagnostics);

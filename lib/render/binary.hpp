@@ -8,7 +8,7 @@ namespace etcdboot::render {
 
 /// The binary that the documents name; nothing if the member is to be a pod.
 config::Field binary_of(const Inputs& inputs);
-/// That binary with its version, in the place of an image.
+/// The binary with its version, which stands in for an image.
 Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags::Machine& machine,
                     Diagnostics& diagnostics);
 /// The unit for the plan's flags. Refuses what only a pod can have.

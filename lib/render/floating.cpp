@@ -6,7 +6,7 @@ FloatingAddresses::FloatingAddresses(const host::Facts& facts, const std::string
   if (const auto url = net::parse_endpoint(endpoint, 6443)) endpoint_ = url->ip();
 }
 
-// The addresses that could stand in for `ip`: on its interface, or in a subnet that holds it. Its own is the first.
+// The addresses that could replace `ip`: those on its interface, or in a subnet that holds it. `ip` comes first.
 std::vector<net::Subnet> FloatingAddresses::beside(const net::Ip& ip) const {
   const auto is_its = [&](const net::Subnet& subnet) { return subnet.address == ip; };
   const auto* own = first_where(facts_.subnets, is_its);

@@ -10,10 +10,10 @@ class FloatingAddresses {
   /// `endpoint` is kubeadm's controlPlaneEndpoint, or "".
   FloatingAddresses(const host::Facts& facts, const std::string& endpoint);
 
-  /// The address beside `ip` that is least likely to float. That is `ip` itself unless another is less so.
+  /// The address on `ip`'s interface or subnet that is least likely to float. On a tie it is `ip` itself.
   net::Ip steadiest(const net::Ip& ip) const;
   bool floats(const net::Ip& ip) const { return steadiest(ip) != ip; }
-  /// Why it is thought to, for a message.
+  /// Why `ip` is thought to float, for a message.
   const char* reason(const net::Ip& ip) const;
 
  private:

@@ -14,29 +14,29 @@ struct Image {
 };
 
 Image choose_image(const Inputs& inputs, Diagnostics& diagnostics);
-/// Adds a top document that names this image or binary, whatever the others say.
+/// Adds a highest document that names this image or binary, and so overrides all others.
 void pin_image(Inputs& inputs, const std::string& reference);
-/// For when a patch may name another image.
+/// Adds a last patch that names this image, in case an earlier patch names a different one.
 void pin_image_over_patches(Inputs& inputs, const std::string& reference);
 /// `reference`, with the etcd version that `version`, or else its tag, gives.
 Image describe_image(const std::string& reference, const Origin& origin, const config::Field& version,
                      Diagnostics& diagnostics);
 
 struct Reference {
-  /// All before the image's own name.
+  /// The registry and path before the image's own name.
   std::string repository;
   std::string name;
-  /// With any digest.
+  /// The tag, followed by the digest if there is one.
   std::string tag;
 };
 Reference split_reference(const std::string& reference);
-/// The etcd version that its tag gives.
+/// The etcd version that the reference's tag gives.
 flags::Release release_of(const std::string& reference);
 
-/// The binary in what stands for the image of a member under systemd; "" for a real image.
+/// The binary's path, if `reference` is for a member under systemd; "" for a container image.
 std::string program_in(const std::string& reference);
 
-/// The field of the config that chooses its version, for advice.
+/// The config field that chooses the image's or binary's version, for advice.
 std::string version_field(const Image& image);
 
 /// The newest tag that kubeadm is known to use for a minor of etcd.

@@ -10,24 +10,26 @@
 
 namespace etcdboot::render {
 
-/// All that a member is rendered from, the host apart. Lists run from low to high; the command line and an invite are
-/// documents like any other.
+/// All that a member is rendered from, except the host. Lists run from the lowest layer to the highest; the command
+/// line and an invite are documents like any other.
 struct Inputs {
   std::vector<config::Cluster> clusters;
   std::vector<config::Node> nodes;
   std::vector<manifest::Patch> patches;
   flags::Membership membership;
 
-  /// The node address if no document gives one: the member's present address, or the source towards the cluster.
+  /// The node address to use if no document gives one: the member's current address, or the source address of the route
+  /// to the cluster.
   std::optional<net::Ip> likely_address;
-  /// The image that this member runs. It stays unless the config names another.
+  /// The image that this member runs. It is kept unless the config names a different image.
   std::string running_image;
-  /// The manifest that it runs, or "".
+  /// The manifest that this member runs, or "".
   std::string running_manifest;
   /// The version that the cluster runs, for a member that has no image yet.
   flags::Release running_version;
 
-  /// Whether the member joins, or has joined: its manifest must do for a learner, and stays the same after that.
+  /// Whether the member joins, or has joined. Its manifest must then suit a learner, and stays the same after
+  /// promotion.
   bool begins_as_learner = false;
   /// Whether the node has a revocation list, or is about to.
   bool revokes = false;
@@ -36,12 +38,11 @@ struct Inputs {
   bool may_be_elsewhere = false;
 };
 
-/// The highest value that the documents give a field.
+/// The field's value in the highest document that sets it.
 config::Field highest(const Inputs& inputs, config::Field config::Cluster::*field);
 config::Field highest(const Inputs& inputs, config::Field config::Node::*field);
 config::Field highest(const Inputs& inputs, config::Field config::LocalEtcd::*field);
-/// False if a field may stand in what could not be read, or in the stored config, which a joiner has only once it has
-/// asked.
+/// False if a layer may be missing: a file could not be read, or a joining node has not fetched the stored config yet.
 bool knows_all_layers(const Inputs& inputs, const Diagnostics& diagnostics);
 /// Whether a document gives the node's address.
 bool names_an_address(const Inputs& inputs);

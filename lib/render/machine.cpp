@@ -79,7 +79,7 @@ std::vector<net::Ip> steady_addresses(const host::Facts& facts, const FloatingAd
 
 std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& facts,
                                      const FloatingAddresses& floating) {
-  // A member stays where it is. A founder is on loopback only for as long as its config says so.
+  // An existing member keeps its address. A founder stays on loopback only for as long as its config says so.
   const auto stage = inputs.membership.stage;
   if (const auto& likely = inputs.likely_address; likely && (stage == flags::Stage::member || !likely->is_loopback()))
     return Choice{stage == flags::Stage::join ? floating.steadiest(*likely) : *likely, {"this host's address"}};
@@ -120,7 +120,7 @@ std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& fa
   auto candidates = elsewhere ? std::vector<net::Ip>{} : steady_addresses(facts, floating);
   if (fallback && (elsewhere || facts.has(fallback->address))) candidates.insert(candidates.begin(), fallback->address);
   if (const auto picked = subnets.pick(candidates)) return Choice{*picked, origin};
-  // Subnets that hold nothing but a floating address ask for that one.
+  // If the subnets hold nothing but a floating address, the user wants that address.
   candidates.clear();
   for (const auto& subnet : facts.subnets) {
     if (!elsewhere && subnet.address.is_routable()) candidates.push_back(subnet.address);

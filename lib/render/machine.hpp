@@ -5,7 +5,7 @@
 
 namespace etcdboot::render {
 
-/// The node's name and address. After a refusal it holds stand-ins, so that checking can go on.
+/// The node's name and address. After a refusal the result holds placeholders, so that checking can go on.
 flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
 
 }  // namespace etcdboot::render

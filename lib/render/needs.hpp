@@ -5,13 +5,13 @@
 
 namespace etcdboot::render {
 
-/// What the config asks of certificates, SANs apart.
+/// What the config asks of certificates, except for SANs.
 pki::Needs read_needs(const Inputs& inputs, Diagnostics& diagnostics);
-/// Likewise, with the default for each value that is wrong.
+/// Reports nothing, and uses the default for each invalid value.
 pki::Needs read_needs(const Inputs& inputs);
 
-/// Adds the SANs that the config lists, and those that the final flags call for. Warns of flags that would turn such
-/// certificates away.
+/// Adds the SANs that the config lists, and those that the final flags call for. Warns of flags with which etcd would
+/// reject such certificates.
 void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& settings, const flags::Context& context,
               Diagnostics& diagnostics);
 

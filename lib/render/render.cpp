@@ -21,7 +21,7 @@
 namespace etcdboot::render {
 namespace {
 
-// A variable that etcd reads is a flag, and is one line with no space around it. Any other is the user's own text.
+// A variable that etcd reads is a flag, so it is trimmed and must be one line. Other variables stay as typed.
 flags::Layer with_plain_flags(flags::Layer layer, Diagnostics& diagnostics) {
   for (auto& env : layer.envs) {
     if (flags::flag_of(env.name).empty()) continue;
@@ -104,7 +104,7 @@ void check_mounts(const Plan& plan, const Origin& origin, Diagnostics& diagnosti
   }
 }
 
-// Any other problem leaves a pod that is not meant to run, and whose faults would only repeat that problem.
+// After any earlier problem the pod's faults are not reported, since they would only repeat that problem.
 void check_pod(const Plan& plan, const Inputs& inputs, Diagnostics& diagnostics) {
   // Of the config, only a `valueFrom` reaches the pod as it was typed.
   const auto has_source = [](const doc::Value& variable) { return !variable["valueFrom"].is_null(); };
@@ -117,7 +117,7 @@ void check_pod(const Plan& plan, const Inputs& inputs, Diagnostics& diagnostics)
     manifest::report_fault(fault, origin, inputs.running_manifest, diagnostics);
 }
 
-// The notes say how the flags were rewritten, which an adopted member's may not be.
+// Drops the notes on how flags were rewritten if the adopted member keeps its flags as they were.
 void keep_as_written(Plan& plan, const doc::Value& record, std::size_t earlier_notices, Diagnostics& diagnostics) {
   const auto rendered = std::exchange(plan.manifest, manifest::as_written(plan.manifest, record));
   if (rendered.runs_as(plan.manifest) || !manifest::is_as_recorded(rendered, record)) return;

@@ -16,16 +16,16 @@ struct Plan {
   flags::Settings settings;
   manifest::Manifest manifest;
   pki::Needs needs;
-  /// In the place of the manifest, for a member under systemd.
+  /// Set in place of the manifest for a member under systemd.
   std::optional<member::Spec> unit;
 
   const member::Spec& member() const { return unit ? *unit : manifest; }
 };
 
 /// The one path from config to pod or unit, for init, join, apply and restore. It is pure: it reads no file and opens
-/// no connection. The plan is sound only if `diagnostics` has no problem afterwards.
+/// no connection. The plan is valid only if `diagnostics` has no problem afterwards.
 Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnostics);
-/// The same for a first look, whatever is wrong with the inputs.
+/// Renders and ignores all problems with the inputs, for a first look at the member.
 Plan draft(const Inputs& inputs, const host::Facts& facts);
 
 }  // namespace etcdboot::render

@@ -17,7 +17,7 @@ Converter open_converter(const char* to, const char* from) {
   return {reinterpret_cast<std::intptr_t>(opened) == -1 ? nullptr : opened, ::iconv_close};
 }
 
-// Converts as much of `bytes` as is sound and fits. Returns how many bytes it read, and how many it wrote.
+// Converts as much of `bytes` as is valid and fits. Returns how many bytes it read, and how many it wrote.
 std::pair<std::size_t, std::size_t> convert(const Converter& converter, std::string bytes, void* out,
                                             std::size_t room) {
   auto* from = bytes.data();

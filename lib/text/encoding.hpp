@@ -11,7 +11,7 @@ std::optional<std::string> from_hex(std::string_view text);
 
 struct Character {
   char32_t code = 0;
-  /// In bytes; 0 if they are not UTF-8.
+  /// The length in bytes; 0 if the bytes are not UTF-8.
   std::size_t length = 0;
 };
 /// The first character of a text that is not empty.

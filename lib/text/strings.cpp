@@ -166,7 +166,7 @@ std::string quote(std::string_view text) {
 std::string shell_word(std::string_view text) {
   std::string word = "'";
   while (!text.empty()) {
-    // A command substitution would drop a line feed, so that stands as it is.
+    // A command substitution would drop a line feed, so a line feed is written literally.
     const auto length = text[0] == '\n' ? 1 : printable_prefix(text);
     if (length == 0) word += fmt::format(R"sh('"$(printf '\{:03o}')"')sh", static_cast<unsigned char>(text[0]));
     word += text[0] == '\'' ? R"('\'')" : text.substr(0, length);

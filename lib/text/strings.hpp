@@ -43,7 +43,7 @@ std::string upper(std::string_view text);
 bool has(std::string_view text, std::string_view part);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
-/// Every piece between separators, as it stands; none for empty text.
+/// Every piece between separators, untrimmed; none for empty text.
 Strings split(std::string_view text, char separator);
 /// The trimmed, non-empty items of a comma-separated list.
 Strings list_items(std::string_view text);
@@ -64,12 +64,12 @@ Cut cut(std::string_view text, std::string_view separator);
 /// Digits alone, in `base`; nothing on overflow or any other character.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 
-/// The candidate that `word` is most likely a slip for, or "" if none is close.
+/// The candidate that `word` is most likely a typo for, or "" if none is close.
 std::string closest(std::string_view word, const Strings& candidates);
 
 /// Whether `text` is valid UTF-8 without control characters or line separators.
 bool is_printable(std::string_view text);
-/// `text` with all that a terminal would act on spelled as \xNN. Line feeds stay if `keep_lines`.
+/// `text` with every character that a terminal would act on spelled as \xNN.
 std::string printable(std::string_view text, bool keep_lines = false);
 /// A value as messages show it: in quotes, printable, and cut if long.
 std::string quote(std::string_view text);

@@ -12,7 +12,7 @@ namespace etcdboot {
 using Duration = std::chrono::nanoseconds;
 using namespace std::chrono_literals;
 
-/// For the span between two dates, which may be more than the 292 years that a Duration holds. It is then cut to those.
+/// Clamps to the 292 years that a Duration holds, which the span between two dates may exceed.
 Duration from_seconds(std::int64_t seconds);
 
 }  // namespace etcdboot
@@ -22,7 +22,7 @@ namespace etcdboot::text {
 
 /// Go's duration syntax, such as `1h30m` or `-1.5s`. It has no day unit.
 std::optional<Duration> parse_duration(std::string_view text);
-/// That, or whole days, as in `30d`.
+/// Go's duration syntax, or whole days, as in `30d`.
 std::optional<Duration> parse_period(std::string_view text);
 /// Go's boolean spellings: 1, t, T, true, True, TRUE and their opposites.
 std::optional<bool> parse_go_bool(std::string_view text);

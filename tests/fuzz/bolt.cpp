@@ -35,7 +35,7 @@ std::optional<std::string> checked_entries(const std::string& database) {
   return is_whole ? std::optional(entries) : std::nullopt;
 }
 
-// Of two meta pages that say the same, either may be lost.
+// If both meta pages are equal, losing either one must give the same entries.
 void check_spare_meta(std::string database) {
   const auto size = page_size_of(database);
   if (!std::has_single_bit(size) || size < 512 || 2 * size > database.size()) return;

@@ -8,7 +8,7 @@
 /// The frames and checksums around etcd's data, for tests that change that data.
 namespace etcdboot::test {
 
-/// 0 if it lies beyond the end.
+/// The number at `offset`, or 0 if it reaches beyond the end.
 template <class Number>
 std::uint64_t get_number(std::string_view bytes, std::uint64_t offset) {
   Number number = 0;

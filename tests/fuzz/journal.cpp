@@ -4,7 +4,7 @@
 #include "tests/fuzz/memory_disk.hpp"
 #include "tests/fuzz/target.hpp"
 
-// A journal that opens must be taken for the work that it names, and must stay the same from one saving to the next.
+// A journal that opens must keep its command, stage and member, and must not change from one save to the next.
 void fuzz_one(std::string_view input) {
   using namespace etcdboot;
   test::MemoryDisk disk;
@@ -23,6 +23,6 @@ void fuzz_one(std::string_view input) {
   for (const auto* key : {"command", "stage"}) must(saved[key].str() == given[key].str());
   if (contains(Strings{"join", "apply", "reset"}, given["command"].str()) && !given["memberId"].is_null())
     must(text::parse_unsigned(saved["memberId"].str(), 16) == text::parse_unsigned(given["memberId"].str(), 16));
-  // It ends the names of files.
+  // The stamp becomes part of file names.
   must(!text::has(saved["stamp"].str(), "/") && text::is_printable(saved["stamp"].str()));
 }

@@ -11,7 +11,7 @@ namespace etcdboot::test {
 class MemoryDisk : public host::Disk {
  public:
   std::map<std::string, std::string> contents;
-  /// All that its open files have been asked for.
+  /// The total number of bytes that were requested from its open files.
   std::uint64_t bytes_asked = 0;
   const host::Files files{*this};
 

@@ -14,8 +14,8 @@ std::string patch_name_for(const std::string& content) {
 
 }  // namespace
 
-// Form feeds part the patches, and the start of each tells its type. If they are accepted, the manifest must read back
-// as a pod that runs the same, with the same flags, and in which the kubelet finds no fault.
+// Form feeds separate the patches, and the start of each tells its type. If they are accepted, the manifest must read
+// back as a pod that runs the same, with the same flags, and in which the kubelet finds no fault.
 void fuzz_one(std::string_view input) {
   using namespace etcdboot;
   static const auto address = net::Subnet::parse("192.0.2.1/24").value_or(net::Subnet());
@@ -29,7 +29,7 @@ void fuzz_one(std::string_view input) {
   for (const auto& content : text::split(input, '\f')) {
     if (inputs.patches.size() < 4) inputs.patches.push_back({patch_name_for(content), content});
   }
-  // Most are refused here, at a fraction of a whole rendering's cost.
+  // Most inputs are refused here, at a fraction of a whole rendering's cost.
   manifest::apply_patches(plain, inputs.patches, "", diagnostics);
   if (!diagnostics.problems.empty()) return;
   const auto plan = render::render(inputs, facts, diagnostics);

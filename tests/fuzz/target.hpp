@@ -6,7 +6,7 @@
 
 #include "lib/diag/error.hpp"
 
-/// Each target defines this. An Error is a fair answer to any input; all else is a finding.
+/// Each target defines this function. Any input may cause an Error; every other failure is a bug.
 void fuzz_one(std::string_view input);
 
 inline void must(bool holds) {

@@ -35,7 +35,7 @@ std::string with_record_checksums(std::string_view segment, std::uint32_t error)
   return rewritten;
 }
 
-// A blank log may be set aside unasked, so none with an entry in it may pass for one.
+// A blank log may be set aside without asking, so a log with an entry must never count as blank.
 void check_segment(const std::string& segment) {
   using Kind = etcd::Wal::Kind;
   const auto wal = wal_of({segment});

@@ -65,7 +65,7 @@ TEST_CASE("only a name that is ours to the letter is a snapshot's") {
   CHECK(text::format_time(snapshot.time) == "2026-01-31T12:00:00Z");
   CHECK((snapshot.history == backup::HistoryName{0xcdf818194e3a8c32, "5e1f07ab"} && snapshot.is_encrypted));
   CHECK(backup::Snapshot::parse(name));
-  // Names that are stored must go on being this cluster's.
+  // The digest must never change, or a cluster would not recognise the snapshots that it has stored.
   CHECK(backup::HistoryName::of(1, "abc").founding == "ba7816bf");
   for (const auto& other : {name + ".bak", "old-" + name, text::upper(name), text::replace_all(name, "0131", "0231"),
                             text::replace_all(name, "-cdf", "-0cdf"), text::replace_all(name, "5e1f07ab", "whatever"),

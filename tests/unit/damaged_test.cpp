@@ -30,7 +30,7 @@ etcd::Wal wal_in(const std::string& segment) {
   return etcd::read_wal(disk.files, "/wal");
 }
 
-/// A leaf page whose entries have empty keys and this value, each its own or all the same bytes.
+/// A leaf page whose entries have empty keys and this value. With `overlap`, they all point at the same bytes.
 std::string leaf_of(std::size_t count, const std::string& value, bool overlap) {
   auto page = std::string(8, '\0') + bytes_of<std::uint16_t>(2) + bytes_of<std::uint16_t>(count) + std::string(4, '\0');
   for (std::size_t i = 0; i < count; ++i) {
@@ -42,14 +42,14 @@ std::string leaf_of(std::size_t count, const std::string& value, bool overlap) {
   return page;
 }
 
-/// A database with pages of 4 kB, of which this is the root.
+/// A database with pages of 4 kB, and with `root` for its root page.
 std::string database_with_root(const std::string& root) {
   auto database = seed("bolt/usual-pages-3.5");
   for (const std::size_t meta : {0, 4096}) database.replace(meta + 32, 8, bytes_of<std::uint64_t>(2));
   return with_meta_checksums(database.replace(8192, root.size(), root));
 }
 
-/// What goes wrong when `use` is made of a bucket whose server gives these answers.
+/// The error that `use` gets from a bucket whose server gives these answers.
 std::string bucket_error(const FakeServer::Answer& answer, const std::function<void(backup::Store&)>& use) {
   FakeServer server(answer);
   MemoryDisk disk;
@@ -219,7 +219,7 @@ TEST_CASE("a patch cannot copy or move a pod beyond all bounds") {
   CHECK_HAS(error_in(starting_with("[" + text::join(Strings(1000, "1"), ",") + "]")), "more than 50000 values or 4 MB");
   CHECK_HAS(error_in(starting_with(std::string(100'000, 'a'))), "more than 50000 values or 4 MB");
 
-  // Each round puts all that there is at the bottom of 90 new lists.
+  // Each round moves the whole value to the bottom of 90 new nested lists.
   const auto lists = std::string(90, '[') + std::string(90, ']');
   std::string deepening = "- {op: add, path: /x, value: 1}\n";
   for (int i = 0; i < 1000; ++i) {
