@@ -17,10 +17,10 @@ Source output_of_age(host::System& system, const Strings& command, Duration stal
   return [child, stall, explain = std::move(explain)](std::size_t size) {
     auto bytes = child->read(size, stall);
     if (bytes.size() == size) return bytes;
-    const auto finished = child->ended(stall).value_or(host::Finished{1, "it does not end"});
+    const auto finished = child->ended(stall).value_or(host::Finished{1, "age does not exit"});
     if (finished.status == 0) return bytes;
     const auto line = text::replace_all(text::cut(finished.output, "\n").before, "age: error: ", "");
-    throw explain(line.empty() ? "age ended with status " + std::to_string(finished.status) : line);
+    throw explain(line.empty() ? "age exited with status " + std::to_string(finished.status) : line);
   };
 }
 

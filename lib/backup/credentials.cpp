@@ -82,7 +82,7 @@ Credentials from_process(host::System& system, const Profile& profile) {
   const auto finished = child->ended(patience);
   if (!finished || finished->status != 0) {
     throw no_credentials(
-        source + (finished ? fmt::format(" failed with status {}", finished->status) : " does not end"),
+        source + (finished ? fmt::format(" failed with status {}", finished->status) : " does not exit"),
         "run it by hand to see why");
   }
   if (json["Version"].number() != 1)
@@ -101,7 +101,7 @@ Credentials find_credentials(const host::Files& files, host::System& system) {
   const Profile profile(files, system);
   const auto source = "the AWS profile " + text::quote(profile.name);
   if (!profile["role_arn"].empty() || !profile["sso_account_id"].empty()) {
-    throw no_credentials(source + " takes a role or a sign-on, which etcdboot does not ask for",
+    throw no_credentials(source + " takes a role or uses SSO, which etcdboot does not support",
                          "use another profile, with `credential_process = aws configure export-credentials --profile " +
                              text::shell_word(profile.name) + "`");
   }

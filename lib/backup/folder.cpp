@@ -19,7 +19,7 @@ class Folder : public Store {
       throw Error(Exit::failed, ProblemId::backup_store_full,
                   folder_ + " has " + text::format_size(free) + " free, and a snapshot needs " +
                       text::format_size(snapshot.size) + ", with " + text::format_size(spare) + " to spare",
-                  "free some space there; it takes room for one more than `keep`");
+                  "free some space there; the folder must hold one snapshot more than `keep`");
     }
     files_.make_folder(folder_, 0700);
     files_.write_with(path_of(snapshot), 0600, [&](host::Writer& file) { copy_all(source, file); });
@@ -50,7 +50,7 @@ class Folder : public Store {
     if (missing.empty()) return;
     throw Error(
         Exit::failed, ProblemId::backup_unreachable,
-        "the backups lie in " + missing.front() + ", which /etc/fstab or a mount unit names, and which is not mounted",
+        "the backups are in " + missing.front() + ", which /etc/fstab or a mount unit names, and which is not mounted",
         "mount it");
   }
 

@@ -25,11 +25,11 @@ Meaning meaning_of(long status, const std::string& code) {
   if (code == "RequestTimeTooSkewed") return {ProblemId::clock, "set this host's clock right"};
   if (code == "NoSuchBucket") return {ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
   if (status == 507 || text::has(code, "Quota") || text::has(code, "StorageFull"))
-    return {ProblemId::backup_store_full, "make room in the store; it takes room for one more than `keep`"};
+    return {ProblemId::backup_store_full, "make room in the store; it must hold one snapshot more than `keep`"};
   if (status == 401 || status == 403)
     return {ProblemId::backup_credentials,
             "check the keys, and that they may list the bucket, and get, put and delete its objects"};
-  if (status >= 500) return {ProblemId::backup_failed, "see the store's own log; one that is full may answer so"};
+  if (status >= 500) return {ProblemId::backup_failed, "see the store's own log; a full store may give this answer"};
   return {ProblemId::backup_failed, "check etcd.local.backup's endpoint and region"};
 }
 
@@ -157,7 +157,7 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
       if (tries >= most_tries) {
         throw failure(call, ProblemId::backup_unreachable,
                       fmt::format("{}, in each of {} tries", error.what(), most_tries),
-                      "check the store, the way to it, and HTTPS_PROXY and NO_PROXY");
+                      "check the store, the network path to it, and HTTPS_PROXY and NO_PROXY");
       }
     }
   }

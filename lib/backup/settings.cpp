@@ -45,7 +45,8 @@ class SettingsReader {
   // The message must not repeat the credentials.
   bool holds_credentials(const std::string& name, const config::Field& field, const std::string& part) {
     if (!text::has(part, "@")) return false;
-    diagnostics_.refuse(field.origin, "etcd.local.backup." + name + " holds credentials, and the config is no secret",
+    diagnostics_.refuse(field.origin,
+                        "etcd.local.backup." + name + " holds credentials, and the config is not kept secret",
                         "put them into AWS's variables or shared files on each node");
     return true;
   }
@@ -94,7 +95,7 @@ class SettingsReader {
       // The item may be a private key, which the message must not repeat.
       diagnostics_.refuse(recipients.origin,
                           "etcd.local.backup.recipients has an item that is no public key of age or SSH",
-                          "list each key whole, as `age-keygen -y FILE` prints it; a private key must not stand here");
+                          "list each key whole, as `age-keygen -y FILE` prints it; never put a private key here");
     }
   }
 

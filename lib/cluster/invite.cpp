@@ -21,7 +21,7 @@ std::string certificate_fault(const pki::Bundle& bundle, std::time_t now) {
       return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", name);
     const auto chain = pki::chain_of(pair.certificate, authority);
     if (const auto* link = chain.expired(now)) {
-      return fmt::format("the invite has expired: its {} ended on {}",
+      return fmt::format("the invite has expired: its {} expired on {}",
                          link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + name,
                          text::format_time(link->not_after));
     }

@@ -9,7 +9,7 @@ Field read_recipients(const Cursor& place) {
   for (const auto& field : place.fields()) recipients.push_back(field.value);
   // An unset variable in a template must not quietly turn encryption off.
   if (recipients.size() != place.value().items().size())
-    place.refuse("has an empty item", "fill it in; `recipients: []` ends encryption");
+    place.refuse("has an empty item", "fill it in; `recipients: []` turns encryption off");
   return {recipients.empty() ? no_recipients : text::join(recipients, "\n"), place.origin()};
 }
 

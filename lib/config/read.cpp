@@ -74,7 +74,7 @@ Node read_node(const Cursor& root, Node::Kind kind) {
   root["controlPlane"].warn_of_near_misses({"localAPIEndpoint", "certificateKey"});
   if (root.value().find("localAPIEndpoint") != nullptr) {
     root.diagnostics().warn(root["localAPIEndpoint"].origin(),
-                            "localAPIEndpoint is ignored; in a JoinConfiguration it stands under controlPlane");
+                            "localAPIEndpoint is ignored; in a JoinConfiguration it belongs under controlPlane");
   }
   node.control_plane = root.value().find("controlPlane") != nullptr;
   node.certificate_key = root["controlPlane.certificateKey"].field();

@@ -43,7 +43,7 @@ void read_value_from(const Cursor& place, Env& env) {
     place.refuse("of " + env.name + " is not one fieldRef or resourceFieldRef",
                  "give the value itself: the kubelet refuses a static pod that refers to a Secret or ConfigMap");
   }
-  if (!text::trim(env.value).empty()) place.refuse("stands beside a value", "keep one of the two");
+  if (!text::trim(env.value).empty()) place.refuse("is set together with a value", "keep one of the two");
 }
 
 std::vector<Volume> read_volumes(const Cursor& volumes) {
@@ -151,7 +151,7 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
           "is set, so this cluster uses external etcd, and etcdboot manages local etcd only",
           "leave etcd to its owner and use plain `kubeadm init` or `kubeadm join`, or write etcd.local instead");
     } else if (const auto meant = text::closest(entry.key, keys); !meant.empty()) {
-      place.refuse("stands one level too high", "move it to etcd.local." + meant);
+      place.refuse("is one level too high", "move it to etcd.local." + meant);
     } else {
       place.refuse("is not a known field", "did you mean etcd.local?");
     }
@@ -166,7 +166,7 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
   if (cluster_wide) {
     read_backup(local["backup"], result);
   } else if (!local.value()["backup"].is_null()) {
-    local["backup"].refuse("is for the whole cluster, and stands in one node's document",
+    local["backup"].refuse("is for the whole cluster, but is in one node's document",
                            "move it to the ClusterConfiguration");
   }
   result.advertise_subnets = local["advertiseSubnets"].fields();

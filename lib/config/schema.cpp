@@ -67,7 +67,7 @@ Value backup_section() {
 
 Value systemd_section() {
   return or_false(closed_map({{"binary", scalar("The absolute path of etcd, whose version is the member's.")},
-                              {"user", scalar("Whom etcd runs as; default: root.")}}),
+                              {"user", scalar("The user that etcd runs as; default: root.")}}),
                   "Runs etcd under systemd. With false it is a static pod, whatever a lower layer says.");
 }
 
@@ -75,7 +75,7 @@ Value etcd_section(const Strings& flag_names, bool cluster_wide) {
   auto local = closed_map({
       {"imageRepository", scalar("The registry of the etcd image.")},
       {"imageTag", scalar("The tag of the etcd image.")},
-      {"version", scalar("The etcd version, for a tag that is none, or a binary that is not at hand.")},
+      {"version", scalar("The etcd version, for a tag that does not show it, or a binary that is not on this host.")},
       {"systemd", systemd_section()},
       {"dataDir", scalar("Where etcd keeps its data.")},
       {"advertiseSubnets",
@@ -107,7 +107,7 @@ Value cluster_document(const Strings& flag_names, const Strings& algorithms) {
   return open_map(
       {{"kubernetesVersion", scalar("Chooses the etcd image tag, as in kubeadm.")},
        {"imageRepository", scalar("The registry of all images.")},
-       {"certificatesDir", scalar("Where the certificates lie.")},
+       {"certificatesDir", scalar("The folder of the certificates.")},
        {"encryptionAlgorithm", offering(scalar("The algorithm of new keys."), algorithms)},
        {"certificateValidityPeriod", scalar("Such as 8760h.")},
        {"caCertificateValidityPeriod", scalar("Such as 87600h.")},

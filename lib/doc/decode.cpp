@@ -19,7 +19,7 @@ std::string decode_text(std::string_view bytes, const std::string& source) {
     auto converted = text::from_utf16(std::move(text));
     if (!converted)
       throw Error(Exit::invalid,
-                  {{Origin{source}, "this starts as UTF-16, and cannot be read as that", "save it as UTF-8"}});
+                  {{Origin{source}, "this file starts as UTF-16, but is not valid UTF-16", "save it as UTF-8"}});
     text = std::move(*converted);
   }
   if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());

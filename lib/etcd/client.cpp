@@ -34,9 +34,9 @@ std::string advice_for(Cause cause) {
     return "use a CA that was in ca.crt when the members started, and check the clocks, `etcdboot certs "
            "check-expiration` and any client-cert-allowed-hostname";
   if (cause == Cause::no_space) return "run `etcdboot defrag`";
-  if (cause == Cause::corrupt) return "`etcdboot status` on a member names the way out of the alarm";
+  if (cause == Cause::corrupt) return "`etcdboot status` on a member says how to clear the alarm";
   if (cause == Cause::other_cluster)
-    return "if this node's cluster is gone, run `etcdboot reset --local`, then join that one";
+    return "if this node's cluster is gone, run `etcdboot reset --local`, then join the cluster that answered";
   if (cause == Cause::denied) return "give the etcd user kube-etcd-healthcheck-client the root role";
   return cause == Cause::unreachable ? "check that etcd runs there, and that the address and port are right and open"
                                      : "";

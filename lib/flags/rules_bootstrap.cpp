@@ -159,7 +159,7 @@ void check_discovery(const Rules& rules) {
 void check_bootstrap(const Rules& rules) {
   // etcd parses initial-cluster as a URL query.
   if (rules.settings.get("name").find_first_of(",=&;%+ ") != std::string::npos) {
-    rules.refuse(ProblemId::rule_policy, {"name"}, rules.shown("name") + " cannot stand in a member list",
+    rules.refuse(ProblemId::rule_policy, {"name"}, rules.shown("name") + " cannot be used in a member list",
                  "use letters, digits, dots and dashes");
   }
   if (rules.settings.has(list_flag)) check_list(rules);

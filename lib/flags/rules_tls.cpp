@@ -112,7 +112,8 @@ void check_tls(const Rules& rules) {
   check_ciphers(rules);
   if (settings.get("tls-min-version") == "TLS1.3" && settings.get("tls-max-version") == "TLS1.2") {
     rules.refuse(ProblemId::rule_t6, {"tls-min-version", "tls-max-version"},
-                 "tls-min-version=TLS1.3 is above tls-max-version=TLS1.2", "lower the one or raise the other");
+                 "tls-min-version=TLS1.3 is above tls-max-version=TLS1.2",
+                 "lower tls-min-version, or raise tls-max-version");
   }
   const Strings allowed{"peer-cert-allowed-cn", "peer-cert-allowed-hostname"};
   if (settings.has(allowed[0]) && settings.has(allowed[1])) {

@@ -67,7 +67,7 @@ class PodRules {
     auto given = choices;
     std::erase_if(given, [&](const std::string& choice) { return value[choice].is_null(); });
     refuse_if(given.size() > 1, path, "has both " + text::join(given, " and "),
-              "a patch adds to what is there; set the other one to null");
+              "a patch adds to what is there; set the field that you do not want to null");
     refuse_if(value.is_map() && given.empty() && !may_lack, path, "has none of " + text::join(choices, ", "),
               "give it one, or remove it whole");
   }
@@ -100,7 +100,7 @@ class PodRules {
     refuse_if(spec_["activeDeadlineSeconds"] == Value(0), "spec.activeDeadlineSeconds", "is 0", "remove it");
     refuse_if(spec_["hostUsers"] == Value(false), "spec.hostUsers", "cannot be false on the host network", "remove it");
     refuse_if(spec_["hostPID"].truth() && spec_["shareProcessNamespace"].truth(), "spec.shareProcessNamespace",
-              "cannot stand beside hostPID", "keep one of the two");
+              "cannot be set together with hostPID", "keep one of the two");
     const auto& servers = spec_["dnsConfig"]["nameservers"].items();
     refuse_if(servers.size() > 3 || (servers.empty() && spec_["dnsPolicy"].str() == "None"),
               "spec.dnsConfig.nameservers", fmt::format("has {} addresses", servers.size()), "give one to three");
@@ -169,7 +169,7 @@ class PodRules {
     refuse_if(text::has(variable["value"].str(), std::string(1, '\0')), path, "holds a NUL character", "remove it");
     const auto& source = variable["valueFrom"];
     refuse_if(source.is_map() && !variable["value"].str().empty(), path, "has both value and valueFrom",
-              "set the other one to null");
+              "set the field that you do not want to null");
     require_one_of(source, {"fieldRef", "resourceFieldRef", "fileKeyRef"}, path + ".valueFrom");
     static const Strings fields{
         "metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName",
@@ -238,7 +238,7 @@ class PodRules {
     for (const std::string name : {"livenessProbe", "readinessProbe", "startupProbe", "lifecycle"}) {
       const auto& probe = container[name];
       const auto path = fmt::format("{}.{}", parent, name);
-      refuse_if(probe.is_map() && !keeps_running, path, "is set in an init container that ends",
+      refuse_if(probe.is_map() && !keeps_running, path, "is set in an init container that exits",
                 "remove it, or set the container's restartPolicy to Always");
       if (name == "lifecycle") continue;
       const bool is_readiness = name == "readinessProbe";

@@ -303,8 +303,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   }
   if (may_be_refusal && heard.code == CURLE_GOT_NOTHING && !tls_.certificate.empty()) {
     return {Kind::unanswered,
-            "it hangs up once it has seen our certificate, as etcd does on one that is revoked, or on a peer's that "
-            "lacks its source address"};
+            "it hangs up once it has seen our certificate, as etcd does if a certificate is revoked, or if a peer "
+            "certificate lacks its source address"};
   }
   if (code == CURLE_PEER_FAILED_VERIFICATION)
     return failure(Kind::certificate, "its certificate is not trusted: " + fault.text());

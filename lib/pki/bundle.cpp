@@ -85,7 +85,7 @@ void check_signer(const Chain& signer, Role role, const Needs& needs, std::time_
   const auto forbidden = forbidden_among(needed_sans(role, needs), signer);
   if (forbidden.empty()) return;
   throw Error(stem(role, needs) + ".crt needs " + describe_forbidden(forbidden, signer),
-              "use a CA whose name constraints permit that; or take it out of this node's URLs and SANs, where "
+              "use a CA whose name constraints permit the SAN; or take the SAN out of this node's URLs and SANs, where "
               "listen-client-urls has 127.0.0.1 unless it is set");
 }
 
@@ -242,8 +242,8 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
   const auto forbidden = forbidden_among(old.sans, signer.chain);
   if (!forbidden.empty() && !may_drop_names) {
     throw Error(stem(role, needs) + ".crt has " + describe_forbidden(forbidden, signer.chain),
-                "use a CA whose name constraints permit that; or, if nothing reaches etcd that way, pass --force to "
-                "drop it");
+                "use a CA whose name constraints permit the SAN; or, if nothing reaches etcd that way, pass --force to "
+                "drop the SAN");
   }
   const Subject narrowed{old.common_name, "", permitted_among(old.sans, signer.chain), old.server_auth};
   auto certificate = forbidden.empty() ? renew(pair.certificate, signer, now, needs.validity)
@@ -258,7 +258,7 @@ std::string renewed_as_it_is(const std::string& certificate, Role role, const Pa
   const auto forbidden = forbidden_among(Certificate::first_in(certificate).sans, signer.chain);
   if (!forbidden.empty()) {
     throw Error(std::string(info(role).name) + " has " + describe_forbidden(forbidden, signer.chain),
-                "use a CA whose name constraints permit that");
+                "use a CA whose name constraints permit the SAN");
   }
   auto fresh = renew(certificate, signer, now, needs.validity);
   check_issued(fresh, role, authority, needs);

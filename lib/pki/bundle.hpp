@@ -87,7 +87,7 @@ Pair new_client(const std::string& name, const Pair& authority, const Needs& nee
 
 /// What to do about a CA that expires.
 constexpr const char* advice_on_ending_ca =
-    "have the CA issued again with its key and subject, put that into ca.crt on every node, and restart the members "
-    "one at a time; or, before it ends, replace it with `etcdboot certs rotate-ca start`";
+    "have the CA issued again with its key and subject, put the new certificate into ca.crt on every node, and restart "
+    "the members one at a time; or, before the CA expires, replace it with `etcdboot certs rotate-ca start`";
 
 }  // namespace etcdboot::pki

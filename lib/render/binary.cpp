@@ -24,13 +24,13 @@ void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::
     diagnostics.refuse_by_rule(
         ProblemId::rule_systemd, {patch.path}, "this patch is for a pod, and the member is to run under systemd",
         "put its flags into extraArgs, and the rest into a drop-in of the unit; `apply --forget " +
-            path::base_name(patch.path) + "` drops one that the node remembers");
+            path::base_name(patch.path) + "` drops a patch that the node remembers");
   }
   for (const auto& volume : volumes) {
     if (volume.host_path == volume.mount_path) continue;
     diagnostics.refuse_by_rule(ProblemId::rule_systemd, volume.origin,
                                "the volume " + text::quote(volume.name) +
-                                   " has a mountPath of its own, and under systemd etcd sees the host's",
+                                   " has a mountPath of its own, and under systemd etcd sees the host's paths",
                                "leave mountPath out, and name the host's path in the flags");
   }
   for (const auto* flag : {"log-outputs", "log-output"}) {
@@ -87,7 +87,7 @@ void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics) {
   if (user && knows_all_layers(inputs, diagnostics) && !highest(inputs, &config::LocalEtcd::binary))
     diagnostics.refuse_by_rule(ProblemId::rule_systemd, user.origin,
                                "etcd.local.systemd has a user, and no layer names its binary",
-                               "add binary: /usr/bin/etcd, or wherever etcd lies");
+                               "add binary: /usr/bin/etcd, or wherever etcd is installed");
 }
 
 }  // namespace etcdboot::render

@@ -85,7 +85,7 @@ pki::Needs read_needs(const Inputs& inputs, Diagnostics& diagnostics) {
   read_validity(highest(inputs, &config::Cluster::ca_validity), "caCertificateValidityPeriod", needs.ca_validity,
                 diagnostics);
   if (validity && needs.validity > needs.ca_validity)
-    diagnostics.warn(validity.origin, "certificates will outlast their CA, and stop working when it ends");
+    diagnostics.warn(validity.origin, "certificates will outlast their CA, and stop working when the CA expires");
   return needs;
 }
 
