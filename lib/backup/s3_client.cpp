@@ -69,10 +69,14 @@ S3Client::S3Client(Settings settings, host::Files files, host::System& system, c
   }
 }
 
-Credentials S3Client::credentials(bool have_expired) {
+Credentials S3Client::credentials() {
   const std::lock_guard lock(mutex_);
-  if (credentials_ && !have_expired) return *credentials_;
-  return credentials_.emplace(find_credentials(files_, system_));
+  return credentials_ ? *credentials_ : credentials_.emplace(find_credentials(files_, system_));
+}
+
+void S3Client::reload_credentials() {
+  const std::lock_guard lock(mutex_);
+  credentials_ = find_credentials(files_, system_);
 }
 
 net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::uint64_t& received) {
@@ -144,7 +148,7 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
       if (reply.status / 100 == 2 && error.is_null()) return reply;
       const auto& code = error["Code"].str();
       if (tries >= most_tries || !is_worth_retrying(reply.status, code)) throw refusal(call, std::move(reply), error);
-      if (code == "ExpiredToken") credentials(true);
+      if (code == "ExpiredToken") reload_credentials();
     } catch (const net::TransportError& error) {
       if (error.kind() == net::TransportError::Kind::certificate)
         throw failure(call, ProblemId::backup_unreachable, error.what(),

@@ -43,7 +43,8 @@ class S3Client {
   doc::Value ask(net::HttpClient& http, const Call& call, const std::string& root);
 
  private:
-  Credentials credentials(bool have_expired = false);
+  Credentials credentials();
+  void reload_credentials();
   net::Response try_once(net::HttpClient& http, const Call& call, std::uint64_t& received);
   S3Error failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix,
                   const std::string& code = "") const;

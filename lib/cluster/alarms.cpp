@@ -3,7 +3,10 @@
 namespace etcdboot::cluster {
 namespace {
 
-bool clear_alarms(const etcd::Client& model, Events& events, Duration patience, bool only_stale) {
+enum class WhichAlarms { stale, all };
+
+bool clear_alarms(const etcd::Client& model, Events& events, Duration patience, WhichAlarms which) {
+  const bool only_stale = which == WhichAlarms::stale;
   auto client = model.at(model.endpoints());
   bool has_cleared = false;
   etcd::retrying(client, patience, [&] {
@@ -24,11 +27,11 @@ bool clear_alarms(const etcd::Client& model, Events& events, Duration patience, 
 }  // namespace
 
 bool clear_stale_alarms(const etcd::Client& client, Events& events, Duration patience) {
-  return clear_alarms(client, events, patience, true);
+  return clear_alarms(client, events, patience, WhichAlarms::stale);
 }
 
 void clear_all_alarms(const etcd::Client& client, Events& events, Duration patience) {
-  clear_alarms(client, events, patience, false);
+  clear_alarms(client, events, patience, WhichAlarms::all);
 }
 
 }  // namespace etcdboot::cluster

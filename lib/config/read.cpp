@@ -30,7 +30,7 @@ Cluster read_cluster(const Cursor& root) {
   root["networking"].warn_of_near_misses({"dnsDomain"});
   if (root.value()["apiServer"].is_map())
     cluster.etcd_servers = foreign_arg(root["apiServer.extraArgs"], "etcd-servers");
-  cluster.etcd = read_etcd(root["etcd"], true);
+  cluster.etcd = read_etcd(root["etcd"], Reach::cluster);
   return cluster;
 }
 
@@ -68,7 +68,7 @@ Node read_node(const Cursor& root, Node::Kind kind) {
   node.patches_dir = root["patches.directory"].field();
   node.etcd_api_timeout = root["timeouts.etcdAPICall"].field();
 
-  node.etcd = read_etcd(root["etcd"], false);
+  node.etcd = read_etcd(root["etcd"], Reach::node);
   if (!joins) return node;
 
   root["controlPlane"].warn_of_near_misses({"localAPIEndpoint", "certificateKey"});
@@ -108,9 +108,11 @@ bool asks_for_dry_run(const Cursor& root, const std::string& kind) {
   return asks;
 }
 
+enum class LineNumbers { keep, drop };
+
 void read_document(const doc::Value& value, const std::string& source, Documents& documents, Diagnostics& diagnostics,
-                   bool with_lines = true) {
-  const Cursor root(value, {source, with_lines ? value.line() : 0}, "", diagnostics);
+                   LineNumbers lines = LineNumbers::keep) {
+  const Cursor root(value, {source, lines == LineNumbers::keep ? value.line() : 0}, "", diagnostics);
   if (!value.is_map()) {
     return diagnostics.refuse(root.origin(), "this document is not a map of fields",
                               "start it with `apiVersion: kubeadm.k8s.io/v1beta4` and a `kind`");
@@ -168,7 +170,8 @@ Documents read(std::string_view bytes, const std::string& source, Diagnostics& d
 Documents read_saved(std::string_view yaml, const std::string& source) {
   Documents documents;
   Diagnostics diagnostics;
-  for (const auto& value : doc::read_yaml(yaml, source)) read_document(value, source, documents, diagnostics, false);
+  for (const auto& value : doc::read_yaml(yaml, source))
+    read_document(value, source, documents, diagnostics, LineNumbers::drop);
   diagnostics.raise();
   return documents;
 }

@@ -14,8 +14,11 @@ Documents read(std::string_view bytes, const std::string& source, Diagnostics& d
 /// Reads YAML that `to_yaml` wrote, without line numbers, which would mean nothing to the user. Throws on a problem.
 Documents read_saved(std::string_view yaml, const std::string& source);
 
+/// Whether a document is for the whole cluster, or for one node.
+enum class Reach { cluster, node };
+
 /// The `etcd` section of a document.
-LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide);
+LocalEtcd read_etcd(const Cursor& etcd, Reach reach);
 /// `extraArgs`, as a map or as a list.
 std::vector<Arg> read_args(const Cursor& args);
 std::vector<Env> read_envs(const Cursor& envs);

@@ -141,7 +141,7 @@ std::vector<Env> read_envs(const Cursor& envs) {
   return result;
 }
 
-LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
+LocalEtcd read_etcd(const Cursor& etcd, Reach reach) {
   const auto keys = local_keys();
   for (const auto& entry : etcd.value().entries()) {
     if (entry.key == "local" || (entry.key == "external" && entry.value.is_null())) continue;
@@ -163,7 +163,7 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
     if (!text::has(field.path, ".")) result.*field.member = local[field.path].field();
   }
   read_systemd(local["systemd"], result);
-  if (cluster_wide) {
+  if (reach == Reach::cluster) {
     read_backup(local["backup"], result);
   } else if (!local.value()["backup"].is_null()) {
     local["backup"].refuse("is for the whole cluster, but is in one node's document",
@@ -175,7 +175,7 @@ LocalEtcd read_etcd(const Cursor& etcd, bool cluster_wide) {
   result.args = read_args(local["extraArgs"]);
   result.envs = read_envs(local["extraEnvs"]);
   result.volumes = read_volumes(local["extraVolumes"]);
-  if (cluster_wide && result.advertise_address) {
+  if (reach == Reach::cluster && result.advertise_address) {
     local["advertiseAddress"].refuse(
         "is " + text::quote(result.advertise_address.value) + ", one node's address, in a document for every node",
         "move it to the node's InitConfiguration or JoinConfiguration, or use advertiseSubnets");

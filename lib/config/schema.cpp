@@ -1,5 +1,7 @@
 #include "lib/config/schema.hpp"
 
+#include "lib/config/read.hpp"
+
 namespace etcdboot::config {
 namespace {
 
@@ -71,7 +73,7 @@ Value systemd_section() {
                   "Runs etcd under systemd. With false it is a static pod, whatever a lower layer says.");
 }
 
-Value etcd_section(const Strings& flag_names, bool cluster_wide) {
+Value etcd_section(const Strings& flag_names, Reach reach) {
   auto local = closed_map({
       {"imageRepository", scalar("The registry of the etcd image.")},
       {"imageTag", scalar("The tag of the etcd image.")},
@@ -96,8 +98,8 @@ Value etcd_section(const Strings& flag_names, bool cluster_wide) {
                                           {"name", "hostPath"}),
                                "Host paths that no flag names.")},
   });
-  if (cluster_wide) local.slot("properties").slot("backup") = backup_section();
-  if (!cluster_wide) local.slot("properties").slot("advertiseAddress") = scalar("This node's address for etcd.");
+  if (reach == Reach::cluster) local.slot("properties").slot("backup") = backup_section();
+  if (reach == Reach::node) local.slot("properties").slot("advertiseAddress") = scalar("This node's address for etcd.");
   return closed_map(
       {{"local", local},
        {"external", Value::map({{"type", "null"}, {"description", "etcdboot manages local etcd only."}})}});
@@ -112,16 +114,17 @@ Value cluster_document(const Strings& flag_names, const Strings& algorithms) {
        {"certificateValidityPeriod", scalar("Such as 8760h.")},
        {"caCertificateValidityPeriod", scalar("Such as 87600h.")},
        {"networking", open_map({{"dnsDomain", scalar("The cluster's DNS domain, in which no peer name should lie.")}})},
-       {"etcd", etcd_section(flag_names, true)}});
+       {"etcd", etcd_section(flag_names, Reach::cluster)}});
 }
 
-Value node_document(const Strings& flag_names, bool joins) {
+Value node_document(const Strings& flag_names, Node::Kind kind) {
+  const bool joins = kind == Node::Kind::join;
   const auto endpoint = open_map({{"advertiseAddress", scalar("The node's address.")}});
   auto node = open_map({{"nodeRegistration", open_map({{"name", scalar("The node's name; default: the host name.")}})},
                         {"patches", open_map({{"directory", scalar("A folder of kubeadm patches.")}})},
                         {"dryRun", scalar("true or false.")},
                         {"timeouts", open_map({{"etcdAPICall", scalar("How long a wait may go without progress.")}})},
-                        {"etcd", etcd_section(flag_names, false)}});
+                        {"etcd", etcd_section(flag_names, Reach::node)}});
   auto& properties = node.slot("properties");
   if (!joins) properties.slot("localAPIEndpoint") = endpoint;
   if (!joins) return node;
@@ -145,8 +148,9 @@ Value schema(const Strings& flag_names, const Strings& algorithms) {
     versions.push_back(std::string("kubeadm.k8s.io/") + version);
   auto branches = Value::list();
   for (const auto& kind : kinds) {
-    auto document =
-        kind == kinds[0] ? cluster_document(flag_names, algorithms) : node_document(flag_names, kind == kinds[2]);
+    auto document = kind == kinds[0]
+                        ? cluster_document(flag_names, algorithms)
+                        : node_document(flag_names, kind == kinds[2] ? Node::Kind::join : Node::Kind::init);
     document.slot("properties").slot("apiVersion") = Value::map({{"enum", versions}});
     auto condition = Value::map({{"type", "object"}, {"required", Strings{"kind"}}});
     condition.slot("properties").slot("kind").slot("const") = kind;

@@ -59,6 +59,8 @@ Value import_tree(const Json& json, std::size_t depth = 0) {
   return result;
 }
 
+enum class Purpose { read, insert };
+
 struct Place {
   std::string pointer;
   bool is_missing_key = false;
@@ -66,7 +68,7 @@ struct Place {
 
 // An operation's `path` or `from` in RFC 6901's form. kubeadm counts a negative index from the end of its list, and
 // skips all before the first slash.
-Place resolve(const Json& root, const std::string& path, bool inserts) {
+Place resolve(const Json& root, const std::string& path, Purpose purpose) {
   if (path.empty()) return {};
   auto tokens = text::split(path, '/');
   if (tokens.size() < 2) throw Error(text::quote(path) + " does not start with a slash");
@@ -77,7 +79,7 @@ Place resolve(const Json& root, const std::string& path, bool inserts) {
     if (parent == nullptr || !parent->is_structured())
       throw Error(text::quote(text::join({tokens.begin(), token}, "/")) + " is not a map or a list in the pod");
     if (parent->is_array()) {
-      const auto size = parent->size() + (inserts && token + 1 == tokens.end() ? 1 : 0);
+      const auto size = parent->size() + (purpose == Purpose::insert && token + 1 == tokens.end() ? 1 : 0);
       auto index = text::parse_unsigned(token->substr(token->starts_with('-') ? 1 : 0));
       if (index && *index != 0 && token->starts_with('-')) index = *index <= size ? size - *index : size;
       if (*token != "-" && index.value_or(size) >= size) throw Error("the list has no item " + text::quote(*token));
@@ -111,12 +113,12 @@ struct Extent {
 
 // A copy can double the pod's size, and a copy or a move can double its depth. Repeating that would use up the memory
 // or the stack.
-void require_room(const Json& root, const Place& place, const Json& value, bool is_copy) {
+void require_room(const Json& root, const Place& place, const Json& value, const std::string& operation) {
   constexpr std::size_t most_values = 50'000;
   Extent extent;
   extent.add(value, static_cast<std::size_t>(std::ranges::count(place.pointer, '/')));
   if (extent.depth > max_nesting) throw Error("values are nested too deep");
-  if (!is_copy) return;
+  if (operation != "copy") return;
   extent.add(root, 0);
   if (extent.values > most_values || extent.bytes > max_file_size)
     throw Error(fmt::format("the pod would have more than {} values or {} MB", most_values, max_file_size >> 20U));
@@ -133,13 +135,13 @@ void apply_operation(Json& root, const Value& operation) {
   const bool takes = name == "copy" || name == "move";
   if (takes) {
     if (operation["from"].str().empty()) throw Error("it has no from");
-    const auto source = resolve(root, operation["from"].str(), false);
+    const auto source = resolve(root, operation["from"].str(), Purpose::read);
     value = source.is_missing_key ? Json() : root.at(Json::json_pointer(source.pointer));
     if (name == "move") run("remove", source, nullptr);
   }
-  const auto place = resolve(root, operation["path"].str(), takes || name == "add");
+  const auto place = resolve(root, operation["path"].str(), takes || name == "add" ? Purpose::insert : Purpose::read);
   if (name == "test" && place.is_missing_key && value.is_null()) return;
-  require_room(root, place, value, name == "copy");
+  require_room(root, place, value, name);
   run(takes || (name == "replace" && place.is_missing_key) ? "add" : name, place, value);
 }
 

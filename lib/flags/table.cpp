@@ -11,7 +11,10 @@ std::string_view take_cell(std::string_view& text, char separator) {
   return cell == "-" ? "" : cell;
 }
 
-void read_table(std::string_view table, bool gates, std::vector<Spec>& specs) {
+enum class TableKind { flags, gates };
+
+void read_table(std::string_view table, TableKind kind, std::vector<Spec>& specs) {
+  const bool gates = kind == TableKind::gates;
   take_cell(table, '\n');
   while (!table.empty()) {
     auto row = take_cell(table, '\n');
@@ -63,8 +66,8 @@ const std::vector<Spec>& all_specs() {
   static const auto specs = [] {
     std::vector<Spec> rows;
     rows.reserve(256);
-    read_table(flags_tsv, false, rows);
-    read_table(gates_tsv, true, rows);
+    read_table(flags_tsv, TableKind::flags, rows);
+    read_table(gates_tsv, TableKind::gates, rows);
     return rows;
   }();
   return specs;

@@ -50,13 +50,13 @@ void add_if_default(std::string_view message, std::multimap<std::uint32_t, Route
 
 }  // namespace
 
-std::optional<Route> default_route(bool v6) {
+std::optional<Route> default_route(net::Family family) {
   struct {
     nlmsghdr header;
     rtmsg route;
   } request{};
   request.header = {sizeof request, RTM_GETROUTE, NLM_F_REQUEST | NLM_F_DUMP, 0, 0};
-  request.route.rtm_family = v6 ? AF_INET6 : AF_INET;
+  request.route.rtm_family = family == net::Family::v6 ? AF_INET6 : AF_INET;
   const Descriptor socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
   if (!socket || ::send(socket.get(), &request, sizeof request, 0) < 0) throw system_failure("list this host's routes");
   std::multimap<std::uint32_t, Route> by_metric;

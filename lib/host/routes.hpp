@@ -15,6 +15,6 @@ struct Route {
 };
 
 /// The main table's default route with the lowest metric.
-std::optional<Route> default_route(bool v6);
+std::optional<Route> default_route(net::Family family);
 
 }  // namespace etcdboot::host

@@ -39,12 +39,12 @@ std::vector<net::Ip> passing_addresses() {
 }
 
 // A routed host keeps its address on `lo`, and its links have none but link-local ones.
-std::optional<net::Ip> default_address(const Facts& facts, bool v6) {
-  const auto route = default_route(v6);
+std::optional<net::Ip> default_address(const Facts& facts, net::Family family) {
+  const auto route = default_route(family);
   if (!route) return std::nullopt;
   if (route->source && route->source->is_routable()) return route->source;
-  const auto on_link = facts.address_on(route->interface, v6);
-  return on_link ? on_link : facts.address_on("lo", v6);
+  const auto on_link = facts.address_on(route->interface, family);
+  return on_link ? on_link : facts.address_on("lo", family);
 }
 
 unsigned prefix_length(const sockaddr* mask) {
@@ -72,16 +72,16 @@ Facts inspect() {
   if (::getifaddrs(&first) != 0) throw system_failure("list this host's addresses");
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
   const auto passing = passing_addresses();
-  for (const bool v6 : {false, true}) {
+  for (const auto family : {net::Family::v4, net::Family::v6}) {
     for (const auto* each = first; each != nullptr; each = each->ifa_next) {
       const auto ip = each->ifa_addr != nullptr ? net::Ip::from_socket_address(each->ifa_addr) : std::nullopt;
-      if (!ip || ip->is_v6() != v6 || (each->ifa_flags & IFF_UP) == 0) continue;
+      if (!ip || ip->family() != family || (each->ifa_flags & IFF_UP) == 0) continue;
       facts.subnets.push_back({*ip, prefix_length(each->ifa_netmask)});
       // An IPv4 address may be listed under a label, such as eth0:1.
       if (ip->is_routable() && !contains(passing, *ip))
         facts.interfaces[text::cut(each->ifa_name, ":").before].push_back(facts.subnets.back());
     }
-    if (!facts.default_address) facts.default_address = default_address(facts, v6);
+    if (!facts.default_address) facts.default_address = default_address(facts, family);
   }
   for (const auto& row : read_table("/proc/self/mounts", 2))
     facts.mount_points.push_back(text::replace_all(row[1], "\\040", " "));
@@ -131,10 +131,11 @@ bool Facts::has(const net::Ip& ip) const {
   return first_where(subnets, [&](const net::Subnet& subnet) { return subnet.address == ip; }) != nullptr;
 }
 
-std::optional<net::Ip> Facts::address_on(const std::string& interface, bool v6) const {
+std::optional<net::Ip> Facts::address_on(const std::string& interface, net::Family family) const {
   const auto found = interfaces.find(interface);
   if (found == interfaces.end()) return std::nullopt;
-  const auto* first = first_where(found->second, [&](const net::Subnet& each) { return each.address.is_v6() == v6; });
+  const auto* first =
+      first_where(found->second, [&](const net::Subnet& each) { return each.address.family() == family; });
   return first != nullptr ? std::optional(first->address) : std::nullopt;
 }
 

@@ -28,7 +28,7 @@ struct Facts {
 
   bool has(const net::Ip& ip) const;
   /// The interface's first address in this family.
-  std::optional<net::Ip> address_on(const std::string& interface, bool v6) const;
+  std::optional<net::Ip> address_on(const std::string& interface, net::Family family) const;
 };
 
 struct Inbound {

@@ -18,18 +18,20 @@ flags::Settings read_settings(const flags::Layer& layer, const flags::Machine& m
   const std::vector<flags::Layer> layers{layer};
   flags::Variables variables(layers, machine);
   flags::Settings settings;
-  const auto set = [&](const std::string& name, const std::string& value, const doc::Value& value_from, bool variable) {
+  enum class Given { as_flag, as_variable };
+  const auto set = [&](const std::string& name, const std::string& value, const doc::Value& value_from, Given given) {
     if (value.empty() && value_from.is_null()) return;
     const auto effective = value_from.is_null() ? variables.expand(value) : variables.value_from(value_from);
+    const bool variable = given == Given::as_variable;
     settings.flags[name] = {
         name, value, effective.value_or(""), Origin{file}, flags::Scope::node, 1, variable, !effective, value_from};
   };
   for (const auto& env : layer.envs) {
     const auto flag = flags::flag_of(env.name);
     if (flag.empty()) settings.variables.insert_or_assign(env.name, env);
-    if (!flag.empty()) set(flag, env.value, env.value_from, true);
+    if (!flag.empty()) set(flag, env.value, env.value_from, Given::as_variable);
   }
-  for (const auto& [name, value] : flag_values(layer)) set(name, value, {}, false);
+  for (const auto& [name, value] : flag_values(layer)) set(name, value, {}, Given::as_flag);
   return settings;
 }
 

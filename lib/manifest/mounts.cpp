@@ -61,6 +61,8 @@ std::vector<Volume> merge_extra(const std::vector<Volume>& layers, Diagnostics& 
   return volumes;
 }
 
+enum class FileUse { read, write };
+
 class Mounter {
  public:
   Mounter(const flags::Settings& settings, const MountInputs& inputs, Diagnostics& diagnostics)
@@ -104,7 +106,8 @@ class Mounter {
     }
   }
 
-  void mount_file(const std::string& flag, const std::string& value, bool written) {
+  void mount_file(const std::string& flag, const std::string& value, FileUse use) {
+    const bool written = use == FileUse::write;
     const auto file = checked_path(flag, value);
     if (file.empty()) return;
     const bool alone = hides_image(path::parent(file));
@@ -211,7 +214,7 @@ std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInpu
   for (const auto* flag : {"log-outputs", "log-output"}) {
     for (const auto& output : text::list_items(settings.get(flag))) {
       if (output == "systemd/journal") mounter.require_journal(flag);
-      if (!contains(streams, output)) mounter.mount_file(flag, output, true);
+      if (!contains(streams, output)) mounter.mount_file(flag, output, FileUse::write);
     }
   }
   for (const auto* flag : {"listen-client-urls", "listen-client-http-urls"}) {
@@ -219,10 +222,11 @@ std::vector<Volume> volumes_for(const flags::Settings& settings, const MountInpu
       if (url.is_socket_path()) mounter.mount_socket(flag, url.host);
     }
   }
-  for (const auto& flag : member::file_flags()) mounter.mount_file(flag, settings.get(flag), false);
+  for (const auto& flag : member::file_flags()) mounter.mount_file(flag, settings.get(flag), FileUse::read);
   for (const auto& option : text::list_items(settings.get("auth-token"))) {
     const auto pair = text::cut(option, "=");
-    if (pair.before == "pub-key" || pair.before == "priv-key") mounter.mount_file("auth-token", pair.after, false);
+    if (pair.before == "pub-key" || pair.before == "priv-key")
+      mounter.mount_file("auth-token", pair.after, FileUse::read);
   }
   return mounter.finish();
 }

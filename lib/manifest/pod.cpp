@@ -78,7 +78,7 @@ Value assemble(const std::string& name, Value container, std::vector<config::Vol
 }  // namespace
 
 Value build_pod(const flags::Settings& settings, const std::string& image, const flags::Release& release,
-                const std::vector<config::Volume>& volumes, bool begins_as_learner) {
+                const std::vector<config::Volume>& volumes, StartupProbe startup) {
   Strings command{"etcd"};
   for (const auto& [name, setting] : settings.flags) {
     if (!setting.variable) command.push_back("--" + name + "=" + setting.value);
@@ -86,7 +86,7 @@ Value build_pod(const flags::Settings& settings, const std::string& image, const
   const auto url = flags::probe_url(settings);
   const auto paths = probe_paths(release.value_or(flags::Version{5, 3}));
   // A learner is never ready, and may take long to catch up. It gets a day, where kubeadm gives 4 minutes.
-  const int startup_failures = begins_as_learner ? 8640 : 24;
+  const int startup_failures = startup == StartupProbe::for_learner ? 8640 : 24;
   auto container = Value::map({
       {"command", command},
       {"image", image},

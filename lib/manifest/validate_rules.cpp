@@ -31,6 +31,9 @@ bool is_qualified_name(const std::string& key) {
 
 bool climbs(const std::string& path) { return contains(text::split(path, '/'), ".."); }
 
+enum class Presence { required, optional };
+enum class Lifetime { keeps_running, exits };
+
 class PodRules {
  public:
   explicit PodRules(const Value& pod) : metadata_(pod["metadata"]), spec_(pod["spec"]) {}
@@ -43,7 +46,8 @@ class PodRules {
       for (const auto& container : spec_[list].items()) {
         const auto path = path_in("spec." + list, container);
         check_container(container, path);
-        check_probes(container, path, list == "containers" || container["restartPolicy"].str() == "Always");
+        const bool keeps_running = list == "containers" || container["restartPolicy"].str() == "Always";
+        check_probes(container, path, keeps_running ? Lifetime::keeps_running : Lifetime::exits);
       }
     }
     return std::move(faults_);
@@ -63,13 +67,14 @@ class PodRules {
               "keep one, or tell them apart");
   }
 
-  void require_one_of(const Value& value, const Strings& choices, const std::string& path, bool may_lack = false) {
+  void require_one_of(const Value& value, const Strings& choices, const std::string& path,
+                      Presence presence = Presence::required) {
     auto given = choices;
     std::erase_if(given, [&](const std::string& choice) { return value[choice].is_null(); });
     refuse_if(given.size() > 1, path, "has both " + text::join(given, " and "),
               "a patch adds to what is there; set the field that you do not want to null");
-    refuse_if(value.is_map() && given.empty() && !may_lack, path, "has none of " + text::join(choices, ", "),
-              "give it one, or remove it whole");
+    refuse_if(value.is_map() && given.empty() && presence == Presence::required, path,
+              "has none of " + text::join(choices, ", "), "give it one, or remove it whole");
   }
 
   void check_labels(const Value& labels, const std::string& path) {
@@ -131,7 +136,7 @@ class PodRules {
     auto sources = field_names(Field{"Volume"});
     std::erase(sources, "name");
     // A volume without a source is an emptyDir.
-    require_one_of(volume, sources, path, true);
+    require_one_of(volume, sources, path, Presence::optional);
     refuse_if(climbs(volume["hostPath"]["path"].str()), path + ".hostPath.path", "holds ..", "write the path itself");
   }
 
@@ -148,8 +153,7 @@ class PodRules {
         path + ".securityContext.allowPrivilegeEscalation", "is false beside privileged or CAP_SYS_ADMIN",
         "keep one of the two");
     for (const auto& variable : container["env"].items()) check_variable(variable, path_in(path + ".env", variable));
-    for (const auto& mount : container["volumeMounts"].items())
-      check_mount(mount, path, security["privileged"].truth());
+    for (const auto& mount : container["volumeMounts"].items()) check_mount(mount, path, security);
     for (const auto& port : container["ports"].items()) {
       const auto& number = port["containerPort"];
       require_unique(path + " port", port["name"].str(), path + ".ports");
@@ -187,7 +191,7 @@ class PodRules {
         "write it as limits.cpu or requests.memory");
   }
 
-  void check_mount(const Value& mount, const std::string& container, bool is_privileged) {
+  void check_mount(const Value& mount, const std::string& container, const Value& security) {
     const auto path = path_in(container + ".volumeMounts", mount, "mountPath");
     require_unique(container + " mount", mount["mountPath"].str(), container + ".volumeMounts");
     refuse_if(!seen_.contains({"volume", mount["name"].str()}), path,
@@ -198,8 +202,9 @@ class PodRules {
     }
     refuse_if(!mount["subPath"].str().empty() && !mount["subPathExpr"].str().empty(), path,
               "has both subPath and subPathExpr", "keep one of the two");
-    refuse_if(mount["mountPropagation"].str() == "Bidirectional" && !is_privileged, path + ".mountPropagation",
-              "is Bidirectional, which needs a privileged container", "write HostToContainer");
+    refuse_if(mount["mountPropagation"].str() == "Bidirectional" && !security["privileged"].truth(),
+              path + ".mountPropagation", "is Bidirectional, which needs a privileged container",
+              "write HostToContainer");
     refuse_if(
         contains(Strings{"Enabled", "IfPossible"}, mount["recursiveReadOnly"].str()) && !mount["readOnly"].truth(),
         path + ".recursiveReadOnly", "needs readOnly", "set readOnly: true");
@@ -234,11 +239,11 @@ class PodRules {
     }
   }
 
-  void check_probes(const Value& container, const std::string& parent, bool keeps_running) {
+  void check_probes(const Value& container, const std::string& parent, Lifetime lifetime) {
     for (const std::string name : {"livenessProbe", "readinessProbe", "startupProbe", "lifecycle"}) {
       const auto& probe = container[name];
       const auto path = fmt::format("{}.{}", parent, name);
-      refuse_if(probe.is_map() && !keeps_running, path, "is set in an init container that exits",
+      refuse_if(probe.is_map() && lifetime == Lifetime::exits, path, "is set in an init container that exits",
                 "remove it, or set the container's restartPolicy to Always");
       if (name == "lifecycle") continue;
       const bool is_readiness = name == "readinessProbe";

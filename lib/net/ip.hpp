@@ -11,6 +11,8 @@ struct sockaddr;
 
 namespace etcdboot::net {
 
+enum class Family { v4, v6 };
+
 /// An IPv4 or IPv6 address. An IPv4-mapped IPv6 address is held as the IPv4 address.
 class Ip {
  public:
@@ -20,6 +22,7 @@ class Ip {
   static std::optional<Ip> from_socket_address(const sockaddr* address);
   static Ip loopback(bool v6);
 
+  Family family() const { return v6_ ? Family::v6 : Family::v4; }
   bool is_v6() const { return v6_; }
   bool is_loopback() const;
   bool is_wildcard() const;

@@ -9,12 +9,14 @@ namespace {
 
 constexpr std::string_view pin_prefix = "sha256:";
 
-// The certificates in `file` whose keys are among those in `others`, and the remaining certificates.
-std::string sifted(std::string_view file, std::string_view others, bool are_among) {
+enum class Keep { common, rest };
+
+// The certificates in `file` whose keys `others` has too, or else the rest.
+std::string sifted(std::string_view file, std::string_view others, Keep keep) {
   const auto pins = pins_in(others);
   std::string kept;
   for (const auto& each : Certificate::parse_all(file)) {
-    if (contains(pins, pin_of(each)) == are_among) kept += each.pem;
+    if (contains(pins, pin_of(each)) == (keep == Keep::common)) kept += each.pem;
   }
   return kept;
 }
@@ -55,15 +57,17 @@ std::optional<std::string> parse_pin(const std::string& typed) {
 }
 
 std::string with_authorities(const std::string& file, std::string_view more) {
-  const auto added = sifted(more, file, false);
+  const auto added = sifted(more, file, Keep::rest);
   return added.empty() ? file : certificates_only(file) + added;
 }
 
 std::string without_authorities(const std::string& file, std::string_view unwanted) {
-  return same_authority(file, unwanted) ? sifted(file, unwanted, false) : file;
+  return same_authority(file, unwanted) ? sifted(file, unwanted, Keep::rest) : file;
 }
 
-std::string common_authorities(const std::string& file, std::string_view wanted) { return sifted(file, wanted, true); }
+std::string common_authorities(const std::string& file, std::string_view wanted) {
+  return sifted(file, wanted, Keep::common);
+}
 
 Strings serials_in(std::string_view pem) {
   Strings serials;

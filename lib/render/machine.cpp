@@ -92,11 +92,11 @@ std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& fa
 
 // To kubeadm, a loopback address for the API server means the routable address on `lo`.
 std::optional<net::Ip> address_on_lo(const Inputs& inputs, const host::Facts& facts, const FloatingAddresses& floating,
-                                     bool v6) {
+                                     net::Family family) {
   const auto& present = inputs.likely_address;
   if (present && facts.has(*present)) return present;
-  auto first = facts.address_on("lo", v6);
-  if (!first) first = facts.address_on("lo", !v6);
+  auto first = facts.address_on("lo", family);
+  if (!first) first = facts.address_on("lo", family == net::Family::v4 ? net::Family::v6 : net::Family::v4);
   if (!first) return std::nullopt;
   const auto is_source = [&](const net::Subnet& subnet) { return subnet.address == facts.default_address; };
   const auto* source = first_where(facts.interfaces.at("lo"), is_source);
@@ -110,7 +110,7 @@ std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& fa
   const auto subnets = read_subnets(inputs, diagnostics);
   if (own) return own;
   if (api && api->address.is_loopback())
-    api->address = address_on_lo(inputs, facts, floating, api->address.is_v6()).value_or(api->address);
+    api->address = address_on_lo(inputs, facts, floating, api->address.family()).value_or(api->address);
   auto kubeadms = api ? api : typed_address(highest(inputs, &config::Node::node_ip), diagnostics);
   auto fallback = kubeadms ? kubeadms : detect_address(inputs, facts, floating);
   if (subnets.fields.empty()) return fallback;

@@ -35,9 +35,12 @@ void add_listed(Strings& sans, const config::Fields& listed, const flags::Machin
   }
 }
 
-void add_hosts(Strings& sans, const net::Urls& urls, bool with_loopback) {
+enum class Loopback { include, skip };
+
+void add_hosts(Strings& sans, const net::Urls& urls, Loopback loopback) {
   for (const auto& url : urls) {
-    if (!url.is_unix() && !url.is_wildcard() && (with_loopback || !url.is_loopback())) sans.push_back(as_san(url.host));
+    if (!url.is_unix() && !url.is_wildcard() && (loopback == Loopback::include || !url.is_loopback()))
+      sans.push_back(as_san(url.host));
   }
 }
 
@@ -105,14 +108,14 @@ void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& se
     add_listed(peer, section->peer_sans, machine, diagnostics);
   }
   for (const auto* flag : {"advertise-client-urls", "listen-client-urls", "listen-client-http-urls"})
-    add_hosts(server, settings.urls(flag), true);
+    add_hosts(server, settings.urls(flag), Loopback::include);
   auto metrics = settings.urls("listen-metrics-urls");
   std::erase_if(metrics, [](const net::Url& url) { return !url.is_secure(); });
-  add_hosts(server, metrics, true);
-  add_hosts(peer, settings.urls("initial-advertise-peer-urls"), true);
-  add_hosts(peer, settings.urls("listen-peer-urls"), false);
+  add_hosts(server, metrics, Loopback::include);
+  add_hosts(peer, settings.urls("initial-advertise-peer-urls"), Loopback::include);
+  add_hosts(peer, settings.urls("listen-peer-urls"), Loopback::skip);
   for (const auto& listed : flags::parse_peers(settings.get("initial-cluster"))) {
-    if (listed.name == settings.get("name")) add_hosts(peer, listed.urls, true);
+    if (listed.name == settings.get("name")) add_hosts(peer, listed.urls, Loopback::include);
   }
   // With SRV discovery etcd checks peers against the bare domain, unless it is 3.4 or later and has a peer CA.
   const auto domain = settings.get("discovery-srv");

@@ -143,11 +143,13 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;
+  const auto startup =
+      inputs.begins_as_learner ? manifest::StartupProbe::for_learner : manifest::StartupProbe::for_voter;
   const auto build = [&](Diagnostics& findings) {
     plan.settings = flags::resolve(layers, context, findings);
     for (const auto& name : removed_variables) plan.settings.variables.erase(name);
     return manifest::build_pod(plan.settings, plan.image.reference, context.release,
-                               manifest::volumes_for(plan.settings, mounts, findings), inputs.begins_as_learner);
+                               manifest::volumes_for(plan.settings, mounts, findings), startup);
   };
 
   if (!is_pod) {

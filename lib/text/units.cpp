@@ -45,11 +45,11 @@ bool take_sign(std::string_view& text) {
   return negative;
 }
 
-std::string format_utc(std::time_t time, bool compact) {
+std::string format_utc(std::time_t time, const char* format) {
   std::tm parts{};
   gmtime_r(&time, &parts);
   std::array<char, 64> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), compact ? "%Y%m%dT%H%M%SZ" : "%FT%TZ", &parts)};
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &parts)};
 }
 
 }  // namespace
@@ -123,8 +123,8 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}B", size, prefixes[0]);
 }
 
-std::string format_time(std::time_t time) { return format_utc(time, false); }
-std::string time_stamp(std::time_t time) { return format_utc(time, true); }
+std::string format_time(std::time_t time) { return format_utc(time, "%FT%TZ"); }
+std::string time_stamp(std::time_t time) { return format_utc(time, "%Y%m%dT%H%M%SZ"); }
 
 std::optional<std::time_t> parse_time(const std::string& text, const char* format) {
   std::tm parts{};

@@ -19,8 +19,10 @@ void check_s3_request(const net::Request& request) {
     must(!doc::parse_xml(request.body)["CompleteMultipartUpload"]["Part"]["ETag"].is_null());
 }
 
+enum class Ranges { honoured, ignored };
+
 // The first line of `script` has the status, and then headers as NAME=VALUE. `cut=N` breaks the transfer after N bytes.
-net::Response play_s3_reply(const std::string& script, const net::Request& request, bool knows_ranges) {
+net::Response play_s3_reply(const std::string& script, const net::Request& request, Ranges ranges) {
   const auto lines = text::cut(script, "\n");
   const auto status = text::parse_unsigned(lines.before.substr(0, 3)).value_or(200);
   net::Response reply{static_cast<long>(status), lines.after};
@@ -32,7 +34,7 @@ net::Response play_s3_reply(const std::string& script, const net::Request& reque
   if (request.on_data && status / 100 == 2) {
     std::uint64_t start = 0;
     for (const auto& header : request.headers) {
-      if (knows_ranges && header.starts_with("range:"))
+      if (ranges == Ranges::honoured && header.starts_with("range:"))
         start = text::parse_unsigned(text::cut(text::cut(header, "=").after, "-").before).value_or(0);
     }
     request.on_data(s3_object.substr(start, cut.value_or(s3_object.size())));
@@ -74,7 +76,8 @@ void fuzz_one(std::string_view input) {
   test::FakeServer server([&](const net::Request& request) {
     test::check_s3_request(request);
     if (++used >= replies.size()) throw net::TransportError(net::TransportError::Kind::certificate, "no reply is left");
-    return test::play_s3_reply(replies[used], request, input[0] != 'w');
+    return test::play_s3_reply(replies[used], request,
+                               input[0] == 'w' ? test::Ranges::ignored : test::Ranges::honoured);
   });
   test::MemoryDisk disk;
   const backup::Settings settings{"s3://bucket/p", "bucket", "p/", net::Url::parse("http://127.0.0.1:9000"), "here-1"};

@@ -30,8 +30,11 @@ etcd::Wal wal_in(const std::string& segment) {
   return etcd::read_wal(disk.files, "/wal");
 }
 
-/// A leaf page whose entries have empty keys and this value. With `overlap`, they all point at the same bytes.
-std::string leaf_of(std::size_t count, const std::string& value, bool overlap) {
+enum class Values { separate, overlapping };
+
+/// A leaf page whose entries have empty keys and this value.
+std::string leaf_of(std::size_t count, const std::string& value, Values values) {
+  const bool overlap = values == Values::overlapping;
   auto page = std::string(8, '\0') + bytes_of<std::uint16_t>(2) + bytes_of<std::uint16_t>(count) + std::string(4, '\0');
   for (std::size_t i = 0; i < count; ++i) {
     const auto distance = (count - i) * 16 + (overlap ? 0 : i * value.size());
@@ -124,12 +127,13 @@ TEST_CASE("the check of a database takes time and memory in proportion to its si
     disk.contents["/db"] = database_with_root(root);
     return error_of([&] { etcd::Bolt(disk.files, "/db").check(); });
   };
-  const auto bucket = std::string(16, '\0') + leaf_of(0, "", false);
-  CHECK(check(leaf_of(80, bucket, false)).empty());
+  const auto bucket = std::string(16, '\0') + leaf_of(0, "", Values::separate);
+  CHECK(check(leaf_of(80, bucket, Values::separate)).empty());
   CHECK(disk.bytes_asked < disk.contents["/db"].size());
-  CHECK_HAS(check(leaf_of(80, bucket, true)), "not a whole etcd database");
+  CHECK_HAS(check(leaf_of(80, bucket, Values::overlapping)), "not a whole etcd database");
   // Each bucket has the root for its page.
-  CHECK_HAS(check(leaf_of(80, bytes_of<std::uint64_t>(2) + std::string(8, '\0'), false)), "not a whole etcd database");
+  CHECK_HAS(check(leaf_of(80, bytes_of<std::uint64_t>(2) + std::string(8, '\0'), Values::separate)),
+            "not a whole etcd database");
 }
 
 TEST_CASE("no flipped bit gives a WAL other ids") {
