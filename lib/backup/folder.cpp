@@ -61,7 +61,7 @@ class Folder : public Store {
     std::map<std::string, std::uint64_t> found;
     for (const auto& name : names) {
       const auto path = path::join(folder_, name);
-      if (name.starts_with(name_start) && !files_.is_folder(path)) found[name] = files_.size_of_tree(path);
+      if (name.starts_with(name_prefix) && !files_.is_folder(path)) found[name] = files_.size_of_tree(path);
     }
     return found;
   }

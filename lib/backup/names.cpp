@@ -20,7 +20,7 @@ std::string HistoryName::str() const {
 }
 
 std::string Snapshot::name() const {
-  return fmt::format("{}{}-{}.db{}", name_start, text::time_stamp(time), history.str(), is_encrypted ? ".age" : "");
+  return fmt::format("{}{}-{}.db{}", name_prefix, text::time_stamp(time), history.str(), is_encrypted ? ".age" : "");
 }
 
 std::optional<Snapshot> Snapshot::parse(const std::string& name) {

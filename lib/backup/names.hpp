@@ -36,6 +36,6 @@ struct Snapshot {
 };
 
 /// How every snapshot's name begins.
-constexpr const char* name_start = "etcd-";
+constexpr const char* name_prefix = "etcd-";
 
 }  // namespace etcdboot::backup

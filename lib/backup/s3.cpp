@@ -96,7 +96,7 @@ class Bucket : public Store {
 
   // Reading one page is enough, since each backup calls this again.
   void drop_unfinished(const std::function<bool(const Snapshot&)>& is_dead) override {
-    const Fields query{{"uploads", ""}, {"prefix", prefix_ + name_start}};
+    const Fields query{{"uploads", ""}, {"prefix", prefix_ + name_prefix}};
     const auto page =
         client_.ask(*http_, {"list the unfinished uploads of", "GET", "", query}, "ListMultipartUploadsResult");
     for (const auto& entry : page.entries()) {
@@ -114,7 +114,7 @@ class Bucket : public Store {
 
   std::map<std::string, std::uint64_t> sizes() override {
     std::map<std::string, std::uint64_t> found;
-    Fields query{{"list-type", "2"}, {"prefix", prefix_ + name_start}, {"delimiter", "/"}};
+    Fields query{{"list-type", "2"}, {"prefix", prefix_ + name_prefix}, {"delimiter", "/"}};
     for (Strings tokens{""};;) {
       const auto page = client_.ask(*http_, {"list", "GET", "", query}, "ListBucketResult");
       for (const auto& entry : page.entries()) {

@@ -46,12 +46,12 @@ bool are_founded_apart(const HistoryName& a, const HistoryName& b) {
   return a.has_mark() && b.has_mark() && a.founding != b.founding;
 }
 
-bool may_be_one(const HistoryName& a, const HistoryName& b) {
+bool may_be_same_history(const HistoryName& a, const HistoryName& b) {
   return a.cluster_id != 0 && a.cluster_id == b.cluster_id && !are_founded_apart(a, b);
 }
 
 // Whether `copy` has a voter of which `other` has not heard.
-bool knows_more(const Copy& copy, const Copy& other) {
+bool has_extra_voter(const Copy& copy, const Copy& other) {
   const etcd::MemberList known{0, other.members};
   return !other.members.empty() && std::ranges::any_of(copy.members, [&](const etcd::Member& member) {
     return !member.is_learner && known.find(member.id) == nullptr;
@@ -60,15 +60,15 @@ bool knows_more(const Copy& copy, const Copy& other) {
 
 Relation within_one_history(const Copy& copy, const Copy& other) {
   const bool have_two_leaders = copy.leader != 0 && other.leader != 0 && copy.leader != other.leader;
-  if (have_two_leaders && (knows_more(copy, other) || knows_more(other, copy))) return Relation::rival;
-  if (knows_more(other, copy)) return Relation::behind;
+  if (have_two_leaders && (has_extra_voter(copy, other) || has_extra_voter(other, copy))) return Relation::rival;
+  if (has_extra_voter(other, copy)) return Relation::behind;
   // A copy without a mark may be this cluster before its config was stored, or an earlier cluster under the same names.
   const auto& a = copy.history.name;
   const auto& b = other.history.name;
   return a == b || a.founding.empty() || b.founding.empty() ? Relation::same : Relation::unknown;
 }
 
-bool has_gone_on(const Copy& parent, const Fork& fork) {
+bool has_diverged(const Copy& parent, const Fork& fork) {
   return parent.live_at > fork.time && (parent.revision == 0 || parent.revision > fork.revision);
 }
 
@@ -130,7 +130,7 @@ History read_history(etcd::Client& client, etcd::Id cluster_id) {
 }
 
 const Fork* fork_from(const HistoryName& ancestor, const History& history) {
-  const auto is_it = [&](const Fork& fork) { return may_be_one(fork.parent, ancestor); };
+  const auto is_it = [&](const Fork& fork) { return may_be_same_history(fork.parent, ancestor); };
   const auto* fork = first_where(history.forks, is_it);
   return fork != nullptr ? fork : first_where(history.replaced, is_it);
 }
@@ -138,9 +138,9 @@ const Fork* fork_from(const HistoryName& ancestor, const History& history) {
 Relation compare(const Copy& copy, const Copy& other) {
   const auto& a = copy.history;
   const auto& b = other.history;
-  if (may_be_one(a.name, b.name)) return within_one_history(copy, other);
-  if (const auto* fork = fork_from(a.name, b)) return has_gone_on(copy, *fork) ? Relation::rival : Relation::parent;
-  if (const auto* fork = fork_from(b.name, a)) return has_gone_on(other, *fork) ? Relation::rival : Relation::child;
+  if (may_be_same_history(a.name, b.name)) return within_one_history(copy, other);
+  if (const auto* fork = fork_from(a.name, b)) return has_diverged(copy, *fork) ? Relation::rival : Relation::parent;
+  if (const auto* fork = fork_from(b.name, a)) return has_diverged(other, *fork) ? Relation::rival : Relation::child;
   if (are_founded_apart(a.name, b.name)) return Relation::stranger;
   const bool share_an_ancestor =
       std::ranges::any_of(a.forks, [&](const Fork& fork) { return fork_from(fork.parent, b) != nullptr; });

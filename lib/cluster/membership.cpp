@@ -8,20 +8,20 @@ std::string step_down(const etcd::Client& client, const Survey& survey, etcd::Id
   const auto* leader = survey.leader();
   if (leader == nullptr || leader->member.id != member) return "";
   // Prefer a successor that is upgraded already, which will not have to hand over again.
-  const MemberHealth* heir = nullptr;
+  const MemberHealth* successor = nullptr;
   for (const auto& health : survey.members) {
     if (&health != leader && health.is_voter() && health.is_healthy() &&
-        (heir == nullptr || health.version() > heir->version()))
-      heir = &health;
+        (successor == nullptr || health.version() > successor->version()))
+      successor = &health;
   }
-  if (heir == nullptr) return "";
+  if (successor == nullptr) return "";
   auto own = client.at({leader->endpoint});
   try {
-    own.move_leader(heir->member.id);
+    own.move_leader(successor->member.id);
   } catch (const etcd::Failure&) {
     if (own.status().leader == member) throw;
   }
-  return heir->member.label();
+  return successor->member.label();
 }
 
 void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {

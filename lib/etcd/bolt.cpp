@@ -29,7 +29,7 @@ std::uint64_t number_at(std::string_view bytes, std::uint64_t offset) {
 
 // After the page header: magic, version, page size and flags (4 bytes each), then root, sequence, free list, page
 // count, transaction and an FNV-1a checksum (8 each).
-bool is_sound_meta(std::string_view page) {
+bool is_valid_meta(std::string_view page) {
   std::uint64_t hash = 0xcbf29ce484222325U;
   for (const char byte : slice(page, page_header, 56))
     hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
@@ -44,13 +44,13 @@ Bolt::Bolt(const host::Files& files, const std::string& path) : file_(files.open
   auto meta = read(0, meta_size);
   page_size_ = page_size(meta);
   // If the first meta page is damaged, the second is looked for at each page size. `read` throws at the file's end.
-  for (auto size = smallest_page; !is_sound_meta(meta) || page_size(meta) != page_size_; size *= 2) {
+  for (auto size = smallest_page; !is_valid_meta(meta) || page_size(meta) != page_size_; size *= 2) {
     meta = read(size, meta_size);
     page_size_ = size;
   }
   if (page_size_ < smallest_page) throw damaged();
   const auto second = read(page_size_, meta_size);
-  if (is_sound_meta(second) && transaction(second) > transaction(meta)) meta = second;
+  if (is_valid_meta(second) && transaction(second) > transaction(meta)) meta = second;
   if (number_at<std::uint64_t>(meta, 56) > size_ / page_size_) throw damaged();
   root_ = number_at<std::uint64_t>(meta, 32);
 }

@@ -28,7 +28,7 @@ std::uint64_t revision_number(std::string_view bytes) {
 
 Strings wal_segments(const host::Files& files, const std::string& folder) {
   auto names = files.list(folder);
-  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".wal") || name == false_wal_segment; });
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".wal") || name == dummy_wal_segment; });
   return names;
 }
 

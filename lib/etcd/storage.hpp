@@ -32,7 +32,7 @@ struct Wal {
   bool may_hold_history() const { return kind == Kind::written || kind == Kind::damaged; }
 };
 /// The name of a dummy segment, which keeps etcd from starting on its folder and is no part of a log.
-constexpr const char* false_wal_segment = "moved.wal";
+constexpr const char* dummy_wal_segment = "moved.wal";
 Wal read_wal(const host::Files& files, const std::string& folder);
 /// Changes whenever etcd starts on this log or accepts a write.
 std::string wal_fingerprint(const host::Files& files, const std::string& folder);

@@ -40,7 +40,7 @@ Gates take_gates(LocalEtcd& etcd) {
 }
 
 // Removes from `low` what a higher layer's flag overrides, and returns the value to give that flag.
-std::string make_room(LocalEtcd& low, const std::string& flag, const std::string& value) {
+std::string remove_overridden(LocalEtcd& low, const std::string& flag, const std::string& value) {
   if (flag == "feature-gates" && !value.empty()) {
     auto gates = take_gates(low);
     Gates added;
@@ -94,10 +94,10 @@ void overlay(LocalEtcd& low, LocalEtcd high) {
   unite(low.server_sans, high.server_sans);
   unite(low.peer_sans, high.peer_sans);
   for (auto& arg : high.args) arg = resolve_method(low, arg);
-  for (auto& arg : high.args) arg.value = make_room(low, arg.name, arg.value);
+  for (auto& arg : high.args) arg.value = remove_overridden(low, arg.name, arg.value);
   for (auto& env : high.envs) {
     std::erase_if(low.envs, [&](const Env& each) { return each.name == env.name && flag_of(env.name).empty(); });
-    if (const auto flag = flag_of(env.name); !flag.empty()) env.value = make_room(low, flag, env.value);
+    if (const auto flag = flag_of(env.name); !flag.empty()) env.value = remove_overridden(low, flag, env.value);
   }
   append(low.args, high.args);
   append(low.envs, high.envs);

@@ -31,7 +31,7 @@ Descriptor open_if_there(const std::string& path, int flags) {
 
 // Another user may own the tree already, and could swap a folder for a link. So each name is opened relative to its
 // open folder.
-void give_entry(int folder, const std::string& name, const std::string& path, const Access& owner) {
+void chown_entry(int folder, const std::string& name, const std::string& path, const Access& owner) {
   const Descriptor file(::openat(folder, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   if (!file && (was_missing() || errno == ELOOP)) return;
   struct stat status {};
@@ -39,7 +39,7 @@ void give_entry(int folder, const std::string& name, const std::string& path, co
   if (S_ISDIR(status.st_mode)) {
     std::error_code code;
     for (fs::directory_iterator each(path, code), end; !code && each != end; each.increment(code))
-      give_entry(file.get(), each->path().filename(), each->path(), owner);
+      chown_entry(file.get(), each->path().filename(), each->path(), owner);
     raise_if(code, "list " + path);
   }
   if (status.st_uid == owner.user) return;
@@ -206,7 +206,7 @@ class RealDisk : public Disk {
   }
 
   void give_tree(const std::string& path, unsigned user, unsigned group) override {
-    give_entry(AT_FDCWD, path, path, {user, group});
+    chown_entry(AT_FDCWD, path, path, {user, group});
   }
 
   bool remove(const std::string& path) override {

@@ -28,7 +28,7 @@ std::vector<Strings> read_table(const std::string& path, std::size_t columns) {
 }
 
 // IPv6 privacy addresses change daily, and the kernel itself avoids a deprecated one.
-std::vector<net::Ip> passing_addresses() {
+std::vector<net::Ip> temporary_addresses() {
   std::vector<net::Ip> addresses;
   for (const auto& row : read_table("/proc/net/if_inet6", 6)) {
     const auto ip = net::Ip::from_bytes(text::from_hex(row[0]).value_or(""));
@@ -71,14 +71,14 @@ Facts inspect() {
   ifaddrs* first = nullptr;
   if (::getifaddrs(&first) != 0) throw system_failure("list this host's addresses");
   const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owner(first, freeifaddrs);
-  const auto passing = passing_addresses();
+  const auto temporary = temporary_addresses();
   for (const auto family : {net::Family::v4, net::Family::v6}) {
     for (const auto* each = first; each != nullptr; each = each->ifa_next) {
       const auto ip = each->ifa_addr != nullptr ? net::Ip::from_socket_address(each->ifa_addr) : std::nullopt;
       if (!ip || ip->family() != family || (each->ifa_flags & IFF_UP) == 0) continue;
       facts.subnets.push_back({*ip, prefix_length(each->ifa_netmask)});
       // An IPv4 address may be listed under a label, such as eth0:1.
-      if (ip->is_routable() && !contains(passing, *ip))
+      if (ip->is_routable() && !contains(temporary, *ip))
         facts.interfaces[text::cut(each->ifa_name, ":").before].push_back(facts.subnets.back());
     }
     if (!facts.default_address) facts.default_address = default_address(facts, family);

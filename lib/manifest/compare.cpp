@@ -20,7 +20,7 @@ void sort_by(Value& list, const char* key) {
 }
 
 // The order of variables counts only where a name repeats, or a reference comes too early to be expanded.
-bool is_order_idle(const std::vector<Value>& variables) {
+bool is_order_irrelevant(const std::vector<Value>& variables) {
   std::set<std::string> below;
   for (auto each = variables.rbegin(); each != variables.rend(); ++each) {
     if (!below.insert((*each)["name"].str()).second) return false;
@@ -111,7 +111,7 @@ Value comparable(const Value& pod) {
   }
   etcd.slot("command") = words;
   etcd.erase("args");
-  if (is_order_idle(etcd["env"].items())) sort_by(etcd.slot("env"), "name");
+  if (is_order_irrelevant(etcd["env"].items())) sort_by(etcd.slot("env"), "name");
   sort_by(etcd.slot("volumeMounts"), "mountPath");
 
   // The kubelet sets up no volume that nothing mounts.

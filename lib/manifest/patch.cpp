@@ -40,21 +40,21 @@ Value apply_one(const Value& pod, const Value& patch, const std::string& type) {
 }
 
 // Turns numbers and booleans into strings in the fields where people most often forget the quotes.
-void make_texts(Value& pod) {
-  const auto make_text = [](Value& value) {
+void stringify_scalars(Value& pod) {
+  const auto stringify = [](Value& value) {
     if (!value.is_list() && !value.is_map()) value = value.str();
   };
   for (auto& container : pod.slot("spec").slot("containers").items()) {
     for (auto& [key, value, line] : container.entries()) {
-      if (key == "command" || key == "args") std::for_each(value.items().begin(), value.items().end(), make_text);
+      if (key == "command" || key == "args") std::for_each(value.items().begin(), value.items().end(), stringify);
       for (auto& variable : value.items()) {
-        if (key == "env" && variable.find("value") != nullptr) make_text(variable.slot("value"));
+        if (key == "env" && variable.find("value") != nullptr) stringify(variable.slot("value"));
       }
     }
   }
   for (auto& [key, value, line] : pod.slot("metadata").entries()) {
     for (auto& entry : value.entries()) {
-      if (key == "labels" || key == "annotations") make_text(entry.value);
+      if (key == "labels" || key == "annotations") stringify(entry.value);
     }
   }
 }
@@ -70,7 +70,7 @@ void require_etcd(const Value& before, const Value& pod) {
       pod["metadata"]["namespace"].str() != "kube-system" || !pod["spec"]["hostNetwork"].truth()) {
     throw Error("the patch changes the pod's kind, name, namespace or hostNetwork", "leave those as they are");
   }
-  // The types are judged after the last patch.
+  // The types are checked after the last patch.
   for (const auto* key : {"command", "args"}) {
     const auto& words = (*container)[key];
     const auto is_nested = [](const Value& word) { return !word.is_scalar(); };
@@ -169,7 +169,8 @@ std::string fix_for(const Patch& patch, const std::string& fix) {
                      fix, adopted_patch);
 }
 
-Value judged(const Value& plain, const std::vector<Step>& steps, const std::string& running, Diagnostics& diagnostics) {
+Value validated(const Value& plain, const std::vector<Step>& steps, const std::string& running,
+                Diagnostics& diagnostics) {
   blame(plain, steps, pod_faults, [&](Fault fault, const Patch& patch, const Origin& origin) {
     fault.fix = fix_for(patch, fault.fix);
     report_fault(fault, origin, running, diagnostics);
@@ -217,7 +218,7 @@ Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, const
         }
         next = apply_one(next, document, type_of(patch, document));
       }
-      make_texts(next);
+      stringify_scalars(next);
       require_etcd(result.pod, next);
       const auto& before = *find_container(result.pod);
       const auto& after = *find_container(next);
@@ -235,7 +236,7 @@ Patched apply_patches(const Value& pod, const std::vector<Patch>& patches, const
                          fix_for(patch, problem.fix.empty() ? general : problem.fix), problem.id);
     }
   }
-  if (!steps.empty()) result.pod = judged(pod, steps, running, diagnostics);
+  if (!steps.empty()) result.pod = validated(pod, steps, running, diagnostics);
   const auto built_in = mount_paths_of(pod);
   result.mount_paths = mount_paths_of(result.pod);
   std::erase_if(result.mount_paths, [&](const std::string& place) { return contains(built_in, place); });

@@ -152,13 +152,13 @@ Value merge_map(Value target, const Value& patch, const Field* type) {
 
 Value diff_map(const Value& from, const Value& to, const Field* type);
 
-bool are_told_apart(const Items& items, const Field& list) {
+bool have_unique_keys(const Items& items, const Field& list) {
   const auto places = places_in(items, list);
   return !list.merge_key.empty() && places.size() == items.size() && !places.contains("");
 }
 
 void diff_list(Value& patch, const std::string& name, const Items& from, const Items& to, const Field& list) {
-  if (!are_told_apart(from, list) || !are_told_apart(to, list)) {
+  if (!have_unique_keys(from, list) || !have_unique_keys(to, list)) {
     patch.slot(name) = replacing_list(to);
     return;
   }

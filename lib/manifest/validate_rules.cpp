@@ -29,7 +29,7 @@ bool is_qualified_name(const std::string& key) {
   return !name.empty() && is_label_value(name) && !has_bad_domain;
 }
 
-bool climbs(const std::string& path) { return contains(text::split(path, '/'), ".."); }
+bool has_dot_dot(const std::string& path) { return contains(text::split(path, '/'), ".."); }
 
 enum class Presence { required, optional };
 enum class Lifetime { keeps_running, exits };
@@ -137,7 +137,8 @@ class PodRules {
     std::erase(sources, "name");
     // A volume without a source is an emptyDir.
     require_one_of(volume, sources, path, Presence::optional);
-    refuse_if(climbs(volume["hostPath"]["path"].str()), path + ".hostPath.path", "holds ..", "write the path itself");
+    refuse_if(has_dot_dot(volume["hostPath"]["path"].str()), path + ".hostPath.path", "holds ..",
+              "write the path itself");
   }
 
   void check_container(const Value& container, const std::string& path) {
@@ -197,8 +198,8 @@ class PodRules {
     refuse_if(!seen_.contains({"volume", mount["name"].str()}), path,
               "names " + text::quote(mount["name"].str()) + ", which has no volume", "add it to spec.volumes");
     for (const std::string field : {"subPath", "subPathExpr"}) {
-      refuse_if(mount[field].str().starts_with('/') || climbs(mount[field].str()), fmt::format("{}.{}", path, field),
-                "leads out of its volume", "give a relative path with no ..");
+      refuse_if(mount[field].str().starts_with('/') || has_dot_dot(mount[field].str()),
+                fmt::format("{}.{}", path, field), "leads out of its volume", "give a relative path with no ..");
     }
     refuse_if(!mount["subPath"].str().empty() && !mount["subPathExpr"].str().empty(), path,
               "has both subPath and subPathExpr", "keep one of the two");

@@ -205,7 +205,7 @@ class CurlClient : public HttpClient {
   /// `route` and `fault` must outlast the handle's use.
   void set_connection(CURL* handle, const Request& request, const List& route, Fault& fault);
   void set_tls(CURL* handle);
-  Fault hear_after_handshake(const Request& request, const List& route);
+  Fault read_alert_after_handshake(const Request& request, const List& route);
   TransportError explain(const Request& request, const List& route, const Fault& fault);
 
   Tls tls_;
@@ -260,7 +260,7 @@ void CurlClient::set_connection(CURL* handle, const Request& request, const List
 // In TLS 1.3 the server judges our certificate after our side of the handshake is done. A request can then fail on the
 // closed connection before the alert is read. So this connects again, and only listens. CURLE_GOT_NOTHING means that
 // the server has hung up without a word.
-Fault CurlClient::hear_after_handshake(const Request& request, const List& route) {
+Fault CurlClient::read_alert_after_handshake(const Request& request, const List& route) {
   const auto& curl = Curl::get();
   Fault fault;
   const auto handle = make_handle();
@@ -296,7 +296,7 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   const bool may_be_refusal = fault.is_broken_connection() && fault.refusal().empty() &&
                               request.url.starts_with("https:") &&
                               number_from(handle_.get(), CURLINFO_RESPONSE_CODE) == 0;
-  const auto heard = may_be_refusal ? hear_after_handshake(request, route) : fault;
+  const auto heard = may_be_refusal ? read_alert_after_handshake(request, route) : fault;
   if (const auto alert = heard.refusal(); !alert.empty()) {
     return failure(Kind::certificate, tls_.certificate.empty() ? "it wants a client certificate, and there is none"
                                                                : "it refused our certificate: " + alert);

@@ -45,7 +45,7 @@ Strings Data::parts() const {
 
 bool Data::exists() const {
   auto in_wal = files_->list(wal_);
-  std::erase(in_wal, etcd::false_wal_segment);
+  std::erase(in_wal, etcd::dummy_wal_segment);
   return !files_->list(member_dir()).empty() || !in_wal.empty();
 }
 
@@ -55,7 +55,7 @@ void Data::prepare() const {
   // A link into a volume may lead to a folder that is yet to be made.
   files_->make_folder(files_->is_rooted() ? directory_ : files_->without_links(directory_), 0700);
   if (files_->exists(member_dir()) && !files_->is_folder(member_dir())) files_->remove(member_dir());
-  if (const auto note = path::join(wal_, etcd::false_wal_segment); files_->exists(note)) files_->remove(note);
+  if (const auto note = path::join(wal_, etcd::dummy_wal_segment); files_->exists(note)) files_->remove(note);
 }
 
 Strings Data::close_for(const Data& present, const std::string& stamp) const {
@@ -71,7 +71,7 @@ Strings Data::close_for(const Data& present, const std::string& stamp) const {
     files_->write(member_dir(), note);
   } else if (etcd::wal_fingerprint(*files_, wal_).empty() && wal_ != present.wal_) {
     // etcd would replace a plain file with a new WAL folder, but it fails on a segment that it cannot read.
-    files_->write(path::join(wal_, etcd::false_wal_segment), note);
+    files_->write(path::join(wal_, etcd::dummy_wal_segment), note);
   }
   return moved;
 }
@@ -135,7 +135,7 @@ void Data::copy_to_salvage() const {
   files_->make_folder(salvage_dir(), 0700);
   files_->copy_tree(path::join(member_dir(), "snap"), path::join(copy, "snap"));
   files_->copy_tree(wal_, path::join(copy, "wal"));
-  give_to_owner(salvage_dir());
+  chown_like_directory(salvage_dir());
 }
 
 void Data::clear_salvage() const {
@@ -144,18 +144,18 @@ void Data::clear_salvage() const {
 }
 
 // An image may name a user of its own, and only the data directory's owner shows which user that is.
-void Data::give_to_owner(const std::string& path) const {
+void Data::chown_like_directory(const std::string& path) const {
   const auto owner = files_->access(directory_);
   if (owner && owner->user != 0) files_->give_tree(path, owner->user, owner->group);
 }
 
 void Data::finish_staging() const {
-  give_to_owner(staging_dir());
+  chown_like_directory(staging_dir());
   files_->sync_tree(staging_dir());
   const auto staged = path::join(staging_dir(), "member/wal");
   if (!separate_wal_.empty()) {
     files_->copy_tree(staged, separate_wal_ + staging_mark);
-    give_to_owner(separate_wal_ + staging_mark);
+    chown_like_directory(separate_wal_ + staging_mark);
     files_->sync_tree(separate_wal_ + staging_mark);
     files_->remove_tree(staged);
   } else if (const auto place = path::join(staging_dir(), wal_.substr(directory_.size() + 1)); place != staged) {

@@ -63,7 +63,7 @@ class Data {
 
  private:
   Strings parts() const;
-  void give_to_owner(const std::string& path) const;
+  void chown_like_directory(const std::string& path) const;
   void require_closed(const std::string& database) const;
 
   const host::Files* files_;

@@ -13,7 +13,7 @@ constexpr const char* up_file = "/run/etcdboot-up.lock";
 constexpr const char* give_way_file = "/run/etcdboot-give-way.lock";
 
 // Without the file a node only has to wait for its own lease to expire, so neither damage nor a full disk fails here.
-std::string lasting_id(const host::Files& files) {
+std::string persistent_id(const host::Files& files) {
   auto id = pki::random_hex(8);
   try {
     if (auto saved = read_own_file(files, id_file).value_or(doc::Value())["id"].str(); !saved.empty()) return saved;
@@ -39,7 +39,7 @@ std::optional<Guard> Guard::try_take(const host::Files& files, const std::string
     if (name.starts_with('.') && name.ends_with(host::temporary_ending)) files.remove(path::join(backups_dir, name));
   }
   // Clones of one disk image share the file, but not the host name.
-  guard.node_id_ = host_name + "/" + lasting_id(files);
+  guard.node_id_ = host_name + "/" + persistent_id(files);
   return guard;
 }
 

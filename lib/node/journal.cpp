@@ -12,7 +12,7 @@ using doc::Value;
 // The stored words, in the order of each record's `Stage`.
 constexpr std::array join_stages{"adding", "starting", "promoting", "undoing"};
 constexpr std::array change_stages{"restarting", "moving", "undoing"};
-constexpr std::array refound_stages{"staging", "clearing", "installing", "starting", "undoing"};
+constexpr std::array restore_stages{"staging", "clearing", "installing", "starting", "undoing"};
 
 template <class Stage, std::size_t size>
 const char* stage_name(const std::array<const char*, size>& names, Stage stage) {
@@ -96,7 +96,7 @@ Value record_json(const ChangeRecord& record) {
 }
 
 Value record_json(const RestoreRecord& record) {
-  auto json = record_with(stage_name(refound_stages, record.stage), {{"oldManifest", record.old_member},
+  auto json = record_with(stage_name(restore_stages, record.stage), {{"oldManifest", record.old_member},
                                                                      {"newManifest", record.new_member},
                                                                      {"inputs", record.inputs},
                                                                      {"stamp", record.stamp},
@@ -164,7 +164,7 @@ Journal journal_from(const Value& json) {
   }
   if (command == "recover" || command == "snapshot restore") {
     return RestoreRecord{command == "recover",
-                         stage_in<RestoreRecord::Stage>(refound_stages, json),
+                         stage_in<RestoreRecord::Stage>(restore_stages, json),
                          old_member,
                          new_member,
                          json["hadData"].truth(),

@@ -20,7 +20,7 @@ void open_to_all(const host::Files& files, const std::string& path, const User& 
     files.set_access(path, {access->user, access->group, access->mode | right * 0111U});
 }
 
-void give_folder(const host::Files& files, const std::string& path, const User& user) {
+void chown_folder(const host::Files& files, const std::string& path, const User& user) {
   files.make_folder(path, 0700);
   const auto access = files.access(path);
   if (access && access->user != user.id) files.set_access(path, {user.id, user.group.value_or(0), access->mode});
@@ -42,7 +42,7 @@ void grant_certificates(const host::Files& files, const member::Spec& member, co
 }
 
 void grant_data(const host::Files& files, const Data& data, const User& user) {
-  give_folder(files, data.directory(), user);
+  chown_folder(files, data.directory(), user);
   for (const auto& part : {data.member_dir(), data.wal_dir()}) files.give_tree(part, user.id, user.group.value_or(0));
   if (path::within(data.wal_dir(), data.member_dir())) return;
   // etcd makes its WAL under another name and renames it, so it must own the parent folder. A parent that holds
@@ -52,7 +52,7 @@ void grant_data(const host::Files& files, const Data& data, const User& user) {
   const auto is_ours = [&](const std::string& name) {
     return name.starts_with(path::base_name(data.wal_dir())) || name == "lost+found";
   };
-  if (std::all_of(names.begin(), names.end(), is_ours)) give_folder(files, parent, user);
+  if (std::all_of(names.begin(), names.end(), is_ours)) chown_folder(files, parent, user);
 }
 
 }  // namespace

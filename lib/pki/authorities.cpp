@@ -12,7 +12,7 @@ constexpr std::string_view pin_prefix = "sha256:";
 enum class Keep { common, rest };
 
 // The certificates in `file` whose keys `others` has too, or else the rest.
-std::string sifted(std::string_view file, std::string_view others, Keep keep) {
+std::string filtered(std::string_view file, std::string_view others, Keep keep) {
   const auto pins = pins_in(others);
   std::string kept;
   for (const auto& each : Certificate::parse_all(file)) {
@@ -57,16 +57,16 @@ std::optional<std::string> parse_pin(const std::string& typed) {
 }
 
 std::string with_authorities(const std::string& file, std::string_view more) {
-  const auto added = sifted(more, file, Keep::rest);
+  const auto added = filtered(more, file, Keep::rest);
   return added.empty() ? file : certificates_only(file) + added;
 }
 
 std::string without_authorities(const std::string& file, std::string_view unwanted) {
-  return same_authority(file, unwanted) ? sifted(file, unwanted, Keep::rest) : file;
+  return same_authority(file, unwanted) ? filtered(file, unwanted, Keep::rest) : file;
 }
 
 std::string common_authorities(const std::string& file, std::string_view wanted) {
-  return sifted(file, wanted, Keep::common);
+  return filtered(file, wanted, Keep::common);
 }
 
 Strings serials_in(std::string_view pem) {

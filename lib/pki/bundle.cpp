@@ -47,7 +47,7 @@ Chain check_authority(const Pair& pair, const Needs& needs, std::time_t now) {
 }
 
 // Go requires every CA in a chain to allow the extended key usage for which the certificate is used.
-std::string lacking_use(const Certificate& certificate, Role role) {
+std::string missing_key_usage(const Certificate& certificate, Role role) {
   if (role != Role::server && !certificate.client_auth) return "clientAuth";
   return serves(role) && !certificate.server_auth ? "serverAuth" : "";
 }
@@ -76,7 +76,7 @@ Strings permitted_among(Strings sans, const Chain& chain) {
 void check_signer(const Chain& signer, Role role, const Needs& needs, std::time_t now) {
   if (const auto* expired = signer.expired(now)) throw ca_has_expired(*expired, needs);
   for (const auto& link : signer.links) {
-    if (const auto use = lacking_use(link, role); !use.empty()) {
+    if (const auto use = missing_key_usage(link, role); !use.empty()) {
       throw Error(fmt::format("{}.crt needs {}, which the extended key usage of the CA {} does not allow",
                               stem(role, needs), use, text::quote(link.subject)),
                   "use a CA that allows both serverAuth and clientAuth");
@@ -116,7 +116,8 @@ std::string chain_fault(Role role, const Chain& chain, const Bundle& have, std::
   };
   if (const auto* link = chain.expired(now)) return about(*link) + "expired on " + text::format_time(link->not_after);
   for (std::size_t i = 0; i < chain.checked; ++i) {
-    if (const auto use = lacking_use(chain.links[i], role); !use.empty()) return about(chain.links[i]) + "lacks " + use;
+    if (const auto use = missing_key_usage(chain.links[i], role); !use.empty())
+      return about(chain.links[i]) + "lacks " + use;
   }
   const auto fault = verify_fault(have[role].certificate, have[Role::ca].certificate);
   if (fault.empty()) return "";

@@ -73,7 +73,7 @@ X509* signing_certificate(const Signer& signer) {
   return signer.chain.links.front().decoded.get();
 }
 
-openssl::Cert start_alike(X509* old) {
+openssl::Cert start_with_same_subject(X509* old) {
   auto fresh = start_certificate({}, X509_get0_pubkey(old));
   need(X509_set_subject_name(fresh.get(), X509_get_subject_name(old)) == 1, "name a certificate");
   return fresh;
@@ -135,7 +135,7 @@ std::string make_authority(const std::string& key, std::time_t now, Duration val
 std::string cross_sign(const std::string& authority, const Signer& signer) {
   const auto own = Certificate::first_in(authority);
   const auto old = openssl::read_certificate(authority);
-  const auto bridge = start_alike(old.get());
+  const auto bridge = start_with_same_subject(old.get());
   add_extension(bridge.get(), nullptr, NID_key_usage, "critical,keyCertSign");
   add_extension(bridge.get(), nullptr, NID_basic_constraints, "critical,CA:TRUE");
   add_extension(bridge.get(), nullptr, NID_ext_key_usage, "serverAuth");
@@ -162,7 +162,7 @@ std::string issue(const Subject& subject, const std::string& key, const Signer& 
 
 std::string renew(const std::string& certificate, const Signer& signer, std::time_t now, Duration validity) {
   const auto old = openssl::read_certificate(certificate);
-  const auto fresh = start_alike(old.get());
+  const auto fresh = start_with_same_subject(old.get());
   for (int i = 0; i < X509_get_ext_count(old.get()); ++i) {
     auto* extension = X509_get_ext(old.get(), i);
     const bool names_issuer = OBJ_obj2nid(X509_EXTENSION_get_object(extension)) == NID_authority_key_identifier;

@@ -82,7 +82,7 @@ member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Co
                           diagnostics);
 }
 
-void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics) {
+void check_user_has_binary(const Inputs& inputs, Diagnostics& diagnostics) {
   const auto user = highest(inputs, &config::LocalEtcd::user);
   if (user && knows_all_layers(inputs, diagnostics) && !highest(inputs, &config::LocalEtcd::binary))
     diagnostics.refuse_by_rule(ProblemId::rule_systemd, user.origin,

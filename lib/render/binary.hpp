@@ -15,6 +15,6 @@ Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags:
 member::Spec render_unit(const Plan& plan, const Inputs& inputs, const flags::Context& context,
                          manifest::MountInputs mounts, Diagnostics& diagnostics);
 /// Refuses a `systemd` section that lacks its binary.
-void check_no_lone_user(const Inputs& inputs, Diagnostics& diagnostics);
+void check_user_has_binary(const Inputs& inputs, Diagnostics& diagnostics);
 
 }  // namespace etcdboot::render

@@ -21,7 +21,7 @@ std::vector<net::Subnet> FloatingAddresses::beside(const net::Ip& ip) const {
   return found;
 }
 
-net::Ip FloatingAddresses::steadiest(const net::Ip& ip) const {
+net::Ip FloatingAddresses::most_stable(const net::Ip& ip) const {
   // controlPlaneEndpoint is often a lone node's own address, so a host route is the surer sign.
   const auto signs = [&](const net::Subnet& subnet) {
     return std::pair(subnet.prefix == net::Subnet::only(subnet.address).prefix, subnet.address == endpoint_);

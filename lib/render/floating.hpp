@@ -11,8 +11,8 @@ class FloatingAddresses {
   FloatingAddresses(const host::Facts& facts, const std::string& endpoint);
 
   /// The address on `ip`'s interface or subnet that is least likely to float. On a tie it is `ip` itself.
-  net::Ip steadiest(const net::Ip& ip) const;
-  bool floats(const net::Ip& ip) const { return steadiest(ip) != ip; }
+  net::Ip most_stable(const net::Ip& ip) const;
+  bool floats(const net::Ip& ip) const { return most_stable(ip) != ip; }
   /// Why `ip` is thought to float, for a message.
   const char* reason(const net::Ip& ip) const;
 

@@ -69,7 +69,7 @@ Subnets read_subnets(const Inputs& inputs, Diagnostics& diagnostics) {
   return result;
 }
 
-std::vector<net::Ip> steady_addresses(const host::Facts& facts, const FloatingAddresses& floating) {
+std::vector<net::Ip> stable_addresses(const host::Facts& facts, const FloatingAddresses& floating) {
   std::vector<net::Ip> addresses;
   for (const auto& subnet : facts.subnets) {
     if (subnet.address.is_routable() && !floating.floats(subnet.address)) add_once(addresses, subnet.address);
@@ -82,9 +82,9 @@ std::optional<Choice> detect_address(const Inputs& inputs, const host::Facts& fa
   // An existing member keeps its address. A founder stays on loopback only for as long as its config says so.
   const auto stage = inputs.membership.stage;
   if (const auto& likely = inputs.likely_address; likely && (stage == flags::Stage::member || !likely->is_loopback()))
-    return Choice{stage == flags::Stage::join ? floating.steadiest(*likely) : *likely, {"this host's address"}};
-  if (facts.default_address) return Choice{floating.steadiest(*facts.default_address), {"the default route"}};
-  auto addresses = steady_addresses(facts, floating);
+    return Choice{stage == flags::Stage::join ? floating.most_stable(*likely) : *likely, {"this host's address"}};
+  if (facts.default_address) return Choice{floating.most_stable(*facts.default_address), {"the default route"}};
+  auto addresses = stable_addresses(facts, floating);
   if (addresses.size() > 1 && !addresses[0].is_v6())
     std::erase_if(addresses, [](const net::Ip& ip) { return ip.is_v6(); });
   return addresses.size() == 1 ? std::optional(Choice{addresses[0], {"this host's only address"}}) : std::nullopt;
@@ -100,7 +100,7 @@ std::optional<net::Ip> address_on_lo(const Inputs& inputs, const host::Facts& fa
   if (!first) return std::nullopt;
   const auto is_source = [&](const net::Subnet& subnet) { return subnet.address == facts.default_address; };
   const auto* source = first_where(facts.interfaces.at("lo"), is_source);
-  return floating.steadiest(source != nullptr ? source->address : *first);
+  return floating.most_stable(source != nullptr ? source->address : *first);
 }
 
 std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& facts, const FloatingAddresses& floating,
@@ -117,7 +117,7 @@ std::optional<Choice> choose_address(const Inputs& inputs, const host::Facts& fa
 
   const auto& origin = subnets.fields.front().origin;
   const bool elsewhere = inputs.may_be_elsewhere && kubeadms && !facts.has(kubeadms->address);
-  auto candidates = elsewhere ? std::vector<net::Ip>{} : steady_addresses(facts, floating);
+  auto candidates = elsewhere ? std::vector<net::Ip>{} : stable_addresses(facts, floating);
   if (fallback && (elsewhere || facts.has(fallback->address))) candidates.insert(candidates.begin(), fallback->address);
   if (const auto picked = subnets.pick(candidates)) return Choice{*picked, origin};
   // If the subnets hold nothing but a floating address, the user wants that address.
@@ -155,7 +155,7 @@ flags::Machine choose_machine(const Inputs& inputs, const host::Facts& facts, Di
     diagnostics.warn(choice->origin,
                      fmt::format("the node address {} looks like a floating one, as {}. The member fails when it "
                                  "moves; if it can, pass --advertise-address {}",
-                                 address.str(), floating.reason(address), floating.steadiest(address).str()));
+                                 address.str(), floating.reason(address), floating.most_stable(address).str()));
   }
   if (facts.has(address) || address.is_loopback() || !inputs.may_be_elsewhere)
     return {name, address, choice->origin, facts.subnets, true};

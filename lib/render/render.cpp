@@ -110,10 +110,10 @@ void check_pod(const Plan& plan, const Inputs& inputs, Diagnostics& diagnostics)
   const auto has_source = [](const doc::Value& variable) { return !variable["valueFrom"].is_null(); };
   const auto& variables = (*manifest::find_container(plan.manifest.pod()))["env"].items();
   if (inputs.patches.empty() && first_where(variables, has_source) == nullptr) return;
-  const bool was_sound = diagnostics.problems.empty();
+  const bool had_no_problem = diagnostics.problems.empty();
   const Origin origin{inputs.patches.empty() ? "" : inputs.patches.back().path};
   if (!inputs.patches.empty()) check_mounts(plan, origin, diagnostics);
-  for (const auto& fault : was_sound ? manifest::pod_faults(plan.manifest.pod()) : manifest::Faults())
+  for (const auto& fault : had_no_problem ? manifest::pod_faults(plan.manifest.pod()) : manifest::Faults())
     manifest::report_fault(fault, origin, inputs.running_manifest, diagnostics);
 }
 
@@ -178,7 +178,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   }
   add_sans(plan.needs, inputs, plan.settings, context, diagnostics);
   if (is_pod) check_pod(plan, inputs, diagnostics);
-  check_no_lone_user(inputs, diagnostics);
+  check_user_has_binary(inputs, diagnostics);
   backup::read_settings(inputs.clusters, diagnostics, knows_all_layers(inputs, diagnostics));
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;

@@ -59,7 +59,7 @@ TEST_CASE("requests are signed as in AWS's published examples") {
   CHECK_HAS(temporary.headers.back(), "x-amz-date;x-amz-security-token,");
 }
 
-TEST_CASE("only a name that is ours to the letter is a snapshot's") {
+TEST_CASE("only a name in exactly our format counts as a snapshot") {
   const std::string name = "etcd-20260131T120000Z-cdf818194e3a8c32-5e1f07ab.db";
   const auto snapshot = backup::Snapshot::parse(name + ".age").value_or(backup::Snapshot());
   CHECK(text::format_time(snapshot.time) == "2026-01-31T12:00:00Z");
@@ -88,7 +88,7 @@ TEST_CASE("pruning spares the newest, other clusters' and those from the future"
   CHECK(names_of(backup::surplus(all, all[1], 1)) == names_of(snapshots_of("1a1")));
 }
 
-TEST_CASE("a report puts a backup off only for a folder, and only while its node is up") {
+TEST_CASE("another node's report postpones a backup only to a folder, and only while that node is up") {
   const auto is_due = [](const std::string& bucket, const char* members, std::time_t reported) {
     phases::SharedView shared;
     const auto settings = shared.backup.emplace(backup::Settings{"store", bucket});
@@ -102,7 +102,7 @@ TEST_CASE("a report puts a backup off only for a folder, and only while its node
   CHECK(is_due("bucket", "3.5.1 3.5.1", some_day - 60));
 }
 
-TEST_CASE("no snapshot pushes others out under a CORRUPT alarm") {
+TEST_CASE("no snapshot is saved under a CORRUPT alarm") {
   auto survey = survey_of("3.5.1");
   survey.alarms = {{1, etcd::Alarm::no_space}};
   CHECK(phases::check_worth_saving(survey).empty());

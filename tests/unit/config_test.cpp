@@ -48,7 +48,7 @@ TEST_CASE("a flattened config renders as its layers do") {
   CHECK(flat.plan.needs.server_sans == apart.plan.needs.server_sans);
 }
 
-TEST_CASE("dryRun counts in every kind of document, and a slip in it is refused") {
+TEST_CASE("dryRun counts in every kind of document, and a typo in it is refused") {
   const auto asks = [](const std::string& yaml) {
     Diagnostics diagnostics;
     const bool dry_run = config::read(yaml, "c.yaml", diagnostics).dry_run;

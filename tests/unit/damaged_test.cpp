@@ -246,7 +246,7 @@ TEST_CASE("a key of any length reads back from YAML") {
   }
 }
 
-TEST_CASE("a download that was cut goes on only where it stopped") {
+TEST_CASE("a download that was cut resumes only where it stopped") {
   const auto error_at = [](long status) {
     int requests = 0;
     const auto answer = [&](const net::Request& request) {

@@ -70,7 +70,7 @@ TEST_CASE("a patch's image changes the version, and its variable displaces a fla
   CHECK_FALSE(text::has(rendered.plan.manifest.text(), "--snapshot-count"));
 }
 
-TEST_CASE("a patch that leaves no sound pod is refused") {
+TEST_CASE("a patch that leaves no valid pod is refused") {
   CHECK_HAS(patched_with("etcd+merge.yaml", "spec: {containers: [{name: other}]}").problems, "no container named etcd");
   CHECK_HAS(patched_with("etcd+json.yaml", "[{op: remove, path: /nothing/here}]").problems, "patches/etcd+json.yaml");
   CHECK_HAS(patched_with("etcd+best.yaml", "a: b").problems, "not a patch type");
@@ -96,7 +96,7 @@ TEST_CASE("a patch that changes one field of a built-in mount keeps the rest, al
       "read-only mount");
 }
 
-TEST_CASE("a pod is judged after the last patch, and a fault is laid to the patch that made it") {
+TEST_CASE("a pod is validated after the last patch, and a fault names the patch that caused it") {
   const auto problems = [](const std::string& last) {
     return Rendered(
                cluster_with(""),
@@ -111,7 +111,7 @@ TEST_CASE("a pod is judged after the last patch, and a fault is laid to the patc
   CHECK_HAS(problems("spec: {priority: 5}"), "p/etcd0.yaml:1: spec.containers[etcd].volumeMounts[/a] names \"a\"");
 }
 
-TEST_CASE("a variable from the kubelet stands for this node in what the member is taken to be") {
+TEST_CASE("a variable that the kubelet fills in resolves to this node in the member's URLs") {
   const Rendered rendered(
       cluster_with("extraEnvs: [{name: IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}], "
                    "extraArgs: {initial-advertise-peer-urls: 'https://$(IP):2380'}"));
