@@ -29,14 +29,14 @@ groups:
     expr: etcdboot_certificate_end_timestamp_seconds - time() < 30 * 86400
     labels: {severity: warning}
     annotations:
-      summary: The certificate {{ $labels.name }} on {{ $labels.instance }} ends within 30 days.
+      summary: The certificate {{ $labels.name }} on {{ $labels.instance }} expires within 30 days.
       description: See `etcdboot certs check-expiration` there.
 
   - alert: EtcdbootCertificateEnding
     expr: etcdboot_certificate_end_timestamp_seconds - time() < 7 * 86400
     labels: {severity: critical}
     annotations:
-      summary: The certificate {{ $labels.name }} on {{ $labels.instance }} ends within 7 days.
+      summary: The certificate {{ $labels.name }} on {{ $labels.instance }} expires within 7 days.
       description: See `etcdboot certs check-expiration` there.
 
   - alert: EtcdbootRolloutFailed
