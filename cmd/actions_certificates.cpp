@@ -25,9 +25,9 @@ Value describe_expiry(const phases::ExpiryReport& report) {
   for (const auto& each : report.certificates) {
     auto item = Value::map({{"name", each.name}, {"path", each.path}, {"status", state_name(each.state)}});
     if (each.state != CertificateState::missing) {
-      item.slot("expires") = text::format_time(each.ends);
+      item.slot("expires") = text::format_time(each.expires);
       item.slot("secondsLeft") = each.seconds_left;
-      if (!each.ending_ca.empty()) item.slot("endingCA") = each.ending_ca;
+      if (!each.expiring_ca.empty()) item.slot("endingCA") = each.expiring_ca;
     }
     data.slot("certificates").push(std::move(item));
   }
@@ -43,7 +43,7 @@ std::string time_left(const phases::ExpiryReport::Certificate& certificate) {
 std::string print_expiry(const phases::ExpiryReport& report) {
   std::vector<Strings> rows{{"CERTIFICATE", "EXPIRES", "LEFT", "STATUS"}};
   for (const auto& each : report.certificates) {
-    rows.push_back({each.name, each.state == CertificateState::missing ? "" : text::format_time(each.ends),
+    rows.push_back({each.name, each.state == CertificateState::missing ? "" : text::format_time(each.expires),
                     time_left(each), state_name(each.state)});
   }
   return table(rows);
@@ -53,7 +53,7 @@ std::string print_issued(const phases::IssueReport& report, const std::string& d
   if (report.outcome.changed && report.outcome.dry_run) return "";
   return fmt::format("{} {} the certificate of {}, with the serial {}; it expires on {}.\n", directory,
                      report.outcome.changed ? "now holds" : "already holds", report.issued.name,
-                     report.issued.certificate.serial, text::format_time(report.ends));
+                     report.issued.certificate.serial, text::format_time(report.expires));
 }
 
 std::string print_certificates(const std::vector<phases::Listed>& certificates) {
@@ -166,15 +166,15 @@ Output run_certs_check(const Call& call) {
   Findings problems;
   for (const auto& each : report.certificates) {
     if (each.state == CertificateState::ok) continue;
-    const bool is_by_ca = !each.ending_ca.empty();
-    problems.push_back(
-        {ProblemId::certificate_ends, Severity::guard, each.name,
-         each.path + " is " + state_name(each.state) + (is_by_ca ? " with the CA " + text::quote(each.ending_ca) : ""),
-         report.is_of_client && !is_by_ca
-             ? "have a new one issued, with `etcdboot certs issue` on a node that has the CA key"
-         : each.state == CertificateState::missing ? "put it back, or run `etcdboot apply`"
-         : is_by_ca                                ? pki::advice_on_ending_ca
-                                                   : "run `etcdboot certs renew`"});
+    const bool is_by_ca = !each.expiring_ca.empty();
+    problems.push_back({ProblemId::certificate_ends, Severity::guard, each.name,
+                        each.path + " is " + state_name(each.state) +
+                            (is_by_ca ? " with the CA " + text::quote(each.expiring_ca) : ""),
+                        report.is_of_client && !is_by_ca
+                            ? "have a new one issued, with `etcdboot certs issue` on a node that has the CA key"
+                        : each.state == CertificateState::missing ? "put it back, or run `etcdboot apply`"
+                        : is_by_ca                                ? pki::advice_on_expiring_ca
+                                                                  : "run `etcdboot certs renew`"});
   }
   return failing_on(problems, {print_expiry(report), describe_expiry(report)});
 }
@@ -195,7 +195,7 @@ Output run_certs_issue(const Call& call) {
       phases::issue_certificate(call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0),
                                              arguments.last("dir"), period_in(arguments, "validity")});
   auto data = describe_certificate(report.issued);
-  data.slot("expires") = text::format_time(report.ends);
+  data.slot("expires") = text::format_time(report.expires);
   data.slot("dir") = arguments.last("dir");
   return {print_issued(report, arguments.last("dir")), data, report.outcome};
 }

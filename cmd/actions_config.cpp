@@ -40,7 +40,8 @@ Value describe_plan(const render::Plan& plan) {
   for (const auto& [name, setting] : plan.settings.flags) {
     auto item = describe_flag(name, setting.value, setting.origin);
     if (setting.variable) item.slot("variable") = flags::variable_of(name);
-    item.slot("notes") = setting.notes;
+    item.slot("notes") = Value::list();
+    for (const auto& note : setting.notes) item.slot("notes").push(note.text);
     item.slot("displaced") = Value::list();
     for (const auto& loser : setting.displaced)
       item.slot("displaced").push(describe_flag(loser.name, loser.value, loser.origin));
@@ -64,7 +65,7 @@ std::string print_setting(const std::string& name, const flags::Setting& setting
                            flags::masked(name, setting.value), setting.origin.str());
   for (const auto& loser : setting.displaced) lines += "    displaces " + print_displaced(loser) + "\n";
   for (const auto& note : setting.notes) {
-    if (!text::has(note, " displaces ")) lines += "    " + note + "\n";
+    if (note.kind != flags::Note::Kind::displacement) lines += "    " + note.text + "\n";
   }
   return lines;
 }

@@ -10,6 +10,7 @@
 #include "phases/init/init.hpp"
 #include "phases/invite/invite.hpp"
 #include "phases/join/join.hpp"
+#include "phases/member/remove.hpp"
 #include "phases/reset/reset.hpp"
 #include "phases/up/up.hpp"
 
@@ -162,7 +163,7 @@ Output run_invite(const Call& call) {
                       {"name", report.name},
                       {"addresses", report.addresses},
                       {"endpoints", net::to_strings(report.endpoints)},
-                      {"expires", text::format_time(report.ends)}}),
+                      {"expires", text::format_time(report.expires)}}),
           report.outcome};
 }
 

@@ -7,6 +7,7 @@
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "phases/checks/latest.hpp"
+#include "phases/recover/recover.hpp"
 #include "phases/restore/restore.hpp"
 #include "phases/snapshot/snapshot.hpp"
 
@@ -26,7 +27,7 @@ std::string path_in(const Arguments& arguments) {
 phases::SnapshotChoice choice_in(const Arguments& arguments) {
   return {.typed = arguments.words.at(0),
           .identity = arguments.last("identity"),
-          .needs_checksum = !arguments.has("skip-hash-check"),
+          .checksum = arguments.has("skip-hash-check") ? etcd::Checksum::optional : etcd::Checksum::required,
           .history = arguments.last("history")};
 }
 

@@ -64,7 +64,7 @@ Value describe_health(const phases::StatusReport& report, const cluster::MemberH
   item.slot("config") = phases::name_of(upkeep.config);
   item.slot("trust") = phases::name_of(upkeep.trust);
   if (!upkeep.version.empty()) item.slot("etcdbootVersion") = upkeep.version;
-  if (upkeep.certificates_end != 0) item.slot("certificatesExpire") = text::format_time(upkeep.certificates_end);
+  if (upkeep.certificates_expire != 0) item.slot("certificatesExpire") = text::format_time(upkeep.certificates_expire);
   item.slot("alarms") = alarm_names(report.survey, health.member);
   if (!health.status) return item;
   const auto& status = *health.status;
@@ -94,7 +94,7 @@ Value describe_findings(const Findings& findings) {
                             {"subject", each.subject},
                             {"message", without_secrets(each.message)},
                             {"fix", each.fix}});
-    if (!each.command.empty()) item.slot("command") = each.command;
+    if (!each.command.empty()) item.slot("command") = each.command.str();
     list.push(std::move(item));
   }
   return list;
@@ -123,7 +123,7 @@ Strings health_row(const phases::StatusReport& report, const cluster::MemberHeal
           text::join(alarm_names(report.survey, member), ","),
           percent ? fmt::format("{}%", *percent) : "",
           phases::name_of(upkeep.config),
-          upkeep.certificates_end != 0 ? text::cut(text::format_time(upkeep.certificates_end), "T").before : ""};
+          upkeep.certificates_expire != 0 ? text::cut(text::format_time(upkeep.certificates_expire), "T").before : ""};
 }
 
 std::string print_finding(const std::string& label, const Finding& finding) {
@@ -161,7 +161,7 @@ std::string print_doctor(const Findings& findings) {
   std::string lines;
   for (const auto& each : findings) {
     lines += print_finding(fmt::format("{}: [{}] ", severity_word(each), each.id_name()), each);
-    if (!each.command.empty()) lines += "  run: " + text::printable(each.command) + "\n";
+    if (!each.command.empty()) lines += "  run: " + text::printable(each.command.str()) + "\n";
   }
   return lines;
 }

@@ -1,4 +1,5 @@
-// etcdboot_manual DIR: writes the man pages, the completion scripts and commands.md, all from the command tree.
+// etcdboot_manual DIR: writes the man pages, the completion scripts and commands.md from the command tree, and
+// refusals.md from the table of ids.
 #include <fmt/core.h>
 
 #include <cstdio>
@@ -6,6 +7,7 @@
 #include "cmd/completion.hpp"
 #include "cmd/flag_meanings.hpp"
 #include "cmd/help.hpp"
+#include "cmd/refusals_page.hpp"
 #include "lib/diag/version.hpp"
 #include "lib/host/files.hpp"
 
@@ -55,7 +57,7 @@ std::string front_page(const Command& root) {
          man_item("/var/lib/etcdboot", "The node's remembered config, unfinished work and backups.");
 }
 
-std::string markdown(const Command& root) {
+std::string commands_markdown(const Command& root) {
   std::string page =
       "<!-- Generated from the command tree in cmd; tests/run --refresh rewrites it. -->\n# Commands\n\n"
       "Every command takes `-o`, `--rootfs`, `-v` and `--help`. [Exit statuses and refusals](refusals.md) have their "
@@ -85,6 +87,53 @@ std::string markdown(const Command& root) {
   return page;
 }
 
+using Section = ProblemInfo::Section;
+
+std::string rows_of(Section section) {
+  std::string rows;
+  for (const auto& each : all_problems()) {
+    if (each.section == section) rows += fmt::format("| {} | {} |\n", each.name, each.help);
+  }
+  return rows;
+}
+
+std::string rows_of_doctor() {
+  std::string rows;
+  for (const auto& each : all_problems()) {
+    const auto help = each.section == Section::doctor ? each.help : each.help_in_doctor;
+    if (help.empty()) continue;
+    const auto* by_severity = each.severity == Severity::warning ? "No" : "Yes";
+    rows += fmt::format("| {} | {} | {} |\n", each.name, help,
+                        each.fault_in_doctor.empty() ? by_severity : each.fault_in_doctor);
+  }
+  return rows;
+}
+
+std::string names_with(bool ProblemInfo::*property) {
+  Strings names;
+  for (const auto& each : all_problems()) {
+    if (each.*property) names.emplace_back(each.name);
+  }
+  return text::join(names, ", ");
+}
+
+std::string refusals_markdown() {
+  const std::vector<std::pair<const char*, std::string>> parts{
+      {"{fatal_rules}", rows_of(Section::fatal_rules)},
+      {"{policy_rules}", rows_of(Section::policy_rules)},
+      {"{checks}", rows_of(Section::checks)},
+      {"{guards}", rows_of(Section::guards)},
+      {"{errors}", rows_of(Section::errors)},
+      {"{warnings}", rows_of(Section::warnings)},
+      {"{doctor}", rows_of_doctor()},
+      {"{must_be_named}", names_with(&ProblemInfo::must_be_named)},
+      {"{can_pass_by_waiting}", names_with(&ProblemInfo::can_pass_by_waiting)},
+  };
+  std::string page = refusals_page;
+  for (const auto& [placeholder, content] : parts) page = text::replace_all(page, placeholder, content);
+  return page;
+}
+
 void write_manual(const host::Files& files) {
   constexpr unsigned mode = 0644;
   const auto& root = command_tree();
@@ -94,7 +143,8 @@ void write_manual(const host::Files& files) {
   files.write("/bash/etcdboot", bash_completion(), mode);
   files.write("/zsh/_etcdboot", zsh_completion(), mode);
   files.write("/fish/etcdboot.fish", fish_completion(), mode);
-  files.write("/commands.md", markdown(root), mode);
+  files.write("/commands.md", commands_markdown(root), mode);
+  files.write("/refusals.md", refusals_markdown(), mode);
 }
 
 }  // namespace

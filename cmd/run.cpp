@@ -3,7 +3,7 @@
 #include "cmd/help.hpp"
 #include "cmd/parse.hpp"
 #include "cmd/terminal.hpp"
-#include "lib/supervisor/either.hpp"
+#include "lib/supervisor/services.hpp"
 #include "phases/apply/operation.hpp"
 #include "phases/init/operation.hpp"
 #include "phases/init/seal.hpp"
@@ -36,15 +36,20 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
   terminal.enter_phase(text::cut(text::cut(parsed.path, " ").after, " phase").before);
 
   Permissions permissions;
+  phases::Ledger ledger;
   const host::Files files(platform.disk, arguments.last("rootfs"), permissions);
   auto& clock = platform.clock;
-  const auto supervisor = supervisor::make_either(files, platform.system, clock, platform.transport, terminal);
+  supervisor::Services services(files, platform.system, clock, platform.transport, terminal);
   const phases::World world{
-      files,       platform.system, clock,       clock.cancellation, platform.resolver, platform.transport,
-      *supervisor, terminal,        permissions, resume_operation};
-  const auto output = command.action({arguments, world, terminal});
-  terminal.print(output);
-  return output.status;
+      files,    platform.system, clock,  clock.cancellation, platform.resolver, platform.transport, services.supervisor, services.api_server, services.image_tools,
+      terminal, permissions,     ledger, resume_operation};
+  try {
+    const auto output = command.action({arguments, world, terminal});
+    terminal.print(output);
+    return output.status;
+  } catch (const Error& error) {
+    throw phases::final_error(error, ledger);
+  }
 }
 
 }  // namespace

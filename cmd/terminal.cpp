@@ -93,6 +93,7 @@ void Terminal::print(const Output& output) {
   if (output.outcome && (prints_json() || output.yaml_form == YamlForm::report)) {
     data.slot("changed") = output.outcome->changed;
     data.slot("dryRun") = output.outcome->dry_run;
+    data.slot("steps") = output.outcome->steps;
   }
   if (!output.errors.empty()) data.slot("errors") = describe_errors(output.errors, output.status);
   print(prints_json() ? doc::to_json(data) : doc::to_yaml(data));
@@ -100,8 +101,8 @@ void Terminal::print(const Output& output) {
 
 void Terminal::print(const std::string& text) {
   if (std::exchange(shows_bar_, false)) streams_.write_message("\n");
-  if (is_stdout_reserved_) return streams_.write_message(text::printable(text, true));
-  streams_.write_output(text::printable(text, true));
+  if (is_stdout_reserved_) return streams_.write_message(text::printable_lines(text));
+  streams_.write_output(text::printable_lines(text));
 }
 
 void Terminal::reserve_stdout_for_bytes() {

@@ -12,7 +12,7 @@ std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& h
   return all;
 }
 
-std::vector<Snapshot> surplus(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep) {
+std::vector<Snapshot> to_prune(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep) {
   auto own = of_history(all, saved.history, saved.time);
   own.resize(own.size() - std::min(own.size(), keep));
   std::erase_if(own, [&](const Snapshot& each) { return each.time >= saved.time; });

@@ -16,6 +16,6 @@ std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& h
 
 /// The snapshots to delete once `saved` is stored: those of its history that are older than `saved`, and are not among
 /// the newest `keep`.
-std::vector<Snapshot> surplus(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep);
+std::vector<Snapshot> to_prune(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep);
 
 }  // namespace etcdboot::backup

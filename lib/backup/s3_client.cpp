@@ -134,6 +134,7 @@ S3Error S3Client::refusal(const Call& call, net::Response reply, const doc::Valu
 net::Response S3Client::send(net::HttpClient& http, const Call& call) {
   if (call.method != "GET" && !network_.permissions.cluster)
     throw std::logic_error("a store was to be changed by a run that may change none");
+  if (call.method != "GET") network_.permissions.note_use();
 
   std::uint64_t received = 0;
   Duration pause = 200ms;

@@ -109,7 +109,7 @@ class SettingsReader {
 bool is_region(const std::string& name) { return is_made_of(name, "-_"); }
 
 std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
-                                      bool is_complete) {
+                                      Layers layers) {
   config::LocalEtcd given;
   for (const auto& cluster : clusters) config::overlay_backup(given, cluster.etcd);
   if (given.backup_to.value == config::no_backup) return std::nullopt;
@@ -117,7 +117,7 @@ std::optional<Settings> read_settings(const std::vector<config::Cluster>& cluste
   auto settings = SettingsReader(given, diagnostics).read();
   if (given.backup_to) return settings;
   for (const auto& field : config::backup_fields) {
-    if (!is_complete || !(given.*field.member)) continue;
+    if (layers == Layers::partial || !(given.*field.member)) continue;
     diagnostics.refuse((given.*field.member).origin,
                        std::string("etcd.local.backup has `") + field.path + "`, and no layer names its store",
                        "add `to: s3://BUCKET/PREFIX`, or a folder");

@@ -28,10 +28,13 @@ struct Settings {
   std::string place_of(const std::string& name) const { return to + (to == "/" ? "" : "/") + name; }
 };
 
+/// Whether the documents are all there. If they are `partial`, a missing one may still name the store.
+enum class Layers { complete, partial };
+
 /// Merges the documents, lowest first; nothing if they ask for no backups. The result is valid only if `diagnostics`
 /// has no new problem.
 std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
-                                      bool is_complete = true);
+                                      Layers layers = Layers::complete);
 
 /// Whether `name` can be a region, which becomes part of a host name and of a signature.
 bool is_region(const std::string& name);

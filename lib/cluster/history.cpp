@@ -95,7 +95,7 @@ void History::replace(const std::vector<Fork>& others) {
   }
 }
 
-std::vector<Fork> History::forerunners() const {
+std::vector<Fork> History::predecessors() const {
   auto all = forks;
   append(all, replaced);
   return all;
@@ -103,7 +103,7 @@ std::vector<Fork> History::forerunners() const {
 
 net::Urls History::former_urls() const {
   net::Urls urls;
-  for (const auto& fork : forerunners()) {
+  for (const auto& fork : predecessors()) {
     for (const auto& url : fork.former_urls) {
       if (urls.size() < most_former_urls) add_once(urls, url);
     }

@@ -42,7 +42,7 @@ struct History {
   /// Adds to `replaced` each of `others` that this history does not know yet.
   void replace(const std::vector<Fork>& others);
   /// `forks`, followed by `replaced`.
-  std::vector<Fork> forerunners() const;
+  std::vector<Fork> predecessors() const;
   net::Urls former_urls() const;
 
   doc::Value to_json() const;

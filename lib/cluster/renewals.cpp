@@ -56,7 +56,7 @@ Renewal Renewal::of(const pki::Bundle& bundle, std::string issuer, std::vector<p
   return renewal;
 }
 
-bool Renewal::asks_the_same(const Renewal& other) const {
+bool Renewal::is_same_request(const Renewal& other) const {
   return is_proven == other.is_proven && issuer == other.issuer && certificates == other.certificates &&
          wanted == other.wanted;
 }

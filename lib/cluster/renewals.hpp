@@ -29,7 +29,7 @@ struct Renewal {
   /// A value that is no valid request gives a Renewal with `is_proven` false.
   static Renewal parse(const etcd::KeyValue& stored, etcd::Id cluster_id, etcd::Id member_id);
   bool is_open() const { return answers.empty() && refusal.empty(); }
-  bool asks_the_same(const Renewal& other) const;
+  bool is_same_request(const Renewal& other) const;
 };
 
 /// The requests, by the id of the member that made each.

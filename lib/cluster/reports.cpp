@@ -44,7 +44,7 @@ Value report_to_json(const Report& report) {
   return Value::map({{"config", report.config},
                      {"edited", report.is_edited},
                      {"attempts", attempts},
-                     {"certificatesEnd", report.certificates_end},
+                     {"certificatesEnd", report.certificates_expire},
                      {"backup", report.backup.to_json()},
                      {"trust", note_to_json(report.trust)},
                      {"version", report.version},
@@ -89,7 +89,7 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   const auto said = doc::parse_json(body).value_or(Value());
   Report report{said["config"].str(), said["edited"].truth()};
   for (const auto& each : said["attempts"].items()) report.attempts.push_back(Attempt::from_json(each));
-  report.certificates_end = date_in(said["certificatesEnd"]);
+  report.certificates_expire = date_in(said["certificatesEnd"]);
   report.backup = BackupNote::from_json(said["backup"]);
   report.trust = note_from_json(said["trust"]);
   report.signer = signer;

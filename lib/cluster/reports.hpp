@@ -76,7 +76,7 @@ struct Report {
   /// The most important attempt comes first.
   std::vector<Attempt> attempts = {};
   /// When the first of the node's certificates expires, or 0.
-  std::time_t certificates_end = 0;
+  std::time_t certificates_expire = 0;
   BackupNote backup = {};
   TrustNote trust = {};
   /// The certificate whose key has signed the report.

@@ -1,7 +1,6 @@
 #include "lib/cluster/survey.hpp"
 
 #include <cerrno>
-#include <system_error>
 
 #include "lib/etcd/peer.hpp"
 
@@ -44,6 +43,8 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
       if (health.fault.empty()) {
         health.fault = failure.brief();
         health.has_certificate_fault = cause == Cause::certificate;
+        // Not EHOSTUNREACH, which a dead neighbour gives too.
+        health.is_network_unreachable = failure.os_error() == ENETUNREACH;
       }
       health.lacks_quorum = health.status && (cause == Cause::no_leader || cause == Cause::unknown_outcome);
       if (health.status) return;
@@ -54,7 +55,7 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
   if (health.fault.empty()) health.fault = "it has never started";
 }
 
-// A member without quorum, and one whose client port is shut, still answers there.
+// A member without quorum, and one whose client port is shut, still answers on its peer port.
 void ask_peer_port(MemberHealth& health, etcd::Id cluster_id, const net::Network& network, const net::Tls& tls) {
   for (const auto& url : health.member.peer_urls) {
     auto answer = etcd::ask_peer(network, url, tls);
@@ -81,31 +82,31 @@ void ask_members(const std::vector<MemberHealth*>& members, etcd::Id cluster_id,
   client.network().clock.run_together(tasks);
 }
 
-// Those that take part in the cluster, whether or not they answer this node. Nothing if its leader has no way to tell.
+// The members that the leader hears from, whether or not they answer this node. Nothing if the leader cannot tell.
 std::optional<std::vector<etcd::Id>> heard_by_leader(const std::vector<MemberHealth>& members,
                                                      const etcd::Client& client) {
   const auto* leader = first_where(members, [](const MemberHealth& each) { return each.is_leader() && each.votes(); });
   try {
-    return leader != nullptr ? client.at({leader->endpoint}).heard_members() : std::nullopt;
+    return leader != nullptr ? client.at({leader->endpoint}).responding_members() : std::nullopt;
   } catch (const etcd::Failure&) {
-    // It has just lost its leadership, so for now any member may be alive.
+    // The leader has just lost its leadership, so any member may be alive.
     std::vector<etcd::Id> all;
     for (const auto& health : members) all.push_back(health.member.id);
     return all;
   }
 }
 
-// A firewall hides a member from this node, and not from its leader. And a machine whose name has been given to this
-// one is asked only if it may be alive, as that would cost a time-out.
-void ask_about_the_silent(std::vector<MemberHealth>& members, std::vector<MemberHealth*> unasked, etcd::Id cluster_id,
-                          const etcd::Client& client, const Leads& leads) {
+// A firewall hides a member from this node, and not from the leader. A member whose peer URL leads to this
+// host is asked only if it may be alive, as asking would cost a time-out.
+void ask_about_silent_members(std::vector<MemberHealth>& members, std::vector<MemberHealth*> unasked,
+                              etcd::Id cluster_id, const etcd::Client& client, const Leads& leads) {
   if (std::all_of(members.begin(), members.end(), std::mem_fn(&MemberHealth::may_be_alive))) return;
   const auto heard = heard_by_leader(members, client);
   const auto takes_part = [&](const MemberHealth& health) {
-    const auto follows_it = [&](const MemberHealth& other) {
+    const auto follows_member = [&](const MemberHealth& other) {
       return other.status && other.votes() && other.status->leader == health.member.id;
     };
-    return (heard && contains(*heard, health.member.id)) || first_where(members, follows_it) != nullptr;
+    return (heard && contains(*heard, health.member.id)) || first_where(members, follows_member) != nullptr;
   };
   std::erase_if(unasked, [&](MemberHealth* health) {
     if (!heard || takes_part(*health)) return false;
@@ -120,7 +121,8 @@ void ask_about_the_silent(std::vector<MemberHealth>& members, std::vector<Member
   }
 }
 
-std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Client& client, const Leads& leads) {
+std::vector<MemberHealth> ask_listed_members(const etcd::MemberList& list, const etcd::Client& client,
+                                             const Leads& leads) {
   std::vector<MemberHealth> members;
   for (const auto& member : list.members) members.push_back({member, {}, {}, "", Presence::silent});
   std::vector<MemberHealth*> first;
@@ -131,7 +133,7 @@ std::vector<MemberHealth> examine(const etcd::MemberList& list, const etcd::Clie
     (is_vacated ? vacated : first).push_back(&health);
   }
   ask_members(first, list.cluster_id, client, leads);
-  if (!leads.vacated.empty()) ask_about_the_silent(members, vacated, list.cluster_id, client, leads);
+  if (!leads.vacated.empty()) ask_about_silent_members(members, vacated, list.cluster_id, client, leads);
   return members;
 }
 
@@ -180,7 +182,7 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
     }
   }
   auto all = survey;
-  append(all.members, examine(unlisted, client, leads));
+  append(all.members, ask_listed_members(unlisted, client, leads));
   for (auto& list : lists) {
     std::erase_if(list, [](const etcd::Member& member) { return member.is_learner; });
     const auto alive = std::count_if(list.begin(), list.end(),
@@ -201,15 +203,15 @@ void judge_without_confirmation(Survey& survey, const etcd::Client& client, cons
   }
 }
 
-// This node's list may be from before the others moved. One that votes tells on its peer port where they are now.
+// This node's list may be from before the others moved. A voting member tells the new URLs on its peer port.
 std::optional<etcd::MemberList> newer_list(const Survey& survey) {
   if (survey.is_confirmed() || survey.healthy_voters() > 0) return std::nullopt;
-  const auto is_news = [&](const etcd::Member& member) {
+  const auto is_new_or_moved = [&](const etcd::Member& member) {
     const auto* known = survey.find(member.id);
     return known == nullptr || known->member.client_urls != member.client_urls;
   };
   for (const auto& health : survey.members) {
-    if (health.votes() && first_where(health.own_list, is_news) != nullptr)
+    if (health.votes() && first_where(health.own_list, is_new_or_moved) != nullptr)
       return etcd::MemberList{survey.cluster_id, health.own_list};
   }
   return std::nullopt;
@@ -219,13 +221,13 @@ Survey survey_once(etcd::Client& client, const Leads& leads) {
   Survey survey;
   const auto take = [&](const etcd::MemberList& list) {
     survey.cluster_id = list.cluster_id;
-    survey.members = examine(list, client, leads);
+    survey.members = ask_listed_members(list, client, leads);
     point_at_voters(client, survey);
   };
   take(find_list(client, leads, survey));
   if (const auto list = newer_list(survey)) take(*list);
   try {
-    // The member that was asked may be cut off from a majority that is well.
+    // The member that was asked may be cut off from a healthy majority.
     if (!survey.is_confirmed() && survey.healthy_voters() > 0) take(client.members());
     if (survey.voting() > 0) survey.alarms = client.alarms();
     if (survey.healthy_voters() > 0) {
@@ -244,11 +246,6 @@ Survey survey_once(etcd::Client& client, const Leads& leads) {
 }
 
 }  // namespace
-
-bool MemberHealth::is_unroutable() const {
-  // Not "no route to host", which a dead neighbour gives too.
-  return !may_be_alive() && fault.ends_with(text::lower(std::generic_category().message(ENETUNREACH)));
-}
 
 bool Survey::is_cut_off() const {
   return std::ranges::any_of(members, [](const MemberHealth& each) { return each.is_voter() && each.is_unroutable(); });

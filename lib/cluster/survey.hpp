@@ -12,7 +12,7 @@ namespace etcdboot::cluster {
 
 /// How much of a member shows, on either of its ports.
 enum class Presence {
-  silent,  ///< Nothing: it is down, or out of reach.
+  silent,  ///< Nothing answers: the member is down, or out of reach.
   hidden,  ///< Something listens, and will not say what it is, as behind a certificate error.
   alive,   ///< It answers as this member.
   voting,  ///< It has just served a linearizable read, so it is part of a quorum.
@@ -22,12 +22,13 @@ enum class Presence {
 struct MemberHealth {
   etcd::Member member;
   std::optional<etcd::Status> status = {};
-  /// Where it answered clients.
+  /// The client URL at which the member answered.
   net::Url endpoint = {};
-  /// Why it is not healthy, or "". A healthy voter serves a linearizable read; a healthy learner knows the leader.
+  /// Why the member is not healthy, or "". A healthy voter serves a linearizable read; a healthy learner knows the
+  /// leader.
   std::string fault = {};
   Presence presence = Presence::voting;
-  /// Whether it showed that it is in no quorum.
+  /// Whether the member showed that it is in no quorum.
   bool lacks_quorum = false;
   /// The members as its peer port lists them; asked only if it is not healthy.
   std::vector<etcd::Member> own_list = {};
@@ -35,6 +36,8 @@ struct MemberHealth {
   bool has_certificate_fault = false;
   /// Whether a node at its peer URL says that it has no data.
   bool is_said_empty = false;
+  /// Whether the connection to its client port failed because this host has no route to that network.
+  bool is_network_unreachable = false;
 
   bool is_healthy() const { return fault.empty(); }
   bool is_voter() const { return !member.is_learner; }
@@ -42,15 +45,15 @@ struct MemberHealth {
   bool votes() const { return is_voter() && presence == Presence::voting; }
   bool may_be_alive() const { return presence != Presence::silent; }
   /// Whether this host has no route to its network, which says nothing of the member itself.
-  bool is_unroutable() const;
+  bool is_unroutable() const { return is_network_unreachable && !may_be_alive(); }
   bool is_leader() const { return status && status->leader == member.id; }
   flags::Release version() const { return status ? flags::Version::parse(status->version) : std::nullopt; }
 };
 
 enum class ListSource {
-  memory,  ///< Nobody told. The list is this node's guess, and never to be shown as fact.
-  member,  ///< As one member last heard it.
-  quorum,
+  memory,  ///< No member told the list. It is this node's guess, and never to be shown as fact.
+  member,  ///< One member told the list as it last heard it.
+  quorum,  ///< A quorum confirmed the list.
 };
 
 /// A cluster at one moment.
@@ -65,17 +68,17 @@ struct Survey {
   std::vector<MemberHealth> members = {};
   std::vector<etcd::Alarm> alarms = {};
 
-  /// Only then is a member that is not listed known to be gone, and can the cluster be changed.
+  /// Only with a confirmed list is an unlisted member known to be gone, and can the cluster be changed.
   bool is_confirmed() const { return source == ListSource::quorum; }
   /// Whether no member has told the list.
   bool is_guessed() const { return source == ListSource::memory; }
   etcd::MemberList list() const;
   Survey only_healthy() const;
   const MemberHealth* find(etcd::Id id) const;
-  /// Null also if the list is guessed.
+  /// The member with this id. Null if it is not listed, or if the list is guessed.
   const MemberHealth* find_told(etcd::Id id) const { return is_guessed() ? nullptr : find(id); }
   const MemberHealth* leader() const;
-  /// Whether this host has no route to some voter, so that the fault may be its own.
+  /// Whether this host has no route to some voter, so that the fault may be this host's.
   bool is_cut_off() const;
   /// The counts leave out the member `except`.
   int voters(etcd::Id except = 0) const;
@@ -99,8 +102,8 @@ struct Leads {
   net::Tls peer_tls = {};
   net::Urls peer_urls = {};
   etcd::MemberList remembered = {};
-  /// From a node that may replace a member unasked: the peer URLs that lead to it. The leader then helps
-  /// to tell who is dead.
+  /// From a node that may replace a member unasked: the peer URLs that lead to this node. The leader then
+  /// helps to tell who is dead.
   net::Urls vacated = {};
 };
 

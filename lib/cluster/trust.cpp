@@ -28,7 +28,7 @@ std::string Trust::with_new_ca(const std::string& authority) const {
   return adds ? pki::with_authorities(authority, to) : authority;
 }
 
-bool Trust::is_leaving(const std::string& certificate) const {
+bool Trust::must_replace(const std::string& certificate) const {
   if (stage == Stage::none || stage == Stage::trusting) return false;
   const auto leaf = pki::Certificate::parse(certificate);
   const auto signer = pki::Certificate::parse(to);
@@ -37,10 +37,10 @@ bool Trust::is_leaving(const std::string& certificate) const {
   return is_on_new_ca() ? !is_from_new && pki::is_signed_by(certificate, from) : is_from_new;
 }
 
-std::vector<pki::Role> Trust::roles_leaving(const pki::Bundle& certificates) const {
+std::vector<pki::Role> Trust::roles_to_replace(const pki::Bundle& certificates) const {
   std::vector<pki::Role> roles;
   for (const auto role : pki::leaf_roles) {
-    if (is_leaving(certificates[role].certificate)) roles.push_back(role);
+    if (must_replace(certificates[role].certificate)) roles.push_back(role);
   }
   return roles;
 }
@@ -109,10 +109,10 @@ Trust own_trust(const pki::Bundle& certificates) {
   return starts_here || own.is_signed_by(authority) ? own : Trust();
 }
 
-TrustVerdict judge_trust(const std::string& stored, const pki::Bundle& certificates, const std::string& pin) {
+TrustVerdict verify_trust(const std::string& stored, const pki::Bundle& certificates, const std::string& pin) {
   using Kind = TrustVerdict::Kind;
   const auto own = own_trust(certificates);
-  if (stored == own.text) return {Kind::sound, own};
+  if (stored == own.text) return {Kind::accepted, own};
   if (stored.empty()) return {Kind::stale, own};
   const auto found = Trust::parse(stored);
   if (!found) return {Kind::forged, own};
@@ -120,10 +120,10 @@ TrustVerdict judge_trust(const std::string& stored, const pki::Bundle& certifica
   const auto signer = pki::Certificate::first_in(found->to);
   // Whoever has the old key may have written the node's copy, and then its order means nothing.
   const bool is_news = pki::pin_of(own.to) != pin || found->order > own.order;
-  if (pki::pin_of(signer) == pin && is_news && found->is_signed_by(signer.pem)) return {Kind::sound, *found};
+  if (pki::pin_of(signer) == pin && is_news && found->is_signed_by(signer.pem)) return {Kind::accepted, *found};
   if (found->is_signed_by(own.anchors(certificates[pki::Role::ca].certificate)))
-    return found->order > own.order ? TrustVerdict{Kind::sound, *found} : TrustVerdict{Kind::stale, own};
-  return {found->is_by_pin && found->order > own.order ? Kind::offered : Kind::forged, own};
+    return found->order > own.order ? TrustVerdict{Kind::accepted, *found} : TrustVerdict{Kind::stale, own};
+  return {found->is_by_pin && found->order > own.order ? Kind::needs_pin : Kind::forged, own};
 }
 
 }  // namespace etcdboot::cluster

@@ -49,7 +49,7 @@ struct Trust {
   bool is_on_new_ca() const { return stage == Stage::issuing || stage == Stage::finished; }
   /// The CAs that are to issue certificates at this stage, and the CAs that the nodes are moving away from.
   const std::string& wanted() const { return is_on_new_ca() ? to : from; }
-  const std::string& leaving() const { return is_on_new_ca() ? from : to; }
+  const std::string& unwanted() const { return is_on_new_ca() ? from : to; }
   /// The CA whose key signs the stage after this one.
   const std::string& next_signer() const { return stage == Stage::returning && !is_by_pin ? from : to; }
   /// The CAs in `authority` that may sign the record after this one.
@@ -57,10 +57,10 @@ struct Trust {
   /// `authority`, with the new CA added if nodes trust it at this stage.
   std::string with_new_ca(const std::string& authority) const;
   /// Whether this stage requires the certificate to be replaced by one from the `wanted` CA.
-  bool is_leaving(const std::string& certificate) const;
+  bool must_replace(const std::string& certificate) const;
   /// Whether the certificate comes from the CA that was removed at the end of the rotation.
-  bool has_dropped(const std::string& certificate) const { return has_ended() && is_leaving(certificate); }
-  std::vector<pki::Role> roles_leaving(const pki::Bundle& certificates) const;
+  bool has_dropped(const std::string& certificate) const { return has_ended() && must_replace(certificate); }
+  std::vector<pki::Role> roles_to_replace(const pki::Bundle& certificates) const;
   /// The CAs in `authority`, and every CA that the record names.
   std::string with_all_known(const std::string& authority) const;
 
@@ -80,18 +80,18 @@ Trust own_trust(const pki::Bundle& certificates);
 /// Whether a node accepts a record that it finds in etcd, in an invite or in a database.
 struct TrustVerdict {
   enum class Kind {
-    sound,
+    accepted,
     /// The record is missing, or older than the node's copy.
     stale,
     forged,
     /// The record is of a rotation by pin, and this node has not been given the pin. Anyone may have written it.
-    offered,
+    needs_pin,
   };
-  Kind kind = Kind::sound;
+  Kind kind = Kind::accepted;
   /// The record that was found if it is accepted, and otherwise the node's copy.
   Trust trust = {};
 };
 /// `pin` is the pin of the new CA that the operator vouches for, or "".
-TrustVerdict judge_trust(const std::string& stored, const pki::Bundle& certificates, const std::string& pin = "");
+TrustVerdict verify_trust(const std::string& stored, const pki::Bundle& certificates, const std::string& pin = "");
 
 }  // namespace etcdboot::cluster

@@ -22,7 +22,7 @@ class Cancellation {
   void request() { is_requested_ = true; }
   /// Whether a request has come, and is not held off.
   bool is_due() const { return is_requested_ && holds_ == 0; }
-  /// Throws Interrupted if so.
+  /// Throws Interrupted if a request is due.
   void check() const {
     if (is_due()) throw Interrupted();
   }

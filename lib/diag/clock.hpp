@@ -24,11 +24,11 @@ class Clock {
   explicit Clock(Cancellation& cancellation) : cancellation(cancellation) {}
   virtual ~Clock() = default;
 
-  /// Since some fixed moment; it never goes back.
+  /// The time since some fixed moment. It never goes back.
   virtual Duration elapsed() const = 0;
   /// The date, which certificates are judged by.
   virtual std::time_t now() const = 0;
-  /// Returns when all tasks have ended, and throws what the first of them threw.
+  /// Returns when all tasks have finished, and throws what the first of them threw.
   virtual void run_together(const std::vector<Task>& tasks) = 0;
   /// Runs `task`, which must not throw an Error, after each `interval`.
   virtual std::unique_ptr<Background> repeat(Duration interval, Task task) = 0;
@@ -43,7 +43,7 @@ class Clock {
   Cancellation& cancellation;
 
  private:
-  /// For at least this long.
+  /// Sleeps for at least this long.
   virtual void sleep(Duration duration) = 0;
 };
 

@@ -26,10 +26,10 @@ struct Problem {
   std::string what;
   std::string fix;
   ProblemId id = ProblemId::none;
-  /// As in a Finding.
+  /// What follows the id's name, such as the 2379 of `Port-2379`.
   std::string id_suffix = {};
 
-  /// Not a fault of its own, but what became of the work that the fault before it cut short.
+  /// Whether this only tells what became of the work that an earlier problem cut short.
   bool is_sequel() const { return id == ProblemId::outcome; }
   std::string str() const;
 };
@@ -45,7 +45,7 @@ class Error : public std::runtime_error {
 
   Exit status() const { return status_; }
   const std::vector<Problem>& problems() const { return problems_; }
-  /// That of its first problem.
+  /// The id of the first problem.
   ProblemId id() const { return problems_.front().id; }
   /// This error with one more paragraph, such as what became of the work that it cut short.
   Error followed_by(std::string what, std::string fix = "") const;

@@ -5,7 +5,7 @@
 
 namespace etcdboot {
 
-/// An observation: yes, no, or unknown with its cause. It is no bool, so that "cannot tell" never passes for "no".
+/// An observation: yes, no, or unknown with its cause. It is not a bool, so that "cannot tell" never passes for "no".
 class Fact {
  public:
   Fact() = default;

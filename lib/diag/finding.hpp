@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/diag/error.hpp"
+#include "lib/diag/shell_command.hpp"
 
 namespace etcdboot {
 
@@ -12,11 +13,11 @@ namespace etcdboot {
 struct Finding {
   Finding() = default;
   /// With the severity that the table gives its id.
-  Finding(ProblemId id, std::string subject, std::string message, std::string fix = {}, std::string command = {})
+  Finding(ProblemId id, std::string subject, std::string message, std::string fix = {}, ShellCommand command = {})
       : Finding(id, severity_of(id), std::move(subject), std::move(message), std::move(fix), std::move(command)) {}
-  /// For a finding that is more or less grave here than its id usually is.
+  /// For a finding that is more or less severe here than its id usually is.
   Finding(ProblemId id, Severity severity, std::string subject, std::string message, std::string fix = {},
-          std::string command = {})
+          ShellCommand command = {})
       : id(id),
         severity(severity),
         subject(std::move(subject)),
@@ -25,15 +26,15 @@ struct Finding {
         command(std::move(command)) {}
 
   ProblemId id = ProblemId::none;
-  /// What follows the id's name where that has a varying end, as the 2379 of `Port-2379`.
+  /// What follows the id's name for ids whose ending varies, such as the 2379 of `Port-2379`.
   std::string id_suffix;
   Severity severity = Severity::check;
-  /// The member, path, port or name that it is about.
+  /// The member, path, port or name that the finding is about.
   std::string subject;
   std::string message;
   std::string fix;
-  /// A line for this node's shell that repairs it, where that is known to the letter.
-  std::string command;
+  /// What to run on this node to repair the problem. It is empty unless the exact command is known.
+  ShellCommand command;
 
   std::string id_name() const { return name_of(id) + id_suffix; }
   Problem as_problem() const { return {{}, message, fix, id, id_suffix}; }

@@ -14,9 +14,9 @@ class Waiting {
  public:
   Waiting(const Clock& clock, Events& events) : clock_(clock), events_(events), start_(clock.elapsed()) {}
 
-  /// Says it now.
+  /// Tells the user at once.
   void tell(const std::string& what, const std::string& detail = "");
-  /// Says it once the wait has lasted 5 s, and then every 15 s. Call it at each poll.
+  /// Tells the user once the wait has lasted 5 s, and then every 15 s. Call it at each poll.
   void remind(const std::string& what, const std::string& detail = "");
 
  private:
@@ -26,7 +26,7 @@ class Waiting {
   Deadline next_reminder_{clock_, 5s};
 };
 
-/// Like the `poll_until` that is silent, for a wait that may be long.
+/// Polls until `test` holds, and tells the user of a long wait. False if `limit` passes first.
 bool poll_until(Clock& clock, Events& events, const std::string& what, Duration limit,
                 const std::function<bool()>& test, Duration interval = 25ms);
 
@@ -36,7 +36,7 @@ struct Pending {
   /// A higher step, or a higher amount in any step, is progress.
   int step = 0;
   std::uint64_t amount = 0;
-  /// For the error, if the wait ends here.
+  /// These three go into the error, if the wait times out in this state.
   std::string detail = {};
   std::string fix = {};
   ProblemId id = ProblemId::timed_out;

@@ -59,6 +59,7 @@ void Client::use(net::Urls endpoints) {
 void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt) {
   Strings reports;
   auto overall = Cause::unreachable;
+  int os_error = 0;
   for (auto left = endpoints_.size(); left > 0; --left) {
     const auto endpoint = endpoints_.front();
     auto cause = Cause::other;
@@ -66,6 +67,7 @@ void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url
       return attempt(endpoint);
     } catch (const net::TransportError& error) {
       cause = cause_of(error);
+      os_error = error.os_error();
       reports.push_back(endpoint.str() + ": " + error.what());
     } catch (const net::GrpcError& error) {
       cause = classify(error.code(), error.what());
@@ -87,12 +89,13 @@ void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url
   }
   const auto* opening = overall == Cause::no_leader ? "etcd has no leader: " : "cannot reach etcd: ";
   throw Failure(overall, reports.empty() ? "no endpoint is known" : text::join(reports, "; "), advice_for(overall),
-                opening);
+                opening, os_error);
 }
 
 net::Message Client::call(const char* method, const MessageWriter& argument, Kind kind, Duration timeout) {
   if (kind >= Kind::repeatable && !network_.permissions.cluster)
     throw std::logic_error(std::string(method) + " was to be sent by a run that may not change the cluster");
+  if (kind >= Kind::repeatable) network_.permissions.note_use();
   // etcd gives up on a change after 7 s. Waiting for that answer is better than cutting the connection first.
   if (timeout == 0s) timeout = kind == Kind::change ? 10s : 4s;
   net::Message reply("");
@@ -214,7 +217,7 @@ Hash Client::hash(std::uint64_t revision, Duration limit) {
   return {reply.number(3), revision != 0 ? revision : reply.message(1).number(3), reply.number(2)};
 }
 
-std::optional<std::vector<Id>> Client::heard_members() {
+std::optional<std::vector<Id>> Client::responding_members() {
   const auto before = metrics().received_bytes;
   // For a linearizable read, a leader sends a heartbeat to all members at once, whatever its heartbeat interval is.
   get("health");

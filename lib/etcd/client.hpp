@@ -21,6 +21,10 @@ class Client {
   /// A client like this one, for other endpoints or another thread.
   Client at(net::Urls endpoints) const { return {network_, std::move(endpoints), tls_, cluster_id_}; }
 
+  /// A client like this one, which may make any change.
+  Client unrestricted() const {
+    return {{network_.transport, network_.clock, all_permissions, network_.events}, endpoints_, tls_, cluster_id_};
+  }
   const net::Network& network() const { return network_; }
   const net::Urls& endpoints() const { return endpoints_; }
   const net::Tls& tls() const { return tls_; }
@@ -62,7 +66,7 @@ class Client {
   Hash hash(std::uint64_t revision, Duration limit);
   /// Call it on a leader: the members that answer it now, by its metrics. Nothing if the metrics do not show that.
   /// etcd's gauge of active peers would not do: on a member that has joined, it stays up for a peer that is gone.
-  std::optional<std::vector<Id>> heard_members();
+  std::optional<std::vector<Id>> responding_members();
   void move_leader(Id target);
   void defragment(Duration limit);
   /// Streams the database, and then its digest. `on_data` also gets the number of bytes that are still to come.

@@ -25,8 +25,11 @@ ProblemId id_of(Cause cause) {
 
 }  // namespace
 
-Failure::Failure(Cause cause, std::string brief, std::string fix, const std::string& opening)
-    : Error(Exit::failed, id_of(cause), opening + brief, std::move(fix)), cause_(cause), brief_(std::move(brief)) {}
+Failure::Failure(Cause cause, std::string brief, std::string fix, const std::string& opening, int os_error)
+    : Error(Exit::failed, id_of(cause), opening + brief, std::move(fix)),
+      cause_(cause),
+      brief_(std::move(brief)),
+      os_error_(os_error) {}
 
 Cause classify(std::uint64_t code, const std::string& message) {
   struct Sign {

@@ -24,7 +24,7 @@ enum class Cause {
   no_space,
   corrupt,
   compacted,
-  /// etcd's own authentication is on, and this user may not.
+  /// etcd's own authentication is on, and this user lacks the permission.
   denied,
   other_cluster,
   other,
@@ -36,10 +36,12 @@ Cause classify(std::uint64_t code, const std::string& message);
 class Failure : public Error {
  public:
   /// The message is `opening` and then `brief`.
-  Failure(Cause cause, std::string brief, std::string fix = "", const std::string& opening = "");
+  Failure(Cause cause, std::string brief, std::string fix = "", const std::string& opening = "", int os_error = 0);
 
   Cause cause() const { return cause_; }
   const std::string& brief() const { return brief_; }
+  /// The errno with which the last connection attempt failed, or 0.
+  int os_error() const { return os_error_; }
   /// Under an alarm etcd grants no lease.
   bool is_alarm() const { return cause_ == Cause::no_space || cause_ == Cause::corrupt; }
   /// Whether an election or a restart could be the cause.
@@ -50,6 +52,7 @@ class Failure : public Error {
  private:
   Cause cause_;
   std::string brief_;
+  int os_error_;
 };
 
 }  // namespace etcdboot::etcd

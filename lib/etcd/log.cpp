@@ -48,30 +48,31 @@ std::string fatal_line(std::string_view log) {
   return "";
 }
 
-bool blames_wal(const std::string& line) {
+bool says_wal_damaged(const std::string& line) {
   static const Strings marks{"walpb: ", " wal: ", "failed to read WAL", "read wal error"};
   return first_where(marks, [&](const std::string& mark) { return text::has(line, mark); }) != nullptr;
 }
 
-Blame blame_in(const std::string& line) {
-  static const std::vector<std::pair<Blame, Strings>> marks{
-      {Blame::disk_space, {"no space left on device", "disk quota exceeded"}},
-      {Blame::port, {"address already in use", "cannot assign requested address"}},
-      {Blame::file,
+ExitCause exit_cause_in(const std::string& line) {
+  static const std::vector<std::pair<ExitCause, Strings>> marks{
+      {ExitCause::disk_space, {"no space left on device", "disk quota exceeded"}},
+      {ExitCause::port, {"address already in use", "cannot assign requested address"}},
+      {ExitCause::file,
        {"permission denied", "read-only file system", "tls: ", "x509: ", ".crt: no such", ".key: no such"}},
-      {Blame::flag, {"flag provided but not defined", "invalid value ", "verify flags", "verifying flags"}},
-      {Blame::version, {"invalid downgrade", "cannot be downgraded", "unsupported storage version"}},
-      {Blame::lost_data, {"has already been bootstrapped", "is out of range [lastIndex", "cannot fetch cluster info"}},
-      {Blame::database,
+      {ExitCause::flag, {"flag provided but not defined", "invalid value ", "verify flags", "verifying flags"}},
+      {ExitCause::version, {"invalid downgrade", "cannot be downgraded", "unsupported storage version"}},
+      {ExitCause::lost_data,
+       {"has already been bootstrapped", "is out of range [lastIndex", "cannot fetch cluster info"}},
+      {ExitCause::database,
        {"invalid database", "failed to open database", "freepages: ", "invalid page type", "checksum error",
         "assertion failed: Page", "failed to recover v3 backend", "failed to find database snapshot"}},
   };
-  if (says_removed(line)) return Blame::removal;
+  if (says_removed(line)) return ExitCause::removal;
   for (const auto& [blame, phrases] : marks) {
     if (first_where(phrases, [&](const std::string& phrase) { return text::has(line, phrase); }) != nullptr)
       return blame;
   }
-  return blames_wal(line) ? Blame::wal : Blame::nothing_known;
+  return says_wal_damaged(line) ? ExitCause::wal : ExitCause::unknown;
 }
 
 bool says_no_voter(const std::string& line) { return text::has(line, "removed all voters"); }
@@ -83,7 +84,7 @@ std::string last_line(std::string_view log) {
   return messages.empty() ? "" : readable(messages.back());
 }
 
-std::string last_words(std::string_view log) {
+std::string exit_message(std::string_view log) {
   const auto fatal = fatal_line(log);
   return fatal.empty() ? last_line(log) : fatal;
 }

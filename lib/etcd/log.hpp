@@ -10,13 +10,13 @@ namespace etcdboot::etcd {
 std::string fatal_line(std::string_view log);
 std::string last_line(std::string_view log);
 /// The fatal line, or else the last line.
-std::string last_words(std::string_view log);
+std::string exit_message(std::string_view log);
 /// The cause of an exit, as etcd's log names it.
-enum class Blame { nothing_known, wal, database, removal, lost_data, port, flag, file, disk_space, version };
-Blame blame_in(const std::string& line);
+enum class ExitCause { unknown, wal, database, removal, lost_data, port, flag, file, disk_space, version };
+ExitCause exit_cause_in(const std::string& line);
 
 /// Whether a log line says that the WAL's content is damaged.
-bool blames_wal(const std::string& line);
+bool says_wal_damaged(const std::string& line);
 /// Whether a log line says that `force-new-cluster` has left no voter, as it does on a learner.
 bool says_no_voter(const std::string& line);
 /// Whether a log line says that the cluster has removed this member.

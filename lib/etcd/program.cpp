@@ -11,7 +11,7 @@ std::string version_of(host::System& system, const std::string& binary) {
   return words.empty() ? "" : words.front();
 }
 
-std::function<std::string(const std::string&)> remembered_versions(host::System& system) {
+std::function<std::string(const std::string&)> cached_versions(host::System& system) {
   return [&system, known = std::make_shared<std::map<std::string, std::string>>()](const std::string& binary) {
     if (!known->contains(binary)) known->emplace(binary, version_of(system, binary));
     return known->at(binary);

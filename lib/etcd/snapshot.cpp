@@ -64,12 +64,12 @@ SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::
   return saved;
 }
 
-SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, bool needs_digest) {
+SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, Checksum checksum) {
   const auto file = files.open(path);
   const auto size = file->size();
   if (size == 0) throw Error(path + " is empty", "name a snapshot file");
   // A database is a whole number of pages.
-  const bool is_bare = size % 512 == 0 && !needs_digest;
+  const bool is_bare = size % 512 == 0 && checksum == Checksum::optional;
   if (!is_bare && size % 512 != pki::Sha256::size) {
     throw Error(path + " has no checksum at its end: it is cut short, or is not a snapshot",
                 size % 512 == 0

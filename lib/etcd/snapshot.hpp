@@ -27,7 +27,10 @@ SnapshotFile stream_snapshot(Client& client, const std::function<void(std::strin
 SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::string& path, Duration stall,
                            const OnProgress& on_progress);
 
+/// A database file that was copied from a data directory has no checksum.
+enum class Checksum { required, optional };
+
 /// Throws an Error if the file is truncated or corrupt, or lacks a checksum that is required.
-SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, bool needs_digest);
+SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, Checksum checksum);
 
 }  // namespace etcdboot::etcd

@@ -12,7 +12,7 @@ Member Member::from_json(const doc::Value& json) {
           net::parse_urls(json["clientURLs"].strings()), json["isLearner"].truth()};
 }
 
-std::string Member::whereabouts() const {
+std::string Member::name_or_host() const {
   // Founders that find each other by SRV have numbers for names, until they start.
   const bool has_name = !name.empty() && (has_started() || !text::parse_unsigned(name));
   return has_name || peer_urls.empty() ? label() : peer_urls.front().host;

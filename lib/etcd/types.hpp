@@ -30,7 +30,7 @@ struct Member {
   /// Its name, or else its id.
   std::string label() const { return name.empty() ? to_string(id) : name; }
   /// Its name, or else its host, so that an operator can find the machine.
-  std::string whereabouts() const;
+  std::string name_or_host() const;
 };
 
 struct MemberList {

@@ -31,7 +31,7 @@ void rewrite_hosts(Settings& settings, const std::string& flag, const Machine& m
     auto url = net::Url::parse(item);
     if (!url || url->is_unix() || !is_foreign(*url)) continue;
     url->host = counterpart(url->ip(), machine).str();
-    setting.notes.push_back(fmt::format("{}: {} is not this node's, so it becomes {}", flag, item, url->str()));
+    setting.notes.push_back({fmt::format("{}: {} is not this node's, so it becomes {}", flag, item, url->str())});
     item = url->str();
     changed = true;
   }
@@ -75,7 +75,7 @@ void collapse_urls(Settings& settings) {
       if (seen.insert(url ? text::lower(url->str()) : item).second) {
         kept.push_back(item);
       } else if (setting.scope != Scope::defaults) {
-        setting.notes.push_back(fmt::format("{} has {} more than once; it is written once", name, item));
+        setting.notes.push_back({fmt::format("{} has {} more than once; it is written once", name, item)});
       }
     }
     const auto joined = text::join(kept, ",");
@@ -91,13 +91,13 @@ void ensure_probe_listener(Settings& settings, const Context& context) {
   for (const auto& name : listen_flags()) {
     for (const auto& url : settings.urls(name)) taken.insert(url.port);
   }
-  net::Url added{"http", net::Ip::loopback(context.machine.address.is_v6()).str(), 2381};
+  net::Url added{"http", net::Ip::loopback(context.machine.address.family()).str(), 2381};
   while (taken.contains(added.port)) ++added.port;
   auto& setting = settings.flags.try_emplace(flag, Setting{flag, "", "", {"default"}}).first->second;
   setting.value += (setting.value.empty() ? "" : ",") + added.str();
   setting.effective += (setting.effective.empty() ? "" : ",") + added.str();
   setting.opaque = false;
-  setting.notes.push_back(fmt::format("{} gets {}, because the kubelet's probes need plain HTTP", flag, added.str()));
+  setting.notes.push_back({fmt::format("{} gets {}, because the kubelet's probes need plain HTTP", flag, added.str())});
 }
 
 }  // namespace etcdboot::flags

@@ -35,7 +35,8 @@ void set_flag(Settings& settings, const Change& change, Variables& variables) {
     if (old->variable != setting.variable && !setting.name.starts_with(gate_prefix)) {
       const auto as = [](const Setting& each) { return each.variable ? variable_of(each.name) : "--" + each.name; };
       setting.notes.push_back(
-          fmt::format("{} displaces {} ({}); etcd exits if it gets both", as(setting), as(*old), old->origin.str()));
+          {fmt::format("{} displaces {} ({}); etcd exits if it gets both", as(setting), as(*old), old->origin.str()),
+           Note::Kind::displacement});
     }
     setting.displace(*old);
   }
@@ -77,8 +78,9 @@ void choose_bootstrap(Settings& settings, Diagnostics& diagnostics) {
     }
     auto& winner = settings.flags.at(methods[0].name);
     winner.displace(loser);
-    winner.notes.push_back(fmt::format("{} displaces {} ({}): etcd takes one way to bootstrap", winner.name,
-                                       loser.shown(), loser.origin.str()));
+    winner.notes.push_back({fmt::format("{} displaces {} ({}): etcd takes one way to bootstrap", winner.name,
+                                        loser.shown(), loser.origin.str()),
+                            Note::Kind::displacement});
     settings.flags.erase(loser.name);
     const auto* token = settings.find("discovery-token");
     if (loser.name == "discovery-endpoints" && token != nullptr && token->layer < winner.layer) {
@@ -94,7 +96,7 @@ void fold_gates(Settings& settings) {
   if (names.empty()) return;
   Setting folded = settings.flags.at(names[0]);
   Strings pairs;
-  Strings notes;
+  std::vector<Note> notes;
   std::vector<Displaced> displaced;
   for (const auto& name : names) {
     const auto gate = std::move(settings.flags.extract(name).mapped());

@@ -113,8 +113,8 @@ class Normalizer {
     translate_debug(setting, context_.release);
     setting.name = translate(setting.name, context_.release);
     if (setting.name != typed_name && setting.scope != Scope::defaults) {
-      setting.notes.push_back(fmt::format("{} is written as {} for etcd {}", typed, show(setting.name, setting.value),
-                                          context_.release->str()));
+      setting.notes.push_back({fmt::format("{} is written as {} for etcd {}", typed, show(setting.name, setting.value),
+                                           context_.release->str())});
     }
     if (change.removes() && find_spec(setting.name) == nullptr) {
       diagnostics_.warn(setting.origin,
@@ -137,8 +137,8 @@ class Normalizer {
     } else if (!earlier.removes()) {
       later.setting.displace(old);
       if (old.value != later.setting.value) {
-        later.setting.notes.push_back(fmt::format("{} is given more than once; the last wins over {} ({})", old.name,
-                                                  show(old.name, old.value), old.origin.str()));
+        later.setting.notes.push_back({fmt::format("{} is given more than once; the last wins over {} ({})", old.name,
+                                                   show(old.name, old.value), old.origin.str())});
       }
     }
     earlier = std::move(later);

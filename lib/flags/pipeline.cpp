@@ -53,7 +53,7 @@ std::string member_list(const Peer& self, const Membership& membership) {
 Layer default_layer(const Settings& so_far, const Context& context) {
   const auto& machine = context.machine;
   const auto& membership = context.membership;
-  const auto loopback = net::Ip::loopback(machine.address.is_v6());
+  const auto loopback = net::Ip::loopback(machine.address.family());
   const auto pki = path::join(context.certificates_dir, "etcd/");
   Layer layer{Scope::defaults};
   const auto set = [&](const char* name, std::string value) {
@@ -149,7 +149,7 @@ void seal_srv(Settings& settings) {
 
 void report_changes(const Settings& settings, Diagnostics& diagnostics) {
   for (const auto& [name, setting] : settings.flags) {
-    for (const auto& note : setting.notes) diagnostics.note(setting.origin, note);
+    for (const auto& note : setting.notes) diagnostics.note(setting.origin, note.text);
   }
   for (const auto& each : settings.dropped) {
     diagnostics.note(each.flag.origin,
@@ -194,7 +194,7 @@ Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagn
   return settings;
 }
 
-Strings unfit_flags(const Settings& settings, const Context& context) {
+Strings rejected_flags(const Settings& settings, const Context& context) {
   const auto count_problems = [&](const Settings& tried) {
     Diagnostics diagnostics;
     // The rules for URLs and TLS are skipped: no release rejects a URL or a certificate that an earlier one accepted.

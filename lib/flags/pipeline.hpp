@@ -11,7 +11,7 @@ namespace etcdboot::flags {
 Settings resolve(const std::vector<Layer>& layers, const Context& context, Diagnostics& diagnostics);
 
 /// The flags in `settings` that this release rejects: removing each one leaves the rules fewer problems to report.
-Strings unfit_flags(const Settings& settings, const Context& context);
+Strings rejected_flags(const Settings& settings, const Context& context);
 
 /// Where the kubelet probes the member.
 net::Url probe_url(const Settings& settings);

@@ -94,10 +94,12 @@ void check_type(const Rules& rules, const Setting& setting, std::string_view typ
 }  // namespace
 
 void Rules::refuse(ProblemId rule, const Strings& flags, const std::string& what, const std::string& fix) const {
-  diagnostics.refuse_by_rule(rule, settings.blame(flags), what, fix);
+  diagnostics.refuse_by_rule(rule, settings.origin_of(flags), what, fix);
 }
 
-void Rules::warn(const Strings& flags, const std::string& what) const { diagnostics.warn(settings.blame(flags), what); }
+void Rules::warn(const Strings& flags, const std::string& what) const {
+  diagnostics.warn(settings.origin_of(flags), what);
+}
 
 std::string Rules::shown(const std::string& flag) const {
   const auto* setting = settings.find(flag);

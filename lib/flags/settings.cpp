@@ -29,7 +29,7 @@ bool Settings::is_on(std::string_view name) const { return text::parse_go_bool(g
 
 net::Urls Settings::urls(std::string_view name) const { return net::parse_urls(get(name)); }
 
-Origin Settings::blame(const Strings& names) const {
+Origin Settings::origin_of(const Strings& names) const {
   const Setting* top = nullptr;
   for (const auto& name : names) {
     const auto* setting = find(name);

@@ -18,6 +18,14 @@ struct Displaced {
   Origin origin;
 };
 
+/// What was done to a flag, and why.
+struct Note {
+  /// A displacement tells of a flag that is also among the setting's `displaced`.
+  enum class Kind { rewrite, displacement };
+  std::string text;
+  Kind kind = Kind::rewrite;
+};
+
 /// One flag on its way through the pipeline.
 struct Setting {
   std::string name;
@@ -35,7 +43,7 @@ struct Setting {
   doc::Value value_from = {};
   std::vector<Displaced> displaced = {};
   /// Sentences for the user on how the flag was translated or rewritten.
-  Strings notes = {};
+  std::vector<Note> notes = {};
 
   void rewrite(std::string to) { effective = value = std::move(to); }
   void displace(const Setting& loser);
@@ -62,7 +70,7 @@ struct Settings {
   bool is_on(std::string_view name) const;
   net::Urls urls(std::string_view name) const;
   /// The origin of whichever of these flags the highest layer set.
-  Origin blame(const Strings& names) const;
+  Origin origin_of(const Strings& names) const;
   void drop(const std::string& name, const std::string& reason);
 };
 

@@ -82,9 +82,9 @@ class Disk {
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// The copy's content is durable only after `sync` of the copy.
   virtual void copy_file(const std::string& from, const std::string& to) = 0;
-  /// Both changes are durable on return. `give_tree` follows no link, and does nothing if `path` does not exist.
+  /// Both changes are durable on return. `chown_tree` follows no link, and does nothing if `path` does not exist.
   virtual void set_access(const std::string& path, const Access& access) = 0;
-  virtual void give_tree(const std::string& path, unsigned user, unsigned group) = 0;
+  virtual void chown_tree(const std::string& path, unsigned user, unsigned group) = 0;
   /// Both return whether there was anything to remove.
   virtual bool remove(const std::string& path) = 0;
   virtual bool remove_tree(const std::string& path) = 0;

@@ -26,6 +26,7 @@ Files::Files(Disk& disk, std::string root, const Permissions& permissions)
 
 Disk& Files::writable() const {
   if (!permissions_->files) throw std::logic_error("a file was to be changed by a run that may change none");
+  permissions_->note_use();
   return *disk_;
 }
 

@@ -65,8 +65,8 @@ class Files {
   void copy_tree(const std::string& from, const std::string& to) const;
   void set_access(const std::string& path, const Access& access) const { writable().set_access(real(path), access); }
   /// Changes the owner of everything in the tree that `user` does not own yet. It follows no link.
-  void give_tree(const std::string& path, unsigned user, unsigned group) const {
-    writable().give_tree(real(path), user, group);
+  void chown_tree(const std::string& path, unsigned user, unsigned group) const {
+    writable().chown_tree(real(path), user, group);
   }
   /// Makes a tree durable that `copy_tree` or another program wrote.
   void sync_tree(const std::string& path) const;

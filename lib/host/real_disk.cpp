@@ -205,7 +205,7 @@ class RealDisk : public Disk {
     sync(path);
   }
 
-  void give_tree(const std::string& path, unsigned user, unsigned group) override {
+  void chown_tree(const std::string& path, unsigned user, unsigned group) override {
     chown_entry(AT_FDCWD, path, path, {user, group});
   }
 

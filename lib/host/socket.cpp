@@ -29,7 +29,7 @@ struct SocketAddress {
 
 // On failure the descriptor is empty, and errno is set.
 Descriptor bound_socket(const net::Url& listener) {
-  SocketAddress address(listener.ip().value_or(net::Ip::loopback(false)), listener.port);
+  SocketAddress address(listener.ip().value_or(net::Ip::loopback(net::Family::v4)), listener.port);
   Descriptor socket(::socket(address.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int on = 1;
   const bool is_bound = socket && ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&

@@ -72,7 +72,7 @@ Strings Runtime::sandboxes(const IsPod& is_pod) {
   return uids;
 }
 
-Runtime::Ending Runtime::ending(const std::string& container_id) {
+Runtime::ExitStatus Runtime::exit_status(const std::string& container_id) {
   const auto status = call("RuntimeService/ContainerStatus", MessageWriter().text(1, container_id)).message(1);
   return {static_cast<int>(status.number(7)), status.text(11), status.text(15)};
 }

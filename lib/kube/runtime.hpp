@@ -19,7 +19,7 @@ class Runtime {
     bool has_exited = false;
     std::string pod_uid = {};
   };
-  struct Ending {
+  struct ExitStatus {
     int status = 0;
     std::string message;
     std::string log_path;
@@ -37,7 +37,7 @@ class Runtime {
   std::vector<Container> containers(const IsPod& is_pod, const std::string& name);
   /// The uids of the picked pods that have a ready sandbox.
   Strings sandboxes(const IsPod& is_pod);
-  Ending ending(const std::string& container_id);
+  ExitStatus exit_status(const std::string& container_id);
   /// Stops the container, and kills it if it has not exited `grace` after the stop signal.
   void stop(const std::string& container_id, Duration grace);
 

@@ -66,7 +66,8 @@ member::Spec describe(const doc::Value& pod, std::string text, const flags::Mach
           container["image"].str(),
           program_in(invocation.program),
           std::move(mounts),
-          certificates_dir};
+          certificates_dir,
+          machine};
 }
 
 }  // namespace
@@ -79,11 +80,11 @@ doc::Value* find_container(doc::Value& pod) {
   return first_where(pod.slot("spec").slot("containers").items(), is_etcd);
 }
 
-Manifest::Manifest(doc::Value pod, flags::Machine machine)
-    : Spec(describe(pod, doc::to_yaml(pod), machine)), pod_(std::move(pod)), machine_(std::move(machine)) {}
+Manifest::Manifest(doc::Value pod, const flags::Machine& machine)
+    : Spec(describe(pod, doc::to_yaml(pod), machine)), pod_(std::move(pod)) {}
 
-Manifest::Manifest(doc::Value pod, std::string text, flags::Machine machine)
-    : Spec(describe(pod, std::move(text), machine)), pod_(std::move(pod)), machine_(std::move(machine)) {}
+Manifest::Manifest(doc::Value pod, std::string text, const flags::Machine& machine)
+    : Spec(describe(pod, std::move(text), machine)), pod_(std::move(pod)) {}
 
 Manifest Manifest::parse(const std::string& text, const std::string& source) {
   auto documents = doc::read_yaml(text, source);
@@ -105,7 +106,7 @@ Manifest Manifest::with_flags(const std::vector<std::pair<std::string, std::stri
   }
   set_flags(container, values);
   if (container["env"].items().empty()) container.erase("env");
-  return Manifest(std::move(pod), machine_);
+  return Manifest(std::move(pod), machine());
 }
 
 bool Manifest::runs_as(const Manifest& other) const { return comparable(pod_) == comparable(other.pod_); }

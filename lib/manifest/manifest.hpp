@@ -23,14 +23,13 @@ class Manifest : public member::Spec {
  public:
   Manifest() = default;
   /// `machine` supplies the values of variables that take the node's name or address from the kubelet.
-  explicit Manifest(doc::Value pod, flags::Machine machine = {});
+  explicit Manifest(doc::Value pod, const flags::Machine& machine = {});
   /// Throws an Error that names `source` if the text is no etcd pod.
   static Manifest parse(const std::string& text, const std::string& source);
   /// The same manifest, as it runs on that machine.
-  Manifest on(flags::Machine machine) const { return {pod_, text(), std::move(machine)}; }
+  Manifest on(const flags::Machine& machine) const { return {pod_, text(), machine}; }
 
   const doc::Value& pod() const { return pod_; }
-  const flags::Machine& machine() const { return machine_; }
 
   /// This pod with these flags set, or removed where the value is empty.
   Manifest with_flags(const std::vector<std::pair<std::string, std::string>>& changes) const;
@@ -38,10 +37,9 @@ class Manifest : public member::Spec {
   bool runs_as(const Manifest& other) const;
 
  private:
-  Manifest(doc::Value pod, std::string text, flags::Machine machine);
+  Manifest(doc::Value pod, std::string text, const flags::Machine& machine);
 
   doc::Value pod_;
-  flags::Machine machine_;
 };
 
 }  // namespace etcdboot::manifest

@@ -129,7 +129,8 @@ class Mounter {
     const auto covers = [&](const std::string& place) { return path::within(socket, place); };
     if (nearest(extra_, socket) != nullptr || first_where(inputs_.patched, covers) != nullptr) return;
     diagnostics_.refuse_by_rule(
-        ProblemId::rule_v8, settings_.blame({flag}), flag + "=systemd/journal makes etcd exit, as a pod has no journal",
+        ProblemId::rule_v8, settings_.origin_of({flag}),
+        flag + "=systemd/journal makes etcd exit, as a pod has no journal",
         "remove it, and the kubelet keeps the log; or add an extraVolume with the hostPath /run/systemd/journal");
   }
 
@@ -141,7 +142,7 @@ class Mounter {
  private:
   void refuse(const std::string& flag, const std::string& what, const std::string& fix) {
     const auto* setting = settings_.find(flag);
-    diagnostics_.refuse_by_rule(ProblemId::rule_mount, settings_.blame({flag}),
+    diagnostics_.refuse_by_rule(ProblemId::rule_mount, settings_.origin_of({flag}),
                                 fmt::format("{} {}", setting != nullptr ? setting->shown() : flag, what), fix);
   }
 

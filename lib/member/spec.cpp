@@ -1,6 +1,5 @@
 #include "lib/member/spec.hpp"
 
-#include "lib/flags/context.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
 
@@ -27,15 +26,20 @@ const Strings& file_flags() {
   return names;
 }
 
+std::string binary_reference(const std::string& binary, const std::string& version) {
+  return version.empty() ? binary : binary + ":" + version;
+}
+
 Spec::Spec(const Terms& terms, std::string text, flags::Settings settings, std::string image, std::string program,
-           std::vector<Mount> mounts, std::string certificates_dir)
+           std::vector<Mount> mounts, std::string certificates_dir, flags::Machine machine)
     : terms_(terms),
       text_(std::move(text)),
       settings_(std::move(settings)),
       image_(std::move(image)),
       program_(std::move(program)),
       mounts_(std::move(mounts)),
-      certificates_dir_(std::move(certificates_dir)) {}
+      certificates_dir_(std::move(certificates_dir)),
+      machine_(std::move(machine)) {}
 
 net::Urls Spec::local_endpoints() const {
   net::Urls endpoints;

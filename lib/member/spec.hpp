@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/flags/context.hpp"
 #include "lib/flags/settings.hpp"
 
 namespace etcdboot::member {
@@ -28,10 +29,10 @@ struct PartChange {
   std::optional<std::string> after;
 };
 
-/// What a supervisor's things are called, for messages and reports.
+/// What all members of one kind share: the words for messages and reports, and when a change takes effect.
 struct Terms {
   const char* supervisor = "";
-  /// What it runs.
+  /// What the supervisor runs, such as a pod.
   const char* kind = "";
   const char* definition = "definition";
   /// Where etcd comes from.
@@ -39,14 +40,19 @@ struct Terms {
   /// The file that holds the definition.
   const char* file = "";
   const char* how_to_stop = "stop etcd";
+  /// Whether a new definition can be installed while the old process runs on, to take effect at the next start.
+  bool can_amend = false;
 };
+
+/// What stands for the image of a member that runs from a binary, such as `/usr/bin/etcd:3.5.16`.
+std::string binary_reference(const std::string& binary, const std::string& version);
 
 /// What a member is, whatever runs it: its flags and environment, its paths on the host, and its program.
 class Spec {
  public:
   Spec() = default;
   Spec(const Terms& terms, std::string text, flags::Settings settings, std::string image, std::string program,
-       std::vector<Mount> mounts, std::string certificates_dir);
+       std::vector<Mount> mounts, std::string certificates_dir, flags::Machine machine);
 
   const Terms& terms() const { return terms_; }
   std::string file() const { return terms_.file; }
@@ -56,11 +62,13 @@ class Spec {
   const std::string& text() const { return text_; }
   /// Its flags, with variables expanded as far as they are known.
   const flags::Settings& settings() const { return settings_; }
+  /// The host whose name and address those variables were expanded with, if any.
+  const flags::Machine& machine() const { return machine_; }
   /// Where its etcd comes from, which also tells the version: an image, or a binary as `/usr/bin/etcd:3.5.16`.
   const std::string& image() const { return image_; }
   /// etcd's own name or path, without any wrapper.
   const std::string& program() const { return program_; }
-  /// Whether that is a binary of the host's, which a package may replace at any time.
+  /// Whether etcd is a binary of the host's, which a package may replace at any time.
   bool runs_host_binary() const { return image_.starts_with('/'); }
   /// Whether both would start the same etcd now.
   bool has_same_program(const Spec& other) const {
@@ -79,7 +87,7 @@ class Spec {
   bool may_found() const { return settings_.get("initial-cluster-state") != "existing"; }
   /// Whether etcd exits on an empty disk. If it could find its peers, it would take its old id and vote with no log.
   bool is_sealed() const;
-  /// The changes that make it so.
+  /// The changes that seal the member.
   FlagChanges seal() const;
   /// Whether a discovery service, and not the config or DNS, tells the founders.
   bool uses_discovery_service() const { return settings_.has("discovery") || settings_.has("discovery-endpoints"); }
@@ -100,8 +108,9 @@ class Spec {
   std::string image_;
   std::string program_;
   std::vector<Mount> mounts_;
-  /// "" if only the flags tell.
+  /// "" if the definition does not name the folder, which then follows from the flags.
   std::string certificates_dir_;
+  flags::Machine machine_;
 };
 
 }  // namespace etcdboot::member

@@ -290,8 +290,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   const bool is_sent = number_from(handle_.get(), CURLINFO_REQUEST_SIZE) > 0 || fault.is_broken_connection();
   // When an open connection dies under a request, libcurl tries a new one, and reports only how that one fared.
   const bool was_sent_before = connected_.erase(server_of(request)) > 0 && is_sent;
-  const auto failure = [&](Kind kind, const std::string& what) {
-    return TransportError(was_sent_before ? Kind::unanswered : kind, what);
+  const auto failure = [&](Kind kind, const std::string& what, int os_error = 0) {
+    return TransportError(was_sent_before ? Kind::unanswered : kind, what, os_error);
   };
   const bool may_be_refusal = fault.is_broken_connection() && fault.refusal().empty() &&
                               request.url.starts_with("https:") &&
@@ -311,7 +311,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   if (code == CURLE_COULDNT_RESOLVE_HOST) return failure(Kind::not_sent, "the name does not resolve");
   if (code == CURLE_COULDNT_CONNECT) {
     const auto cause = static_cast<int>(number_from(handle_.get(), CURLINFO_OS_ERRNO));
-    return failure(Kind::not_sent, cause != 0 ? text::lower(std::generic_category().message(cause)) : "cannot connect");
+    return failure(Kind::not_sent, cause != 0 ? text::lower(std::generic_category().message(cause)) : "cannot connect",
+                   cause);
   }
   const bool is_late = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK;
   return {is_sent ? Kind::unanswered : Kind::not_sent, is_late ? "no answer in time" : fault.text()};

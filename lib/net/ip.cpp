@@ -36,9 +36,9 @@ std::optional<Ip> Ip::from_socket_address(const sockaddr* address) {
   return std::nullopt;
 }
 
-Ip Ip::loopback(bool v6) { return *parse(v6 ? "::1" : "127.0.0.1"); }
+Ip Ip::loopback(Family family) { return *parse(family == Family::v6 ? "::1" : "127.0.0.1"); }
 
-bool Ip::is_loopback() const { return v6_ ? *this == loopback(true) : bytes_[0] == 127; }
+bool Ip::is_loopback() const { return v6_ ? *this == loopback(Family::v6) : bytes_[0] == 127; }
 
 bool Ip::is_wildcard() const { return bytes_ == decltype(bytes_){}; }
 

@@ -20,7 +20,7 @@ class Ip {
   /// From 4 or 16 bytes in network order.
   static std::optional<Ip> from_bytes(std::string_view bytes);
   static std::optional<Ip> from_socket_address(const sockaddr* address);
-  static Ip loopback(bool v6);
+  static Ip loopback(Family family);
 
   Family family() const { return v6_ ? Family::v6 : Family::v4; }
   bool is_v6() const { return v6_; }

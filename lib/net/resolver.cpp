@@ -34,7 +34,7 @@ Fact Names::same_peers(const Urls& a, const Urls& b) const {
   return Fact::known(true);
 }
 
-Urls Names::leading_to(const Urls& urls, const Urls& others) const {
+Urls Names::matching_peers(const Urls& urls, const Urls& others) const {
   auto found = urls;
   std::erase_if(found, [&](const Url& url) {
     return std::none_of(others.begin(), others.end(), [&](const Url& other) { return same_peer(url, other).is_yes(); });
@@ -45,7 +45,7 @@ Urls Names::leading_to(const Urls& urls, const Urls& others) const {
 Urls Names::distinct_peers(const Urls& urls) const {
   Urls distinct;
   for (const auto& url : urls) {
-    if (leading_to({url}, distinct).empty()) distinct.push_back(url);
+    if (matching_peers({url}, distinct).empty()) distinct.push_back(url);
   }
   return distinct;
 }

@@ -28,7 +28,7 @@ struct Names {
   /// Whether both lists name the same peers, as etcd judges it.
   Fact same_peers(const Urls& a, const Urls& b) const;
   /// Those of `urls` that are known to resolve to the same peer as one of `others`.
-  Urls leading_to(const Urls& urls, const Urls& others) const;
+  Urls matching_peers(const Urls& urls, const Urls& others) const;
   /// `urls`, without each that is known to resolve to the same peer as an earlier one.
   Urls distinct_peers(const Urls& urls) const;
 };

@@ -68,11 +68,15 @@ class TransportError : public Error {
     certificate,  ///< One side refused the other's certificate.
     unanswered,   ///< The server may have acted.
   };
-  TransportError(Kind kind, std::string what) : Error(std::move(what)), kind_(kind) {}
+  TransportError(Kind kind, std::string what, int os_error = 0)
+      : Error(std::move(what)), kind_(kind), os_error_(os_error) {}
   Kind kind() const { return kind_; }
+  /// The errno with which the connection attempt failed, or 0.
+  int os_error() const { return os_error_; }
 
  private:
   Kind kind_;
+  int os_error_;
 };
 
 /// An HTTP client for one thread. It keeps TLS connections open, and follows no redirect.

@@ -79,7 +79,7 @@ bool Url::is_wildcard() const { return ip() && ip()->is_wildcard(); }
 
 Url Url::dialable() const {
   if (!is_wildcard() && host != "localhost") return *this;
-  return {scheme, Ip::loopback(text::has(host, ":")).str(), port};
+  return {scheme, Ip::loopback(text::has(host, ":") ? Family::v6 : Family::v4).str(), port};
 }
 
 bool Url::operator==(const Url& other) const {

@@ -58,7 +58,20 @@ void Data::prepare() const {
   if (const auto note = path::join(wal_, etcd::dummy_wal_segment); files_->exists(note)) files_->remove(note);
 }
 
-Strings Data::close_for(const Data& present, const std::string& stamp) const {
+Fact Data::is_open() const {
+  const bool is_held = process() != 0;
+  return is_held || !files_->is_rooted() ? Fact::known(is_held) : Fact::unknown("under --rootfs");
+}
+
+bool Data::needs_block_after_move(const Data& present) const {
+  if (present.process() == 0) return false;
+  // A link or a bind mount may make one place of the two.
+  if (process() == 0) return files_->is_folder(member_dir()) || !files_->exists(member_dir());
+  return wal_ != present.wal_ && etcd::wal_fingerprint(*files_, wal_).empty() &&
+         !files_->exists(path::join(wal_, etcd::dummy_wal_segment));
+}
+
+Strings Data::block_after_move(const Data& present, const std::string& stamp) const {
   // With a link or a bind mount, both paths may lead to the same data.
   const auto is_open = [&](const std::string& file) { return files_->lock_holder(file) != 0; };
   if (!is_open(present.database())) return {};
@@ -146,7 +159,7 @@ void Data::clear_salvage() const {
 // An image may name a user of its own, and only the data directory's owner shows which user that is.
 void Data::chown_like_directory(const std::string& path) const {
   const auto owner = files_->access(directory_);
-  if (owner && owner->user != 0) files_->give_tree(path, owner->user, owner->group);
+  if (owner && owner->user != 0) files_->chown_tree(path, owner->user, owner->group);
 }
 
 void Data::finish_staging() const {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "lib/diag/fact.hpp"
 #include "lib/etcd/storage.hpp"
 #include "lib/member/spec.hpp"
 
@@ -22,7 +23,9 @@ class Data {
   etcd::Wal wal() const { return etcd::read_wal(*files_, wal_); }
   /// The pid of the etcd that has the database open: 0 if none has, and -1 if it cannot be seen from here.
   int process() const;
-  /// Makes the data directory, with the mode that etcd wants, and removes the files that `close_for` has left.
+  /// Whether an etcd has the database open. A copy under `--rootfs` says nothing of the member that it was taken from.
+  Fact is_open() const;
+  /// Makes the data directory, with the mode that etcd wants, and removes the files that `block_after_move` has left.
   void prepare() const;
 
   /// Renames `member`, and a separate WAL, within their folders, and returns the new paths. Stop etcd first. It is safe
@@ -40,7 +43,9 @@ class Data {
   Strings others_below() const;
   /// Call it on the old location once the data has moved to `present` and is open there. An etcd that is still started
   /// here then fails, instead of serving an empty database or a stale copy. Returns the paths that it set aside.
-  Strings close_for(const Data& present, const std::string& stamp) const;
+  Strings block_after_move(const Data& present, const std::string& stamp) const;
+  /// Whether `block_after_move` has anything left to do.
+  bool needs_block_after_move(const Data& present) const;
 
   // New data is prepared in a staging folder inside the data directory, and renamed into place when it is complete. It
   // gets the data directory's owner.

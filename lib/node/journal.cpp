@@ -57,7 +57,7 @@ ReplacedCertificates certificates_in(const Value& json) {
   return certificates;
 }
 
-Value record_json(const FoundRecord& record) {
+Value record_json(const InitRecord& record) {
   return record_with("starting", {{"newManifest", record.member},
                                   {"newPeerURLs", net::to_strings(record.founders)},
                                   {"next", to_json(record.next)}});
@@ -77,7 +77,7 @@ Value record_json(const JoinRecord& record) {
                                                              {"next", to_json(record.next)}});
 }
 
-Value record_json(const ChangeRecord& record) {
+Value record_json(const ApplyRecord& record) {
   auto json =
       record_with(stage_name(change_stages, record.stage), {{"memberId", etcd::to_string(record.member_id)},
                                                             {"oldManifest", record.old_member},
@@ -108,7 +108,7 @@ Value record_json(const RestoreRecord& record) {
   return json;
 }
 
-Value record_json(const LeaveRecord& record) {
+Value record_json(const ResetRecord& record) {
   auto json = record_with(
       "clearing",
       {{"oldManifest", record.member}, {"stamp", record.stamp}, {"memberId", etcd::to_string(record.member_id)}});
@@ -135,7 +135,7 @@ Journal journal_from(const Value& json) {
   const auto new_peer_urls = urls_in(json["newPeerURLs"]);
   const auto endpoints = urls_in(json["endpoints"]);
   if (command == "init" && stage == "sealing") return SealRecord{old_member, new_member};
-  if (command == "init" && stage == "starting") return FoundRecord{new_member, new_peer_urls, state_from(json["next"])};
+  if (command == "init" && stage == "starting") return InitRecord{new_member, new_peer_urls, state_from(json["next"])};
   if (command == "join") {
     return JoinRecord{stage_in<JoinRecord::Stage>(join_stages, json),
                       member_id,
@@ -147,20 +147,20 @@ Journal journal_from(const Value& json) {
                       state_from(json["next"])};
   }
   if (command == "apply") {
-    return ChangeRecord{stage_in<ChangeRecord::Stage>(change_stages, json),
-                        member_id,
-                        old_member,
-                        new_member,
-                        json["fallbackManifest"].str(),
-                        urls_in(json["oldPeerURLs"]),
-                        new_peer_urls,
-                        endpoints,
-                        json["hadQuorum"].is_null() ? !endpoints.empty() : json["hadQuorum"].truth(),
-                        certificates_in(json),
-                        json["snapshot"].str(),
-                        stamp,
-                        state_from(json["next"]),
-                        json["upload"].str()};
+    return ApplyRecord{stage_in<ApplyRecord::Stage>(change_stages, json),
+                       member_id,
+                       old_member,
+                       new_member,
+                       json["fallbackManifest"].str(),
+                       urls_in(json["oldPeerURLs"]),
+                       new_peer_urls,
+                       endpoints,
+                       json["hadQuorum"].is_null() ? !endpoints.empty() : json["hadQuorum"].truth(),
+                       certificates_in(json),
+                       json["snapshot"].str(),
+                       stamp,
+                       state_from(json["next"]),
+                       json["upload"].str()};
   }
   if (command == "recover" || command == "snapshot restore") {
     return RestoreRecord{command == "recover",
@@ -176,19 +176,19 @@ Journal journal_from(const Value& json) {
                          cluster::History::from_json(json["history"])};
   }
   if (command != "reset" || stage != "clearing") throw damaged_file(journal_file);
-  return LeaveRecord{
+  return ResetRecord{
       old_member, stamp, member_id, !json["wasStopped"].truth(), json["hasLeft"].truth(), json["removesCA"].truth()};
 }
 
 struct CommandName {
-  const char* operator()(const FoundRecord& /*record*/) const { return "init"; }
+  const char* operator()(const InitRecord& /*record*/) const { return "init"; }
   const char* operator()(const SealRecord& /*record*/) const { return "init"; }
   const char* operator()(const JoinRecord& /*record*/) const { return "join"; }
-  const char* operator()(const ChangeRecord& /*record*/) const { return "apply"; }
+  const char* operator()(const ApplyRecord& /*record*/) const { return "apply"; }
   const char* operator()(const RestoreRecord& record) const {
     return record.is_recovery ? "recover" : "snapshot restore";
   }
-  const char* operator()(const LeaveRecord& /*record*/) const { return "reset"; }
+  const char* operator()(const ResetRecord& /*record*/) const { return "reset"; }
 };
 
 }  // namespace

@@ -15,7 +15,7 @@
 namespace etcdboot::node {
 
 /// A founder that may have been started.
-struct FoundRecord {
+struct InitRecord {
   std::string member;
   /// The peer URLs of all founders; empty if a discovery service supplies them.
   net::Urls founders = {};
@@ -51,7 +51,7 @@ struct ReplacedCertificates {
   std::map<pki::Role, std::string> written = {};
 };
 
-struct ChangeRecord {
+struct ApplyRecord {
   enum class Stage { restarting, moving, undoing };
 
   Stage stage = Stage::restarting;
@@ -100,7 +100,7 @@ struct RestoreRecord {
 };
 
 /// A reset that has begun to stop the member.
-struct LeaveRecord {
+struct ResetRecord {
   std::string member;
   std::string stamp = {};
   etcd::Id member_id = 0;
@@ -110,7 +110,7 @@ struct LeaveRecord {
   bool removes_ca = false;
 };
 
-using Journal = std::variant<FoundRecord, SealRecord, JoinRecord, ChangeRecord, RestoreRecord, LeaveRecord>;
+using Journal = std::variant<InitRecord, SealRecord, JoinRecord, ApplyRecord, RestoreRecord, ResetRecord>;
 
 /// The command that began the work, such as "snapshot restore".
 std::string command_of(const Journal& journal);

@@ -43,7 +43,7 @@ void grant_certificates(const host::Files& files, const member::Spec& member, co
 
 void grant_data(const host::Files& files, const Data& data, const User& user) {
   chown_folder(files, data.directory(), user);
-  for (const auto& part : {data.member_dir(), data.wal_dir()}) files.give_tree(part, user.id, user.group.value_or(0));
+  for (const auto& part : {data.member_dir(), data.wal_dir()}) files.chown_tree(part, user.id, user.group.value_or(0));
   if (path::within(data.wal_dir(), data.member_dir())) return;
   // etcd makes its WAL under another name and renames it, so it must own the parent folder. A parent that holds
   // anything else keeps its owner.

@@ -25,7 +25,7 @@ std::string stem(Role role, const Needs& needs) { return path::join(needs.direct
 Error ca_has_expired(const Certificate& authority, const Needs& needs) {
   return Error(fmt::format("the CA {} in {}.crt expired on {}", text::quote(authority.subject), stem(Role::ca, needs),
                            text::format_time(authority.not_after)),
-               std::string("check this host's clock; if it is right, ") + advice_on_ending_ca);
+               std::string("check this host's clock; if it is right, ") + advice_on_expiring_ca);
 }
 
 // Returns the chain of the CA that signs, which has no links if the key is not here.
@@ -229,7 +229,7 @@ Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std:
   return bundle;
 }
 
-std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names) {
+std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, ForbiddenSans forbidden_sans) {
   const auto& pair = have[role];
   const auto& ca = have[Role::ca];
   const auto signer = signer_for(role, ca, needs, now);
@@ -241,7 +241,7 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
   if (!chain.is_trusted()) throw from_another_ca(role, needs);
   const auto& old = chain.links.front();
   const auto forbidden = forbidden_among(old.sans, signer.chain);
-  if (!forbidden.empty() && !may_drop_names) {
+  if (!forbidden.empty() && forbidden_sans == ForbiddenSans::refuse) {
     throw Error(stem(role, needs) + ".crt has " + describe_forbidden(forbidden, signer.chain),
                 "use a CA whose name constraints permit the SAN; or, if nothing reaches etcd that way, pass --force to "
                 "drop the SAN");
@@ -253,8 +253,8 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
   return certificate;
 }
 
-std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
-                             std::time_t now) {
+std::string renewed_without_key(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
+                                std::time_t now) {
   const auto signer = signer_for(role, authority, needs, now);
   const auto forbidden = forbidden_among(Certificate::first_in(certificate).sans, signer.chain);
   if (!forbidden.empty()) {

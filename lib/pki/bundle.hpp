@@ -75,18 +75,21 @@ Faults find_faults(const Bundle& have, const Needs& needs, std::time_t now, cons
 /// `have`, with each certificate in `faults` issued. Existing keys are kept, and new RSA keys are made in parallel.
 Bundle repair(const Bundle& have, const Needs& needs, const Faults& faults, std::time_t now);
 
+/// What a renewal does about SANs that the CA's name constraints do not permit.
+enum class ForbiddenSans { refuse, drop };
+
 /// The certificate of this role with new dates, from the CA to which the CA key belongs. Throws if it cannot be
 /// renewed, or etcd would reject the result.
-std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, bool may_drop_names);
+std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time_t now, ForbiddenSans forbidden_sans);
 /// Renews a certificate without needing its key, even one from a different CA. Throws if `authority` does not permit
 /// one of its SANs.
-std::string renewed_as_it_is(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
-                             std::time_t now);
+std::string renewed_without_key(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
+                                std::time_t now);
 /// A new key, and a certificate for it that is valid only for a client. Throws if etcd would reject the certificate.
 Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now);
 
 /// What to do about a CA that expires.
-constexpr const char* advice_on_ending_ca =
+constexpr const char* advice_on_expiring_ca =
     "have the CA issued again with its key and subject, put the new certificate into ca.crt on every node, and restart "
     "the members one at a time; or, before the CA expires, replace it with `etcdboot certs rotate-ca start`";
 

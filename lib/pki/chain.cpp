@@ -23,7 +23,7 @@ bool has_certificate(const std::vector<Certificate>& all, const Certificate& one
 
 auto rank_of(const Chain& chain) {
   return std::tuple(chain.is_trusted() ? earliest({chain.links.data(), chain.checked}).not_after : 0,
-                    chain.links.empty() ? 0 : chain.first_to_end().not_after);
+                    chain.links.empty() ? 0 : chain.first_to_expire().not_after);
 }
 
 Chain extended(Chain chain, const Certificate& link, const std::vector<Certificate>& known,
@@ -61,7 +61,7 @@ bool permits(const Certificate& authority, const std::string& san) {
 
 }  // namespace
 
-const Certificate& Chain::first_to_end() const { return earliest(links); }
+const Certificate& Chain::first_to_expire() const { return earliest(links); }
 
 const Certificate* Chain::expired(std::time_t now) const {
   const std::span seen(links.data(), is_trusted() ? checked : links.size());

@@ -15,7 +15,7 @@ struct Chain {
 
   bool is_trusted() const { return checked > 0; }
   /// The chain must not be empty.
-  const Certificate& first_to_end() const;
+  const Certificate& first_to_expire() const;
   /// The expired link that makes etcd reject the chain at this time, or null.
   const Certificate* expired(std::time_t now) const;
   /// The CA whose name constraints do not permit this SAN, or null.

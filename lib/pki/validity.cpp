@@ -42,16 +42,16 @@ std::optional<Validity> validity_of(const Bundle& bundle, Role role) {
   if (role == Role::ca) return validity_of_authority(bundle);
   const auto chain = chain_of(bundle[role].certificate, bundle[Role::ca].certificate);
   if (chain.links.empty()) return std::nullopt;
-  const auto& first = chain.first_to_end();
+  const auto& first = chain.first_to_expire();
   return Validity{chain.links.front().not_before, first.not_after, first.is_ca ? first.subject : ""};
 }
 
-Duration life_of(const Certificate& certificate) {
+Duration validity_period_of(const Certificate& certificate) {
   return std::max<Duration>(from_seconds(certificate.not_after - certificate.not_before - backdated / 1s), 0s);
 }
 
 bool is_due(const Certificate& certificate, std::time_t now) {
-  return certificate.not_after - now <= life_of(certificate) / 1s / 3;
+  return certificate.not_after - now <= validity_period_of(certificate) / 1s / 3;
 }
 
 }  // namespace etcdboot::pki

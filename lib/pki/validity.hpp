@@ -10,16 +10,16 @@ namespace etcdboot::pki {
 struct Validity {
   std::time_t starts = 0;
   /// The earliest expiry date in the certificate's chain.
-  std::time_t ends = 0;
+  std::time_t expires = 0;
   /// The subject of the chain's first link to expire if that is a CA, so that renewing gains nothing; otherwise "".
-  std::string ending_ca = {};
+  std::string expiring_ca = {};
 };
 
 /// Nothing if there is no such certificate. For the CA file, only the CAs that the key and the certificates use count.
 std::optional<Validity> validity_of(const Bundle& bundle, Role role);
 
 /// The validity period that the certificate was issued with.
-Duration life_of(const Certificate& certificate);
+Duration validity_period_of(const Certificate& certificate);
 /// Whether a third or less of the certificate's validity period is left.
 bool is_due(const Certificate& certificate, std::time_t now);
 

@@ -36,7 +36,7 @@ void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::
   for (const auto* flag : {"log-outputs", "log-output"}) {
     for (const auto& output : text::list_items(plan.settings.get(flag))) {
       if (output != "/dev/stderr" && output != "/dev/stdout") continue;
-      diagnostics.refuse_by_rule(ProblemId::rule_systemd, plan.settings.blame({flag}),
+      diagnostics.refuse_by_rule(ProblemId::rule_systemd, plan.settings.origin_of({flag}),
                                  fmt::format("etcd cannot open {}, which under systemd is a socket", output),
                                  "write " + path::base_name(output));
     }
@@ -67,7 +67,7 @@ Image choose_binary(const Inputs& inputs, const host::Facts& facts, const flags:
     return {binary.value, std::nullopt, binary.origin};
   }
   auto image = describe_image(binary.value, binary.origin, version, diagnostics);
-  image.reference = unit::binary_reference(binary.value, image.release ? image.release->str() : "");
+  image.reference = member::binary_reference(binary.value, image.release ? image.release->str() : "");
   return image;
 }
 

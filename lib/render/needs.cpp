@@ -51,11 +51,11 @@ void check_allowed_names(const pki::Needs& needs, const flags::Settings& setting
   const pki::Certificate peer{needs.node_name, pki::sans_to_issue(pki::Role::peer, needs)};
   const bool is_ours = settings.get("peer-cert-file") == pki::certificate_path(needs.directory, pki::Role::peer);
   if (const auto fault = name_fault(settings, context.release, Port::peer, peer); is_ours && !fault.empty()) {
-    diagnostics.warn(settings.blame({"peer-cert-allowed-cn", "peer-cert-allowed-hostname"}),
+    diagnostics.warn(settings.origin_of({"peer-cert-allowed-cn", "peer-cert-allowed-hostname"}),
                      "a peer certificate that etcdboot issues for " + needs.node_name + " would not pass: " + fault);
   }
   if (const auto fault = name_fault(settings, context.release, Port::client, pki::Certificate()); !fault.empty()) {
-    diagnostics.warn(settings.blame({"client-cert-allowed-hostname"}),
+    diagnostics.warn(settings.origin_of({"client-cert-allowed-hostname"}),
                      "a client certificate that etcdboot issues would not pass: " + fault);
   }
 }

@@ -61,7 +61,7 @@ manifest::MountInputs mount_inputs(const Inputs& inputs, const host::Facts& fact
 // kubeadm gives every API server the cluster-wide advertise-client-urls as they are typed, or else loopback.
 void check_api_server(const Inputs& inputs, const flags::Settings& settings, Diagnostics& diagnostics) {
   if (highest(inputs, &config::Cluster::etcd_servers) || !diagnostics.problems.empty()) return;
-  config::Field dialed{"https://127.0.0.1:2379", settings.blame({"listen-client-urls"})};
+  config::Field dialed{"https://127.0.0.1:2379", settings.origin_of({"listen-client-urls"})};
   for (const auto& cluster : inputs.clusters) {
     for (const auto& arg : cluster.etcd.args) {
       if (arg.name == "advertise-client-urls") dialed.override_with({arg.value, arg.origin});
@@ -179,7 +179,8 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   add_sans(plan.needs, inputs, plan.settings, context, diagnostics);
   if (is_pod) check_pod(plan, inputs, diagnostics);
   check_user_has_binary(inputs, diagnostics);
-  backup::read_settings(inputs.clusters, diagnostics, knows_all_layers(inputs, diagnostics));
+  backup::read_settings(inputs.clusters, diagnostics,
+                        knows_all_layers(inputs, diagnostics) ? backup::Layers::complete : backup::Layers::partial);
   check_api_server(inputs, plan.settings, diagnostics);
   return plan;
 }

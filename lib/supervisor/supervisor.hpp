@@ -1,117 +1,76 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
+#include <memory>
+#include <vector>
 
-#include "lib/diag/finding.hpp"
-#include "lib/diag/wait.hpp"
-#include "lib/supervisor/format.hpp"
+#include "lib/host/files.hpp"
+#include "lib/supervisor/kind.hpp"
 
-/// What runs this node's member. A failure of the supervisor itself is waited for, for up to `timeout`.
 namespace etcdboot::supervisor {
 
-/// Whether a finding of `Supervisor::check` is no obstacle to stopping the member.
-inline bool stops_only_a_start(const Finding& finding) {
-  return contains(
-      std::vector{ProblemId::duplicate_manifest, ProblemId::etcd_binary, ProblemId::etcd_user, ProblemId::service_etcd},
-      finding.id);
-}
-
-struct Ended {
-  int status = 0;
-  /// etcd's fatal line, or else its last.
-  std::string cause;
-};
-
-/// The process that was started has ended, or can never start.
-class StartFailed : public Error {
+/// Runs this node's member, whichever kind of definition it has. A call goes to the kind of the member that it is
+/// given; without one, to the kind that is installed, or else to the kind that was last used. `Kind` explains the
+/// calls.
+///
+/// Starting or installing a member of another kind first stops the installed one for good, so two never run at once.
+class Supervisor : private Service {
  public:
-  using Error::Error;
-};
+  /// The earlier kind wins if two recognize a definition, or two are installed. The last is the default.
+  Supervisor(const host::Files& files, host::System& system, std::vector<std::unique_ptr<Kind>> kinds);
 
-/// One etcd that can be started and stopped.
-class Service {
- public:
-  enum class Stop { for_now, for_good };
-  enum class Restart {
-    steadily,  ///< It is set to start at every moment. For a member that other voters carry meanwhile.
-    quickly,   ///< With the shortest outage. A kill may leave it stopped, so journal it first.
-  };
+  /// For members of every kind.
+  const Format& format() const { return *format_; }
+  /// Throws an Error that names `source` if the text defines no member.
+  member::Spec parse(const std::string& text, const std::string& source) const;
 
-  virtual ~Service() = default;
+  /// The file of the installed definition. A member that is yet to be installed has `Spec::file`.
+  std::string file() const { return current().locate().file; }
+  /// For a message: the files in which no definition was found.
+  std::string describe_absence() const;
+  std::optional<std::string> installed();
+  /// Throws if the installed definition is no member's.
+  std::optional<member::Spec> installed_member();
 
-  /// Sets it to start, in place of any other definition, and returns. If it runs so already, nothing happens.
-  /// A user of its own is first given its files.
-  /// If that fails after a stop `for_now`, it is set to start as before.
-  virtual void start(const member::Spec& member) = 0;
-  /// Returns once no process has the data open that `running` names, and none will be started.
-  virtual void stop(const member::Spec& running, Stop stop, Duration timeout) = 0;
-  /// Also ends any pause between a crash and the next try. If this fails, it is set to start as before.
-  virtual void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) = 0;
-  /// What stands before the process that was last started runs. Throws StartFailed, quoting etcd.
-  virtual std::optional<Pending> launching() = 0;
-  /// Its fatal line or else its last, or "".
-  virtual std::string last_words() = 0;
-};
+  /// It also checks that an installed member of another kind could be stopped.
+  Findings check(const member::Spec& member, Purpose purpose, Patience patience = Patience::wait);
+  Status status(const member::Spec& member) const { return kind_of(member).status(member); }
+  /// Of the installed member's kind, or else of this member's.
+  RestartTraits restart_traits(const member::Spec& member);
 
-/// What has a body here is what only some supervisors need, or can do.
-class Supervisor {
- public:
-  virtual ~Supervisor() = default;
+  Service& member() { return *this; }
+  void install(const member::Spec& member, TakesEffect when);
+  void grant_access() { current().grant_access(); }
+  void fetch_program(const member::Spec& member, OnMissing on_missing, Duration timeout);
 
-  virtual const Format& format() const = 0;
-  /// The member's definition as it is installed.
-  virtual std::optional<std::string> installed() = 0;
-  /// Whether it could start and stop this member. With `waits`, one that is just restarting gets some seconds.
-  virtual Findings check(const member::Spec& member, bool waits) = 0;
-  /// Whether the etcd that has this member's data open was started from the installed definition.
-  virtual bool runs_installed(const member::Spec& member) = 0;
+  member::Spec start_helper(const member::Spec& member, const FlagChanges& changes);
+  /// The one that was last started, or else one that a killed command may have left.
+  Service& helper() { return (helper_kind_ != nullptr ? *helper_kind_ : current()).helper(); }
+  void tidy(Duration timeout);
 
-  /// Whether the installed member has been stopped, and stays so until it is started.
-  virtual bool is_stopped() { return false; }
-  /// How often the installed member's etcd has been started again after it had ended.
-  virtual int restarts() = 0;
-  virtual Service& member() = 0;
-  /// Writes the definition, and waits for no process. It works also where the supervisor does not run.
-  virtual void install(const member::Spec& member) = 0;
-  /// Whether `amend` leaves the process alone.
-  virtual bool can_amend(const member::Spec& /*member*/) { return false; }
-  /// Installs a definition that need not count before the member's next start.
-  virtual void amend(const member::Spec& member) { install(member); }
-  /// False where it may start a member now, and stop none until that serves. It can always stop the helper.
-  virtual bool can_restart_learner(const member::Spec& /*member*/) { return true; }
-  /// Lets the installed member's user read certificates that are new.
-  virtual void grant_access() = 0;
-  /// After a stop for good, waits until a new member could start without delay.
-  virtual void await_release() {}
-  /// Gets the member's program ahead of its start, as far as that is possible.
-  virtual void fetch_program(const member::Spec& /*member*/, Duration /*timeout*/) {}
-  /// Likewise, but throws unless it is there. No member is stopped to find out.
-  virtual void require_program(const member::Spec& member, Duration timeout) = 0;
+ private:
+  void start(const member::Spec& member) override;
+  void stop(const member::Spec& running, Stop stop, Duration timeout) override;
+  void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) override;
+  std::optional<Pending> launching() override { return current().member().launching(); }
+  std::string exit_message() override { return current().member().exit_message(); }
 
-  /// How long a quick restart keeps a cluster down that cannot do without this member, such as "about 5 s".
-  virtual std::string describe_outage(bool is_only_voter) = 0;
-  /// The cluster is about to serve nothing until this member is back. Stops the clients of etcd on this host that would
-  /// delay its start. A quick restart may do so too. The hold is on disk, and the executor always ends it.
-  virtual void hold_clients() {}
-  /// Likewise for every client on this host that reads its CAs only as it starts.
-  virtual void hold_clients_for_new_ca() {}
-  /// Brings them back, and waits up to `patience` for them to serve. It never throws.
-  virtual void release_clients(Duration /*patience*/) {}
-  virtual Findings held_clients() { return {}; }
+  /// The kind that is installed, or else the last that was used.
+  Kind& current() const;
+  Kind& kind_of(const member::Spec& member) const;
+  /// As `kind_of`, and that kind becomes the last that was used.
+  Kind& use(const member::Spec& member);
+  member::Spec parse_installed(const Kind& kind, const std::string& text) const;
+  /// False, with nothing done, unless a member of another kind is installed.
+  bool change_kind(const member::Spec& next, Duration timeout);
 
-  /// A second etcd beside the member, which is not restarted; and `member`, which must be stopped, made into one.
-  virtual Service& helper() = 0;
-  virtual member::Spec as_helper(const member::Spec& member, const FlagChanges& changes) = 0;
-  /// Runs one of the tools that come in the member's image. Nothing if none can be run that way.
-  virtual std::optional<Ended> run_tool(const member::Spec& /*member*/, const Strings& /*command*/,
-                                        const std::vector<config::Volume>& /*paths*/,
-                                        const std::function<std::uint64_t()>& /*progress*/, Duration /*timeout*/) {
-    return std::nullopt;
-  }
-  /// Removes what a kill may have left: temporary files, a helper or a tool.
-  virtual void tidy(Duration timeout) = 0;
+  const host::Files& files_;
+  host::System& system_;
+  std::vector<std::unique_ptr<Kind>> kinds_;
+  std::unique_ptr<Format> format_;
+  Kind* last_used_;
+  /// The kind whose member was stopped for now, and which keeps a copy of the definition.
+  Kind* paused_ = nullptr;
+  Kind* helper_kind_ = nullptr;
 };
 
 }  // namespace etcdboot::supervisor

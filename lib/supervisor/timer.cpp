@@ -18,7 +18,7 @@ std::string service_text(const Timer::Schedule& schedule) {
       {"Unit", "After", "network-online.target"},
       {"Unit", "StartLimitIntervalSec", "0"},
       {"Service", "Type", "oneshot"},
-      // That sets HOME, below which AWS's files lie.
+      // Naming a user sets HOME, where AWS's credentials lie.
       {"Service", "User", "root"},
       {"Service", "EnvironmentFile", std::string("-") + Timer::environment_file},
       {"Service", "ExecStart", unit::write_command(schedule.command)},
@@ -63,6 +63,13 @@ bool Timer::runs(const Schedule& schedule) {
 bool Timer::exists() const {
   const auto& files = systemctl_.files;
   return files.exists(service_file) || files.exists(timer_file) || files.is_link(timer_link);
+}
+
+Strings Timer::variable_names() const {
+  Strings names;
+  for (const auto& variable : unit::read_environment(systemctl_.files.read(environment_file).value_or("")))
+    names.push_back(variable.first);
+  return names;
 }
 
 void Timer::enable(const Schedule& schedule) {

@@ -147,15 +147,21 @@ bool is_printable(std::string_view text) {
   return true;
 }
 
-std::string printable(std::string_view text, bool keep_lines) {
+std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const auto length = keep_lines && text[0] == '\n' ? 1 : printable_prefix(text);
+    const auto length = printable_prefix(text);
     if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
     result += text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return result;
+}
+
+std::string printable_lines(std::string_view text) {
+  auto lines = split(text, '\n');
+  for (auto& line : lines) line = printable(line);
+  return join(lines, "\n");
 }
 
 std::string quote(std::string_view text) {

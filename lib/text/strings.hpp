@@ -70,7 +70,9 @@ std::string closest(std::string_view word, const Strings& candidates);
 /// Whether `text` is valid UTF-8 without control characters or line separators.
 bool is_printable(std::string_view text);
 /// `text` with every character that a terminal would act on spelled as \xNN.
-std::string printable(std::string_view text, bool keep_lines = false);
+std::string printable(std::string_view text);
+/// As `printable`, but line feeds stay.
+std::string printable_lines(std::string_view text);
 /// A value as messages show it: in quotes, printable, and cut if long.
 std::string quote(std::string_view text);
 /// One printable word that a POSIX shell reads as exactly `text`.

@@ -26,7 +26,8 @@ void set_values(Parts& parts, const flags::Settings& settings, const flags::Mach
     }
     return value.value_or("");
   };
-  for (const auto& [name, setting] : settings.flags) parts.set_flag(name, value_of(setting), setting.variable);
+  for (const auto& [name, setting] : settings.flags)
+    parts.set_flag(name, value_of(setting), setting.variable ? FlagAs::variable : FlagAs::argument);
   for (const auto& [name, env] : settings.variables) {
     parts.variables[name] = value_of(env);
     if (name.find_first_of(".-") != std::string::npos)
@@ -36,7 +37,7 @@ void set_values(Parts& parts, const flags::Settings& settings, const flags::Mach
 }
 
 struct Paths {
-  /// systemd passes over one with a leading dash if it is missing.
+  /// systemd ignores a missing path that has a leading dash.
   Strings written;
   Strings all;
   /// The folders of sockets below /run, which a reboot removes.

@@ -47,15 +47,16 @@ std::string as_typed(const std::string& value) {
 
 flags::Settings settings_of(const Parts& parts) {
   flags::Settings settings;
-  const auto set = [&](const std::string& name, const std::string& value, bool variable) {
+  const auto set = [&](const std::string& name, const std::string& value, FlagAs form) {
+    const bool variable = form == FlagAs::variable;
     if (!value.empty()) settings.flags[name] = {name, as_typed(value), value, {file}, flags::Scope::node, 1, variable};
   };
   for (const auto& [name, value] : parts.variables) {
     const auto flag = flags::flag_of(name);
     if (flag.empty()) settings.variables[name] = {name, as_typed(value), {file}};
-    if (!flag.empty()) set(flag, value, true);
+    if (!flag.empty()) set(flag, value, FlagAs::variable);
   }
-  for (const auto& [name, value] : parts.flags) set(name, value, false);
+  for (const auto& [name, value] : parts.flags) set(name, value, FlagAs::argument);
   return settings;
 }
 
@@ -64,10 +65,11 @@ member::Spec describe(const Parts& parts, std::string text) {
   return {terms,
           std::move(text),
           settings_of(parts),
-          binary_reference(binary, first_word(parts, version_key)),
+          member::binary_reference(binary, first_word(parts, version_key)),
           binary,
           {{"/", "/"}},
-          first_word(parts, certificates_key)};
+          first_word(parts, certificates_key),
+          {}};
 }
 
 }  // namespace
@@ -80,12 +82,12 @@ Strings Parts::words_of(std::string_view key) const {
   return words;
 }
 
-void Parts::set_flag(const std::string& name, const std::string& value, bool as_variable) {
+void Parts::set_flag(const std::string& name, const std::string& value, FlagAs form) {
   const auto variable = flags::variable_of(name);
   flags.erase(name);
   variables.erase(variable);
   if (value.empty()) return;
-  (as_variable || flags::masked(name, value) != value ? variables[variable] : flags[name]) = value;
+  (form == FlagAs::variable || flags::masked(name, value) != value ? variables[variable] : flags[name]) = value;
 }
 
 Unit::Unit(const Parts& parts, const std::string& path) : Spec(describe(parts, text_of(parts, path))), parts_(parts) {}
@@ -124,10 +126,6 @@ Unit Unit::as_helper() const {
 }
 
 bool is_unit(std::string_view text) { return text.starts_with("[Service]") || text::has(text, "\n[Service]"); }
-
-std::string binary_reference(const std::string& binary, const std::string& version) {
-  return version.empty() ? binary : binary + ":" + version;
-}
 
 Contents split_contents(const std::string& text) {
   const auto parts = text::cut(text, environment_mark);

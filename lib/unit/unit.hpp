@@ -12,11 +12,20 @@ namespace etcdboot::unit {
 constexpr const char* file = "/etc/systemd/system/etcdboot-etcd.service";
 /// A reboot ends the helper for good.
 constexpr const char* helper_file = "/run/systemd/system/etcdboot-helper.service";
-inline constexpr member::Terms terms{"systemd", "unit", "unit", "binary", file, "run `systemctl stop etcdboot-etcd`"};
+inline constexpr member::Terms terms{.supervisor = "systemd",
+                                     .kind = "unit",
+                                     .definition = "unit",
+                                     .source = "binary",
+                                     .file = file,
+                                     .how_to_stop = "run `systemctl stop etcdboot-etcd`",
+                                     .can_amend = true};
 
-// Directives of our own, which systemd passes over.
+// Directives of our own, which systemd ignores.
 constexpr const char* version_key = "X-EtcdVersion";
 constexpr const char* certificates_key = "X-CertificatesDir";
+
+/// How etcd is given a flag: on its command line, or as an `ETCD_` variable.
+enum class FlagAs { argument, variable };
 
 /// What a unit says.
 struct Parts {
@@ -29,7 +38,7 @@ struct Parts {
   /// The words of each directive with this key.
   Strings words_of(std::string_view key) const;
   /// Sets a flag, or removes it if the value is empty. A secret becomes a variable.
-  void set_flag(const std::string& name, const std::string& value, bool as_variable = false);
+  void set_flag(const std::string& name, const std::string& value, FlagAs form = FlagAs::argument);
 };
 
 /// A member as a systemd service. Its text is the unit file, followed by its environment file as a comment.
@@ -47,7 +56,7 @@ class Unit : public member::Spec {
 
   /// This unit with these flags set, or removed where the value is empty.
   Unit with_flags(const std::vector<std::pair<std::string, std::string>>& changes) const;
-  /// One that runs once, beside the member.
+  /// This unit as the helper, which runs once beside the member.
   Unit as_helper() const;
 
  private:
@@ -58,8 +67,6 @@ class Unit : public member::Spec {
 
 /// Whether a definition is a unit, and no pod.
 bool is_unit(std::string_view text);
-/// What stands for the image of a member that runs from a binary, such as `/usr/bin/etcd:3.5.16`.
-std::string binary_reference(const std::string& binary, const std::string& version);
 
 // systemd shows every user what a unit says, so the variables lie in a file that only root reads.
 struct Contents {

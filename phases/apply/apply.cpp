@@ -1,13 +1,15 @@
 #include "phases/apply/apply.hpp"
 
+#include <utility>
+
+#include "lib/cluster/renewals.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 #include "phases/apply/operation.hpp"
+#include "phases/apply/plan_turn.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
-#include "phases/checks/room.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/rollout/check.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/download.hpp"
 #include "phases/steps/issuer.hpp"
@@ -16,7 +18,6 @@
 #include "phases/steps/report.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/upkeep.hpp"
-#include "phases/views/cluster.hpp"
 #include "phases/views/kubeadm_config.hpp"
 
 namespace etcdboot::phases {
@@ -24,58 +25,52 @@ namespace {
 
 class Apply {
  public:
-  Apply(Executor& executor, const ApplyRequest& request, UserConfig user,
-        const std::function<void(const ApplyReport&)>& show)
+  Apply(Executor& executor, const ApplyRequest& request, UserConfig user, std::function<void(const ApplyReport&)> show)
       : executor_(executor),
         world_(executor.world),
         request_(request),
         user_(std::move(user)),
-        show_(show),
+        show_(std::move(show)),
         invite_(read_invite(world_, request.invite)),
-        access_(access_cluster(world_, node_with_member())) {}
+        access_(executor.observer.connect(node_with_member())) {}
 
   ApplyReport run() {
-    const auto draft = plan(false);
-    if (!draft.view.is_alone) executor_.require(check_kubeadm_config(world_, draft.view.node.state));
-    if (!draft.restarts && !draft.moves) return keep(draft);
-    prepare(draft);
-    std::optional<Locked<ChangePlan>> locked;
-    if (!draft.view.is_alone) {
-      locked =
-          executor_.plan_under_lock(access_.client, "the apply on " + draft.old().name(), Executor::UnderAlarm::refuse,
-                                    [&] { return checked(executor_.is_dry_run() ? draft : plan(true)); });
-    } else if (executor_.approve(draft.decision)) {
-      locked = {nullptr, draft};
+    Locked<ChangePlan> locked{nullptr, plan(Round::draft)};
+    if (!locked.plan.view.is_alone) executor_.require(check_kubeadm_config(world_, locked.plan.view.node.state));
+    if (locked.plan.changes_member()) prepare(locked.plan);
+    if (locked.plan.changes_member() && !locked.plan.view.is_alone) {
+      locked = executor_.plan_under_lock(access_.client, "the apply on " + locked.plan.old().name(),
+                                         Executor::UnderAlarm::refuse, [&] { return final_plan(); });
     }
-    if (!locked) return report_of(draft);
-    const auto snapshot = save_snapshot(locked->plan);
-    // That may have taken long.
-    if (!snapshot.empty() && locked->lock) executor_.approve((locked->plan = checked(plan(true))).decision);
-    if (!locked->plan.restarts && !locked->plan.moves) return keep(locked->plan);
-    change_member(executor_, access_, *locked, snapshot);
-    return report_of(locked->plan);
+    executor_.run(locked.plan, [&](ApplyAction action) { perform(action, locked); });
+    if (!locked.plan.changes_member()) keep_member(locked.plan);
+    executor_.expect(node_after(locked.plan));
+    return report_of(locked.plan);
   }
 
  private:
+  enum class Round { draft, under_lock };
+
   NodeView node_with_member() const {
-    auto node = observe_node(world_);
+    auto node = executor_.observer.node();
     node.require_member();
     return node;
   }
 
-  ChangeView observe(bool has_lock) {
+  ChangeView observe(Round round) {
     ChangeView view;
-    view.survey = request_.is_local ? access_.survey() : survey_patiently(world_, access_, executor_.timeout());
+    view.survey = request_.is_local ? access_.survey() : executor_.observer.survey(executor_.timeout());
     view.node = node_with_member();
     executor_.require(check_holds_database(world_, view.node));
     view.follows_host = request_.follows_host;
     view.must_restart = request_.must_restart;
     view.is_timed = request_.timed_upload.has_value();
     view.saved_config = view.node.state.stored_config;
-    view.outage = world_.supervisor.describe_outage(view.survey.voters() == 1);
+    view.saved_layer = view.node.state.layer;
+    view.outage = world_.supervisor.restart_traits(view.node.require_member()).outage(view.survey.voters());
     if (const auto* own = find_own(world_, view.node, view.survey)) view.listed_id = own->member.id;
     executor_.require(check_listed(view));
-    view.is_alone = request_.is_local || (!has_lock && is_stranded(view));
+    view.is_alone = request_.is_local || (round == Round::draft && is_stranded(view));
     if (!view.is_alone)
       executor_.check([&] { return check_quorum(view.survey, "to change this member all the same, pass --local; "); });
     view.is_alone = view.is_alone || !view.survey.is_confirmed();
@@ -91,17 +86,18 @@ class Apply {
   void read_shared(ChangeView& view) {
     auto& client = access_.client;
     view.trust =
-        cluster::judge_trust(client.get(cluster::trust_key).value, view.node.certificates, request_.ca_pin).trust;
+        cluster::verify_trust(client.get(cluster::trust_key).value, view.node.certificates, request_.ca_pin).trust;
     const auto upload = read_upload(client, view.trust);
     view.node.state.stored_config = upload.yaml;
     view.upload = upload.id();
     view.answers = cluster::read_renewals(client, view.survey.cluster_id)[view.listed_id].answers;
   }
 
-  ChangePlan plan(bool has_lock) {
-    auto plan = render_change(observe(has_lock), user_);
-    // They are said once. A timer that only waits for its turn has nothing to say.
-    if (has_lock != plan.view.is_timed) plan.diagnostics.notices.clear();
+  // What there is to look at next depends on what the config renders, so looking and planning take turns.
+  ChangePlan plan(Round round) {
+    auto plan = render_change(observe(round), user_);
+    // Notices are said once. A timer that only waits for its turn has nothing to say.
+    if (round != (plan.view.is_timed ? Round::under_lock : Round::draft)) plan.diagnostics.notices.clear();
     world_.events.report(plan.diagnostics);
     const auto& node = plan.view.node;
     const auto& directory = plan.rendered.needs.directory;
@@ -118,93 +114,101 @@ class Apply {
                               : observe_shared(access_.client, plan.view.survey.cluster_id, node.certificates);
       executor_.require(check_turn(plan, shared, *upload));
     }
-    if (plan.restarts || plan.moves) show(plan);
+    if (plan.changes_member() && std::exchange(shown_, plan.differences) != plan.differences) show_(report_of(plan));
     executor_.require(findings);
     executor_.check([&] {
-      plan.certificates = member_certificates(executor_, plan.trusting, plan.rendered.needs, invite_, plan.view.trust);
+      plan.certificates = try_member_certificates(world_, plan.trusting, plan.rendered.needs, invite_, plan.view.trust);
       if (auto back = check_does_not_go_back(plan.trusting, plan.certificates.bundle); !back.empty()) return back;
-      return check_issuer(world_, directory, plan.certificates.bundle, plan.trusting);
+      return check_issuer(executor_, directory, plan.certificates.bundle, plan.trusting);
     });
+    for (const auto& place : former_places(world_, plan.old(), plan.next))
+      plan.former_places.push_back(place.data_dir());
+    add_apply_steps(plan);
     return plan;
   }
 
   ApplyReport report_of(const ChangePlan& plan) const {
-    return {executor_.outcome(), plan.old().name(), plan.differences, plan.restarts};
-  }
-
-  void show(const ChangePlan& plan) {
-    if (std::exchange(shown_, plan.differences) != plan.differences) show_(report_of(plan));
+    return {executor_.outcome(), plan.old().name(), plan.differences, plan.restarts,
+            plan.has(ApplyAction::write_certificates)};
   }
 
   // All that can be done before the lock. Whether the others can carry a restart shows only once they have had their
   // turn.
-  void prepare(const ChangePlan& plan) {
+  void prepare(ChangePlan plan) {
     const auto& next = plan.rendered.member();
-    if (!world_.files.is_rooted()) {
+    executor_.require_live();
+    if (executor_.can_check_host()) {
       executor_.check([&] {
-        const auto host = observe_host(world_, next, plan.old(), {}, !executor_.is_dry_run());
-        auto findings = check_host(host, plan.rendered, {}, 0);
+        const auto host = observe_host(world_, next, plan.old(), {});
+        auto findings = check_host(host, plan.rendered.member(), plan.rendered.machine, {}, 0);
         append(findings, check_room(plan, observe_room(world_, next)));
         if (plan.certificates.bundle != pki::Bundle())
           append(findings, check_certificates(host, next, plan.certificates.bundle, world_.clock.now()));
         return findings;
       });
     }
-    executor_.require_live();
     prepared_ = next.text();
-    auto decision = plan.decision;
-    std::erase_if(decision.findings, [](const Finding& finding) { return finding.id == ProblemId::breaks_quorum; });
-    if (executor_.approve(decision)) world_.supervisor.require_program(next, executor_.timeout());
+    std::erase_if(plan.findings, [](const Finding& finding) { return finding.id == ProblemId::breaks_quorum; });
+    executor_.approve(plan);
+    executor_.housekeeping(
+        [&] { world_.supervisor.fetch_program(next, supervisor::OnMissing::fail, executor_.timeout()); });
   }
 
-  ChangePlan checked(ChangePlan plan) {
-    if (!plan.restarts && !plan.moves) return plan;
+  ChangePlan final_plan() {
+    auto plan = this->plan(Round::under_lock);
+    if (!plan.changes_member()) return plan;
     if (plan.rendered.member().text() != prepared_) prepare(plan);
     // Old connections hide an expired certificate, which shows only when a member has to connect anew.
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
     if (!tls.certificate.empty() && plan.restarts)
-      append(plan.decision.findings,
-             check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
+      append(plan.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
     if (!tls.certificate.empty() && plan.old().image() != plan.rendered.image.reference) {
       const auto agreed = observe_cluster_version(world_, plan.view.survey.peer_urls(), tls);
-      append(plan.decision.findings, check_cluster_version(agreed, plan.rendered.image.release));
+      append(plan.findings, check_cluster_version(agreed, plan.rendered.image.release));
     }
     return plan;
   }
 
-  std::string save_snapshot(const ChangePlan& plan) {
-    if (plan.old().image() == plan.rendered.member().image()) return "";
-    if (!plan.view.survey.is_confirmed()) {
-      world_.events.warn(std::string("no snapshot can be taken before the ") + plan.old().terms().source +
-                         " changes, as the cluster does not answer");
-      return "";
+  void perform(ApplyAction action, Locked<ChangePlan>& locked) {
+    auto& plan = locked.plan;
+    switch (action) {
+      case ApplyAction::save_snapshot:
+        save_snapshot();
+        // The download may have taken long, so the cluster is judged again.
+        if (locked.lock) executor_.approve(plan = final_plan());
+        return;
+      case ApplyAction::change_member:
+        if (plan.changes_member()) change_member(executor_, locked, snapshot_);
+        return;
+      case ApplyAction::write_certificates:
+        return write_certificates(world_, plan.rendered.needs.directory,
+                                  make_certificates(plan.certificates, world_.clock.now()));
+      case ApplyAction::remember_config:
+        return save_member_state(world_, plan.next, plan.old(), {});
+      case ApplyAction::close_former_places:
+        return close_former_places(world_, plan.old(), plan.next);
     }
-    auto path = path::join(node::backups_dir, "snapshot-" + fresh_stamp(world_) + ".db");
-    executor_.act("", [&] {
-      world_.files.make_folder(node::backups_dir, 0700);
-      download_snapshot(world_, access_.client, world_.files.real(path), executor_.timeout());
-    });
-    world_.events.step("saved a snapshot as " + path);
-    return path;
   }
 
-  // The member stays as it runs, so only its certificates and what the node remembers may change.
-  ApplyReport keep(const ChangePlan& plan) {
-    const auto& node = plan.view.node;
-    auto next = plan.next;
-    next.member = plan.old().text();
-    const bool renews = plan.certificates.bundle != pki::Bundle() && plan.certificates.bundle != node.certificates;
-    if (renews) executor_.act("write new certificates", [] {});
-    if (next.layer != node::load_state(world_.files).layer) executor_.act("remember this node's config", [] {});
-    executor_.save_state(next);
-    if (!executor_.is_dry_run()) write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
-    if (!world_.files.is_rooted()) require_serving(plan);
-    if (!world_.files.is_rooted() && !executor_.is_dry_run()) close_former_places(world_, plan.old(), next);
-    if (!executor_.is_dry_run())
+  void save_snapshot() {
+    snapshot_ = path::join(node::backups_dir, "snapshot-" + fresh_stamp(world_) + ".db");
+    world_.files.make_folder(node::backups_dir, 0700);
+    download_snapshot(world_, access_.client, world_.files.real(snapshot_), executor_.timeout());
+    world_.events.step("saved a snapshot as " + snapshot_);
+  }
+
+  // The member stays as it runs, and the node notes the config that it has now been compared with.
+  void keep_member(const ChangePlan& plan) {
+    executor_.housekeeping([&] {
+      executor_.hold_node();
+      save_member_state(world_, plan.next, plan.old(), {});
+      // Writing the same again syncs them, and removes what a kill has left beside them.
+      if (!plan.certificates.differ_from(plan.view.node.certificates))
+        write_certificates(world_, plan.rendered.needs.directory, {plan.view.node.certificates});
+    });
+    if (executor_.is_live()) executor_.attempt([&] { require_serving(plan); });
+    if (!executor_.would_refuse())
       world_.events.step("the " + plan.old().definition() + " is as it should be; no restart");
-    auto report = report_of(plan);
-    report.changes_certificates = renews;
-    return report;
   }
 
   void require_serving(const ChangePlan& plan) {
@@ -219,25 +223,26 @@ class Apply {
       }
       return fault.empty();
     };
-    if (poll_until(world_.clock, world_.events, "the member to serve",
-                   executor_.is_dry_run() ? 0s : std::min<Duration>(executor_.timeout(), 10s), serves, 200ms))
+    if (poll_until(world_.clock, world_.events, "the member to serve", std::min<Duration>(executor_.patience(), 10s),
+                   serves, 200ms))
       return;
-    const auto message =
-        "the " + plan.old().definition() + " is as it should be, and the member does not serve: " + fault;
-    if (!executor_.is_dry_run()) throw Error(Exit::failed, ProblemId::member_down, message, "see `etcdboot status`");
-    world_.events.warn(message);
+    throw Error(Exit::failed, ProblemId::member_down,
+                "the " + plan.old().definition() + " is as it should be, and the member does not serve: " + fault,
+                "see `etcdboot status`");
   }
 
   Executor& executor_;
   const World& world_;
   const ApplyRequest& request_;
   UserConfig user_;
-  const std::function<void(const ApplyReport&)>& show_;
+  std::function<void(const ApplyReport&)> show_;
   std::optional<cluster::Invite> invite_;
-  ClusterAccess access_;
+  ClusterAccess& access_;
   std::optional<std::vector<Difference>> shown_;
   /// The definition that the host has been checked for.
   std::string prepared_;
+  /// The file that was saved before an upgrade, or "".
+  std::string snapshot_;
 };
 
 }  // namespace
@@ -245,9 +250,8 @@ class Apply {
 ApplyReport apply(const World& world, const ApplyRequest& request,
                   const std::function<void(const ApplyReport&)>& show) {
   auto user = read_member_config(world, request.config);
-  Executor executor(world, user.applied_to(request.controls),
-                    {"apply", Intent::Reach::node,
-                     request.is_local ? OnUnfinished::try_then_continue : OnUnfinished::settle_or_refuse});
+  const auto on_unfinished = request.is_local ? OnUnfinished::try_then_continue : OnUnfinished::settle_or_refuse;
+  Executor executor(world, request.controls.with(user), {.command = "apply", .on_unfinished = on_unfinished});
   try {
     auto report = Apply(executor, request, std::move(user), show).run();
     report_quietly(executor);
@@ -255,14 +259,13 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
     report.outcome = executor.outcome();
     return report;
   } catch (const Error&) {
-    if (executor.outcome().changed) report_quietly(executor);
+    if (executor.changes() != 0) report_quietly(executor);
     throw;
   }
 }
 
 ApplyReport apply(Executor& executor, const ApplyRequest& request, UserConfig user) {
-  const std::function<void(const ApplyReport&)> show_nothing = [](const ApplyReport& /*report*/) {};
-  return Apply(executor, request, std::move(user), show_nothing).run();
+  return Apply(executor, request, std::move(user), [](const ApplyReport& /*report*/) {}).run();
 }
 
 }  // namespace etcdboot::phases

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "phases/apply/plan_differences.hpp"
+#include "phases/engine/controls.hpp"
 #include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
@@ -13,7 +14,7 @@ struct ApplyRequest {
   std::string invite;
   /// From the saved config, and without the lock.
   bool is_local = false;
-  /// As in ChangeView.
+  /// For `up`: an address that the host has lost is detected anew.
   bool follows_host = false;
   bool must_restart = false;
   /// For a timer: the id of the one upload that it may take up, if it is this node's turn; "" if none is stored.
@@ -27,11 +28,11 @@ struct ApplyReport {
   std::string name;
   std::vector<Difference> differences;
   bool restarts = false;
-  /// This node's or another's, with no restart.
+  /// Whether this node's certificates or another's change, with no restart.
   bool changes_certificates = false;
 };
 
-/// `show` gets the report of a restart or a move before anything is asked or changed, and again if the plan is another
+/// `show` gets the report of a restart or a move before anything is asked or changed, and again if the plan differs
 /// under the lock.
 ApplyReport apply(const World& world, const ApplyRequest& request, const std::function<void(const ApplyReport&)>& show);
 /// For a command that has its own executor, and has read the config.

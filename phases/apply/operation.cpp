@@ -17,16 +17,17 @@ namespace {
 using Restart = supervisor::Service::Restart;
 
 class Change : public Operation {
-  using Stage = node::ChangeRecord::Stage;
+  using Stage = node::ApplyRecord::Stage;
 
  public:
   /// `fresh` is null for a change that is resumed.
-  Change(Executor& executor, node::ChangeRecord record, const Locked<ChangePlan>* fresh)
+  Change(Executor& executor, node::ApplyRecord record, const Locked<ChangePlan>* fresh, Certificates certificates = {})
       : executor_(executor),
         world_(executor.world),
         service_(world_.supervisor.member()),
         record_(std::move(record)),
         fresh_(fresh),
+        certificates_(std::move(certificates)),
         old_(world_.saved_member(record_.old_member)),
         next_(world_.saved_member(record_.new_member)) {}
 
@@ -43,7 +44,7 @@ class Change : public Operation {
 
   bool is_undone_on_failure() override { return !has_worked_ && (fresh_ != nullptr || has_failed_); }
 
-  std::vector<Step> steps() override {
+  std::vector<Part> parts() override {
     const auto change = [this] {
       try {
         fresh_ != nullptr ? begin() : rejoin_restart();
@@ -129,7 +130,7 @@ class Change : public Operation {
   void begin() {
     const auto& plan = fresh_->plan;
     announce_attempt();
-    write_certificates(world_, plan.rendered.needs.directory, plan.certificates);
+    write_certificates(world_, plan.rendered.needs.directory, certificates_);
     if (plan.moves && plan.updates_first()) {
       auto client = access(old_).client;
       cluster::update_peer_urls(client, record_.member_id, record_.new_peer_urls, executor_.timeout());
@@ -137,8 +138,8 @@ class Change : public Operation {
     }
     world_.cancellation.check();
     if (!plan.restarts) return service_.start(next_);
-    if (plan.restart_due == node::RestartDue::member_and_clients) world_.supervisor.hold_clients_for_new_ca();
-    if (plan.view.survey.voters() == 1) world_.supervisor.hold_clients();
+    if (plan.restart_due == node::RestartDue::member_and_clients) world_.api_server.hold_for_new_ca();
+    if (plan.view.survey.voters() == 1) world_.api_server.hold_for_outage();
     world_.events.step("restarting " + next_.name());
     has_restarted_ = true;
     service_.restart(old_, next_, plan.is_carried_by_others() && !is_same() ? Restart::steadily : Restart::quickly,
@@ -149,7 +150,7 @@ class Change : public Operation {
     const node::Data data(world_.files, next_);
     // The old process may still be on its way out, and must not be taken for the new one.
     executor_.await([&]() -> std::optional<Pending> {
-      if (data.process() <= 0 || is_same() || world_.supervisor.runs_installed(next_)) return std::nullopt;
+      if (data.process() <= 0 || is_same() || world_.supervisor.status(next_).runs_installed) return std::nullopt;
       return Pending{"the old etcd to stop", 0, 0, "", "check that its supervisor runs"};
     });
     if (data.process() != 0) return service_.start(next_);
@@ -178,7 +179,7 @@ class Change : public Operation {
       throw;
     } catch (const Error& error) {
       if (world_.cancellation.is_due()) throw;
-      has_failed_ = !world_.supervisor.runs_installed(next_) || is_change_to_blame();
+      has_failed_ = !world_.supervisor.status(next_).runs_installed || is_change_to_blame();
       if (has_failed_) throw;
       world_.events.warn(
           std::string(error.what()) + "; the change stays, as " +
@@ -291,8 +292,9 @@ class Change : public Operation {
   Executor& executor_;
   const World& world_;
   supervisor::Service& service_;
-  node::ChangeRecord record_;
+  node::ApplyRecord record_;
   const Locked<ChangePlan>* fresh_;
+  Certificates certificates_;
   member::Spec old_;
   member::Spec next_;
   /// Nothing if the member runs and has no quorum.
@@ -305,11 +307,12 @@ class Change : public Operation {
   std::string fault_;
 };
 
-node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const std::string& snapshot) {
+node::ApplyRecord record_of(const World& world, const ChangePlan& plan, const pki::Bundle& certificates,
+                            const std::string& snapshot) {
   const auto& survey = plan.view.survey;
   const auto& next = plan.rendered.member();
-  node::ChangeRecord record{plan.restarts ? node::ChangeRecord::Stage::restarting : node::ChangeRecord::Stage::moving,
-                            plan.member_id()};
+  node::ApplyRecord record{plan.restarts ? node::ApplyRecord::Stage::restarting : node::ApplyRecord::Stage::moving,
+                           plan.member_id()};
   record.old_member = plan.old().text();
   record.new_member = plan.restarts ? next.text() : record.old_member;
   record.fallback_member = fallback_member(plan);
@@ -318,7 +321,7 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
   record.endpoints = survey.endpoints(plan.member_id());
   record.had_quorum = survey.is_confirmed() || survey.members.size() == 1;
   if (plan.rendered.needs.directory == plan.view.node.certificates_dir)
-    record.certificates = replaced_certificates(plan.trusting, plan.certificates.bundle);
+    record.certificates = replaced_certificates(plan.trusting, certificates);
   record.snapshot = snapshot;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
@@ -328,29 +331,25 @@ node::ChangeRecord record_of(const World& world, const ChangePlan& plan, const s
 
 }  // namespace
 
-void change_member(Executor& executor, const ClusterAccess& access, const Locked<ChangePlan>& locked,
-                   const std::string& snapshot) {
+void change_member(Executor& executor, const Locked<ChangePlan>& locked, const std::string& snapshot) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
-  const auto record = record_of(world, plan, snapshot);
-  executor.require_live();
-  executor.act("", [&] {
-    if (plan.restarts) back_up_installed(world, record.stamp);
-    if (plan.restarts && plan.view.survey.is_confirmed())
-      hand_over_leadership(executor, access, plan.view.survey, record.member_id,
-                           plan.view.is_alone ? nullptr : check_restart);
-  });
+  auto certificates = make_certificates(plan.certificates, world.clock.now());
+  const auto record = record_of(world, plan, certificates.bundle, snapshot);
+  if (plan.restarts && plan.view.survey.is_confirmed())
+    hand_over_leadership(executor, plan.view.survey, record.member_id, plan.view.is_alone ? nullptr : check_restart);
+  if (plan.restarts) back_up_installed(world, record.stamp);
   // The lock is renewed through the other members, and at last through this one at its new address.
   auto endpoints = record.endpoints;
   append(endpoints, plan.rendered.member().local_endpoints());
   append(endpoints, plan.old().local_endpoints());
   if (locked.lock) locked.lock->use(endpoints);
   locked.confirm();
-  Change change(executor, record, &locked);
+  Change change(executor, record, &locked, std::move(certificates));
   executor.execute(change);
 }
 
-std::unique_ptr<Operation> resume(Executor& executor, const node::ChangeRecord& record) {
+std::unique_ptr<Operation> resume(Executor& executor, const node::ApplyRecord& record) {
   return std::make_unique<Change>(executor, record, nullptr);
 }
 

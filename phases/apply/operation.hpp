@@ -8,8 +8,7 @@ namespace etcdboot::phases {
 
 /// Takes a member to its new definition, certificates and peer URLs; or back, if it does not become healthy.
 /// `snapshot` is the file that was saved before an upgrade, or "".
-void change_member(Executor& executor, const ClusterAccess& access, const Locked<ChangePlan>& locked,
-                   const std::string& snapshot);
-std::unique_ptr<Operation> resume(Executor& executor, const node::ChangeRecord& record);
+void change_member(Executor& executor, const Locked<ChangePlan>& locked, const std::string& snapshot);
+std::unique_ptr<Operation> resume(Executor& executor, const node::ApplyRecord& record);
 
 }  // namespace etcdboot::phases

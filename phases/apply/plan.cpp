@@ -46,37 +46,25 @@ Findings check_upgrade(const ChangePlan& plan) {
            "restore a snapshot"}};
 }
 
-Decision decide_restart(const ChangePlan& plan, const DataView& new_data) {
+void decide_restart(ChangePlan& plan, const DataView& new_data) {
   const auto& view = plan.view;
-  const auto name = plan.old().name();
-  Decision decision;
   const bool has_been_member =
       view.node.state.member_id != 0 || (view.own() != nullptr && view.own()->member.has_started());
   if (has_been_member && !new_data.wal.may_hold_history())
-    decision.findings.push_back(wiped_member(view.node, "a restart would start it empty"));
-  Strings changed;
-  for (const auto& difference : plan.differences) changed.push_back(difference.name);
-  if (plan.moves)
-    decision.actions.push_back("set the peer URL of " + name + " to " +
-                               text::join(net::to_strings(plan.rendered.member().peer_urls()), ","));
-  if (plan.restarts)
-    decision.actions.push_back((plan.is_down() ? "start " : "restart ") + name +
-                               (changed.empty() ? "" : " with a new " + text::join(changed, ", ")) +
-                               (plan.restart_due == node::RestartDue::none ? "" : ", for the record of trust"));
+    plan.findings.push_back(wiped_member(view.node, "a restart would start it empty"));
   const auto voters = view.survey.voters();
   if (plan.restarts && !plan.is_down() && (voters == 1 || voters == 2)) {
-    decision.notice = fmt::format(
+    plan.notice = fmt::format(
         "with {} the cluster has an outage while this member restarts: etcd is down for {}; "
         "longer with a large database",
         voters == 1 ? "one voter" : "two voters", view.outage);
   }
-  if (view.is_alone && (!plan.is_down() || !changed.empty())) {
-    decision.question = "Restart this member without the cluster's lock? Make sure that no other member is restarting.";
+  if (view.is_alone && (!plan.is_down() || !plan.differences.empty())) {
+    plan.question = "Restart this member without the cluster's lock? Make sure that no other member is restarting.";
   } else if (plan.restarts && !plan.is_down()) {
-    append(decision.findings, check_restart(view.survey, plan.member_id()));
-    if (voters <= 2) decision.question = "Restart it now?";
+    append(plan.findings, check_restart(view.survey, plan.member_id()));
+    if (voters <= 2) plan.question = "Restart it now?";
   }
-  return decision;
 }
 
 // What the shared config gave cause to say when this node last took it, was said then. `config explain` says it all.
@@ -126,7 +114,7 @@ member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
   }
   // What a patch adds is still there.
   supervisor::FlagChanges unfit;
-  for (const auto& name : flags::unfit_flags(best.settings, {best.image.release, best.machine, inputs.membership}))
+  for (const auto& name : flags::rejected_flags(best.settings, {best.image.release, best.machine, inputs.membership}))
     unfit.emplace_back(name, "");
   return unfit.empty() ? best.member() : node.format->with_flags(best.member(), unfit);
 }
@@ -165,7 +153,7 @@ net::Urls ChangePlan::peers_to_reach() const {
 }
 
 ChangePlan render_change(ChangeView view, const UserConfig& user) {
-  ChangePlan plan{std::move(view)};
+  ChangePlan plan{.view = std::move(view)};
   auto& node = plan.view.node;
   auto& diagnostics = plan.diagnostics = user.diagnostics;
   if (plan.view.is_alone) diagnostics.note({}, "working from this node's saved copy of the config, with no lock");
@@ -229,7 +217,7 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
   // The list may have the member under a name, such as its SRV target.
   for (const auto& url : plan.moves ? net::Urls() : plan.listed_urls)
     add_once(plan.rendered.needs.peer_sans, render::as_san(url.host));
-  if (plan.restarts || plan.moves) plan.decision = decide_restart(plan, new_data);
+  if (plan.changes_member()) decide_restart(plan, new_data);
 
   auto findings = check_same_data(plan.old(), node.data, new_data);
   append(findings, check_upgrade(plan));

@@ -5,6 +5,7 @@
 #include "phases/checks/certificates.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/plan.hpp"
+#include "phases/views/host.hpp"
 
 namespace etcdboot::phases {
 
@@ -14,6 +15,8 @@ struct ChangeView {
   NodeView node;
   /// The shared config that the member was last rendered with.
   std::string saved_config = {};
+  /// The node's layer as it is on the disk.
+  std::optional<node::OwnLayer> saved_layer = {};
   cluster::Survey survey = {};
   /// 0 if the survey does not list it.
   etcd::Id listed_id = 0;
@@ -23,7 +26,7 @@ struct ChangeView {
   std::string outage = {};
   /// For `up`: an address that the host has lost is detected anew, and the member list is left alone.
   bool follows_host = false;
-  /// Also if nothing changes.
+  /// Whether to restart even if nothing changes.
   bool must_restart = false;
   /// The id of the stored config, if a quorum has told it.
   std::string upload = {};
@@ -40,7 +43,9 @@ struct ChangeView {
 bool is_stranded(const ChangeView& view);
 Findings check_listed(const ChangeView& view);
 
-struct ChangePlan {
+enum class ApplyAction { save_snapshot, change_member, write_certificates, remember_config, close_former_places };
+
+struct ChangePlan : Plan<ApplyAction> {
   ChangeView view;
   render::Plan rendered = {};
   Diagnostics diagnostics = {};
@@ -55,11 +60,14 @@ struct ChangePlan {
   /// The certificates on disk as that record asks them to be, and what has to restart for it. No rollback undoes that.
   pki::Bundle trusting = {};
   node::RestartDue restart_due = node::RestartDue::none;
-  Certificates certificates = {};
-  Decision decision = {};
+  TrialCertificates certificates = {};
+  /// The data folders that the member has left, and in which an etcd could still start.
+  Strings former_places = {};
 
   const member::Spec& old() const { return view.node.require_member(); }
   etcd::Id member_id() const { return view.listed_id != 0 ? view.listed_id : view.node.identity.member_id; }
+  /// Whether the member is to be restarted or moved, which takes the lock and the journal.
+  bool changes_member() const { return restarts || moves; }
   bool is_down() const { return view.node.data.is_open.is_no(); }
   /// Its peer URL changes while there is quorum, unless its old address is gone.
   bool updates_first() const;
@@ -72,9 +80,17 @@ struct ChangePlan {
 ChangePlan render_change(ChangeView view, const UserConfig& user);
 /// Adds what the record of trust asks, given the certificates in the folder that the member is to use.
 void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& user);
-/// Completes the plan, given where the names lead and what lies in the new data directory. Returns the findings that
-/// leave nothing to plan with.
+/// Works out whether the member restarts or moves, given where the names lead and what lies in the new data directory.
+/// Returns the findings that leave nothing to plan with.
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data);
+/// Completes the plan with its steps, once its certificates and former places are known.
+void add_apply_steps(ChangePlan& plan);
+/// The node as it is once the plan has been carried out.
+NodeView node_after(const ChangePlan& plan);
+
+/// The new quota holds the database, and the disk the snapshot that is saved before an upgrade.
+Findings check_room(const ChangePlan& plan, const RoomView& room);
+
 /// The old flags with what cannot be taken back, a new minor or the data's new place; or "" if all can.
 std::string fallback_member(const ChangePlan& plan);
 

@@ -60,7 +60,7 @@ std::vector<Difference> list_differences(const supervisor::Format& format, const
     if (old != nullptr && fresh != nullptr && old->value == fresh->value && old->variable == fresh->variable &&
         old->value_from == fresh->value_from)
       continue;
-    changes.push_back({"flag", name, shown_value(old), shown_value(fresh), plan.settings.blame({name})});
+    changes.push_back({"flag", name, shown_value(old), shown_value(fresh), plan.settings.origin_of({name})});
   }
   for (const auto& name : keys_of(before.variables, after.variables)) {
     const auto old = before.variables.find(name);

@@ -11,7 +11,7 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/issuer.hpp"
-#include "phases/steps/member_config.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/trust/record.hpp"
 #include "phases/views/issued.hpp"
 
@@ -36,7 +36,7 @@ void check_issue_request(const IssueRequest& request) {
     throw Error(Exit::invalid, "with that --validity the certificate would never be valid", "write it as 90d");
 }
 
-// What is there must be this client's own, and so nothing of another's is lost.
+// What is there must be this client's own, so that no other client's files are lost.
 Findings check_client_folder(const ClientFolder& have, const IssueRequest& request, const std::string& authorities) {
   const auto certificate = pki::Certificate::parse(have.pair.certificate);
   const bool is_ours = have.authority.empty() || pki::same_authority(have.authority, authorities);
@@ -65,19 +65,20 @@ bool is_still_good(const pki::Pair& pair, const IssueRequest& request, const Nod
   return pki::key_matches(pair) && !pki::is_revoked(pair.certificate, trust.revoked) &&
          pki::pin_of_issuer(pair.certificate, authority.certificate) == pki::pin_of_signer(authority) &&
          !pki::is_due(*certificate, node.now) &&
-         (!request.validity || *request.validity / 1s == pki::life_of(*certificate) / 1s);
+         (!request.validity || *request.validity / 1s == pki::validity_period_of(*certificate) / 1s);
 }
 
 void warn_about(const World& world, const std::string& pem, const NodeView& node, const cluster::Trust& trust) {
   const auto chain = pki::chain_of(pem, node.certificates[pki::Role::ca].certificate);
-  if (const auto& first = chain.first_to_end(); first.is_ca) {
-    world.events.warn(fmt::format("the CA {} ends on {}, and this certificate with it", text::quote(first.subject),
+  if (const auto& first = chain.first_to_expire(); first.is_ca) {
+    world.events.warn(fmt::format("the CA {} expires on {}, and this certificate with it", text::quote(first.subject),
                                   text::format_time(first.not_after)));
   }
   if (const auto fault = node.member ? render::name_fault(*node.member, render::Port::client, pem) : ""; !fault.empty())
     world.events.warn("etcd will turn this certificate away: " + fault);
-  if (trust.stage == cluster::Trust::Stage::trusting || trust.is_leaving(pem))
-    world.events.warn("the CA is being replaced, and this certificate ends with it; issue it again at the next stage");
+  if (trust.stage == cluster::Trust::Stage::trusting || trust.must_replace(pem))
+    world.events.warn(
+        "the CA is being replaced, and this certificate stops working with it; issue it again at the next stage");
 }
 
 std::string status_of(const cluster::Issued& issued, const NodeView& node, const cluster::Trust& trust) {
@@ -95,26 +96,27 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
   const auto directory = host::absolute(world.files.output_path(path::clean(request.directory)));
   if (files.exists(directory) && !files.is_folder(directory))
     throw Error(Exit::invalid, "--dir " + request.directory + " is no folder", "name a folder, or a new one");
-  Executor executor(world, request.controls, {"certs issue", Intent::Reach::cluster, OnUnfinished::leave});
-  const auto node = observe_node(world, request.target.cert_dir);
+  Executor executor(world, request.controls, {"certs issue", Intent::Reach::cluster, OnUnfinished::leave},
+                    request.target);
+  const auto node = executor.observer.node();
   require_ca_key(node, "a certificate");
   const auto& authority = node.certificates[pki::Role::ca];
 
   // A client may need one most while the cluster is down.
-  auto access = access_cluster(world, node, request.target.endpoints);
+  auto& access = executor.observer.connect(node);
   const auto survey = access.survey_briefly(executor.timeout());
   const auto stored = survey.is_confirmed() ? access.client.get(cluster::trust_key).value : "";
-  const auto trust = cluster::judge_trust(stored, node.certificates).trust;
+  const auto trust = cluster::verify_trust(stored, node.certificates).trust;
   const auto have = ClientFolder::load(files, directory);
   executor.require(check_client_name(request.name, node, survey));
   executor.require(check_client_folder(have, request, trust.with_all_known(authority.certificate)));
 
   ClientFolder next{have.pair, pki::certificates_only(trust.with_new_ca(authority.certificate))};
   const bool is_new = !is_still_good(have.pair, request, node, trust);
+  auto needs = renewal_needs(node);
+  needs.validity = request.validity.value_or(needs.validity);
   if (is_new) {
-    auto needs = needs_of_run(executor, renewal_needs(node));
-    needs.validity = request.validity.value_or(needs.validity);
-    next.pair = as_refusal(world, [&] { return pki::new_client(request.name, authority, needs, node.now); });
+    next.pair = as_refusal(world, [&] { return pki::new_client(request.name, authority, for_trial(needs), node.now); });
     pki::Bundle as_node;
     as_node[pki::Role::ca] = authority;
     as_node[pki::Role::healthcheck_client] = next.pair;
@@ -122,23 +124,24 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
     warn_about(world, next.pair.certificate, node, trust);
   }
 
-  const auto issued = cluster::Issued::of(request.name, "client", "", next.pair.certificate);
+  const auto issued = [&] { return cluster::Issued::of(request.name, "client", "", next.pair.certificate); };
   if (next != have) {
-    executor.act(is_new ? "issue a certificate for " + request.name + " into " + request.directory
+    executor.run(is_new ? "issue a certificate for " + request.name + " into " + request.directory
                         : "write the present CAs into " + request.directory,
                  [&] {
+                   if (is_new) next.pair = pki::new_client(request.name, authority, needs, node.now);
                    if (!files.exists(directory)) files.make_folder(directory, 0700);
-                   keep_on_record(world, node, survey.is_confirmed() ? &access.client : nullptr, {issued});
+                   keep_on_record(executor, node, survey.is_confirmed() ? &access.client : nullptr, {issued()});
                    next.save(files, directory);
                  });
   }
-  return {executor.outcome(), issued, pki::chain_of(issued.pem, next.authority).first_to_end().not_after};
+  return {executor.outcome(), issued(),
+          pki::chain_of(next.pair.certificate, next.authority).first_to_expire().not_after};
 }
 
 std::vector<Listed> list_certificates(const World& world, const ClusterTarget& target, const Controls& controls) {
-  Executor executor(world, controls, {"certs list", Intent::Reach::nothing});
-  auto access = access_cluster(world, observe_node(world, target.cert_dir), target.endpoints);
-  const auto basis = observe_basis(executor, access, target.cert_dir);
+  Checker checker(world, controls, target);
+  const auto basis = observe_basis(checker);
   const auto& trust = basis.shared.trust;
   Strings in_use;
   for (const auto& health : basis.survey.members) {
@@ -147,7 +150,7 @@ std::vector<Listed> list_certificates(const World& world, const ClusterTarget& t
 
   std::vector<Listed> all;
   auto unknown = trust.revoked;
-  for (const auto& each : observe_issued(world, basis.node, access.client, trust)) {
+  for (const auto& each : observe_issued(world, basis.node, checker.observer.client(), trust)) {
     all.push_back({each, status_of(each, basis.node, trust), contains(in_use, each.certificate.serial)});
     std::erase(unknown, each.certificate.serial);
   }

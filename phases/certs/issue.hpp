@@ -17,8 +17,8 @@ struct IssueRequest {
 struct IssueReport {
   Outcome outcome;
   cluster::Issued issued;
-  /// That of the first in its chain to end.
-  std::time_t ends = 0;
+  /// The expiry of the first certificate in its chain to expire.
+  std::time_t expires = 0;
 };
 IssueReport issue_certificate(const World& world, const IssueRequest& request);
 

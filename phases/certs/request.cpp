@@ -12,9 +12,9 @@ cluster::Renewal await_answer(Executor& executor, etcd::Client& client, const No
   cluster::Renewal stored;
   executor.await([&]() -> std::optional<Pending> {
     stored = etcd::retrying(client, 3s, [&] { return cluster::read_renewals(client, id.cluster_id); })[id.member_id];
-    if (wanted.asks_the_same(stored) && !stored.is_open()) return std::nullopt;
+    if (wanted.is_same_request(stored) && !stored.is_open()) return std::nullopt;
     wanted.stored = stored.stored;
-    if (!wanted.asks_the_same(stored))
+    if (!wanted.is_same_request(stored))
       cluster::ask_for_renewal(client, id.cluster_id, id.member_id, wanted, node.certificates);
     executor.world.clock.pause(250ms);
     return Pending{
@@ -27,34 +27,35 @@ cluster::Renewal await_answer(Executor& executor, etcd::Client& client, const No
 
 }  // namespace
 
-bool renew_through_etcd(Executor& executor, const std::string& directory, const std::vector<pki::Role>& roles) {
+bool renew_through_etcd(Executor& executor, const std::string& directory, const std::vector<pki::Role>& roles,
+                        const std::function<void()>& afterwards) {
   const auto& world = executor.world;
-  if (world.files.is_rooted() || !world.system.is_root()) return false;
-  auto node = observe_node(world, directory, OnDamage::pass_over);
+  if (!executor.is_live() || !world.system.is_root()) return false;
+  auto node = executor.observer.node(OnDamage::pass_over, directory);
   if (!node.member || node.certificates_dir != directory) return false;
-  auto access = access_cluster(world, node);
+  auto& access = executor.observer.connect(node);
   const auto survey = access.survey_briefly(executor.timeout());
   if (!survey.is_confirmed() || survey.find(node.identity.member_id) == nullptr) return false;
 
   const auto shared = observe_shared_trust(access.client, survey.cluster_id, node.certificates);
   const auto& trust = shared.trust;
   // The CA that they have now may sign no more.
-  const auto leaving = trust.roles_leaving(node.certificates);
+  const auto leaving = trust.roles_to_replace(node.certificates);
   const auto wanted =
       leaving.empty() ? renewal_of(node.certificates, roles) : renewal_for_stage(node.certificates, trust);
   const auto holders =
       holders_of_key(wanted.issuer, survey.only_healthy(), with_own_report(world, node, survey, shared));
   if (holders.empty() || (leaving.empty() && wanted.wanted.size() < roles.size())) return false;
 
-  executor.act("ask " + holders.front() + ", which has the CA key, to renew the certificates", [&] {
+  executor.run("ask " + holders.front() + ", which has the CA key, to renew the certificates", [&] {
     take_up_trust(executor, node, trust);
-    if (!leaving.empty() && trust.roles_leaving(node.certificates).empty()) return;
+    if (!leaving.empty() && trust.roles_to_replace(node.certificates).empty()) return afterwards();
     const auto asked = cluster::Renewal::of(node.certificates, wanted.issuer, wanted.wanted);
     const auto reply = await_answer(executor, access.client, node, asked, holders.front());
     const auto before = node.certificates;
     take_up_trust(executor, node, trust, reply.answers);
     if (std::ranges::all_of(asked.wanted, [&](pki::Role role) { return node.certificates[role] != before[role]; }))
-      return;
+      return afterwards();
     const auto failure = describe_failed_renewal(reply);
     throw Error(Exit::failed, failure.id, failure.message, failure.fix);
   });

@@ -6,7 +6,9 @@
 namespace etcdboot::phases {
 
 /// Asks through etcd for these certificates of this node's member, waits for a node with the CA key to answer, and
-/// writes them. False, with nothing changed, if the cluster does not answer or no healthy member reports that key.
-bool renew_through_etcd(Executor& executor, const std::string& directory, const std::vector<pki::Role>& roles);
+/// writes them; the same step then calls `afterwards`. False, with nothing changed, if the cluster does not answer or
+/// no healthy member reports that key.
+bool renew_through_etcd(Executor& executor, const std::string& directory, const std::vector<pki::Role>& roles,
+                        const std::function<void()>& afterwards);
 
 }  // namespace etcdboot::phases

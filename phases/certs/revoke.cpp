@@ -31,43 +31,42 @@ ShownCertificates shown_by_members(const World& world, const TrustBasis& basis) 
 
 class Revoker {
  public:
-  /// `leaving` is a member that is being removed.
-  Revoker(Executor& executor, ClusterAccess& access, const ClusterTarget& target, std::vector<Revocable> named,
-          etcd::Id leaving = 0)
+  /// `leaving` is a member that is being removed, and `own` are its certificates, which may not be on record yet.
+  Revoker(Executor& executor, std::vector<Revocable> named, etcd::Id leaving = 0, cluster::IssuedList own = {})
       : executor_(executor),
         world_(executor.world),
-        access_(access),
-        target_(target),
         named_(std::move(named)),
-        leaving_(leaving) {}
+        leaving_(leaving),
+        own_(std::move(own)) {}
 
-  TrustPlan plan() { return plan(observe_basis(executor_, access_, target_.cert_dir), {}); }
-
-  TrustPlan plan(TrustBasis basis, const cluster::IssuedList& more) {
-    auto issued =
-        as_refusal(world_, [&] { return observe_issued(world_, basis.node, access_.client, basis.shared.trust); });
-    append(issued, more);
+  TrustPlan plan(TrustBasis basis) {
+    auto issued = as_refusal(
+        world_, [&] { return observe_issued(world_, basis.node, executor_.observer.client(), basis.shared.trust); });
+    append(issued, own_);
     chosen_ = choose_revocation(named_, issued, basis);
     auto findings = check_no_member_is_cut_off(chosen_, issued, basis, shown_by_members(world_, basis), leaving_);
     auto plan = plan_revocation(std::move(basis), chosen_, std::move(findings));
     // `member remove` asks nothing.
-    if (leaving_ != 0) plan.decision.question.clear();
+    if (leaving_ != 0) plan.question.clear();
     return plan;
   }
 
   RevokeReport run() {
+    const auto make_plan = [&] { return plan(observe_basis(executor_)); };
     // The question comes before the lock, which must not wait for a person.
-    const auto draft = plan();
-    if (executor_.approve(draft.decision) && draft.next.order != 0) publish();
-    if (draft.next.order == 0) world_.events.step("that is revoked already");
+    const auto draft = make_plan();
+    executor_.approve(draft);
+    if (draft.next.order == 0) {
+      world_.events.step("that is revoked already");
+    } else {
+      publish_trust(executor_, "a revocation", make_plan, [&](const TrustPlan& plan) { note_revoked(plan); });
+    }
     return {executor_.outcome(), chosen_.serials, chosen_.certificates};
   }
 
  private:
-  void publish() {
-    const auto published = publish_trust(executor_, access_.client, "a revocation", [&] { return plan(); });
-    if (!published) return;
-    keep_on_record(world_, published->basis.node, &access_.client, chosen_.certificates);
+  void note_revoked(const TrustPlan& plan) {
+    keep_on_record(executor_, plan.basis.node, &executor_.observer.client(), chosen_.certificates);
     for (const auto& each : chosen_.certificates) {
       if (contains(chosen_.added, each.certificate.serial)) world_.events.step("revoked " + describe_issued(each));
     }
@@ -77,14 +76,13 @@ class Revoker {
 
   Executor& executor_;
   const World& world_;
-  ClusterAccess& access_;
-  const ClusterTarget& target_;
   std::vector<Revocable> named_;
   etcd::Id leaving_;
+  cluster::IssuedList own_;
   Revocation chosen_;
 };
 
-// Those that it shows, and those on record that it reports, whatever name they were issued under.
+// The certificates that the member shows, and those on record that it reports, whatever name they were issued under.
 cluster::IssuedList certificates_of(const World& world, etcd::Client& client, const TrustBasis& basis,
                                     const cluster::MemberHealth& health) {
   const auto& name = health.member.name;
@@ -109,33 +107,27 @@ cluster::IssuedList certificates_of(const World& world, etcd::Client& client, co
 RevokeReport revoke_certificates(const World& world, const RevokeRequest& request) {
   std::vector<Revocable> named;
   for (const auto& typed : request.named) named.push_back(read_revocable(world, typed));
-  Executor executor(world, request.controls, {"certs revoke", Intent::Reach::cluster, OnUnfinished::try_then_continue});
-  auto access = access_cluster(world, observe_node(world, request.target.cert_dir), request.target.endpoints);
+  Executor executor(world, request.controls, {"certs revoke", Intent::Reach::cluster, OnUnfinished::try_then_continue},
+                    request.target);
   executor.require_live();
-  return Revoker(executor, access, request.target, std::move(named)).run();
+  return Revoker(executor, std::move(named)).run();
 }
 
-void prepare_revocation(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
-                        const etcd::Member& member) {
-  const auto& world = executor.world;
-  const auto basis = observe_basis(executor, access, target.cert_dir);
+cluster::IssuedList prepare_revocation(Executor& executor, const etcd::Member& member) {
+  auto& client = executor.observer.client();
+  const auto basis = observe_basis(executor);
   const auto* health = basis.survey.find(member.id);
-  const auto name = member.label();
-  const auto own = health != nullptr && !member.name.empty() ? certificates_of(world, access.client, basis, *health)
-                                                             : cluster::IssuedList();
+  auto own = health != nullptr && !member.name.empty() ? certificates_of(executor.world, client, basis, *health)
+                                                       : cluster::IssuedList();
   executor.require(check_can_revoke_member(member, own, basis));
-  Revoker revoker(executor, access, target, {{name}}, member.id);
-  const auto plan = revoker.plan(basis, own);
-  executor.check([&] { return plan.decision.findings; });
-  if (!executor.is_dry_run()) keep_on_record(world, basis.node, &access.client, own);
+  const auto plan = Revoker(executor, {{member.label()}}, member.id, own).plan(basis);
+  executor.check([&] { return plan.findings; });
+  executor.housekeeping([&] { keep_on_record(executor, basis.node, &client, own); });
+  return own;
 }
 
-RevokeReport revoke_former_member(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
-                                  const etcd::Member& member) {
-  if (!executor.is_dry_run() || member.id == 0)
-    return Revoker(executor, access, target, {{member.name}}, member.id).run();
-  executor.act("revoke the certificates of " + member.name, {});
-  return {executor.outcome()};
+RevokeReport revoke_former_member(Executor& executor, const etcd::Member& member, cluster::IssuedList own) {
+  return Revoker(executor, {{member.name}}, member.id, std::move(own)).run();
 }
 
 }  // namespace etcdboot::phases

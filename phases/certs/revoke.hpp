@@ -21,11 +21,9 @@ struct RevokeReport {
 RevokeReport revoke_certificates(const World& world, const RevokeRequest& request);
 
 /// Before the member is removed: refuses if its certificates could not be revoked then, and else puts them on record
-/// under its name. Afterwards nothing would tell which they are.
-void prepare_revocation(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
-                        const etcd::Member& member);
-/// Revokes all that is on record under the name of a member that has been removed, or in a dry run would have been.
-RevokeReport revoke_former_member(Executor& executor, ClusterAccess& access, const ClusterTarget& target,
-                                  const etcd::Member& member);
+/// under its name. Afterwards nothing would tell which they are. Returns them.
+cluster::IssuedList prepare_revocation(Executor& executor, const etcd::Member& member);
+/// Revokes `own`, and all else that is on record under the name of a member that has been removed.
+RevokeReport revoke_former_member(Executor& executor, const etcd::Member& member, cluster::IssuedList own = {});
 
 }  // namespace etcdboot::phases

@@ -1,8 +1,9 @@
 #include "phases/certs/rotate_ca.hpp"
 
 #include "lib/pki/authorities.hpp"
+#include "lib/pki/issue.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/steps/member_config.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/trust/plan_rotation.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/issued.hpp"
@@ -30,69 +31,73 @@ std::string how_it_travels(const cluster::Trust& trust) {
   return "run this on each node, one after the other: etcdboot apply --ca-pin " + pki::pin_of(trust.to);
 }
 
+cluster::IssuedList issued_in(Checker& checker, const TrustBasis& basis) {
+  const auto& world = checker.world;
+  return as_refusal(world,
+                    [&] { return observe_issued(world, basis.node, checker.observer.client(), basis.shared.trust); });
+}
+
+Strings outside_api_servers(Checker& checker, const TrustBasis& basis) {
+  const auto& world = checker.world;
+  return as_refusal(world, [&] { return observe_outside_api_servers(world, checker.observer.client(), basis.survey); });
+}
+
+/// `cut_off` is what the step that was just taken cuts off, if it drops a CA.
+RotationReport describe_rotation(Checker& checker, std::optional<cluster::IssuedList> cut_off = {}) {
+  checker.observer.connect(checker.observer.node());  // This node's certificates may be others by now.
+  const auto basis = observe_basis(checker);
+  const auto& shared = basis.shared;
+  for (const auto& each : check_stored_trust(shared)) checker.world.events.warn(each.message + "; " + each.fix);
+  RotationReport report{Outcome(), shared.trust};
+  for (const auto& health : basis.survey.members) report.members.push_back(describe_rotating(health.member, shared));
+  report.next = next_in_rotation(basis.survey, shared);
+  if (shared.trust.is_rotating()) report.outside = outside_api_servers(checker, basis);
+  if (!cut_off && shared.trust.stage == CaStage::issuing)
+    cut_off = cut_off_by(finished_rotation(basis), issued_in(checker, basis), basis);
+  report.cut_off = cut_off.value_or(cluster::IssuedList());
+  return report;
+}
+
+/// A command that takes a rotation to another stage.
 class Rotation {
  public:
-  Rotation(Executor& executor, const ClusterTarget& target)
-      : executor_(executor),
-        world_(executor.world),
-        target_(target),
-        access_(access_cluster(world_, observe_node(world_, target.cert_dir), target.endpoints)) {}
+  Rotation(const World& world, const Controls& controls) : executor(world, controls, {"certs rotate-ca"}) {}
 
-  cluster::IssuedList issued(const TrustBasis& basis) {
-    return as_refusal(world_, [&] { return observe_issued(world_, basis.node, access_.client, basis.shared.trust); });
-  }
+  Executor executor;
 
   /// The plan for `finish` or `abort`.
-  TrustPlan plan_dropping(const TrustBasis& basis, const cluster::Trust& next) {
-    const auto& cut_off = cut_off_.emplace(cut_off_by(next, issued(basis), basis));
-    return plan_trust(basis, next, decide_dropping(next, basis, cut_off, outside(basis)));
+  TrustPlan plan_end(const TrustBasis& basis, const cluster::Trust& next) {
+    const auto& cut_off = cut_off_.emplace(cut_off_by(next, issued_in(executor, basis), basis));
+    return plan_dropping(next, basis, cut_off, outside_api_servers(executor, basis));
   }
 
-  /// Publishes the plan's record; where it has none, goes on with the stage that there is.
-  RotationReport step(const std::function<TrustPlan(const TrustBasis&)>& decide) {
-    executor_.require_live();
-    // The questions come before the lock, which must not wait for a person.
-    const auto draft = decide(look());
-    const bool is_new = executor_.approve(draft.decision) && draft.next.order != 0 &&
-                        publish_trust(executor_, access_.client, "the CA's rotation", [&] { return decide(look()); });
-    if (!is_new) keep_trust_by_hand(executor_);
-    auto after = report();
-    if (is_new) after.next = how_it_travels(draft.next);
-    return after;
-  }
-
-  RotationReport report() {
-    // This node's certificates may be others by now.
-    auto access = access_cluster(world_, observe_node(world_, target_.cert_dir), target_.endpoints);
-    const auto basis = observe_basis(executor_, access, target_.cert_dir);
-    const auto& shared = basis.shared;
-    for (const auto& each : check_stored_trust(shared)) world_.events.warn(each.message + "; " + each.fix);
-    RotationReport report{executor_.outcome(), shared.trust};
-    for (const auto& health : basis.survey.members) report.members.push_back(describe_rotating(health.member, shared));
-    report.next = next_in_rotation(basis.survey, shared);
-    if (shared.trust.is_rotating()) report.outside = outside(basis);
-    if (!cut_off_ && shared.trust.stage == CaStage::issuing)
-      cut_off_ = cut_off_by(finished_rotation(basis), issued(basis), basis);
-    report.cut_off = cut_off_.value_or(cluster::IssuedList());
+  /// Publishes the plan's record; where it has none, goes on with the stage that there is. `prepare` is housekeeping
+  /// between the question and the lock.
+  RotationReport run(
+      const std::function<TrustPlan(const TrustBasis&)>& plan_from, const std::function<void()>& prepare = [] {}) {
+    executor.require_live();
+    const auto make_plan = [&] { return plan_from(observe_basis(executor)); };
+    // The question comes before the lock, which must not wait for a person.
+    const auto draft = make_plan();
+    executor.approve(draft);
+    if (draft.next.order != 0) executor.housekeeping(prepare);
+    const auto published =
+        draft.next.order != 0 ? publish_trust(executor, "the CA's rotation", make_plan) : std::nullopt;
+    if (!published) keep_trust_by_hand(executor);
+    auto report = describe_rotation(executor, cut_off_);
+    report.outcome = executor.outcome();
+    if (published) executor.housekeeping([&] { report.next = how_it_travels(published->next); });
     return report;
   }
 
  private:
-  TrustBasis look() { return observe_basis(executor_, access_, target_.cert_dir); }
-
-  Strings outside(const TrustBasis& basis) {
-    return as_refusal(world_, [&] { return observe_outside_api_servers(world_, access_.client, basis.survey); });
-  }
-
-  Executor& executor_;
-  const World& world_;
-  ClusterTarget target_;
-  ClusterAccess access_;
   std::optional<cluster::IssuedList> cut_off_;
 };
 
-Executor rotation_executor(const World& world, const Controls& controls) {
-  return {world, controls, {"certs rotate-ca"}};
+// Its name tells it from the CA that it replaces.
+pki::Pair make_new_ca(const pki::Needs& needs, std::time_t now) {
+  const auto key = pki::make_key(needs.algorithm);
+  return {pki::make_authority(key, now, needs.ca_validity, "etcd-ca-" + text::time_stamp(now)), key};
 }
 
 Error wrong_stage(const cluster::Trust& trust, const std::string& what, const std::string& fix) {
@@ -112,7 +117,7 @@ bool has_started(const TrustBasis& basis, const RotationStart& request, const pk
   const bool goes_on = trust.stage != CaStage::returning && is_same_ca;
   if (request.is_by_pin) return goes_on && trust.is_by_pin && has_key;
   if (goes_on) return true;
-  throw wrong_stage(trust, ", and another cannot start before its end",
+  throw wrong_stage(trust, ", and another rotation cannot start before its end",
                     "see `etcdboot certs rotate-ca status`; `abort` gives it up");
 }
 
@@ -130,53 +135,54 @@ pki::Pair read_supplied_ca(const World& world, const pki::Pair& files) {
 
 RotationReport start_rotation(const World& world, const RotationStart& request) {
   const auto supplied = read_supplied_ca(world, request.files);
-  auto executor = rotation_executor(world, request.controls);
-  Rotation rotation(executor, {});
-  auto authority = supplied;
-  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
-    if (has_started(basis, request, supplied)) return {basis};
-    if (authority.key.empty())
-      authority = make_new_ca(needs_of_run(executor, renewal_needs(basis.node)), basis.node.now);
-    return plan_rotation_start(basis, authority, request.is_by_pin, rotation.issued(basis));
-  });
+  Rotation rotation(world, request.controls);
+  const auto needs = renewal_needs(rotation.executor.observer.node());
+  NewCa new_ca{.pair = supplied, .is_supplied = !supplied.key.empty(), .is_by_pin = request.is_by_pin};
+  const auto make_ca = [&](const pki::Needs& wanted) {
+    if (!new_ca.is_supplied) new_ca.pair = make_new_ca(wanted, world.clock.now());
+  };
+  make_ca(for_trial(needs));
+  const auto plan_from = [&](const TrustBasis& basis) -> TrustPlan {
+    if (has_started(basis, request, supplied)) return {.basis = basis};
+    return plan_rotation_start(basis, new_ca, issued_in(rotation.executor, basis));
+  };
+  return rotation.run(plan_from, [&] { make_ca(needs); });
 }
 
 RotationReport rotation_status(const World& world, const ClusterTarget& target, const Controls& controls) {
-  Executor executor(world, controls, {"certs rotate-ca", Intent::Reach::nothing});
-  return Rotation(executor, target).report();
+  Checker checker(world, controls, target);
+  return describe_rotation(checker);
 }
 
 RotationReport finish_rotation(const World& world, const Controls& controls) {
-  auto executor = rotation_executor(world, controls);
-  Rotation rotation(executor, {});
-  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
+  Rotation rotation(world, controls);
+  return rotation.run([&](const TrustBasis& basis) -> TrustPlan {
     const auto& trust = basis.shared.trust;
-    if (trust.stage == CaStage::finished) return {basis};
+    if (trust.stage == CaStage::finished) return {.basis = basis};
     if (trust.stage != CaStage::issuing) {
       throw wrong_stage(trust, ", so there is nothing to finish yet",
                         trust.is_rotating() ? next_in_rotation(basis.survey, basis.shared)
                                             : "begin with `etcdboot certs rotate-ca start`");
     }
-    executor.require(check_members_ready(basis));
+    rotation.executor.require(check_members_ready(basis));
     const auto next = finished_rotation(basis);
-    auto plan = rotation.plan_dropping(basis, next);
-    executor.require(try_next_stage(world, basis, next));
+    auto plan = rotation.plan_end(basis, next);
+    rotation.executor.require(try_next_stage(world, basis, next));
     return plan;
   });
 }
 
 RotationReport abort_rotation(const World& world, const Controls& controls) {
-  auto executor = rotation_executor(world, controls);
-  Rotation rotation(executor, {});
-  return rotation.step([&](const TrustBasis& basis) -> TrustPlan {
+  Rotation rotation(world, controls);
+  return rotation.run([&](const TrustBasis& basis) -> TrustPlan {
     const auto& trust = basis.shared.trust;
-    if (trust.stage == CaStage::returning || trust.stage == CaStage::aborted) return {basis};
+    if (trust.stage == CaStage::returning || trust.stage == CaStage::aborted) return {.basis = basis};
     if (!trust.is_rotating()) {
       throw wrong_stage(trust, ", so there is nothing to abort",
                         "to have another CA, run `etcdboot certs rotate-ca start`");
     }
-    auto plan = rotation.plan_dropping(basis, aborted_rotation(trust));
-    append(plan.decision.findings, check_can_go_back(basis));
+    auto plan = rotation.plan_end(basis, aborted_rotation(trust));
+    append(plan.findings, check_can_go_back(basis));
     return plan;
   });
 }

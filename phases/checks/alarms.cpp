@@ -1,5 +1,7 @@
 #include "phases/checks/alarms.hpp"
 
+#include "phases/checks/cluster.hpp"
+
 namespace etcdboot::phases {
 
 bool is_stale(const etcd::Alarm& alarm, const cluster::Survey& survey) {
@@ -7,12 +9,12 @@ bool is_stale(const etcd::Alarm& alarm, const cluster::Survey& survey) {
 }
 
 Finding describe_alarm(const etcd::Alarm& alarm, const cluster::Survey& survey) {
-  const auto finding = [&](const std::string& what, const std::string& fix, const std::string& command = "") {
+  const auto finding = [&](const std::string& what, const std::string& fix, const ShellCommand& command = {}) {
     return Finding{ProblemId::alarm, alarm.name(), "the alarm " + alarm.name() + " blocks all writes" + what, fix,
                    command};
   };
-  const auto removal = "etcdboot member remove " + etcd::to_string(alarm.member_id);
-  const auto remove = "run `" + removal + "`, which clears it";
+  const auto removal = member_remove_command(alarm.member_id);
+  const auto remove = "run " + removal.in_backticks() + ", which clears the alarm";
   if (is_stale(alarm, survey)) return finding(", though its member is gone", remove, removal);
   if (alarm.type == etcd::Alarm::no_space) return finding("", "run `etcdboot defrag`", "etcdboot defrag");
   const auto* named = survey.find(alarm.member_id);
@@ -28,11 +30,11 @@ Finding describe_alarm(const etcd::Alarm& alarm, const cluster::Survey& survey) 
 Findings check_alarms_end(const cluster::Survey& survey, etcd::Id replaced) {
   Findings findings;
   for (const auto& alarm : survey.alarms) {
-    // The other members hold as much as one that is full.
-    const bool goes = replaced != 0 && alarm.member_id == replaced && alarm.type != etcd::Alarm::no_space;
-    if (goes || is_stale(alarm, survey)) continue;
-    const auto told = describe_alarm(alarm, survey);
-    add_once(findings, {ProblemId::cluster_health, told.subject, told.message, "on a member, " + told.fix});
+    // Removing a full member does not help, as the other members hold as much data.
+    const bool is_cleared = replaced != 0 && alarm.member_id == replaced && alarm.type != etcd::Alarm::no_space;
+    if (is_cleared || is_stale(alarm, survey)) continue;
+    const auto found = describe_alarm(alarm, survey);
+    add_once(findings, {ProblemId::cluster_health, found.subject, found.message, "on a member, " + found.fix});
   }
   return findings;
 }

@@ -9,19 +9,19 @@
 namespace etcdboot::phases {
 
 Findings check_no_backups(const StoreView& store) {
-  const auto anew =
-      std::string("to start empty all the same, pass --ignore-preflight-errors=") + name_of(ProblemId::backups_exist);
+  const auto bypass = "to start empty anyway, pass --ignore-preflight-errors=" + name_of(ProblemId::backups_exist);
   if (store.fault) {
     return {{ProblemId::backups_exist, store.place,
              "cannot tell whether the backup store holds an earlier cluster's snapshots: " + store.fault->what,
-             (store.fault->fix.empty() ? "" : store.fault->fix + "; ") + anew}};
+             (store.fault->fix.empty() ? "" : store.fault->fix + "; ") + bypass}};
   }
   if (store.snapshots.empty()) return {};
-  return {{ProblemId::backups_exist, store.place,
-           fmt::format(
-               "{} holds snapshots, the newest from {}, and this would found an empty cluster in the place of theirs",
-               store.place, text::format_time(store.snapshots.back().time)),
-           "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + anew}};
+  return {
+      {ProblemId::backups_exist, store.place,
+       fmt::format("{} holds snapshots, the newest from {}, and this would found an empty cluster in place of the "
+                   "cluster that saved them",
+                   store.place, text::format_time(store.snapshots.back().time)),
+       "on one node, run `etcdboot snapshot restore latest --config FILE`, and have the others join it; " + bypass}};
 }
 
 Findings check_were_plain(const StoreView& store, const backup::HistoryName& history) {
@@ -30,7 +30,7 @@ Findings check_were_plain(const StoreView& store, const backup::HistoryName& his
   if (own.empty() || !own.back().is_encrypted) return {};
   return {{ProblemId::backups_encrypted, store.place,
            "the newest snapshot in " + store.place + " is encrypted, and the restored config names no recipients",
-           "give etcd.local.backup.recipients in --config; `recipients: []` ends encryption"}};
+           "give etcd.local.backup.recipients in --config; `recipients: []` turns encryption off"}};
 }
 
 std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
@@ -51,7 +51,7 @@ std::time_t newest_reported(const cluster::Survey& survey, const SharedView& sha
 
 bool is_backup_due(const backup::Settings& settings, std::time_t newest, const cluster::Survey& survey,
                    const SharedView& shared, std::time_t now) {
-  // A folder may be each node's own. What lies on a node that is down does not count.
+  // A folder may be each node's own. A snapshot on a node that is down does not count.
   if (settings.is_folder()) newest = std::max(newest, newest_reported(survey.only_healthy(), shared, now));
   return now - newest >= settings.every / 1s;
 }
@@ -70,16 +70,16 @@ Findings check_worth_saving(const cluster::Survey& survey) {
   if (first_where(survey.alarms, is_corrupt) == nullptr) return check_quorum(survey);
   return {{ProblemId::alarm, "CORRUPT",
            "under the CORRUPT alarm a snapshot may hold wrong data, and must not push the good ones out",
-           "`etcdboot doctor` names the way out of the alarm"}};
+           "`etcdboot doctor` tells how to clear the alarm"}};
 }
 
 Findings check_backup_age(const backup::Settings& settings, std::time_t newest, std::time_t now) {
-  const auto* fix = "save one now; `etcdboot timer enable` on each node keeps that up";
+  const auto* fix = "save a snapshot now; `etcdboot timer enable` on each node keeps saving them";
   const auto* command = "etcdboot snapshot save";
   if (newest == 0)
     return {{ProblemId::backup_old, Severity::warning, settings.to,
              "no snapshot of this cluster is known in " + settings.to, fix, command}};
-  // The timers' own period comes on top.
+  // The two minutes allow for the timers' own period.
   const auto age = from_seconds(now - newest);
   if (age <= 2 * settings.every + 2min) return {};
   return {{ProblemId::backup_old, settings.to,
@@ -98,7 +98,7 @@ Findings check_reported_backups(const cluster::Survey& survey, const SharedView&
     const auto name = health.member.label();
     findings.push_back({ProblemId::backup_failed, name,
                         "the last backup on " + name + " failed: " + report->backup.fault,
-                        "run `etcdboot maintain` there to see the way out"});
+                        "run `etcdboot maintain` there to see what to do"});
   }
   return findings;
 }

@@ -5,7 +5,6 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
-#include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
@@ -13,18 +12,6 @@
 namespace etcdboot::phases {
 
 using pki::Role;
-
-Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs, std::time_t now,
-                               const std::vector<Role>& skipped) {
-  auto faults = pki::find_faults(have, needs, now, skipped);
-  return {pki::repair(have, needs, faults, now), std::move(faults)};
-}
-
-pki::Bundle certificates_to_ask_with(const pki::Bundle& have, pki::Needs needs, std::time_t now) {
-  if (have[Role::ca].key.empty()) return have;
-  needs.algorithm = pki::quickest_algorithm;
-  return plan_certificates(have, needs, now, {Role::server, Role::healthcheck_client, Role::apiserver_client}).bundle;
-}
 
 pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory) {
   auto& ca = have[pki::Role::ca];
@@ -50,7 +37,7 @@ pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std
     }
     have[role] = pair;
   }
-  const auto trust = cluster::judge_trust(offered.trust, have).trust;
+  const auto trust = cluster::verify_trust(offered.trust, have).trust;
   if (pki::is_revoked(offered[Role::peer].certificate, trust.revoked))
     throw Error(Exit::preflight, ProblemId::revoked, "the invite has been revoked",
                 "make a new one with `etcdboot invite`");
@@ -93,7 +80,8 @@ pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced,
     const auto& old = replaced.old[role];
     const auto certificate = pki::Certificate::parse(old.certificate);
     if (on_disk[role].certificate == written && certificate && !certificate->has_expired(now) &&
-        pki::key_matches(old) && !trust.is_leaving(old.certificate) && !pki::is_revoked(old.certificate, trust.revoked))
+        pki::key_matches(old) && !trust.must_replace(old.certificate) &&
+        !pki::is_revoked(old.certificate, trust.revoked))
       back[role] = old;
   }
   return back;
@@ -141,7 +129,7 @@ bool can_renew_alike(const pki::Bundle& have, Role role) {
 
 // The key stays, so that one rename renews the pair.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
-                                std::time_t now, bool may_drop_names) {
+                                std::time_t now, pki::ForbiddenSans lost_names) {
   if (have[Role::ca].key.empty()) {
     throw Error(Exit::preflight,
                 "the CA key " + pki::key_path(needs.directory, Role::ca) +
@@ -151,8 +139,7 @@ pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs
   }
   pki::Bundle renewed;
   try {
-    for (const auto role : chosen)
-      renewed[role] = {pki::renewed(have, role, needs, now, may_drop_names), have[role].key};
+    for (const auto role : chosen) renewed[role] = {pki::renewed(have, role, needs, now, lost_names), have[role].key};
   } catch (const Error& error) {
     throw error.as(Exit::preflight);
   }
@@ -160,7 +147,7 @@ pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs
 }
 
 pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<Role>& chosen,
-                                const cluster::Invite& invite, bool may_drop_names) {
+                                const cluster::Invite& invite, pki::ForbiddenSans lost_names) {
   const auto offered = with_offered(have, invite.certificates, needs.directory);
   pki::Bundle renewed;
   for (const auto role : chosen) {
@@ -168,7 +155,7 @@ pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs
     const auto fresh = pki::Certificate::first_in(offered[role].certificate);
     auto lost = old.sans;
     std::erase_if(lost, [&](const std::string& san) { return fresh.covers(san); });
-    if (!lost.empty() && !may_drop_names) {
+    if (!lost.empty() && lost_names == pki::ForbiddenSans::refuse) {
       throw Error(
           Exit::preflight,
           fmt::format("the invite is for {}, and its {} lacks this node's SAN {}", invite.name, pki::info(role).name,

@@ -1,21 +1,35 @@
 #pragma once
 
 #include "lib/cluster/invite.hpp"
+#include "lib/cluster/trust.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/node/trust_files.hpp"
 
 namespace etcdboot::phases {
 
-/// Certificates as they will be, made in memory so that they can be tried before any is written.
-struct Certificates {
-  pki::Bundle bundle = {};
-  pki::Faults issued = {};
+/// What a node's certificates are to be made from.
+struct CertificateOrder {
+  pki::Bundle have = {};
+  pki::Needs needs = {};
+  /// The roles that stay as they are, whatever they lack.
+  std::vector<pki::Role> skipped = {};
+  /// The record of trust that they are to follow, if any, and the node's spare keys and certificates.
+  std::optional<cluster::Trust> trust = {};
+  node::Spares spares = {};
 };
 
-Certificates plan_certificates(const pki::Bundle& have, const pki::Needs& needs, std::time_t now,
-                               const std::vector<pki::Role>& skipped = {});
-/// `have` with a peer certificate that fits `needs`, where the CA key can make one. It is for asking the peers before
-/// anything is written, and is thrown away.
-pki::Bundle certificates_to_ask_with(const pki::Bundle& have, pki::Needs needs, std::time_t now);
+/// Certificates as they will be, but with throw-away keys where they need new ones. Checks and plans use them, and they
+/// are never written.
+struct TrialCertificates {
+  pki::Bundle bundle = {};
+  /// The roles that are to be issued, each with the reason.
+  pki::Faults issued = {};
+  CertificateOrder order = {};
+
+  /// Whether they are known, and differ from `have`.
+  bool differ_from(const pki::Bundle& have) const { return bundle != pki::Bundle() && bundle != have; }
+};
+
 /// `have` with the CA and the certificates that `offered` holds, and with its record of trust if that is newer. Throws
 /// a preflight Error if `have` has another CA.
 pki::Bundle with_offered(pki::Bundle have, const pki::Bundle& offered, const std::string& directory);
@@ -35,16 +49,16 @@ pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced,
 
 /// The roles that `certs renew` is to renew. Throws an invalid-input Error.
 std::vector<pki::Role> roles_named(const Strings& words);
-/// Those of `roles` whose own certificate ends within `period`; and all that are in the last third of their life.
+/// Those of `roles` whose own certificate expires within `period`; and all that are in the last third of their life.
 std::vector<pki::Role> roles_ending_within(const pki::Bundle& have, std::vector<pki::Role> roles, Duration period,
                                            std::time_t now);
 std::vector<pki::Role> roles_due(const pki::Bundle& have, std::time_t now);
 /// Whether the CA key here is that of its issuer, so that a renewal changes nothing but its dates.
 bool can_renew_alike(const pki::Bundle& have, pki::Role role);
-/// Those alone, renewed. Both throw a preflight Error.
+/// The `chosen` pairs alone, renewed. Both functions throw a preflight Error.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
-                                std::time_t now, bool may_drop_names);
+                                std::time_t now, pki::ForbiddenSans lost_names);
 pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
-                                const cluster::Invite& invite, bool may_drop_names);
+                                const cluster::Invite& invite, pki::ForbiddenSans lost_names);
 
 }  // namespace etcdboot::phases

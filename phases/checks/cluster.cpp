@@ -7,7 +7,7 @@
 namespace etcdboot::phases {
 namespace {
 
-/// The patch level from which a minor may be left for the next, and the one that etcd's guide asks for.
+/// The patch level from which a minor may be left for the next, and the level that etcd's guide asks for.
 struct UpgradeGate {
   flags::Version needed;
   flags::Version advised;
@@ -83,18 +83,18 @@ Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealt
   if (!health.is_voter()) return {};
   if (survey.voters(id) == 0) {
     return {{ProblemId::last_voter, name, name + " is the last voter, and holds the cluster's only copy of its state",
-             "to end the cluster, run `etcdboot reset --local` on it"}};
+             "to shut the cluster down for good, run `etcdboot reset --local` on that node"}};
   }
-  // The removal must also be sent to one of the rest, and confirmed by it.
+  // The removal must also be sent to one of the other voters, and confirmed by it.
   if (survey.voting(id) >= cluster::Survey::majority(survey.voters(id)) && !survey.endpoints(id).empty()) return {};
   return {{ProblemId::breaks_quorum, name,
            fmt::format("removing {} would break quorum: of the {} voters left, only {} would be healthy; down: {}",
                        name, survey.voters(id), survey.endpoints(id).size(), survey.faults(id)),
-           "bring those back, or remove them first"}};
+           "bring those members back, or remove them first"}};
 }
 
 Findings check_restart(const cluster::Survey& survey, etcd::Id member) {
-  // Of two voters the other must be well too, or this one could not come back to it.
+  // Of two voters the other must be healthy too, or the restarted member would find no quorum.
   const int needed = std::min(cluster::Survey::majority(survey.voters()), survey.voters(member));
   if (survey.voting(member) >= needed) return {};
   return {{ProblemId::breaks_quorum, etcd::to_string(member),
@@ -142,22 +142,27 @@ Findings check_cluster_version(const flags::Release& agreed, const flags::Releas
            fmt::format("etcd {} would skip a minor: whatever its members run, the cluster still works at {}",
                        wanted->str(), agreed->series()),
            "run this again in some seconds, when the cluster has taken up its members' version; if a downgrade has "
-           "been enabled, `etcdctl downgrade cancel` ends it"}};
+           "been enabled, `etcdctl downgrade cancel` cancels it"}};
 }
 
-std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces) {
-  return fmt::format(
-      "join it instead: `etcdboot join {} --control-plane{}`; without the CA here, run `etcdboot invite {} ADDRESS "
-      "--file "
-      "F` on a member and join with --invite F",
-      endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port(), replaces ? " --replace" : "", name);
+ShellCommand member_remove_command(etcd::Id member) {
+  return ShellCommand("etcdboot member remove").with(etcd::to_string(member));
+}
+
+std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role) {
+  const auto endpoint = endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port();
+  auto join = ShellCommand("etcdboot join").with(endpoint).with("--control-plane");
+  if (role == JoinAs::replacement) join = join.with("--replace");
+  const auto invite = ShellCommand("etcdboot invite").with(name).with("ADDRESS").with("--file").with("F");
+  return fmt::format("join the cluster instead: {}; without the CA here, run {} on a member and join with --invite F",
+                     join.in_backticks(), invite.in_backticks());
 }
 
 Finding wiped_member(const NodeView& node, const std::string& danger) {
   const auto name = node.member ? node.member->name() : "NAME";
   return {
       ProblemId::wiped_member, name, "this node has been a member of a cluster, and its data is gone; " + danger,
-      join_advice(node.state.endpoints, name, true) +
+      join_advice(node.state.endpoints, name, JoinAs::replacement) +
           ". If no member is left, use `etcdboot snapshot restore FILE`, or `etcdboot reset --local` to start empty"};
 }
 

@@ -4,20 +4,22 @@
 #include "lib/diag/finding.hpp"
 #include "phases/views/node.hpp"
 
-/// Whether a cluster can bear a change. docs/refusals.md lists the checks.
+/// Whether a cluster can take a change safely. docs/refusals.md lists the checks.
 namespace etcdboot::phases {
 
-/// A quorum serves this node. `otherwise` is one more way out, ending in "; ".
+/// A quorum serves this node. `otherwise` is one more piece of advice, ending in "; ".
 Findings check_quorum(const cluster::Survey& survey, const std::string& otherwise = "");
+/// The release has learners, which a live change needs.
 Findings check_live_changes(const flags::Release& version);
-/// Both.
+/// A quorum serves this node, and its release allows a live change.
 Findings check_changeable(const cluster::Survey& survey);
 
 bool answers_to(const etcd::Member& member, const std::string& name_or_id);
 /// The member with this name or id. Throws an Error that lists the members if there is not exactly one.
 const cluster::MemberHealth& find_member(const cluster::Survey& survey, const std::string& name_or_id);
-/// The rest have quorum without this member: for good, or while it restarts.
+/// The other voters keep quorum once this member is removed.
 Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealth& health);
+/// The other voters keep quorum while this member restarts.
 Findings check_restart(const cluster::Survey& survey, etcd::Id member);
 /// Why a member of version `wanted` cannot run in this cluster, in place of `member` or besides the others; or "".
 /// `running` is what `member` has run so far, which the survey lacks if it is down.
@@ -26,12 +28,14 @@ std::string version_fault(const cluster::Survey& survey, const flags::Version& w
 /// A warning if the step is allowed, and etcd advises a later patch level first.
 Findings advise_on_version(const cluster::Survey& survey, const flags::Version& wanted,
                            const flags::Release& running = {});
-/// The step from the minor that the members have agreed on, which lags behind their own versions.
+/// `wanted` skips no minor after the one that the members have agreed on, which lags behind their own versions.
 Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted);
 
 /// For advice that knows no endpoint.
 constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";
-std::string join_advice(const net::Urls& endpoints, const std::string& name, bool replaces);
+ShellCommand member_remove_command(etcd::Id member);
+enum class JoinAs { new_member, replacement };
+std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role);
 /// `danger` is what the command would do to a member that has lost its data.
 Finding wiped_member(const NodeView& node, const std::string& danger);
 

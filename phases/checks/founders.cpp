@@ -34,9 +34,10 @@ Findings check_srv_records(const member::Spec& member, const net::SrvAnswer& rec
 
 }  // namespace
 
-flags::Membership membership_so_far(const node::State& state, const std::optional<member::Spec>& member,
-                                    bool is_installed) {
-  if (is_installed ? member->may_found() : state.member_id == 0) return {};
+flags::Membership membership_so_far(const node::State& state, const std::optional<member::Spec>& installed,
+                                    const std::optional<member::Spec>& saved) {
+  const auto& member = installed ? installed : saved;
+  if (installed ? installed->may_found() : state.member_id == 0) return {};
   flags::Membership membership{state.joined_by.empty() ? flags::Stage::seal : flags::Stage::member};
   membership.is_sealed = !member || member->is_sealed();
   if (!member) return membership;
@@ -48,10 +49,10 @@ flags::Membership membership_so_far(const node::State& state, const std::optiona
 }
 
 Founders find_founders(const member::Spec& member, const net::SrvAnswer& records, const net::Names& names) {
-  Founders founders{records.targets, {}, names.leading_to(records.targets, member.peer_urls())};
+  Founders founders{records.targets, {}, names.matching_peers(records.targets, member.peer_urls())};
   founders.findings = check_srv_records(member, records, founders.own_targets);
   for (const auto& peer : member.peers()) append(founders.all, peer.urls);
-  const auto own = names.leading_to(founders.all, own_peer_urls(member));
+  const auto own = names.matching_peers(founders.all, own_peer_urls(member));
   for (const auto& url : founders.all) {
     if (!contains(own, url)) founders.others.push_back(url);
   }
@@ -69,18 +70,18 @@ Findings check_sealed(const member::Spec& member) {
   if (member.is_sealed()) return {};
   const std::string danger =
       member.may_found() ? "found a second cluster" : "vote without its log, which can lose writes";
-  const std::string command = member.may_found() ? "etcdboot init phase seal" : "etcdboot apply";
+  const ShellCommand command = member.may_found() ? "etcdboot init phase seal" : "etcdboot apply";
   return {{ProblemId::unsealed, member.name(), "this member is not sealed: on an empty disk it would " + danger,
-           "run `" + command + "`", command}};
+           "run " + command.in_backticks(), command}};
 }
 
-Findings check_shared_ca(const render::Plan& plan, const Founders& founders, bool has_ca) {
+Findings check_shared_ca(const render::Plan& plan, const Founders& founders) {
   const auto ca = pki::certificate_path(plan.needs.directory, pki::Role::ca);
-  if (founders.others.empty() || has_ca || plan.member().host_path_of("peer-trusted-ca-file") != ca) return {};
+  if (founders.others.empty() || plan.member().host_path_of("peer-trusted-ca-file") != ca) return {};
   return {{ProblemId::shared_ca, ca, "several founders need one CA, and " + ca + " is not there",
            "make it once with `etcdboot init phase certs etcd-ca`, and copy ca.crt and ca.key to every founder. "
            "If the cluster exists already, " +
-               join_advice({}, plan.machine.name, true)}};
+               join_advice({}, plan.machine.name, JoinAs::replacement)}};
 }
 
 Findings check_not_formed(const render::Plan& plan, const Founders& founders,
@@ -107,9 +108,9 @@ Findings check_not_formed(const render::Plan& plan, const Founders& founders,
       if (&member != self) append(endpoints, member.client_urls);
     }
     return {{self != nullptr && self->has_started() ? ProblemId::wiped_member : ProblemId::cluster_exists, url,
-             fmt::format("{} belongs to a cluster {}, so founding here would make a second one", url,
+             fmt::format("{} belongs to a cluster {}, so founding here would make a second cluster", url,
                          self == nullptr ? "that does not list this node" : "in which this node has started before"),
-             join_advice(endpoints, plan.machine.name, self != nullptr)}};
+             join_advice(endpoints, plan.machine.name, self != nullptr ? JoinAs::replacement : JoinAs::new_member)}};
   }
   return {};
 }
@@ -139,10 +140,10 @@ bool renders_member(const supervisor::Format& format, const member::Spec& render
   return format.runs_alike(sealed(format, installed), sealed(format, rendered));
 }
 
-bool is_founded(const NodeView& node, const member::Spec& rendered, bool seals) {
+bool is_founded(const NodeView& node, const member::Spec& rendered, const Strings& phases) {
   if (!node.member || node.journal || !node.data.wal.may_hold_history()) return false;
   const bool is_half_founded = node.member->may_found() && node.member->text() == rendered.text();
-  return !is_half_founded || (node.state.member_id != 0 && !seals);
+  return !is_half_founded || (node.state.member_id != 0 && !contains(phases, "seal"));
 }
 
 member::Spec sealed(const supervisor::Format& format, const member::Spec& member) {

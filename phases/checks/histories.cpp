@@ -7,7 +7,7 @@ namespace {
 
 using cluster::Relation;
 
-constexpr const char* end_member = "etcdboot reset --local --keep-ca";
+constexpr const char* reset_command = "etcdboot reset --local --keep-ca";
 constexpr const char* then_join = "which sets its data aside, and then `etcdboot up` or `etcdboot join`";
 
 std::string describe_copy(const cluster::Copy& copy) {
@@ -37,13 +37,13 @@ Findings check_against(const cluster::Copy& own, const RunningCopy& other) {
   if (relation == Relation::parent) {
     return {{ProblemId::old_member, where,
              fmt::format("an old member has come back at {}: {}", where, describe_fork(copy, own)),
-             fmt::format("run `{}` there, {}", end_member, then_join)}};
+             fmt::format("run `{}` there, {}", reset_command, then_join)}};
   }
   if (relation == Relation::child) {
     return {{ProblemId::superseded, where,
              fmt::format("another cluster has taken over from this node's, and runs at {}: {}", where,
                          describe_fork(own, copy)),
-             fmt::format("run `{}` here, {}", end_member, then_join), end_member}};
+             fmt::format("run `{}` here, {}", reset_command, then_join), reset_command}};
   }
   const bool has_same_id = copy.history.name.cluster_id == own.history.name.cluster_id;
   const bool is_apart = relation == Relation::rival || relation == Relation::stranger || !has_same_id;
@@ -56,10 +56,10 @@ Findings check_against(const cluster::Copy& own, const RunningCopy& other) {
                    "has {}{}{}",
                    describe_copy(own), where, describe_copy(copy), has_same_id ? " under another leader" : "",
                    fork.empty() ? "" : "; " + fork),
-       fmt::format(
-           "choose the one that is to stay. Save the other's data with `etcdboot snapshot save FILE`; run `{}` on all "
-           "of its nodes, which sets its data aside; and only then `etcdboot up` or `etcdboot join` on each",
-           end_member)}};
+       fmt::format("choose the cluster that is to stay. Save the other's data with `etcdboot snapshot save FILE`; run "
+                   "`{}` on all "
+                   "of its nodes, which sets its data aside; and only then `etcdboot up` or `etcdboot join` on each",
+                   reset_command)}};
 }
 
 Findings check_one_history(const CopiesView& copies) {

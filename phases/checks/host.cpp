@@ -16,7 +16,8 @@ std::string addresses_to_string(const net::Resolved& resolved) {
 }
 
 // The advertised names lead here, and the names of `peers` elsewhere.
-Findings check_names(const net::Names& names, const render::Plan& plan, const net::Urls& peers) {
+Findings check_names(const net::Names& names, const member::Spec& member, const flags::Machine& machine,
+                     const net::Urls& peers) {
   Findings findings;
   const auto fail = [&](const std::string& name, const std::string& message, const char* fix) {
     add_once(findings, {ProblemId::dns, name, message, fix});
@@ -28,12 +29,12 @@ Findings check_names(const net::Names& names, const render::Plan& plan, const ne
              ? "check that this host's DNS server answers; etcd starts before cluster DNS does"
              : "add it to the host's DNS or /etc/hosts, or use an address; etcd starts before cluster DNS does");
   }
-  const auto peer_urls = own_peer_urls(plan.member());
+  const auto peer_urls = own_peer_urls(member);
   auto own = peer_urls;
-  append(own, plan.member().client_urls());
+  append(own, member.client_urls());
   // Behind NAT a name leads to an address that is advertised and not local.
   const auto is_here = [&](const net::Ip& ip) {
-    return plan.machine.has(ip) || ip.is_loopback() ||
+    return machine.has(ip) || ip.is_loopback() ||
            first_where(own, [&](const net::Url& url) { return url.ip() == ip; }) != nullptr;
   };
   for (const auto& url : own) {
@@ -55,7 +56,7 @@ Findings check_names(const net::Names& names, const render::Plan& plan, const ne
     fail(
         url.host,
         fmt::format("{} is another member's name, and leads to this machine: {}", url.host, addresses_to_string(found)),
-        "correct its record");
+        "correct the DNS record of that name");
   }
   return findings;
 }
@@ -106,16 +107,16 @@ Findings check_allowed_names(const member::Spec& member, FileContents& contents)
 
 }  // namespace
 
-Findings check_host(const HostView& host, const render::Plan& plan, const net::Urls& peers,
-                    std::uint64_t database_bytes) {
-  auto findings = check_names(host.names, plan, peers);
+Findings check_host(const HostView& host, const member::Spec& member, const flags::Machine& machine,
+                    const net::Urls& peers, std::uint64_t database_bytes) {
+  auto findings = check_names(host.names, member, machine, peers);
   append(findings, host.supervisor);
   append(findings, check_mounted(host.missing_mounts));
   for (const auto& port : host.busy_ports) {
     findings.push_back(
         {ProblemId::port, port.url.host_port(),
          fmt::format("etcd cannot listen on {} ({}): {}", port.url.host_port(), port.flag, text::lower(port.fault)),
-         "stop what uses the port, or choose another"});
+         "stop the program that uses the port, or choose another port"});
     findings.back().id_suffix = std::to_string(port.url.port);
   }
   for (const auto& folder : host.folders) append(findings, check_folder(folder, database_bytes));
@@ -151,7 +152,7 @@ Findings check_no_data(const DataView& data) {
                                        etcd::to_string(identity.cluster_id));
   Finding taken{ProblemId::dir_available, data.directory, data.directory + " already holds " + whose,
                 std::string(data.wal.may_hold_history() ? "`etcdboot up` resumes that member here; or " : "") +
-                    "`etcdboot reset --local` sets it aside, and erases nothing; or choose another dataDir"};
+                    "`etcdboot reset --local` sets the data aside, and erases nothing; or choose another dataDir"};
   taken.id_suffix = text::replace_all(data.directory, "/", "-");
   return {taken};
 }

@@ -32,7 +32,7 @@ Findings check_one_cluster(const std::vector<etcd::PeerAnswer>& answers) {
   }
   if (ids.size() < 2) return {};
   return {{ProblemId::two_clusters, "cluster", "more than one cluster answers: " + text::join(places, ", "),
-           "correct the records; or run `etcdboot reset --local` on the nodes of the cluster that is to end"}};
+           "correct the records; or run `etcdboot reset --local` on the nodes of the cluster that is not to stay"}};
 }
 
 std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers) {

@@ -11,9 +11,9 @@ namespace etcdboot::phases {
 Findings check_inventory(const Inventory& inventory);
 /// No two of the answers are from different clusters.
 Findings check_one_cluster(const std::vector<etcd::PeerAnswer>& answers);
-/// The cluster of the first that is an etcd's, or 0.
+/// The cluster id in the first answer that came from an etcd, or 0.
 etcd::Id cluster_in(const std::vector<etcd::PeerAnswer>& answers);
-/// Each peer that is no etcd and does not say "empty", with its fault.
+/// Each peer that is not an etcd and does not say "empty", with its fault.
 std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers);
 /// No peer has turned this node's certificate away, or shown one from another CA.
 Findings check_same_ca(const std::vector<etcd::PeerAnswer>& answers);

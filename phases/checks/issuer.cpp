@@ -72,7 +72,7 @@ Findings check_issuer_change(const IssuerChange& change, const std::vector<Membe
       findings.push_back({ProblemId::issuer_unconfirmed, each.member,
                           fmt::format("cannot tell whether the member {} trusts the new issuer {}: {}", each.member,
                                       issuer, each.fault),
-                          "bring it back first; or, if it is stopped and its ca.crt has the new CA, pass "
+                          "bring that member back first; or, if it is stopped and its ca.crt has the new CA, pass "
                           "--ignore-preflight-errors=IssuerUnconfirmed"});
     }
   }
@@ -81,7 +81,7 @@ Findings check_issuer_change(const IssuerChange& change, const std::vector<Membe
         {ProblemId::new_issuer, change.to,
          fmt::format("the issuer changes from {} to {}; each of etcd's clients, such as an API server, must have "
                      "been restarted with that CA",
-                     text::quote(change.from), change.from == change.to ? "another of that name" : issuer)});
+                     text::quote(change.from), change.from == change.to ? "a different CA of the same name" : issuer)});
   }
   return findings;
 }

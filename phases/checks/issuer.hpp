@@ -7,9 +7,9 @@
 namespace etcdboot::phases {
 
 struct IssuerChange {
-  /// The certificates that get another issuer; the rest is empty.
+  /// The certificates that get another issuer; the other roles are empty.
   pki::Bundle changed = {};
-  /// Subjects. `from` is "" if no old certificate tells.
+  /// The subjects of the old and the new issuer. `from` is "" if no old certificate tells.
   std::string from = {};
   std::string to = {};
 };
@@ -17,7 +17,7 @@ struct IssuerChange {
 std::optional<IssuerChange> find_issuer_change(const pki::Bundle& have, const pki::Bundle& next);
 
 /// What to show to a member's client port and to its peer port, to learn whether it takes the change; each may be
-/// empty. `member` is one whose flags are like those of the others.
+/// empty. The flags of `member` are taken to be like the other members'.
 pki::Pair pair_for_client_port(const IssuerChange& change, const std::optional<member::Spec>& member);
 pki::Pair pair_for_peer_port(const IssuerChange& change, const std::optional<member::Spec>& member);
 

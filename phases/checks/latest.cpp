@@ -2,12 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "lib/backup/retention.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
 using cluster::Relation;
+
+/// Ends a choice that needs to know more.
+struct Unopened {
+  backup::Snapshot snapshot;
+};
 
 class Chooser {
  public:
@@ -44,6 +51,12 @@ class Chooser {
                 fmt::format("cannot tell which snapshot in {} is the latest, as {}; it holds: {}", place_, reason,
                             text::join(listed, "; ")),
                 "choose one of those with --history, or name a snapshot from `etcdboot snapshot list`");
+  }
+
+  const OpenedSnapshot& opened(const backup::Snapshot& snapshot) const {
+    const auto found = request_.opened.find(snapshot.name());
+    if (found == request_.opened.end()) throw Unopened{snapshot};
+    return found->second;
   }
 
   backup::Snapshot newest_in(const StoredHistory& history) const {
@@ -84,10 +97,10 @@ class Chooser {
       auto copy = by_name(each);
       const auto has_taken_over = [&](const End& end) { return cluster::compare(copy, end.copy) == Relation::parent; };
       if (!is_candidate(each) || first_where(ends, has_taken_over) != nullptr) continue;
-      auto opened = request_.open(newest_in(each));
-      copy.history = std::move(opened.history);
+      const auto& content = opened(newest_in(each));
+      copy.history = content.history;
       copy.history.name = each.name;
-      if (opened.is_signed.is_no()) continue;
+      if (content.is_signed.is_no()) continue;
       std::erase_if(ends, [&](const End& end) { return cluster::compare(end.copy, copy) == Relation::parent; });
       ends.push_back({&each, std::move(copy)});
     }
@@ -131,7 +144,7 @@ class Chooser {
       const auto* parent = named(fork.parent);
       if (parent == nullptr) continue;
       const auto newest = newest_in(*parent);
-      if (newest.time <= fork.time && request_.open(newest).revision <= last_shared) return Latest{newest};
+      if (newest.time <= fork.time && opened(newest).revision <= last_shared) return Latest{newest};
       refuse("this node's history, " + request_.own.name.str() + ", has none, and the newest of " + parent->name.str() +
              " has writes that it never had");
     }
@@ -160,6 +173,12 @@ bool may_have_taken_over(const StoredHistory& other, const cluster::History& own
   return other.snapshots.front().time >= newest && cluster::compare({{other.name}}, {own}) == Relation::unknown;
 }
 
-Latest choose_latest(const StoreView& store, const LatestRequest& request) { return Chooser(store, request).choose(); }
+Latest choose_latest(const StoreView& store, const LatestRequest& request) {
+  try {
+    return Chooser(store, request).choose();
+  } catch (const Unopened& unopened) {
+    return {.snapshot = unopened.snapshot, .must_be_opened = true};
+  }
+}
 
 }  // namespace etcdboot::phases

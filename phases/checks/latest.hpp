@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <map>
 
 #include "lib/cluster/history.hpp"
 #include "phases/views/backups.hpp"
@@ -36,14 +36,16 @@ struct LatestRequest {
   /// The start of a history's name, as the user has typed it; or "".
   std::string wanted = {};
   std::time_t now = 0;
-  /// It is called only for snapshots that the choice rests on, and at most once for each.
-  std::function<OpenedSnapshot(const backup::Snapshot&)> open = {};
+  /// The snapshots that have been opened so far, by name.
+  std::map<std::string, OpenedSnapshot> opened = {};
 };
 
 struct Latest {
   backup::Snapshot snapshot;
   /// What a user must agree to before it is restored, or "".
   std::string question = {};
+  /// If true, nothing is chosen yet: the choice rests on what this snapshot says of itself. Open it, and ask again.
+  bool must_be_opened = false;
 };
 /// Throws a preflight Error, which lists the histories, if there is none to take or it cannot tell.
 Latest choose_latest(const StoreView& store, const LatestRequest& request);

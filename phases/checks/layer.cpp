@@ -19,7 +19,7 @@ std::string without_blanks(config::Documents documents) {
 }
 
 // Takes out of `old` what `section` sets anew. Gates add up, so they stay.
-void give_way(config::LocalEtcd& old, const config::LocalEtcd& section) {
+void drop_overridden(config::LocalEtcd& old, const config::LocalEtcd& section) {
   for (const auto& field : config::local_fields) {
     if (section.*field.member) old.*field.member = {};
   }
@@ -93,7 +93,7 @@ void make_room(node::OwnLayer& layer, const UserConfig& user) {
       documents = {};
     if (name != command_line_source && name != node::adopted_source) return;
     for (auto& node : documents.nodes) {
-      for (const auto* section : render::sections(now)) give_way(node.etcd, *section);
+      for (const auto* section : render::sections(now)) drop_overridden(node.etcd, *section);
     }
   });
   std::erase_if(layer.patches, [&](const manifest::Patch& old) {
@@ -174,7 +174,7 @@ void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten) {
   throw Error(Exit::invalid,
               "--forget " + text::quote(name) + ": this node remembers no file, patch or flag of that name",
               known.empty()
-                  ? "it remembers nothing of its own; `config upload` changes the stored config"
+                  ? "this node remembers nothing of its own; `config upload` changes the stored config"
                   : "name one of " + text::join(known, ", ") + ", or a flag that `config explain` shows as remembered");
 }
 

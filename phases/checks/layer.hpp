@@ -20,8 +20,8 @@ std::string storable_config(const std::vector<config::Cluster>& clusters);
 /// Notes in `state` that the node is this member, and where the others are.
 void note_membership(node::State& state, const cluster::Survey& survey, etcd::Id member);
 
-/// Makes room for what is given now: a file or patch replaces its earlier self, and a flag its earlier value from the
-/// command line or from adoption.
+/// Makes room for what is given now: a file or patch replaces its earlier version, and a flag its earlier value from
+/// the command line or from adoption.
 void make_room(node::OwnLayer& layer, const UserConfig& user);
 
 /// Adds what is given to the layer, less what the shared config says already, so that later uploads take effect.

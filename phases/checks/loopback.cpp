@@ -38,10 +38,9 @@ std::vector<config::Arg> flags_off_loopback(const member::Spec& member) {
   return args;
 }
 
-std::string as_typed(const std::vector<config::Arg>& args) {
-  Strings words;
-  for (const auto& arg : args) words.push_back(fmt::format("--etcd-arg '{}={}'", arg.name, arg.value));
-  return text::join(words, " ");
+ShellCommand with_etcd_args(ShellCommand command, const std::vector<config::Arg>& args) {
+  for (const auto& arg : args) command = command.with("--etcd-arg").with(arg.name + "=" + arg.value);
+  return command;
 }
 
 bool sets_flag(const render::Inputs& inputs, const std::string& flag) {
@@ -73,7 +72,7 @@ Findings check_joiner_address(const member::Spec& member) {
   if (!has_peer_port_on_loopback(member)) return {};
   return {{ProblemId::loopback_peer, member.name(),
            "this node would have its peer port on loopback, which no other host can reach",
-           "pass --advertise-address ADDRESS " + as_typed(flags_off_loopback(member))}};
+           "pass " + with_etcd_args("--advertise-address ADDRESS", flags_off_loopback(member)).str()}};
 }
 
 std::string advice_for_local_member() {
@@ -92,8 +91,8 @@ Findings check_invited_cluster(const cluster::Survey& survey, const std::optiona
   }
   const bool listens_locally = survey.voters() <= 1 && are_local(own->settings().urls("listen-client-urls"));
   if (!listens_locally && !are_local(endpoints)) return {};
-  return {{ProblemId::loopback_peer, name, name + " serves clients on loopback alone, and a joiner must be one",
-           "on that member, run `etcdboot apply " + as_typed(flags_off_loopback(*own)) + "`"}};
+  return {{ProblemId::loopback_peer, name, name + " serves clients on loopback alone, and a joiner is a client",
+           "on that member, run " + with_etcd_args("etcdboot apply", flags_off_loopback(*own)).in_backticks()}};
 }
 
 UserConfig with_move_off_loopback(UserConfig user, const member::Spec& member, Diagnostics& diagnostics) {
@@ -104,7 +103,7 @@ UserConfig with_move_off_loopback(UserConfig user, const member::Spec& member, D
   if (!address || !address->is_routable()) return user;
   auto args = flags_off_loopback(member);
   std::erase_if(args, [&](const config::Arg& arg) { return sets_flag(given, arg.name); });
-  if (!args.empty()) diagnostics.note({}, "to leave loopback, the member also gets " + as_typed(args));
+  if (!args.empty()) diagnostics.note({}, "to leave loopback, the member also gets " + with_etcd_args({}, args).str());
   append(typed.args, args);
   return user;
 }

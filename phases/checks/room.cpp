@@ -8,7 +8,8 @@ namespace {
 constexpr const char* quota_flag = "quota-backend-bytes";
 constexpr std::uint64_t gibibyte = 1U << 30U;
 
-// Nothing if there is none, as a negative value says, or if it is known only when etcd starts.
+}  // namespace
+
 std::optional<std::uint64_t> quota_of(const member::Spec& member) {
   const auto* setting = member.settings().find(quota_flag);
   const auto quota = text::parse_go_signed(member.settings().get(quota_flag, "0"));
@@ -26,8 +27,6 @@ Findings check_snapshot_room(std::uint64_t database_bytes, std::uint64_t free) {
                    text::format_size(free), text::format_size(database_bytes), text::format_size(spare)),
        "free some space there, as by deleting the snapshots of earlier upgrades"}};
 }
-
-}  // namespace
 
 Findings check_quota(const member::Spec& member, std::uint64_t database_bytes) {
   const auto quota = quota_of(member);
@@ -53,21 +52,6 @@ std::uint64_t database_to_copy(const cluster::Survey& survey) {
   for (const auto& health : survey.members)
     largest = std::max(largest, health.status ? health.status->database_size : 0);
   return largest;
-}
-
-Findings check_room(const ChangePlan& plan, const RoomView& room) {
-  const auto& next = plan.rendered.member();
-  const auto* own = plan.view.own();
-  const auto database_bytes = own != nullptr && own->status ? own->status->database_size : room.database_bytes;
-  auto findings = check_quota(next, database_bytes);
-  // A member that is full already must still be able to start, and to change in other ways.
-  if (!findings.empty() && quota_of(plan.old()) == quota_of(next)) findings.front().severity = Severity::warning;
-  if (plan.old().image() != next.image() && plan.view.survey.is_confirmed()) {
-    // Any member may serve the snapshot.
-    append(findings,
-           check_snapshot_room(std::max(database_bytes, database_to_copy(plan.view.survey)), room.free_for_backups));
-  }
-  return findings;
 }
 
 }  // namespace etcdboot::phases

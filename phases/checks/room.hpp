@@ -1,8 +1,9 @@
 #pragma once
 
+#include "lib/cluster/survey.hpp"
+#include "lib/diag/finding.hpp"
 #include "lib/etcd/metrics.hpp"
-#include "phases/apply/plan.hpp"
-#include "phases/views/host.hpp"
+#include "phases/views/node.hpp"
 
 /// Whether a database fits its quota, and its snapshot the disk.
 namespace etcdboot::phases {
@@ -13,7 +14,9 @@ Findings check_quota(const member::Spec& member, std::uint64_t database_bytes);
 std::uint64_t known_quota(etcd::Id member, const etcd::Metrics& metrics, const NodeView& node);
 /// What a joiner is sent: the size of the leader's database, or 0 if no member tells.
 std::uint64_t database_to_copy(const cluster::Survey& survey);
-/// The new quota, and room for the snapshot that is saved before the image changes.
-Findings check_room(const ChangePlan& plan, const RoomView& room);
+/// The backups folder, with this much `free`, has room for a snapshot of the database.
+Findings check_snapshot_room(std::uint64_t database_bytes, std::uint64_t free);
+/// Nothing if the member has no quota, as a negative value says, or if it is known only when etcd starts.
+std::optional<std::uint64_t> quota_of(const member::Spec& member);
 
 }  // namespace etcdboot::phases

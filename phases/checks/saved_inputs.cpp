@@ -56,13 +56,11 @@ void describe_member(const NodeView& node, const cluster::MemberHealth* health, 
 }
 
 // The first node's file is often at hand on the others.
-bool describes_this_node(const NodeView& node, const config::Node& document, bool has_both_kinds) {
+bool describes_this_node(const NodeView& node, const config::Node& document) {
   if (document.name && node.member) return is_own_name(node, document.name.value);
-  const bool is_init = document.kind == config::Node::Kind::init;
-  const bool has_joined = !node.state.joined_by.empty();
   const auto address = net::Ip::parse(document.api_address.value);
-  if (is_init && has_joined && address && !address->is_wildcard() && !node.facts.has(*address)) return false;
-  return !has_both_kinds || is_init != has_joined;
+  const bool is_of_founder = document.kind == config::Node::Kind::init && !node.state.joined_by.empty();
+  return !is_of_founder || !address || address->is_wildcard() || node.facts.has(*address);
 }
 
 }  // namespace
@@ -74,13 +72,15 @@ bool is_own_name(const NodeView& node, const std::string& name) {
 
 void keep_own_documents(const NodeView& node, UserConfig& user) {
   const auto nodes = user.inputs().nodes;
-  // The last is the command line.
+  // The last document is the command line.
   const auto has = [&](config::Node::Kind kind) {
     return std::any_of(nodes.begin(), nodes.end() - 1, [&](const config::Node& each) { return each.kind == kind; });
   };
   const bool has_both_kinds = has(config::Node::Kind::init) && has(config::Node::Kind::join);
   user.keep_nodes([&](const config::Node& document) {
-    if (describes_this_node(node, document, has_both_kinds)) return true;
+    const bool is_own_kind = (document.kind == config::Node::Kind::init) == node.state.joined_by.empty();
+    if (describes_this_node(node, document) && (!has_both_kinds || is_own_kind || (document.name && node.member)))
+      return true;
     const auto* kind = document.kind == config::Node::Kind::init ? "InitConfiguration" : "JoinConfiguration";
     user.diagnostics.warn({document.source}, std::string("the ") + kind + " describes another node, and is ignored");
     return false;
@@ -94,7 +94,7 @@ void raise_file_problems(const UserConfig& user, const host::Facts& facts) {
   inputs.membership.stage = flags::Stage::member;
   // The cluster's version is not known yet, so no flag can be faulted for it.
   if (!render::highest(inputs, &config::LocalEtcd::image_tag)) inputs.running_image = "etcd:unknown";
-  inputs.likely_address = net::Ip::loopback(false);
+  inputs.likely_address = net::Ip::loopback(net::Family::v4);
   auto diagnostics = user.diagnostics;
   render::render(inputs, facts, diagnostics);
   diagnostics.raise();
@@ -129,13 +129,13 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
   // The flags for the list may be still to come, and their absence is no hand edit.
   inputs.revokes = node.member->host_path_of("client-crl-file") == pki::revocations_path(node.certificates_dir);
   auto adopted = node.format->adopt(*node.member, inputs, node.facts);
-  const Origin file{node.format->file()};
+  const Origin file{node.member->file()};
   for (const auto& loss : adopted.losses) {
     if (on_loss == OnLoss::warn) diagnostics.warn(file, "this cannot be adopted: " + loss.what);
     if (on_loss == OnLoss::refuse)
       diagnostics.refuse(file, "this cannot be adopted: " + loss.what, loss.fix, ProblemId::not_adoptable);
   }
-  // What is rendered from half of it would only have more problems.
+  // What is rendered from a partly adopted member would only have more problems.
   if (on_loss == OnLoss::refuse && !adopted.losses.empty()) diagnostics.raise();
   const auto stored = flags::flatten(config::read_saved(state.stored_config, stored_source).clusters);
   edit_sources(adopted.layer, [&](const std::string& /*name*/, config::Documents& documents) {

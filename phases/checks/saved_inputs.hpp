@@ -18,7 +18,8 @@ render::Plan render_after(const render::Inputs& inputs, const host::Facts& facts
 void keep_own_documents(const NodeView& node, UserConfig& user);
 bool is_own_name(const NodeView& node, const std::string& name);
 
-/// For a hand edit that cannot be kept. It must not stop a command that only looks, or is the way out of a disaster.
+/// What to do about a hand edit that cannot be kept. Such an edit must not stop a command that only looks, or that
+/// recovers from a disaster.
 enum class OnLoss { refuse, warn };
 /// Gives the node's state a layer if it has none, by adopting its member. Returns what was adopted.
 Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_loss = OnLoss::refuse);
@@ -28,7 +29,7 @@ void pin_data(config::LocalEtcd& etcd, const member::Spec& member, const Origin&
 
 struct SavedInputs {
   render::Inputs inputs;
-  /// The state to save once the member runs with them.
+  /// The state to save once the member runs with these inputs.
   node::State next;
 };
 enum class LostAddress { refuse, detect_anew };

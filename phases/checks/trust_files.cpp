@@ -57,11 +57,11 @@ void move_leaves(pki::Bundle& have, const cluster::Trust& trust, const node::Spa
                  const cluster::Leaves& answers, const pki::Needs& needs, std::time_t now) {
   const pki::Pair signer{have[Role::ca].certificate, wanted_key_of(have, trust, spares)};
   auto moved = have;
-  for (const auto role : trust.roles_leaving(have)) {
+  for (const auto role : trust.roles_to_replace(have)) {
     Strings offers{vetted(answers, role, have, trust, now), vetted(spares.certificates, role, have, trust, now)};
-    if (pki::can_sign(signer)) offers = {pki::renewed_as_it_is(have[role].certificate, role, signer, needs, now)};
+    if (pki::can_sign(signer)) offers = {pki::renewed_without_key(have[role].certificate, role, signer, needs, now)};
     const auto* fit = first_where(offers, [&](const std::string& pem) {
-      return pki::is_signed_by(pem, trust.wanted()) && !trust.is_leaving(pem);
+      return pki::is_signed_by(pem, trust.wanted()) && !trust.must_replace(pem);
     });
     if (fit == nullptr) return;
     moved[role].certificate = *fit;
@@ -71,8 +71,8 @@ void move_leaves(pki::Bundle& have, const cluster::Trust& trust, const node::Spa
 
 void move_authority(pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares) {
   auto& ca = have[Role::ca];
-  const bool has_leaving_key = pki::can_sign({trust.leaving(), ca.key});
-  const bool is_leaving_first = contains(pki::pins_in(trust.leaving()), pki::pin_of(ca.certificate));
+  const bool has_leaving_key = pki::can_sign({trust.unwanted(), ca.key});
+  const bool is_leaving_first = contains(pki::pins_in(trust.unwanted()), pki::pin_of(ca.certificate));
   if (!has_leaving_key && !is_leaving_first) return;
 
   if (const auto wanted_key = wanted_key_of(have, trust, spares); !wanted_key.empty() || has_leaving_key)
@@ -128,10 +128,10 @@ pki::Bundle with_trust(pki::Bundle have, const cluster::Trust& trust, const node
   if (trust.stage != TrustStage::none && trust.stage != TrustStage::trusting &&
       pki::same_authority(authority, trust.wanted())) {
     move_leaves(have, trust, spares, answers, needs, now);
-    if (trust.roles_leaving(have).empty()) move_authority(have, trust, spares);
+    if (trust.roles_to_replace(have).empty()) move_authority(have, trust, spares);
   }
   have = with_bridge(std::move(have), trust);
-  if (!trust.has_ended() || trust.roles_leaving(have).empty()) drop_former(have, trust);
+  if (!trust.has_ended() || trust.roles_to_replace(have).empty()) drop_former(have, trust);
   return have;
 }
 
@@ -178,7 +178,7 @@ Findings check_still_accepted(const pki::Bundle& certificates, const cluster::Tr
 
 Findings check_does_not_go_back(const pki::Bundle& have, const pki::Bundle& next) {
   const auto trust = cluster::own_trust(have);
-  if (trust.roles_leaving(next).size() <= trust.roles_leaving(have).size()) return {};
+  if (trust.roles_to_replace(next).size() <= trust.roles_to_replace(have).size()) return {};
   return {{ProblemId::revoked, "invite", "the invite's certificates come from the CA that is being dropped",
            "make a new one with `etcdboot invite`"}};
 }
@@ -210,6 +210,19 @@ Findings check_list_is_not_skipped(const std::string& member, const flags::Relea
                        "revoked certificates still work there until it runs {} or later, or that flag is gone",
                        member, release ? release->str() + " " : "", fixed.str()),
            "upgrade etcd, or remove that flag; or rotate the CA"}};
+}
+
+Strings side_effects_of_writing(const NodeView& node, const pki::Bundle& next) {
+  const auto& key = node.certificates[Role::ca].key;
+  return key.empty() || key == next[Role::ca].key || next.trust.empty() ? Strings() : Strings{"set the CA key aside"};
+}
+
+NodeView with_certificates(NodeView node, pki::Bundle next) {
+  const auto& ca = node.certificates[Role::ca];
+  if (!side_effects_of_writing(node, next).empty()) node.spares.keys[pki::pin_of_signer(ca)] = ca.key;
+  if (node.installed) node.restart_due = std::max(node.restart_due, restart_for(node.certificates, next));
+  node.certificates = std::move(next);
+  return node;
 }
 
 }  // namespace etcdboot::phases

@@ -3,6 +3,7 @@
 #include "lib/render/machine.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/config/stored.hpp"
+#include "phases/engine/checker.hpp"
 #include "phases/steps/member_config.hpp"
 
 namespace etcdboot::phases {
@@ -52,12 +53,12 @@ render::Plan plan_from_member(const World& world, const ExplainRequest& request,
 }
 
 // The member on this host, if the command is about it.
-std::optional<NodeView> member_meant(const World& world, const ExplainRequest& request, bool also_with_files) {
+std::optional<NodeView> member_meant(const World& world, const ExplainRequest& request) {
   const bool has_files = !request.config.files.empty();
-  if (request.as_join || (has_files && !also_with_files)) return std::nullopt;
-  if (!world.files.exists(world.format().file()) || (has_files && !world.system.is_root() && !world.files.is_rooted()))
-    return std::nullopt;
-  auto node = observe_node(world);
+  if (request.as_join) return std::nullopt;
+  const Checker checker(world, {});
+  if (!world.files.exists(world.supervisor.file()) || (has_files && !checker.can_read_node())) return std::nullopt;
+  auto node = checker.observer.node();
   return !has_files || node.state.layer ? std::optional(std::move(node)) : std::nullopt;
 }
 
@@ -66,7 +67,7 @@ std::optional<NodeView> member_meant(const World& world, const ExplainRequest& r
 Diagnostics validate_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
   const auto user = read_user_config(world, request.config);
-  if (const auto node = member_meant(world, request, false)) {
+  if (const auto node = request.config.files.empty() ? member_meant(world, request) : std::nullopt) {
     plan_from_member(world, request, *node, user, OnLoss::refuse, diagnostics);
   } else if (request.config.files.empty()) {
     throw Error(Exit::invalid, "there is nothing to validate: no --config is given, and this host has no member",
@@ -79,7 +80,7 @@ Diagnostics validate_config(const World& world, const ExplainRequest& request) {
 
 render::Plan explain_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
-  const auto node = member_meant(world, request, true);
+  const auto node = member_meant(world, request);
   const auto user = read_user_config(world, request.config);
   const auto documents = user.inputs().nodes;
   const bool is_about_member = node && std::all_of(documents.begin(), documents.end(), [&](const config::Node& each) {

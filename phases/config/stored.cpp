@@ -16,7 +16,7 @@ namespace {
 
 // The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
 // This host's binary stands in for theirs.
-void check_renders_for(const host::Facts& here, const net::Names& names, bool allow_unknown_flags,
+void check_renders_for(const host::Facts& here, const net::Names& names, const UserConfig& user,
                        const cluster::Survey& survey, const cluster::MemberHealth& health,
                        const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics) {
   const auto& member = health.member;
@@ -27,11 +27,11 @@ void check_renders_for(const host::Facts& here, const net::Names& names, bool al
   inputs.membership.stage = flags::Stage::member;
   inputs.membership.name = member.name;
   inputs.running_version = health.version() ? health.version() : survey.version();
-  inputs.allow_unknown_flags = allow_unknown_flags;
+  inputs.allow_unknown_flags = user.allow_unknown_flags;
   inputs.may_be_elsewhere = true;
   const auto addresses =
       member.peer_urls.empty() ? std::vector<net::Ip>() : names[member.peer_urls.front().host].addresses;
-  inputs.likely_address = addresses.empty() ? net::Ip::loopback(false) : addresses.front();
+  inputs.likely_address = addresses.empty() ? net::Ip::loopback(net::Family::v4) : addresses.front();
   host::Facts facts{net::is_node_name(member.name) ? member.name : "node", {net::Subnet::only(*inputs.likely_address)}};
   facts.version_of = here.version_of;
   Diagnostics own;
@@ -86,7 +86,7 @@ std::optional<etcd::Failure> refresh_shared_config(const World& world, NodeView&
 }
 
 config::Cluster view_config(const World& world, const ClusterTarget& target) {
-  auto node = observe_node(world, target.cert_dir);
+  auto node = Observer(world, target).node();
   const auto& state = node.state;
   if (const auto failure = refresh_shared_config(world, node, target)) {
     if (state.stored_config.empty()) throw etcd::Failure(*failure);
@@ -107,14 +107,13 @@ config::Cluster view_config(const World& world, const ClusterTarget& target) {
 UploadReport upload_config(const World& world, const UploadRequest& request) {
   const auto user = read_user_config(world, request.config);
   const auto uploaded = clusters_to_upload(world, request, user);
-  Executor executor(world, user.applied_to(request.controls),
-                    {"config upload", Intent::Reach::cluster, OnUnfinished::try_then_continue});
-  auto node = observe_node(world, request.target.cert_dir);
-  auto access = access_cluster(world, node, request.target.endpoints);
-  auto& client = access.client;
+  Executor executor(world, request.controls.with(user),
+                    {"config upload", Intent::Reach::cluster, OnUnfinished::try_then_continue}, request.target);
+  auto node = executor.observer.node();
+  auto& client = executor.observer.connect(node).client;
   const auto signer = signing_pair(world, node);
   executor.require_live();
-  const auto survey = survey_patiently(world, access, executor.timeout());
+  const auto survey = executor.observer.survey(executor.timeout());
   executor.require(check_changeable(survey));
   read_kubeadm_config(world, node.state);
   const auto names = world.resolver.resolve_hosts({survey.peer_urls()});
@@ -132,7 +131,7 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     Diagnostics diagnostics;
     for (const auto& health : survey.members) {
       if (health.member.has_started())
-        check_renders_for(node.facts, names, user.allow_unknown_flags, survey, health, effective, diagnostics);
+        check_renders_for(node.facts, names, user, survey, health, effective, diagnostics);
     }
     std::erase_if(diagnostics.notices, [](const Notice& notice) { return !notice.warning; });
     world.events.report(diagnostics);
@@ -142,16 +141,17 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
       world.events.step("the stored config says this already");
       return {executor.outcome(), merged};
     }
-    bool is_done = executor.is_dry_run();
-    executor.act("store this config", [&] {
-      is_done = client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current));
-      if (!is_done) return;
+    bool has_lost_race = false;
+    executor.run("store this config", [&] {
+      has_lost_race =
+          !client.put_if(cluster::config_key, current.revision, cluster::sign_config(yaml, signer, current));
+      if (has_lost_race) return;
       world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
       if (node.identity.cluster_id == survey.cluster_id) note_last_seen(world, client, node);
     });
-    if (is_done) return {executor.outcome(), merged};
+    if (!has_lost_race) return {executor.outcome(), merged};
   }
-  throw Error("the upload conflicted with another each time", "run the command again");
+  throw Error("the upload conflicted with another upload each time", "run the command again");
 }
 
 }  // namespace etcdboot::phases

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/views/cluster.hpp"
 #include "phases/views/user_config.hpp"
 

@@ -27,6 +27,21 @@ Finding alarm_stays(const Strings& full) {
           "--etcd-arg quota-backend-bytes=BYTES` on each node, and then this command again"};
 }
 
+// With no margin the next write would raise the alarm again.
+Strings members_without_room(const etcd::Client& client, const NodeView& node, const DefragPlan& plan,
+                             const DefragReport& report) {
+  Strings full;
+  for (std::size_t i = 0; i < plan.members.size(); ++i) {
+    const auto& health = plan.members[i];
+    const auto& sizes = report.members.at(i);
+    const auto quota = known_quota(health.member.id, client.at({health.endpoint}).metrics(), node);
+    if (quota != 0 && sizes.bytes_after > quota - quota / 20)
+      full.push_back(fmt::format("{} holds {} of its {}", sizes.name, text::format_size(sizes.bytes_after),
+                                 text::format_size(quota)));
+  }
+  return full;
+}
+
 // Returns those of the members that turn out to be full all the same.
 Strings clear_space_alarms(Executor& executor, etcd::Client& client,
                            const std::vector<cluster::MemberHealth>& members) {
@@ -43,47 +58,44 @@ Strings clear_space_alarms(Executor& executor, etcd::Client& client,
 }  // namespace
 
 DefragReport defrag(const World& world, const DefragRequest& request) {
-  Executor executor(world, request.controls, {"defrag", Intent::Reach::cluster, OnUnfinished::try_then_continue});
-  const auto node = observe_node(world, request.target.cert_dir);
-  auto access = access_cluster(world, node, request.target.endpoints);
+  Executor executor(world, request.controls, {"defrag", Intent::Reach::cluster, OnUnfinished::try_then_continue},
+                    request.target);
+  const auto node = executor.observer.node();
+  auto& client = executor.observer.connect(node).client;
   executor.require_live();
-  const auto decide = [&] {
-    auto survey = survey_patiently(world, access, executor.timeout());
+  const auto old_revisions = request.compacts ? OldRevisions::drop : OldRevisions::keep;
+  const auto make_plan = [&] {
+    auto survey = executor.observer.survey(executor.timeout());
     executor.require(check_changeable(survey));
-    return decide_defrag(std::move(survey), request.compacts);
+    return plan_defrag(std::move(survey), old_revisions);
   };
-  const auto draft = decide();
-  const auto locked = executor.plan_under_lock(access.client, "a defrag", Executor::UnderAlarm::go_on, decide);
-  const auto& plan = locked ? locked->plan : draft;
-  if (locked && request.compacts) executor.act("", [&] { compact_history(executor, access.client); });
+  make_plan();  // Without a quorum it refuses here, and does not wait for the lock.
+  const auto locked = executor.plan_under_lock(client, "a defrag", Executor::UnderAlarm::go_on, make_plan);
+  const auto& plan = locked.plan;
 
   DefragReport report;
-  const bool has_alarm = first_where(plan.survey.alarms, [](const etcd::Alarm& alarm) {
-                           return alarm.type == etcd::Alarm::no_space;
-                         }) != nullptr;
+  for (const auto& health : plan.members)
+    report.members.push_back({health.member.label(), health.status->database_size, health.status->database_in_use});
   Strings full;
-  for (const auto& health : plan.members) {
-    const auto name = health.member.label();
-    auto member = access.client.at({health.endpoint});
-    auto& sizes = report.members.emplace_back(
-        DefragReport::Member{name, health.status->database_size, health.status->database_in_use});
-    executor.act("", [&] {
-      // Another member may have failed while the last one was at work.
-      if (&health != &plan.members.front()) executor.approve(decide().decision);
-      locked->confirm();
-      world.events.step("defragmenting " + name);
-      sizes.bytes_after = defragment(executor, member, request.compacts);
-    });
-    // With no margin the next write would raise the alarm again.
-    if (const auto quota = has_alarm ? known_quota(health.member.id, member.metrics(), node) : 0;
-        quota != 0 && sizes.bytes_after > quota - quota / 20)
-      full.push_back(
-          fmt::format("{} holds {} of its {}", name, text::format_size(sizes.bytes_after), text::format_size(quota)));
-  }
-  if (has_alarm && full.empty() && locked) {
-    full = clear_space_alarms(executor, access.client, plan.members);
-    report.has_cleared_alarm = full.empty();
-  }
+  executor.run(plan, [&](const DefragAction& action) {
+    if (action.kind == DefragAction::Kind::compact) return compact_history(executor, client);
+    if (action.kind == DefragAction::Kind::clear_alarm) {
+      full = members_without_room(client, node, plan, report);
+      if (full.empty()) full = clear_space_alarms(executor, client, plan.members);
+      report.has_cleared_alarm = full.empty();
+      return;
+    }
+    // Another member may have failed while the last one was at work.
+    if (action.member != 0) executor.approve(make_plan());
+    locked.confirm();
+    auto& sizes = report.members.at(action.member);
+    auto member = client.at({plan.members.at(action.member).endpoint});
+    world.events.step("defragmenting " + sizes.name);
+    sizes.bytes_after = defragment(executor, member, old_revisions);
+  });
+  // Where the steps were only named, the sizes are estimates.
+  if (plan.has({DefragAction::Kind::clear_alarm}) && !report.has_cleared_alarm && full.empty())
+    full = members_without_room(client, node, plan, report);
   if (!full.empty()) report.problems = {alarm_stays(full)};
   report.outcome = executor.outcome();
   return report;

@@ -5,15 +5,26 @@
 
 namespace etcdboot::phases {
 
-struct DefragPlan {
+struct DefragAction {
+  enum class Kind { compact, defragment, clear_alarm };
+  Kind kind;
+  /// For `defragment`: the index of the member in the plan.
+  std::size_t member = 0;
+
+  bool operator==(const DefragAction&) const = default;
+};
+
+struct DefragPlan : Plan<DefragAction> {
   cluster::Survey survey;
   /// The healthy voters, the leader last.
   std::vector<cluster::MemberHealth> members = {};
-  Decision decision = {};
 };
+
+/// What becomes of the keys' older revisions.
+enum class OldRevisions { keep, drop };
 /// `survey` must be confirmed.
-DefragPlan decide_defrag(cluster::Survey survey, bool compacts);
+DefragPlan plan_defrag(cluster::Survey survey, OldRevisions old_revisions);
 /// For a timer: `member` alone if that is worth it and costs the cluster nothing, and otherwise none.
-DefragPlan decide_timed_defrag(cluster::Survey survey, etcd::Id member);
+DefragPlan plan_timed_defrag(cluster::Survey survey, etcd::Id member);
 
 }  // namespace etcdboot::phases

@@ -20,14 +20,14 @@ void compact_history(const Executor& executor, etcd::Client& client) {
   executor.world.events.step(fmt::format("dropped the history before revision {}", revision));
 }
 
-std::uint64_t defragment(const Executor& executor, etcd::Client& member, bool was_compacted) {
+std::uint64_t defragment(const Executor& executor, etcd::Client& member, OldRevisions old_revisions) {
   // A compaction goes on in the background on followers, and frees pages as it goes.
   std::uint64_t in_use = UINT64_MAX;
   const auto is_steady = [&] {
     const auto before = std::exchange(in_use, member.status().database_in_use);
     return before == in_use;
   };
-  if (was_compacted)
+  if (old_revisions == OldRevisions::drop)
     poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), is_steady,
                300ms);
   member.defragment(work_limit(executor));

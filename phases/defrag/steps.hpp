@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/defrag/plan.hpp"
 #include "phases/engine/executor.hpp"
 
 /// Each of these is one call that etcd carries out whole, so none needs a journal.
@@ -8,6 +9,6 @@ namespace etcdboot::phases {
 /// Drops all history before the present revision.
 void compact_history(const Executor& executor, etcd::Client& client);
 /// Returns the database's size afterwards, once the member serves again.
-std::uint64_t defragment(const Executor& executor, etcd::Client& member, bool was_compacted);
+std::uint64_t defragment(const Executor& executor, etcd::Client& member, OldRevisions old_revisions);
 
 }  // namespace etcdboot::phases

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "lib/pki/issue.hpp"
+#include "phases/checks/cluster.hpp"
+#include "phases/status/check.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -49,35 +51,38 @@ Findings check_quota_use(const std::string& name, const etcd::Status& status, st
       fmt::format("the database of {} has {}, {}% of its quota, of which {} is in use; at 100% all writes stop", name,
                   text::format_size(status.database_size), status.database_size * 100 / quota,
                   text::format_size(status.database_in_use)),
-      "free the room that is not in use",
+      "free the space that is not in use",
       "etcdboot defrag"};
   if (status.database_in_use < quota / 10 * 7) return {finding};
-  finding.fix = "raise the quota, and have every node apply that; or drop all history with `etcdboot defrag --compact`";
-  finding.command = fmt::format("etcdboot config upload --etcd-arg quota-backend-bytes={} && etcdboot apply",
-                                2 * std::max(quota, status.database_size));
+  finding.fix = "raise the quota, and apply it on every node; or drop all history with `etcdboot defrag --compact`";
+  finding.command = ShellCommand("etcdboot config upload --etcd-arg")
+                        .with(fmt::format("quota-backend-bytes={}", 2 * std::max(quota, status.database_size)))
+                        .then("etcdboot apply");
   return {finding};
 }
 
 Findings check_syncs(const std::string& name, const etcd::Metrics& metrics) {
-  // etcd wants 99% below 10 ms. A few slow ones are usual as it starts.
+  // etcd wants 99% below 10 ms. A few slow syncs are usual as it starts.
   if (metrics.slow_syncs < 10 || metrics.slow_syncs * 100 < metrics.syncs) return {};
   return {
       {ProblemId::slow_disk, name,
-       fmt::format("{} of the {} syncs of the log on {} took over {} ms, which can cost a leader its place",
+       fmt::format("{} of the {} syncs of the log on {} took over {} ms, which can cost a leader its leadership",
                    metrics.slow_syncs, metrics.syncs, name, etcd::Metrics::slow_sync_milliseconds),
        "give etcd a disk of its own, or a faster one; the count starts anew with `etcdboot apply --restart` there"}};
 }
 
-// A voter that is silent may be serving behind a firewall. One whose node says that it is empty is gone.
+// A voter that is silent may be serving behind a firewall. A voter whose node says that it is empty is gone.
 bool is_majority_lost(const cluster::Survey& survey) {
   const auto gone = std::ranges::count_if(
       survey.members, [](const cluster::MemberHealth& each) { return each.is_voter() && each.is_said_empty; });
   return survey.voters() - gone < cluster::Survey::majority(survey.voters());
 }
 
-constexpr const char* grant_root_role =
-    "eval \"$(etcdboot env)\" && etcdctl --user root user add kube-etcd-healthcheck-client --no-password && "
-    "etcdctl --user root user grant-role kube-etcd-healthcheck-client root";
+ShellCommand grant_root_role() {
+  return ShellCommand::eval("etcdboot env")
+      .then("etcdctl --user root user add kube-etcd-healthcheck-client --no-password")
+      .then("etcdctl --user root user grant-role kube-etcd-healthcheck-client root");
+}
 
 }  // namespace
 
@@ -85,23 +90,22 @@ Findings diagnose_members(const cluster::Survey& survey, const std::map<etcd::Id
   Findings findings;
   for (const auto& health : survey.members) {
     append(findings, check_release(health));
-    const auto told = metrics.find(health.member.id);
-    if (told == metrics.end() || !health.status) continue;
-    append(findings, check_quota_use(health.member.label(), *health.status, told->second.quota));
-    append(findings, check_syncs(health.member.label(), told->second));
+    const auto reported = metrics.find(health.member.id);
+    if (reported == metrics.end() || !health.status) continue;
+    append(findings, check_quota_use(health.member.label(), *health.status, reported->second.quota));
+    append(findings, check_syncs(health.member.label(), reported->second));
   }
   return findings;
 }
 
-Findings diagnose_learners(const cluster::Survey& survey, bool is_locked) {
+Findings diagnose_learners(const cluster::Survey& survey) {
   Findings findings;
   for (const auto& health : survey.members) {
-    if (health.is_voter() || is_locked || !survey.is_confirmed()) continue;
+    if (health.is_voter()) continue;
     findings.push_back({ProblemId::stale_learner, Severity::guard, health.member.label(),
-                        "the learner " + health.member.whereabouts() +
+                        "the learner " + health.member.name_or_host() +
                             " blocks all joins, and no join holds the cluster's lock to promote it",
-                        "run its join again; or remove it",
-                        "etcdboot member remove " + etcd::to_string(health.member.id)});
+                        "run its join again; or remove the learner", member_remove_command(health.member.id)});
   }
   return findings;
 }
@@ -112,7 +116,7 @@ Findings diagnose_clocks(const std::vector<PeerView>& peers) {
     const auto ahead = peer.answer.clock_ahead;
     const auto apart = std::chrono::abs(ahead);
     if (apart < 2s) continue;
-    // From there on, a certificate that one host has just made is not valid on the other.
+    // Past `backdated`, a certificate that one host has just made is not valid on the other.
     findings.push_back({ProblemId::clock_skew, apart < pki::backdated ? Severity::warning : Severity::guard,
                         peer.answer.url.host,
                         fmt::format("the clock of {} is {} {} this host's", peer.answer.url.host,
@@ -129,7 +133,7 @@ Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id,
     evidence.push_back(fmt::format("{} {}", survey.find(id)->member.label(), hash.value));
 
   for (const auto& own : hashes) {
-    // A hash starts at the last compaction, so only those of the same span say anything of each other.
+    // A hash starts at the last compaction, so only hashes of the same span can be compared.
     std::map<std::uint64_t, int> counts;
     for (const auto& [id, other] : hashes) {
       if (other.compacted == own.second.compacted && other.revision == own.second.revision) ++counts[other.value];
@@ -145,8 +149,8 @@ Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id,
     if (own.second.value == most.first) continue;
     const auto name = survey.find(own.first)->member.label();
     findings.push_back({ProblemId::data_differs, name, "the data of " + name + " differs from the majority's: " + at,
-                        "remove it; `etcdboot doctor` on that node then names the way back in",
-                        "etcdboot member remove " + etcd::to_string(own.first)});
+                        "remove that member; `etcdboot doctor` on its node then tells how to join again",
+                        member_remove_command(own.first)});
   }
   return findings;
 }
@@ -161,8 +165,7 @@ Findings describe_failed_check(const std::string& subject, const Error& error) {
 }
 
 Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
-                             bool is_own_cluster) {
-  const auto* listed = is_own_cluster ? survey.find(node.identity.member_id) : nullptr;
+                             const cluster::MemberHealth* listed) {
   const auto is_own_health = [&](const Finding& each) {
     return each.id == ProblemId::member_health && listed != nullptr && each.subject == listed->member.label();
   };
@@ -174,7 +177,7 @@ Findings beside_own_findings(Findings shared, const Findings& own, const NodeVie
       return true;
     if (is_own_health(each) && (!own.empty() || (survey.quorum.is_no() && listed->lacks_quorum))) return true;
     if (each.id == ProblemId::member_health) return is_denied;
-    // With no other member, that only repeats that this one is down.
+    // With no other member, an unknown quorum only repeats that this member is down.
     return each.id == ProblemId::quorum_unknown && !own.empty() && survey.voters(node.identity.member_id) == 0 &&
            node.state.peer_urls.empty();
   });
@@ -183,26 +186,15 @@ Findings beside_own_findings(Findings shared, const Findings& own, const NodeVie
     // While this node's member is down, quorum may come back with it.
     if (each.id == ProblemId::no_quorum && own.empty() && listed != nullptr && is_majority_lost(survey))
       each.command = "etcdboot recover";
-    if (is_own_health(each) && each.fix.starts_with("run `etcdboot doctor`"))
+    if (is_own_health(each) && advice_for_known_cause(*listed, survey).empty())
       each.fix = "see etcd's log on this node, and check that no firewall shuts its client or peer port";
-    if (each.id == ProblemId::quorum_unknown && is_denied) each.command = grant_root_role;
+    if (each.id == ProblemId::quorum_unknown && is_denied) each.command = grant_root_role();
   }
   return shared;
 }
 
 Findings worst_first(const Findings& findings) {
-  // What can lose data; what keeps all else on this node from working; what takes the cluster down. Then the rest.
-  static const Strings order{"DataCovered",  "TwoClusters", "Superseded",      "OldMember",    "DataDiffers",
-                             "DamagedData",  "WipedMember", "DamagedFile",     "Service-",     "DuplicateManifest",
-                             "Disk",         "Port-",       "Clock",           "Certificate",  "Unfinished",
-                             "NotAMember",   "CrashLoop",   "MemberDown",      "NoMember",     "NoQuorum",
-                             "Quorum",       "Alarm",       "UntrustedIssuer", "StalePeerURL", "StaleLearner",
-                             "MemberHealth", "KnownFault"};
-  const auto rank = [](const Finding& finding) {
-    const auto place =
-        std::ranges::find_if(order, [&](const std::string& start) { return finding.id_name().starts_with(start); });
-    return std::pair(finding.severity == Severity::warning, place - order.begin());
-  };
+  const auto rank = [](const Finding& each) { return std::pair(each.severity == Severity::warning, rank_of(each.id)); };
   auto sorted = findings;
   std::ranges::stable_sort(sorted, {}, rank);
 

@@ -16,40 +16,42 @@
 namespace etcdboot::phases {
 namespace {
 
-using etcd::Blame;
+using etcd::ExitCause;
 
 /// A fix and its command.
 struct Remedy {
   std::string fix;
-  std::string command = {};
+  ShellCommand command = {};
 };
 
-std::string rejoin_command(const NodeView& node, const cluster::Survey& survey) {
+ShellCommand rejoin_command(const NodeView& node, const cluster::Survey& survey) {
   const auto endpoints = survey.endpoints(node.identity.member_id);
-  return endpoints.empty()
-             ? ""
-             : "etcdboot join " + text::shell_word(endpoints.front().str()) + " --control-plane --replace";
+  if (endpoints.empty()) return {};
+  return ShellCommand("etcdboot join").with(endpoints.front().str()).with("--control-plane").with("--replace");
 }
 
-// As far as the node has ever heard.
+// Whether the cluster has no other voter, as far as this node has ever heard.
 bool has_no_others(const NodeView& node, const cluster::Survey& survey) {
   return survey.voters(node.identity.member_id) == 0 &&
          (!survey.is_guessed() || (node.state.peer_urls.empty() && node.last_seen.others.empty()));
 }
 
-Remedy remedy_for_lost_data(const NodeView& node, const cluster::Survey& survey, bool has_database) {
+enum class Database { lost, usable };
+
+Remedy remedy_for_lost_data(const NodeView& node, const cluster::Survey& survey, Database database) {
   if (auto rejoin = rejoin_command(node, survey); !rejoin.empty())
-    return {"the others have the data, so join them anew; what is here is set aside", std::move(rejoin)};
+    return {"the others have the data, so join them again; the data here is set aside", std::move(rejoin)};
   if (!has_no_others(node, survey))
     return {
         "bring the other members back, and run this again; if they are lost too, see `etcdboot recover` and `etcdboot "
         "snapshot restore`"};
-  if (has_database) return {"recover from the database alone, which may lack the very last writes", "etcdboot recover"};
+  if (database == Database::usable)
+    return {"recover from the database alone, which may lack the very last writes", "etcdboot recover"};
   const auto backup = backup_settings_in(node.state.stored_config);
   if (!backup) return {"no other member has the data; run `etcdboot snapshot restore FILE`"};
   if (!backup->recipients.empty())
     return {"no other member has the data; run `etcdboot snapshot restore latest --identity FILE`"};
-  return {"no other member has the data, so restore it; the writes since the snapshot are lost",
+  return {"no other member has the data, so restore a snapshot; the writes since the snapshot are lost",
           "etcdboot snapshot restore latest"};
 }
 
@@ -59,63 +61,65 @@ struct Meaning {
   Remedy remedy;
 };
 
-Meaning meaning_of(Blame blame) {
+Meaning meaning_of(ExitCause blame) {
   const auto* start = "etcdboot apply";
   switch (blame) {
-    case Blame::port:
-      return {
-          "it cannot bind its address",
-          {"stop what has the port; if the host has a new address, run `etcdboot apply --advertise-address ADDRESS`"}};
-    case Blame::flag:
-      return {"it refuses one of its flags", {"render it anew from the config, which drops any edit by hand", start}};
-    case Blame::file:
+    case ExitCause::port:
+      return {"it cannot bind its address",
+              {"stop the program that has the port; if the host has a new address, run `etcdboot apply "
+               "--advertise-address ADDRESS`"}};
+    case ExitCause::flag:
+      return {"it refuses one of its flags",
+              {"render the member again from the config, which drops any edit by hand", start}};
+    case ExitCause::file:
       return {"it cannot use a certificate or a folder",
-              {"give it its files again; a folder must be mounted writable", start}};
-    case Blame::disk_space:
-      return {"its disk is full", {"free some space there, as in /var/lib/etcdboot/backups, and it starts by itself"}};
-    case Blame::version:
-      return {"it is older than its data", {"render it anew; the config must name the cluster's version", start}};
+              {"give etcd its files again; a folder must be mounted writable", start}};
+    case ExitCause::disk_space:
+      return {"its disk is full",
+              {"free some space there, as in /var/lib/etcdboot/backups, and etcd starts by itself"}};
+    case ExitCause::version:
+      return {"it is older than its data",
+              {"render the member again; the config must name the cluster's version", start}};
     default:
-      return {"", {"render it anew from the config, and start it", start}};
+      return {"", {"render the member again from the config, and start it", start}};
   }
 }
 
 Finding describe_down(const NodeView& node, const ProcessView& process) {
   const auto name = node.require_member().name();
   if (!node.installed) {
-    return {ProblemId::member_down, name, "this node's etcd is not set to run: " + node.format->describe_absence(),
-            "put it back from the config", "etcdboot apply"};
+    return {ProblemId::member_down, name, "this node's etcd is not set to run: " + node.absence,
+            "put the member back from the config", "etcdboot apply"};
   }
-  const auto meaning = meaning_of(etcd::blame_in(process.last_words));
+  const auto meaning = meaning_of(etcd::exit_cause_in(process.exit_message));
   const bool loops = process.restarts >= 2;
   return {loops ? ProblemId::crash_loop : ProblemId::member_down, name,
           (loops ? fmt::format("this node's etcd keeps exiting, {} times so far", process.restarts)
                  : "this node's etcd is not running") +
               (*meaning.cause != '\0' ? std::string(", as ") + meaning.cause : "") +
-              (process.last_words.empty() ? "" : "; it last said: " + process.last_words),
+              (process.exit_message.empty() ? "" : "; it last said: " + process.exit_message),
           meaning.remedy.fix, meaning.remedy.command};
 }
 
 Findings describe_damage(const NodeView& node, const cluster::Survey& survey, const ProcessView& process) {
   const auto& data = node.data;
-  const auto blame = etcd::blame_in(process.last_words);
-  const auto said = process.last_words.empty() ? "" : "; etcd last said: " + process.last_words;
-  const auto finding = [&](ProblemId id, const std::string& what, bool has_database) {
-    const auto remedy = remedy_for_lost_data(node, survey, has_database);
+  const auto blame = etcd::exit_cause_in(process.exit_message);
+  const auto said = process.exit_message.empty() ? "" : "; etcd last said: " + process.exit_message;
+  const auto finding = [&](ProblemId id, const std::string& what, Database database = Database::lost) {
+    const auto remedy = remedy_for_lost_data(node, survey, database);
     return Findings{{id, Severity::guard, data.directory, what + said, remedy.fix, remedy.command}};
   };
 
   if (node.is_wiped())
-    return finding(ProblemId::wiped_member, "this node has been a member, and its data is gone from " + data.directory,
-                   false);
-  if (!process.database_damage.empty() || blame == Blame::database)
-    return finding(ProblemId::damaged_data, "the database in " + data.directory + " is damaged", false);
-  if (data.wal.kind == etcd::Wal::Kind::damaged || blame == Blame::wal)
+    return finding(ProblemId::wiped_member, "this node has been a member, and its data is gone from " + data.directory);
+  if (!process.database_damage.empty() || blame == ExitCause::database)
+    return finding(ProblemId::damaged_data, "the database in " + data.directory + " is damaged");
+  if (data.wal.kind == etcd::Wal::Kind::damaged || blame == ExitCause::wal)
     return finding(ProblemId::damaged_data, "the write-ahead log in " + data.wal_dir + " is damaged",
-                   data.has_database);
-  if (blame == Blame::lost_data)
+                   data.has_database ? Database::usable : Database::lost);
+  if (blame == ExitCause::lost_data)
     return finding(ProblemId::damaged_data,
-                   "the data in " + data.directory + " lacks writes that this member has acknowledged", false);
+                   "the data in " + data.directory + " lacks writes that this member has acknowledged");
   return {};
 }
 
@@ -132,19 +136,19 @@ Findings describe_refusals(const std::vector<MemberTrust>& members, const std::s
   return findings;
 }
 
-Findings describe_ended_certificates(const NodeView& node) {
+Findings describe_expired_certificates(const NodeView& node) {
   Findings findings;
   for (const auto& each : pki::roles) {
     const auto validity = pki::validity_of(node.certificates, each.role);
-    if (!validity || validity->ends >= node.now) continue;
-    const bool can_renew = validity->ending_ca.empty() && can_renew_alike(node.certificates, each.role);
+    if (!validity || validity->expires >= node.now) continue;
+    const bool can_renew = validity->expiring_ca.empty() && can_renew_alike(node.certificates, each.role);
     findings.push_back(
         {ProblemId::certificate_ends, Severity::guard, each.name,
-         fmt::format("the certificate {} has ended, on {}", each.name, text::format_time(validity->ends)),
-         can_renew ? "renew it"
-         : validity->ending_ca.empty()
+         fmt::format("the certificate {} expired on {}", each.name, text::format_time(validity->expires)),
+         can_renew ? "renew the certificate"
+         : validity->expiring_ca.empty()
              ? "make an invite for this node where the CA key is, and run `etcdboot certs renew --invite FILE`"
-             : pki::advice_on_ending_ca,
+             : pki::advice_on_expiring_ca,
          can_renew ? "etcdboot certs renew" : ""});
   }
   return findings;
@@ -156,10 +160,11 @@ Findings diagnose_member(const NodeView& node, const cluster::Survey& survey, co
   const auto id = node.identity.member_id;
   const auto* own = survey.find(id);
   if (own != nullptr && own->is_healthy()) return {};
-  if ((survey.is_confirmed() && own == nullptr && id != 0) || etcd::blame_in(process.last_words) == Blame::removal) {
+  if ((survey.is_confirmed() && own == nullptr && id != 0) ||
+      etcd::exit_cause_in(process.exit_message) == ExitCause::removal) {
     return {{ProblemId::not_a_member, etcd::to_string(id),
              "this node's member " + etcd::to_string(id) + " has been removed from the cluster",
-             "join anew; or run `etcdboot reset --local`, if it is to stay out", rejoin_command(node, survey)}};
+             "join again; or run `etcdboot reset --local`, if this node is to stay out", rejoin_command(node, survey)}};
   }
   if (!node.data.is_open.is_no()) return {};
   // Unfinished work may have moved the data, and knows where to.
@@ -175,21 +180,21 @@ Findings diagnose_files(const NodeView& node, const ProcessView& process) {
   }
   if (process.is_node_busy) {
     findings.push_back({ProblemId::node_busy, node::state_dir, "another etcdboot command is changing this node",
-                        "run this again when it has ended"});
+                        "run this again when that command has finished"});
   } else if (node.journal) {
     const auto command = node::command_of(*node.journal);
     // Without its config, nothing can finish a founding that has not written its member.
-    const bool can_apply = node.installed || !std::holds_alternative<node::FoundRecord>(*node.journal);
+    const bool can_apply = node.installed || !std::holds_alternative<node::InitRecord>(*node.journal);
     findings.push_back({ProblemId::unfinished, command, "`etcdboot " + command + "` was cut short on this node",
                         std::string("run that command again") +
-                            (can_apply ? "; or have another settle its work" : ", on every founder"),
+                            (can_apply ? "; or run `etcdboot apply` to finish or undo it" : ", on every founder"),
                         can_apply ? "etcdboot apply" : ""});
   }
   return findings;
 }
 
 Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
-  auto findings = describe_ended_certificates(node);
+  auto findings = describe_expired_certificates(node);
   const auto record = cluster::own_trust(node.certificates);
   append(findings, check_still_accepted(node.certificates, record));
   if (!record.list.empty() && node.certificates.revocations != record.list) {
@@ -197,9 +202,9 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
     findings.push_back({ProblemId::revocation_list, Severity::guard, path,
                         path + " is not the list in the record of trust; without one that it can read, etcd refuses "
                                "every client and peer",
-                        "have it written again", "etcdboot maintain"});
+                        "have the list written again", "etcdboot maintain"});
   }
-  // Every member refuses those, whatever it trusts.
+  // Every member refuses an expired or revoked certificate, whichever CAs it trusts.
   if (!findings.empty()) return findings;
 
   const auto name = node.require_member().name();
@@ -217,8 +222,8 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
   const auto on_disk = pki::Certificate::parse(trust.on_disk);
   if (shown && on_disk && shown->pem != on_disk->pem) {
     findings.push_back({ProblemId::certificate_not_loaded, "etcd-peer",
-                        fmt::format("this node's etcd shows a peer certificate that ends on {}, and not the one on "
-                                    "disk, which ends on {}; its folder may have been replaced",
+                        fmt::format("this node's etcd shows a peer certificate that expires on {}, and not the one on "
+                                    "disk, which expires on {}; its folder may have been replaced",
                                     text::format_time(shown->not_after), text::format_time(on_disk->not_after)),
                         "restart the member", "etcdboot apply --restart"});
   }
@@ -235,13 +240,13 @@ Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, 
                          "member stops",
                          text::join(net::to_strings(member.peer_urls()), ","),
                          text::join(net::to_strings(own->member.peer_urls), ",")),
-             "correct the list", "etcdboot apply"}};
+             "correct the member list", "etcdboot apply"}};
   }
   auto findings = check_listed_peer_urls(own->member);
   for (auto& finding : findings) {
-    finding.severity = Severity::warning;  // It stands only in the way of a second member.
+    finding.severity = Severity::warning;  // Loopback only keeps a second member from joining.
     if (const auto& address = node.facts.default_address)
-      finding.command = "etcdboot apply --advertise-address " + address->str();
+      finding.command = ShellCommand("etcdboot apply --advertise-address").with(address->str());
   }
   return findings;
 }

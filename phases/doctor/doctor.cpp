@@ -12,17 +12,19 @@
 #include "phases/trust/check_members.hpp"
 #include "phases/views/credentials.hpp"
 #include "phases/views/kubeadm_config.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
+// A new check is a function of this class that `run` passes to `examine`, and a row for its id in lib/diag/ids.def.
 class Doctor {
  public:
   Doctor(const World& world, const ClusterTarget& target, Duration timeout)
       : world_(world),
         target_(target),
         timeout_(timeout),
-        node_(observe_node(world, target.cert_dir, OnDamage::pass_over)),
+        node_(Observer(world, target).node(OnDamage::pass_over)),
         is_own_(target.endpoints.empty()) {}
 
   Findings run() {
@@ -41,7 +43,7 @@ class Doctor {
         return check_one_history(observe_copies(world_, is_own_ ? node_ : NodeView(), access, survey_));
       });
     }
-    if (is_own_ && node_.member && !world_.files.is_rooted()) {
+    if (is_own_ && node_.member && !node_.data.is_open.is_unknown()) {
       examine("the host", [this] { return host(); });
       examine("the certificates",
               [this] { return diagnose_trust(node_, observe_running_trust(world_, node_, survey_)); });
@@ -54,7 +56,9 @@ class Doctor {
   }
 
  private:
-  // What keeps one check from being made is a finding too, and stops no other.
+  const cluster::MemberHealth* own_health() const { return is_own_ ? survey_.find(node_.identity.member_id) : nullptr; }
+
+  // An error that keeps a check from being made is a finding too, and stops no other check.
   void examine(const std::string& subject, const std::function<Findings()>& check) {
     try {
       append(findings_, check());
@@ -69,33 +73,32 @@ class Doctor {
 
     auto own = is_own_ && node_.member ? diagnose_member(node_, survey_, process) : Findings();
     auto shared = access_ ? find_problems(NodeView(), survey_, "") : Findings();
-    append(shared, find_warnings(node_, survey_, is_own_));
-    auto findings = beside_own_findings(std::move(shared), own, node_, survey_, is_own_);
+    append(shared, find_warnings(node_, survey_, target_));
+    auto findings = beside_own_findings(std::move(shared), own, node_, survey_, own_health());
 
     // A command that is at work stops and starts the member.
     for (auto& each : own) each.severity = process.is_node_busy ? Severity::warning : each.severity;
     append(findings, own);
     if (is_own_) append(findings, diagnose_files(node_, process));
 
-    append(findings, world_.supervisor.held_clients());
+    append(findings, world_.api_server.findings());
     return findings;
   }
 
   Findings host() {
     const auto& member = node_.require_member();
     const auto running = node_.data.is_open.is_no() && !is_restarting() ? std::nullopt : std::optional(member);
-    const auto view = observe_host(world_, member, running, {}, false);
-    // Preflight judges a rendering, for which the member as it is stands here.
+    const auto view = observe_host(world_, member, running, {}, supervisor::Patience::ask_once);
     const flags::Machine machine{.name = member.name(), .subnets = node_.facts.subnets, .is_here = true};
-    auto findings = check_host(view, {.machine = machine, .unit = member}, {}, 0);
+    auto findings = check_host(view, member, machine, {}, 0);
     append(findings, check_certificates(view, member, node_.certificates, node_.now));
     return with_commands(std::move(findings), node_);
   }
 
-  // One of its own short runs may have the ports, unless it says that another does.
+  // One of etcd's own short runs may have the ports, unless etcd's log blames another program.
   bool is_restarting() const {
-    return world_.supervisor.restarts() > 0 &&
-           etcd::blame_in(world_.supervisor.member().last_words()) != etcd::Blame::port;
+    return world_.supervisor.status(node_.require_member()).restarts > 0 &&
+           etcd::exit_cause_in(world_.supervisor.member().exit_message()) != etcd::ExitCause::port;
   }
 
   Findings peers() {
@@ -116,7 +119,7 @@ class Doctor {
   Findings members(etcd::Client& client) {
     auto findings = diagnose_members(survey_, observe_metrics(client, survey_));
     if (!survey_.is_confirmed()) return findings;
-    append(findings, diagnose_learners(survey_, cluster::lock_holder(client).has_value()));
+    if (!cluster::lock_holder(client)) append(findings, diagnose_learners(survey_));
     append(findings, diagnose_hashes(survey_, observe_hashes(client, survey_, timeout_)));
     return findings;
   }
@@ -125,11 +128,11 @@ class Doctor {
     const auto shared =
         with_own_report(world_, node_, survey_, observe_shared(client, survey_.cluster_id, node_.certificates));
     auto findings = check_config_states(survey_, shared);
-    const auto* own = is_own_ ? survey_.find(node_.identity.member_id) : nullptr;
+    const auto* own = own_health();
     for (auto& each : findings) {
-      if (each.id != ProblemId::config_failed) each.severity = Severity::warning;
-      if (each.id != ProblemId::config_failed && own != nullptr && each.subject == own->member.label())
-        each.command = "etcdboot apply";
+      if (each.id == ProblemId::config_failed) continue;
+      each.severity = Severity::warning;
+      if (own != nullptr && each.subject == own->member.label()) each.command = "etcdboot apply";
     }
     append(findings, check_stored_trust(shared));
     append(findings, describe_trust(survey_, shared));
@@ -143,7 +146,7 @@ class Doctor {
 
   Findings backups(const backup::Settings& settings, SharedView shared) {
     const auto store = observe_store(world_, settings, timeout_);
-    // Its own look is fresher than this node's report.
+    // This look at the store is fresher than this node's report.
     if (!store.fault) shared.reports.erase(node_.identity.member_id);
     auto newest =
         newest_of(store.snapshots, backup::HistoryName::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);

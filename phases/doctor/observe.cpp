@@ -20,7 +20,7 @@ std::map<etcd::Id, etcd::Hash> hashes_at(const etcd::Client& client, const clust
       try {
         *hash = client.at({health.endpoint}).hash(revision, timeout);
       } catch (const etcd::Failure&) {
-        // It is left out below.
+        // A voter that does not answer is left out below.
       }
     });
   }
@@ -32,7 +32,8 @@ std::map<etcd::Id, etcd::Hash> hashes_at(const etcd::Client& client, const clust
 }  // namespace
 
 ProcessView observe_process(const World& world, NodeView& node, const cluster::Survey& survey) {
-  ProcessView view{observe_last_words(world, node, survey), world.supervisor.restarts()};
+  ProcessView view{observe_exit_message(world, node, survey),
+                   world.supervisor.status(node.member.value_or(member::Spec())).restarts};
   view.is_node_busy = node::Guard::is_taken(world.files);
   if (!node.data.has_database || node.data.is_open.is_yes()) return view;
 
@@ -40,7 +41,7 @@ ProcessView observe_process(const World& world, NodeView& node, const cluster::S
   try {
     etcd::Bolt(world.files, data.database()).check();
   } catch (const Error& error) {
-    // An etcd that has started meanwhile writes to it.
+    // An etcd that has started meanwhile writes to the database.
     if (error.id() != ProblemId::system && (data.process() == 0 || view.restarts > 0))
       view.database_damage = error.what();
   }
@@ -70,7 +71,7 @@ TrustView observe_running_trust(const World& world, const NodeView& node, const 
   }
   if (const auto listeners = member.peer_listeners(); !listeners.empty() && credentials.peer.verify) {
     auto tls = credentials.peer;
-    tls.verify = false;  // It is asked only what it shows.
+    tls.verify = false;  // The member is asked only which certificate it shows.
     view.shown = etcd::ask_peer(world.network(), listeners.front().dialable(), tls).certificate;
     view.on_disk = peer_server_tls(world, node.certificates, member).certificate;
   }

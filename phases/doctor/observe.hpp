@@ -8,21 +8,22 @@ namespace etcdboot::phases {
 
 /// This node's etcd, seen from outside it.
 struct ProcessView {
-  /// Where it does not stay up.
-  std::string last_words = {};
+  /// etcd's fatal log line, if it does not stay up.
+  std::string exit_message = {};
   int restarts = 0;
-  /// Why its database cannot be read through, or "". That is tried only while no etcd has it open.
+  /// Why its database cannot be read through, or "". The database is read only while no etcd has it open.
   std::string database_damage = {};
   /// Whether another command is at work on the node.
   bool is_node_busy = false;
 };
-/// As `observe_last_words`, it may correct `node`.
+/// This may correct `node`, as `observe_exit_message` does.
 ProcessView observe_process(const World& world, NodeView& node, const cluster::Survey& survey);
 
 /// How the certificates on disk stand to what the running members have loaded.
 struct TrustView {
-  /// Whether they take this node's certificates; and ones that the CA key here would issue, if their issuer is another.
+  /// Whether each member accepts this node's certificates.
   std::vector<MemberTrust> present = {};
+  /// Whether each member accepts certificates from the CA key here, if those would have a different issuer.
   std::vector<MemberTrust> next = {};
   /// The CA files that were written after this node's etcd started.
   Strings newer_authorities = {};
@@ -32,7 +33,7 @@ struct TrustView {
 };
 TrustView observe_running_trust(const World& world, const NodeView& node, const cluster::Survey& survey);
 
-/// Of each healthy voter that tells, at one revision if all of them still have that.
+/// The hash of each healthy voter that answers, at one revision if all of them still have that revision.
 std::map<etcd::Id, etcd::Hash> observe_hashes(const etcd::Client& client, const cluster::Survey& survey,
                                               Duration timeout);
 

@@ -9,6 +9,8 @@
 
 namespace etcdboot::phases {
 
+struct UserConfig;
+
 /// How the user wants a command carried out, whichever it is.
 struct Controls {
   bool dry_run = false;
@@ -20,23 +22,18 @@ struct Controls {
 
   /// How long a wait may go without progress.
   Duration timeout() const { return given_timeout.value_or(2min); }
-  bool ignores(ProblemId check, const std::string& suffix = "") const {
-    using enum ProblemId;
-    // `all` is for the host's quirks. It lets no misspelt flag through to etcd, splits no cluster, and founds no empty
-    // one in the place of one that is lost.
-    const bool must_be_named = contains(std::vector{unknown_flag, wrong_founders, backups_exist, backups_encrypted,
-                                                    data_below, old_volume, second_cluster},
-                                        check);
-    return contains(ignored_checks, text::lower(name_of(check) + suffix)) ||
-           (contains(ignored_checks, "all") && !must_be_named);
-  }
+  bool ignores(ProblemId check, const std::string& id_suffix = "") const;
+  /// These controls, with the timeout and the `dryRun` that the user's documents give.
+  Controls with(const UserConfig& user) const;
 };
 
 /// What every report of a command that can change something holds.
 struct Outcome {
-  /// In a dry run: whether the real run would.
+  /// Whether there is a step.
   bool changed = false;
   bool dry_run = false;
+  /// The names of the steps that changed something, or in a dry run would.
+  Strings steps = {};
 };
 
 }  // namespace etcdboot::phases

@@ -5,29 +5,29 @@
 
 namespace etcdboot::phases {
 
-Executor::Executor(const World& world, Controls controls, Intent intent)
-    : world(world), controls_(std::move(controls)), intent_(std::move(intent)) {
+Executor::Executor(const World& world, Controls controls, Intent intent, ClusterTarget target)
+    : Checker(world, std::move(controls), std::move(target)),
+      intent_(std::move(intent)),
+      earlier_changes_(world.ledger.steps.size()) {
   const auto& files = world.files;
   const bool is_for_node = intent_.reach == Intent::Reach::node;
-  const bool leaves_work = intent_.on_unfinished == OnUnfinished::leave;
-  const bool needs_root =
-      !is_dry_run() && !files.is_rooted() && (is_for_node || intent_.reach == Intent::Reach::checks);
-  if (needs_root && !world.system.is_root() && !controls_.ignores(ProblemId::is_privileged_user)) {
+  const bool needs_root = !may_be_elsewhere() && (is_for_node || intent_.reach == Intent::Reach::checks);
+  if (needs_root && !world.system.is_root() && !ignores(ProblemId::is_privileged_user)) {
     require({{ProblemId::is_privileged_user, "user",
               "`etcdboot " + intent_.command + "` changes this host, and the user is not root",
               "run it as root; --dry-run needs no root"}});
   }
   if (intent_.reach < Intent::Reach::files) return;
-  if (!is_dry_run()) {
-    world.permissions = {true, !files.is_rooted()};
+  bool settles = intent_.on_unfinished != OnUnfinished::leave;
+  housekeeping([&] {
     if (intent_.reach != Intent::Reach::files || node::has_journal(files)) world.cancellation.catch_signals();
-    if (intent_.reach >= Intent::Reach::cluster && !files.is_rooted() && world.system.is_root()) take_turns_with_up();
+    if (intent_.reach >= Intent::Reach::cluster && is_live() && world.system.is_root()) take_turns_with_up();
     began_without_state_ = !files.exists(node::state_dir);
-    if (began_without_state_ || (!is_for_node && (!node::has_journal(files) || leaves_work))) return;
+    if (!began_without_state_ && is_for_node) return claim_node();
     // A journal whose command still runs is not unfinished work.
-    if (!claim_node(!is_for_node)) return;
-  }
-  if (!leaves_work) releasing_clients([&] { settle(); });
+    settles = settles && !began_without_state_ && node::has_journal(files) && try_claim_node();
+  });
+  if (settles) releasing_clients([&] { settle(); });
 }
 
 void Executor::take_turns_with_up() {
@@ -62,17 +62,19 @@ void Executor::await_others(const Poll& poll) const {
 }
 
 void Executor::releasing_clients(const std::function<void()>& work) const {
-  if (is_dry_run() || world.files.is_rooted()) return work();
   // They cannot serve while etcd is down, as it may be after a failure, and is before a recovery.
   const auto patience =
       intent_.on_unfinished == OnUnfinished::settle_or_refuse ? std::min<Duration>(timeout(), 20s) : 0s;
+  const auto release = [&] {
+    if (is_live()) housekeeping([&] { world.api_server.release(patience); });
+  };
   try {
     work();
   } catch (const Error&) {
-    world.supervisor.release_clients(patience);
+    release();
     throw;
   }
-  world.supervisor.release_clients(patience);
+  release();
 }
 
 Error node_is_busy() {
@@ -80,16 +82,15 @@ Error node_is_busy() {
           "wait for it to end"};
 }
 
-bool Executor::claim_node(bool may_fail) {
+bool Executor::try_claim_node() {
   if (guard_) return true;
-  guard_ = node::Guard::try_take(world.files, world.facts().name);
-  if (!guard_ && may_fail) return false;
-  if (!guard_) throw node_is_busy();
+  housekeeping([&] { guard_ = node::Guard::try_take(world.files, world.facts().name); });
+  if (!guard_) return false;
   if (began_without_state_ && (node::has_journal(world.files) || node::load_state(world.files).member_id != 0))
     throw Error(Exit::preflight, ProblemId::node_busy, "another etcdboot command has just changed this node",
                 "run this one again");
   try {
-    world.supervisor.tidy(timeout());
+    housekeeping([&] { world.supervisor.tidy(timeout()); });
   } catch (const Error& error) {
     world.cancellation.check();
     world.events.warn(error.what());  // A supervisor that is down must not keep the journal from being settled.
@@ -97,71 +98,32 @@ bool Executor::claim_node(bool may_fail) {
   return true;
 }
 
-void Executor::warn_once(const std::string& text) {
-  if (!contains(said_, text)) world.events.warn(said_.emplace_back(text));
-}
-
-std::vector<Problem> Executor::review(const Findings& findings) {
-  world.cancellation.check();
-  std::vector<Problem> problems;
-  for (const auto& finding : findings) {
-    const bool is_check = finding.severity == Severity::check;
-    const auto text = is_check ? "[" + finding.id_name() + "] " + finding.message : finding.message;
-    if (finding.severity == Severity::warning || (is_check && controls_.ignores(finding.id, finding.id_suffix))) {
-      warn_once(text);
-    } else if (first_where(problems, [&](const Problem& other) { return other.what == text; }) == nullptr) {
-      problems.push_back({{}, text, finding.fix, finding.id, finding.id_suffix});
-    }
-  }
-  return problems;
-}
-
-void Executor::require(const Findings& findings) {
-  if (auto problems = review(findings); !problems.empty()) throw Error(Exit::preflight, std::move(problems));
-}
-
-void Executor::check(const std::function<Findings()>& look) {
-  try {
-    require(as_refusal(world, look));
-  } catch (const Error& error) {
-    if (!is_dry_run()) throw;
-    for (const auto& problem : error.problems()) warn_once(problem.str() + "; the real run would refuse");
-  }
+void Executor::claim_node() {
+  if (!try_claim_node()) throw node_is_busy();
 }
 
 void Executor::require_live() {
-  if (is_dry_run() || !world.files.is_rooted()) return;
+  if (controls().dry_run || is_live()) return;
   require({{ProblemId::rootfs, world.files.real("/"),
             "`etcdboot " + intent_.command + "` would change a live cluster, and under --rootfs only files are changed",
             "leave out --rootfs; or use --dry-run, the phases that only write files, or `etcdboot reset --local`"}});
 }
 
-bool Executor::approve(const Decision& decision) {
-  check([&] { return decision.findings; });
-  const auto consent = decision.question + text::join(decision.actions, "\n");
-  if (!contains(agreed_, consent)) {
-    if (!decision.notice.empty()) world.events.note(decision.notice);
-    for (const auto& action : is_dry_run() ? decision.actions : Strings()) act(action, {});
-    if (!is_dry_run() && !decision.question.empty() && !controls_.force && !world.events.confirm(decision.question))
-      throw Error(Exit::preflight, ProblemId::not_confirmed, "not confirmed, so nothing was changed",
-                  "answer yes, or pass --force");
-    agreed_.push_back(consent);
-  }
-  return !is_dry_run();
-}
-
 std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const std::string& work,
                                               UnderAlarm under_alarm) {
+  if (controls().dry_run) return nullptr;
   require_live();
   // A node takes its own lock back, so two of its commands must never both want it.
-  const bool has_id = guard_ || (world.system.is_root() && claim_node());
+  if (world.system.is_root()) claim_node();
   return as_refusal(world, [&]() -> std::unique_ptr<cluster::Lock> {
     try {
-      return std::make_unique<cluster::Lock>(
-          client, cluster::Holder{has_id ? guard_->node_id() : pki::random_hex(8), work}, world.events, timeout());
+      return std::make_unique<cluster::Lock>(client.unrestricted(),
+                                             cluster::Holder{guard_ ? guard_->node_id() : pki::random_hex(8), work},
+                                             world.events, timeout());
     } catch (const etcd::Failure& failure) {
       if (!failure.is_alarm()) throw;
-      if (cluster::clear_stale_alarms(client, world.events, timeout())) return lock(client, work, under_alarm);
+      if (cluster::clear_stale_alarms(client.unrestricted(), world.events, timeout()))
+        return lock(client, work, under_alarm);
       const std::string lack = std::string("under the ") +
                                (failure.cause() == etcd::Cause::no_space ? "NOSPACE" : "CORRUPT") +
                                " alarm the cluster's lock cannot be had";
@@ -175,19 +137,6 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
   });
 }
 
-void Executor::act(const std::string& action, const std::function<void()>& step) {
-  ++changes_;
-  if (is_dry_run()) return action.empty() ? void() : world.events.step("would " + action);
-  if (intent_.reach == Intent::Reach::node) claim_node();
-  step();
-}
-
-void Executor::save_state(const node::State& state) {
-  if (is_dry_run()) return;
-  claim_node();
-  node::save_state(world.files, state);
-}
-
 void Executor::execute(Operation& operation) {
   if (operation.is_live()) require_live();
   claim_node();
@@ -199,15 +148,14 @@ void Executor::execute(Operation& operation) {
     if (!operation.can_do_without_journal()) throw;
     world.events.warn(error.what());
   }
-  ++changes_;
   releasing_clients([&] { go_forward(operation, displaced); });
 }
 
 void Executor::go_forward(Operation& operation, const std::optional<node::Journal>& displaced) {
   const auto command = node::command_of(operation.record());
   try {
-    for (const auto& step : operation.steps()) step();
-    if (!world.files.is_rooted()) world.supervisor.release_clients(std::min<Duration>(timeout(), 1min));
+    for (const auto& part : operation.parts()) part();
+    if (is_live()) world.api_server.release(std::min<Duration>(timeout(), 1min));
     close_journal();
   } catch (const Error& error) {
     const HoldCancellation hold(world.cancellation);
@@ -225,11 +173,6 @@ void Executor::go_forward(Operation& operation, const std::optional<node::Journa
     }
     throw error.followed_by(outcome);
   }
-}
-
-void allow_output(const World& world) {
-  world.permissions.files = true;
-  world.cancellation.catch_signals();
 }
 
 }  // namespace etcdboot::phases

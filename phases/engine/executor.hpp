@@ -5,76 +5,89 @@
 
 #include "lib/cluster/lock.hpp"
 #include "lib/node/guard.hpp"
-#include "phases/engine/controls.hpp"
+#include "phases/engine/checker.hpp"
 #include "phases/engine/operation.hpp"
 #include "phases/engine/plan.hpp"
-#include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
 
-/// A plan that was made while the lock was held. The lock is null where none is needed, or none can be had.
-template <class Plan>
+/// A plan that was made while the lock was held. The lock is null in a dry run, and where none is needed or can be had.
+template <class SomePlan>
 struct Locked {
   std::unique_ptr<cluster::Lock> lock;
-  Plan plan;
+  SomePlan plan;
 
-  /// Call it just before the step that the lock guards.
+  /// Call it just before the change that the lock guards.
   void confirm() const {
     if (lock) lock->confirm();
   }
 };
 
-/// The one way to change anything. Until one is made, and throughout a dry run, the world refuses every change.
-class Executor {
+/// The one way to change anything. The world refuses every change, except while an executor runs a step or its
+/// housekeeping; and a dry run runs neither.
+class Executor : public Checker {
  public:
   /// Keeps other commands on this node out, and settles unfinished work. On a node without state it writes nothing yet.
-  Executor(const World& world, Controls controls, Intent intent);
-
-  const World& world;
+  Executor(const World& world, Controls controls, Intent intent, ClusterTarget target = {});
 
   const Intent& intent() const { return intent_; }
-  bool is_dry_run() const { return controls_.dry_run; }
-  Duration timeout() const { return controls_.timeout(); }
-  bool ignores(ProblemId check) const { return controls_.ignores(check); }
-  Outcome outcome() const { return {changes_ != 0, controls_.dry_run}; }
-  /// How many steps and operations it has begun.
-  int changes() const { return changes_; }
+  /// What the whole run has done so far.
+  Outcome outcome() const { return {!world.ledger.steps.empty(), controls().dry_run, world.ledger.steps}; }
+  /// How many changes the run has named since this executor was made.
+  std::size_t changes() const { return world.ledger.steps.size() - earlier_changes_; }
   /// Whether the unfinished work was this very command's, and is now done.
   bool has_finished_rerun() const { return has_finished_rerun_; }
-
-  /// Refuses on findings that leave nothing to plan with; a dry run too.
-  void require(const Findings& findings);
-  /// Refuses on these findings, and if they cannot be had. A dry run warns, and goes on.
-  void check(const std::function<Findings()>& look);
   /// Refuses a real run under `--rootfs`.
   void require_live();
-  /// Checks, and asks unless the user has agreed to just this already. A dry run names the actions, and gets false.
-  bool approve(const Decision& decision);
+
+  /// Checks the plan's findings, and asks its question unless the user has agreed to just this plan already.
+  template <class Action>
+  void approve(const Plan<Action>& plan) {
+    approve(plan, plan.changes());
+  }
+  void approve(const Decision& decision, const Strings& changes = {});
+  /// Approves the plan, and has `perform` carry out the action of each step. A dry run prints the steps instead.
+  template <class Action, class Perform>
+  void run(const Plan<Action>& plan, Perform perform) {
+    approve(plan);
+    // A step may plan anew.
+    for (const auto& step : std::vector(plan.steps)) {
+      if (!step.phase.empty()) world.events.enter_phase(step.phase);
+      const auto work = [&] { perform(step.action); };
+      step.is_change ? run(step.names, work) : run_unchanging(step.names, work);
+    }
+  }
+  /// Runs one step that needs no approval. Steps that `work` runs in turn are part of it, and are not named.
+  void run(const Strings& names, const std::function<void()>& work);
+  void run(const std::string& name, const std::function<void()>& work) { run(Strings{name}, work); }
+  /// Says what the steps so far make of the node. A dry run plans on from that, and a real run from what it finds.
+  void expect(std::optional<NodeView> node);
+
+  /// Work around the steps, which changes neither a member, its certificates nor the cluster: a wait, an image's
+  /// download, a new key in memory, and the node's own notes and reports. A dry run leaves it out.
+  void housekeeping(const std::function<void()>& work) const;
+  /// Saves what the node has learned, as housekeeping.
+  void save_state(const node::State& state);
 
   enum class UnderAlarm { refuse, go_on };
-  /// Takes the cluster's lock, for work such as "the join of cp2", and only then has `decide` observe and plan.
-  /// Nothing in a dry run, which decides without the lock.
-  template <class Decide>
-  auto plan_under_lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm, Decide decide)
-      -> std::optional<Locked<decltype(decide())>> {
-    auto held = is_dry_run() ? nullptr : lock(client, work, under_alarm);
-    auto plan = decide();
-    if (!approve(plan.decision)) return std::nullopt;
-    return Locked<decltype(decide())>{std::move(held), std::move(plan)};
+  /// Takes the cluster's lock, for work such as "the join of cp2", and only then has `make_plan` observe and plan.
+  template <class MakePlan>
+  auto plan_under_lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm,
+                       MakePlan make_plan) {
+    auto held = lock(client, work, under_alarm);
+    Locked<decltype(make_plan())> locked{std::move(held), make_plan()};
+    approve(locked.plan);
+    return locked;
   }
   /// The lock alone, for an operation that is resumed and looks for itself.
   std::unique_ptr<cluster::Lock> lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm);
-
-  /// A change of one step, which needs no journal. A dry run says "would `action`", if that is not empty.
-  void act(const std::string& action, const std::function<void()>& step);
-  /// Keeps other commands on this node out from now on, for work on its files by a command that seldom has any.
+  /// Keeps other commands on this node out from now on, for a step on its files by a command that seldom has one.
   void hold_node() { claim_node(); }
-  /// Saves what the node has learned, which does not count as a change. Not in a dry run.
-  void save_state(const node::State& state);
+
+  // For use within a step.
+
   /// Journals the operation and runs it. A failure is undone where the operation allows, and then thrown.
   void execute(Operation& operation);
-
-  // For operations.
   void await(const Poll& poll) const { etcdboot::await(world.clock, world.events, timeout(), poll); }
   /// For a wait on other nodes, at whose end nothing is undone. `up` gives way there to any command that wants this
   /// node.
@@ -95,8 +108,12 @@ class Executor {
   static constexpr const char* way_on_from_undo =
       "run the same command again; it finishes that first. `etcdboot reset --local` gives up";
 
-  /// Throws if another command is running, unless `may_fail`.
-  bool claim_node(bool may_fail = false);
+  void run_unchanging(const Strings& names, const std::function<void()>& work);
+  /// Lets `work` change things. If `was_used` is not null, it is set before the first change.
+  void permit(std::atomic<bool>* was_used, const std::function<void()>& work) const;
+  /// False if another command is running.
+  bool try_claim_node();
+  void claim_node();
   void take_turns_with_up();
   /// However `work` ends, what the supervisor has held back then comes back.
   void releasing_clients(const std::function<void()>& work) const;
@@ -105,35 +122,20 @@ class Executor {
   void carry_out(Operation& operation, Settlement settlement);
   void go_forward(Operation& operation, const std::optional<node::Journal>& displaced);
   void free_own_lock() const;
-  /// Warns of what is only a warning, and returns the rest.
-  std::vector<Problem> review(const Findings& findings);
-  void warn_once(const std::string& text);
 
-  Controls controls_;
   Intent intent_;
-  /// That of `up`, or that which asks it to give way.
+  std::size_t earlier_changes_;
+  /// The lock that `up` holds while it runs, or the one that asks `up` to give way.
   std::unique_ptr<host::FileLock> turn_;
   std::optional<node::Guard> guard_;
   bool began_without_state_ = false;
-  int changes_ = 0;
   bool has_finished_rerun_ = false;
-  Strings said_;
   Strings agreed_;
 };
 
-/// Runs steps that change nothing, so that their failure is a refusal: exit status 2.
-template <class Steps>
-auto as_refusal(const World& world, Steps steps) {
-  try {
-    return steps();
-  } catch (const Error& error) {
-    if (error.status() != Exit::failed || world.cancellation.is_due()) throw;
-    throw error.as(Exit::preflight);
-  }
-}
-
-/// Lets a command that changes neither node nor cluster write the file that the user asked for.
-void allow_output(const World& world);
+/// The error as the command's last word. The statuses 2 and 3 promise that nothing has changed, so after a change
+/// every error has the status 1.
+Error final_error(const Error& error, const Ledger& ledger);
 
 Error node_is_busy();
 

@@ -8,25 +8,26 @@
 
 namespace etcdboot::phases {
 
-/// A change that takes several steps. The executor journals it, runs it, and undoes it or leaves it for a rerun.
-/// A later command builds it anew from its record, so the record must hold all that finishing or undoing needs.
+/// A change that takes several parts, within one step of a plan. The executor journals it, runs it, and undoes it or
+/// leaves it for a rerun. A later command builds it anew from its record, so the record must hold all that finishing or
+/// undoing needs.
 class Operation {
  public:
-  using Step = std::function<void()>;
+  using Part = std::function<void()>;
 
   virtual ~Operation() = default;
 
   virtual node::Journal record() const = 0;
   /// Looks at the record and at the world as it is now. It changes nothing.
   virtual Progress progress() = 0;
-  /// Those that are left. Each is safe to repeat, and saves the record before it passes a stage.
-  virtual std::vector<Step> steps() = 0;
-  /// Safe to repeat too. Returns what has become of the node.
+  /// The parts that are left to do. Each is safe to repeat, and saves the record before it passes a stage.
+  virtual std::vector<Part> parts() = 0;
+  /// Takes back what the parts have done, and is safe to repeat. Returns what has become of the node.
   virtual std::string undo() = 0;
   /// What to say after a failure that is not undone.
   virtual Problem what_stays() const = 0;
 
-  /// Asked after a step has failed.
+  /// Asked after a part has failed.
   virtual bool is_undone_on_failure() { return progress() == Progress::undoable; }
   /// For work that frees a full disk.
   virtual bool can_do_without_journal() const { return false; }

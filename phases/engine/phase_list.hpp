@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "phases/engine/controls.hpp"
 
-/// One list of phases gives the help, `--skip-phases` and the `phase` subcommands.
+/// One list of phases gives the order of the steps, the help, `--skip-phases` and the `phase` subcommands.
 namespace etcdboot::phases {
 
 /// A phase of init or join. A name with a slash belongs to a group.
@@ -15,6 +16,24 @@ struct Phase {
   /// Another name for it.
   std::string alias = {};
 };
+
+/// A phase, and the pure function that adds its steps to a plan; null for a phase that has none.
+template <class SomePlan>
+struct PlannedPhase : Phase {
+  std::function<void(SomePlan&)> add_steps;
+};
+
+/// Has each of the `selected` phases add its steps to `plan`, in the order of `phases`.
+template <class SomePlan>
+void add_phases(SomePlan& plan, const std::vector<PlannedPhase<SomePlan>>& phases, const Strings& selected) {
+  for (const auto& phase : phases) {
+    if (!phase.add_steps || !contains(selected, phase.name)) continue;
+    phase.add_steps(plan);
+    for (auto& step : plan.steps) {
+      if (step.phase.empty()) step.phase = text::cut(phase.name, "/").before;
+    }
+  }
+}
 
 struct PhaseChoice {
   /// The one phase or group of phases to run, such as `certs/etcd-ca`; empty for all.

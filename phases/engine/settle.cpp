@@ -1,7 +1,6 @@
 // The executor's first job: the work that an earlier command left unfinished.
 
 #include "phases/engine/executor.hpp"
-#include "phases/views/cluster.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -24,35 +23,39 @@ void Executor::settle() {
   const auto journal = read_journal();
   if (!journal) return;
   const auto work = "the " + node::command_of(*journal) + " that was cut short";
-  if (world.files.is_rooted()) return world.events.warn("under --rootfs nothing is done about " + work);
+  if (!is_live()) return world.events.warn("under --rootfs nothing is done about " + work);
   const bool is_same = is_rerun(*journal, intent_);
   const bool may_go_on = intent_.on_unfinished != OnUnfinished::settle_or_refuse;
-  const auto given_timeout = controls_.given_timeout;
-  if (may_go_on && !is_same) controls_.given_timeout = std::min(timeout(), brief_try);
+  const auto given_timeout = controls().given_timeout;
+  if (may_go_on && !is_same) controls().given_timeout = std::min(timeout(), brief_try);
   try {
     const auto operation = world.resume(*this, *journal);
     const auto standing = operation->progress();
     const auto settlement = decide_settlement(operation->record(), standing, intent_);
     if (settlement == Settlement::finish || settlement == Settlement::undo) {
       const bool finishes = settlement == Settlement::finish;
-      if (!is_dry_run()) world.events.step((finishes ? "finishing " : "undoing ") + work);
-      act((finishes ? "first finish " : "first undo ") + work, [&] { carry_out(*operation, settlement); });
-      has_finished_rerun_ = finishes && is_same && !is_dry_run();
-    } else if (settlement == Settlement::drop && !is_dry_run()) {
-      world.events.step("dropping " + work + ", as the node has been changed since");
-      close_journal();
+      run((finishes ? "first finish " : "first undo ") + work, [&] {
+        world.events.step((finishes ? "finishing " : "undoing ") + work);
+        carry_out(*operation, settlement);
+        has_finished_rerun_ = finishes && is_same;
+      });
+    } else if (settlement == Settlement::drop) {
+      housekeeping([&] {
+        world.events.step("dropping " + work + ", as the node has been changed since");
+        close_journal();
+      });
     }
   } catch (const Error& error) {
     world.cancellation.check();
     const bool has_failed_itself = is_same && !intent_.inputs.empty();
-    if (!may_go_on && !is_dry_run() && (has_failed_itself || node::has_journal(world.files))) {
+    if (!may_go_on && !controls().dry_run && (has_failed_itself || node::has_journal(world.files))) {
       if (is_same) throw;
       throw error.followed_by("`etcdboot " + intent_.command + "` was not begun, because of " + work)
           .as(Exit::preflight);
     }
     for (const auto& problem : error.problems()) world.events.warn(work + ": " + problem.what);
   }
-  controls_.given_timeout = given_timeout;
+  controls().given_timeout = given_timeout;
 }
 
 void Executor::carry_out(Operation& operation, Settlement settlement) {
@@ -70,15 +73,14 @@ void Executor::carry_out(Operation& operation, Settlement settlement) {
     close_journal();
   }
   const auto record = operation.record();
-  if (!std::holds_alternative<node::RestoreRecord>(record) && !std::holds_alternative<node::LeaveRecord>(record))
+  if (!std::holds_alternative<node::RestoreRecord>(record) && !std::holds_alternative<node::ResetRecord>(record))
     free_own_lock();
 }
 
 // That spares the next node the wait for the lease to end.
 void Executor::free_own_lock() const {
   try {
-    auto access = access_cluster(world, observe_node(world));
-    cluster::free_abandoned_lock(access.client, guard_->node_id());
+    cluster::free_abandoned_lock(Observer(world).client(), guard_->node_id());
   } catch (const Error& error) {
     world.cancellation.check();
     world.events.detail(std::string("the lock, if this node has it, ends by itself: ") + error.what());

@@ -16,9 +16,9 @@ Settlement decide_settlement(const node::Journal& journal, Progress standing, co
   if (intent.on_unfinished == OnUnfinished::discard) return Settlement::hand_over;
   const bool is_same = is_rerun(journal, intent);
   // Init may bring a corrected config. A reset must still leave the cluster, which takes the certificates.
-  if (is_same && std::holds_alternative<node::FoundRecord>(journal)) return Settlement::hand_over;
+  if (is_same && std::holds_alternative<node::InitRecord>(journal)) return Settlement::hand_over;
   if (standing == Progress::committed)
-    return is_same && std::holds_alternative<node::LeaveRecord>(journal) ? Settlement::hand_over : Settlement::finish;
+    return is_same && std::holds_alternative<node::ResetRecord>(journal) ? Settlement::hand_over : Settlement::finish;
   // A join rests on no consent, and its learner may have spent long on catching up.
   const auto* join = std::get_if<node::JoinRecord>(&journal);
   return is_same && join != nullptr && join->stage != node::JoinRecord::Stage::undoing ? Settlement::finish

@@ -26,8 +26,8 @@ enum class OnUnfinished {
 /// The command that finds the work.
 struct Intent {
   enum class Reach {
-    nothing,  ///< A phase that only prints.
-    checks,   ///< A phase that only checks, and needs root for that.
+    nothing,  ///< It only prints.
+    checks,   ///< It only checks, and needs root for that.
     files,    ///< It only writes files, and needs no root.
     cluster,  ///< It changes the cluster, from any host.
     node,

@@ -4,6 +4,7 @@
 
 #include "lib/text/path.hpp"
 #include "phases/status/status.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 bool has_secure(const net::Urls& urls) { return std::ranges::any_of(urls, &net::Url::is_secure); }
 
 NodeView observe_client_host(const World& world, const ClusterTarget& target) {
-  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  auto node = Observer(world, target).node(OnDamage::pass_over);
   if (!target.cert_dir.empty() && path::clean(target.cert_dir) != path::clean(node.certificates_dir)) {
     world.events.warn("--cert-dir counts only on a host without a member; this one's certificates are in " +
                       node.certificates_dir);

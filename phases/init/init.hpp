@@ -1,6 +1,8 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/engine/phase_list.hpp"
+#include "phases/init/plan.hpp"
 #include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
@@ -21,12 +23,11 @@ struct InitReport {
   };
 
   Outcome outcome;
-  /// What a dry run would install.
+  /// The definition that the engine shows in place of installing it.
   std::optional<doc::Value> definition = {};
   std::optional<Address> member = {};
 };
 
-std::vector<Phase> init_phases();
 InitReport init(const World& world, const InitRequest& request);
 /// All phases, for a command that has its own executor.
 InitReport init(Executor& executor, UserConfig user);

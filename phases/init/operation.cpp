@@ -15,11 +15,11 @@ namespace {
 
 class Found : public Operation {
  public:
-  Found(const World& world, node::FoundRecord record, std::vector<Step> steps)
-      : world_(world), record_(std::move(record)), steps_(std::move(steps)) {}
+  Found(const World& world, node::InitRecord record, std::vector<Part> parts)
+      : world_(world), record_(std::move(record)), parts_(std::move(parts)) {}
 
   node::Journal record() const override { return record_; }
-  std::vector<Step> steps() override { return steps_; }
+  std::vector<Part> parts() override { return parts_; }
 
   Progress progress() override {
     if (const auto installed = world_.supervisor.installed())
@@ -39,29 +39,28 @@ class Found : public Operation {
 
  private:
   const World& world_;
-  node::FoundRecord record_;
-  std::vector<Step> steps_;
+  node::InitRecord record_;
+  std::vector<Part> parts_;
 };
 
 void require_founders(Executor& executor, const cluster::Survey& survey, const net::Urls& expected) {
   if (expected.empty()) return;
   const auto members = survey.peer_urls();
-  const auto findings = check_founders(members, expected, executor.world.resolver.resolve_hosts({members, expected}));
   try {
-    executor.require(findings);
+    executor.require(check_founders(members, expected, executor.world.resolver.resolve_hosts({members, expected})));
   } catch (const Error& error) {
-    throw error.as(Exit::failed);
+    throw error.as(Exit::failed);  // The member runs, whoever has started it.
   }
 }
 
 }  // namespace
 
-std::unique_ptr<Operation> found_operation(Executor& executor, node::FoundRecord record,
-                                           std::vector<Operation::Step> steps) {
-  return std::make_unique<Found>(executor.world, std::move(record), std::move(steps));
+std::unique_ptr<Operation> found_operation(Executor& executor, node::InitRecord record,
+                                           std::vector<Operation::Part> parts) {
+  return std::make_unique<Found>(executor.world, std::move(record), std::move(parts));
 }
 
-std::unique_ptr<Operation> resume(Executor& executor, const node::FoundRecord& record) {
+std::unique_ptr<Operation> resume(Executor& executor, const node::InitRecord& record) {
   const auto finish = [&executor, record] {
     const auto& world = executor.world;
     await_founders(executor, world.saved_member(record.member), record.founders);
@@ -83,7 +82,7 @@ void start_founder(Executor& executor, const render::Plan& plan, const Founders&
   auto& service = world.supervisor.member();
   const auto installed = observe_installed(world);
   const auto is_empty = [&] { return !observe_data(world, member).wal.may_hold_history(); };
-  world.supervisor.fetch_program(member, executor.timeout());
+  world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
   if (!founders.others.empty() && is_empty()) {
     service.stop(installed.value_or(member), supervisor::Service::Stop::for_good, executor.timeout());
     if (is_empty()) hold_roll_call(executor, plan, founders);
@@ -103,7 +102,7 @@ cluster::Survey await_all_voters(const Executor& executor, etcd::Client& client,
       return Pending{"the cluster to answer", 0, 0, survey.failure ? survey.failure->what() : survey.faults()};
     Strings late;
     for (const auto& health : survey.members) {
-      if (health.is_voter() && !is_ready(health)) late.push_back(health.member.whereabouts());
+      if (health.is_voter() && !is_ready(health)) late.push_back(health.member.name_or_host());
     }
     if (late.empty()) return std::nullopt;
     executor.world.clock.pause(200ms);
@@ -135,13 +134,13 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
 
 std::string store_first_config(Executor& executor, const std::string& yaml) {
   const auto& world = executor.world;
-  const auto node = observe_node(world);
-  auto client = access_cluster(world, node).client;
+  const auto node = executor.observer.node();
+  auto& client = executor.observer.connect(node).client;
   const auto signer = signing_pair(world, node);
   // Only the first founder's upload counts. Later ones, and init at a later boot, must not undo a `config upload`.
   auto stored = etcd::retrying(client, executor.timeout(), [&] {
     if (const auto none = client.get(cluster::config_key); none.revision == 0)
-      executor.act("", [&] { client.put_if(cluster::config_key, 0, cluster::sign_config(yaml, signer, none)); });
+      client.put_if(cluster::config_key, 0, cluster::sign_config(yaml, signer, none));
     if (const auto trust = cluster::own_trust(node.certificates); trust.order != 0)
       client.put_if(cluster::trust_key, 0, trust.text);
     return read_stored_config(client);

@@ -7,10 +7,10 @@
 /// Founding. Once the member is set to start it may vote, and from then on nothing is undone.
 namespace etcdboot::phases {
 
-/// `steps` are those of the functions below that this run includes.
-std::unique_ptr<Operation> found_operation(Executor& executor, node::FoundRecord record,
-                                           std::vector<Operation::Step> steps);
-std::unique_ptr<Operation> resume(Executor& executor, const node::FoundRecord& record);
+/// `parts` are those of the functions below that this run includes.
+std::unique_ptr<Operation> found_operation(Executor& executor, node::InitRecord record,
+                                           std::vector<Operation::Part> parts);
+std::unique_ptr<Operation> resume(Executor& executor, const node::InitRecord& record);
 
 /// Holds the roll call if the member has no data, and sets it to start.
 void start_founder(Executor& executor, const render::Plan& plan, const Founders& founders);

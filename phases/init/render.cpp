@@ -9,16 +9,19 @@
 namespace etcdboot::phases {
 namespace {
 
-flags::Membership membership_on_disk(const World& world, bool is_dry_run) {
-  const auto state = if_readable(world, is_dry_run, [&] { return node::load_state(world.files); });
-  const auto installed = if_readable(world, is_dry_run, [&] { return observe_installed(world); });
-  if (installed || state.member.empty()) return membership_so_far(state, installed, installed.has_value());
-  return membership_so_far(state, world.saved_member(state.member), false);
+flags::Membership membership_on_disk(const Checker& checker) {
+  const auto& world = checker.world;
+  const auto state = checker.if_readable([&] { return node::load_state(world.files); });
+  const auto installed = checker.if_readable([&] { return observe_installed(world); });
+  const bool needs_saved = !installed && !state.member.empty();
+  return membership_so_far(state, installed,
+                           needs_saved ? std::optional(world.saved_member(state.member)) : std::nullopt);
 }
 
 // What would be detected now may differ from the address that the founder was given.
-std::optional<net::Ip> installed_address(const World& world, const host::Facts& facts, bool is_dry_run) {
-  const auto installed = if_readable(world, is_dry_run, [&] { return observe_installed(world); });
+std::optional<net::Ip> installed_address(const Checker& checker, const host::Facts& facts) {
+  const auto& world = checker.world;
+  const auto installed = checker.if_readable([&] { return observe_installed(world); });
   for (const auto& url : installed ? installed->peer_listeners() : net::Urls()) {
     if (const auto ip = url.ip(); ip && facts.has(*ip)) return ip;
   }
@@ -27,8 +30,9 @@ std::optional<net::Ip> installed_address(const World& world, const host::Facts& 
 
 }  // namespace
 
-render::Plan render_founder(const World& world, const InitRequest& request, const UserConfig& user, bool is_dry_run,
+render::Plan render_founder(const Checker& checker, const InitRequest& request, const UserConfig& user,
                             Diagnostics& diagnostics) {
+  const auto& world = checker.world;
   const auto& only = request.phases.only;
   const auto facts = world.facts();
   diagnostics = user.diagnostics;
@@ -38,7 +42,7 @@ render::Plan render_founder(const World& world, const InitRequest& request, cons
     raise_file_problems(user, facts);
     return plan;
   }
-  inputs.may_be_elsewhere = is_dry_run || world.files.is_rooted() || only.starts_with("certs");
+  inputs.may_be_elsewhere = checker.may_be_elsewhere() || only.starts_with("certs");
   // The CA is the same for every node, and is often made on a machine that is none.
   if (only == "certs/etcd-ca") {
     auto checked = user;
@@ -48,12 +52,12 @@ render::Plan render_founder(const World& world, const InitRequest& request, cons
     return plan;
   }
   Diagnostics ignored;
-  if (render::choose_machine(inputs, facts, ignored).is_here || world.files.is_rooted()) {
-    inputs.membership = membership_on_disk(world, is_dry_run);
-    inputs.likely_address = installed_address(world, facts, is_dry_run);
+  if (render::choose_machine(inputs, facts, ignored).is_here || !checker.is_live()) {
+    inputs.membership = membership_on_disk(checker);
+    inputs.likely_address = installed_address(checker, facts);
     // `reset --keep-ca` leaves the list with its CA.
     const auto list = pki::revocations_path(render::read_needs(inputs).directory);
-    inputs.revokes = if_readable(world, is_dry_run, [&] { return world.files.exists(list); });
+    inputs.revokes = checker.if_readable([&] { return world.files.exists(list); });
   }
   plan = render_after(inputs, facts, diagnostics);
   if (!diagnostics.problems.empty()) world.events.report(diagnostics);

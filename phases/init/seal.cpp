@@ -14,12 +14,13 @@ namespace {
 
 class Seal : public Operation {
  public:
-  Seal(Executor& executor, node::SealRecord record, bool is_only_voter)
+  /// `voters` is 0 if their number is not known.
+  Seal(Executor& executor, node::SealRecord record, int voters)
       : executor_(executor),
         world_(executor.world),
         record_(std::move(record)),
         sealed_(world_.saved_member(record_.sealed)),
-        is_only_voter_(is_only_voter) {}
+        is_only_voter_(voters == 1) {}
 
   node::Journal record() const override { return record_; }
 
@@ -30,7 +31,7 @@ class Seal : public Operation {
                                          : Progress::superseded;
   }
 
-  std::vector<Step> steps() override {
+  std::vector<Part> parts() override {
     return {[this] { restart(); }, [this] { await_sealed(); }};
   }
 
@@ -45,9 +46,10 @@ class Seal : public Operation {
     auto& service = world_.supervisor.member();
     const bool is_installed = world_.supervisor.installed() == record_.sealed;
     const bool runs = observe_data(world_, sealed_).is_open.is_yes();
-    if (runs && world_.supervisor.can_amend(sealed_)) return world_.supervisor.amend(sealed_);
+    if (runs && sealed_.terms().can_amend)
+      return world_.supervisor.install(sealed_, supervisor::TakesEffect::at_next_start);
     if (runs && is_installed) return service.start(sealed_);
-    if (is_only_voter_) world_.supervisor.hold_clients();
+    if (is_only_voter_) world_.api_server.hold_for_outage();
     world_.events.step("restarting " + sealed_.name() + ", to seal it");
     service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
   }
@@ -66,9 +68,8 @@ class Seal : public Operation {
   bool is_only_voter_;
 };
 
-struct SealPlan {
+struct SealChecks : Decision {
   cluster::Survey survey;
-  Decision decision;
 };
 
 void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id) {
@@ -78,7 +79,7 @@ void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id)
 }
 
 void execute_seal(Executor& executor, const member::Spec& installed, const cluster::Survey& survey) {
-  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters() == 1);
+  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters());
   executor.execute(seal);
 }
 
@@ -86,14 +87,13 @@ void execute_seal(Executor& executor, const member::Spec& installed, const clust
 
 void seal_founder(Executor& executor, const member::Spec& installed) {
   const auto& world = executor.world;
-  world.supervisor.member().start(installed);
+  executor.housekeeping([&] { world.supervisor.member().start(installed); });
   StartingMember running(world, world.supervisor.member(), installed);
   running.await_healthy(executor.timeout());
   const auto id = running.status().member_id;
-  auto access = access_cluster(world, observe_node(world));
-  auto& client = access.client;
+  auto& client = executor.observer.connect(executor.observer.node()).client;
   // etcd reads the flag only as it starts. With no restart, neither the lock nor the others' health matters.
-  if (world.supervisor.can_amend(installed)) {
+  if (installed.terms().can_amend) {
     const auto survey =
         await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.member.has_started(); });
     note_survey(executor, survey, id);
@@ -101,26 +101,26 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
   }
   const auto locked =
       executor.plan_under_lock(client, "the seal of " + installed.name(), Executor::UnderAlarm::refuse, [&] {
-        auto findings = world.supervisor.check(installed, true);
+        auto findings = world.supervisor.check(installed, supervisor::Purpose::run_member);
         auto survey =
             await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.is_healthy(); });
         append(findings,
                check_peers(observe_peers(world, survey.peer_urls(id), credentials_of(world, installed).peer)));
-        return SealPlan{std::move(survey), {findings}};
+        return SealChecks{{findings}, std::move(survey)};
       });
-  if (!locked) return;
-  const auto& survey = locked->plan.survey;
+  const auto& survey = locked.plan.survey;
   note_survey(executor, survey, id);
-  hand_over_leadership(executor, access, survey, id, check_restart);
-  locked->lock->use(client.endpoints());
-  locked->confirm();
+  hand_over_leadership(executor, survey, id, check_restart);
+  locked.lock->use(client.endpoints());
+  locked.confirm();
   if (survey.voters() <= 2)
-    world.events.step("the seal keeps etcd down for " + world.supervisor.describe_outage(survey.voters() == 1));
+    world.events.step("the seal keeps etcd down for " +
+                      world.supervisor.restart_traits(installed).outage(survey.voters()));
   execute_seal(executor, installed, survey);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {
-  return std::make_unique<Seal>(executor, record, false);
+  return std::make_unique<Seal>(executor, record, 0);
 }
 
 }  // namespace etcdboot::phases

@@ -10,6 +10,7 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/steps/issuer.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/trust/record.hpp"
 #include "phases/views/kubeadm_config.hpp"
 #include "phases/views/shared.hpp"
@@ -38,10 +39,10 @@ Strings invited_addresses(const World& world, const Strings& typed) {
 }
 
 // An invite also renews certificates that have expired, when the cluster cannot be asked.
-cluster::Survey survey_if_possible(const World& world, const InviteRequest& request, NodeView& node,
-                                   const UserConfig& user) {
-  auto access = access_cluster(world, node, request.target.endpoints);
-  auto survey = access.survey_briefly(request.controls.timeout());
+cluster::Survey survey_if_possible(Checker& checker, NodeView& node, const UserConfig& user) {
+  const auto& world = checker.world;
+  auto& access = checker.observer.connect(node);
+  auto survey = access.survey_briefly(checker.timeout());
   if (survey.members.empty() && survey.failure && !node.member && !user.has_cluster_file())
     throw etcd::Failure(*survey.failure);
   if (survey.is_confirmed()) {
@@ -85,7 +86,8 @@ render::Plan plan_invitee(const World& world, const NodeView& node, const UserCo
     world.events.warn("the look-up of the SRV records failed, so the certificates get no target name: " +
                       records.fault);
   const auto urls = records.targets.empty() ? net::Urls() : plan.member().peer_urls();
-  add_target_names(plan.needs, world.resolver.resolve_hosts({records.targets, urls}).leading_to(records.targets, urls));
+  add_target_names(plan.needs,
+                   world.resolver.resolve_hosts({records.targets, urls}).matching_peers(records.targets, urls));
   return plan;
 }
 
@@ -160,32 +162,35 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   });
   raise_file_problems(user, world.facts());
 
-  auto node = observe_node(world, request.target.cert_dir);
+  Executor executor(world, request.controls.with(user), {"invite", Intent::Reach::cluster, OnUnfinished::leave},
+                    request.target);
+  auto node = executor.observer.node();
   pki::Bundle authority;
   authority[pki::Role::ca] = node.certificates[pki::Role::ca];
   authority.trust = cluster::own_trust(node.certificates).text;
   require_ca_key(node, "an invite");
-  const auto survey = survey_if_possible(world, request, node, user);
+  const auto survey = survey_if_possible(executor, node, user);
   auto needs = plan_invitee(world, node, user, invite, survey).needs;
   needs.directory = node.certificates_dir;
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
   invite.endpoints = endpoints_for_invite(request.target, node, survey);
   check_reach(world, request.controls, node, survey, invite);
-  invite.certificates = plan_certificates(authority, needs, world.clock.now()).bundle;
+  const auto trial = try_certificates({authority, needs}, world.clock.now());
+  invite.certificates = trial.bundle;
   require_trusted_invite(world, node, survey, invite.certificates);
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
-  Executor executor(world, user.applied_to(request.controls), {"invite", Intent::Reach::cluster, OnUnfinished::leave});
-  executor.act("", [&] {
+
+  executor.run("write an invite for " + invite.name + " to " + request.file, [&] {
+    invite.certificates = make_certificates(trial, world.clock.now()).bundle;
     // No invite comes to be that is not on record, and none is recorded that has no place.
     world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
       file.append(invite.serialize());
-      auto client = access_cluster(world, node, request.target.endpoints).client;
-      keep_on_record(world, node, survey.is_confirmed() ? &client : nullptr,
+      keep_on_record(executor, node, survey.is_confirmed() ? &executor.observer.client() : nullptr,
                      cluster::Issued::all_of(invite.name, "invite", invite.certificates));
     });
   });
-  const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).ends;
+  const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).expires;
   world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
                     text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked them");
   return {executor.outcome(), invite.name, invite.addresses, invite.endpoints, ends};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/views/cluster.hpp"
 #include "phases/views/user_config.hpp"
 
@@ -20,7 +21,7 @@ struct InviteReport {
   std::string name;
   Strings addresses;
   net::Urls endpoints;
-  std::time_t ends = 0;
+  std::time_t expires = 0;
 };
 
 InviteReport invite(const World& world, const InviteRequest& request);

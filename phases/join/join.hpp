@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/engine/phase_list.hpp"
 #include "phases/join/method.hpp"
 #include "phases/join/plan.hpp"
@@ -29,12 +30,11 @@ struct JoinReport {
   };
 
   Outcome outcome;
-  /// What a dry run would install.
+  /// The definition that the engine shows in place of installing it.
   std::optional<doc::Value> definition = {};
   std::optional<Member> member = {};
 };
 
-std::vector<Phase> join_phases();
 JoinReport join(const World& world, const JoinRequest& request);
 /// All phases, for a command that has its own executor, and has found the cluster.
 JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method);

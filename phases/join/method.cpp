@@ -103,17 +103,20 @@ std::string srv_method_name(const UserConfig& user) {
   return domain.empty() ? "" : "discovery-srv=" + domain;
 }
 
-JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout,
-                            bool is_needed) {
+JoinMethod read_offline_join_method(const World& world, const JoinSources& sources) {
   JoinMethod method;
   method.endpoints = sources.endpoints;
-  method.patience = std::min(method.patience, timeout);
   if (!sources.invite.empty()) {
     if (!sources.token.empty() || !sources.discovery_file.empty())
       throw Error(Exit::invalid, "--invite and a token or discovery file are two ways to join", "use one");
     method.invite = read_invite(world, sources.invite);
   }
-  if (!is_needed) return method;
+  return method;
+}
+
+JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout) {
+  auto method = read_offline_join_method(world, sources);
+  method.patience = std::min(method.patience, timeout);
   const auto discovery = merged_discovery(sources, user);
   auto key = render::highest(user.inputs(), &config::Node::certificate_key);
   key.override_with({sources.certificate_key, {"--certificate-key"}});

@@ -39,9 +39,10 @@ struct JoinMethod {
 
   bool is_kubeadms() const { return !invite && (!discovery_file.empty() || !token.empty()); }
 };
-/// Throws an invalid-input Error. `is_needed` is false for a run that can do without the cluster.
-JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout,
-                            bool is_needed);
+/// Throws an invalid-input Error.
+JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout);
+/// The part of that which a run needs if it does without the cluster.
+JoinMethod read_offline_join_method(const World& world, const JoinSources& sources);
 /// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
 std::string join_method_name(const JoinSources& sources, const UserConfig& user);
 /// That name if nothing but the config's `discovery-srv` leads to the cluster; "" if it has none.

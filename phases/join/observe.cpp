@@ -10,43 +10,38 @@
 #include "phases/checks/room.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/steps/member_config.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/trust/check_members.hpp"
 
 namespace etcdboot::phases {
 
-JoinPlanner::JoinPlanner(Executor& executor, const JoinRequest& request, UserConfig user, JoinMethod method)
-    : executor_(executor),
-      world_(executor.world),
-      request_(request),
-      user_(std::move(user)),
-      method_(std::move(method)) {
+JoinObserver::JoinObserver(Checker& checker, const JoinRequest& request, UserConfig user, JoinMethod method)
+    : checker_(checker), world_(checker.world), request_(request), user_(std::move(user)), method_(std::move(method)) {
   if (!method_.invite) return;
   add_invite_layer(user_, *method_.invite, request.cluster.invite);
   found_ = {{}, method_.invite->certificates, method_.invite->kubeadm_config};
 }
 
-render::Inputs JoinPlanner::inputs(const node::State& state) const {
+render::Inputs JoinObserver::inputs(const node::State& state) const {
   auto result = joiner_inputs(state, user_);
-  result.may_be_elsewhere =
-      executor_.is_dry_run() || world_.files.is_rooted() || request_.phases.only.starts_with("control-plane-prepare");
+  result.may_be_elsewhere = checker_.may_be_elsewhere() || request_.phases.only.starts_with("control-plane-prepare");
   return result;
 }
 
-std::string JoinPlanner::certificates_dir() const {
+std::string JoinObserver::certificates_dir() const {
   node::State state;
   state.kubeadm_config = found_.kubeadm_config;
   return render::read_needs(inputs(state)).directory;
 }
 
-// An invite holds all that a dry run needs, so that one goes on where only root can read the host's certificates.
-pki::Bundle JoinPlanner::certificates_in(const std::string& directory) const {
-  const bool can_do_without = executor_.is_dry_run() && has_offered_ca();
-  return with_offered(can_do_without ? pki::Bundle() : pki::load(world_.files, directory), found_.offered, directory);
+// What the join method has brought is enough to ask the cluster with.
+pki::Bundle JoinObserver::certificates_in(const std::string& directory) const {
+  const auto load = [&] { return pki::load(world_.files, directory); };
+  return with_offered(has_offered_ca() ? checker_.if_readable(load) : load(), found_.offered, directory);
 }
 
 // Behind a load balancer the API server's host is no member, and the API says where they are.
-void JoinPlanner::find_etcd(etcd::Client& client) {
+void JoinObserver::find_etcd(etcd::Client& client) {
   Waiting waiting(world_.clock, world_.events);
   for (const Deadline deadline(world_.clock, method_.patience);; world_.clock.pause(250ms)) {
     try {
@@ -78,29 +73,29 @@ void JoinPlanner::find_etcd(etcd::Client& client) {
 }
 
 // The records name peer ports, and those tell where the members serve clients.
-net::Urls JoinPlanner::endpoints_by_srv(const pki::Bundle& have) const {
+net::Urls JoinObserver::endpoints_by_srv(const pki::Bundle& have) const {
   auto wanted = inputs({});
   auto draft = render::draft(wanted, world_.facts());
   const auto inventory = observe_inventory(world_, draft.settings);
-  executor_.require(check_inventory(inventory));
+  checker_.require(check_inventory(inventory));
   if (!names_an_address(wanted)) wanted.likely_address = inventory.address_on(world_.facts());
   if (wanted.likely_address) draft = render::draft(wanted, world_.facts());
   const auto certificates = certificates_to_ask_with(have, draft.needs, world_.clock.now());
   const auto answers = etcd::ask_peers(world_.network(), inventory.other_urls(draft.member()),
                                        credentials_for(world_, certificates, draft.member()).peer);
-  executor_.require(check_one_cluster(answers));
+  checker_.require(check_one_cluster(answers));
   auto endpoints = etcd::client_urls_in(answers);
-  if (endpoints.empty()) executor_.require({no_member_answers(inventory, answers)});
+  if (endpoints.empty()) checker_.require({no_member_answers(inventory, answers)});
   return endpoints;
 }
 
-ClusterAccess& JoinPlanner::access() {
-  if (access_) return *access_;
+ClusterAccess& JoinObserver::access() {
+  if (is_connected_) return checker_.observer.cluster();
   found_ = follow_join_method(world_, method_);
   const auto directory = certificates_dir();
   const auto have = certificates_in(directory);
   // With a clock that is behind, the first handshake would fail and not say why.
-  executor_.require(check_clock(have, world_.clock.now()));
+  checker_.require(check_clock(have, world_.clock.now()));
   const auto credentials = credentials_for(world_, have, {});
   const auto& tls = credentials.client;
   if (tls.authority.empty() || tls.certificate.empty()) {
@@ -117,10 +112,11 @@ ClusterAccess& JoinPlanner::access() {
   find_etcd(client);
   cluster::Leads leads{credentials.peer.certificate.empty() ? tls : credentials.peer};
   if (request_.takeover) leads.vacated = request_.takeover->vacated;
-  return access_.emplace(ClusterAccess{std::move(client), std::move(leads)});
+  is_connected_ = true;
+  return checker_.observer.use({std::move(client), std::move(leads)});
 }
 
-std::optional<net::Ip> JoinPlanner::source_towards(const cluster::Survey& survey) const {
+std::optional<net::Ip> JoinObserver::source_towards(const cluster::Survey& survey) const {
   const auto names = world_.resolver.resolve_hosts({survey.peer_urls()});
   for (const auto& url : survey.peer_urls()) {
     for (const auto& address : names[url.host].addresses) {
@@ -130,30 +126,30 @@ std::optional<net::Ip> JoinPlanner::source_towards(const cluster::Survey& survey
   return std::nullopt;
 }
 
-void JoinPlanner::read_trust(JoinPlan& plan) {
+void JoinObserver::read_trust(JoinPlan& plan) {
   auto& client = access().client;
   const auto have = certificates_in(certificates_dir());
-  const auto shared = etcd::retrying(client, executor_.timeout(),
+  const auto shared = etcd::retrying(client, checker_.timeout(),
                                      [&] { return observe_shared_trust(client, plan.survey.cluster_id, have); });
   plan.trust = shared.trust;
   plan.trust_findings = check_stored_trust(shared);
   for (auto& each : plan.trust_findings) {
-    if (shared.trust_verdict != cluster::TrustVerdict::Kind::offered) each.severity = Severity::warning;
+    if (shared.trust_verdict != cluster::TrustVerdict::Kind::needs_pin) each.severity = Severity::warning;
   }
   append(plan.trust_findings, check_no_newer_trust(plan.survey, shared));
   for (auto& each : plan.trust_findings) each.fix = "join with a new invite, which carries a node's copy of the record";
 }
 
-node::State JoinPlanner::starting_state(const cluster::Survey& survey, const cluster::Trust& trust) {
+node::State JoinObserver::starting_state(const cluster::Survey& survey, const cluster::Trust& trust) {
   auto& client = access().client;
   node::State state;
   state.joined_by = join_method_name(request_.cluster, user_);
   state.began_as_learner = true;
   state.kubeadm_config = found_.kubeadm_config;
-  state.stored_config = etcd::retrying(client, executor_.timeout(), [&] { return read_upload(client, trust).yaml; });
+  state.stored_config = etcd::retrying(client, checker_.timeout(), [&] { return read_upload(client, trust).yaml; });
   if (request_.replaces) {
-    executor_.check([&] {
-      const auto node = observe_node(world_, "", OnDamage::pass_over);
+    checker_.check([&] {
+      const auto node = checker_.observer.node(OnDamage::pass_over);
       state.layer = inherited_layer(node, user_, survey.cluster_id);
       if (state.layer && state.kubeadm_config.empty()) state.kubeadm_config = node.state.kubeadm_config;
       return Findings();
@@ -162,13 +158,14 @@ node::State JoinPlanner::starting_state(const cluster::Survey& survey, const clu
   return state;
 }
 
-JoinPlan JoinPlanner::plan() {
+JoinPlan JoinObserver::plan() {
   const bool is_first = !std::exchange(has_planned_, true);
-  auto& cluster = access();
-  JoinPlan plan{render::Plan(), is_first && request_.takeover ? request_.takeover->survey
-                                                              : survey_patiently(world_, cluster, executor_.timeout())};
+  access();
+  JoinPlan plan{.survey = is_first && request_.takeover ? request_.takeover->survey
+                                                        : checker_.observer.survey(checker_.timeout())};
+  plan.has_offered_ca = has_offered_ca();
   const auto& survey = plan.survey;
-  executor_.require(check_changeable(survey));
+  checker_.require(check_changeable(survey));
   plan.replaces = request_.replaces;
   plan.takeover = request_.takeover;
   read_trust(plan);
@@ -193,9 +190,9 @@ JoinPlan JoinPlanner::plan() {
   const auto takeover = plan.takeover.value_or(SlotTakeover());
   plan.names =
       world_.resolver.resolve_hosts({survey.peer_urls(), draft.member().peer_urls(), records.targets, takeover.slot});
-  plan.partition = sort_members(survey, draft.member(), plan.names, plan.replaces, takeover.given_up);
+  plan.partition = sort_members(plan, draft.member());
   plan.own_targets =
-      takeover.slot.empty() ? plan.names.leading_to(records.targets, draft.member().peer_urls()) : takeover.slot;
+      takeover.slot.empty() ? plan.names.matching_peers(records.targets, draft.member().peer_urls()) : takeover.slot;
   wanted.membership.peers = plan.partition.others;
   wanted.membership.is_live = true;
   wanted.membership.srv_fits = srv_fits(records, draft.member(), plan.partition, plan.names);
@@ -208,8 +205,8 @@ JoinPlan JoinPlanner::plan() {
   return plan;
 }
 
-JoinPlan JoinPlanner::plan_offline() {
-  JoinPlan plan;
+JoinPlan JoinObserver::plan_offline() {
+  JoinPlan plan{.has_offered_ca = has_offered_ca()};
   plan.next.kubeadm_config = found_.kubeadm_config;
   auto wanted = inputs(plan.next);
   for (const auto& cluster : wanted.clusters) {
@@ -220,18 +217,13 @@ JoinPlan JoinPlanner::plan_offline() {
   auto diagnostics = user_.diagnostics;
   plan.rendered = render_after(wanted, world_.facts(), diagnostics);
   world_.events.report(diagnostics);
-  if (plan.rendered.settings.has("initial-cluster") && executor_.is_dry_run()) {
-    world_.events.note(
-        "the cluster is not asked, so initial-cluster lists only the members that the files name; a real join lists "
-        "them all");
-  }
   return plan;
 }
 
-const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
-  auto needs = needs_of_run(executor_, plan.rendered.needs);
-  const auto have = certificates_ ? certificates_->bundle : certificates_in(needs.directory);
-  // Without the CA key it may have to do without its target's name, and is then listed under the URL that it
+void JoinObserver::add_certificates(JoinPlan& plan) {
+  auto needs = plan.rendered.needs;
+  const auto have = certificates_in(needs.directory);
+  // Without the CA key the node may have to do without its target's name, and is then listed under the URL that it
   // advertises.
   if (!have[pki::Role::ca].key.empty()) add_target_names(needs, plan.own_targets);
   if (have[pki::Role::ca].certificate.empty()) {
@@ -239,47 +231,53 @@ const Certificates& JoinPlanner::certificates(const JoinPlan& plan) {
                 "etcd's CA " + pki::certificate_path(needs.directory, pki::Role::ca) + " is not on this host",
                 "copy ca.crt and ca.key there from a member, or join with --invite");
   }
-  auto made = as_refusal(world_, [&] { return plan_certificates(have, needs, world_.clock.now()); });
-  made.bundle = with_trust(made.bundle, plan.trust, {}, {}, needs, world_.clock.now());
-  if (certificates_) made.issued.merge(certificates_->issued);
-  if (access_) access_->leads.peer_tls = credentials_for(world_, made.bundle, plan.rendered.member()).peer;
-  return certificates_.emplace(std::move(made));
+  plan.on_disk = checker_.if_readable([&] { return pki::load(world_.files, needs.directory); });
+  plan.certificates = as_refusal(world_, [&] {
+    return try_certificates({have, needs, {}, plan.trust}, world_.clock.now());
+  });
+  if (is_connected_)
+    access().leads.peer_tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
 }
 
-void JoinPlanner::check_host(const JoinPlan& plan) {
-  if (!can_check_host(executor_, plan.rendered)) return;
+void JoinObserver::check_host(JoinPlan& plan) {
+  if (!checker_.can_check_host(plan.rendered.machine)) return;
   const auto& member = plan.rendered.member();
   const auto peers = plan.partition.other_urls();
   HostView host;
-  executor_.check([&] {
-    host = observe_host(world_, member, observe_installed(world_), peers, !executor_.is_dry_run());
-    auto findings = phases::check_host(host, plan.rendered, peers, database_to_copy(plan.survey));
+  checker_.check([&] {
+    host = observe_host(world_, member, observe_installed(world_), peers);
+    auto findings =
+        phases::check_host(host, plan.rendered.member(), plan.rendered.machine, peers, database_to_copy(plan.survey));
     append(findings, check_joiner_address(member));
     return findings;
   });
-  executor_.check([&] { return check_certificates(host, member, certificates(plan).bundle, world_.clock.now()); });
+  checker_.check([&] {
+    add_certificates(plan);
+    return check_certificates(host, member, plan.certificates.bundle, world_.clock.now());
+  });
 }
 
-JoinPlan JoinPlanner::decided(JoinPlan plan) {
-  Leftovers leftovers;
+JoinPlan JoinObserver::checked(JoinPlan plan) {
+  auto& leftovers = plan.leftovers;
   std::vector<PeerView> peers;
-  executor_.check([&] {
-    if (!can_check_host(executor_, plan.rendered)) return Findings();
+  checker_.check([&] {
+    if (!checker_.can_check_host(plan.rendered.machine)) return Findings();
     if (const auto installed = observe_installed(world_)) leftovers.installed = observe_data(world_, *installed);
+    leftovers.file = world_.supervisor.file();
     leftovers.in_the_way = observe_data(world_, plan.rendered.member());
-    plan.certificates = certificates(plan);
+    add_certificates(plan);
     plan.peer_urls = peer_urls_to_list(plan, plan.certificates.bundle);
     peers = observe_peers(world_, voters_to_reach(plan), access().leads.peer_tls);
     return Findings();
   });
-  plan.decision = decide_join(plan, leftovers, world_.format().file());
-  append(plan.decision.findings, plan.trust_findings);
-  append(plan.decision.findings, check_still_accepted(plan.certificates.bundle, plan.trust));
-  append(plan.decision.findings, check_peers(peers, plan.rendered.member()));
+  plan.findings = check_join(plan);
+  append(plan.findings, plan.trust_findings);
+  append(plan.findings, check_still_accepted(plan.certificates.bundle, plan.trust));
+  append(plan.findings, check_peers(peers, plan.rendered.member()));
   const auto& release = plan.rendered.image.release;
   if (release && release->minor > plan.survey.version().value_or(*release).minor) {
     const auto agreed = observe_cluster_version(world_, voters_to_reach(plan), access().leads.peer_tls);
-    append(plan.decision.findings, check_cluster_version(agreed, release));
+    append(plan.findings, check_cluster_version(agreed, release));
   }
   return plan;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "phases/engine/executor.hpp"
+#include "phases/engine/checker.hpp"
 #include "phases/join/join.hpp"
 #include "phases/join/plan.hpp"
 #include "phases/views/cluster.hpp"
@@ -8,22 +8,23 @@
 namespace etcdboot::phases {
 
 /// From the join method to this node's member and certificates. Nothing here writes.
-class JoinPlanner {
+class JoinObserver {
  public:
-  JoinPlanner(Executor& executor, const JoinRequest& request, UserConfig user, JoinMethod method);
+  JoinObserver(Checker& checker, const JoinRequest& request, UserConfig user, JoinMethod method);
 
   /// Follows the join method to etcd, at its first call.
   ClusterAccess& access();
   /// Reads the members and the stored config, and renders. A second reading shows no notices.
   JoinPlan plan();
+  /// Renders from the files alone.
   JoinPlan plan_offline();
-  /// Made in memory; a second call keeps the keys.
-  const Certificates& certificates(const JoinPlan& plan);
+  /// Tries the certificates that the plan's member needs.
+  void add_certificates(JoinPlan& plan);
+  /// Checks what stays as it is while this node waits for the lock.
+  void check_host(JoinPlan& plan);
+  /// Adds the certificates, what lies on the host, and the findings that another node's work can change.
+  JoinPlan checked(JoinPlan plan);
   bool has_offered_ca() const { return !found_.offered[pki::Role::ca].certificate.empty(); }
-
-  /// Both check what stays as it is while this node waits for the lock, and what another node's work can change.
-  void check_host(const JoinPlan& plan);
-  JoinPlan decided(JoinPlan plan);
 
  private:
   render::Inputs inputs(const node::State& state) const;
@@ -35,14 +36,13 @@ class JoinPlanner {
   void read_trust(JoinPlan& plan);
   node::State starting_state(const cluster::Survey& survey, const cluster::Trust& trust);
 
-  Executor& executor_;
+  Checker& checker_;
   const World& world_;
   const JoinRequest& request_;
   UserConfig user_;
   JoinMethod method_;
   JoinAccess found_;
-  std::optional<ClusterAccess> access_;
-  std::optional<Certificates> certificates_;
+  bool is_connected_ = false;
   bool has_planned_ = false;
 };
 

@@ -4,7 +4,6 @@
 
 #include "lib/cluster/membership.hpp"
 #include "phases/checks/founders.hpp"
-#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/waits.hpp"
@@ -54,7 +53,7 @@ class Join : public Operation {
 
   bool is_undone_on_failure() override { return record_.stage != Stage::promoting || progress() == Progress::undoable; }
 
-  std::vector<Step> steps() override {
+  std::vector<Part> parts() override {
     return {[this] { add_learner(); }, [this] { start(); }, [this] { seal(); }, [this] { promote(); },
             [this] { finish(); }};
   }
@@ -81,9 +80,8 @@ class Join : public Operation {
       throw Error("someone else has promoted this member, so it keeps running");
     }
     world_.supervisor.tidy(executor_.timeout());
-    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
+    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_fresh_start, executor_.timeout());
     set_data_aside(world_, member_, record_.stamp);
-    world_.supervisor.await_release();  // The retry may follow at once.
     if (unfinished) throw Error(*unfinished);
     return "the join is undone: the learner and the " + member_.definition() +
            " are removed, and the cluster is as it was";
@@ -160,19 +158,19 @@ class Join : public Operation {
     const bool may_have_run = record_.stage == Stage::promoting || data.wal().may_hold_history() || data.process() != 0;
     const auto installed = world_.supervisor.installed();
     if (may_have_run && installed != member_.text()) member_ = sealed_;
-    if (!installed && !member_.is_sealed() && !world_.supervisor.can_restart_learner(member_)) catch_up_in_helper();
+    if (!installed && !member_.is_sealed() && !world_.supervisor.restart_traits(member_).can_restart_learner)
+      catch_up_in_helper();
     if (installed && data.process() == 0)
       service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
     service.start(member_);
-    world_.events.step("wrote " + world_.format().file());
+    world_.events.step("wrote " + world_.supervisor.file());
   }
 
   // The member then starts on the helper's data, and is sealed from its first start.
   void catch_up_in_helper() {
-    auto& helper = world_.supervisor.helper();
-    const auto first_run = world_.supervisor.as_helper(member_, {});
     world_.events.step("starting the learner for a first run, to fetch the data");
-    helper.start(first_run);
+    const auto first_run = world_.supervisor.start_helper(member_, {});
+    auto& helper = world_.supervisor.helper();
     StartingMember learner(world_, helper, first_run);
     await_cluster([&] { return catching_up(learner, list_with_own()); });
     helper.stop(first_run, supervisor::Service::Stop::for_good, executor_.timeout());
@@ -183,9 +181,9 @@ class Join : public Operation {
   void seal() {
     auto& supervisor = world_.supervisor;
     if (member_.is_sealed()) return;
-    if (supervisor.can_amend(sealed_)) {
+    if (sealed_.terms().can_amend) {
       executor_.await([&] { return supervisor.member().launching(); });
-      supervisor.amend(sealed_);
+      supervisor.install(sealed_, supervisor::TakesEffect::at_next_start);
     } else {
       await_cluster(
           [&] { return record_.stage == Stage::promoting ? std::nullopt : catching_up(own_, list_with_own()); });
@@ -300,7 +298,7 @@ void clear_for_replacement(Executor& executor, etcd::Client& client, const Locke
   const auto& world = executor.world;
   const auto& plan = locked.plan;
   // Nobody is removed for a member that could not start.
-  world.supervisor.require_program(plan.rendered.member(), executor.timeout());
+  world.supervisor.fetch_program(plan.rendered.member(), supervisor::OnMissing::fail, executor.timeout());
   node::Data(world.files, plan.rendered.member()).prepare();
   for (const auto id : plan.partition.removed) {
     client.use(plan.survey.endpoints());
@@ -319,14 +317,11 @@ void clear_for_replacement(Executor& executor, etcd::Client& client, const Locke
 
 }  // namespace
 
-void join_cluster(Executor& executor, etcd::Client& client, Locked<JoinPlan> locked) {
+void join_cluster(Executor& executor, Locked<JoinPlan>& locked) {
   const auto& plan = locked.plan;
   const auto& member = plan.rendered.member();
-  executor.act("", [&] {
-    write_certificates(executor.world, plan.rendered.needs.directory, plan.certificates);
-    if (plan.replaces) clear_for_replacement(executor, client, locked);
-    node::clear_restart_due(executor.world.files);
-  });
+  if (plan.replaces) clear_for_replacement(executor, executor.observer.client(), locked);
+  node::clear_restart_due(executor.world.files);
   Join join(executor,
             {node::JoinRecord::Stage::adding, 0, member.text(), plan.peer_urls, plan.survey.endpoints(),
              executor.intent().inputs, fresh_stamp(executor.world), plan.next},

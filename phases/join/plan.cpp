@@ -17,7 +17,7 @@ namespace etcdboot::phases {
 namespace {
 
 bool shares_peer_url(const etcd::Member& listed, const member::Spec& joiner, const net::Names& names) {
-  return !names.leading_to(listed.peer_urls, joiner.peer_urls()).empty();
+  return !names.matching_peers(listed.peer_urls, joiner.peer_urls()).empty();
 }
 
 Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& health) {
@@ -45,9 +45,9 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
          "run that join again, or remove the learner: on a member, `etcdboot member remove " + id + "`");
   } else if (!health.is_healthy()) {
     fail(ProblemId::cluster_health, fmt::format("the voter {} is not healthy: {}", member.label(), health.fault),
-         health.may_be_alive()
-             ? "it may be alive, so first see `etcdboot status` on that node"
-             : "bring it back, or remove it: on a member, `etcdboot member remove " + member.label() + "`");
+         health.may_be_alive() ? "it may be alive, so first see `etcdboot status` on that node"
+                               : "bring it back, or remove it: on a member, " +
+                                     ShellCommand("etcdboot member remove").with(member.label()).in_backticks());
   }
   append(findings, check_listed_peer_urls(member));
   return findings;
@@ -69,7 +69,9 @@ Findings check_replaced(const JoinPlan& plan, const cluster::MemberHealth& healt
 }
 
 // With --replace, what this cluster's dead member left on this host is set aside. All else is the user's to move.
-void decide_leftovers(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file, Decision& decision) {
+Findings check_leftovers(const JoinPlan& plan) {
+  const auto& leftovers = plan.leftovers;
+  const auto& file = leftovers.file;
   const auto is_replaceable = [&](const DataView& data) {
     const auto& identity = data.wal.identity;
     const auto* listed = plan.survey.find(identity.member_id);
@@ -84,18 +86,11 @@ void decide_leftovers(const JoinPlan& plan, const Leftovers& leftovers, const st
            (identity.cluster_id == 0 || identity.cluster_id == plan.survey.cluster_id);
   };
   if (leftovers.installed && !is_replaceable(*leftovers.installed)) {
-    decision.findings.push_back(
-        {ProblemId::member_installed, file, file + " is there, and its etcd is no working member of this cluster",
-         "if it is this cluster's dead or removed member, pass --replace; otherwise `etcdboot reset --local` "
-         "sets it aside"});
-    return;
+    return {{ProblemId::member_installed, file, file + " is there, and its etcd is no working member of this cluster",
+             "if it is this cluster's dead or removed member, pass --replace; otherwise `etcdboot reset --local` "
+             "sets it aside"}};
   }
-  if (!is_replaceable(leftovers.in_the_way)) append(decision.findings, check_no_data(leftovers.in_the_way));
-  if (leftovers.installed) decision.actions.push_back("stop the etcd of " + file);
-  for (const auto& data : {leftovers.installed.value_or(DataView()), leftovers.in_the_way}) {
-    if (data.exists && plan.replaces)
-      add_once(decision.actions, "set aside the data in " + path::join(data.directory, "member"));
-  }
+  return is_replaceable(leftovers.in_the_way) ? Findings() : check_no_data(leftovers.in_the_way);
 }
 
 }  // namespace
@@ -152,23 +147,24 @@ net::Urls MemberPartition::other_urls() const {
   return urls;
 }
 
-MemberPartition sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names,
-                             bool replaces, const std::vector<etcd::Id>& given_up) {
-  MemberPartition places;
-  for (const auto& health : survey.members) {
+MemberPartition sort_members(const JoinPlan& plan, const member::Spec& draft) {
+  const auto& names = plan.names;
+  const auto given_up = plan.takeover.value_or(SlotTakeover()).given_up;
+  MemberPartition partition;
+  for (const auto& health : plan.survey.members) {
     const auto& member = health.member;
     if (member.is_learner && !member.has_started() && names.same_peers(member.peer_urls, draft.peer_urls()).is_yes()) {
-      places.waiting_learner = member.id;
-    } else if (replaces && places.replaced == 0 &&
+      partition.waiting_learner = member.id;
+    } else if (plan.replaces && partition.replaced == 0 &&
                (member.name == draft.name() || shares_peer_url(member, draft, names))) {
-      places.removed.push_back(places.replaced = member.id);
+      partition.removed.push_back(partition.replaced = member.id);
     } else if (contains(given_up, member.id) && !health.may_be_alive()) {
-      places.removed.push_back(member.id);
+      partition.removed.push_back(member.id);
     } else {
-      places.others.push_back({member.label(), member.peer_urls});
+      partition.others.push_back({member.label(), member.peer_urls});
     }
   }
-  return places;
+  return partition;
 }
 
 net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates) {
@@ -179,28 +175,21 @@ net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificate
   return fits && can_have_hosts(certificates, targets) ? targets : advertised;
 }
 
-bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& places,
+bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& partition,
               const net::Names& names) {
   auto members = draft.peer_urls();
-  for (const auto& peer : places.others) {
+  for (const auto& peer : partition.others) {
     if (peer.name != draft.name()) append(members, peer.urls);
   }
   return !records.targets.empty() && names.same_peers(records.targets, members).is_yes();
 }
 
-std::string joining_action(const member::Spec& member) {
-  return "add " + member.name() + " as a learner, write " + member.file() + ", and promote it";
-}
-
-Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file) {
+Findings check_join(const JoinPlan& plan) {
   const auto& survey = plan.survey;
-  Decision decision;
-  auto& findings = decision.findings;
+  Findings findings;
   for (const auto& health : survey.members) {
     if (contains(plan.partition.removed, health.member.id)) {
-      append(findings, check_replaced(plan, health, leftovers));
-      decision.actions.push_back("remove the member " + health.member.label() +
-                                 " from the cluster, which is not undone");
+      append(findings, check_replaced(plan, health, plan.leftovers));
     } else if (health.member.id != plan.partition.waiting_learner) {
       append(findings, check_other_member(plan, health));
     }
@@ -212,14 +201,13 @@ Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std
   if (const auto fault = release ? version_fault(survey, *release, own) : ""; !fault.empty()) {
     findings.push_back({ProblemId::version_skew, plan.rendered.image.reference, fault,
                         "set " + render::version_field(plan.rendered.image) + " to what the members run" +
-                            (plan.rendered.unit ? "" : ", or leave it out")});
+                            (plan.rendered.member().runs_host_binary() ? "" : ", or leave it out")});
   } else if (release) {
     append(findings, advise_on_version(survey, *release));
   }
   append(findings, check_quota(plan.rendered.member(), database_to_copy(survey)));
-  decide_leftovers(plan, leftovers, file, decision);
-  decision.actions.push_back(joining_action(plan.rendered.member()));
-  return decision;
+  append(findings, check_leftovers(plan));
+  return findings;
 }
 
 net::Urls voters_to_reach(const JoinPlan& plan) {

@@ -5,6 +5,7 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/render/render.hpp"
 #include "phases/checks/certificates.hpp"
+#include "phases/engine/phase_list.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/host.hpp"
 #include "phases/views/user_config.hpp"
@@ -23,13 +24,13 @@ render::Inputs joiner_inputs(const node::State& state, const UserConfig& user);
 struct SlotTakeover {
   /// The URLs of this node's slot in the inventory, if they lead here.
   net::Urls slot = {};
-  /// Those, and the URLs that the node advertises.
+  /// The slot's URLs, and the URLs that the node advertises.
   net::Urls vacated = {};
   /// Members to remove, if they are still dead under the lock. etcd takes no new member while any voter is down.
   std::vector<etcd::Id> given_up = {};
-  /// The one that this rests on. It serves until the lock is taken.
+  /// The survey that this decision used. It serves until the lock is taken.
   cluster::Survey survey = {};
-  /// Of the data on this node, which is to be set aside; zeros if it has none.
+  /// The identity of the data on this node, which is to be set aside; zeros if it has none.
   etcd::Identity spent = {};
 };
 
@@ -45,13 +46,22 @@ struct MemberPartition {
 
   net::Urls other_urls() const;
 };
-MemberPartition sort_members(const cluster::Survey& survey, const member::Spec& draft, const net::Names& names,
-                             bool replaces, const std::vector<etcd::Id>& given_up);
 /// etcd exits unless the records are exactly the members and the joiner.
-bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& places,
+bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& partition,
               const net::Names& names);
 
-struct JoinPlan {
+/// What a member that was here before has left.
+struct Leftovers {
+  /// The file of the installed definition, if there is one, and that member's data.
+  std::string file;
+  std::optional<DataView> installed;
+  /// What lies where the joiner's data is to be.
+  DataView in_the_way;
+};
+
+enum class JoinAction { write_ca, write_certificates, join };
+
+struct JoinPlan : Plan<JoinAction> {
   render::Plan rendered = {};
   cluster::Survey survey = {};
   net::Names names = {};
@@ -67,23 +77,27 @@ struct JoinPlan {
   /// The record that counts, and what speaks against the one in etcd.
   cluster::Trust trust = {};
   Findings trust_findings = {};
-  Certificates certificates = {};
-  Decision decision = {};
+  /// The certificates that the node has, and those that it is to have. The latter are empty if they cannot be tried
+  /// here.
+  pki::Bundle on_disk = {};
+  TrialCertificates certificates = {};
+  /// Whether the join method has brought a CA.
+  bool has_offered_ca = false;
+  Leftovers leftovers = {};
 };
 
 /// Its target's name outlasts the machine, so that is what a joiner is listed under, if its certificate can have it.
 net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates);
 
-/// What a member that was here before has left.
-struct Leftovers {
-  std::optional<DataView> installed;
-  /// Where the joiner's data is to be.
-  DataView in_the_way;
-};
-/// The checks that another node's work can change, and the steps that follow if they pass.
-Decision decide_join(const JoinPlan& plan, const Leftovers& leftovers, const std::string& file);
-/// The last of those steps, worded to follow "would".
-std::string joining_action(const member::Spec& member);
+/// Sorts the members of the plan's survey, for a joiner that would be `draft`.
+MemberPartition sort_members(const JoinPlan& plan, const member::Spec& draft);
+/// The checks that another node's work can change.
+Findings check_join(const JoinPlan& plan);
+
+std::vector<Phase> join_phases();
+/// Adds the steps of the `selected` phases, in the order of that list.
+void add_join_steps(JoinPlan& plan, const Strings& selected);
+
 /// The voters that must take a fresh connection from this node.
 net::Urls voters_to_reach(const JoinPlan& plan);
 

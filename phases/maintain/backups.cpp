@@ -13,7 +13,7 @@ namespace {
 bool try_lock_backups(const World& world, const BackupRound& round, std::optional<cluster::Lock>& lock) {
   try {
     const cluster::Holder holder{pki::random_hex(8), "the backup on " + round.node.require_member().name()};
-    lock.emplace(round.client, holder, world.events, 0s, cluster::backup_lock_key);
+    lock.emplace(round.client.unrestricted(), holder, world.events, 0s, cluster::backup_lock_key);
     return true;
   } catch (const etcd::Failure& failure) {
     if (failure.cause() != etcd::Cause::no_space) throw;
@@ -55,10 +55,13 @@ void back_up_if_due(Executor& executor, const BackupRound& round, cluster::Backu
   executor.require(check_worth_saving(survey));
 
   std::optional<cluster::Lock> lock;
-  if (!executor.is_dry_run() && (!try_lock_backups(world, round, lock) ||
-                                 !is_due(observe_shared(round.client, survey.cluster_id, round.node.certificates))))
-    return;
-  executor.act("save a snapshot in " + settings.to, [&] {
+  bool is_left_to_others = false;
+  executor.housekeeping([&] {
+    is_left_to_others = !try_lock_backups(world, round, lock) ||
+                        !is_due(observe_shared(round.client, survey.cluster_id, round.node.certificates));
+  });
+  if (is_left_to_others) return;
+  executor.run("save a snapshot in " + settings.to, [&] {
     auto source = source_of_snapshot(round);
     const auto saved = back_up(executor, source, *store, settings, history);
     note = {settings.to, saved.snapshot.time};

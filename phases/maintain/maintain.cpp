@@ -5,6 +5,7 @@
 #include "phases/apply/apply.hpp"
 #include "phases/certs/renew.hpp"
 #include "phases/checks/backups.hpp"
+#include "phases/checks/certificates.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/defrag/plan.hpp"
@@ -20,7 +21,6 @@ namespace etcdboot::phases {
 namespace {
 
 struct Seen {
-  ClusterAccess access;
   cluster::Survey survey;
   SharedView shared;
   cluster::History history;
@@ -37,51 +37,66 @@ class Pass {
   using Reach = Intent::Reach;
 
  public:
-  Pass(const World& world, const MaintainRequest& request)
-      : world_(world),
+  /// `whole` is the executor of the whole pass, which has only housekeeping to do.
+  Pass(Executor& whole, const MaintainRequest& request)
+      : whole_(whole),
+        world_(whole.world),
         request_(request),
         controls_(request.controls),
-        node_(observe_node(world, "", OnDamage::pass_over)) {
+        node_(whole.observer.node(OnDamage::pass_over)) {
     node_.require_member();
     controls_.force = true;  // Nobody is there to answer.
-    report_.outcome.dry_run = controls_.dry_run;
-    upkeep_ = node::load_upkeep(world.files, node_.identity);
+    upkeep_ = node::load_upkeep(world_.files, node_.identity);
   }
 
   MaintainReport run() {
-    task("unfinished", [this] { return settle(); });
-    task("trust", [this] { return take_up(cluster::own_trust(node_.certificates)); });
-    task("certificates", [this] { return renew(); });
-    task("cluster", [this] { return look(); });
-    if (seen_) task("trust", [this] { return keep_up_trust(); });
-    if (seen_) task("certificates", [this] { return complete_record(); });
-    if (seen_ && seen_->is_undisputed) task("config", [this] { return take_up_config(); });
-    if (seen_ && seen_->is_undisputed) task("defrag", [this] { return defragment_own(); });
-    // Before a backup too, which may take long.
-    if (seen_) task("report", [this] { return send(); });
-    if (seen_) task("backup", [this] { return keep_backups(); });
-    if (seen_) task("report", [this] { return send(); });
-    task("report", [this] { return save_notes(); });
-
+    for (const auto& each : tasks()) {
+      const bool has_what_it_needs =
+          each.needs == Needs::nothing || (seen_ && (each.needs == Needs::quorum || seen_->is_undisputed));
+      if (has_what_it_needs) task(each.name, [&] { (this->*each.run)(); });
+    }
     report_.newest_backup = upkeep_.backup.newest;
     if (seen_) {
       const auto own = report_of(node_, upkeep_);
       report_.config = config_state(&own, shared());
       report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
     }
-    task("metrics", [this] { return write_metrics(); });
+    task("metrics", [this] { write_metrics(); });
+    report_.outcome = whole_.outcome();
     return report_;
   }
 
  private:
+  enum class Needs { nothing, quorum, quorum_and_one_history };
+  struct Task {
+    /// As the report and the metrics name it.
+    const char* name;
+    Needs needs;
+    void (Pass::*run)();
+  };
+
+  static std::vector<Task> tasks() {
+    return {{"unfinished", Needs::nothing, &Pass::settle},
+            {"trust", Needs::nothing, &Pass::take_up_own_trust},
+            {"certificates", Needs::nothing, &Pass::renew},
+            {"cluster", Needs::nothing, &Pass::look},
+            {"trust", Needs::quorum, &Pass::keep_up_trust},
+            {"certificates", Needs::quorum, &Pass::complete_record},
+            {"config", Needs::quorum_and_one_history, &Pass::take_up_config},
+            {"defrag", Needs::quorum_and_one_history, &Pass::defragment_own},
+            {"report", Needs::quorum, &Pass::send},  // Before a backup too, which may take long.
+            {"backup", Needs::quorum, &Pass::keep_backups},
+            {"report", Needs::quorum, &Pass::send},
+            {"report", Needs::nothing, &Pass::save_notes}};
+  }
+
   std::time_t now() const { return world_.clock.now(); }
 
   Executor executor_for(Reach reach) const { return {world_, controls_, intent_of_pass(reach, OnUnfinished::leave)}; }
 
-  /// `work` returns whether it has changed something.
-  void task(const std::string& name, const std::function<bool()>& work) {
+  void task(const std::string& name, const std::function<void()>& work) {
     try {
-      if (!is_over_ && work()) note_done(name);
+      if (!is_over_) work();
     } catch (const Error& error) {
       world_.cancellation.check();
       const auto& first = error.problems().front();
@@ -94,15 +109,15 @@ class Pass {
     }
   }
 
-  void note_done(const std::string& name) {
-    add_once(report_.done, name);
-    report_.outcome.changed = true;
+  /// Notes the task as done if its executor has had a step.
+  void note_done(const std::string& name, const Executor& executor) {
+    if (executor.changes() != 0) add_once(report_.done, name);
   }
 
-  /// Ends the pass if the node has been reset or restored since it began, as all that it knows is then another
-  /// member's.
+  /// Ends the pass if the node has been reset or restored since it began, as all that it knows is then about
+  /// another member.
   void look_at_node() {
-    auto fresh = observe_node(world_, "", OnDamage::pass_over);
+    auto fresh = whole_.observer.node(OnDamage::pass_over);
     is_over_ = !fresh.member || fresh.identity.member_id != node_.identity.member_id ||
                fresh.identity.cluster_id != node_.identity.cluster_id;
     if (is_over_)
@@ -111,73 +126,68 @@ class Pass {
     node_ = std::move(fresh);
   }
 
-  bool settle() {
+  void settle() {
     const bool has_journal = node::has_journal(world_.files);
-    if ((!has_journal && world_.supervisor.held_clients().empty()) || node::Guard::is_taken(world_.files)) return false;
+    if ((!has_journal && world_.api_server.findings().empty()) || node::Guard::is_taken(world_.files)) return;
     if (has_journal && !request_.applies) {
       throw Error(Exit::failed, ProblemId::unfinished,
                   "a command on this node was cut short, and settling that may restart etcd",
                   "run that command again, or `etcdboot apply`");
     }
-    if (Executor(world_, controls_, intent_of_pass(Reach::node, OnUnfinished::settle_or_refuse)).outcome().changed)
-      note_done("unfinished");
+    note_done("unfinished", Executor(world_, controls_, intent_of_pass(Reach::node, OnUnfinished::settle_or_refuse)));
     look_at_node();
-    return false;
   }
 
-  bool renew() {
+  void renew() {
     Strings names;
     for (const auto role : roles_due(node_.certificates, now())) {
       if (can_renew_alike(node_.certificates, role)) names.emplace_back(pki::info(role).name);
     }
-    if (names.empty()) return false;
+    if (names.empty()) return;
 
     auto controls = controls_;
-    controls.force = false;  // That would drop names.
-    const auto renewed = renew_certificates(world_, {{}, controls, "", names, std::nullopt, true});
+    controls.force = false;  // With --force a renewal would drop the names that it cannot keep.
+    renew_certificates(world_, {.controls = controls, .names = names, .is_timed = true});
+    add_once(report_.done, std::string("certificates"));
     look_at_node();
-    return renewed.outcome.changed;
   }
 
-  // It needs no cluster, as a list that is missing shuts every client out.
-  bool take_up(const cluster::Trust& trust) {
-    if (trust.order == 0 || node_.journal || controls_.dry_run) return false;
+  // This needs no cluster, since a revocation list that is missing shuts every client out.
+  void take_up_own_trust() { take_up(cluster::own_trust(node_.certificates)); }
+
+  void take_up(const cluster::Trust& trust) {
+    if (trust.order == 0 || node_.journal) return;
     auto executor = executor_for(Reach::cluster);
     take_up_trust(executor, node_, trust);
-    return executor.outcome().changed;
+    note_done("trust", executor);
   }
 
-  bool keep_up_trust() {
+  void keep_up_trust() {
     auto executor = executor_for(Reach::cluster);
     auto findings = check_stored_trust(shared());
     if (!node_.journal) append(findings, keep_trust(executor, {client(), survey(), node_, seen_->shared}));
-    if (executor.outcome().changed) note_done("trust");
+    note_done("trust", executor);
     executor.require(findings);
-    return false;
   }
 
-  bool complete_record() {
+  void complete_record() {
     const auto count = node::count_issued(world_.files);
-    if (count == upkeep_.recorded || controls_.dry_run || !survey().alarms.empty()) return false;
+    if (count == upkeep_.recorded || !survey().alarms.empty()) return;
     const auto issued = observe_issued_here(world_, node_, shared().trust);
-    etcd::retrying(client(), 3s, [&] { cluster::record_issued(client(), issued); });
+    whole_.housekeeping([&] { etcd::retrying(client(), 3s, [&] { cluster::record_issued(client(), issued); }); });
     upkeep_.recorded = count;
-    return false;
   }
 
-  bool look() {
+  void look() {
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
     // An etcd without its database gives no sound snapshot, and must not restart.
     executor.require(check_holds_database(world_, node_));
-    auto access = access_cluster(world_, node_);
-    auto survey = survey_patiently(world_, access, std::min<Duration>(executor.timeout(), 30s));
+    auto& access = whole_.observer.connect(node_);
+    auto survey = whole_.observer.survey(std::min<Duration>(executor.timeout(), 30s));
     const auto copies = observe_copies(world_, node_, access, survey);
     const auto disputes = check_one_history(copies);
-    task("history", [&] {
-      executor.require(disputes);
-      return false;
-    });
+    task("history", [&] { executor.require(disputes); });
     executor.require(check_quorum(survey));
     if (survey.find(node_.identity.member_id) == nullptr)
       throw Error(Exit::failed, ProblemId::not_a_member, "this node is not in the cluster's member list",
@@ -186,7 +196,7 @@ class Pass {
     auto shared = etcd::retrying(
         access.client, 3s, [&] { return observe_shared_trust(access.client, survey.cluster_id, node_.certificates); });
     // Whoever is being revoked may have spoilt the stored config.
-    if (shared.trust.text != node_.certificates.trust) task("trust", [&] { return take_up(shared.trust); });
+    if (shared.trust.text != node_.certificates.trust) task("trust", [&] { take_up(shared.trust); });
     shared = etcd::retrying(access.client, 3s, [&] { return with_stored_config(access.client, shared); });
     executor.require(check_not_replayed(shared.upload, upkeep_));
     upkeep_.newest_upload = shared.upload.order;
@@ -194,29 +204,26 @@ class Pass {
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
     if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
       upkeep_.backup = {store};
-    // Beside another copy it matters to the second that this one has gone on.
-    if (!controls_.dry_run) note_last_seen(world_, access.client, node_, disputes.empty() ? 10min : 0min);
+    // While another copy of the data runs, the exact time at which this one was last live decides between them.
+    whole_.housekeeping([&] { note_last_seen(world_, access.client, node_, disputes.empty() ? 10min : 0min); });
     auto history = copies.own.history;
     history.name = backup::HistoryName::of(survey.cluster_id, shared.upload.founding_mark);
-    seen_ = std::make_unique<Seen>(
-        Seen{std::move(access), std::move(survey), std::move(shared), std::move(history), disputes.empty()});
-    return false;
+    seen_ = std::make_unique<Seen>(Seen{std::move(survey), std::move(shared), std::move(history), disputes.empty()});
   }
 
   // These need a look that has worked.
-  etcd::Client& client() { return seen_->access.client; }
+  etcd::Client& client() { return whole_.observer.client(); }
   const cluster::Survey& survey() const { return seen_->survey; }
   const SharedView& shared() const { return seen_->shared; }
 
-  bool take_up_config() {
+  void take_up_config() {
     const auto upload = request_.applies ? rollout_due(report_of(node_, upkeep_), shared()) : "";
-    if (upload.empty()) return false;
+    if (upload.empty()) return;
 
     const auto wait = [&](const std::string& reason) {
       const bool is_config = upload == shared().upload.id();
       world_.events.step(
           (is_config ? "the stored config is not applied: " : "the restart for the record of trust waits: ") + reason);
-      return false;
     };
     if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
     if (const auto holder = cluster::lock_holder(client()))
@@ -225,9 +232,7 @@ class Pass {
     std::optional<Error> failure;
     try {
       auto executor = executor_for(Reach::node);
-      ApplyRequest timed;
-      timed.timed_upload = shared().upload.id();
-      apply(executor, timed, read_user_config(world_, {}));
+      apply(executor, {.timed_upload = shared().upload.id()}, read_user_config(world_, {}));
     } catch (const Error& error) {
       failure = error;
     }
@@ -241,44 +246,42 @@ class Pass {
 
     // A pass that is told to stop must not leave the others waiting for it.
     report_quietly(executor_for(Reach::cluster));
-    task("cluster", [this] { return look(); });
+    task("cluster", [this] { look(); });
     if (failure) throw Error(*failure);
-    return true;
+    add_once(report_.done, std::string("config"));
   }
 
-  bool defragment_own() {
+  void defragment_own() {
+    if (contains(report_.done, "config")) return;  // A restart may have changed who leads, so the next pass decides.
     const auto id = node_.identity.member_id;
-    if (node_.journal || decide_timed_defrag(survey(), id).members.empty() || cluster::lock_holder(client()))
-      return false;
+    if (node_.journal || plan_timed_defrag(survey(), id).members.empty() || cluster::lock_holder(client())) return;
 
     auto executor = executor_for(Reach::cluster);
     const auto name = node_.require_member().name();
-    const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse,
-                                                 [&] { return decide_timed_defrag(seen_->access.survey(), id); });
-    for (const auto& health : locked ? locked->plan.members : std::vector<cluster::MemberHealth>()) {
-      executor.act("", [&] {
-        auto member = client().at({health.endpoint});
-        locked->lock->use(locked->plan.survey.endpoints(id));
-        locked->confirm();
-        const auto size = defragment(executor, member, false);
-        world_.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
-      });
-    }
-    return executor.outcome().changed;
+    const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse, [&] {
+      return plan_timed_defrag(whole_.observer.cluster().survey(), id);
+    });
+    executor.run(locked.plan, [&](const DefragAction& action) {
+      auto member = client().at({locked.plan.members.at(action.member).endpoint});
+      locked.lock->use(locked.plan.survey.endpoints(id));
+      locked.confirm();
+      const auto size = defragment(executor, member, OldRevisions::keep);
+      world_.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
+    });
+    note_done("defrag", executor);
   }
 
-  bool keep_backups() {
+  void keep_backups() {
     auto executor = executor_for(Reach::cluster);
-    const auto tell_others = [this] {
-      note_done("backup");
-      task("report", [this] { return send(); });
+    const auto tell_others = [&] {
+      note_done("backup", executor);
+      task("report", [this] { send(); });
     };
     try {
-      back_up_if_due(executor,
-                     {seen_->access.client, seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
+      back_up_if_due(executor, {client(), seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
                      upkeep_.backup, tell_others);
       upkeep_.backup.fault.clear();
-      return executor.outcome().changed;
+      note_done("backup", executor);
     } catch (const Error& error) {
       // The words of one failure differ from pass to pass, and the report is to change only with the cause.
       const auto& first = error.problems().front();
@@ -288,9 +291,12 @@ class Pass {
     }
   }
 
-  bool send() {
+  void send() {
     // Under an alarm etcd takes no write, which is no fault of this node's.
-    if (controls_.dry_run || !survey().alarms.empty()) return false;
+    if (survey().alarms.empty()) whole_.housekeeping([this] { send_if_new(); });
+  }
+
+  void send_if_new() {
     const auto id = node_.identity.member_id;
     const auto* stored = sent_ ? &*sent_ : shared().report_of(id);
     if (stored == nullptr || *stored != report_of(node_, upkeep_)) {
@@ -306,7 +312,6 @@ class Pass {
       sent_ = own;
     }
     drop_reports_of_former_members();
-    return false;
   }
 
   void drop_reports_of_former_members() {
@@ -319,19 +324,23 @@ class Pass {
     });
   }
 
-  bool save_notes() {
-    if (!controls_.dry_run) node::save_upkeep(world_.files, node_.identity, upkeep_);
-    return false;
+  void save_notes() {
+    whole_.housekeeping([&] { node::save_upkeep(world_.files, node_.identity, upkeep_); });
   }
 
-  bool write_metrics() {
-    if (request_.metrics_file.empty() || controls_.dry_run) return false;
+  void write_metrics() {
+    if (request_.metrics_file.empty()) return;
     node_.now = now();
-    world_.files.write(host::absolute(request_.metrics_file),
-                       metrics_page(node_, upkeep_, report_.config, report_.newest_backup, report_.failures), 0644);
-    return false;
+    Strings names;
+    for (const auto& each : tasks()) add_once(names, std::string(each.name));
+    whole_.housekeeping([&] {
+      world_.files.write(host::absolute(request_.metrics_file),
+                         metrics_page(node_, upkeep_, report_.config, report_.newest_backup, names, report_.failures),
+                         0644);
+    });
   }
 
+  Executor& whole_;
   const World& world_;
   const MaintainRequest& request_;
   Controls controls_;
@@ -348,13 +357,13 @@ class Pass {
 }  // namespace
 
 MaintainReport maintain(const World& world, const MaintainRequest& request) {
-  // The first asks for root. The second gives leave to write, and takes nothing.
+  // The first executor asks for root. The second takes nothing, and does the housekeeping.
   Executor(world, request.controls, {"maintain", Intent::Reach::checks}).require_live();
-  const Executor executor(world, request.controls, {"maintain", Intent::Reach::cluster, OnUnfinished::leave});
-  if (executor.is_dry_run()) return Pass(world, request).run();
-
-  const auto lock = node::try_lock_upkeep(world.files);
-  if (lock) return Pass(world, request).run();
+  Executor executor(world, request.controls, {"maintain", Intent::Reach::cluster, OnUnfinished::leave});
+  std::unique_ptr<host::FileLock> lock;
+  bool is_busy = false;
+  executor.housekeeping([&] { is_busy = (lock = node::try_lock_upkeep(world.files)) == nullptr; });
+  if (!is_busy) return Pass(executor, request).run();
   world.events.step("an earlier pass is still at work");
   return {executor.outcome()};
 }

@@ -25,10 +25,10 @@ class MetricsPage {
 }  // namespace
 
 std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, ConfigState config,
-                         std::time_t newest_backup, const Findings& failures) {
+                         std::time_t newest_backup, const Strings& tasks, const Findings& failures) {
   MetricsPage page;
   page.add("last_run_timestamp_seconds", "When the last pass of maintain ended.", node.now);
-  for (const auto* task : upkeep_tasks) {
+  for (const auto& task : tasks) {
     const bool has_failed = first_where(failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
     page.add("task_failed", "Whether this part of the last pass failed.", has_failed ? 1 : 0,
              fmt::format(R"(task="{}")", task));
@@ -44,7 +44,7 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, Confi
   }
   for (const auto& each : pki::roles) {
     if (const auto validity = pki::validity_of(node.certificates, each.role))
-      page.add("certificate_end_timestamp_seconds", "When the certificate ends.", validity->ends,
+      page.add("certificate_end_timestamp_seconds", "When the certificate expires.", validity->expires,
                fmt::format(R"(name="{}")", each.name));
   }
   for (const std::string state : config_states) {

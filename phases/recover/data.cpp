@@ -1,6 +1,7 @@
 #include "phases/recover/data.hpp"
 
 #include "lib/etcd/log.hpp"
+#include "phases/recover/plan.hpp"
 #include "phases/snapshot/restore_tool.hpp"
 #include "phases/steps/announce.hpp"
 #include "phases/steps/waits.hpp"
@@ -34,6 +35,8 @@ class RecoveredData : public NewData {
     }
   }
 
+  bool is_recovery() const override { return true; }
+
   SnapshotView stage() override {
     world_.events.step("stopping etcd");
     world_.supervisor.member().stop(old_, supervisor::Service::Stop::for_now, executor_.timeout());
@@ -47,7 +50,7 @@ class RecoveredData : public NewData {
       salvaged = observe_database(world_, data.database());
     }
     salvaged->set_cluster(identity_.cluster_id);
-    restored_data(executor_, *salvaged, plan_, [] {})->stage();
+    stage_snapshot(executor_, *salvaged, plan_.rendered, plan_.peer_urls, Revision::bump);
     data.clear_salvage();
     world_.clock.pause(std::max(listening.left(), Duration()));
     return *salvaged;
@@ -133,24 +136,24 @@ class RecoveredData : public NewData {
     world_.events.step("copying the data");
     data.copy_to_salvage();
     const auto copy = next_.settings().get("data-dir") + data.salvage_dir().substr(data.directory().size());
-    const auto forcing = world_.supervisor.as_helper(next_, {{"force-new-cluster", "true"},
-                                                             {"data-dir", copy},
-                                                             {"wal-dir", ""},
-                                                             {"listen-client-urls", free_loopback_url("cert-file")},
-                                                             {"listen-peer-urls", free_loopback_url("peer-cert-file")},
-                                                             {"listen-metrics-urls", ""},
-                                                             {"listen-client-http-urls", ""}});
+    world_.events.step("applying the committed writes in the WAL to the copy");
+    const auto forcing =
+        world_.supervisor.start_helper(next_, {{"force-new-cluster", "true"},
+                                               {"data-dir", copy},
+                                               {"wal-dir", ""},
+                                               {"listen-client-urls", free_loopback_url("cert-file")},
+                                               {"listen-peer-urls", free_loopback_url("peer-cert-file")},
+                                               {"listen-metrics-urls", ""},
+                                               {"listen-client-http-urls", ""}});
     auto& helper = world_.supervisor.helper();
     const auto stop = [&] { helper.stop(forcing, supervisor::Service::Stop::for_good, executor_.timeout()); };
-    world_.events.step("applying the committed writes in the WAL to the copy");
-    helper.start(forcing);
     StartingMember starting(world_, helper, forcing);
     try {
       starting.await_healthy(executor_.timeout());
     } catch (const supervisor::StartFailed& error) {
       // Only etcd reads a WAL to its end, and only that tells for sure whether the member was ever promoted.
       const bool is_learner = etcd::says_no_voter(error.what());
-      if (!is_learner && !etcd::blames_wal(error.what())) throw;
+      if (!is_learner && !etcd::says_wal_damaged(error.what())) throw;
       world_.events.warn(is_learner ? "this member is a learner, and may be far behind; a snapshot may hold more"
                                     : error.what());
       stop();

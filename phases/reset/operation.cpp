@@ -11,12 +11,12 @@ namespace {
 class Leave : public Operation {
  public:
   /// A purge rests on the user's consent, so it is never resumed.
-  Leave(Executor& executor, node::LeaveRecord record, bool purges)
+  Leave(Executor& executor, node::ResetRecord record, const Clearing& clearing)
       : executor_(executor),
         world_(executor.world),
         files_(world_.files),
         record_(std::move(record)),
-        purges_(purges),
+        purges_(clearing.purges),
         member_(world_.saved_member(record_.member)),
         data_(files_, member_),
         backup_(path::join(node::backups_dir, "reset.aside-" + record_.stamp)) {}
@@ -39,7 +39,7 @@ class Leave : public Operation {
   bool can_do_without_journal() const override { return purges_; }
   bool is_live() const override { return data_.process() != 0; }
 
-  std::vector<Step> steps() override {
+  std::vector<Part> parts() override {
     return {[this] { stop(); }, [this] { clear(); }};
   }
 
@@ -61,10 +61,10 @@ class Leave : public Operation {
  private:
   void stop() {
     if (const auto text = world_.supervisor.installed()) {
-      if (!purges_) files_.write(path::join(backup_, path::base_name(world_.format().file())), *text);
-      world_.events.step("removing " + world_.format().file() + ", and stopping etcd");
+      if (!purges_) files_.write(path::join(backup_, path::base_name(world_.supervisor.file())), *text);
+      world_.events.step("removing " + world_.supervisor.file() + ", and stopping etcd");
     }
-    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_good, executor_.timeout());
+    world_.supervisor.member().stop(member_, supervisor::Service::Stop::for_fresh_start, executor_.timeout());
   }
 
   void clear() {
@@ -83,7 +83,6 @@ class Leave : public Operation {
     for (const auto& path : moved) add_once(state.set_aside, path);
     cleared_ = purges_ ? Cleared{{}, purge(std::exchange(state.set_aside, {}))} : Cleared{moved};
     state.set_aside.empty() ? node::clear_state(files_) : node::save_state(files_, state);
-    world_.supervisor.await_release();  // An init or join may follow at once.
   }
 
   // They are small, and their folder may be another disk, so they are copied and then removed.
@@ -113,9 +112,7 @@ class Leave : public Operation {
   }
 
   Strings purge(Strings paths) const {
-    for (const auto& path : data_.set_aside_here()) add_once(paths, path);
-    std::erase_if(paths,
-                  [&](const std::string& path) { return !node::Data::is_set_aside(path) || !files_.exists(path); });
+    paths = find_set_aside(world_, member_, std::move(paths));
     for (const auto& path : paths) {
       files_.remove_tree(path);
       world_.events.step("deleted " + path);
@@ -126,7 +123,7 @@ class Leave : public Operation {
   Executor& executor_;
   const World& world_;
   const host::Files& files_;
-  node::LeaveRecord record_;
+  node::ResetRecord record_;
   bool purges_;
   member::Spec member_;
   node::Data data_;
@@ -136,26 +133,33 @@ class Leave : public Operation {
 
 }  // namespace
 
+Strings find_set_aside(const World& world, const member::Spec& member, Strings noted) {
+  for (const auto& path : node::Data(world.files, member).set_aside_here()) add_once(noted, path);
+  std::erase_if(noted,
+                [&](const std::string& path) { return !node::Data::is_set_aside(path) || !world.files.exists(path); });
+  return noted;
+}
+
 Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec& member, const Clearing& clearing,
-                   bool has_left) {
-  node::LeaveRecord record{
-      member.text(), fresh_stamp(executor.world), node.identity.member_id, node.installed.has_value(),
-      has_left,      !clearing.keeps_ca};
-  if (const auto* earlier = node.unfinished<node::LeaveRecord>()) {
+                   const ResetPlan& plan) {
+  node::ResetRecord record{member.text(),           fresh_stamp(executor.world),
+                           node.identity.member_id, node.installed.has_value(),
+                           plan.has_left,           !clearing.keeps_ca};
+  if (const auto* earlier = node.unfinished<node::ResetRecord>()) {
     record.stamp = earlier->stamp;
     record.was_installed = earlier->was_installed;
   }
-  Leave leave(executor, record, clearing.purges);
+  Leave leave(executor, record, clearing);
   executor.execute(leave);
   return leave.cleared();
 }
 
-std::unique_ptr<Operation> resume(Executor& executor, const node::LeaveRecord& record) {
+std::unique_ptr<Operation> resume(Executor& executor, const node::ResetRecord& record) {
   // Only another command resumes a reset, and the CA may have been put here for that one.
   auto keeping_ca = record;
   const auto directory = executor.world.saved_member(record.member).certificates_dir();
   if (executor.world.files.exists(pki::certificate_path(directory, pki::Role::ca))) keeping_ca.removes_ca = false;
-  return std::make_unique<Leave>(executor, keeping_ca, false);
+  return std::make_unique<Leave>(executor, keeping_ca, Clearing());
 }
 
 }  // namespace etcdboot::phases

@@ -10,10 +10,12 @@ struct Cleared {
   Strings deleted = {};
 };
 
-/// Stops the member, and sets aside its data, certificates and state. `has_left` is whether a quorum has confirmed that
-/// it is not listed; if not, any other command starts it again for as long as its data is in place.
+/// What a purge may delete: those of the `noted` paths that are still there, and what lies aside in the data folder.
+Strings find_set_aside(const World& world, const member::Spec& member, Strings noted);
+
+/// Stops the member, and sets aside its data, certificates and state.
 Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec& member, const Clearing& clearing,
-                   bool has_left);
-std::unique_ptr<Operation> resume(Executor& executor, const node::LeaveRecord& record);
+                   const ResetPlan& plan);
+std::unique_ptr<Operation> resume(Executor& executor, const node::ResetRecord& record);
 
 }  // namespace etcdboot::phases

@@ -3,46 +3,49 @@
 #include <fmt/core.h>
 
 #include "lib/text/path.hpp"
-#include "phases/checks/cluster.hpp"
 
 namespace etcdboot::phases {
-
-RemovalPlan decide_removal(cluster::Survey survey, etcd::Id member) {
-  const auto* health = survey.find(member);
-  if (health == nullptr) return {std::move(survey)};
-  Decision decision{check_removal(survey, *health), {"remove " + health->member.label() + " from the cluster"}};
-  return {std::move(survey), member, std::move(decision)};
-}
+namespace {
 
 bool may_be_listed(const NodeView& node) {
-  return node.identity.member_id != 0 || node.data.wal.may_hold_history() || (node.member && !node.member->may_found());
+  return node.identity.member_id != 0 || node.data.wal.may_hold_history() ||
+         (node.member && !node.member->may_found()) || node.unfinished<node::JoinRecord>() != nullptr;
 }
 
-Decision decide_clearing(const NodeView& node, const DataView& data, const Clearing& clearing, bool leaves,
-                         const std::string& state_fault) {
-  const std::string verb = clearing.purges ? "delete" : "set aside";
-  Decision decision;
-  if (!state_fault.empty() && !clearing.purges) {
-    decision.findings.push_back(
+}  // namespace
+
+ResetPlan plan_reset(const ResetView& view) {
+  const auto& node = view.node;
+  const auto& clearing = view.clearing;
+  const auto* earlier = node.unfinished<node::ResetRecord>();
+  const bool had_left = earlier != nullptr && earlier->has_left;
+  ResetPlan plan{.leaves = !view.is_local && !had_left && may_be_listed(node), .has_left = had_left || !view.is_local};
+  if (!view.state_fault.empty() && !clearing.purges) {
+    plan.findings.push_back(
         {ProblemId::disk_writable, Severity::guard, node::state_dir,
-         fmt::format("nothing can be set aside in {}: {}", node::state_dir, text::lower(state_fault)),
+         fmt::format("nothing can be set aside in {}: {}", node::state_dir, text::lower(view.state_fault)),
          "free some space there; --purge needs none"});
   }
+  plan.question =
+      fmt::format("{}, and {} its certificates and its data in {}?",
+                  view.is_local ? "Stop etcd here, without leaving the cluster" : "Leave the cluster, stop etcd here",
+                  clearing.purges ? "DELETE for good" : "set aside", node.data.directory);
+
   auto certificates = node.certificates;
   if (clearing.keeps_ca) {
     certificates[pki::Role::ca] = {};
     certificates.trust = certificates.revocations = "";
   }
-  if (node.installed) decision.actions.emplace_back("stop etcd");
-  if (data.exists) decision.actions.push_back(verb + " the data in " + path::join(data.directory, "member"));
-  if (certificates != pki::Bundle()) decision.actions.push_back(verb + " the certificates in " + node.certificates_dir);
-  for (const auto& path : clearing.purges ? node.state.set_aside : Strings())
-    decision.actions.push_back("delete " + path);
-  decision.question =
-      fmt::format("{}, and {} its certificates and its data in {}?",
-                  leaves ? "Leave the cluster, stop etcd here" : "Stop etcd here, without leaving the cluster",
-                  clearing.purges ? "DELETE for good" : "set aside", data.directory);
-  return decision;
+  const std::string verb = clearing.purges ? "delete" : "set aside";
+  const auto add = [&](std::string name) { plan.add(OnlyStep::run, std::move(name)); };
+  if (node.installed) add("stop etcd");
+  if (node.data.exists) add(verb + " the data in " + path::join(node.data.directory, "member"));
+  if (certificates != pki::Bundle()) add(verb + " the certificates in " + node.certificates_dir);
+  if (node.member || node.journal || !node.damage.empty() || node.state.member_id != 0)
+    add("forget this node's member");
+  for (const auto& path : view.set_aside) add("delete " + path);
+  if (clearing.purges && plan.steps.empty()) plan.add_unchanging(OnlyStep::run, "clear this node's notes");
+  return plan;
 }
 
 }  // namespace etcdboot::phases

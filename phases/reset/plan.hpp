@@ -1,19 +1,9 @@
 #pragma once
 
-#include "lib/cluster/survey.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/node.hpp"
 
 namespace etcdboot::phases {
-
-struct RemovalPlan {
-  cluster::Survey survey;
-  /// 0 if a quorum confirms that the member is not listed.
-  etcd::Id member = 0;
-  Decision decision = {};
-};
-/// `survey` must be confirmed.
-RemovalPlan decide_removal(cluster::Survey survey, etcd::Id member);
 
 /// What a reset does on the node itself.
 struct Clearing {
@@ -21,10 +11,26 @@ struct Clearing {
   /// Deletes, where it would otherwise set aside.
   bool purges = false;
 };
-/// Whether the cluster may list a member for this node.
-bool may_be_listed(const NodeView& node);
-/// `state_fault` is why nothing can be written beside the node's state, or "".
-Decision decide_clearing(const NodeView& node, const DataView& data, const Clearing& clearing, bool leaves,
-                         const std::string& state_fault);
+
+struct ResetView {
+  /// With the data at the place of its member, or of the one that the config describes.
+  NodeView node;
+  Clearing clearing = {};
+  /// Whether the member list is to be left alone.
+  bool is_local = false;
+  /// Why nothing can be written beside the node's state, or "".
+  std::string state_fault = {};
+  /// For a purge: what earlier commands have set aside, and is still there.
+  Strings set_aside = {};
+};
+
+struct ResetPlan : Plan<OnlyStep> {
+  /// Whether the member must first leave its cluster, which has a plan of its own under the lock.
+  bool leaves = false;
+  /// Whether a quorum will have confirmed by then that the member is not listed. If not, any other command starts it
+  /// again for as long as its data is in place.
+  bool has_left = false;
+};
+ResetPlan plan_reset(const ResetView& view);
 
 }  // namespace etcdboot::phases

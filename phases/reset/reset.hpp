@@ -1,25 +1,12 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/reset/plan.hpp"
 #include "phases/views/cluster.hpp"
 #include "phases/views/user_config.hpp"
 
-/// `member remove` and `reset`.
+/// `reset`.
 namespace etcdboot::phases {
-
-struct RemoveRequest {
-  ClusterTarget target;
-  Controls controls;
-  std::string name_or_id;
-  bool revokes = false;
-};
-struct RemoveReport {
-  Outcome outcome;
-  etcd::Member member;
-  /// Serial numbers.
-  Strings revoked = {};
-};
-RemoveReport remove_member(const World& world, const RemoveRequest& request);
 
 struct ResetRequest {
   ConfigSources config;

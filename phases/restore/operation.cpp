@@ -45,7 +45,7 @@ class Restore : public Operation {
 
   bool is_undone_on_failure() override { return record_.stage != Stage::starting && progress() == Progress::undoable; }
 
-  std::vector<Step> steps() override {
+  std::vector<Part> parts() override {
     const auto run = [this] { start(); };
     if (!source_) return {run};
     return {[this] { stage(); }, [this] { swap(); }, run};
@@ -87,7 +87,7 @@ class Restore : public Operation {
     data_.prepare();
     data_.clear_staging();
     // A restore leaves a member that serves at work for as long as it can.
-    if (record_.is_recovery || !is_serving()) world_.supervisor.hold_clients();
+    if (record_.is_recovery || !is_serving()) world_.api_server.hold_for_outage();
     const auto origin = source_->stage();
     auto fork = record_.history.forks.front();
     record_.revision = fork.revision = origin.contents.revision;
@@ -95,7 +95,7 @@ class Restore : public Operation {
     record_.history = origin.history.child(std::move(fork));
     record_.history.replace(replaced);
     data_.finish_staging();
-    world_.supervisor.hold_clients();
+    world_.api_server.hold_for_outage();
     source_->check_again();
     world_.cancellation.check();
   }
@@ -205,8 +205,8 @@ class Restore : public Operation {
   // The snapshot may be from before a revocation or a rotation.
   void store_trust_if_lacking(etcd::Client& client) const {
     const auto stored = client.get(cluster::trust_key);
-    const auto verdict = cluster::judge_trust(stored.value, pki::load(world_.files, next_.certificates_dir()));
-    if (verdict.kind != cluster::TrustVerdict::Kind::sound) put_trust_back(client, stored, verdict.trust);
+    const auto verdict = cluster::verify_trust(stored.value, pki::load(world_.files, next_.certificates_dir()));
+    if (verdict.kind != cluster::TrustVerdict::Kind::accepted) put_trust_back(client, stored, verdict.trust);
   }
 
   // A restore has worked out the config that was asked for. A recovery keeps its data's, unless that has none, or one
@@ -224,7 +224,7 @@ class Restore : public Operation {
     if (yaml.empty()) return;
     client.put_if(
         cluster::config_key, stored.revision,
-        cluster::sign_config(yaml, signing_pair(world_, observe_node(world_, "", OnDamage::pass_over)), stored));
+        cluster::sign_config(yaml, signing_pair(world_, executor_.observer.node(OnDamage::pass_over)), stored));
   }
 
   // Each step finds for itself whether it is done, so a full disk that keeps the stage from being saved does no harm.
@@ -271,22 +271,22 @@ class Restore : public Operation {
 
 }  // namespace
 
-void restore_member(Executor& executor, const NodeView& node, const RestorePlan& plan, std::unique_ptr<NewData> source,
-                    bool is_recovery) {
+void restore_member(Executor& executor, const NodeView& node, const RestorePlan& plan,
+                    std::unique_ptr<NewData> source) {
   const auto& world = executor.world;
   const auto& member = plan.rendered.member();
-  executor.require_live();
-  executor.act("", [&] { world.supervisor.require_program(member, executor.timeout()); });
-  node::RestoreRecord record{is_recovery, node::RestoreRecord::Stage::staging,
+  world.supervisor.fetch_program(member, supervisor::OnMissing::fail, executor.timeout());
+  auto certificates = make_certificates(plan.certificates, world.clock.now());
+  node::RestoreRecord record{source->is_recovery(), node::RestoreRecord::Stage::staging,
                              node.installed ? node.installed->text() : "", member.text()};
   record.history = cluster::History().child(plan.fork);
   record.history.replace(plan.replaced);
   if (member.certificates_dir() == node.certificates_dir)
-    record.certificates = replaced_certificates(node.certificates, plan.certificates.bundle);
+    record.certificates = replaced_certificates(node.certificates, certificates.bundle);
   record.inputs = executor.intent().inputs;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
-  Restore operation(executor, std::move(record), std::move(source), plan.certificates);
+  Restore operation(executor, std::move(record), std::move(source), std::move(certificates));
   executor.execute(operation);
 }
 

@@ -9,6 +9,8 @@ namespace etcdboot::phases {
 class NewData {
  public:
   virtual ~NewData() = default;
+  /// Whether it is the member's own data, and no snapshot.
+  virtual bool is_recovery() const = 0;
   /// Fills the member's staging folder, and returns what from.
   virtual SnapshotView stage() = 0;
   /// Throws if another cluster has shown up meanwhile. It is the last step that is still undone.
@@ -17,8 +19,7 @@ class NewData {
 
 /// Prepares new data beside the old, and swaps it in. Until the member may have been started on it, a failure puts the
 /// old data, certificates and definition back.
-void restore_member(Executor& executor, const NodeView& node, const RestorePlan& plan, std::unique_ptr<NewData> source,
-                    bool is_recovery);
+void restore_member(Executor& executor, const NodeView& node, const RestorePlan& plan, std::unique_ptr<NewData> source);
 std::unique_ptr<Operation> resume(Executor& executor, const node::RestoreRecord& record);
 
 }  // namespace etcdboot::phases

@@ -11,30 +11,28 @@
 /// Restore and recover: each founds a cluster of one on new data.
 namespace etcdboot::phases {
 
-struct RestorePlan {
+struct RestorePlan : Plan<OnlyStep> {
   render::Plan rendered = {};
   Diagnostics diagnostics = {};
   node::State next = {};
   /// The newest record that this host vouches for.
   cluster::Trust trust = {};
-  Findings findings = {};
-  Certificates certificates = {};
+  TrialCertificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
   Strings former_members = {};
-  /// Those under which the new cluster lists its member.
+  /// The peer URLs under which the new cluster lists its member.
   net::Urls peer_urls = {};
-  /// What is known of it before the data is read.
+  /// What is known of the fork before the data is read.
   cluster::Fork fork = {};
   std::vector<cluster::Fork> replaced = {};
-  Decision decision = {};
 };
 
-/// Both render this node as a sealed member that has no peers. A recovery keeps the config that it last ran with.
+/// Renders this node as a sealed member that has no peers, for the snapshot's data.
 /// `former_ca` is one that may have vouched for the snapshot's config, besides those that the node knows of.
 RestorePlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot,
                             const std::string& former_ca);
-/// `config_on_disk` is the stored config as the member's database has it.
-RestorePlan render_recovered(NodeView node, const UserConfig& user, const std::string& config_on_disk);
+/// Renders the saved inputs as such a member, into the plan.
+void render_alone(RestorePlan& plan, SavedInputs saved, const host::Facts& facts);
 
 /// Lists the member under its slot's name, which outlasts the machine, and gives its certificates that name. `listed`
 /// are the URLs that this node's member had, and `named` all former members. Where DNS cannot tell which slot is this
@@ -52,19 +50,10 @@ net::Urls likely_client_urls(const std::vector<etcd::Member>& named, const net::
 /// `answers` are from the peer ports of those in `named`, and `serving` are their client ports that answer.
 Findings check_old_members(const NodeView& node, const std::vector<etcd::Member>& named,
                            const std::vector<etcd::PeerAnswer>& answers, const net::Urls& serving);
-Decision decide_restore(const RestorePlan& plan, const NodeView& node, const DataView& in_the_way,
-                        const SnapshotView& snapshot, const std::string& outage);
-
-Findings check_recoverable_without_wal(const NodeView& node, const Fact& database_has_keys);
-/// Only a cluster that is known to have no majority may be recovered. `others` are the peer ports of all other members
-/// that this node has heard of.
-Findings check_quorum_is_lost(const cluster::Survey& survey, etcd::Id own, const std::vector<PeerView>& others);
-/// The parts of that which still hold once this node's etcd is stopped.
-Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>& others);
-/// A restore or a recovery gives its cluster a new id.
-Findings check_no_successor(etcd::Id cluster_id, const std::vector<PeerView>& others);
-Finding other_recovery(const net::Url& rival);
-Findings check_keeps_data(const RestorePlan& plan, const member::Spec& old);
-Decision decide_recovery(const RestorePlan& plan, const NodeView& node);
+/// Completes the plan with its step, its findings and its question. `outage` is how long a restart keeps etcd down.
+void add_restore_steps(RestorePlan& plan, const NodeView& node, const DataView& in_the_way,
+                       const SnapshotView& snapshot, const std::string& outage);
+/// Names what putting the new data in place does. `in_the_way` is what lies where that data is to be.
+void add_swap_steps(RestorePlan& plan, const NodeView& node, const DataView& in_the_way);
 
 }  // namespace etcdboot::phases

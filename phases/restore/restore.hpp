@@ -1,17 +1,12 @@
 #pragma once
 
 #include "lib/etcd/types.hpp"
+#include "phases/engine/controls.hpp"
 #include "phases/snapshot/fetch.hpp"
 #include "phases/views/user_config.hpp"
 
-/// `snapshot restore` and `recover`.
+/// `snapshot restore`.
 namespace etcdboot::phases {
-
-struct RecoverRequest {
-  ConfigSources config;
-  Controls controls;
-  std::string invite;
-};
 
 struct RestoreRequest {
   ConfigSources config;
@@ -24,13 +19,12 @@ struct RestoreRequest {
 
 struct RestoreReport {
   Outcome outcome;
-  /// What a dry run would install. It has none of the rest.
+  /// The definition that the engine shows in place of installing it. The report then has none of the rest.
   std::optional<doc::Value> definition = {};
   etcd::Status status = {};
   Strings former_members = {};
 };
 
 RestoreReport restore_snapshot(const World& world, const RestoreRequest& request);
-RestoreReport recover(const World& world, const RecoverRequest& request);
 
 }  // namespace etcdboot::phases

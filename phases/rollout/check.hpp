@@ -1,6 +1,6 @@
 #pragma once
 
-#include "phases/apply/plan.hpp"
+#include "lib/diag/finding.hpp"
 #include "phases/views/shared.hpp"
 
 /// How a stored config, and a restart for the record of trust, travel over the members, with nobody logged in.
@@ -11,7 +11,7 @@ enum class ConfigState { current, behind, failed, edited, unknown };
 inline constexpr std::array config_states{"current", "behind", "failed", "edited", "unknown"};
 inline const char* name_of(ConfigState state) { return config_states.at(static_cast<std::size_t>(state)); }
 
-/// The id of what that member has yet to apply: the stored config, or else the record of trust; or "".
+/// The id of what the member with this report has yet to apply: the stored config, or else the record of trust; or "".
 std::string rollout_due(const cluster::Report& report, const SharedView& shared);
 /// `report` may be null.
 ConfigState config_state(const cluster::Report* report, const SharedView& shared);
@@ -22,8 +22,8 @@ Findings check_config_states(const cluster::Survey& survey, const SharedView& sh
 /// all.
 Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep);
 
-/// Whether a timer may carry the plan out now, for the upload with this id.
-Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std::string& upload);
+/// How a member's last try at what it has yet to apply has ended. `report` may be null.
+cluster::Attempt::Kind attempt_of(const cluster::Report* report, const SharedView& shared);
 /// What a timer's apply that has ended in this error has to tell the others; of no kind if it only has to wait.
 cluster::Attempt attempt_after(const Error& error, const std::string& upload);
 

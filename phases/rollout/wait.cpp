@@ -5,6 +5,7 @@
 #include "phases/rollout/check.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/plan_rotation.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -42,22 +43,23 @@ std::optional<Pending> rest_of_rollout(const cluster::Survey& survey, const Shar
 }  // namespace
 
 cluster::Survey await_rollout(const World& world, const ClusterTarget& target, const Controls& controls) {
-  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
-  auto access = std::make_unique<ClusterAccess>(access_cluster(world, node, target.endpoints));
+  Observer observer(world, target);
+  auto node = observer.node(OnDamage::pass_over);
+  observer.connect(node);
   cluster::Survey survey;
   bool is_first = true;
   // A step takes a timer's period, an image's download and a restart.
   await(world.clock, world.events, controls.given_timeout.value_or(10min), [&]() -> std::optional<Pending> {
     if (!std::exchange(is_first, false)) world.clock.pause(1s);
-    // A rotation replaces them meanwhile.
+    // A rotation replaces the certificates meanwhile.
     if (auto fresh = pki::load(world.files, node.certificates_dir); fresh != node.certificates) {
       node.certificates = std::move(fresh);
-      access = std::make_unique<ClusterAccess>(access_cluster(world, node, target.endpoints));
+      observer.connect(node);
     }
-    survey = access->survey();
+    survey = observer.cluster().survey();
     if (!survey.is_confirmed()) return pending_on("a quorum", check_quorum(survey).front());
     try {
-      return rest_of_rollout(survey, observe_shared(access->client, survey.cluster_id, node.certificates));
+      return rest_of_rollout(survey, observe_shared(observer.client(), survey.cluster_id, node.certificates));
     } catch (const etcd::Failure& failure) {
       if (!failure.is_passing()) throw;
       return Pending{"a quorum", 0, 0, failure.what(), "see `etcdboot status`"};

@@ -74,7 +74,7 @@ Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& st
 Strings prune(const Executor& executor, backup::Store& store, const backup::Settings& settings, const Backup& saved) {
   const auto& world = executor.world;
   Strings names;
-  for (const auto& old : backup::surplus(saved.stored, saved.snapshot, settings.keep)) {
+  for (const auto& old : backup::to_prune(saved.stored, saved.snapshot, settings.keep)) {
     store.remove(old);
     world.events.step("deleted " + settings.place_of(names.emplace_back(old.name())));
   }

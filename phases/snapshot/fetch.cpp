@@ -8,6 +8,7 @@
 #include "lib/text/path.hpp"
 #include "phases/checks/latest.hpp"
 #include "phases/views/node.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -42,7 +43,7 @@ class Fetch {
   FetchedSnapshot opened() {
     if (backup::is_encrypted(world_.files.unrooted(), path_)) decrypt();
     try {
-      auto view = observe_snapshot(world_, path_, choice_.needs_checksum);
+      auto view = observe_snapshot(world_, path_, choice_.checksum);
       view.origin = origin_;
       if (const auto named = backup::Snapshot::parse(path::base_name(origin_)))
         view.set_cluster(named->history.cluster_id);
@@ -101,7 +102,7 @@ Fact is_signed(const SnapshotView& snapshot, const std::string& authorities) {
 
 FetchedSnapshot fetch_latest(const World& world, const SnapshotChoice& choice, const UserConfig& user,
                              const backup::Settings& settings, backup::Store& store, Duration timeout) {
-  const auto node = observe_node(world, render::read_needs(user.inputs()).directory, OnDamage::pass_over);
+  const auto node = Observer(world).node(OnDamage::pass_over, render::read_needs(user.inputs()).directory);
   const auto authorities = pki::with_authorities(
       cluster::own_trust(node.certificates).with_all_known(node.certificates[pki::Role::ca].certificate),
       choice.authorities);
@@ -124,12 +125,14 @@ FetchedSnapshot fetch_latest(const World& world, const SnapshotChoice& choice, c
                               "to pass over it, choose one from `etcdboot snapshot list` with --history");
     }
   };
-  auto latest = choose_latest(view, {.own = node.history(),
-                                     .seen_at = node.last_seen.time,
-                                     .is_member = node.identity.cluster_id != 0,
-                                     .wanted = choice.history,
-                                     .now = world.clock.now(),
-                                     .open = open});
+  LatestRequest request{.own = node.history(),
+                        .seen_at = node.last_seen.time,
+                        .is_member = node.identity.cluster_id != 0,
+                        .wanted = choice.history,
+                        .now = world.clock.now()};
+  auto latest = choose_latest(view, request);
+  for (; latest.must_be_opened; latest = choose_latest(view, request))
+    request.opened[latest.snapshot.name()] = open(latest.snapshot);
   world.events.step("the latest snapshot is " + settings.place_of(latest.snapshot.name()));
   if (has_others) world.events.note("the store also holds snapshots of other histories; see `etcdboot snapshot list`");
   auto& chosen = fetch(latest.snapshot);

@@ -12,7 +12,7 @@ struct SnapshotChoice {
   std::string typed;
   /// The file of a private key, for one that is encrypted.
   std::string identity = {};
-  bool needs_checksum = true;
+  etcd::Checksum checksum = etcd::Checksum::required;
   /// The history whose latest is meant, or "".
   std::string history = {};
   /// CAs that may have signed for the cluster, besides this host's; in PEM.
@@ -27,7 +27,7 @@ struct FetchedSnapshot {
   std::string question = {};
 };
 
-/// Brings it here as a plain file, and checks it. It writes only in a scratch folder, and so works in a dry run.
+/// Brings it here as a plain file, and checks it. It writes only in a scratch folder, and needs no executor.
 FetchedSnapshot fetch_snapshot(const World& world, const SnapshotChoice& choice, const UserConfig& user,
                                Duration timeout);
 

@@ -59,33 +59,22 @@ Finding no_tool(const render::Plan& plan, const Strings& faults) {
           fmt::format("put {} {} on PATH", version.minor >= 5 ? "etcdutl" : "etcdctl", version.series())};
 }
 
-class RestoredData : public NewData {
+class RestoreTool {
  public:
-  RestoredData(Executor& executor, SnapshotView snapshot, const render::Plan& plan, net::Urls peer_urls,
-               std::function<void()> check_again)
+  RestoreTool(const Executor& executor, const SnapshotView& snapshot, const render::Plan& plan, net::Urls peer_urls,
+              Revision revision)
       : executor_(executor),
         world_(executor.world),
-        snapshot_(std::move(snapshot)),
+        snapshot_(snapshot),
         plan_(plan),
         peer_urls_(std::move(peer_urls)),
         data_(world_.files, plan.member()),
-        check_again_(std::move(check_again)) {}
+        revision_(revision) {}
 
-  SnapshotView stage() override {
-    restore(true);
-    if (!has_bumped_) {
-      world_.events.warn(
-          "this restore tool cannot bump the revision, so watchers may miss changes: restart the API servers, "
-          "controllers and kubelets");
-    }
-    return snapshot_;
-  }
-
-  void check_again() override { check_again_(); }
+  bool has_bumped() const { return has_bumped_; }
 
   // A tool of the member's own minor comes first: from the host, else from the image.
-  void restore(bool bumps_revision) {
-    wants_bump_ = bumps_revision;
+  void run() {
     if (const auto tool = tool_of_own_minor(world_, plan_)) return on_host(*tool);
     const auto version = release_of(plan_);
     const bool has_image = !plan_.member().runs_host_binary();
@@ -114,7 +103,7 @@ class RestoredData : public NewData {
                   "--initial-advertise-peer-urls=" + text::join(net::to_strings(peer_urls_), ","),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
     if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
-    has_bumped_ = wants_bump_ && can_bump_revision(version);
+    has_bumped_ = revision_ == Revision::bump && can_bump_revision(version);
     if (has_bumped_) append(words, {"--bump-revision=1000000000", "--mark-compacted"});
     return words;
   }
@@ -133,7 +122,7 @@ class RestoredData : public NewData {
     const std::string file = "/etcdboot/snapshot.db";
     const std::string folder = "/etcdboot/data";
     const auto staging = folder + data_.staging_dir().substr(data_.directory().size());
-    const auto ended = world_.supervisor.run_tool(
+    const auto ended = world_.image_tools.run(
         plan_.member(), command(tool, version, file, staging),
         {{"data", data_.directory(), folder, "Directory"}, {"snapshot", snapshot_.path, file, "File", true}},
         [&] { return world_.files.size_of_tree(data_.staging_dir()); }, executor_.timeout());
@@ -145,15 +134,14 @@ class RestoredData : public NewData {
     return false;
   }
 
-  Executor& executor_;
+  const Executor& executor_;
   const World& world_;
-  SnapshotView snapshot_;
+  const SnapshotView& snapshot_;
   const render::Plan& plan_;
   net::Urls peer_urls_;
   node::Data data_;
-  std::function<void()> check_again_;
+  Revision revision_;
   Strings faults_;
-  bool wants_bump_ = true;
   bool has_bumped_ = false;
 };
 
@@ -165,13 +153,14 @@ Findings check_restore_tool(const World& world, const render::Plan& plan) {
   return may_have_one ? Findings() : Findings{no_tool(plan, {})};
 }
 
-std::unique_ptr<NewData> restored_data(Executor& executor, const SnapshotView& snapshot, const RestorePlan& plan,
-                                       std::function<void()> check_again) {
-  return std::make_unique<RestoredData>(executor, snapshot, plan.rendered, plan.peer_urls, std::move(check_again));
-}
-
-void stage_as_it_is(Executor& executor, const SnapshotView& snapshot, const render::Plan& plan) {
-  RestoredData(executor, snapshot, plan, plan.member().peer_urls(), {}).restore(false);
+void stage_snapshot(const Executor& executor, const SnapshotView& snapshot, const render::Plan& plan,
+                    net::Urls peer_urls, Revision revision) {
+  RestoreTool tool(executor, snapshot, plan, std::move(peer_urls), revision);
+  tool.run();
+  if (revision != Revision::bump || tool.has_bumped()) return;
+  executor.world.events.warn(
+      "this restore tool cannot bump the revision, so watchers may miss changes: restart the API servers, "
+      "controllers and kubelets");
 }
 
 }  // namespace etcdboot::phases

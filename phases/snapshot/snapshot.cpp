@@ -2,7 +2,6 @@
 
 #include "lib/etcd/program.hpp"
 #include "lib/text/path.hpp"
-#include "lib/unit/unit.hpp"
 #include "phases/checks/alarms.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
@@ -48,7 +47,7 @@ void note_backup(const Executor& executor, const NodeView& node, const backup::S
 
 // etcd opens its database anew by the path, and would send a mix of two files with a valid checksum.
 NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
-  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  auto node = Observer(world, target).node(OnDamage::pass_over);
   if (const auto covered = check_holds_database(world, node); !covered.empty())
     throw Error(Exit::preflight, covered.front().id, covered.front().message, covered.front().fix);
   return node;
@@ -57,8 +56,7 @@ NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
 SaveReport save_to_store(const World& world, const SaveRequest& request) {
   const auto user = read_user_config(world, request.config);
   const auto settings = find_backup_settings(world, user, request.target);
-  Executor executor(world, user.applied_to(request.controls),
-                    {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
+  Executor executor(world, request.controls.with(user), {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
   executor.require_live();
   const auto node = observe_saving_node(world, request.target);
   auto access = access_cluster(world, node, request.target.endpoints);
@@ -70,7 +68,7 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
   store->list();
 
   SaveReport report{Outcome(), settings.to};
-  executor.act("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
+  executor.run("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
     const auto survey = access.survey();
     auto doubts = check_worth_saving(survey);
     append(doubts, check_one_history(
@@ -92,13 +90,13 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
 
 // Of this host's, the first that takes the snapshot; or else an image.
 std::string choose_etcd(const World& world, const UserConfig& user, const SnapshotView& snapshot) {
-  const auto node = observe_node(world, "", OnDamage::pass_over);
+  const auto node = Observer(world).node(OnDamage::pass_over);
   const auto inputs = user.inputs();
   const auto given = render::highest(inputs, &config::LocalEtcd::binary).value;
   const auto own = node.member && node.member->runs_host_binary() ? node.member->program() : "";
   for (const auto& binary : {given, own, world.system.find_program("etcd")}) {
     const auto version = binary.starts_with('/') ? etcd::version_of(world.system, binary) : "";
-    if (can_run_snapshot(flags::Version::parse(version), snapshot)) return unit::binary_reference(binary, version);
+    if (can_run_snapshot(flags::Version::parse(version), snapshot)) return member::binary_reference(binary, version);
   }
 
   Diagnostics ignored;
@@ -116,11 +114,12 @@ std::string choose_etcd(const World& world, const UserConfig& user, const Snapsh
 SaveReport save_snapshot(const World& world, const SaveRequest& request) {
   if (request.place.empty() && !request.stream) return save_to_store(world, request);
 
+  Executor executor(world, request.controls, {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
   auto path = request.stream ? "" : world.files.output_path(request.place);
   const auto node = observe_saving_node(world, request.target);
   auto client = access_cluster(world, node, request.target.endpoints).client;
   catch_up(world, client);
-  SaveReport report{Outcome{true, request.controls.dry_run}, request.place};
+  SaveReport report{Outcome(), request.place};
   const auto files = world.files.unrooted();
   const auto folder = path.ends_with('/') || (!path.empty() && files.is_folder(path)) ? path : "";
   if (!folder.empty()) {
@@ -128,15 +127,15 @@ SaveReport save_snapshot(const World& world, const SaveRequest& request) {
     path = path::join(folder, name);
     report.file = path::join(request.place, name);
   }
-  if (request.controls.dry_run) return report;
-
-  allow_output(world);
-  if (!folder.empty() && !files.exists(folder)) files.make_folder(folder, 0700);
-  const auto timeout = request.controls.timeout();
-  const auto show = [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); };
-  report.saved = request.stream ? etcd::stream_snapshot(client, request.stream, timeout, show)
-                                : download_snapshot(world, client, path, timeout);
-  report.endpoint = client.endpoints().front();
+  executor.run("save a snapshot in " + request.place, [&] {
+    if (!folder.empty() && !files.exists(folder)) files.make_folder(folder, 0700);
+    const auto timeout = request.controls.timeout();
+    const auto show = [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); };
+    report.saved = request.stream ? etcd::stream_snapshot(client, request.stream, timeout, show)
+                                  : download_snapshot(world, client, path, timeout);
+    report.endpoint = client.endpoints().front();
+  });
+  report.outcome = executor.outcome();
   return report;
 }
 
@@ -168,7 +167,8 @@ VerifyReport verify_snapshot(const World& world, const InspectRequest& request) 
   executor.require_live();
   executor.require(check_not_corrupt(snapshot.alarms, 0, snapshot.origin));
   VerifyReport report{snapshot, {}};
-  executor.act("", [&] { report.result = read_through_etcd(executor, snapshot, program); });
+  executor.run("read every key through a throw-away etcd",
+               [&] { report.result = read_through_etcd(executor, snapshot, program); });
   return report;
 }
 

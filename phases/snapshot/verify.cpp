@@ -8,9 +8,9 @@
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/snapshot/plan_verify.hpp"
 #include "phases/snapshot/restore_tool.hpp"
+#include "phases/steps/keys.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -31,8 +31,7 @@ class ThrowawayEtcd {
   ThrowawayEtcd(const Executor& executor, const member::Spec& member) : executor_(executor), world_(executor.world) {
     const supervisor::FlagChanges no_metrics{{"listen-metrics-urls", ""}};
     if (!member.runs_host_binary()) {
-      helper_ = world_.supervisor.as_helper(member, no_metrics);
-      world_.supervisor.helper().start(*helper_);
+      helper_ = world_.supervisor.start_helper(member, no_metrics);
       return;
     }
     Strings command{member.program()};
@@ -61,7 +60,7 @@ class ThrowawayEtcd {
     const auto ended = child_->ended(0s);
     if (!ended) return std::nullopt;
     throw Error(Exit::failed, ProblemId::etcd_exited,
-                fmt::format("etcd exited with status {}: {}", ended->status, etcd::last_words(ended->output)),
+                fmt::format("etcd exited with status {}: {}", ended->status, etcd::exit_message(ended->output)),
                 "if that blames the data, use another snapshot");
   }
 
@@ -108,17 +107,15 @@ VerifyResult read_through_etcd(Executor& executor, const SnapshotView& snapshot,
       {program, scratch.path("member"), client_port, free_port(world.system, client_port)}, snapshot, world.facts());
   const auto& member = plan.member();
   if (!member.runs_host_binary()) {
-    auto findings = world.supervisor.check(member, true);
-    std::erase_if(findings, supervisor::stops_only_a_start);
-    executor.require(findings);
-    world.supervisor.fetch_program(member, executor.timeout());
+    executor.require(world.supervisor.check(member, supervisor::Purpose::stop_member));
+    world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
   }
 
-  const auto certificates = plan_certificates({}, plan.needs, world.clock.now()).bundle;
+  const auto certificates = make_certificates(CertificateOrder{{}, plan.needs}, world.clock.now()).bundle;
   pki::save(world.files, plan.needs.directory, certificates);
   const node::Data data(world.files, member);
   data.prepare();
-  stage_as_it_is(executor, snapshot, plan);
+  stage_snapshot(executor, snapshot, plan, member.peer_urls(), Revision::keep);
   data.finish_staging();
   data.install_staged();
 

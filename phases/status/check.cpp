@@ -12,19 +12,19 @@
 namespace etcdboot::phases {
 namespace {
 
-Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
-  const auto* way_out = survey.quorum.is_yes()
-                            ? replacing_join
-                            : "`etcdboot snapshot restore FILE`, unless other members still have theirs";
+Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& exit_message) {
+  const auto* repair = survey.quorum.is_yes()
+                           ? replacing_join
+                           : "`etcdboot snapshot restore FILE`, unless other members still have theirs";
   return {
       ProblemId::member_down, node.member->name(),
-      "this node's etcd is not running" + (last_words.empty() ? "" : "; it last said: " + last_words),
-      etcd::says_removed(last_words)
+      "this node's etcd is not running" + (exit_message.empty() ? "" : "; it last said: " + exit_message),
+      etcd::says_removed(exit_message)
           ? "run `etcdboot reset --local`, and join again"
-          : fmt::format("`etcdboot apply` starts it, as does `etcdboot up`; if its data is damaged, use {}", way_out)};
+          : fmt::format("`etcdboot apply` starts it, as does `etcdboot up`; if its data is damaged, use {}", repair)};
 }
 
-// A name may lead anywhere, so only addresses tell.
+// A name may lead anywhere, so only addresses show a move.
 bool has_moved(const member::Spec& member, const etcd::Member& listed) {
   auto urls = member.peer_urls();
   append(urls, listed.peer_urls);
@@ -33,23 +33,28 @@ bool has_moved(const member::Spec& member, const etcd::Member& listed) {
 }
 
 std::string advice_for(const cluster::MemberHealth& health, const cluster::Survey& survey) {
-  const auto remove = "run `etcdboot member remove " + etcd::to_string(health.member.id) + "`";
+  if (auto advice = advice_for_known_cause(health, survey); !advice.empty()) return advice;
+  const auto look = "run `etcdboot doctor` on " + health.member.name_or_host();
+  if (!survey.is_confirmed() || health.votes()) return look;
+  return look + "; if its data is lost for good, run " + member_remove_command(health.member.id).in_backticks();
+}
+
+}  // namespace
+
+std::string advice_for_known_cause(const cluster::MemberHealth& health, const cluster::Survey& survey) {
+  const auto remove = "run " + member_remove_command(health.member.id).in_backticks();
   if (health.is_unroutable()) {
-    return "this host has no route to it; see `ip link` and `ip route` here" +
+    return "this host has no route to that member; see `ip link` and `ip route` here" +
            (survey.is_confirmed() ? "; if it is lost for good, " + remove : "");
   }
   if (!health.is_voter()) return "if its join is dead, " + remove;
   if (!health.member.has_started() && !health.may_be_alive())
     return "if it is a founder, run `etcdboot init` or `etcdboot up` on its node";
-  if (health.has_certificate_fault)
-    return "if a certificate has ended, there or here, run `etcdboot certs renew` on that node";
-  const auto look = "run `etcdboot doctor` on " + health.member.whereabouts();
-  return !survey.is_confirmed() || health.votes() ? look : look + "; if its data is lost for good, " + remove;
+  if (!health.has_certificate_fault) return "";
+  return "if a certificate has expired, there or here, run `etcdboot certs renew` on that node";
 }
 
-}  // namespace
-
-Findings find_problems(const NodeView& node, const cluster::Survey& survey, const std::string& last_words) {
+Findings find_problems(const NodeView& node, const cluster::Survey& survey, const std::string& exit_message) {
   Findings problems;
   if (survey.quorum.is_no()) {
     const std::string first =
@@ -73,7 +78,7 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
   if (node.is_wiped()) {
     problems.push_back(wiped_member(node, "it cannot serve"));
   } else if (node.data.is_open.is_no()) {
-    problems.push_back(describe_stopped_member(node, survey, last_words));
+    problems.push_back(describe_stopped_member(node, survey, exit_message));
   } else if (own != nullptr && survey.is_confirmed() && has_moved(*node.member, own->member)) {
     problems.push_back({ProblemId::member_down, node.member->name(),
                         "this node's member runs at " + text::join(net::to_strings(node.member->peer_urls()), ",") +
@@ -100,10 +105,10 @@ Findings check_same_version(const cluster::Survey& survey, const SharedView& sha
   for (const auto& [version, names] : nodes) mix.push_back(version + " on " + text::join(names, ", "));
   return {{ProblemId::mixed_versions, "cluster",
            "the nodes report different versions of etcdboot: " + text::join(mix, "; "),
-           "install the newest on each node, and run `etcdboot apply` there"}};
+           "install the newest version on each node, and run `etcdboot apply` there"}};
 }
 
-Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool is_own_cluster) {
+Findings find_warnings(const NodeView& node, const cluster::Survey& survey, const ClusterTarget& target) {
   Findings warnings;
   const auto warn = [&](ProblemId id, const std::string& subject, const std::string& message, const std::string& fix) {
     warnings.push_back({id, Severity::warning, subject, message, fix});
@@ -112,7 +117,7 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
   if (node.installed && survey.members.size() > 1 && node.unfinished<node::JoinRecord>() == nullptr)
     append(warnings, check_sealed(*node.installed));
   if (node.journal) warnings.push_back(describe_unfinished(*node.journal));
-  const bool is_told = is_own_cluster && survey.is_confirmed() && node.identity.member_id != 0;
+  const bool is_told = target.endpoints.empty() && survey.is_confirmed() && node.identity.member_id != 0;
   const auto* own = survey.find(node.identity.member_id);
   if (is_told && own != nullptr && !own->is_voter() && !node.journal) {
     warn(ProblemId::learner, own->member.label(), "this node's member is a learner, and no join is here to promote it",
@@ -124,12 +129,12 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, bool
   }
   for (const auto& each : pki::roles) {
     const auto validity = pki::validity_of(node.certificates, each.role);
-    if (!validity || validity->ends - node.now > 30 * 24h / 1s) continue;
+    if (!validity || validity->expires - node.now > 30 * 24h / 1s) continue;
     warn(ProblemId::certificate_ends, each.name,
-         fmt::format("the certificate {} ends on {}{}", each.name, text::format_time(validity->ends),
-                     validity->ending_ca.empty() ? "" : ", with the CA " + text::quote(validity->ending_ca)),
+         fmt::format("the certificate {} expires on {}{}", each.name, text::format_time(validity->expires),
+                     validity->expiring_ca.empty() ? "" : ", with the CA " + text::quote(validity->expiring_ca)),
          "see `etcdboot certs check-expiration`");
-    if (validity->ending_ca.empty() && can_renew_alike(node.certificates, each.role))
+    if (validity->expiring_ca.empty() && can_renew_alike(node.certificates, each.role))
       warnings.back().command = "etcdboot certs renew";
   }
   return warnings;

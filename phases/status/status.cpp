@@ -4,6 +4,7 @@
 #include "phases/checks/histories.hpp"
 #include "phases/status/check.hpp"
 #include "phases/views/kubeadm_config.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -33,7 +34,7 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
     auto& upkeep = report.upkeep[health.member.id];
     upkeep.config = config_state(told, shared);
     upkeep.trust = trust_state(told, shared.trust);
-    upkeep.certificates_end = told != nullptr ? told->certificates_end : 0;
+    upkeep.certificates_expire = told != nullptr ? told->certificates_expire : 0;
     if (told != nullptr) upkeep.version = told->version;
   }
   // The table shows the others.
@@ -53,7 +54,7 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
 }  // namespace
 
 StatusReport status(const World& world, const ClusterTarget& target, Duration timeout) {
-  auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  auto node = Observer(world, target).node(OnDamage::pass_over);
   const bool is_own = target.endpoints.empty();
   auto covered = is_own ? check_holds_database(world, node) : Findings();
   if (!covered.empty()) node = as_its_process_is(world, node);
@@ -63,12 +64,12 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
   const auto& survey = report.survey;
   report.now = world.clock.now();
 
-  const auto last_words = is_own ? observe_last_words(world, node, survey) : "";
+  const auto exit_message = is_own ? observe_exit_message(world, node, survey) : "";
   report.problems = std::move(covered);
   append(report.problems, check_one_history(observe_copies(world, is_own ? node : NodeView(), access, whole)));
-  append(report.problems, find_problems(is_own ? node : NodeView(), survey, last_words));
-  report.warnings = find_warnings(node, survey, is_own);
-  append(report.warnings, world.supervisor.held_clients());
+  append(report.problems, find_problems(is_own ? node : NodeView(), survey, exit_message));
+  report.warnings = find_warnings(node, survey, target);
+  append(report.warnings, world.api_server.findings());
   for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;
   if (!survey.is_confirmed()) return report;
 
@@ -93,7 +94,7 @@ cluster::Survey survey_members(const World& world, const NodeView& node, const C
 }
 
 etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout) {
-  return survey_members(world, observe_node(world, target.cert_dir, OnDamage::pass_over), target, timeout).list();
+  return survey_members(world, Observer(world, target).node(OnDamage::pass_over), target, timeout).list();
 }
 
 }  // namespace etcdboot::phases

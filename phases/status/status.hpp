@@ -12,7 +12,7 @@ struct MemberUpkeep {
   ConfigState config = ConfigState::unknown;
   TrustState trust = TrustState::unknown;
   std::uint64_t quota = 0;
-  std::time_t certificates_end = 0;
+  std::time_t certificates_expire = 0;
   /// Of its node's etcdboot, or "".
   std::string version = {};
 };

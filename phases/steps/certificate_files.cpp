@@ -11,7 +11,7 @@ namespace {
 void keep_what_is_replaced(const World& world, const pki::Bundle& have, const pki::Bundle& next) {
   const auto& ca = have[pki::Role::ca];
   const auto trust = cluster::own_trust(next);
-  for (const auto role : trust.is_on_new_ca() ? trust.roles_leaving(have) : std::vector<pki::Role>()) {
+  for (const auto role : trust.is_on_new_ca() ? trust.roles_to_replace(have) : std::vector<pki::Role>()) {
     if (have[role] != next[role]) node::save_spare_certificate(world.files, role, have[role].certificate);
   }
   if (ca.key.empty() || ca.key == next[pki::Role::ca].key) return;

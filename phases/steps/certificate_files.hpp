@@ -1,16 +1,16 @@
 #pragma once
 
-#include "phases/checks/certificates.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/views/world.hpp"
 
 /// Writing a node's certificates, in an order that a kill may cut anywhere.
 namespace etcdboot::phases {
 
-/// Writes one of them, and says what became of it.
+/// Writes the pair of one role, and says what became of it.
 void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
                        pki::Role role);
-/// Likewise for all, with the record of trust. A CA key that they lack is set aside, and a restart that they call for
-/// is noted first.
+/// Writes all pairs, and the record of trust. A CA key that `certificates` lack is set aside, and a restart that they
+/// call for is noted first.
 void write_certificates(const World& world, const std::string& directory, const Certificates& certificates);
 void put_certificates_back(const World& world, const std::string& directory,
                            const node::ReplacedCertificates& replaced);

@@ -5,14 +5,15 @@
 
 namespace etcdboot::phases {
 
-Findings check_issuer(const World& world, const std::string& directory, const pki::Bundle& next,
+Findings check_issuer(const Checker& checker, const std::string& directory, const pki::Bundle& next,
                       const std::optional<pki::Bundle>& rotated) {
+  const auto& world = checker.world;
   const auto have = pki::load(world.files, directory);
   const auto change = find_issuer_change(rotated.value_or(have), next);
   if (!change) return {};
-  // No member reads a copy under --rootfs, or a user's own folder.
-  const bool is_live = !world.files.is_rooted() && world.system.is_root();
-  auto node = is_live ? observe_node(world, directory, OnDamage::pass_over) : NodeView();
+  // No member reads a copy of a node, or a user's own folder.
+  auto node =
+      checker.is_live() && world.system.is_root() ? checker.observer.node(OnDamage::pass_over, directory) : NodeView();
   if (!node.member || node.certificates != have) return check_issuer_change(*change, {});
   // The survey needs credentials, and those on disk may be missing.
   if (change->from.empty()) node.certificates = next;

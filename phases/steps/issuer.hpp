@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/checker.hpp"
 #include "phases/views/cluster.hpp"
 
 /// No certificate is issued that the running members would turn away for its issuer. Both functions ask them only if
@@ -8,7 +9,7 @@ namespace etcdboot::phases {
 
 /// Before `next` takes the place of the certificates in `directory`. `rotated` is what a stage of a rotation makes
 /// of those, which has passed a gate of its own.
-Findings check_issuer(const World& world, const std::string& directory, const pki::Bundle& next,
+Findings check_issuer(const Checker& checker, const std::string& directory, const pki::Bundle& next,
                       const std::optional<pki::Bundle>& rotated = {});
 
 /// For the certificates of an invite. Throws a preflight Error if a member refuses them. One that is silent gets only

@@ -5,13 +5,10 @@
 
 namespace etcdboot::phases {
 
-/// Removes a member under the lock, moving leadership first. It returns once a voter with quorum confirms that the
-/// member is gone, and refuses if the rest would have none. A remove is one step, and needs no journal.
-void take_member_out(Executor& executor, ClusterAccess& access, const etcd::Member& member);
 /// Moves leadership away from `member` if it has it. That the others cannot reach each other shows only once one of
 /// them leads, so it then refuses on what `check`, if there is one, finds.
-void hand_over_leadership(Executor& executor, const ClusterAccess& access, const cluster::Survey& survey,
-                          etcd::Id member, const std::function<Findings(const cluster::Survey&, etcd::Id)>& check);
+void hand_over_leadership(Executor& executor, const cluster::Survey& survey, etcd::Id member,
+                          const std::function<Findings(const cluster::Survey&, etcd::Id)>& check);
 /// How long to wait for a change of membership to be confirmed: etcd refuses one for 5 s after a voter connects.
 Duration membership_patience(const Executor& executor);
 

@@ -31,8 +31,8 @@ Strings set_data_aside(const World& world, const member::Spec& member, const std
   return moved;
 }
 
-void close_former_places(const World& world, const member::Spec& member, const node::State& state,
-                         const std::optional<member::Spec>& former) {
+std::vector<member::Spec> former_places(const World& world, const member::Spec& member, const node::State& state,
+                                        const std::optional<member::Spec>& former) {
   std::vector<member::Spec> places;
   if (former) places.push_back(*former);
   // `kubeadm upgrade` writes the manifest anew, from its own config alone.
@@ -40,18 +40,26 @@ void close_former_places(const World& world, const member::Spec& member, const n
     const render::Inputs inputs{.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters};
     places.push_back(render::draft(inputs, world.facts()).member());
   }
-  for (const auto& place : places) {
-    if (place.data_dir().empty() || place.has_same_data(member)) continue;
+  std::erase_if(places, [&](const member::Spec& place) {
+    if (place.data_dir().empty() || place.has_same_data(member)) return true;
     const node::Data left(world.files, place);
+    const node::Data present(world.files, member);
     // Data that was never this member's is not ours to move.
     const auto id = left.wal().identity.member_id;
-    if (id != 0 && id != node::Data(world.files, member).wal().identity.member_id) continue;
-    note_set_aside(world, left.close_for(node::Data(world.files, member), fresh_stamp(world)));
-  }
+    return (id != 0 && id != present.wal().identity.member_id) || !left.needs_block_after_move(present);
+  });
+  return places;
+}
+
+void close_former_places(const World& world, const member::Spec& member, const node::State& state,
+                         const std::optional<member::Spec>& former) {
+  for (const auto& place : former_places(world, member, state, former))
+    note_set_aside(
+        world, node::Data(world.files, place).block_after_move(node::Data(world.files, member), fresh_stamp(world)));
 }
 
 void back_up_installed(const World& world, const std::string& stamp) {
-  const auto ending = text::cut(path::base_name(world.format().file()), ".").after;
+  const auto ending = text::cut(path::base_name(world.supervisor.file()), ".").after;
   if (const auto text = world.supervisor.installed())
     world.files.write(path::join(node::backups_dir, "etcd-" + stamp + "." + ending), *text);
 }

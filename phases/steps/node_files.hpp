@@ -12,8 +12,11 @@ std::string fresh_stamp(const World& world);
 /// Renames the member's data beside itself, says so, and notes it for `reset --purge`. Stop etcd first.
 Strings set_data_aside(const World& world, const member::Spec& member, const std::string& stamp);
 void note_set_aside(const World& world, const Strings& paths);
-/// Where the member's data is not where `former` or kubeadm has it, keeps any etcd from starting there. Its own must
-/// run.
+/// The places where `former` or kubeadm would start an etcd without the member's data, and that are still open to one.
+/// There are none while the member's own etcd does not run.
+std::vector<member::Spec> former_places(const World& world, const member::Spec& member, const node::State& state,
+                                        const std::optional<member::Spec>& former = {});
+/// Keeps any etcd from starting in those places.
 void close_former_places(const World& world, const member::Spec& member, const node::State& state,
                          const std::optional<member::Spec>& former = {});
 /// Keeps a copy of the installed definition, if there is one, where the supervisor does not read it.

@@ -11,7 +11,7 @@ void send_report(const World& world, etcd::Client& client, const NodeView& node,
 }
 
 void send_report(const World& world) {
-  const auto node = observe_node(world);
+  const auto node = Observer(world).node();
   if (!node.member || node.identity.member_id == 0) return;
   etcd::Client client(world.network(), node.member->local_endpoints(),
                       credentials_for(world, node.certificates, node.member).client, node.identity.cluster_id);
@@ -41,10 +41,10 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
 
 void report_quietly(const Executor& executor) {
   const auto& world = executor.world;
-  if (executor.is_dry_run() || world.files.is_rooted() || executor.intent().reach < Intent::Reach::cluster) return;
+  if (!executor.is_live() || executor.intent().reach < Intent::Reach::cluster) return;
   try {
     const HoldCancellation hold(world.cancellation);
-    send_report(world);
+    executor.housekeeping([&] { send_report(world); });
   } catch (const Error& error) {
     world.events.detail(std::string("this node's report is left to `etcdboot maintain`: ") + error.what());
   }

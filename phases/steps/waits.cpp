@@ -19,7 +19,7 @@ std::optional<Pending> StartingMember::unanswered() {
     return std::nullopt;
   } catch (const etcd::Failure& failure) {
     if (failure.cause() == etcd::Cause::certificate || failure.cause() == etcd::Cause::denied) throw;
-    const auto words = service_.last_words();
+    const auto words = service_.exit_message();
     // A member that is receiving a snapshot does not answer, but its data grows.
     const auto received = world_.files.size_of_tree(path::join(member_.data_dir(), "member/snap"));
     return Pending{"etcd to reach its cluster and answer", 2, received,

@@ -1,7 +1,6 @@
 #include "phases/timer/timer.hpp"
 
 #include "lib/supervisor/timer.hpp"
-#include "lib/unit/syntax.hpp"
 #include "phases/engine/executor.hpp"
 
 namespace etcdboot::phases {
@@ -16,14 +15,13 @@ Executor timer_executor(const World& world, const Controls& controls, const std:
 }
 
 // Backups that work from this shell would fail under the timer.
-void warn_of_lost_variables(const World& world, bool is_dry_run) {
-  if (is_dry_run && !world.system.is_root()) return;
-  const auto kept = unit::read_environment(world.files.read(Timer::environment_file).value_or(""));
+void warn_of_lost_variables(const World& world, const Timer& timer) {
+  const auto kept = timer.variable_names();
   Strings lost;
   for (const auto& each : world.system.variables()) {
     const auto name = text::cut(each, "=").before;
     const bool counts = name.starts_with("AWS_") || contains(Strings{"https_proxy", "http_proxy"}, text::lower(name));
-    if (counts && !kept.contains(name)) lost.push_back(name);
+    if (counts && !contains(kept, name)) lost.push_back(name);
   }
   if (lost.empty()) return;
   world.events.warn("the timer does not get this shell's " + text::join(lost, ", ") + "; put what backups need into " +
@@ -46,11 +44,11 @@ Outcome enable_timer(const World& world, const TimerRequest& request) {
     world.events.step(std::string(Timer::name) + " runs " + what + " already");
     return executor.outcome();
   }
-  executor.act("have " + std::string(Timer::name) + " run " + what, [&] {
+  executor.run("have " + std::string(Timer::name) + " run " + what, [&] {
     timer.enable(schedule);
     world.events.step(std::string(Timer::name) + " runs " + what);
   });
-  warn_of_lost_variables(world, executor.is_dry_run());
+  if (executor.can_read_node()) warn_of_lost_variables(world, timer);
   return executor.outcome();
 }
 
@@ -61,7 +59,7 @@ Outcome disable_timer(const World& world, const Controls& controls) {
     world.events.step("this node has no timer");
     return executor.outcome();
   }
-  executor.act(std::string("remove ") + Timer::name, [&] {
+  executor.run(std::string("remove ") + Timer::name, [&] {
     timer.disable();
     world.events.step(std::string("removed ") + Timer::name + "; a pass that has begun goes on to its end");
   });

@@ -20,7 +20,8 @@ Finding describe_trust_state(const std::string& name, const cluster::Report* rep
   const auto pin = pki::pin_of(trust.to);
   const auto state = trust_state(report, trust);
   if (trust.is_by_pin && trust.is_rotating() && (report == nullptr || !contains(report->trust.authorities, pin)))
-    return behind("has not been given the new CA's pin", "run there: etcdboot apply --ca-pin " + pin, Severity::guard);
+    return behind("has not been given the new CA's pin",
+                  "run there: " + ShellCommand("etcdboot apply --ca-pin").with(pin).str(), Severity::guard);
   if (state == TrustState::unknown) return behind("has no report with a valid signature", apply_there);
   if (state == TrustState::behind) return behind("does not have the present record of trust yet", apply_there);
   if (state == TrustState::needs_certificates) {
@@ -31,7 +32,7 @@ Finding describe_trust_state(const std::string& name, const cluster::Report* rep
   const auto attempt = report->attempt_at(trust.id());
   if (attempt.kind == Kind::none || attempt.kind == Kind::running)
     return behind("has yet to restart for the record of trust", apply_there);
-  return behind("has yet to restart for the record of trust, and no timer has done it: " + attempt.cause,
+  return behind("has yet to restart for the record of trust, and no timer has restarted it: " + attempt.cause,
                 attempt.kind == Kind::needs_outage ? "run `etcdboot apply` there"
                                                    : "repair that node, and run `etcdboot apply` there",
                 Severity::guard);
@@ -61,22 +62,22 @@ Findings check_trust_states(const cluster::Survey& survey, const SharedView& sha
 Findings check_stored_trust(const SharedView& shared) {
   using Kind = cluster::TrustVerdict::Kind;
   const auto record = std::string("the record of trust at ") + cluster::trust_key;
-  const std::string way_back = "find out who wrote it; `etcdboot apply` on a node puts that node's copy back";
+  const std::string fix = "find out who wrote it; `etcdboot apply` on a node puts that node's copy back";
   if (shared.trust_verdict == Kind::forged) {
     return {{ProblemId::trust_forged, cluster::trust_key,
-             record + " is not signed by a CA that this node trusts, so it is not acted on", way_back}};
+             record + " is not signed by a CA that this node trusts, so it is not acted on", fix}};
   }
   if (shared.trust_verdict == Kind::stale) {
     return {{ProblemId::trust_replayed, cluster::trust_key,
              record + (shared.stored_trust.revision == 0 ? " has been deleted" : " is older than this node's copy") +
                  ", so the node keeps to its copy",
-             way_back}};
+             fix}};
   }
-  if (shared.trust_verdict == Kind::sound) return {};
+  if (shared.trust_verdict == Kind::accepted) return {};
   return {{ProblemId::trust_offered, cluster::trust_key,
            record + " offers a new CA, which this node takes only by its pin",
            "if you have run `etcdboot certs rotate-ca start --by-pin`, pass the pin that it printed to `etcdboot "
-           "apply --ca-pin` here; if not, someone else has written it"}};
+           "apply --ca-pin` here; if not, someone else has written the record"}};
 }
 
 Findings check_pin(const std::string& pin, const cluster::Trust& trust) {

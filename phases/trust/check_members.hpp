@@ -13,7 +13,7 @@ inline const char* name_of(TrustState state) {
 
 /// `report` may be null. Where there is no record, every member is current.
 TrustState trust_state(const cluster::Report* report, const cluster::Trust& trust);
-/// For each member that is not current: why, and the way on. Those that no timer will repair are no mere warnings.
+/// For each member that is not current: why, and what to do. It is a warning only if a timer can repair it.
 Findings check_trust_states(const cluster::Survey& survey, const SharedView& shared);
 
 /// The record in etcd is one that this node acts on.
@@ -23,7 +23,7 @@ Findings check_pin(const std::string& pin, const cluster::Trust& trust);
 /// No member has a newer record than the one that this node knows.
 Findings check_no_newer_trust(const cluster::Survey& survey, const SharedView& shared);
 
-/// Who has the key that the present stage needs, as advice: "on cp1", or how to get on without one.
+/// Who has the key that the present stage needs, as advice: "on cp1", or that no member reports it.
 std::string where_key_is(const std::string& authority, const cluster::Survey& survey, const SharedView& shared);
 /// What is to happen next in a rotation; "" if none is under way.
 std::string next_in_rotation(const cluster::Survey& survey, const SharedView& shared);

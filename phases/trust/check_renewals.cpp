@@ -30,7 +30,7 @@ std::string request_fault(const cluster::Renewal& request, const Strings& shown,
     const auto& pem = request.certificates.at(role);
     const std::string name = pki::info(role).name;
     if (const auto fault = standing_fault(pem, authority, trust); !fault.empty()) return "its " + name + " " + fault;
-    if (!trust.is_leaving(pem) && pki::pin_of_issuer(pem, authority) != request.issuer)
+    if (!trust.must_replace(pem) && pki::pin_of_issuer(pem, authority) != request.issuer)
       return "its " + name + " is from another CA than the one that is asked";
   }
   return request.wanted.empty() ? "it asks for nothing" : "";
@@ -46,7 +46,7 @@ cluster::Renewal renewal_of(const pki::Bundle& have, std::vector<pki::Role> role
 }
 
 cluster::Renewal renewal_for_stage(const pki::Bundle& have, const cluster::Trust& trust) {
-  return cluster::Renewal::of(have, pki::pin_of(trust.wanted()), trust.roles_leaving(have));
+  return cluster::Renewal::of(have, pki::pin_of(trust.wanted()), trust.roles_to_replace(have));
 }
 
 std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const cluster::Trust& trust) {
@@ -54,7 +54,7 @@ std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const clust
   const auto if_any = [](cluster::Renewal renewal) {
     return renewal.wanted.empty() ? std::nullopt : std::optional(std::move(renewal));
   };
-  if (!trust.roles_leaving(have).empty()) return if_any(renewal_for_stage(have, trust));
+  if (!trust.roles_to_replace(have).empty()) return if_any(renewal_for_stage(have, trust));
 
   auto due = roles_due(have, node.now);
   std::erase_if(due, [&](pki::Role role) { return can_renew_alike(have, role); });
@@ -67,7 +67,7 @@ std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const clust
 }
 
 bool is_still_wanted(const cluster::Renewal& stored, const pki::Bundle& have) {
-  return stored.is_open() && !stored.wanted.empty() && stored.asks_the_same(renewal_of(have, stored.wanted));
+  return stored.is_open() && !stored.wanted.empty() && stored.is_same_request(renewal_of(have, stored.wanted));
 }
 
 Finding describe_failed_renewal(const cluster::Renewal& stored) {
@@ -96,7 +96,8 @@ cluster::Renewal answered(cluster::Renewal request, const Strings& shown, const 
   const auto needs = renewal_needs(signer);
   try {
     for (const auto role : request.wanted)
-      request.answers[role] = pki::renewed_as_it_is(request.certificates.at(role), role, authority, needs, signer.now);
+      request.answers[role] =
+          pki::renewed_without_key(request.certificates.at(role), role, authority, needs, signer.now);
   } catch (const Error& error) {
     request.answers.clear();
     request.refusal = error.problems().front().what;

@@ -66,28 +66,25 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
   return next.is_signed_by(needed_signers(known, before, next)) ? std::optional(std::move(next)) : std::nullopt;
 }
 
-TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Decision decision) {
+TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Plan<OnlyStep> draft) {
   const auto& before = basis.shared.trust;
   const auto& authority = basis.node.certificates[pki::Role::ca].certificate;
   auto signed_next = signed_successor(basis.node, before, next, basis.shared.stored_trust.read_at);
   if (!signed_next) throw lacks_ca_key(basis, needed_signers(pki::with_authorities(authority, next.to), before, next));
   // Whoever has the old key can make the nodes report anything.
-  if (!starts_by_pin(before, next)) append(decision.findings, check_no_newer_trust(basis.survey, basis.shared));
+  if (!starts_by_pin(before, next)) append(draft.findings, check_no_newer_trust(basis.survey, basis.shared));
 
   auto upload = upload_to_sign_again(basis, next);
-  if (upload) decision.actions.emplace_back("sign the stored config again, as its signer will count no more");
+  if (upload) draft.add(OnlyStep::run, "sign the stored config again, as its signer will count no more");
   const bool is_signer_suspect = next.is_by_pin || next.stage == before.stage;
   if (upload && is_signer_suspect && upload->yaml != basis.node.state.stored_config) {
-    decision.findings.push_back(
+    draft.findings.push_back(
         {ProblemId::config_signer, cluster::config_key,
          "the stored config is signed by a certificate that will count no more, and differs from this node's copy",
          "read it with `etcdboot config view`. If it is yours, run `etcdboot apply` here first; if not, replace it "
          "with `etcdboot config upload --replace --config FILE`"});
   }
-  return {.basis = std::move(basis),
-          .next = std::move(*signed_next),
-          .signed_again = std::move(upload),
-          .decision = std::move(decision)};
+  return {std::move(draft), std::move(basis), std::move(*signed_next), std::move(upload)};
 }
 
 }  // namespace etcdboot::phases

@@ -6,7 +6,7 @@
 /// From one record of trust to the next.
 namespace etcdboot::phases {
 
-/// All that a new record rests on. For one that is published, it is read under the cluster's lock.
+/// All that a new record is worked out from. For a record that is published, this is read under the cluster's lock.
 struct TrustBasis {
   NodeView node;
   cluster::Survey survey = {};
@@ -15,7 +15,7 @@ struct TrustBasis {
   etcd::KeyValue stored_config = {};
 };
 
-struct TrustPlan {
+struct TrustPlan : Plan<OnlyStep> {
   TrustBasis basis;
   /// Signed. Its order is 0 if there is nothing to publish.
   cluster::Trust next = {};
@@ -23,14 +23,13 @@ struct TrustPlan {
   std::optional<cluster::Upload> signed_again = {};
   /// For a rotation that starts: the key of the new CA.
   std::string new_key = {};
-  Decision decision = {};
 };
 
 /// Gives `next` its order and its list, and signs it with the CA keys of this node that count for it. Nothing unless
 /// the other nodes would then take it.
 std::optional<cluster::Trust> signed_successor(const NodeView& node, const cluster::Trust& before, cluster::Trust next,
                                                std::uint64_t revision);
-/// The plan that publishes `next`. Throws a preflight Error if this node lacks the key for it.
-TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Decision decision);
+/// Completes `draft` to the plan that publishes `next`. Throws a preflight Error if this node lacks the key for it.
+TrustPlan plan_trust(TrustBasis basis, const cluster::Trust& next, Plan<OnlyStep> draft);
 
 }  // namespace etcdboot::phases

@@ -100,8 +100,9 @@ Finding cuts_off(const std::string& name, const cluster::Report* report, const I
   }
   return {ProblemId::cuts_off_member, name, "this would cut off " + name + ", which is a member",
           fmt::format("give it new keys first, with `etcdboot invite` and `etcdboot certs renew --invite`, and then "
-                      "revoke the old ones by file or serial; or use `etcdboot member remove --revoke {}`{}",
-                      name, unused.empty() ? "" : ". Those that it does not use: " + text::join(unused, " "))};
+                      "revoke the old ones by file or serial; or use {}{}",
+                      ShellCommand("etcdboot member remove --revoke").with(name).in_backticks(),
+                      unused.empty() ? "" : ". Those that it does not use: " + text::join(unused, " "))};
 }
 
 }  // namespace
@@ -224,22 +225,23 @@ Findings check_can_revoke_member(const etcd::Member& member, const IssuedList& o
 }
 
 TrustPlan plan_revocation(TrustBasis basis, const Revocation& revocation, Findings findings) {
-  Decision decision{std::move(findings)};
-  append(decision.findings, revocation.findings);
-  append(decision.findings, check_lists_are_not_skipped(basis.survey, basis.shared));
-  if (revocation.added.empty()) return {.basis = std::move(basis), .decision = std::move(decision)};
+  Plan<OnlyStep> draft{Decision{std::move(findings)}};
+  append(draft.findings, revocation.findings);
+  append(draft.findings, check_lists_are_not_skipped(basis.survey, basis.shared));
+  if (revocation.added.empty()) return {std::move(draft), std::move(basis)};
 
   Strings described;
   for (const auto& serial : revocation.added) {
     const auto* known =
         first_where(revocation.certificates, [&](const Issued& each) { return each.certificate.serial == serial; });
     described.push_back(known != nullptr ? describe_issued(*known) : "serial " + serial);
-    decision.actions.push_back("revoke " + described.back());
   }
-  decision.question = "Revoke " + text::join(described, ", ") + "? This cannot be taken back.";
+  std::ranges::sort(described);
+  for (const auto& each : described) draft.add(OnlyStep::run, "revoke " + each);
+  draft.question = "Revoke " + text::join(described, ", ") + "? This cannot be taken back.";
   auto next = basis.shared.trust;
   append(next.revoked, revocation.added);
-  return plan_trust(std::move(basis), next, std::move(decision));
+  return plan_trust(std::move(basis), next, std::move(draft));
 }
 
 }  // namespace etcdboot::phases

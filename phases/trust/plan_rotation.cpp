@@ -36,7 +36,7 @@ std::string authorities_in_use(const pki::Bundle& have, const cluster::Trust& la
 
 cluster::Trust ended_at(RotationStage stage, cluster::Trust trust) {
   trust.stage = stage;
-  trust.former = pki::with_authorities(trust.former, trust.leaving());
+  trust.former = pki::with_authorities(trust.former, trust.unwanted());
   return trust;
 }
 
@@ -53,7 +53,7 @@ Findings check_can_issue(const pki::Pair& authority, const TrustBasis& basis, co
     const auto* role = first_where(pki::roles, [&](const pki::RoleInfo& info) { return info.name == each.role; });
     if (role == nullptr || !contains(in_use, each.certificate.serial)) continue;
     try {
-      pki::renewed_as_it_is(each.pem, role->role, authority, needs, basis.node.now);
+      pki::renewed_without_key(each.pem, role->role, authority, needs, basis.node.now);
     } catch (const Error& error) {
       const auto& problem = error.problems().front();
       return {unfit_ca("the new CA cannot issue " + describe_issued(each) + ": " + problem.what, problem.fix)};
@@ -71,9 +71,9 @@ Findings check_new_ca(const pki::Chain& chain, const cluster::Trust& next, const
                      "use a CA with a new key, and leave the old CA out of its file; one that is only issued again "
                      "needs no rotation")};
   }
-  if (chain.first_to_end().has_expired(now) || signer.not_before > now) {
+  if (chain.first_to_expire().has_expired(now) || signer.not_before > now) {
     return {unfit_ca(fmt::format("{} is valid from {} until {}", name, text::format_time(signer.not_before),
-                                 text::format_time(chain.first_to_end().not_after)),
+                                 text::format_time(chain.first_to_expire().not_after)),
                      "use one that is valid now, and check this host's clock")};
   }
   if (!signer.is_root() && pki::is_revoked(links_of(chain), next.revoked))
@@ -113,8 +113,9 @@ Findings check_all_healthy(const cluster::Survey& survey) {
     const auto name = health.member.label();
     findings.push_back({ProblemId::member_down, name,
                         "each stage of a rotation needs every member, and " + name + " is not healthy: " + health.fault,
-                        "bring it back, or remove it with `etcdboot member remove " + name +
-                            "`; until then the cluster stays on the stage that it has"});
+                        "bring it back, or remove it with " +
+                            ShellCommand("etcdboot member remove").with(name).in_backticks() +
+                            "; until then the cluster stays on the stage that it has"});
   }
   return findings;
 }
@@ -155,13 +156,8 @@ void check_supplied_ca(const pki::Pair& supplied, const pki::Pair& files) {
     throw refusal(files.key, "this is not the key of a CA in " + files.certificate, "name the two files of one CA");
 }
 
-pki::Pair make_new_ca(const pki::Needs& needs, std::time_t now) {
-  const auto key = pki::make_key(needs.algorithm);
-  return {pki::make_authority(key, now, needs.ca_validity, "etcd-ca-" + text::time_stamp(now)), key};
-}
-
-TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool is_by_pin,
-                              const cluster::IssuedList& issued) {
+TrustPlan plan_rotation_start(TrustBasis basis, const NewCa& new_ca, const cluster::IssuedList& issued) {
+  const auto& authority = new_ca.pair;
   const auto& have = basis.node.certificates;
   const auto& file = have[Role::ca].certificate;
   const pki::Pair among_others{pki::with_authorities(authority.certificate, file), authority.key};
@@ -170,33 +166,33 @@ TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool
 
   auto next = basis.shared.trust;
   next.stage = RotationStage::trusting;
-  next.is_by_pin = is_by_pin;
+  next.is_by_pin = new_ca.is_by_pin;
   next.from = pki::without_authorities(authorities_in_use(have, basis.shared.trust), shared_links);
   next.to = pki::with_authorities(chain.links.front().pem, pki::without_authorities(links_of(chain), file));
   next.former = pki::without_authorities(next.former, next.from + next.to);
 
-  Decision decision{check_new_ca(chain, next, basis)};
-  if (!decision.findings.empty()) return {.basis = std::move(basis), .decision = std::move(decision)};
-  append(decision.findings, check_usual_files(basis.node.require_member()));
-  append(decision.findings, check_all_healthy(basis.survey));
-  if (!is_by_pin) append(decision.findings, check_pin_is_given_up(basis));
-  append(decision.findings, check_can_issue(among_others, basis, issued));
+  Plan<OnlyStep> draft{Decision{check_new_ca(chain, next, basis)}};
+  if (!draft.findings.empty()) return {std::move(draft), std::move(basis)};
+  append(draft.findings, check_usual_files(basis.node.require_member()));
+  append(draft.findings, check_all_healthy(basis.survey));
+  if (!new_ca.is_by_pin) append(draft.findings, check_pin_is_given_up(basis));
+  append(draft.findings, check_can_issue(among_others, basis, issued));
   if (pki::same_authority(basis.shared.trust.former, chain.links.front().pem)) {
-    decision.findings.push_back(
-        {ProblemId::former_ca, "the new CA",
-         "the cluster has dropped this CA before, and all that it has issued would work again",
-         "use another; or, if its key has not leaked, pass --ignore-preflight-errors=FormerCA"});
+    draft.findings.push_back({ProblemId::former_ca, "the new CA",
+                              "the cluster has dropped this CA before, and all that it has issued would work again",
+                              "use another; or, if its key has not leaked, pass --ignore-preflight-errors=FormerCA"});
   }
   const auto bridge = bridge_to(next, among_others, basis.node);
   next.bridge = bridge.value_or("");
   if (!bridge) {
-    decision.findings.push_back({ProblemId::no_bridge, "clients",
-                                 "the old CA cannot vouch for the new one, so a client that has only the old ca.crt "
-                                 "fails as soon as the members have new certificates; give each the new file first"});
+    draft.findings.push_back({ProblemId::no_bridge, "clients",
+                              "the old CA cannot vouch for the new one, so a client that has only the old ca.crt "
+                              "fails as soon as the members have new certificates; give each the new file first"});
   }
-  decision.actions = {"start to replace the CA " + subject_in(next.from) + " by " + subject_in(next.to)};
+  draft.add(OnlyStep::run, "start to replace the CA " + subject_in(next.from) + " by " +
+                               (new_ca.is_supplied ? subject_in(next.to) : "a new one"));
   basis.node.spares.keys[pki::pin_of(next.to)] = authority.key;
-  auto plan = plan_trust(std::move(basis), next, std::move(decision));
+  auto plan = plan_trust(std::move(basis), next, std::move(draft));
   plan.new_key = authority.key;
   return plan;
 }
@@ -266,44 +262,45 @@ Findings check_handshakes(const std::vector<MemberTrust>& members) {
 cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::IssuedList& issued, const TrustBasis& basis) {
   Strings staying_keys;
   for (const auto& each : issued) {
-    if (pki::is_signed_by(each.pem, next.wanted()) && !next.is_leaving(each.pem))
+    if (pki::is_signed_by(each.pem, next.wanted()) && !next.must_replace(each.pem))
       staying_keys.push_back(each.certificate.public_key);
   }
   auto cut_off = issued;
   std::erase_if(cut_off, [&](const cluster::Issued& each) {
-    return !next.is_leaving(each.pem) || each.certificate.has_expired(basis.node.now) ||
+    return !next.must_replace(each.pem) || each.certificate.has_expired(basis.node.now) ||
            contains(basis.shared.trust.revoked, each.certificate.serial) ||
            contains(staying_keys, each.certificate.public_key);
   });
   return cut_off;
 }
 
-Decision decide_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
-                         const Strings& outside) {
+TrustPlan plan_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
+                        const Strings& outside) {
   const bool finishes = next.stage == RotationStage::finished;
-  Decision decision{{},
-                    {(finishes ? "drop the old CA " : "go back, and drop the new CA ") + subject_in(next.leaving())}};
+  Plan<OnlyStep> draft;
+  draft.add(OnlyStep::run,
+            (finishes ? "drop the old CA " : "go back, and drop the new CA ") + subject_in(next.unwanted()));
   for (const auto& each : cut_off) {
-    decision.findings.push_back({ProblemId::cut_off, each.name,
-                                 fmt::format("this cuts off {}, which would work until {}", describe_issued(each),
-                                             text::format_time(each.certificate.not_after))});
+    draft.findings.push_back({ProblemId::cut_off, each.name,
+                              fmt::format("this cuts off {}, which would work until {}", describe_issued(each),
+                                          text::format_time(each.certificate.not_after))});
   }
   if (!finishes) {
-    if (!cut_off.empty()) decision.question = "Go back to the old CA, and cut those off?";
-    return decision;
+    if (!cut_off.empty()) draft.question = "Go back to the old CA, and cut those off?";
+    return plan_trust(basis, next, std::move(draft));
   }
-  if (!outside.empty()) decision.findings.push_back({ProblemId::cut_off, "API servers", advice_for_outside(outside)});
+  if (!outside.empty()) draft.findings.push_back({ProblemId::cut_off, "API servers", advice_for_outside(outside)});
   const auto known = pki::pins_in(next.from + next.to);
   for (const auto& health : basis.survey.members) {
     const auto* report = basis.shared.report_of(health.member.id);
     for (const auto& pin : report != nullptr ? report->trust.authorities : Strings()) {
       if (contains(known, pin)) continue;
-      decision.findings.push_back({ProblemId::other_ca, health.member.label(),
-                                   "ca.crt on " + health.member.label() + " also has the CA " + pin + ", which stays"});
+      draft.findings.push_back({ProblemId::other_ca, health.member.label(),
+                                "ca.crt on " + health.member.label() + " also has the CA " + pin + ", which stays"});
     }
   }
-  decision.question = "Drop the old CA? Every certificate from it stops working, also one that is not on record.";
-  return decision;
+  draft.question = "Drop the old CA? Every certificate from it stops working, also one that is not on record.";
+  return plan_trust(basis, next, std::move(draft));
 }
 
 }  // namespace etcdboot::phases

@@ -8,11 +8,16 @@ namespace etcdboot::phases {
 
 /// Throws an invalid-input Error unless the pair is a CA with its key. `files` name both.
 void check_supplied_ca(const pki::Pair& supplied, const pki::Pair& files);
-/// A CA whose name tells it from the one that it replaces.
-pki::Pair make_new_ca(const pki::Needs& needs, std::time_t now);
+/// The CA that a rotation leads to.
+struct NewCa {
+  pki::Pair pair;
+  /// Whether the operator has brought it. If not, etcdboot makes it.
+  bool is_supplied = false;
+  /// Whether the nodes take it on the operator's word, and not on the old CA's signature.
+  bool is_by_pin = false;
+};
 
-TrustPlan plan_rotation_start(TrustBasis basis, const pki::Pair& authority, bool is_by_pin,
-                              const cluster::IssuedList& issued);
+TrustPlan plan_rotation_start(TrustBasis basis, const NewCa& new_ca, const cluster::IssuedList& issued);
 
 /// The stage that follows by itself once every member is ready; nothing if it takes a person.
 std::optional<cluster::Trust> stage_that_follows(const cluster::Trust& trust);
@@ -31,7 +36,7 @@ Findings check_handshakes(const std::vector<MemberTrust>& members);
 /// Those that work now, will not once `next` has travelled, and have not been renewed with their key.
 cluster::IssuedList cut_off_by(const cluster::Trust& next, const cluster::IssuedList& issued, const TrustBasis& basis);
 /// For `finish` and `abort`. `outside` are the addresses of API servers that are on no member's host.
-Decision decide_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
-                         const Strings& outside);
+TrustPlan plan_dropping(const cluster::Trust& next, const TrustBasis& basis, const cluster::IssuedList& cut_off,
+                        const Strings& outside);
 
 }  // namespace etcdboot::phases

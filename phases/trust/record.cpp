@@ -10,18 +10,18 @@ namespace etcdboot::phases {
 namespace {
 
 Error lost_race(const char* what) {
-  return {Exit::failed, ProblemId::conflict, std::string(what) + " has just been written by another, so it stays",
-          "run the command again"};
+  return {Exit::failed, ProblemId::conflict,
+          std::string(what) + " has just been written by another command, so it stays", "run the command again"};
 }
 
 }  // namespace
 
-TrustBasis observe_basis(Executor& executor, ClusterAccess& access, const std::string& certificates_dir) {
-  const auto& world = executor.world;
-  auto& client = access.client;
-  auto survey = survey_patiently(world, access, executor.timeout());
-  executor.require(check_quorum(survey));
-  TrustBasis basis{observe_node(world, certificates_dir), std::move(survey)};
+TrustBasis observe_basis(Checker& checker) {
+  const auto& world = checker.world;
+  auto& client = checker.observer.client();
+  auto survey = checker.observer.survey(checker.timeout());
+  checker.require(check_quorum(survey));
+  TrustBasis basis{checker.observer.node(), std::move(survey)};
   as_refusal(world, [&] {
     etcd::retrying(client, 3s, [&] {
       basis.shared = with_own_report(world, basis.node, basis.survey,
@@ -35,44 +35,51 @@ TrustBasis observe_basis(Executor& executor, ClusterAccess& access, const std::s
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust, const cluster::Leaves& answers) {
   if (trust.order == 0 && answers.empty()) return;
   const auto& world = executor.world;
-  auto next = with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
+  const auto next = with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
   if (next == node.certificates) return;
-  executor.act("bring the certificates in " + node.certificates_dir + " up to date", [&] {
+  const auto look = [&] { return executor.observer.node(OnDamage::pass_over, node.certificates_dir); };
+  Strings names{"bring the certificates in " + node.certificates_dir + " up to date"};
+  append(names, side_effects_of_writing(node, next));
+  executor.run(names, [&] {
     executor.hold_node();
     // Another command may have been at work until now.
-    const auto seen = std::exchange(node, observe_node(world, node.certificates_dir, OnDamage::pass_over));
+    const auto seen = std::exchange(node, look());
     if (node.certificates != seen.certificates || node.journal) throw node_is_busy();
-    write_certificates(world, node.certificates_dir, {std::move(next)});
-    node = observe_node(world, node.certificates_dir, OnDamage::pass_over);
+    write_certificates(world, node.certificates_dir, {next});
   });
+  executor.expect(with_certificates(node, next));
+  node = look();
 }
 
-std::optional<TrustPlan> publish_trust(Executor& executor, etcd::Client& client, const std::string& work,
-                                       const std::function<TrustPlan()>& decide) {
-  auto locked = executor.plan_under_lock(client, work, Executor::UnderAlarm::refuse, decide);
-  if (!locked || locked->plan.next.order == 0) return std::nullopt;
+std::optional<TrustPlan> publish_trust(Executor& executor, const std::string& work,
+                                       const std::function<TrustPlan()>& make_plan,
+                                       const std::function<void(const TrustPlan&)>& once_published) {
   const auto& world = executor.world;
-  const auto& plan = locked->plan;
-  const auto& stored = plan.basis.shared.stored_trust;
+  auto& client = executor.observer.client();
+  auto locked = executor.plan_under_lock(client, work, Executor::UnderAlarm::refuse, make_plan);
+  const auto& plan = locked.plan;
+  if (plan.next.order == 0) return std::nullopt;
   auto node = plan.basis.node;
   const auto take_up = [&] {
     if (node.member && !node.journal) take_up_trust(executor, node, plan.next);
   };
-  executor.act("", [&] {
+  executor.run(plan, [&](OnlyStep /*step*/) {
     const HoldCancellation hold(world.cancellation);
     if (!plan.new_key.empty()) node::save_spare_key(world.files, pki::pin_of(plan.next.to), plan.new_key);
     // Nothing else would tell this node that it has made the offer itself.
     if (!plan.new_key.empty() && plan.next.is_by_pin) take_up();
-    locked->confirm();
+    locked.confirm();
     if (plan.signed_again && !client.put_if(cluster::config_key, plan.basis.stored_config.revision,
                                             cluster::sign_upload(*plan.signed_again, signing_pair(world, node))))
       throw lost_race("the stored config");
     if (plan.signed_again) world.events.step("signed the stored config again");
-    if (!client.put_if(cluster::trust_key, stored.revision, plan.next.text)) throw lost_race("the record of trust");
+    if (!client.put_if(cluster::trust_key, plan.basis.shared.stored_trust.revision, plan.next.text))
+      throw lost_race("the record of trust");
     take_up();
+    if (node.member) report_quietly(executor);
+    if (once_published) once_published(plan);
   });
-  if (node.member) report_quietly(executor);
-  return std::move(locked->plan);
+  return std::move(locked.plan);
 }
 
 void put_trust_back(etcd::Client& client, const etcd::KeyValue& stored, const cluster::Trust& trust) {
@@ -80,14 +87,15 @@ void put_trust_back(etcd::Client& client, const etcd::KeyValue& stored, const cl
   if (!client.put_if(cluster::trust_key, stored.revision, trust.text)) throw lost_race("the record of trust");
 }
 
-void keep_on_record(const World& world, const NodeView& node, etcd::Client* client, const cluster::IssuedList& issued) {
-  const bool keeps_them = node.member && (world.system.is_root() || world.files.is_rooted());
+void keep_on_record(const Checker& checker, const NodeView& node, etcd::Client* client,
+                    const cluster::IssuedList& issued) {
+  const auto& world = checker.world;
+  const bool keeps_them = node.member && checker.can_read_node();
   if (keeps_them) node::save_issued(world.files, issued);
-  std::string fault = "the cluster does not answer";
+  std::string fault = client == nullptr ? "the cluster does not answer" : "this run changes only files";
   try {
-    if (client != nullptr && !world.files.is_rooted())
+    if (client != nullptr && checker.is_live())
       return etcd::retrying(*client, 3s, [&] { cluster::record_issued(*client, issued); });
-    if (client != nullptr) fault = "nothing is written there under --rootfs";
   } catch (const etcd::Failure& failure) {
     fault = failure.brief();
   }

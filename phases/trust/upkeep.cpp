@@ -6,126 +6,90 @@
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/check_renewals.hpp"
 #include "phases/trust/plan_rotation.hpp"
+#include "phases/trust/plan_upkeep.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
-class TrustKeeper {
- public:
-  TrustKeeper(Executor& executor, const TrustRound& round)
-      : executor_(executor),
-        world_(executor.world),
-        client_(round.client),
-        survey_(round.survey),
-        node_(round.node),
-        shared_(round.shared),
-        own_id_(node_.identity.member_id),
-        renewals_(etcd::retrying(client_, 3s, [&] { return cluster::read_renewals(client_, survey_.cluster_id); })) {}
+// Returns why a handshake keeps the gate shut.
+Findings move_rotation_on(Executor& executor, const TrustRound& round) {
+  const auto& world = executor.world;
+  auto& node = round.node;
+  auto& trust = round.shared.trust;
+  const auto next = stage_to_move_to({node, round.survey, with_own_report(world, node, round.survey, round.shared)});
+  if (!next) return {};
+  executor.observer.connect(node);
+  Findings closed;
+  const auto make_plan = [&]() -> TrustPlan {
+    auto basis = observe_basis(executor);
+    if (basis.shared.trust.order != trust.order || !check_members_ready(basis).empty()) return {.basis = basis};
+    closed = try_next_stage(world, basis, *next);
+    return closed.empty() ? plan_next_stage(basis, *next) : TrustPlan{.basis = basis};
+  };
+  const auto published = publish_trust(executor, "the CA's rotation", make_plan, [&](const TrustPlan& /*plan*/) {
+    world.events.step(next->is_on_new_ca() ? "every member trusts the new CA, so it issues from now on"
+                                           : "every member is back on the old CA, so the new one is dropped");
+  });
+  if (!published) return closed;
+  trust = published->next;
+  executor.expect(
+      with_certificates(node, with_trust(node.certificates, trust, node.spares, {}, renewal_needs(node), node.now)));
+  node = executor.observer.node(OnDamage::pass_over);
+  return {};
+}
 
-  Findings run() {
-    const auto before = node_.certificates;
-    take_up_trust(executor_, node_, shared_.trust, renewals_[own_id_].answers);
-    // Under an alarm etcd takes no write.
-    if (!survey_.alarms.empty()) return {};
-    move_on();
-    if (!executor_.is_dry_run() || !executor_.outcome().changed) ask(node_.certificates != before);
-    for (const auto& [id, request] : renewals_) {
-      if (id != own_id_) answer(id, request);
-    }
-    return findings_;
-  }
-
- private:
-  void move_on() {
-    const auto next = stage_that_follows(shared_.trust);
-    if (!next || shared_.trust_verdict != cluster::TrustVerdict::Kind::sound) return;
-    if (key_for(shared_.trust.next_signer(), node_.certificates, node_.spares).empty() ||
-        !check_members_ready({node_, survey_, with_own_report(world_, node_, survey_, shared_)}).empty())
-      return;
-
-    auto access = access_cluster(world_, node_);
-    const auto published = publish_trust(executor_, access.client, "the CA's rotation", [&]() -> TrustPlan {
-      auto basis = observe_basis(executor_, access);
-      if (basis.shared.trust.order != shared_.trust.order || !check_members_ready(basis).empty()) return {basis};
-      if (const auto closed = try_next_stage(world_, basis, *next); !closed.empty()) {
-        append(findings_, closed);
-        return {basis};
-      }
-      return plan_trust(basis, *next, {{}, {std::string("move the rotation on to the stage ") + next->stage_name()}});
-    });
-    if (!published) return;
-    shared_.trust = published->next;
-    node_ = observe_node(world_, "", OnDamage::pass_over);
-    world_.events.step(next->is_on_new_ca() ? "every member trusts the new CA, so it issues from now on"
-                                            : "every member is back on the old CA, so the new one is dropped");
-  }
-
-  void ask(bool has_taken_some) {
-    const auto& stored = renewals_[own_id_];
-    auto needed = renewal_needed(node_, shared_.trust);
-    if (!needed) {
-      if (stored.stored.revision != 0 && !is_still_wanted(stored, node_.certificates) && !executor_.is_dry_run())
-        cluster::erase_renewal(client_, own_id_);
-      return;
-    }
-
-    const auto what = text::join(pki::names_of(needed->wanted), ", ");
-    if (!shared_.trust.is_rotating() &&
-        holders_of_key(needed->issuer, survey_, with_own_report(world_, node_, survey_, shared_)).empty()) {
-      world_.events.warn("these certificates are due, and no member reports their CA's key: " + what +
-                         "; see `etcdboot certs renew --help`");
-    }
-    const bool is_asked = needed->asks_the_same(stored);
-    if (is_asked && stored.is_open()) return;
-    if (is_asked && !has_taken_some) findings_.push_back(describe_failed_renewal(stored));
-    needed->stored = stored.stored;
-    executor_.act("ask a node with the CA key for " + what, [&] {
-      if (cluster::ask_for_renewal(client_, survey_.cluster_id, own_id_, *needed, node_.certificates))
-        world_.events.step("asked a node with the CA key for " + what);
-    });
-  }
-
-  void answer(etcd::Id id, const cluster::Renewal& request) {
-    const auto& authority = node_.certificates[pki::Role::ca];
-    if (authority.key.empty()) return;
-    const auto* health = survey_.find(id);
+RequestsView observe_requests(const World& world, const TrustRound& round, cluster::Renewals requests) {
+  RequestsView view{round.node, round.survey, round.shared, std::move(requests)};
+  auto& node = view.node;
+  node.now = world.clock.now();
+  if (renewal_needed(node, view.shared.trust)) view.shared = with_own_report(world, node, view.survey, view.shared);
+  for (const auto& [member, request] : view.requests) {
+    if (member == node.identity.member_id || node.certificates[pki::Role::ca].key.empty()) continue;
+    const auto* health = view.survey.find(member);
     // The member may have joined since the survey.
-    if (!request.is_proven || (health == nullptr && client_.members().find(id) == nullptr)) {
-      const auto what = "a request for certificates in the name of " + etcd::to_string(id) +
-                        (request.is_proven ? ", which is no member" : ", which their keys have not signed");
-      return executor_.act("drop " + what, [&] {
-        cluster::erase_renewal(client_, id);
-        world_.events.warn("dropped " + what);
-      });
-    }
-    if (health == nullptr || !request.is_open() || request.issuer != pki::pin_of_signer(authority)) return;
-    const auto shown = observe_shown(world_, *health, credentials_for(world_, node_.certificates, node_.member));
-    const auto name = health->member.label();
-    if (shown.empty()) return world_.events.detail(name + " asks for certificates, and does not answer a handshake");
-
-    node_.now = world_.clock.now();
-    const auto reply = answered(request, shown, node_, shared_.trust);
-    executor_.act((reply.answers.empty() ? "refuse certificates to " : "sign certificates for ") + name, [&] {
-      cluster::IssuedList issued;
-      for (const auto& [role, pem] : reply.answers)
-        issued.push_back(cluster::Issued::of(name, "member", pki::info(role).name, pem));
-      if (!issued.empty()) keep_on_record(world_, node_, &client_, issued);
-      if (!cluster::answer_renewal(client_, id, reply)) return;
-      issued.empty() ? world_.events.warn("refused certificates to " + name + ": " + reply.refusal)
-                     : world_.events.step("signed certificates for " + name);
-    });
+    if (health == nullptr && round.client.members().find(member) == nullptr) view.strangers.push_back(member);
+    if (health == nullptr || !awaits_answer(request, node)) continue;
+    view.shown[member] = observe_shown(world, *health, credentials_for(world, node.certificates, node.member));
+    if (view.shown[member].empty())
+      world.events.detail(health->member.label() + " asks for certificates, and does not answer a handshake");
   }
+  return view;
+}
 
-  Executor& executor_;
-  const World& world_;
-  etcd::Client& client_;
-  const cluster::Survey& survey_;
-  NodeView& node_;
-  SharedView& shared_;
-  etcd::Id own_id_;
-  cluster::Renewals renewals_;
-  Findings findings_;
-};
+void store_answer(Executor& executor, const TrustRound& round, etcd::Id member, const cluster::Renewal& reply) {
+  auto& events = executor.world.events;
+  const auto name = round.survey.find(member)->member.label();
+  cluster::IssuedList issued;
+  for (const auto& [role, pem] : reply.answers)
+    issued.push_back(cluster::Issued::of(name, "member", pki::info(role).name, pem));
+  if (!issued.empty()) keep_on_record(executor, round.node, &round.client, issued);
+  if (!cluster::answer_renewal(round.client, member, reply)) return;
+  issued.empty() ? events.warn("refused certificates to " + name + ": " + reply.refusal)
+                 : events.step("signed certificates for " + name);
+}
+
+void run_requests(Executor& executor, const TrustRound& round, const RequestsPlan& plan) {
+  auto& events = executor.world.events;
+  executor.run(plan, [&](const RequestAction& action) {
+    const auto member = action.member;
+    switch (action.kind) {
+      case RequestAction::Kind::ask: {
+        const auto& request = plan.to_store.at(member);
+        if (cluster::ask_for_renewal(round.client, round.survey.cluster_id, member, request, round.node.certificates))
+          events.step("asked a node with the CA key for " + text::join(pki::names_of(request.wanted), ", "));
+        return;
+      }
+      case RequestAction::Kind::withdraw:
+        return cluster::erase_renewal(round.client, member);
+      case RequestAction::Kind::drop:
+        cluster::erase_renewal(round.client, member);
+        return events.warn("dropped a request for certificates in the name of " + etcd::to_string(member) +
+                           ", which no member has made");
+      case RequestAction::Kind::answer:
+        return store_answer(executor, round, member, plan.to_store.at(member));
+    }
+  });
+}
 
 // Most clusters have neither a record nor a request, and this spares them a survey.
 bool has_trust_work(const World& world, const NodeView& node) {
@@ -140,48 +104,68 @@ bool has_trust_work(const World& world, const NodeView& node) {
   }
 }
 
-Findings repair_stored_trust(Executor& executor, etcd::Client& client, TrustBasis& basis) {
+Findings repair_stored_trust(Executor& executor, TrustBasis& basis) {
   auto& shared = basis.shared;
   auto findings = check_stored_trust(shared);
   if (findings.empty()) return {};
   const auto newer = check_no_newer_trust(basis.survey, shared);
-  if (!newer.empty()) return shared.trust_verdict == cluster::TrustVerdict::Kind::offered ? findings : newer;
-  executor.act("", [&] { put_trust_back(client, shared.stored_trust, shared.trust); });
-  shared.trust_verdict = cluster::TrustVerdict::Kind::sound;
-  executor.world.events.warn(findings.front().message +
-                             (shared.trust.order == 0 ? "; it is erased" : "; this node's copy is now in its place"));
+  if (!newer.empty()) return shared.trust_verdict == cluster::TrustVerdict::Kind::needs_pin ? findings : newer;
+  const bool erases = shared.trust.order == 0;
+  executor.run(erases ? "erase the record of trust in etcd" : "put this node's copy of the record of trust into etcd",
+               [&] {
+                 put_trust_back(executor.observer.client(), shared.stored_trust, shared.trust);
+                 executor.world.events.warn(findings.front().message +
+                                            (erases ? "; it is erased" : "; this node's copy is now in its place"));
+               });
+  shared.trust_verdict = cluster::TrustVerdict::Kind::accepted;
   return {};
 }
 
 void do_trust_work(Executor& executor, const NodeView& node) {
   const auto& world = executor.world;
-  auto access = access_cluster(world, node);
-  auto basis = observe_basis(executor, access);
+  auto& client = executor.observer.connect(node).client;
+  auto basis = observe_basis(executor);
   if (basis.survey.find(node.identity.member_id) == nullptr) return;
-  auto findings = repair_stored_trust(executor, access.client, basis);
-  append(findings, keep_trust(executor, {access.client, basis.survey, basis.node, basis.shared}));
+  auto findings = repair_stored_trust(executor, basis);
+  append(findings, keep_trust(executor, {client, basis.survey, basis.node, basis.shared}));
   report_quietly(executor);
   for (const auto& each : findings) world.events.warn(each.message + "; " + each.fix);
   if (!findings.empty() || !basis.shared.trust.is_rotating()) return;
-  const auto shared = observe_shared_trust(access.client, basis.survey.cluster_id, basis.node.certificates);
-  world.events.note("next in the CA's rotation: " + next_in_rotation(basis.survey, shared));
+  executor.housekeeping([&] {
+    const auto shared = observe_shared_trust(client, basis.survey.cluster_id, basis.node.certificates);
+    world.events.note("next in the CA's rotation: " + next_in_rotation(basis.survey, shared));
+  });
 }
 
 }  // namespace
 
-Findings keep_trust(Executor& executor, const TrustRound& round) { return TrustKeeper(executor, round).run(); }
+Findings keep_trust(Executor& executor, const TrustRound& round) {
+  auto requests =
+      etcd::retrying(round.client, 3s, [&] { return cluster::read_renewals(round.client, round.survey.cluster_id); });
+  const auto before = round.node.certificates;
+  take_up_trust(executor, round.node, round.shared.trust, requests[round.node.identity.member_id].answers);
+  // Under an alarm etcd takes no write.
+  if (!round.survey.alarms.empty()) return {};
+  auto findings = move_rotation_on(executor, round);
+  auto view = observe_requests(executor.world, round, std::move(requests));
+  view.has_taken_some = round.node.certificates != before;
+  const auto plan = plan_requests(view);
+  run_requests(executor, round, plan);
+  append(findings, plan.failures);
+  return findings;
+}
 
 bool keep_trust_by_hand(Executor& executor) {
   const auto& world = executor.world;
-  if (executor.is_dry_run() || world.files.is_rooted() || !world.system.is_root()) return false;
   const auto changes_before = executor.changes();
   try {
-    const auto node = observe_node(world);
+    const auto node = executor.is_live() && world.system.is_root() ? executor.observer.node() : NodeView();
     if (node.member && !node.journal && has_trust_work(world, node)) do_trust_work(executor, node);
   } catch (const Error& error) {
     world.cancellation.check();
     world.events.warn(std::string("the rest of the work on certificates is left to the next run: ") + error.what());
   }
+  executor.expect(std::nullopt);  // No step follows, and a report is of the node as it is.
   return executor.changes() != changes_before;
 }
 

@@ -18,8 +18,7 @@ struct TrustRound {
 Findings keep_trust(Executor& executor, const TrustRound& round);
 
 /// For the end of a person's command on a member. It also puts this node's copy back in the place of a record that does
-/// not count. It only warns, and does nothing in a dry run or where no quorum answers. Returns whether it has
-/// changed anything.
+/// not count. It only warns, and does nothing where no quorum answers. Returns whether it had a step.
 bool keep_trust_by_hand(Executor& executor);
 
 /// Fresh handshakes with every member, with the certificates that this node would have under `next`.

@@ -7,9 +7,12 @@
 #include "phases/checks/inventory.hpp"
 #include "phases/checks/layer.hpp"
 #include "phases/checks/saved_inputs.hpp"
+#include "phases/checks/slots.hpp"
+#include "phases/steps/keys.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/plan_data.hpp"
 #include "phases/views/credentials.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -114,7 +117,7 @@ void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
 
 void UpObserver::look_at_node(UpView& view) {
   auto& node = view.node;
-  node = observe_node(world_, render::read_needs(given_.inputs()).directory);
+  node = Observer(world_).node(OnDamage::fail, render::read_needs(given_.inputs()).directory);
   user_ = given_;
   invite_ = needs_invite(node) ? read_invite(world_, invite_file_) : std::nullopt;
   if (invite_) view.invited_to = invite_->cluster_id;

@@ -21,7 +21,7 @@ Choice go_on_to(Action action, std::string why) { return {action, {ProblemId::no
 
 std::string listed_urls(const net::Urls& urls) { return text::join(net::to_strings(urls), ", "); }
 
-bool is_founding(const UpView& view) { return view.node.unfinished<node::FoundRecord>() != nullptr; }
+bool is_founding(const UpView& view) { return view.node.unfinished<node::InitRecord>() != nullptr; }
 
 bool is_named(const net::Urls& urls) {
   return first_where(urls, [](const net::Url& url) { return !url.ip(); }) != nullptr;
@@ -32,13 +32,13 @@ bool is_in_own_place(const UpView& view, const etcd::Member& member) {
   const auto has_its_name = [&](const flags::Peer& slot) { return !slot.name.empty() && slot.name == member.name; };
   const auto slots = view.inventory.slots_of(view.member);
   return member.name == view.member.name() || first_where(slots, has_its_name) != nullptr ||
-         !view.inventory.names.leading_to(member.peer_urls, view.member.peer_urls()).empty();
+         !view.inventory.names.matching_peers(member.peer_urls, view.member.peer_urls()).empty();
 }
 
 bool is_in_inventory(const Inventory& inventory, const etcd::Member& member) {
   return std::any_of(inventory.slots.begin(), inventory.slots.end(), [&](const flags::Peer& slot) {
     return (!slot.name.empty() && slot.name == member.name) ||
-           !inventory.names.leading_to(slot.urls, member.peer_urls).empty();
+           !inventory.names.matching_peers(slot.urls, member.peer_urls).empty();
   });
 }
 
@@ -104,7 +104,7 @@ Row unreachable_here(const UpView& view) {
   const bool may_be_named = listed.empty() ? is_named(view.inventory.urls()) : is_named(listed);
   if (slot.empty() && may_be_named) return wait_for("the member's name to lead here", no_slot(view));
   for (const auto& other : view.survey.members) {
-    if (&other == own || names.leading_to(other.member.peer_urls, view.own_urls()).empty()) continue;
+    if (&other == own || names.matching_peers(other.member.peer_urls, view.own_urls()).empty()) continue;
     return wait_for("this node's slot to be free",
                     {ProblemId::peer_url, Severity::guard, other.member.label(),
                      fmt::format("this node is at {}, the peer URL of {}, and its data is another member's",
@@ -138,19 +138,21 @@ bool is_late_founder(const UpView& view) {
          view.inventory.names.same_peers(view.survey.peer_urls(), view.inventory.urls()).is_yes();
 }
 
-Choice wait_for_member(const cluster::MemberHealth& health, bool is_in_own_place) {
+Choice wait_for_member_in_own_place(const cluster::MemberHealth& health) {
+  const auto name = health.member.label();
+  return wait_for("the member in this node's place to stop",
+                  {ProblemId::member_alive, name,
+                   "the member " + name + " has this node's slot, name or URL, and " +
+                       (health.is_healthy() ? "is alive" : "may be alive: " + health.fault),
+                   "stop its machine, or have it leave with `etcdboot reset`; or correct the records"});
+}
+
+Choice wait_for_member(const cluster::MemberHealth& health) {
   const auto name = health.member.label();
   const auto remove = "`etcdboot member remove " + etcd::to_string(health.member.id) + "`";
-  if (is_in_own_place) {
-    return wait_for("the member in this node's place to stop",
-                    {ProblemId::member_alive, name,
-                     "the member " + name + " has this node's slot, name or URL, and " +
-                         (health.is_healthy() ? "is alive" : "may be alive: " + health.fault),
-                     "stop its machine, or have it leave with `etcdboot reset`; or correct the records"});
-  }
   if (!health.is_voter()) {
     return wait_for("another node's join", {ProblemId::stale_learner, Severity::guard, name,
-                                            "the learner " + health.member.whereabouts() + " blocks all other joins",
+                                            "the learner " + health.member.name_or_host() + " blocks all other joins",
                                             "if its join is dead, run on a member " + remove});
   }
   return wait_for(
@@ -170,12 +172,12 @@ Choice with_quorum(const UpView& view) {
     const bool is_gone = has_slot && !is_in_inventory(view.inventory, health.member);
     if (!health.may_be_alive() && (is_own || is_gone || health.is_said_empty)) {
       takeover.given_up.push_back(health.member.id);
-      reasons.push_back(health.member.whereabouts() + " does not answer, and " +
+      reasons.push_back(health.member.name_or_host() + " does not answer, and " +
                         (is_own    ? "this node has its place"
                          : is_gone ? "is gone from " + view.inventory.source
                                    : "an empty node has its place"));
     } else if (is_own || !health.is_voter() || !health.is_healthy()) {
-      return wait_for_member(health, is_own);
+      return is_own ? wait_for_member_in_own_place(health) : wait_for_member(health);
     }
   }
   auto choice = reasons.empty() ? go_on_to(Action::join, "the cluster has quorum, and no member in this node's place")

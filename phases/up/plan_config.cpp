@@ -35,23 +35,6 @@ void require_one_node(const UserConfig& user) {
   }
 }
 
-bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts) {
-  const auto given = user.inputs();
-  const Origin origin{"this node's slot"};
-  auto& typed = user.parts.back().documents.nodes.back();
-  const auto address = inventory.address_on(facts);
-  if (address && *address != draft.machine.address && !names_an_address(given)) {
-    typed.etcd.advertise_address = {address->str(), origin};
-    return true;
-  }
-  const auto slots = inventory.slots_of(draft.member());
-  const bool has_other_name =
-      slots.size() == 1 && net::is_node_name(slots.front().name) && slots.front().name != draft.member().name();
-  if (!has_other_name || render::highest(given, &config::Node::name)) return false;
-  typed.name = {slots.front().name, origin};
-  return true;
-}
-
 UserConfig node_part_of(UserConfig user) {
   for (auto& part : user.parts) {
     for (auto& node : part.documents.nodes) drop_founding_flags(node);
@@ -80,18 +63,18 @@ UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics&
   return own;
 }
 
-Certificates with_peer_names(const NodeView& node, const net::Urls& urls) {
+std::optional<CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls) {
   using pki::Role;
   const auto& peer = node.certificates[Role::peer].certificate;
-  if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return {node.certificates};
+  if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return std::nullopt;
   auto needs = render::read_needs(inputs_of(node.state));
   needs.node_name = pki::Certificate::first_in(peer).common_name;
   add_target_names(needs, urls);
-  return plan_certificates(node.certificates, needs, node.now, {Role::healthcheck_client, Role::apiserver_client});
+  return CertificateOrder{node.certificates, needs, {Role::healthcheck_client, Role::apiserver_client}};
 }
 
 VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user) {
-  VolumePlan plan{{}, user.diagnostics};
+  VolumePlan plan{.diagnostics = user.diagnostics};
   auto node = view.node;
   node.member.reset();
   node.state = {.member_id = node.identity.member_id,
@@ -127,8 +110,9 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
          fmt::format("the data is from etcd {}, and this host would run {}", volume.version->series(), release->str()),
          "give it a release of " + volume.version->series() + ", and upgrade with `etcdboot apply`"});
   }
+  plan.add(OnlyStep::run, "write the certificates, and take the member up as " + plan.rendered.member().name());
   add_target_names(plan.rendered.needs, slot_to_follow(view));
-  add_target_names(plan.rendered.needs, view.inventory.names.leading_to(volume.own_urls, view.member.peer_urls()));
+  add_target_names(plan.rendered.needs, view.inventory.names.matching_peers(volume.own_urls, view.member.peer_urls()));
   return plan;
 }
 

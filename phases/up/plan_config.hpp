@@ -7,23 +7,19 @@ namespace etcdboot::phases {
 
 /// Throws an invalid-input Error if its documents name more than one node.
 void require_one_node(const UserConfig& user);
-/// Gives `user` the address, or else the name, of this host's slot, where it has none and `draft` has another.
-/// False if there is nothing to give.
-bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts);
 /// `user` less what describes the founding, and less the files' ClusterConfiguration but for `certificatesDir`.
 UserConfig node_part_of(UserConfig user);
 /// For a member that is new to this host. Once a config is stored, that counts; but the data stays where `up` looks.
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics);
 
-/// The node's certificates, with the hosts of `urls` in the peer's.
-Certificates with_peer_names(const NodeView& node, const net::Urls& urls);
+/// The order that adds the hosts of `urls` to the node's certificates; nothing if it has them, or cannot issue any.
+std::optional<CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls);
 
 /// The member whose data is on the volume, as it is to run here.
-struct VolumePlan {
+struct VolumePlan : Plan<OnlyStep> {
   render::Plan rendered = {};
   Diagnostics diagnostics = {};
   node::State next = {};
-  Findings findings = {};
 };
 VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user);
 

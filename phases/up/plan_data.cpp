@@ -29,7 +29,7 @@ bool is_a_member_silent(const UpView& view, const VolumeView& volume) {
     const bool has_data = answer.fault.empty() || answer.announcement.kind == Said::resuming;
     if (contains(volume.other_urls, answer.url)) {
       missing += has_data || answer.announcement.kind == Said::empty ? 0 : 1;
-    } else if (has_data && names.leading_to({answer.url}, volume.other_urls).empty()) {
+    } else if (has_data && names.matching_peers({answer.url}, volume.other_urls).empty()) {
       --missing;
     }
   }

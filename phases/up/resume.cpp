@@ -34,53 +34,57 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   auto plan = plan_volume(view, volume, observer.invited_user());
   world.events.report(plan.diagnostics);
   const auto& member = plan.rendered.member();
-  Certificates certificates;
+  const auto& needs = plan.rendered.needs;
+  TrialCertificates certificates;
   executor.check([&] {
-    certificates = member_certificates(executor, pki::load(world.files, plan.rendered.needs.directory),
-                                       plan.rendered.needs, observer.invite(), volume.trust);
-    const auto host = observe_host(world, member, view.node.installed, {}, !executor.is_dry_run());
-    append(plan.findings, check_host(host, plan.rendered, {}, 0));
+    certificates =
+        try_member_certificates(world, pki::load(world.files, needs.directory), needs, observer.invite(), volume.trust);
+    const auto host = observe_host(world, member, view.node.installed, {});
+    append(plan.findings, check_host(host, plan.rendered.member(), plan.rendered.machine, {}, 0));
     append(plan.findings, check_certificates(host, member, certificates.bundle, world.clock.now()));
-    return plan.findings;
+    return Findings();
   });
-  executor.act("write the certificates, and take the member up as " + member.name(), [&] {
-    world.supervisor.fetch_program(member, executor.timeout());
-    write_certificates(world, plan.rendered.needs.directory, certificates);
+  executor.run(plan, [&](OnlyStep /*step*/) {
+    world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
+    write_certificates(world, needs.directory, make_certificates(certificates, world.clock.now()));
     save_member_state(world, plan.next, member, {});
   });
   return member;
 }
 
-void apply_here(Executor& executor, const UpObserver& observer, bool is_local) {
-  const auto invite = observer.invite() ? observer.invite_file() : "";
-  apply(executor, {.invite = invite, .is_local = is_local, .follows_host = true}, node_part_of(observer.user()));
+void apply_here(Executor& executor, const UpObserver& observer, ApplyRequest request) {
+  request.invite = observer.invite() ? observer.invite_file() : "";
+  request.follows_host = true;
+  apply(executor, request, node_part_of(observer.user()));
 }
 
-struct MovePlan {
+struct MovePlan : Plan<OnlyStep> {
   UpView view;
-  net::Urls urls;
-  Decision decision = {};
+  net::Urls urls = {};
 };
+
+MovePlan plan_move(UpView view) {
+  MovePlan plan{.view = std::move(view)};
+  plan.urls = urls_to_move_to(plan.view);
+  if (!plan.urls.empty())
+    plan.add(OnlyStep::run,
+             "set the peer URL of " + plan.view.member.name() + " to " + text::join(net::to_strings(plan.urls), ","));
+  return plan;
+}
 
 // The member is at its address already, so only the list changes, and a certificate that lacks the slot's name.
 void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& view) {
   if (urls_to_move_to(view).empty()) return;
   const auto& world = executor.world;
   auto client = access_cluster(world, view.node, view.survey.endpoints()).client;
-  const auto name = view.member.name();
-  const auto locked = executor.plan_under_lock(client, "the move of " + name, Executor::UnderAlarm::go_on, [&] {
-    MovePlan plan{observer.look(), {}};
-    plan.urls = urls_to_move_to(plan.view);
-    if (!plan.urls.empty())
-      plan.decision.actions = {"set the peer URL of " + name + " to " + text::join(net::to_strings(plan.urls), ",")};
-    return plan;
-  });
-  if (!locked || locked->plan.urls.empty()) return;
-  const auto& urls = locked->plan.urls;
-  const auto& node = locked->plan.view.node;
-  executor.act("", [&] {
-    write_certificates(world, node.certificates_dir, with_peer_names(node, urls));
-    locked->confirm();
+  const auto locked = executor.plan_under_lock(client, "the move of " + view.member.name(), Executor::UnderAlarm::go_on,
+                                               [&] { return plan_move(observer.look()); });
+  const auto& urls = locked.plan.urls;
+  const auto& node = locked.plan.view.node;
+  executor.run(locked.plan, [&](OnlyStep /*step*/) {
+    if (const auto order = with_peer_names(node, urls))
+      write_certificates(world, node.certificates_dir, make_certificates(*order, node.now));
+    locked.confirm();
     cluster::update_peer_urls(client, node.identity.member_id, urls, membership_patience(executor));
     world.events.step("the member's peer URL is now " + text::join(net::to_strings(urls), ","));
   });
@@ -90,7 +94,7 @@ void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& v
 // the list may be starting too.
 void await_serving(Executor& executor, UpObserver& observer) {
   const auto& world = executor.world;
-  const auto member = observe_node(world).require_member();
+  const auto member = executor.observer.node().require_member();
   auto& service = world.supervisor.member();
   service.start(member);
   StartingMember starting(world, service, member);
@@ -112,25 +116,28 @@ void await_serving(Executor& executor, UpObserver& observer) {
 void start_member(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
   const auto& world = executor.world;
   // A member that is down comes back as it was, whatever a newer stored config would ask of it.
-  if (view.has_moved) apply_here(executor, observer, view.node.data.is_open.is_no());
-  if (!view.has_moved && (view.volume || !view.node.installed || world.supervisor.is_stopped())) {
-    executor.act("start " + member.name(), [&] {
+  if (view.has_moved) apply_here(executor, observer, {.is_local = view.node.data.is_open.is_no()});
+  if (!view.has_moved && (view.volume || !view.node.installed || world.supervisor.status(member).is_stopped)) {
+    executor.run("start " + member.name(), [&] {
       world.supervisor.member().start(member);
       world.events.step("starting " + member.name());
     });
   }
-  if (executor.is_dry_run()) return;
+}
+
+// If the member does not come up, it gets one more try with the config as it is now.
+void await_or_repair(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
+  const auto& world = executor.world;
   try {
     await_serving(executor, observer);
   } catch (const Error& error) {
     const bool is_rendered_anew = view.volume || view.has_moved;
-    if (etcd::blame_in(error.problems().front().what) == etcd::Blame::lost_data) observer.note_lost_writes();
+    if (etcd::exit_cause_in(error.problems().front().what) == etcd::ExitCause::lost_data) observer.note_lost_writes();
     if (world.cancellation.is_due() || is_rendered_anew || observer.has_lost_writes() ||
         error.id() == ProblemId::node_busy || observe_data(world, member).is_open.is_yes())
       throw;
-    // The config may have been corrected since the definition was written.
     world.events.warn(error.problems().front().what);
-    apply_here(executor, observer, false);
+    apply_here(executor, observer, {});
     await_serving(executor, observer);
   }
 }
@@ -140,16 +147,19 @@ void start_member(Executor& executor, UpObserver& observer, const UpView& view, 
 bool is_at_work(const UpView& view) { return serves(view) && urls_to_move_to(view).empty() && !is_seal_due(view); }
 
 std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer, UpView view) {
+  std::optional<doc::Value> definition;
   if (!serves(view)) {
     const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
+    if (view.volume) definition = executor.preview(member);
     start_member(executor, observer, view, member);
-    if (executor.is_dry_run())
-      return view.volume ? std::optional(executor.world.format().to_value(member)) : std::nullopt;
-    view = observer.look();
+    executor.housekeeping([&] {
+      await_or_repair(executor, observer, view, member);
+      view = observer.look();
+    });
   }
   move_if_misplaced(executor, observer, view);
-  if (serves(view) && is_seal_due(view)) executor.act("seal the member", [&] { seal_founder(executor, view.member); });
-  return std::nullopt;
+  if (serves(view) && is_seal_due(view)) executor.run("seal the member", [&] { seal_founder(executor, view.member); });
+  return definition;
 }
 
 }  // namespace etcdboot::phases

@@ -22,20 +22,21 @@ Pending pending_of(const Choice& choice) {
 
 // What another node's work can cause between the look and the lock.
 bool is_passing(const Error& error) {
-  static const std::vector ids{ProblemId::cluster_health, ProblemId::stale_learner,  ProblemId::member_alive,
-                               ProblemId::peer_reachable, ProblemId::no_quorum,      ProblemId::quorum_unknown,
-                               ProblemId::wiped_member,   ProblemId::cluster_exists, ProblemId::breaks_quorum};
   const auto& problems = error.problems();
-  return std::all_of(problems.begin(), problems.end(),
-                     [](const Problem& problem) { return problem.is_sequel() || contains(ids, problem.id); });
+  return std::all_of(problems.begin(), problems.end(), [](const Problem& problem) {
+    // A peer that `up` saw may have stopped since, and a cluster may have formed with this node as a member.
+    const bool rests_on_stale_look = problem.id == ProblemId::peer_reachable || problem.id == ProblemId::wiped_member;
+    return problem.is_sequel() || rests_on_stale_look || can_pass_by_waiting(problem.id);
+  });
 }
 
 // Unfinished work must not be settled on the folder that a mount is yet to cover.
-void await_mounts_of_unfinished_work(const World& world, const Controls& controls) {
-  if (controls.dry_run || !world.system.is_root() || !node::has_journal(world.files)) return;
-  const auto member = observe_node(world, "", OnDamage::pass_over).member;
+void await_mounts_of_unfinished_work(const Checker& checker) {
+  const auto& world = checker.world;
+  if (checker.patience() == 0s || !world.system.is_root() || !node::has_journal(world.files)) return;
+  const auto member = checker.observer.node(OnDamage::pass_over).member;
   if (!member) return;
-  await(world.clock, world.events, controls.timeout(), [&]() -> std::optional<Pending> {
+  await(world.clock, world.events, checker.patience(), [&]() -> std::optional<Pending> {
     const auto missing = missing_mounts_of(world, {*member});
     return missing.empty() ? std::nullopt : std::optional(pending_of(wait_for_mounts(missing)));
   });
@@ -47,14 +48,14 @@ class Up {
       : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
 
   UpReport run() {
-    executor_.check([&] { return check_holds_database(world_, observe_node(world_)); });
+    executor_.check([&] { return check_holds_database(world_, executor_.observer.node()); });
     look();
     for (std::optional<Deadline> last_try;;) {
-      await_action();
+      executor_.housekeeping([&] { await_action(); });
       try {
         return carry_out();
       } catch (const Error& error) {
-        if (!last_try) last_try.emplace(world_.clock, executor_.timeout());
+        if (!last_try) last_try.emplace(world_.clock, executor_.patience());
         if (last_try->has_passed() || !is_worth_another_try(error)) throw;
         world_.events.warn(error.problems().front().what + "; choosing again");
       }
@@ -62,13 +63,13 @@ class Up {
   }
 
  private:
-  // Else it would count as superseded as soon as it lacks a quorum for a moment.
+  // Without this note, the data here would count as superseded as soon as it lacks a quorum for a moment.
   void note_own_copy_is_live() const {
     auto seen = view_.node.last_seen;
-    if (executor_.is_dry_run() || view_.own_copy.live_at <= seen.time) return;
+    if (view_.own_copy.live_at <= seen.time) return;
     seen.history = view_.own_copy.history;
     seen.time = view_.own_copy.live_at;
-    node::save_last_seen(world_.files, seen, 0s);
+    executor_.housekeeping([&] { node::save_last_seen(world_.files, seen, 0s); });
   }
 
   void look() {
@@ -82,13 +83,13 @@ class Up {
   }
 
   bool is_worth_another_try(const Error& error) {
-    if (executor_.is_dry_run() || world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
+    if (world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
     // The other slots have refused too, and would now seem silent.
     if (error.id() == ProblemId::backups_exist) return false;
     if (error.id() == ProblemId::node_busy) return false;
     // Work that is neither done nor undone is for the next run to settle.
     const auto journal = node::load_journal(world_.files);
-    if (journal && !std::holds_alternative<node::FoundRecord>(*journal)) return false;
+    if (journal && !std::holds_alternative<node::InitRecord>(*journal)) return false;
     world_.events.enter_phase("up");
     world_.clock.pause(500ms);
     const auto failed = choice_.action;
@@ -96,29 +97,28 @@ class Up {
     return choice_.action != failed || is_passing(error);
   }
 
-  // It can only crash, or serve data that is spent. Its place is taken once the cluster can spare the member.
-  void stop_member(const member::Spec& installed, const char* reason) {
-    executor_.act("", [&] {
-      world_.events.step(std::string("stopping etcd, ") + reason);
-      world_.supervisor.member().stop(installed, supervisor::Service::Stop::for_good, executor_.timeout());
+  // Such a member can only crash, or serve data that is spent. Its place is taken once the cluster can spare it.
+  void stop_unfit_member() {
+    const auto& installed = view_.node.installed;
+    const bool is_empty =
+        installed && choice_.says != Said::none && !observe_data(world_, *installed).wal.may_hold_history();
+    if (!installed || (!choice_.stops_member && !is_empty)) return;
+    const std::string reason = choice_.stops_member ? "whose data must not serve" : "which has no data";
+    executor_.run("stop etcd, " + reason, [&] {
+      world_.events.step("stopping etcd, " + reason);
+      world_.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor_.timeout());
     });
   }
 
   void stand_by(Announcing& announcing) {
-    const auto& installed = view_.node.installed;
-    if (installed && choice_.stops_member) stop_member(*installed, "whose data must not serve");
+    stop_unfit_member();
     const auto kind = choice_.says;
     if (std::exchange(said_, kind) != kind) announcing.clear();
-    if (kind == Said::none || !announcing.empty()) return;
-    if (!installed) {
+    if (kind != Said::none && announcing.empty() && !view_.node.installed)
       announcing = announce(world_, view_.member, {kind}, view_.certificates);
-    } else if (!observe_data(world_, *installed).wal.may_hold_history()) {
-      stop_member(*installed, "which has no data");
-    }
   }
 
   void await_action() {
-    if (executor_.is_dry_run()) return;
     Announcing announcing;
     bool is_fresh = true;
     as_refusal(world_, [&] {
@@ -154,6 +154,7 @@ class Up {
     const auto action = choice_.action;
     UpReport report{Outcome(), name_of(action), choice_.reason.message};
     if (action == Action::wait || action == Action::refuse) {
+      if (action == Action::wait) stop_unfit_member();
       executor_.check([&] { return Findings{choice_.reason}; });
       report.outcome = executor_.outcome();
       return report;
@@ -162,7 +163,7 @@ class Up {
     report.definition = action == Action::found    ? init(executor_, observer_.user()).definition
                         : action == Action::resume ? resume_member(executor_, observer_, view_)
                                                    : join_cluster();
-    if (!executor_.is_dry_run()) report.member = describe_own_member(world_);
+    executor_.housekeeping([&] { report.member = describe_own_member(world_); });
     report_quietly(executor_);
     report.outcome = executor_.outcome();
     return report;
@@ -183,18 +184,12 @@ UpReport up(const World& world, const UpRequest& request) {
   read_node_settings(world, user);
   raise_file_problems(user, world.facts());
   require_one_node(user);
-  auto controls = user.applied_to(request.controls);
+  auto controls = request.controls.with(user);
   controls.force = true;  // Nobody is there to answer.
-  as_refusal(world, [&] { await_mounts_of_unfinished_work(world, controls); });
+  as_refusal(world, [&] { await_mounts_of_unfinished_work(Checker(world, controls)); });
   Executor executor(world, controls, {.command = "up", .turn = Intent::Turn::gives_way});
   executor.require_live();
-  try {
-    return Up(executor, request, std::move(user)).run();
-  } catch (const Error& error) {
-    // Status 2 promises that nothing was changed.
-    if (error.status() != Exit::preflight || controls.dry_run || !executor.outcome().changed) throw;
-    throw error.as(Exit::failed);
-  }
+  return Up(executor, request, std::move(user)).run();
 }
 
 }  // namespace etcdboot::phases

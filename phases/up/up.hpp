@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/join/join.hpp"
 
 namespace etcdboot::phases {
@@ -12,10 +13,10 @@ struct UpRequest {
 
 struct UpReport {
   Outcome outcome;
-  /// "found", "join", "replace" or "resume"; in a dry run also "wait" or "refuse".
+  /// "found", "join", "replace" or "resume"; or "wait" or "refuse", where the engine only warns of that.
   std::string action;
   std::string reason;
-  /// What a dry run would install.
+  /// The definition that the engine shows in place of installing it.
   std::optional<doc::Value> definition = {};
   std::optional<JoinReport::Member> member = {};
 };

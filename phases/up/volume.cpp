@@ -19,7 +19,7 @@ VolumeView observe_volume(const World& world, const member::Spec& member, const 
   }
   const auto identity = data.wal().identity;
   const auto& config = contents.values[cluster::config_key];
-  VolumeView volume{.trust = cluster::judge_trust(contents.values[cluster::trust_key], certificates).trust,
+  VolumeView volume{.trust = cluster::verify_trust(contents.values[cluster::trust_key], certificates).trust,
                     .copy = cluster::Copy{.history = cluster::History::of(identity.cluster_id, config,
                                                                           contents.values[cluster::history_key]),
                                           .revision = contents.revision,

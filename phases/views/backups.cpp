@@ -1,12 +1,13 @@
 #include "phases/views/backups.hpp"
 
+#include "phases/views/observer.hpp"
 #include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 
 std::optional<backup::Settings> given_backup_settings(const UserConfig& user) {
   Diagnostics diagnostics{user.diagnostics.problems, {}};
-  auto settings = backup::read_settings(user.inputs().clusters, diagnostics, false);
+  auto settings = backup::read_settings(user.inputs().clusters, diagnostics, backup::Layers::partial);
   diagnostics.raise();
   return settings;
 }
@@ -14,13 +15,11 @@ std::optional<backup::Settings> given_backup_settings(const UserConfig& user) {
 backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target) {
   if (auto given = given_backup_settings(user)) return std::move(*given);
 
-  const auto node = observe_node(world, target.cert_dir, OnDamage::pass_over);
+  Observer observer(world, target);
+  const auto node = observer.node(OnDamage::pass_over);
   auto yaml = node.backup_config();
   try {
-    if (node.member || !target.endpoints.empty()) {
-      auto client = access_cluster(world, node, target.endpoints).client;
-      yaml = read_stored_config(client);
-    }
+    if (node.member || !target.endpoints.empty()) yaml = read_stored_config(observer.connect(node).client);
   } catch (const Error& error) {
     if (!target.endpoints.empty() || world.cancellation.is_due()) throw;
     world.events.detail(std::string("using this node's copy of the stored config: ") + error.what());

@@ -1,7 +1,5 @@
 #include "phases/views/cluster.hpp"
 
-#include "lib/cluster/lock.hpp"
-
 namespace etcdboot::phases {
 namespace {
 
@@ -58,7 +56,7 @@ etcd::Client own_client(const World& world, const member::Spec& member) {
 }
 
 Findings check_holds_database(const World& world, const NodeView& node) {
-  if (!node.installed || !node.data.is_open.is_no() || world.files.is_rooted()) return {};
+  if (!node.installed || !node.data.is_open.is_no()) return {};
   const node::Data data(world.files, *node.installed);
   const auto serves_without_it = [&] {
     try {
@@ -86,21 +84,6 @@ NodeView as_its_process_is(const World& world, NodeView node) {
   return node;
 }
 
-cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout) {
-  auto survey = access.survey_briefly(timeout);
-  if (survey.source != cluster::ListSource::member) return survey;
-  const auto holder = cluster::lock_holder(access.client);
-  if (!holder || holder->node.starts_with(world.facts().name + "/")) return survey;
-  world.events.step("waiting for quorum to come back after " + holder->work);
-  const auto is_over = [&] {
-    const bool is_held = cluster::lock_holder(access.client).has_value();
-    survey = is_held ? access.survey() : access.survey_briefly(timeout);
-    return survey.is_confirmed() || !is_held;
-  };
-  poll_until(world.clock, world.events, "quorum to come back", timeout, is_over, 200ms);
-  return survey;
-}
-
 const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey) {
   if (node.identity.member_id != 0 || !node.member) return survey.find(node.identity.member_id);
   const auto own_urls = node.member->peer_urls();
@@ -117,14 +100,14 @@ const cluster::MemberHealth* find_own(const World& world, const NodeView& node, 
               "run the command again when DNS answers");
 }
 
-std::string observe_last_words(const World& world, NodeView& node, const cluster::Survey& survey) {
+std::string observe_exit_message(const World& world, NodeView& node, const cluster::Survey& survey) {
   const auto* own = survey.find(node.identity.member_id);
   if (!node.member || (own != nullptr && own->status)) return "";
-  if (node.data.is_open.is_yes() && world.supervisor.restarts() > 0) {
+  if (node.data.is_open.is_yes() && world.supervisor.status(*node.member).restarts > 0) {
     const node::Data data(world.files, *node.member);
     if (poll_until(world.clock, 1s, [&] { return data.process() == 0; })) node.data.is_open = Fact::known(false);
   }
-  return node.data.is_open.is_no() ? world.supervisor.member().last_words() : "";
+  return node.data.is_open.is_no() ? world.supervisor.member().exit_message() : "";
 }
 
 std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey) {

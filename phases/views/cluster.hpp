@@ -31,14 +31,12 @@ Findings check_holds_database(const World& world, const NodeView& node);
 /// For a node that fails that check: the view that tells of its process, and not of the files at its path.
 NodeView as_its_process_is(const World& world, NodeView node);
 
-/// A survey that sits out an election; and for up to `timeout` the outage of another node's restart under the lock.
-cluster::Survey survey_patiently(const World& world, ClusterAccess& access, Duration timeout);
 /// This node's member in the survey, or null.
 const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey);
 
 /// If this node's member is not healthy and its etcd does not stay up: etcd's fatal line, or else its last. `node` then
 /// has its data as closed, also if one of its short runs had it open.
-std::string observe_last_words(const World& world, NodeView& node, const cluster::Survey& survey);
+std::string observe_exit_message(const World& world, NodeView& node, const cluster::Survey& survey);
 
 /// Those of each member that answers, asked at once.
 std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey);

@@ -2,7 +2,6 @@
 
 #include "lib/doc/json.hpp"
 #include "lib/etcd/client.hpp"
-#include "lib/host/mounts.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -59,16 +58,16 @@ net::Urls own_peer_urls(const member::Spec& member) {
 }
 
 Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members) {
-  if (world.files.is_rooted()) return {};
   Strings paths;
   for (const auto& member : members) append(paths, {member.data_dir(), member.wal_dir()});
   std::erase(paths, "");
-  return host::missing_mounts(world.files, world.facts().mount_points, paths);
+  return node::missing_mounts(world.files, world.system, paths);
 }
 
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
-                      const net::Urls& peers, bool waits) {
-  HostView host{world.supervisor.check(member, waits), busy_ports(world, member, running), folders_of(world, member)};
+                      const net::Urls& peers, supervisor::Patience patience) {
+  HostView host{world.supervisor.check(member, supervisor::Purpose::run_member, patience),
+                busy_ports(world, member, running), folders_of(world, member)};
   for (const auto& flag : member::file_flags()) {
     if (const auto path = member.host_path_of(flag); !path.empty()) host.flag_files[path] = world.files.read(path);
   }

@@ -31,9 +31,9 @@ struct HostView {
   net::Names names = {};
   Strings missing_mounts = {};
 };
-/// The ports of `running` count as free. With `waits`, a supervisor that is just restarting gets some seconds.
+/// The ports of `running` count as free.
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
-                      const net::Urls& peers, bool waits);
+                      const net::Urls& peers, supervisor::Patience patience = supervisor::Patience::wait);
 /// The mounts that the data of these members should lie in, and that are not there.
 Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members);
 

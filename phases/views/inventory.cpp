@@ -14,7 +14,8 @@ std::vector<flags::Peer> Inventory::slots_of(const member::Spec& member) const {
   if (const auto* named = first_where(slots, [&](const flags::Peer& slot) { return slot.name == member.name(); }))
     return {*named};
   auto own = slots;
-  std::erase_if(own, [&](const flags::Peer& slot) { return names.leading_to(slot.urls, member.peer_urls()).empty(); });
+  std::erase_if(own,
+                [&](const flags::Peer& slot) { return names.matching_peers(slot.urls, member.peer_urls()).empty(); });
   return own;
 }
 
@@ -26,7 +27,7 @@ net::Urls Inventory::own_urls(const member::Spec& member) const {
 
 net::Urls Inventory::other_urls(const member::Spec& member) const {
   auto others = urls();
-  const auto own = names.leading_to(others, member.peer_urls());
+  const auto own = names.matching_peers(others, member.peer_urls());
   std::erase_if(others, [&](const net::Url& url) { return contains(own, url); });
   return others;
 }

@@ -45,6 +45,10 @@ struct NodeView {
   /// What could not be read, and was passed over.
   Strings damage = {};
   node::LastSeen last_seen = {};
+  /// Whether this is what steps would make of the node. The etcd that runs now cannot answer for that.
+  bool is_expected = false;
+  /// For a message, if no member is installed: where none was found.
+  std::string absence = {};
 
   /// Throws a preflight Error if this node has no member.
   const member::Spec& require_member() const;
@@ -65,11 +69,6 @@ struct NodeView {
   }
 };
 
-/// For the commands that are the way out of damage, a file that cannot be understood counts as missing.
-enum class OnDamage { fail, pass_over };
-/// `certificates_dir` is where to look if no member says.
-NodeView observe_node(const World& world, const std::string& certificates_dir = "",
-                      OnDamage on_damage = OnDamage::fail);
 /// Throws if the supervisor has a definition that is no member's.
 std::optional<member::Spec> observe_installed(const World& world);
 

@@ -23,7 +23,7 @@ cluster::TrustNote trust_note_of(const NodeView& node) {
   const auto trust = cluster::own_trust(certificates);
   cluster::TrustNote note{
       .order = trust.order,
-      .needs_certificates = !trust.roles_leaving(certificates).empty(),
+      .needs_certificates = !trust.roles_to_replace(certificates).empty(),
       .needs_restart = node.restart_due != node::RestartDue::none || (node.member && lacks_list(*node.member, trust)),
       .authorities = pki::pins_in(certificates[pki::Role::ca].certificate),
       .key = pki::pin_of_signer(certificates[pki::Role::ca]),
@@ -32,8 +32,8 @@ cluster::TrustNote trust_note_of(const NodeView& node) {
   note.serials = text::distinct(note.serials);
   const auto spare = node.spares.certificates.find(pki::Role::peer);
   note.has_only_new_ca = trust.stage == cluster::Trust::Stage::issuing &&
-                         !trust.is_leaving(certificates[pki::Role::peer].certificate) &&
-                         (spare == node.spares.certificates.end() || !trust.is_leaving(spare->second));
+                         !trust.must_replace(certificates[pki::Role::peer].certificate) &&
+                         (spare == node.spares.certificates.end() || !trust.must_replace(spare->second));
   for (const auto& [pin, key] : node.spares.keys) {
     if (pin != note.key) note.spare_keys.push_back(pin);
   }
@@ -55,7 +55,7 @@ const cluster::Report* SharedView::report_of(etcd::Id member) const {
 
 SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates) {
   SharedView shared{.stored_trust = client.get(cluster::trust_key)};
-  auto verdict = cluster::judge_trust(shared.stored_trust.value, certificates);
+  auto verdict = cluster::verify_trust(shared.stored_trust.value, certificates);
   shared.trust_verdict = verdict.kind;
   shared.trust = std::move(verdict.trust);
   shared.reports =
@@ -113,7 +113,7 @@ bool is_edited(const NodeView& node) {
 cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   using cluster::Attempt;
   cluster::Report report{node.state.lags_stored_config ? "" : config_digest(node.state.stored_config), is_edited(node)};
-  const auto* change = node.unfinished<node::ChangeRecord>();
+  const auto* change = node.unfinished<node::ApplyRecord>();
   const Attempt running{Attempt::Kind::running, change != nullptr ? change->upload : ""};
   for (const auto& attempt : {running, node.state.failed_attempt, upkeep.attempt}) {
     if (!attempt.upload.empty()) report.attempts.push_back(attempt);
@@ -121,8 +121,8 @@ cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
 
   for (const auto& each : pki::roles) {
     const auto validity = pki::validity_of(node.certificates, each.role);
-    if (validity && (report.certificates_end == 0 || validity->ends < report.certificates_end))
-      report.certificates_end = validity->ends;
+    if (validity && (report.certificates_expire == 0 || validity->expires < report.certificates_expire))
+      report.certificates_expire = validity->expires;
   }
   report.backup = upkeep.backup;
   report.trust = trust_note_of(node);

@@ -19,7 +19,7 @@ struct SharedView {
   cluster::Reports reports = {};
   /// The record in etcd if it is sound, and else this node's copy.
   cluster::Trust trust = {};
-  cluster::TrustVerdict::Kind trust_verdict = cluster::TrustVerdict::Kind::sound;
+  cluster::TrustVerdict::Kind trust_verdict = cluster::TrustVerdict::Kind::accepted;
   etcd::KeyValue stored_trust = {};
 
   /// Null unless the member has a report that is signed.

@@ -26,7 +26,7 @@ struct SnapshotView {
   /// For when its name, or the node that it is from, tells the id.
   void set_cluster(etcd::Id cluster_id);
 };
-SnapshotView observe_snapshot(const World& world, const std::string& real_path, bool needs_checksum);
+SnapshotView observe_snapshot(const World& world, const std::string& real_path, etcd::Checksum checksum);
 /// The same of a database that is known to be whole, and has no checksum.
 SnapshotView observe_database(const World& world, const std::string& real_path);
 

@@ -46,7 +46,7 @@ std::vector<etcd::Member> members_to_ask(const NodeView& node, const cluster::Su
     std::erase_if(member.client_urls, [](const net::Url& url) { return url.is_loopback(); });
     if (health.status) member.client_urls = {health.endpoint};
   }
-  if (node.member && !node.data.is_open.is_no())
+  if (node.member && !node.is_expected && !node.data.is_open.is_no())
     members.push_back({0, node.member->name(), node.member->peer_urls(), node.member->local_endpoints()});
   return members;
 }
@@ -73,9 +73,9 @@ std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node,
       if (url.scheme == "https") handshakes.push_back({views.size(), url, false});
     }
     if (handshakes.size() > before) {
-      views.push_back({member.whereabouts()});
+      views.push_back({member.name_or_host()});
     } else if (!client.certificate.empty() && member.client_urls.empty()) {
-      views.push_back({member.whereabouts(), Fact(), "it has no client port that this host can reach"});
+      views.push_back({member.name_or_host(), Fact(), "it has no client port that this host can reach"});
     }
   }
   std::vector<Clock::Task> tasks;

@@ -106,12 +106,6 @@ render::Inputs UserConfig::inputs() const {
   return result;
 }
 
-Controls UserConfig::applied_to(Controls controls) const {
-  controls.dry_run = controls.dry_run || dry_run;
-  if (!controls.given_timeout) controls.given_timeout = timeout;
-  return controls;
-}
-
 UserConfig read_user_config(const World& world, const ConfigSources& sources) {
   UserConfig user;
   user.allow_unknown_flags = sources.allow_unknown_flags;
@@ -121,7 +115,6 @@ UserConfig read_user_config(const World& world, const ConfigSources& sources) {
     try {
       const auto bytes = world.files.read_input(typed, doc::max_file_size);
       auto documents = config::read(bytes, is_piped ? standard_input_source : typed, user.diagnostics);
-      user.dry_run = user.dry_run || documents.dry_run;
       user.parts.push_back({is_piped ? standard_input_source : host::absolute(typed), std::move(documents)});
     } catch (const Error& error) {
       append(user.diagnostics.problems, error.problems());

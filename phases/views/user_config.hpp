@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "phases/engine/controls.hpp"
 #include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
@@ -49,7 +48,6 @@ struct UserConfig {
   std::string typed_patches_dir;
   std::vector<Forgotten> forgotten;
   bool allow_unknown_flags = false;
-  bool dry_run = false;
   std::optional<Duration> timeout;
   /// What was wrong with the files. Rendering reports it together with its own findings.
   Diagnostics diagnostics;
@@ -63,11 +61,9 @@ struct UserConfig {
   /// Lays all this over `inputs`.
   void add_to(render::Inputs& inputs) const;
   render::Inputs inputs() const;
-  /// `controls` with what the documents add.
-  Controls applied_to(Controls controls) const;
 };
 
-/// Reads the files and the settings. `dryRun` counts in every document, also in one that is then dropped.
+/// Reads the files and the settings.
 UserConfig read_user_config(const World& world, const ConfigSources& sources);
 /// Takes from the node documents that were kept the patches and the timeout.
 void read_node_settings(const World& world, UserConfig& user);

@@ -1,18 +1,21 @@
 #pragma once
 
 #include "lib/diag/events.hpp"
-#include "lib/etcd/program.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/system.hpp"
 #include "lib/net/network.hpp"
 #include "lib/net/resolver.hpp"
+#include "lib/node/facts.hpp"
 #include "lib/node/journal.hpp"
+#include "lib/supervisor/api_server_hold.hpp"
+#include "lib/supervisor/image_tools.hpp"
 #include "lib/supervisor/supervisor.hpp"
 
 namespace etcdboot::phases {
 
 class Executor;
 class Operation;
+struct Ledger;
 
 /// All that is outside a command. Nothing in `phases` reaches the outside in another way.
 struct World {
@@ -23,22 +26,20 @@ struct World {
   net::Resolver& resolver;
   net::Transport& transport;
   supervisor::Supervisor& supervisor;
+  supervisor::ApiServerHold& api_server;
+  supervisor::ImageTools& image_tools;
   Events& events;
   /// What `files` and `network` let through. Only the executor widens it.
   Permissions& permissions;
+  Ledger& ledger;
   /// Builds the operation that a journal is the record of. Each feature has its own, and `cmd` knows them all.
   std::unique_ptr<Operation> (*resume)(Executor&, const node::Journal&);
 
   net::Network network() const { return {transport, clock, permissions, events}; }
   const supervisor::Format& format() const { return supervisor.format(); }
   /// A member from one of our own files.
-  member::Spec saved_member(const std::string& text) const { return format().parse(text, node::state_dir); }
-  host::Facts facts() const {
-    auto facts = system.facts();
-    if (files.is_rooted()) facts.mount_points.clear();
-    if (!files.is_rooted()) facts.version_of = etcd::remembered_versions(system);
-    return facts;
-  }
+  member::Spec saved_member(const std::string& text) const { return supervisor.parse(text, node::state_dir); }
+  host::Facts facts() const { return node::facts_of(files, system); }
 };
 
 }  // namespace etcdboot::phases

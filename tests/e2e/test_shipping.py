@@ -74,7 +74,7 @@ def test_the_packages_ask_for_what_they_need_and_own_no_folder_of_anothers(packa
     assert re.search(r"Depends: .*libcurl4.*libssl3", run("dpkg-deb", "--info", deb).out)
     needs = run("rpm", "--query", "--package", "--requires", rpm).out.splitlines()
     assert "libcurl.so.4()(64bit)" in needs and "libc.so.6(GLIBC_2.34)(64bit)" in needs
-    assert [each for each in needs if not re.match(r"(ld-linux|lib(c|resolv|curl)\.so|rpmlib|rtld)", each)] == []
+    assert [each for each in needs if not re.match(r"(ld-linux|lib(c|m|resolv|curl)\.so|rpmlib|rtld)", each)] == []
     assert [
         path for path in run("rpm", "--query", "--package", "--list", rpm).out.split() if "etcdboot" not in path
     ] == []
@@ -86,20 +86,6 @@ def test_version_names_the_linked_openssl(packages):
         told = run(program, "version", "-o", "json").json()
         assert told["openssl"] == release
         assert run(program, "--version").out == f"etcdboot {told['version']} (OpenSSL {release})\n"
-
-
-def test_the_portable_file_loads_libm_only_to_read_a_fraction(packages, tmp_path):
-    def render(*words):
-        program, config = packages / "rpm/usr/bin/etcdboot", TESTDATA / "example/cluster.yaml"
-        command = ["init", "--dry-run", "--rootfs", tmp_path, "--config", config, *words]
-        return run(program, *command, env={"LD_DEBUG": "libs"}, status=None)
-
-    assert "libm.so" not in render().expect(0).err
-    # The default request is 100m.
-    for limit, status in ("0.1", 0), ("0.099", 3):
-        patch = f"spec: {{containers: [{{name: etcd, resources: {{limits: {{cpu: {limit}}}}}}}]}}"
-        (tmp_path / "etcd.yaml").write_text(patch)
-        render("--patches", tmp_path).expect(status, "libm.so.6")
 
 
 def test_the_three_packages_run_the_readmes_three_nodes(hosts, packages, tmp_path):

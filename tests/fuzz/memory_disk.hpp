@@ -48,7 +48,7 @@ class MemoryDisk : public host::Disk {
   void rename(const std::string& /*from*/, const std::string& /*to*/) override { lacking(); }
   void copy_file(const std::string& /*from*/, const std::string& /*to*/) override { lacking(); }
   void set_access(const std::string& /*path*/, const host::Access& /*access*/) override { lacking(); }
-  void give_tree(const std::string& /*path*/, unsigned /*user*/, unsigned /*group*/) override { lacking(); }
+  void chown_tree(const std::string& /*path*/, unsigned /*user*/, unsigned /*group*/) override { lacking(); }
   bool remove(const std::string& /*path*/) override { lacking(); }
   bool remove_tree(const std::string& /*path*/) override { lacking(); }
   std::unique_ptr<host::FileLock> try_lock(const std::string& /*path*/) override { lacking(); }

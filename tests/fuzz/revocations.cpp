@@ -54,15 +54,15 @@ void fuzz_one(std::string_view input) {
   static const auto signer = pki::Signer::of(certificates[pki::Role::ca]);
   const std::string body(input);
   if (const auto serial = pki::parse_serial(body)) must(pki::parse_serial(*serial) == serial);
-  must(cluster::judge_trust(body, certificates).trust.order == 0);
+  must(cluster::verify_trust(body, certificates).trust.order == 0);
 
   const auto record = doc::to_json(doc::Value::map({{"format", 1}, {"trust", body}}));
   auto trust = cluster::Trust::parse(record);
   if (!trust) return;
-  must(cluster::judge_trust(record, certificates).kind != Kind::sound);
+  must(cluster::verify_trust(record, certificates).kind != Kind::accepted);
   trust->sign({signer.key});
-  const auto verdict = cluster::judge_trust(trust->text, certificates);
-  must(verdict.kind == Kind::sound && verdict.trust.revoked == trust->revoked && verdict.trust.list == trust->list);
+  const auto verdict = cluster::verify_trust(trust->text, certificates);
+  must(verdict.kind == Kind::accepted && verdict.trust.revoked == trust->revoked && verdict.trust.list == trust->list);
   const auto& authority = certificates[pki::Role::ca].certificate;
   must(contains(pki::pins_in(trust->with_all_known(authority)), pki::pin_of(authority)));
 

@@ -43,9 +43,9 @@ void check_snapshot(const std::string& file, std::string_view dice) {
 
   disk.contents["/file"] = file;
   const bool is_whole = matches && file.size() % 512 == digest_size;
-  for (const bool needs_digest : {true, false}) {
-    must(succeeds([&] { must_describe(etcd::verify_snapshot(disk.files, "/file", needs_digest)); }) ==
-         (is_whole || (!needs_digest && file.size() % 512 == 0)));
+  for (const auto checksum : {etcd::Checksum::required, etcd::Checksum::optional}) {
+    must(succeeds([&] { must_describe(etcd::verify_snapshot(disk.files, "/file", checksum)); }) ==
+         (is_whole || (checksum == etcd::Checksum::optional && file.size() % 512 == 0)));
   }
   if (is_whole) must(etcd::read_contents(disk.files, "/file", {"/etcdboot/config"}).keys <= file.size() / 16);
 }

@@ -45,7 +45,7 @@ def test_a_companys_ca_founds_renews_invites_and_signs(sandbox, shape):
             sandbox.put(stem, make("cp1", *LEAF, *([] if "client" in stem else [SANS]), issuer=signer, key=kind))
     sandbox.found()
     before = leaves(sandbox)
-    assert "issuer" not in sandbox.boot("certs", "renew").expect(0, 'the CA "CN=issuing" ends on').err
+    assert "issuer" not in sandbox.boot("certs", "renew").expect(0, 'the CA "CN=issuing" expires on').err
     assert all(new.key == old.key and new != old for old, new in zip(before, leaves(sandbox)))
     assert_works(sandbox)
     assert set(expiry(sandbox).values()) == {end_of(signer)}

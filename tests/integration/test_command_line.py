@@ -129,5 +129,6 @@ def test_man_pages_format_without_a_warning():
         assert shown.err == "" and "SYNOPSIS" in shown.out
 
 
-def test_the_command_reference_is_up_to_date():
-    assert (ROOT / "docs/commands.md").read_text() == (MANUAL / "commands.md").read_text()
+@pytest.mark.parametrize("page", ["commands.md", "refusals.md"])
+def test_the_generated_pages_are_up_to_date(page):
+    assert (ROOT / "docs" / page).read_text() == (MANUAL / page).read_text()

@@ -6,7 +6,7 @@ foreach(name authorities bundle chain store validity)
 endforeach()
 add_executable(simulate ${sources})
 target_link_libraries(simulate PRIVATE etcdboot_cmd)
-set_target_properties(simulate PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # See yaml_cache.cpp.
 set(read_yaml _ZN8etcdboot3doc9read_yamlESt17basic_string_viewIcSt11char_traitsIcEERKNSt7__cxx1112basic_stringIcS3_SaIcEEE)

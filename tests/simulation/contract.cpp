@@ -62,7 +62,9 @@ class Contract {
 
   etcd::PeerAnswer ask_peer(std::size_t member) { return etcd::ask_peer(network_, rig_.peer_url(member), {}); }
   bool is_in_quorum() { return etcd::is_in_quorum(network_, rig_.peer_url(0), {}).is_yes(); }
-  bool is_heard(etcd::Id member) { return contains(client_.heard_members().value_or(std::vector<etcd::Id>()), member); }
+  bool is_heard(etcd::Id member) {
+    return contains(client_.responding_members().value_or(std::vector<etcd::Id>()), member);
+  }
   std::string wal_dir(std::size_t member) { return rig_.data_dir(member) + "/member/wal"; }
 
   void founding() {

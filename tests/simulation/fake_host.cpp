@@ -90,7 +90,7 @@ class FakeDisk : public host::Disk {
     return look_at(path) ? std::optional(host::Access()) : std::nullopt;
   }
   void set_access(const std::string& path, const host::Access& /*access*/) override { refuse_owner(path); }
-  void give_tree(const std::string& path, unsigned /*user*/, unsigned /*group*/) override { refuse_owner(path); }
+  void chown_tree(const std::string& path, unsigned /*user*/, unsigned /*group*/) override { refuse_owner(path); }
   std::optional<std::string> read(const std::string& path, std::size_t limit) override {
     const auto file = look_at_file(path);
     return file ? std::optional(file->content.substr(0, limit)) : std::nullopt;
@@ -184,7 +184,8 @@ class FakeSystem : public host::System {
   explicit FakeSystem(Process& process) : process_(process), world_(process.world), node_(process.node) {}
 
   host::Facts facts() override {
-    host::Facts facts{node_.host_name, {{net::Ip::loopback(false), 8}}, net::Ip::parse(node_.addresses.front()), {"/"}};
+    host::Facts facts{
+        node_.host_name, {{net::Ip::loopback(net::Family::v4), 8}}, net::Ip::parse(node_.addresses.front()), {"/"}};
     if (node_.is_mounted && node_.disk.has("/etc/fstab")) facts.mount_points.emplace_back(data_dirs.front());
     for (const auto& address : node_.addresses) facts.subnets.push_back({ip_of(address), 24});
     return facts;

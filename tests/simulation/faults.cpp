@@ -195,6 +195,7 @@ void Faults::hold_lock(Node& node) {
 }
 
 void Faults::strike(Node& node) {
+  if (world_.rehearses) return;
   static constexpr std::array<FaultChoice, 13> choices{{
       {16, &Faults::cut_power},
       {26, &Faults::partition},
@@ -215,6 +216,7 @@ void Faults::strike(Node& node) {
 }
 
 void Faults::strike_for_a_while(Node& node) {
+  if (world_.rehearses) return;
   static constexpr std::array<FaultChoice, 4> choices{
       {{4, &Faults::cut_power}, {4, &Faults::partition}, {4, &Faults::strike_host}, {1, &Faults::deny_access}}};
   (this->*random_.weighted(choices).strike)(node);
@@ -244,6 +246,7 @@ void Faults::strike_process(Process& process) {
 }
 
 void Faults::set_trap(Process& process, bool spares_others) {
+  if (world_.rehearses) return;
   using From = Trap::From;
   const auto& verb = process.command.verb;
   const bool changes_members = verb == "join" || verb == "up" || verb == "reset" || verb == "member remove";

@@ -57,6 +57,11 @@ class Invariants {
   void on_end(const Process& process);
   /// For one command, run twice in a world at rest.
   void compare_runs(const Process& dry, const Process& real);
+  /// Whether no fault has struck during the run or lasts, nobody holds the lock, and every member serves. A restore
+  /// and a recovery are for a cluster whose other hosts are gone.
+  bool was_quiet_for(const Process& process) const;
+  /// For one command, run twice in a cluster that was quiet.
+  void compare_steps(const Process& dry, const Process& real);
   void on_certificates_expired(const Node& node);
 
   // In invariants_timers.cpp: what `maintain` may do unasked.
@@ -78,6 +83,8 @@ class Invariants {
     bool has_removed_manifest = false;
     /// The manifest, the data or the members.
     bool has_changed_member = false;
+    /// The node's certificate files as the command found them.
+    std::string certificates;
     bool was_sealed = false;
     bool had_expired = false;
     bool had_alarm = false;
@@ -123,6 +130,7 @@ class Invariants {
   void check_is_dead(const Process& process, Id member);
   void check_may_change(const Process& process, const std::string& action);
   void check_outcome(const Process& process);
+  void check_changes_are_told(const Process& process);
   void check_advice(const Process& process);
   void check_certificates(const Process& process);
   /// Whether nothing unforeseen has happened since the command took the lock, or else since it began.

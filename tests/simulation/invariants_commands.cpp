@@ -43,6 +43,7 @@ void Invariants::on_start(const Process& process) {
       (!world_.denies_access || contains(node.addresses, world_.address_of(etcd->pod->peer_urls.front().host)));
   run.wal = etcd ? std::optional<Wal>(*etcd) : node.wal();
   run.node = &node;
+  run.certificates = node.certificates();
   for (auto& [id, other] : runs_) {
     if (id == process.id) continue;
     other.is_alone = run.is_alone = false;
@@ -192,16 +193,6 @@ void Invariants::after_call(const Process& process, const Etcd& etcd, const std:
          fmt::format("{} leaves {} of {} voters", method, alive, cluster_.voters()));
 }
 
-void Invariants::compare_runs(const Process& dry, const Process& real) {
-  // Only trying to take the lock shows that it cannot be had.
-  const bool may_lack_lock = !cluster_.alarms.empty() || cluster_.get(cluster::lock_key).revision != 0;
-  if (world_.disturbed_at >= dry.started_at || may_lack_lock || real.status != Exit::preflight) return;
-  // Only moving leadership shows that the other voters reach the leader, and not each other.
-  if (text::has(real.messages, "moved leadership")) return;
-  if (dry.has_succeeded() && !text::has(dry.messages, "warning"))
-    fail(real, "a dry run decides as the real run does", "it refuses, and its dry run gave no warning");
-}
-
 void Invariants::on_certificates_expired(const Node& node) { hosts_[node.index].renewed_until = 0; }
 
 void Invariants::check_certificates(const Process& process) {
@@ -267,6 +258,7 @@ void Invariants::on_end(const Process& process) {
   const auto& node = process.node;
   auto& host = hosts_[node.index];
   if (!process.is_killed) check_outcome(process);
+  if (!process.is_killed) check_changes_are_told(process);
   if (process.is_interrupted) bad_try_ = {};
   check_certificates(process);
   check_keeps_keys(process, process.output + process.messages, "its output");

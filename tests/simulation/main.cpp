@@ -15,6 +15,9 @@ constexpr const char* usage = R"(Usage:
   simulate --seeds FROM COUNT   run these seeds; print each failure, and counts of what was exercised
   simulate --trust FROM COUNT   likewise for the seeds from there that revoke and rotate, which are each 20th
   simulate --resets FROM COUNT  likewise for a story in which a node is reset during a pass of maintain
+  simulate --dry-runs FROM COUNT
+                                likewise for a quiet cluster, in which each command is compared with its dry run
+  simulate --dry-runs N         replay one of those seeds with its full trace
   simulate --seed N             replay one seed with its full trace
   simulate --repeat FROM COUNT  check that these seeds give the same trace twice
   simulate --contract [ETCD]    check the fake etcd, or else this real one on loopback, against the contract
@@ -78,6 +81,13 @@ bool repeat_seeds(std::uint64_t first, std::uint64_t count) {
   return is_same;
 }
 
+bool show_seed(std::uint64_t seed, decltype(&run_seed) story) {
+  Counts ignored;
+  const auto outcome = run_named_seed(seed, true, ignored, story);
+  print_outcome(seed, outcome, outcome.trace.size());
+  return !outcome.has_failed();
+}
+
 int run(const Strings& words) {
   const auto number = [&](std::size_t index) { return text::parse_unsigned(words[index]).value_or(0); };
   const auto is = [&](const char* flag, std::size_t values) { return words.size() == values + 1 && words[0] == flag; };
@@ -85,15 +95,12 @@ int run(const Strings& words) {
   if (is("--trust", 2))
     return run_seeds((number(1) + trust_period - 1) / trust_period * trust_period, number(2), trust_period) ? 0 : 1;
   if (is("--resets", 2)) return run_seeds(number(1), number(2), 1, run_reset_in_pass) ? 0 : 1;
+  if (is("--dry-runs", 2)) return run_seeds(number(1), number(2), 1, run_rehearsals) ? 0 : 1;
+  if (is("--dry-runs", 1)) return show_seed(number(1), run_rehearsals) ? 0 : 1;
   if (is("--repeat", 2)) return repeat_seeds(number(1), number(2)) ? 0 : 1;
   if (is("--contract", 0)) return check_fake_contract() ? 0 : 1;
   if (is("--contract", 1)) return check_real_contract(words[1]) ? 0 : 1;
-  if (is("--seed", 1)) {
-    Counts ignored;
-    const auto outcome = run_named_seed(number(1), true, ignored);
-    print_outcome(number(1), outcome, outcome.trace.size());
-    return outcome.has_failed() ? 1 : 0;
-  }
+  if (is("--seed", 1)) return show_seed(number(1), run_seed) ? 0 : 1;
   fmt::print(stderr, "{}", usage);
   return 2;
 }

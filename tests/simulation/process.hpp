@@ -39,6 +39,7 @@ struct Command {
   bool only_looks() const { return verb == "status" || verb == "doctor"; }
   bool may_ask() const;
   bool may_change() const;
+  bool takes_dry_run() const { return !only_looks() && verb != "rollout wait" && verb != "config view"; }
 };
 
 /// Unwinds a process that was killed. It is no std::exception, so nothing of etcdboot's handles it.

@@ -32,7 +32,7 @@ void collect_text(const doc::Value& value, std::string& text) {
 Strings advice_of(const Process& process) {
   const auto json = doc::parse_json(process.output).value_or(doc::Value());
   std::string all;
-  for (const auto* key : {"errors", "problems", "warnings"}) collect_text(json[key], all);
+  for (const auto* key : {"errors", "warnings"}) collect_text(json[key], all);
   Strings lines;
   const auto pieces = text::split(all, '`');
   for (std::size_t i = 1; i < pieces.size(); i += 2) {

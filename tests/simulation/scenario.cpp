@@ -81,6 +81,18 @@ class Story {
     act(node, choose(node));
   }
 
+  /// One command of any kind, or a round of timers, with no fault.
+  void quiet_step() {
+    auto& node = any_node();
+    if (random_.percent(15)) return run_timers();
+    // These hosts have no systemd, so the timer's units go into a copy.
+    if (random_.percent(10)) {
+      for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
+    }
+    if (random_.percent(8) && node.kubelet.etcd()) return lose_quorum(node);
+    act(node, choose(node));
+  }
+
   void end_faults() { faults_.end_all(); }
 
  private:
@@ -244,14 +256,7 @@ class Story {
   // A dry run, and then the real one.
   void rehearse(Node& node, Command command) {
     if (command.refounds()) person_.destroy_unreachable({&node});
-    world_.scheduler.run_for(8s);
-    const bool is_at_rest = std::ranges::none_of(
-        world_.nodes, [](const Node& each) { return each.has_journal() || each.kubelet.is_busy(); });
-    const auto leader = world_.raft.serving_leader();
-    const auto dry = world_.run(node, command);
-    command.form = Form::confirmed;
-    const auto real = running_.emplace_back(world_.run(node, command));
-    if (is_at_rest && (leader || !world_.raft.serving_leader())) world_.invariants.compare_runs(*dry, *real);
+    running_.push_back(world_.rehearse(node, std::move(command)));
     finish_step();
   }
 
@@ -414,6 +419,13 @@ class Story {
   std::vector<std::pair<Node*, std::shared_ptr<const Pod>>> moves_;
 };
 
+void start_from(const Beginning& beginning, std::size_t members, World& world, Operator& person) {
+  person.authority = beginning.authority;
+  person.snapshot = beginning.snapshot;
+  world.writes = beginning.writes;
+  for (std::size_t i = 0; i < members; ++i) world.nodes[i].disk = beginning.disks[i].copy();
+}
+
 }  // namespace
 
 Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
@@ -435,14 +447,11 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   ++counts[fmt::format("start {}, {} nodes", beginning != nullptr ? "from a cluster" : "from nothing",
                        world.nodes.size())];
   if (beginning != nullptr) {
-    person.authority = beginning->authority;
-    person.snapshot = beginning->snapshot;
-    world.writes = beginning->writes;
+    start_from(*beginning, members, world, person);
     const bool has_kubeadm = random.percent(25);
     const bool has_balancer = random.percent(30);
     if (has_kubeadm) ++counts["start beside API servers"];
     for (std::size_t i = 0; i < members; ++i) {
-      world.nodes[i].disk = beginning->disks[i].copy();
       if (has_kubeadm) world.nodes[i].kubelet.add_api_server(has_balancer);
       world.power_on(world.nodes[i]);
     }
@@ -461,6 +470,28 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   }
   if (!world.verdict) story.end_faults();
   if (!world.verdict) repair(world, person);
+  return {world.verdict, world.trace};
+}
+
+Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts) {
+  Random random(seed);
+  const auto members = random.pick<std::size_t>({0, 1, 2, 3, 3, 3});
+  World world(random.next(), members + 1, counts);
+  world.is_verbose = is_verbose;
+  world.first_date += 24h / 1s;
+  Operator person(world, {});
+  Faults faults(world);
+  if (members > 0) start_from(beginning_of({}, members), members, world, person);
+  for (std::size_t i = 0; i < members; ++i) world.power_on(world.nodes[i]);
+  world.scheduler.run_for(10s);
+  world.rehearses = true;
+  Story story(world, person, faults);
+  if (members == 0) story.found();
+  if (members > 0 && seed % 2 == 0) {
+    tell_trust_story(world, person, faults);
+  } else {
+    for (int steps = 0; steps < 6 && !world.verdict; ++steps) story.quiet_step();
+  }
   return {world.verdict, world.trace};
 }
 

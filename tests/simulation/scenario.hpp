@@ -20,6 +20,8 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts);
 
 /// A story that random seeds seldom give: a pass of `maintain` stalls, and its node is reset meanwhile.
 Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
+/// A cluster without faults, in which each command runs first as a dry run and then for real.
+Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts);
 
 /// Each seed that is a multiple of this has such a story.
 constexpr std::uint64_t trust_period = 20;

@@ -114,7 +114,16 @@ std::string World::handshake_fault(const net::Tls& client, const net::Tls& serve
   return certificate_fault(server, client, source == nullptr ? Strings() : source->addresses, date());
 }
 
+std::string Node::certificates() const {
+  auto all = disk.content(pki::trust_path(pki_folder));
+  for (const auto& each : pki::roles)
+    all +=
+        disk.content(pki::certificate_path(pki_folder, each.role)) + disk.content(pki::key_path(pki_folder, each.role));
+  return all;
+}
+
 ProcessPointer World::start(Node& node, Command command) {
+  if (rehearses && command.form == Command::Form::confirmed && command.takes_dry_run()) return rehearse(node, command);
   std::erase_if(processes_, [](const ProcessPointer& each) { return each->has_ended; });
   if (command.form == Command::Form::rooted) {
     node.disk.erase(copy_root);
@@ -153,6 +162,24 @@ ProcessPointer World::command_on(const Node& node) const {
 void World::await_commands() {
   const auto is_over = [&] { return verdict || std::ranges::all_of(processes_, &Process::has_ended); };
   if (!scheduler.run_until(20min, is_over)) fail("every wait ends", "a command with --timeout 20s has run for 20 min");
+}
+
+ProcessPointer World::rehearse(Node& node, Command command) {
+  const bool was_rehearsing = std::exchange(rehearses, false);
+  await_commands();
+  scheduler.run_for(8s);
+  const bool is_at_rest =
+      std::ranges::none_of(nodes, [](const Node& each) { return each.has_journal() || each.kubelet.is_busy(); });
+  const auto leader = raft.serving_leader();
+  command.form = Command::Form::dry;
+  const auto dry = run(node, command);
+  const bool is_quiet = is_at_rest && invariants.was_quiet_for(*dry);
+  command.form = Command::Form::confirmed;
+  auto real = run(node, command);
+  if (is_at_rest && (leader || !raft.serving_leader())) invariants.compare_runs(*dry, *real);
+  if (is_quiet) invariants.compare_steps(*dry, *real);
+  rehearses = was_rehearsing;
+  return real;
 }
 
 ProcessPointer World::run(Node& node, Command command) {

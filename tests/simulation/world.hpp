@@ -63,6 +63,8 @@ struct Node {
   std::optional<Wal> wal() const { return wal_in(data_dir() + "/member"); }
   std::optional<Wal> wal_in(const std::string& member_dir) const;
   bool has_journal() const { return disk.has(journal_file); }
+  /// All of its certificates and keys, as one text.
+  std::string certificates() const;
 };
 
 /// How often each thing happened.
@@ -113,6 +115,9 @@ class World {
   /// Runs until every command has ended. A command that never ends is a failure.
   void await_commands();
   ProcessPointer run(Node& node, Command command);
+  /// Lets the world come to rest, runs the command as a dry run and then for real, and compares the two. Returns the
+  /// real run, which has ended.
+  ProcessPointer rehearse(Node& node, Command command);
 
   void power_off(Node& node);
   void power_on(Node& node);
@@ -154,6 +159,8 @@ class World {
   Duration disturbed_at = -1s;
 
   bool is_verbose = false;
+  /// Whether every command that can change something is rehearsed. No fault strikes meanwhile.
+  bool rehearses = false;
   Strings trace;
   std::optional<Verdict> verdict;
 

@@ -126,7 +126,7 @@ std::vector<Edit> hand_edits() {
 }
 
 struct Adoption {
-  std::unique_ptr<supervisor::Format> format = supervisor::make_pod_format(facts_of_cp1);
+  std::unique_ptr<supervisor::Format> format = supervisor::make_pod_format();
   Value edited;
   phases::NodeView node{format.get(), facts_of_cp1(), some_day};
   Strings summary;
@@ -136,7 +136,7 @@ struct Adoption {
       : edited(Rendered(cluster_with("", tag)).plan.manifest.pod()) {
     edited.slot("spec").erase("enableServiceLinks");
     edit(edited);
-    node.member = node.installed = format->parse(doc::to_yaml(edited), "etcd.yaml");
+    node.member = node.installed = format->parse(doc::to_yaml(edited), "etcd.yaml", facts_of_cp1);
     Diagnostics diagnostics;
     summary = phases::adopt_if_unknown(node, diagnostics, on_loss);
   }

@@ -75,7 +75,7 @@ TEST_CASE("only a name in exactly our format counts as a snapshot") {
 
 TEST_CASE("pruning spares the newest, other clusters' and those from the future") {
   const auto surplus = [](const char* all, const char* saved, std::size_t keep) {
-    return names_of(backup::surplus(snapshots_of(all), snapshots_of(saved).front(), keep));
+    return names_of(backup::to_prune(snapshots_of(all), snapshots_of(saved).front(), keep));
   };
   CHECK(surplus("1a1 1a2 1a3 1a4", "1a4", 2) == names_of(snapshots_of("1a1 1a2")));
   CHECK(surplus("1a1 1a2", "1a2", 5).empty());
@@ -85,7 +85,7 @@ TEST_CASE("pruning spares the newest, other clusters' and those from the future"
   // Another node has saved one a moment later.
   auto all = snapshots_of("1a1 1a2 1a2");
   ++all.back().time;
-  CHECK(names_of(backup::surplus(all, all[1], 1)) == names_of(snapshots_of("1a1")));
+  CHECK(names_of(backup::to_prune(all, all[1], 1)) == names_of(snapshots_of("1a1")));
 }
 
 TEST_CASE("another node's report postpones a backup only to a folder, and only while that node is up") {

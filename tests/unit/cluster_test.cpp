@@ -21,8 +21,8 @@ TEST_CASE("the fatal line is found among the others") {
                    R"({"level":"fatal","msg":"discovery failed","error":"bind: in use"})" + "\n" + prefix + "bye\n";
   CHECK(etcd::fatal_line(log) == "discovery failed: bind: in use");
   CHECK(etcd::last_line(log) == "bye");
-  CHECK(etcd::blames_wal("discovery failed: walpb: crc mismatch"));
-  CHECK_FALSE(etcd::blames_wal("open /data/member/wal: no space left on device"));
+  CHECK(etcd::says_wal_damaged("discovery failed: walpb: crc mismatch"));
+  CHECK_FALSE(etcd::says_wal_damaged("open /data/member/wal: no space left on device"));
   CHECK(etcd::fatal_line(prefix + "2026-01-01 00:00:00.0 C | etcdmain: no\n") ==
         "2026-01-01 00:00:00.0 C | etcdmain: no");
 }

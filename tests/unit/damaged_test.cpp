@@ -74,7 +74,8 @@ TEST_CASE("the fuzzers' seeds open") {
   for (const auto* name : {"/bolt/alarm-3.4", "/bolt/alarm-3.5", "/snapshot/etcd-3.4", "/snapshot/etcd-3.5"}) {
     INFO(name);
     const bool is_snapshot = text::has(name, "snapshot");
-    CHECK(etcd::verify_snapshot(seed_files(), name, is_snapshot).digest.empty() != is_snapshot);
+    CHECK(etcd::verify_snapshot(seed_files(), name, is_snapshot ? etcd::Checksum::required : etcd::Checksum::optional)
+              .digest.empty() != is_snapshot);
     CHECK(error_of([&] { etcd::Bolt(seed_files(), name).check(); }).empty());
     CHECK(etcd::read_contents(seed_files(), name).keys >= 10);
     CHECK(etcd::read_stored_members(seed_files(), name).size() == 1);

@@ -3,8 +3,10 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/founders.hpp"
 #include "phases/engine/unfinished.hpp"
+#include "phases/recover/plan.hpp"
 #include "phases/restore/plan.hpp"
 #include "phases/status/check.hpp"
+#include "phases/steps/keys.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -109,29 +111,30 @@ TEST_CASE("status names a way on for a member that is not healthy") {
   CHECK_HAS(advice(), "etcdboot member remove 3");
   third.has_certificate_fault = true;
   CHECK_HAS(advice(), "etcdboot certs renew");
-  third.fault = "https://192.0.2.3:2379: network is unreachable";
+  third.is_network_unreachable = true;
   CHECK_HAS(advice(), "`ip route` here; if it is lost for good, run `etcdboot member remove 3`");
 }
 
 TEST_CASE("status warns of a learner that no join will promote") {
   phases::NodeView node;
   node.identity.member_id = 2;
-  CHECK_HAS(told(phases::find_warnings(node, survey_of("3.5.16 learner"), true)), "Learner");
-  CHECK(phases::find_warnings(node, survey_of("3.5.16 3.5.16"), true).empty());
+  CHECK_HAS(told(phases::find_warnings(node, survey_of("3.5.16 learner"), {})), "Learner");
+  CHECK(phases::find_warnings(node, survey_of("3.5.16 3.5.16"), {}).empty());
 }
 
 TEST_CASE("unfinished work is undone before its point of no return, and finished after it") {
   node::JoinRecord join;
   join.inputs = "digest";
-  const std::vector<node::Journal> journals{node::FoundRecord(),  node::SealRecord(),    join,
-                                            node::ChangeRecord(), node::RestoreRecord(), node::LeaveRecord()};
+  const std::vector<node::Journal> journals{node::InitRecord(),  node::SealRecord(),    join,
+                                            node::ApplyRecord(), node::RestoreRecord(), node::ResetRecord()};
   for (const auto& journal : journals) {
     INFO(node::command_of(journal));
     CHECK(phases::decide_settlement(journal, Progress::undoable, {"defrag"}) == Settlement::undo);
     CHECK(phases::decide_settlement(journal, Progress::committed, {"defrag"}) == Settlement::finish);
     CHECK(phases::decide_settlement(journal, Progress::superseded, {"defrag"}) == Settlement::drop);
     CHECK(phases::decide_settlement(journal, Progress::committed,
-                                    {"reset", Intent::Reach::node, phases::OnUnfinished::discard}) == Settlement::hand_over);
+                                    {"reset", Intent::Reach::node, phases::OnUnfinished::discard}) ==
+          Settlement::hand_over);
   }
   const auto rerun = [&](const char* inputs) {
     return phases::decide_settlement(join, Progress::undoable,
@@ -150,7 +153,7 @@ TEST_CASE("a rollback keeps a certificate that was renewed since, or whose forer
     peer.certificate = pki::renew(peer.certificate, pki::Signer::of(bundle[pki::Role::ca]), some_day, 40h);
     return bundle;
   };
-  const auto first = phases::plan_certificates({}, needs, some_day).bundle;
+  const auto first = phases::make_certificates(phases::CertificateOrder{{}, needs}, some_day).bundle;
   const auto second = renewed(first);
   const auto replaced = phases::replaced_certificates(first, second);
   CHECK(replaced.old[pki::Role::ca].key.empty());

@@ -1,6 +1,9 @@
+#include <cerrno>
+
 #include "lib/etcd/log.hpp"
 #include "phases/doctor/check_cluster.hpp"
 #include "phases/status/check.hpp"
+#include "tests/unit/heard.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -22,7 +25,7 @@ TEST_CASE("only a majority's hash, of the same span, says whose data is wrong") 
     std::map<etcd::Id, etcd::Hash> hashes;
     for (const auto& hash : each) hashes.emplace(hashes.size() + 1, hash);
     const auto findings = phases::diagnose_hashes(survey_of("3.5.6 3.5.6 3.5.6"), hashes);
-    return findings.empty() ? "" : findings.front().subject + ": " + findings.front().command;
+    return findings.empty() ? "" : findings.front().subject + ": " + findings.front().command.str();
   };
   CHECK(verdict({{0, 9, 7}, {0, 9, 7}, {0, 9, 7}}).empty());
   CHECK(verdict({{0, 9, 7}, {5, 9, 8}, {0, 10, 6}}).empty());
@@ -35,8 +38,9 @@ TEST_CASE("a database near its quota is defragmented if that helps, and else get
     auto survey = survey_of("3.5.6");
     survey.members.front().status = etcd::Status{.version = "3.5.6", .database_size = size, .database_in_use = in_use};
     const auto findings = phases::diagnose_members(survey, {{1, etcd::Metrics{1000}}});
-    return findings.empty() ? ""
-                            : findings.front().command + (findings.front().severity == Severity::warning ? "" : "!");
+    return findings.empty()
+               ? ""
+               : findings.front().command.str() + (findings.front().severity == Severity::warning ? "" : "!");
   };
   CHECK(advice(799, 799).empty());
   CHECK(advice(800, 100) == "etcdboot defrag");
@@ -49,16 +53,17 @@ TEST_CASE("recover is offered only once a majority is known to be gone, and for 
   node.identity.member_id = 1;
   auto survey = survey_of("3.5.16 down down");
   survey.quorum = Fact::known(false);
-  const auto command = [&](bool is_own_cluster) {
+  const auto command = [&](const cluster::MemberHealth* listed) {
     const auto problems = phases::find_problems({}, survey, "");
-    return phases::beside_own_findings(problems, {}, node, survey, is_own_cluster).at(0).command;
+    return phases::beside_own_findings(problems, {}, node, survey, listed).at(0).command.str();
   };
-  CHECK(command(true).empty());
+  const auto* own = survey.find(1);
+  CHECK(command(own).empty());
   survey.members[1].is_said_empty = true;
-  CHECK(command(true).empty());
+  CHECK(command(own).empty());
   survey.members[2].is_said_empty = true;
-  CHECK(command(true) == "etcdboot recover");
-  CHECK(command(false).empty());
+  CHECK(command(own) == "etcdboot recover");
+  CHECK(command(nullptr).empty());
 }
 
 TEST_CASE("doctor sends nobody to the node that it has just examined") {
@@ -66,12 +71,45 @@ TEST_CASE("doctor sends nobody to the node that it has just examined") {
   node.identity.member_id = 3;
   auto survey = survey_of("3.5.16 3.5.16 down");
   survey.members.back().member.client_urls = net::parse_urls("https://192.0.2.3:2379");
-  const auto fix = [&](bool is_own_cluster) {
+  const auto fix = [&](const cluster::MemberHealth* listed) {
     const auto problems = phases::find_problems({}, survey, "");
-    return phases::beside_own_findings(problems, {}, node, survey, is_own_cluster).at(0).fix;
+    return phases::beside_own_findings(problems, {}, node, survey, listed).at(0).fix;
   };
-  CHECK_HAS(fix(true), "etcd's log on this node");
-  CHECK_HAS(fix(false), "run `etcdboot doctor` on cp3");
+  CHECK_HAS(fix(survey.find(3)), "etcd's log on this node");
+  CHECK_HAS(fix(nullptr), "run `etcdboot doctor` on cp3");
+  survey.members.back().has_certificate_fault = true;
+  CHECK_HAS(fix(survey.find(3)), "etcdboot certs renew");
+}
+
+TEST_CASE("this host counts as cut off only if it has no route to a member's network") {
+  struct FailingClient : net::HttpClient {
+    explicit FailingClient(int code) : code(code) {}
+    net::Response send(const net::Request& /*request*/) override {
+      throw net::TransportError(net::TransportError::Kind::not_sent, "no connection", code);
+    }
+    int code;
+  };
+  struct FailingTransport : net::Transport {
+    std::unique_ptr<net::HttpClient> client(const net::Tls& /*tls*/) override {
+      return std::make_unique<FailingClient>(code);
+    }
+    std::unique_ptr<Background> serve(const net::Url& /*listener*/, const net::Tls& /*tls*/,
+                                      const net::Response& /*reply*/) override {
+      return nullptr;
+    }
+    int code = 0;
+  };
+  const auto is_cut_off = [](int code) {
+    FailingTransport transport;
+    transport.code = code;
+    Heard heard;
+    const net::Network network{transport, real_clock(), all_permissions, heard};
+    const auto urls = net::parse_urls("https://192.0.2.1:2379");
+    etcd::Client client(network, urls, {}, 0);
+    return cluster::take_survey(client, {.remembered = {1, {{1, "cp1", peer_urls_of(1), urls}}}}).is_cut_off();
+  };
+  CHECK(is_cut_off(ENETUNREACH));
+  CHECK(!is_cut_off(EHOSTUNREACH));
 }
 
 TEST_CASE("a check that fails is a finding with a fix, its own if it has one") {
@@ -81,20 +119,20 @@ TEST_CASE("a check that fails is a finding with a fix, its own if it has one") {
 }
 
 TEST_CASE("a cause comes before its effects, and a fault before any warning") {
-  const auto sorted = phases::worst_first({{"DiskSpace", Severity::warning, "a", ""},
-                                           {"NoQuorum", Severity::guard, "b", ""},
-                                           {"BackupOld", Severity::guard, "c", ""},
-                                           {"DamagedData", Severity::guard, "d", ""},
-                                           {"NoQuorum", Severity::warning, "b", ""}});
+  const auto sorted = phases::worst_first({{ProblemId::disk_space, Severity::warning, "a", ""},
+                                           {ProblemId::no_quorum, Severity::guard, "b", ""},
+                                           {ProblemId::backup_old, Severity::guard, "c", ""},
+                                           {ProblemId::damaged_data, Severity::guard, "d", ""},
+                                           {ProblemId::no_quorum, Severity::warning, "b", ""}});
   CHECK(told(sorted) == "DamagedData: \nNoQuorum: \nBackupOld: \nDiskSpace: \n");
 }
 
 TEST_CASE("a full disk is not taken for a damaged log") {
-  CHECK(etcd::blame_in("failed to save Raft hard state and entries: wal: no space left on device") ==
-        etcd::Blame::disk_space);
-  CHECK(etcd::blame_in("failed to read WAL, cannot be repaired: walpb: crc mismatch") == etcd::Blame::wal);
-  CHECK(etcd::blame_in("listen tcp 127.0.0.1:2379: bind: address already in use") == etcd::Blame::port);
-  CHECK(etcd::blame_in("closed etcd server") == etcd::Blame::nothing_known);
+  CHECK(etcd::exit_cause_in("failed to save Raft hard state and entries: wal: no space left on device") ==
+        etcd::ExitCause::disk_space);
+  CHECK(etcd::exit_cause_in("failed to read WAL, cannot be repaired: walpb: crc mismatch") == etcd::ExitCause::wal);
+  CHECK(etcd::exit_cause_in("listen tcp 127.0.0.1:2379: bind: address already in use") == etcd::ExitCause::port);
+  CHECK(etcd::exit_cause_in("closed etcd server") == etcd::ExitCause::unknown);
 }
 
 }  // namespace etcdboot::test

@@ -74,9 +74,9 @@ TEST_CASE("the notes of maintain open for their own member alone, and lose nothi
 TEST_CASE("the record of trust, a certificate on record and a restart that is due of format 1 open") {
   pki::Bundle certificates;
   certificates[pki::Role::ca].certificate = format_1("trust-ca.crt");
-  const auto verdict = cluster::judge_trust(format_1("trust.json"), certificates);
+  const auto verdict = cluster::verify_trust(format_1("trust.json"), certificates);
   const auto& trust = verdict.trust;
-  CHECK((verdict.kind == cluster::TrustVerdict::Kind::sound && trust.stage == cluster::Trust::Stage::trusting));
+  CHECK((verdict.kind == cluster::TrustVerdict::Kind::accepted && trust.stage == cluster::Trust::Stage::trusting));
   CHECK((trust.from == format_1("trust-ca.crt") && pki::is_signed_by(trust.bridge, trust.from) && !trust.list.empty()));
 
   const TemporaryRoot root;
@@ -113,16 +113,16 @@ TEST_CASE("a request for certificates of format 1 opens, for its own member alon
 TEST_CASE("each kind of journal opens as it was saved") {
   const TemporaryRoot root;
   const auto urls = net::parse_urls("https://192.0.2.1:2380");
-  node::ChangeRecord change{node::ChangeRecord::Stage::undoing, 7, "old", "new", "fallback", urls, urls, urls, false};
+  node::ApplyRecord change{node::ApplyRecord::Stage::undoing, 7, "old", "new", "fallback", urls, urls, urls, false};
   change.certificates.written[pki::Role::peer] = "successor";
   const std::vector<node::Journal> journals{
-      node::FoundRecord{"member", urls},
+      node::InitRecord{"member", urls},
       node::SealRecord{"unsealed", "sealed"},
       node::JoinRecord{node::JoinRecord::Stage::promoting, 7, "member", urls, urls, "digest", "stamp"},
       change,
       node::RestoreRecord{true, node::RestoreRecord::Stage::installing, "old", "new", true, 99},
       node::RestoreRecord{false, node::RestoreRecord::Stage::starting, "", "new"},
-      node::LeaveRecord{"member", "stamp", 7, false, true, true}};
+      node::ResetRecord{"member", "stamp", 7, false, true, true}};
   const auto saved = [&](const node::Journal& journal) {
     node::save_journal(root.files, journal);
     return root.files.read("/var/lib/etcdboot/journal.json");

@@ -44,12 +44,14 @@ std::string latest_of(const std::vector<Saved>& all, phases::LatestRequest reque
   phases::StoreView store{"/b", {}};
   for (const auto& each : all) store.snapshots.push_back({at_hour(each.hour), each.history.name});
   request.now = at_hour(24);
-  request.open = [&](const backup::Snapshot& snapshot) {
+  const auto open = [&](const backup::Snapshot& snapshot) {
     const auto* saved = first_where(all, [&](const Saved& each) { return at_hour(each.hour) == snapshot.time; });
     return phases::OpenedSnapshot{saved->history, 50, Fact::known(saved->is_signed)};
   };
   try {
-    const auto latest = phases::choose_latest(store, request);
+    auto latest = phases::choose_latest(store, request);
+    for (; latest.must_be_opened; latest = phases::choose_latest(store, request))
+      request.opened[latest.snapshot.name()] = open(latest.snapshot);
     return etcd::to_string(latest.snapshot.history.cluster_id) + " at " +
            std::to_string((latest.snapshot.time - some_day) / 3600) + (latest.question.empty() ? "" : "?");
   } catch (const Error& error) {
@@ -90,7 +92,7 @@ TEST_CASE("two children are rivals, unless one was restored in the other's place
   const auto first = forked(founded(1), 2, 5);
   auto second = forked(founded(1), 3, 9);
   CHECK(cluster::compare({first}, {second}) == Relation::rival);
-  second.replace(first.child({.time = at_hour(9), .is_in_place = true}).forerunners());
+  second.replace(first.child({.time = at_hour(9), .is_in_place = true}).predecessors());
   CHECK(second.replaced.size() == 1);
   CHECK(cluster::compare({first, 70, at_hour(8)}, {second}) == Relation::parent);
   CHECK(cluster::compare({first, 70, at_hour(8)}, {forked(second, 4, 12)}) == Relation::parent);

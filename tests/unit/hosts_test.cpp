@@ -1,5 +1,6 @@
 #include "lib/kube/kubelet.hpp"
 #include "lib/supervisor/static_pod/pod_format.hpp"
+#include "phases/apply/plan.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/room.hpp"
@@ -28,7 +29,7 @@ cluster::Survey cluster_running(const Strings& versions) {
 phases::ChangePlan change_of(const std::string& before, const std::string& after, const std::string& patch = "") {
   phases::ChangePlan plan;
   auto& node = plan.view.node;
-  static const auto format = supervisor::make_pod_format(facts_of_cp1);
+  static const auto format = supervisor::make_pod_format();
   node.format = format.get();
   node.facts = facts_of_cp1();
   auto& layer = node.state.layer.emplace();

@@ -50,10 +50,10 @@ TEST_CASE("only the CA key makes a record count, and in a rotation by pin only t
   TwoNodes nodes;
   auto& own = nodes.keyless;
   const auto verdict = [&](const cluster::Trust& trust, const std::string& pin = "") {
-    return cluster::judge_trust(trust.text, own, pin).kind;
+    return cluster::verify_trust(trust.text, own, pin).kind;
   };
   const auto first = signed_by({.order = 5, .revoked = {"a1"}}, nodes.ca);
-  CHECK(verdict(first) == Verdict::sound);
+  CHECK(verdict(first) == Verdict::accepted);
   CHECK(verdict(signed_by({.order = 6}, nodes.holder[pki::Role::peer])) == Verdict::forged);
   own.trust = first.text;
   CHECK(verdict(signed_by({.order = 4}, nodes.ca)) == Verdict::stale);
@@ -63,17 +63,17 @@ TEST_CASE("only the CA key makes a record count, and in a rotation by pin only t
   const auto pin = pki::pin_of(nodes.other.certificate);
   const cluster::Trust offer{9,   cluster::Trust::Stage::trusting, nodes.ca.certificate, nodes.other.certificate, "",
                              true};
-  CHECK(verdict(signed_by(offer, nodes.other)) == Verdict::offered);
-  CHECK(verdict(signed_by(offer, nodes.holder[pki::Role::peer]), pin) == Verdict::offered);
+  CHECK(verdict(signed_by(offer, nodes.other)) == Verdict::needs_pin);
+  CHECK(verdict(signed_by(offer, nodes.holder[pki::Role::peer]), pin) == Verdict::needs_pin);
   own.trust = signed_by({.order = 1000}, nodes.ca).text;
-  REQUIRE(verdict(signed_by(offer, nodes.other), pin) == Verdict::sound);
+  REQUIRE(verdict(signed_by(offer, nodes.other), pin) == Verdict::accepted);
 
   own = phases::with_trust(own, signed_by(offer, nodes.other), {}, {}, needs_of("cp2"), some_day);
   auto next = offer;
   next.order = 10;
   next.stage = cluster::Trust::Stage::aborted;
-  CHECK(verdict(signed_by(next, nodes.ca)) != Verdict::sound);
-  CHECK(verdict(signed_by(next, nodes.other)) == Verdict::sound);
+  CHECK(verdict(signed_by(next, nodes.ca)) != Verdict::accepted);
+  CHECK(verdict(signed_by(next, nodes.other)) == Verdict::accepted);
 
   own.trust = R"({"format": 2})";
   CHECK_HAS(error_of([&] { cluster::own_trust(own); }), "newer etcdboot");

@@ -13,17 +13,18 @@ class ApiServer {
  public:
   ApiServer(NodeAgents& agents, Events& events) : agents_(agents), events_(events) {}
 
-  /// Whether there is one, held or not, beside a kubelet that speaks to an API server.
+  /// Whether there is an API server, held or not, beside a kubelet that speaks to an API server.
   bool can_stall_kubelet();
-  /// Whether the kubelet speaks to this one alone, and not to a load balancer.
+  /// Whether the kubelet speaks to this API server alone, and not to a load balancer.
   bool is_kubelets_own();
   bool is_held() const;
 
-  /// Stops it, if it can stall the kubelet. Its manifest waits under a hidden name, which is the record of the hold.
+  /// Stops the API server, if it can stall the kubelet. Its manifest waits under a hidden name, which is the record of
+  /// the hold.
   void hold();
   /// Likewise, whether or not it can stall the kubelet. It warns if it cannot stop one that is there.
   void hold_for_new_ca();
-  /// Brings it back, whichever run held it, and waits up to `patience` for it to be ready. A failure is only a warning.
+  /// Brings it back, whichever command held it, and waits up to `patience` for it to be ready. A failure only warns.
   void release(Duration patience);
   Findings describe_hold() const;
 

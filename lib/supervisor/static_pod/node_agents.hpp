@@ -23,11 +23,11 @@ class NodeAgents {
         next_inspection_(clock, 0s),
         next_search_(clock, 0s) {}
 
-  /// As it runs now, since kubeadm restarts it with other flags; while it is down, as it last ran.
+  /// The kubelet's present settings, since kubeadm restarts it with other flags; while it is down, its last ones.
   const kube::Kubelet& kubelet();
   /// Why the kubelet does not seem to be running, or "".
   std::string kubelet_fault();
-  /// Null if none has ever answered; the pod's logs and the lock on the database must then do.
+  /// Null if no runtime has ever answered; the pod's logs and the lock on the database must then do.
   kube::Runtime* runtime();
 
   struct Pod {
@@ -42,9 +42,9 @@ class NodeAgents {
   bool is_named(const std::string& pod, const std::string& full_name);
   /// The pod in a file of the manifests folder; null if the kubelet cannot read it either.
   doc::Value read_pod(const std::string& path) const { return kube::first_document(files, path); }
-  /// The files there that the kubelet reads.
+  /// The files in the manifests folder that the kubelet reads.
   Strings manifests() const;
-  /// False if it gave no answer.
+  /// False if the runtime gave no answer.
   bool try_runtime(const std::function<void(kube::Runtime&)>& call);
 
   struct PullFault {

@@ -16,13 +16,21 @@ flags::Machine machine_for(const manifest::Manifest& manifest, const host::Facts
   return facts.default_address ? flags::Machine{text::lower(facts.name), *facts.default_address} : flags::Machine();
 }
 
+manifest::Manifest manifest_of(const member::Spec& member) {
+  return manifest::Manifest::parse(member.text(), manifest::file).on(member.machine());
+}
+
 class PodFormat : public Format {
  public:
-  explicit PodFormat(std::function<host::Facts()> facts) : facts_(std::move(facts)) {}
+  // YAML has no fixed beginning, so only the parser can tell that a text is no pod.
+  bool recognizes(const std::string& /*text*/) const override { return true; }
 
-  std::string file() const override { return manifest::file; }
-
-  member::Spec parse(const std::string& text, const std::string& source) const override { return read(text, source); }
+  member::Spec parse(const std::string& text, const std::string& source, const GetFacts& facts) const override {
+    auto manifest = manifest::Manifest::parse(text, source);
+    const auto is_opaque = [](const auto& flag) { return flag.second.opaque; };
+    if (first_where(manifest.settings().flags, is_opaque) == nullptr) return manifest;
+    return manifest.on(machine_for(manifest, facts()));
+  }
 
   doc::Value to_value(const member::Spec& member) const override { return manifest_of(member).pod(); }
 
@@ -42,24 +50,10 @@ class PodFormat : public Format {
   Adopted adopt(const member::Spec& installed, const render::Inputs& inputs, const host::Facts& facts) const override {
     return adopt_manifest(manifest_of(installed), inputs, facts);
   }
-
- private:
-  manifest::Manifest read(const std::string& text, const std::string& source) const {
-    auto manifest = manifest::Manifest::parse(text, source);
-    const auto is_opaque = [](const auto& flag) { return flag.second.opaque; };
-    if (first_where(manifest.settings().flags, is_opaque) == nullptr) return manifest;
-    return manifest.on(machine_for(manifest, facts_()));
-  }
-
-  manifest::Manifest manifest_of(const member::Spec& member) const { return read(member.text(), manifest::file); }
-
-  std::function<host::Facts()> facts_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> make_pod_format(std::function<host::Facts()> facts) {
-  return std::make_unique<PodFormat>(std::move(facts));
-}
+std::unique_ptr<Format> make_pod_format() { return std::make_unique<PodFormat>(); }
 
 }  // namespace etcdboot::supervisor

@@ -23,7 +23,7 @@ constexpr auto time_to_make_container = 20s;
 // The kubelet gives etcd 30 s to end before it kills it.
 constexpr Duration least_stop_time = 45s;
 
-// The kubelet may have credentials that etcdboot lacks, and more patience.
+// The kubelet may have credentials that etcdboot lacks, and it waits longer for a registry.
 bool kubelet_may_pull(const std::string& fault) {
   const auto lowered = text::lower(fault);
   return text::has(lowered, "authoriz") || text::has(lowered, "denied") || text::has(lowered, "forbidden") ||
@@ -80,8 +80,8 @@ std::optional<NodeAgents::Pod> PodService::look() {
     if (contains(outgoing_, container.pod_uid)) add_once(earlier_, container.id);
   }
   std::erase_if(outgoing_, [&](const std::string& uid) { return !contains(pod->sandboxes, uid); });
-  if (!std::exchange(lacks_earlier_, false)) return pod;
-  // If that takes a new container for an old one, a crash still shows at its next start.
+  if (!std::exchange(is_earlier_incomplete_, false)) return pod;
+  // If this takes a new container for an old one, a crash still shows at its next start.
   append(earlier_, pod->sandboxes);
   for (const auto& container : pod->containers) earlier_.push_back(container.id);
   return pod;
@@ -106,7 +106,7 @@ void PodService::start(const member::Spec& member) {
     written_at_ = stays ? std::nullopt : std::optional(agents_.clock.elapsed());
     grant_pod_access(agents_, member);
     earlier_ = logs();
-    lacks_earlier_ = true;
+    is_earlier_incomplete_ = true;
     const auto before = look();
     outgoing_ = before && installed && !stays ? before->sandboxes : Strings();
     files.write(file(), member.text());
@@ -124,7 +124,7 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   auto& clock = agents_.clock;
   const auto installed = files.read(file());
   if (installed && stop == Stop::for_now) files.write(spare_file(), *installed);
-  if (stop == Stop::for_good) files.remove(spare_file());
+  if (stop != Stop::for_now) files.remove(spare_file());
   const auto before = look();
   has_just_stopped_ = has_just_stopped_ || installed || (before && !before->sandboxes.empty());
   // A command that was killed may have written it a moment ago.
@@ -133,7 +133,7 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
   member_ = {};
   // A kubelet that has not heard from its API server ends no pod, and none starts the helper's container again.
   for (const auto& container :
-       before && !runs_on() && !agents_.kubelet().kubeconfig.empty() ? before->containers : Pod().containers) {
+       before && !is_member() && !agents_.kubelet().kubeconfig.empty() ? before->containers : Pod().containers) {
     if (container.is_running) agents_.try_runtime([&](kube::Runtime& runtime) { runtime.stop(container.id, 3s); });
   }
 
@@ -151,8 +151,10 @@ void PodService::stop(const member::Spec& running, Stop stop, Duration timeout) 
     return poll_until(clock, events_, "the pod " + name_ + " to stop", limit, is_gone, 50ms);
   };
   if (await_end() &&
-      (poll_until(clock, events_, "the kubelet to remove the pod", 10s, is_forgotten, 50ms) || await_end()))
+      (poll_until(clock, events_, "the kubelet to remove the pod", 10s, is_forgotten, 50ms) || await_end())) {
+    if (stop == Stop::for_fresh_start) await_cleanup();
     return;
+  }
   throw Error(
       Exit::failed, ProblemId::not_stopped,
       fmt::format("the pod {} has not stopped {} after its manifest was removed{}", name_, text::format_duration(limit),
@@ -165,7 +167,7 @@ void PodService::restart(const member::Spec& running, const member::Spec& next, 
   // Files can be given to another user only while no etcd makes new ones.
   const bool changes_user = user_of(running) != user_of(next);
   const bool can_replace = installed && installed != next.text() && !changes_user;
-  // In place survives a kill, but keeps the member down for 16 s.
+  // Replacing the manifest in place survives a kill, but keeps the member down for 16 s.
   if (can_replace && restart == Restart::steadily) return start(next);
   if (api_server_.is_kubelets_own()) api_server_.hold();
   // The kubelet waits once on an API server for a manifest that is replaced, and twice for one that goes and comes.
@@ -210,10 +212,10 @@ std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
   for (const auto& container : pod.value_or(Pod()).containers) {
     if (!container.has_exited || !is_new(container.id)) continue;
     try {
-      const auto ending = agents_.runtime()->ending(container.id);
+      const auto ending = agents_.runtime()->exit_status(container.id);
       const auto log = files.read_tail(ending.log_path, log_tail);
       const auto fatal = etcd::fatal_line(log);
-      if (fatal.empty() && ending.message.empty() && runs_on() && is_being_removed(container.pod_uid)) {
+      if (fatal.empty() && ending.message.empty() && is_member() && is_being_removed(container.pod_uid)) {
         earlier_.push_back(container.id);
         continue;
       }
@@ -257,7 +259,7 @@ std::optional<Pending> PodService::creating(const Pod& pod) {
     const auto member = member_;
     restart(member, member, Restart::quickly, 0s);
   }
-  check_container_comes(is_taken_up);
+  if (is_taken_up) check_container_comes();
   const auto& pull = agents_.pull_fault;
   if (pull.image != member_.image())
     return Pending{"the kubelet to start etcd", 1, 0, "", "see the kubelet's log: journalctl -u kubelet"};
@@ -270,8 +272,8 @@ std::optional<Pending> PodService::creating(const Pod& pod) {
 }
 
 // For a program that is missing containerd leaves a container that has exited, and CRI-O leaves none.
-void PodService::check_container_comes(bool is_taken_up) {
-  if (!is_taken_up || agents_.runtime()->name() != "cri-o") return;
+void PodService::check_container_comes() {
+  if (agents_.runtime()->name() != "cri-o") return;
   // The kubelet starts containers in turn, and may be pulling an image for one.
   const auto spec = agents_.read_pod(file())["spec"];
   const auto& containers = spec["containers"].items();
@@ -307,7 +309,7 @@ std::optional<Pending> PodService::launching() {
   return Pending{"the container runtime to answer", 1, 0, agents_.runtime_fault, "start it"};
 }
 
-std::string PodService::last_words() {
+std::string PodService::exit_message() {
   std::string newest_line;
   std::string newest_log;
   for (const auto& log : logs()) {

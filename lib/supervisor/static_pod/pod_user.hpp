@@ -5,7 +5,7 @@
 
 namespace etcdboot::supervisor {
 
-/// By the `runAsUser` and `runAsGroup` of its container, or else of its pod. Nothing if neither names a user.
+/// The `runAsUser` and `runAsGroup` of the member's container, or else of its pod. Nothing if neither names a user.
 std::optional<node::User> user_of(const member::Spec& member);
 /// Gives that user, if there is one, the member's files. Only root can.
 void grant_pod_access(NodeAgents& agents, const member::Spec& member);

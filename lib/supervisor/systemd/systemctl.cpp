@@ -34,7 +34,7 @@ UnitStatus read_status(const std::string& output) {
 
 }  // namespace
 
-bool Systemctl::is_booted() const { return !files.is_rooted() && files.is_folder("/run/systemd/system"); }
+bool Systemctl::is_booted() const { return !files.is_rooted() && files.is_folder(runtime_folder); }
 
 std::optional<std::string> Systemctl::run(const Strings& command) {
   const auto finished = system.run_program(command, {"LC_ALL=C"});

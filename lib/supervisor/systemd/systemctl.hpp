@@ -23,15 +23,18 @@ struct UnitStatus {
   /// Tells one start from another.
   std::string invocation;
   int process = 0;
-  /// Of its last process; 128 and more for a signal.
+  /// The status of its last process; 128 and more for a signal.
   int exit_status = 0;
-  /// By systemd, since it was last told to start.
+  /// How often systemd has restarted it since it was last told to start.
   int restarts = 0;
 };
 
 /// This host's systemd and its journal, through `systemctl` and `journalctl`.
 class Systemctl {
  public:
+  /// It exists only on a host that was booted with systemd.
+  static constexpr const char* runtime_folder = "/run/systemd/system";
+
   Systemctl(const host::Files& files, host::System& system, Clock& clock, Events& events)
       : files(files), system(system), clock(clock), events(events) {}
 

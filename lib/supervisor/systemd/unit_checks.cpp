@@ -1,7 +1,6 @@
 #include "lib/supervisor/systemd/unit_checks.hpp"
 
 #include "lib/etcd/program.hpp"
-#include "lib/supervisor/supervisor.hpp"
 #include "lib/supervisor/systemd/unit_user.hpp"
 #include "lib/text/path.hpp"
 
@@ -10,7 +9,29 @@ namespace {
 
 constexpr const char* packaged_unit = "etcd.service";
 
-// Its ports are known only while it holds them. Otherwise it is taken to have etcd's usual ones.
+// Nothing if systemd does not answer.
+std::optional<UnitStatus> ask_about_packaged_etcd(Systemctl& host, Patience patience) {
+  std::optional<UnitStatus> packaged;
+  const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
+  const auto limit = patience == Patience::wait ? 10s : 0s;
+  if (host.is_booted()) poll_until(host.clock, host.events, "systemd to answer", limit, answers, 250ms);
+  return packaged;
+}
+
+// systemd must have answered, and our unit must not be masked.
+Findings check_answer(Systemctl& host, const std::optional<UnitStatus>& answer) {
+  if (!answer) {
+    return {{ProblemId::service_systemd, "systemd",
+             "nothing would start or stop etcd: " +
+                 (host.is_booted() ? host.fault : "this host was not booted with systemd"),
+             "for a static pod on this node, write `systemd: false` in its etcd.local"}};
+  }
+  if (!host.files.is_link(unit::file) || host.files.read(unit::file) != "") return {};
+  return {{ProblemId::service_systemd, unit::file, "the unit is masked",
+           "run `systemctl unmask " + path::base_name(unit::file) + "`"}};
+}
+
+// The packaged etcd's ports are known only while it holds them. Otherwise it is taken to have etcd's usual ones.
 Findings check_packaged_etcd(Systemctl& host, const UnitStatus& packaged, const unit::Unit& unit) {
   if (packaged.is_at_rest && !packaged.is_enabled) return {};
   const bool is_ours_running = host.try_status(path::base_name(unit::file)).value_or(UnitStatus()).is_running;
@@ -39,29 +60,21 @@ Findings check_binary(Systemctl& host, const std::string& binary) {
            "install etcd there, or correct etcd.local.systemd.binary; etcdboot downloads nothing"}};
 }
 
-Findings check_unit(Systemctl& host, const unit::Unit& unit, bool waits) {
+Findings check_systemd(Systemctl& host, Patience patience) {
+  return host.files.is_rooted() ? Findings() : check_answer(host, ask_about_packaged_etcd(host, patience));
+}
+
+Findings check_unit(Systemctl& host, const unit::Unit& unit, Patience patience) {
   auto findings = check_binary(host, unit.program());
   if (!find_user(host, unit)) {
+    const auto add_user = ShellCommand("useradd --system").with(unit.user());
     findings.push_back({ProblemId::etcd_user, unit.user(), "this host has no user " + unit.user(),
-                        "run `useradd --system " + unit.user() + "`, or correct etcd.local.systemd.user",
-                        "useradd --system " + unit.user()});
+                        "run " + add_user.in_backticks() + ", or correct etcd.local.systemd.user", add_user});
   }
   if (host.files.is_rooted()) return findings;
-  std::optional<UnitStatus> packaged;
-  const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
-  if (host.is_booted()) poll_until(host.clock, host.events, "systemd to answer", waits ? 10s : 0s, answers, 250ms);
-  if (!packaged) {
-    findings.push_back({ProblemId::service_systemd, "systemd",
-                        "nothing would start or stop etcd: " +
-                            (host.is_booted() ? host.fault : "this host was not booted with systemd"),
-                        "for a static pod on this node, write `systemd: false` in its etcd.local"});
-    return findings;
-  }
-  if (host.files.is_link(unit::file) && host.files.read(unit::file) == "") {
-    findings.push_back({ProblemId::service_systemd, unit::file, "the unit is masked",
-                        "run `systemctl unmask " + path::base_name(unit::file) + "`"});
-  }
-  append(findings, check_packaged_etcd(host, *packaged, unit));
+  const auto packaged = ask_about_packaged_etcd(host, patience);
+  append(findings, check_answer(host, packaged));
+  if (packaged) append(findings, check_packaged_etcd(host, *packaged, unit));
   return findings;
 }
 

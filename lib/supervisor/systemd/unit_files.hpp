@@ -23,7 +23,7 @@ class UnitFiles {
   void put_aside() const;
   void bring_back() const;
   void remove() const;
-  /// Removes what a kill may have left, and any environment file that is no longer named.
+  /// Removes what a kill may have left, and any environment file that the unit does not name.
   void remove_leftovers() const;
 
  private:

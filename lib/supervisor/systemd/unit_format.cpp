@@ -22,14 +22,14 @@ std::optional<std::string> shown_directive(const unit::Parts& parts, const std::
 
 class UnitFormat : public Format {
  public:
-  std::string file() const override { return unit::file; }
+  bool recognizes(const std::string& text) const override { return unit::is_unit(text); }
 
-  member::Spec parse(const std::string& text, const std::string& source) const override {
+  member::Spec parse(const std::string& text, const std::string& source, const GetFacts& /*facts*/) const override {
     return Unit::parse(text, source);
   }
 
   doc::Value to_value(const member::Spec& member) const override {
-    return doc::Value::map({{"kind", "Unit"}, {"file", file()}, {"text", member.text()}});
+    return doc::Value::map({{"kind", "Unit"}, {"file", unit::file}, {"text", member.text()}});
   }
 
   member::Spec with_flags(const member::Spec& member, const FlagChanges& changes) const override {

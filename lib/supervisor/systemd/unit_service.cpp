@@ -33,7 +33,7 @@ void UnitService::note_running(const UnitStatus& status) const {
   if (installed) systemctl_.files.write(note_file(), status.invocation + "\n" + *installed);
 }
 
-void UnitService::take_back_untold_change() {
+void UnitService::undo_unapplied_change() {
   const auto& disk = systemctl_.files;
   if (const auto half = host::temporary_name(note_file()); disk.exists(half)) disk.remove(half);
   if (!disk.exists(note_file()) || !systemctl_.is_booted()) return;
@@ -141,23 +141,18 @@ void UnitService::stop(const member::Spec& running, Stop stop, Duration timeout)
   if (is_booted) note_running(systemctl_.status(name_));
   files_.put_aside();
   await_stop(running, timeout);
-  if (stop == Stop::for_good) files_.remove();
+  if (stop != Stop::for_now) files_.remove();
   if (!is_booted) return;
   systemctl_.files.remove(note_file());
-  // Or systemd would go on listing a unit that has failed, and could still start the one that it has loaded.
+  // Otherwise systemd would go on listing a unit that has failed, and could still start the one that it has loaded.
   systemctl_.try_tell({"reset-failed", name_});
   systemctl_.tell({"daemon-reload"});
-}
-
-bool UnitService::runs(const member::Spec& member) {
-  const auto status = systemctl_.try_status(name_);
-  return status && status->is_running && !status->has_job && node::process_of(systemctl_.files, member) != 0;
 }
 
 std::string UnitService::cause_of_end(const UnitStatus& status) {
   systemctl_.sync_journal();
   const auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(status.invocation);
-  const auto said = etcd::last_words(log);
+  const auto said = etcd::exit_message(log);
   return said.empty() ? systemctl_.complaint(name_, status.invocation) : said;
 }
 
@@ -185,7 +180,7 @@ std::optional<Pending> UnitService::launching() {
                     "correct the cause, then run the command again");
 }
 
-std::string UnitService::last_words() {
+std::string UnitService::exit_message() {
   if (!next_look_.has_passed() || !systemctl_.is_booted()) return words_;
   next_look_ = Deadline(systemctl_.clock, journal_interval);
   const auto status = systemctl_.try_status(name_);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/net/transport.hpp"
-#include "lib/supervisor/supervisor.hpp"
+#include "lib/supervisor/service.hpp"
 #include "lib/supervisor/systemd/systemctl.hpp"
 #include "lib/supervisor/systemd/unit_files.hpp"
 
@@ -16,19 +16,17 @@ class UnitService : public Service {
   void stop(const member::Spec& running, Stop stop, Duration timeout) override;
   void restart(const member::Spec& running, const member::Spec& next, Restart restart, Duration timeout) override;
   std::optional<Pending> launching() override;
-  std::string last_words() override;
+  std::string exit_message() override;
 
   const UnitFiles& files() const { return files_; }
   /// Replaces the unit, and leaves its process alone.
   void amend(const member::Spec& member);
-  /// Whether its process has the member's data open, and is not about to be replaced.
-  bool runs(const member::Spec& member);
   /// A command may have been killed after it changed the unit, and before it told systemd to act on that. Puts the unit
-  /// of the process that still runs back, so that a later command restarts nothing on an old consent.
-  void take_back_untold_change();
+  /// of the process that still runs back, so that no later command restarts etcd without its own checks.
+  void undo_unapplied_change();
 
  private:
-  /// Notes on disk, for `take_back_untold_change`, which unit the present process was started from.
+  /// Notes on disk, for `undo_unapplied_change`, which unit the present process was started from.
   void note_running(const UnitStatus& status) const;
   std::string note_file() const;
   void replace(const member::Spec& next, Duration timeout);
@@ -42,7 +40,7 @@ class UnitService : public Service {
   UnitFiles files_;
   std::string name_;
   member::Spec member_;
-  /// The start before the one that was last asked for; nothing if this run has asked for none.
+  /// The start before the one that was last asked for; nothing if this command has asked for none.
   std::optional<std::string> earlier_;
   /// The process that was last seen to run.
   int process_ = 0;

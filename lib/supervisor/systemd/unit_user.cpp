@@ -32,7 +32,7 @@ void grant_unit_access(Systemctl& host, const unit::Unit& unit) {
   for (const auto& folder : unit.parts().words_of("ReadWritePaths")) {
     if (!folder.starts_with('/') || host.files.exists(folder)) continue;
     host.files.make_folder(folder, 0700);
-    host.files.give_tree(folder, user->id, user->group.value_or(0));
+    host.files.chown_tree(folder, user->id, user->group.value_or(0));
   }
   node::grant_access(host.files, unit, *user);
 }

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "phases/checks/certificates.hpp"
+#include "phases/checks/founders.hpp"
+#include "phases/engine/checker.hpp"
+#include "phases/init/plan.hpp"
+#include "phases/views/user_config.hpp"
+
+namespace etcdboot::phases {
+
+/// Looks at the node, DNS and the other founders for init. Nothing here writes.
+class FounderObserver {
+ public:
+  /// `rendered` is as much of the founder as the selected `phases` need. `only` is the one phase that was asked for, or
+  /// "".
+  FounderObserver(Checker& checker, render::Plan rendered, Strings phases, std::string only);
+
+  const render::Plan& rendered() const { return rendered_; }
+  const Strings& phases() const { return phases_; }
+  bool includes(const std::string& phase) const { return contains(phases_, phase); }
+
+  /// Refuses if the host, DNS, the peers or the backup store speak against a founding.
+  void preflight(const UserConfig& user);
+  /// Refuses if the member would lose its data.
+  InitView view();
+
+  /// They are looked up at the first call. A node's SRV target then goes into the names that its certificates need.
+  const Founders& founders();
+  /// The peer URLs of those with whom `member` founds; none if it founds no more.
+  net::Urls expected_founders(const member::Spec& member);
+  /// Those of the selected phases.
+  const TrialCertificates& certificates();
+
+ private:
+  Founders founders_of(const member::Spec& member) const;
+  std::vector<pki::Role> skipped_roles() const;
+  void judge_certificates(InitView& view);
+  bool has_formed(const member::Spec& installed);
+  bool has_stored_config(const member::Spec& installed) const;
+
+  Checker& checker_;
+  const World& world_;
+  render::Plan rendered_;
+  Strings phases_;
+  std::string only_;
+  std::optional<Founders> founders_;
+  std::optional<TrialCertificates> certificates_;
+};
+
+}  // namespace etcdboot::phases

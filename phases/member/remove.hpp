@@ -1,0 +1,28 @@
+#pragma once
+
+#include "phases/engine/executor.hpp"
+
+/// `member remove`.
+namespace etcdboot::phases {
+
+struct RemoveRequest {
+  ClusterTarget target;
+  Controls controls;
+  std::string name_or_id;
+  bool revokes = false;
+};
+
+struct RemoveReport {
+  Outcome outcome;
+  etcd::Member member;
+  /// Serial numbers.
+  Strings revoked = {};
+};
+
+RemoveReport remove_member(const World& world, const RemoveRequest& request);
+
+/// Removes a member under the lock, moving leadership first. It returns once a voter with quorum confirms that the
+/// member is gone, and refuses if the rest would have none. A removal is one call to etcd, and needs no journal.
+void take_member_out(Executor& executor, const etcd::Member& member);
+
+}  // namespace etcdboot::phases

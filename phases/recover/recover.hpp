@@ -1,0 +1,17 @@
+#pragma once
+
+#include "phases/engine/controls.hpp"
+#include "phases/restore/restore.hpp"
+
+/// `recover`.
+namespace etcdboot::phases {
+
+struct RecoverRequest {
+  ConfigSources config;
+  Controls controls;
+  std::string invite;
+};
+
+RestoreReport recover(const World& world, const RecoverRequest& request);
+
+}  // namespace etcdboot::phases

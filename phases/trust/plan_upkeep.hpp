@@ -1,0 +1,49 @@
+#pragma once
+
+#include "lib/cluster/renewals.hpp"
+#include "phases/trust/plan_revocation.hpp"
+
+/// What a node does for a rotation and for the other nodes' certificates, whenever it passes by.
+namespace etcdboot::phases {
+
+/// The requests for certificates that lie in etcd, and this node.
+struct RequestsView {
+  NodeView node;
+  cluster::Survey survey = {};
+  /// With this node's own report.
+  SharedView shared = {};
+  cluster::Renewals requests = {};
+  /// Whether this node has just taken up some of the answer to its own request.
+  bool has_taken_some = false;
+  /// Those who ask, and are no members.
+  std::vector<etcd::Id> strangers = {};
+  /// What the members that await this node's answer show over fresh connections.
+  ShownCertificates shown = {};
+};
+
+struct RequestAction {
+  enum class Kind { ask, withdraw, drop, answer };
+  Kind kind;
+  /// Whose request it is.
+  etcd::Id member;
+
+  bool operator==(const RequestAction&) const = default;
+};
+
+struct RequestsPlan : Plan<RequestAction> {
+  /// What the steps that ask or answer are to store, for each member.
+  cluster::Renewals to_store = {};
+  /// What has gone wrong with this node's own request. That stops no step.
+  Findings failures = {};
+};
+
+/// Whether this node is the one to answer the request.
+bool awaits_answer(const cluster::Renewal& request, const NodeView& node);
+/// Asks for the certificates that this node cannot sign. With the CA key it also answers the others.
+RequestsPlan plan_requests(const RequestsView& view);
+
+/// The stage to which this node may move the rotation on, by what the members report; or nothing.
+std::optional<cluster::Trust> stage_to_move_to(const TrustBasis& basis);
+TrustPlan plan_next_stage(const TrustBasis& basis, const cluster::Trust& next);
+
+}  // namespace etcdboot::phases

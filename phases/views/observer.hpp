@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "phases/views/cluster.hpp"
+
+namespace etcdboot::phases {
+
+/// What this run has done so far. The engine alone writes it.
+struct Ledger {
+  /// The names of the steps that change something, in their order.
+  Strings steps = {};
+  /// Whether one of those steps has written to a file, to the cluster or to a backup store.
+  std::atomic<bool> has_changed = false;
+  /// If the engine has only named those steps: the node as they would have left it.
+  std::optional<NodeView> expected_node = {};
+};
+
+/// For the commands that are the way out of damage, a file that cannot be understood counts as missing.
+enum class OnDamage { fail, pass_over };
+
+/// The one value through which a command looks at this node and reaches its cluster. It changes nothing.
+class Observer {
+ public:
+  explicit Observer(const World& world, ClusterTarget target = {}) : world(world), target(std::move(target)) {}
+
+  const World& world;
+  const ClusterTarget target;
+
+  /// Reads the node anew. On a host without a member, the certificates are looked for in `certificates_dir`, or else
+  /// where the target says.
+  NodeView node(OnDamage on_damage = OnDamage::fail, std::string certificates_dir = "") const;
+  /// The way into the target cluster. The first call makes it, unless `connect` has.
+  ClusterAccess& cluster() { return access_ ? *access_ : connect(node()); }
+  etcd::Client& client() { return cluster().client; }
+  /// Makes that way anew, with the member and the certificates of `node`.
+  ClusterAccess& connect(const NodeView& node) { return use(access_cluster(world, node, target.endpoints)); }
+  /// Takes a way that the command has found by other means.
+  ClusterAccess& use(ClusterAccess access) { return access_.emplace(std::move(access)); }
+  /// A survey that sits out an election; and for up to `timeout` the outage of another node's restart under the lock.
+  cluster::Survey survey(Duration timeout);
+
+ private:
+  std::optional<ClusterAccess> access_;
+};
+
+}  // namespace etcdboot::phases
