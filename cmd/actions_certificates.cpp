@@ -49,10 +49,11 @@ std::string print_expiry(const phases::ExpiryReport& report) {
   return table(rows);
 }
 
-std::string print_issued(const phases::IssueReport& report, const std::string& directory) {
-  if (report.outcome.changed && report.outcome.dry_run) return "";
+std::string print_issued(const phases::IssueReport& report, const std::string& directory,
+                         const phases::Ledger& ledger) {
+  if (!ledger.steps.empty() && ledger.dry_run) return "";
   return fmt::format("{} {} the certificate of {}, with the serial {}; it expires on {}.\n", directory,
-                     report.outcome.changed ? "now holds" : "already holds", report.issued.name,
+                     ledger.steps.empty() ? "already holds" : "now holds", report.issued.name,
                      report.issued.certificate.serial, text::format_time(report.expires));
 }
 
@@ -186,7 +187,7 @@ Output run_certs_renew(const Call& call) {
                                               arguments.words, period_in(arguments, "within")});
   auto data = describe_expiry(report.after);
   data.slot("due") = report.was_any_due;
-  return {report.was_any_due ? print_expiry(report.after) : "No certificate is due.\n", data, report.outcome};
+  return {report.was_any_due ? print_expiry(report.after) : "No certificate is due.\n", data};
 }
 
 Output run_certs_issue(const Call& call) {
@@ -197,7 +198,7 @@ Output run_certs_issue(const Call& call) {
   auto data = describe_certificate(report.issued);
   data.slot("expires") = text::format_time(report.expires);
   data.slot("dir") = arguments.last("dir");
-  return {print_issued(report, arguments.last("dir")), data, report.outcome};
+  return {print_issued(report, arguments.last("dir"), call.world.ledger), data};
 }
 
 Output run_certs_list(const Call& call) {
@@ -217,8 +218,7 @@ Output run_certs_revoke(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report =
       phases::revoke_certificates(call.world, {target_in(arguments), controls_in(arguments), arguments.words});
-  return {"", Value::map({{"serials", report.serials}, {"certificates", describe_certificates(report.certificates)}}),
-          report.outcome};
+  return {"", Value::map({{"serials", report.serials}, {"certificates", describe_certificates(report.certificates)}})};
 }
 
 Output run_rotation_start(const Call& call) {
@@ -226,7 +226,7 @@ Output run_rotation_start(const Call& call) {
   const pki::Pair files{arguments.last("ca-cert"), arguments.last("ca-key")};
   const auto report = phases::start_rotation(
       call.world, {.controls = controls_in(arguments), .files = files, .is_by_pin = arguments.has("by-pin")});
-  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report), report.outcome};
+  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report)};
 }
 
 Output run_rotation_status(const Call& call) {
@@ -236,12 +236,12 @@ Output run_rotation_status(const Call& call) {
 
 Output run_rotation_finish(const Call& call) {
   const auto report = phases::finish_rotation(call.world, controls_in(call.arguments));
-  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report), report.outcome};
+  return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report)};
 }
 
 Output run_rotation_abort(const Call& call) {
   const auto report = phases::abort_rotation(call.world, controls_in(call.arguments));
-  return {print_rotation(report, RemovedCa::new_ca), describe_rotation(report), report.outcome};
+  return {print_rotation(report, RemovedCa::new_ca), describe_rotation(report)};
 }
 
 }  // namespace etcdboot::cmd

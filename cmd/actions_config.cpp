@@ -125,7 +125,7 @@ Output run_config_upload(const Call& call) {
                                                          .controls = controls_in(arguments),
                                                          .replaces = arguments.has("replace")});
   const auto stored = config::to_value(report.config);
-  return {doc::to_yaml(stored), Value::map({{"config", stored}}), report.outcome};
+  return {doc::to_yaml(stored), Value::map({{"config", stored}})};
 }
 
 }  // namespace etcdboot::cmd

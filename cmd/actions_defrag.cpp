@@ -25,9 +25,8 @@ Output run_defrag(const Call& call) {
                              {"bytesFreed", freed}}));
   }
   for (const auto& problem : report.problems) call.terminal.warn(problem.message + "; " + problem.fix);
-  return failing_on(
-      report.problems,
-      {table(rows), Value::map({{"members", members}, {"alarmCleared", report.has_cleared_alarm}}), report.outcome});
+  return failing_on(report.problems,
+                    {table(rows), Value::map({{"members", members}, {"alarmCleared", report.has_cleared_alarm}})});
 }
 
 }  // namespace etcdboot::cmd

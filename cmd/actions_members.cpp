@@ -37,7 +37,7 @@ std::string print_up(const phases::UpReport& report) {
   return report.definition ? print_definition(*report.definition) : "";
 }
 
-Output init_output(const phases::InitReport::Address& member, const phases::Outcome& outcome) {
+Output init_output(const phases::InitReport::Address& member) {
   const std::string invite = "etcdboot invite NAME ADDRESS --file NAME.invite";
   const std::string join = "etcdboot join --control-plane --invite NAME.invite";
   const auto join_with_ca = fmt::format("etcdboot join {} --control-plane",
@@ -50,12 +50,10 @@ Output init_output(const phases::InitReport::Address& member, const phases::Outc
                       {"endpoints", net::to_strings(member.endpoints)},
                       {"inviteCommand", invite},
                       {"joinCommand", join},
-                      {"joinWithCACommand", join_with_ca}}),
-          outcome};
+                      {"joinWithCACommand", join_with_ca}})};
 }
 
 std::string print_invite(const phases::InviteReport& report, const std::string& file) {
-  if (report.outcome.dry_run) return "Would write " + file + "\n";
   return fmt::format("Copy {0} to {1}, and run there:\n\n  etcdboot join --control-plane --invite {0}\n", file,
                      report.name);
 }
@@ -89,12 +87,10 @@ Output apply_output(const phases::ApplyReport& report) {
     if (each.origin.line > 0) item.slot("line") = each.origin.line;
     changes.push(std::move(item));
   }
-  return {print_changes(report),
-          Value::map({{"name", report.name},
-                      {"changes", changes},
-                      {"restart", report.restarts},
-                      {"certificatesChange", report.changes_certificates}}),
-          report.outcome};
+  return {print_changes(report), Value::map({{"name", report.name},
+                                             {"changes", changes},
+                                             {"restart", report.restarts},
+                                             {"certificatesChange", report.changes_certificates}})};
 }
 
 std::string pin_in(const Arguments& arguments) {
@@ -109,9 +105,9 @@ std::string pin_in(const Arguments& arguments) {
 Output run_init(const Call& call) {
   const auto& arguments = call.arguments;
   auto report = phases::init(call.world, {config_in(arguments), controls_in(arguments), phases_in(arguments)});
-  if (report.definition) return definition_output(std::move(*report.definition), report.outcome);
-  if (!report.member) return {.outcome = report.outcome};
-  return init_output(*report.member, report.outcome);
+  if (report.definition) return definition_output(std::move(*report.definition));
+  if (!report.member) return {};
+  return init_output(*report.member);
 }
 
 Output run_join(const Call& call) {
@@ -134,9 +130,9 @@ Output run_join(const Call& call) {
                                           .cluster = sources,
                                           .is_control_plane = arguments.has("control-plane"),
                                           .replaces = arguments.has("replace")});
-  if (report.definition) return definition_output(std::move(*report.definition), report.outcome);
-  if (!report.member) return {.outcome = report.outcome};
-  return {print_own_member(*report.member), describe_own_member(*report.member), report.outcome};
+  if (report.definition) return definition_output(std::move(*report.definition));
+  if (!report.member) return {};
+  return {print_own_member(*report.member), describe_own_member(*report.member)};
 }
 
 Output run_up(const Call& call) {
@@ -146,7 +142,7 @@ Output run_up(const Call& call) {
   data.slot("action") = report.action;
   data.slot("reason") = report.reason;
   if (report.definition) data.slot("definition") = *report.definition;
-  return {print_up(report), std::move(data), report.outcome};
+  return {print_up(report), std::move(data)};
 }
 
 Output run_invite(const Call& call) {
@@ -158,13 +154,13 @@ Output run_invite(const Call& call) {
                                                   words.at(0),
                                                   {words.begin() + 1, words.end()},
                                                   arguments.last("file")});
-  return {print_invite(report, arguments.last("file")),
+  return {call.world.ledger.dry_run ? "Would write " + arguments.last("file") + "\n"
+                                    : print_invite(report, arguments.last("file")),
           Value::map({{"file", arguments.last("file")},
                       {"name", report.name},
                       {"addresses", report.addresses},
                       {"endpoints", net::to_strings(report.endpoints)},
-                      {"expires", text::format_time(report.expires)}}),
-          report.outcome};
+                      {"expires", text::format_time(report.expires)}})};
 }
 
 Output run_apply(const Call& call) {
@@ -187,7 +183,7 @@ Output run_reset(const Call& call) {
                                  .controls = controls_in(arguments),
                                  .clearing = {.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
                                  .is_local = arguments.has("local")});
-  return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}}), report.outcome};
+  return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}})};
 }
 
 Output run_member_remove(const Call& call) {
@@ -198,8 +194,7 @@ Output run_member_remove(const Call& call) {
                                                          .revokes = arguments.has("revoke")});
   return {"",
           Value::map(
-              {{"id", etcd::to_string(report.member.id)}, {"name", report.member.name}, {"revoked", report.revoked}}),
-          report.outcome};
+              {{"id", etcd::to_string(report.member.id)}, {"name", report.member.name}, {"revoked", report.revoked}})};
 }
 
 }  // namespace etcdboot::cmd

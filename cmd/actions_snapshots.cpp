@@ -31,10 +31,10 @@ phases::SnapshotChoice choice_in(const Arguments& arguments) {
           .history = arguments.last("history")};
 }
 
+std::string place_of(const phases::SaveReport& report) { return report.file == "-" ? "to standard output" : report.file; }
+
 std::string print_saved(const phases::SaveReport& report) {
-  const auto file = report.file == "-" ? "to standard output" : report.file;
-  if (report.outcome.dry_run) return "Would save " + file + "\n";
-  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", file, text::format_size(report.saved.size),
+  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", place_of(report), text::format_size(report.saved.size),
                      report.endpoint.str());
 }
 
@@ -89,15 +89,14 @@ Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) 
 }
 
 Output restore_output(const phases::RestoreReport& report) {
-  if (report.definition) return definition_output(*report.definition, report.outcome);
+  if (report.definition) return definition_output(*report.definition);
   return {fmt::format("This node is the one member of cluster {}, at revision {}.\n"
                       "Grow it again with `etcdboot invite` and `etcdboot join`.\n",
                       etcd::to_string(report.status.cluster_id), report.status.revision),
           Value::map({{"id", etcd::to_string(report.status.member_id)},
                       {"clusterId", etcd::to_string(report.status.cluster_id)},
                       {"revision", report.status.revision},
-                      {"formerMembers", report.former_members}}),
-          report.outcome};
+                      {"formerMembers", report.former_members}})};
 }
 
 }  // namespace
@@ -109,15 +108,14 @@ Output run_snapshot_save(const Call& call) {
   if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
 
   const auto report = phases::save_snapshot(call.world, request);
-  if (report.outcome.dry_run) return {print_saved(report), Value::map({{"file", report.file}}), report.outcome};
-  return {print_saved(report),
-          Value::map({{"file", report.file},
-                      {"bytes", report.saved.size},
-                      {"sha256", report.saved.sha256},
-                      {"endpoint", report.endpoint.str()},
-                      {"encrypted", report.is_encrypted},
-                      {"deleted", report.deleted}}),
-          report.outcome};
+  if (call.world.ledger.dry_run)
+    return {"Would save " + place_of(report) + "\n", Value::map({{"file", report.file}})};
+  return {print_saved(report), Value::map({{"file", report.file},
+                                           {"bytes", report.saved.size},
+                                           {"sha256", report.saved.sha256},
+                                           {"endpoint", report.endpoint.str()},
+                                           {"encrypted", report.is_encrypted},
+                                           {"deleted", report.deleted}})};
 }
 
 Output run_snapshot_list(const Call& call) {

@@ -18,7 +18,7 @@ Output run_maintain(const Call& call) {
                                                     .metrics_file = arguments.last("metrics-file")});
   auto data = Value::map({{"done", report.done}, {"config", phases::name_of(report.config)}});
   if (report.newest_backup != 0) data.slot("newestBackup") = text::format_time(report.newest_backup);
-  auto output = failing_on(report.failures, {"", data, report.outcome});
+  auto output = failing_on(report.failures, {"", data});
   call.terminal.print_problems(output.errors);
   return output;
 }
@@ -33,12 +33,13 @@ Output run_timer_enable(const Call& call) {
   if (arguments.has("metrics-file"))
     request.words.push_back("--metrics-file=" + host::absolute(arguments.last("metrics-file")));
   if (arguments.has("timeout")) request.words.push_back("--timeout=" + arguments.last("timeout"));
-  return {"", Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}}),
-          phases::enable_timer(call.world, request)};
+  phases::enable_timer(call.world, request);
+  return {"", Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}})};
 }
 
 Output run_timer_disable(const Call& call) {
-  return {.outcome = phases::disable_timer(call.world, controls_in(call.arguments))};
+  phases::disable_timer(call.world, controls_in(call.arguments));
+  return {};
 }
 
 Output run_rollout_wait(const Call& call) {

@@ -7,13 +7,12 @@
 #include "lib/diag/error.hpp"
 #include "lib/diag/finding.hpp"
 #include "lib/doc/value.hpp"
-#include "phases/engine/controls.hpp"
 
 namespace etcdboot::cmd {
 
 /// What `-o yaml` prints.
 enum class YamlForm {
-  /// The data with its outcome, as in JSON.
+  /// The data with the steps of the run, as in JSON.
   report,
   /// The data alone, because that is a file's content.
   document,
@@ -27,8 +26,6 @@ struct Output {
   std::optional<std::string> text = "";
   /// For `-o json` and `-o yaml`.
   doc::Value data = doc::Value::map();
-  /// For a command that can change something.
-  std::optional<phases::Outcome> outcome = {};
   YamlForm yaml_form = YamlForm::report;
   /// With a status other than ok: what the report shows to be wrong.
   Exit status = Exit::ok;

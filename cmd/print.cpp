@@ -40,10 +40,9 @@ std::string print_definition(const doc::Value& definition) {
   return is_unit(definition) ? definition["text"].str() : doc::to_yaml(definition);
 }
 
-Output definition_output(doc::Value definition, const phases::Outcome& outcome) {
+Output definition_output(doc::Value definition) {
   auto output = yaml_document(std::move(definition));
   if (is_unit(output.data)) output.text = print_definition(output.data);
-  output.outcome = outcome;
   return output;
 }
 

@@ -21,6 +21,6 @@ std::string print_age(std::time_t moment, std::time_t now);
 /// The member's pod or unit, as its file would hold it.
 std::string print_definition(const doc::Value& definition);
 /// The output of a dry run that would install this pod or unit.
-Output definition_output(doc::Value definition, const phases::Outcome& outcome);
+Output definition_output(doc::Value definition);
 
 }  // namespace etcdboot::cmd

@@ -40,12 +40,25 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
   const host::Files files(platform.disk, arguments.last("rootfs"), permissions);
   auto& clock = platform.clock;
   supervisor::Services services(files, platform.system, clock, platform.transport, terminal);
-  const phases::World world{
-      files,    platform.system, clock,  clock.cancellation, platform.resolver, platform.transport, services.supervisor, services.api_server, services.image_tools,
-      terminal, permissions,     ledger, resume_operation};
+  const phases::World world{files,
+                            platform.system,
+                            clock,
+                            clock.cancellation,
+                            platform.resolver,
+                            platform.transport,
+                            services.supervisor,
+                            services.api_server,
+                            services.image_tools,
+                            terminal,
+                            permissions,
+                            ledger,
+                            resume_operation};
   try {
     const auto output = command.action({arguments, world, terminal});
-    terminal.print(output);
+    const auto accepted = command.accepted_flags();
+    const bool can_change =
+        std::ranges::any_of(accepted, [](const Flag* flag) { return std::string_view(flag->name) == "dry-run"; });
+    terminal.print(output, can_change ? &ledger : nullptr);
     return output.status;
   } catch (const Error& error) {
     throw phases::final_error(error, ledger);

@@ -86,14 +86,14 @@ void Terminal::preview(const Output& output) {
   has_previewed_ = true;
 }
 
-void Terminal::print(const Output& output) {
+void Terminal::print(const Output& output, const phases::Ledger* ledger) {
   if (has_previewed_) return;
   if (!prints_json() && (format_ != "yaml" || output.yaml_form == YamlForm::text)) return print(text_of(output));
   auto data = output.data;
-  if (output.outcome && (prints_json() || output.yaml_form == YamlForm::report)) {
-    data.slot("changed") = output.outcome->changed;
-    data.slot("dryRun") = output.outcome->dry_run;
-    data.slot("steps") = output.outcome->steps;
+  if (ledger != nullptr && (prints_json() || output.yaml_form == YamlForm::report)) {
+    data.slot("changed") = !ledger->steps.empty();
+    data.slot("dryRun") = ledger->dry_run;
+    data.slot("steps") = ledger->steps;
   }
   if (!output.errors.empty()) data.slot("errors") = describe_errors(output.errors, output.status);
   print(prints_json() ? doc::to_json(data) : doc::to_yaml(data));

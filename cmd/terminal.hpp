@@ -4,6 +4,7 @@
 #include "cmd/streams.hpp"
 #include "lib/diag/clock.hpp"
 #include "lib/diag/events.hpp"
+#include "phases/views/observer.hpp"
 
 namespace etcdboot::cmd {
 
@@ -26,7 +27,8 @@ class Terminal : public Events {
   /// As text, shows the report early, for the user to decide on, and not again at the end.
   void preview(const Output& output);
   /// These two throw if stdout cannot be written.
-  void print(const Output& output);
+  /// `ledger` is null unless the command can change something.
+  void print(const Output& output, const phases::Ledger* ledger);
   void print(const std::string& text);
   void print(const Error& error);
   /// Writes to stderr alone, in every format.

@@ -23,6 +23,15 @@ class Events {
 
   void note(const std::string& text) { notice({false, {}, text}); }
   void warn(const std::string& text) { notice({true, {}, text}); }
+  /// Runs work whose failure must not stop the command, and then warns of the error, with `advice` after it.
+  template <class Work>
+  void warn_on_failure(Work work, const std::string& advice = "") {
+    try {
+      work();
+    } catch (const Error& error) {
+      warn(error.what() + (advice.empty() ? "" : "; " + advice));
+    }
+  }
   /// Shows the notices, and throws the problems.
   void report(const Diagnostics& diagnostics) {
     for (const auto& each : diagnostics.notices) notice(each);

@@ -55,4 +55,14 @@ class Failure : public Error {
   int os_error_;
 };
 
+/// Whether `test` holds. It does not if a call to etcd in it fails.
+template <class Test>
+bool confirms(Test test) {
+  try {
+    return test();
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
 }  // namespace etcdboot::etcd

@@ -6,12 +6,10 @@
 #include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 #include "phases/apply/operation.hpp"
-#include "phases/apply/plan_turn.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/certificate_files.hpp"
-#include "phases/steps/download.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/member_config.hpp"
 #include "phases/steps/node_files.hpp"
@@ -128,8 +126,7 @@ class Apply {
   }
 
   ApplyReport report_of(const ChangePlan& plan) const {
-    return {executor_.outcome(), plan.old().name(), plan.differences, plan.restarts,
-            plan.has(ApplyAction::write_certificates)};
+    return {plan.old().name(), plan.differences, plan.restarts, plan.has(ApplyAction::write_certificates)};
   }
 
   // All that can be done before the lock. Whether the others can carry a restart shows only once they have had their
@@ -139,11 +136,8 @@ class Apply {
     executor_.require_live();
     if (executor_.can_check_host()) {
       executor_.check([&] {
-        const auto host = observe_host(world_, next, plan.old(), {});
-        auto findings = check_host(host, plan.rendered.member(), plan.rendered.machine, {}, 0);
+        auto findings = check_host_for(world_, plan.rendered, plan.old(), plan.certificates.bundle);
         append(findings, check_room(plan, observe_room(world_, next)));
-        if (plan.certificates.bundle != pki::Bundle())
-          append(findings, check_certificates(host, next, plan.certificates.bundle, world_.clock.now()));
         return findings;
       });
     }
@@ -256,7 +250,6 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
     auto report = Apply(executor, request, std::move(user), show).run();
     report_quietly(executor);
     if (!request.is_local && keep_trust_by_hand(executor)) report.changes_certificates = true;
-    report.outcome = executor.outcome();
     return report;
   } catch (const Error&) {
     if (executor.changes() != 0) report_quietly(executor);

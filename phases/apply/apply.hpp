@@ -24,7 +24,6 @@ struct ApplyRequest {
 };
 
 struct ApplyReport {
-  Outcome outcome;
   std::string name;
   std::vector<Difference> differences;
   bool restarts = false;

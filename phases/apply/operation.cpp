@@ -9,7 +9,6 @@
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/steps/waits.hpp"
-#include "phases/views/cluster.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -66,11 +65,10 @@ class Change : public Operation {
     // A peer URL that was only being corrected must not be made wrong again.
     if (fresh_ == nullptr && record_.stage == Stage::moving) return "";
     const bool stays_as_it_runs = record_.stage == Stage::moving || (fresh_ == nullptr && is_untouched);
-    try {
+    // The disk may be full, which must not keep the member down.
+    world_.events.warn_on_failure([&] {
       if (!stays_as_it_runs) executor_.enter(record_, Stage::undoing);
-    } catch (const Error& error) {
-      world_.events.warn(error.what());  // The disk may be full, which must not keep the member down.
-    }
+    });
     put_certificates_back(world_, next_.certificates_dir(), record_.certificates);
     const auto kept = stays_as_it_runs ? old_ : start_earlier(installed);
     restore_peer_urls(kept);
@@ -118,13 +116,12 @@ class Change : public Operation {
   void note_failure() const {
     const bool was_tried = has_failed_ || (has_restarted_ && !is_interrupted_);
     if (record_.upload.empty() || !was_tried) return;
-    try {
+    // The disk may be full, which must not keep the member down.
+    world_.events.warn_on_failure([&] {
       auto state = node::load_state(world_.files);
       state.failed_attempt = {cluster::Attempt::Kind::failed, record_.upload, fault_};
       node::save_state(world_.files, state);
-    } catch (const Error& error) {
-      world_.events.warn(error.what());  // The disk may be full, which must not keep the member down.
-    }
+    });
   }
 
   void begin() {
@@ -251,14 +248,13 @@ class Change : public Operation {
     std::string fault;
     for (const auto& target : rollback_targets(installed)) {
       if (!fault.empty()) world_.events.warn(fault);
-      try {
+      // It must be set to start all the same.
+      world_.events.warn_on_failure([&] {
         const bool runs =
             world_.supervisor.installed() == target.text() && observe_data(world_, target).is_open.is_yes();
         if (!runs) world_.events.step("restarting " + target.name() + " as it was");
         if (!runs) service_.restart(next_, target, Restart::quickly, timeout);
-      } catch (const Error& error) {
-        world_.events.warn(error.what());  // It must be set to start all the same.
-      }
+      });
       service_.start(target);
       try {
         StartingMember(world_, service_, target).await_alive(timeout);
@@ -268,11 +264,8 @@ class Change : public Operation {
       }
     }
     // It does not run as it was either, so nothing is left that a rerun could finish.
-    try {
-      restore_peer_urls(old_);
-    } catch (const Error& error) {
-      world_.events.warn(error.what());  // The next apply compares them with the member list.
-    }
+    // The next apply compares them with the member list.
+    world_.events.warn_on_failure([&] { restore_peer_urls(old_); });
     executor_.close_journal();
     throw Error("the rollback has not brought the member back: " + fault + snapshot_note(),
                 "correct that, then run `etcdboot apply` again");

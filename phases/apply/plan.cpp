@@ -10,7 +10,6 @@
 #include "phases/checks/layer.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {

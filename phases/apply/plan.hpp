@@ -6,6 +6,7 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/host.hpp"
+#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 
@@ -88,6 +89,8 @@ void add_apply_steps(ChangePlan& plan);
 /// The node as it is once the plan has been carried out.
 NodeView node_after(const ChangePlan& plan);
 
+/// Whether a timer may carry the plan out now, for the upload with this id. docs/unattended.md has the rules.
+Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std::string& upload);
 /// The new quota holds the database, and the disk the snapshot that is saved before an upgrade.
 Findings check_room(const ChangePlan& plan, const RoomView& room);
 

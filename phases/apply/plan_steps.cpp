@@ -1,5 +1,5 @@
 #include "phases/apply/plan.hpp"
-#include "phases/checks/leadership.hpp"
+#include "phases/checks/cluster.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/trust_files.hpp"
 

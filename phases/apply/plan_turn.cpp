@@ -1,5 +1,4 @@
-#include "phases/apply/plan_turn.hpp"
-
+#include "phases/apply/plan.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/trust/check_members.hpp"
 

@@ -120,7 +120,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
     pki::Bundle as_node;
     as_node[pki::Role::ca] = authority;
     as_node[pki::Role::healthcheck_client] = next.pair;
-    require_trusted_invite(world, node, survey, as_node);
+    require_trusted_invite(executor, node, survey, as_node);
     warn_about(world, next.pair.certificate, node, trust);
   }
 
@@ -135,8 +135,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
                    next.save(files, directory);
                  });
   }
-  return {executor.outcome(), issued(),
-          pki::chain_of(next.pair.certificate, next.authority).first_to_expire().not_after};
+  return {issued(), pki::chain_of(next.pair.certificate, next.authority).first_to_expire().not_after};
 }
 
 std::vector<Listed> list_certificates(const World& world, const ClusterTarget& target, const Controls& controls) {

@@ -15,7 +15,6 @@ struct IssueRequest {
   std::optional<Duration> validity = {};
 };
 struct IssueReport {
-  Outcome outcome;
   cluster::Issued issued;
   /// The expiry of the first certificate in its chain to expire.
   std::time_t expires = 0;

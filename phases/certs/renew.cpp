@@ -81,7 +81,7 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
     tell_others();
   }
   executor.housekeeping([&] { own.bundle = pki::load(world.files, own.needs.directory); });
-  return {executor.outcome(), expiry_of(own, world.clock.now(), 0s), !chosen.empty()};
+  return {expiry_of(own, world.clock.now(), 0s), !chosen.empty()};
 }
 
 }  // namespace etcdboot::phases

@@ -19,7 +19,6 @@ struct RenewRequest {
   bool is_timed = false;
 };
 struct RenewReport {
-  Outcome outcome;
   ExpiryReport after;
   bool was_any_due = true;
 };

@@ -61,7 +61,7 @@ class Revoker {
     } else {
       publish_trust(executor_, "a revocation", make_plan, [&](const TrustPlan& plan) { note_revoked(plan); });
     }
-    return {executor_.outcome(), chosen_.serials, chosen_.certificates};
+    return {chosen_.serials, chosen_.certificates};
   }
 
  private:

@@ -13,7 +13,6 @@ struct RevokeRequest {
   Strings named;
 };
 struct RevokeReport {
-  Outcome outcome;
   /// All that were named, whenever they were revoked.
   Strings serials = {};
   cluster::IssuedList certificates = {};

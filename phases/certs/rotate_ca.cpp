@@ -48,7 +48,7 @@ RotationReport describe_rotation(Checker& checker, std::optional<cluster::Issued
   const auto basis = observe_basis(checker);
   const auto& shared = basis.shared;
   for (const auto& each : check_stored_trust(shared)) checker.world.events.warn(each.message + "; " + each.fix);
-  RotationReport report{Outcome(), shared.trust};
+  RotationReport report{shared.trust};
   for (const auto& health : basis.survey.members) report.members.push_back(describe_rotating(health.member, shared));
   report.next = next_in_rotation(basis.survey, shared);
   if (shared.trust.is_rotating()) report.outside = outside_api_servers(checker, basis);
@@ -85,7 +85,6 @@ class Rotation {
         draft.next.order != 0 ? publish_trust(executor, "the CA's rotation", make_plan) : std::nullopt;
     if (!published) keep_trust_by_hand(executor);
     auto report = describe_rotation(executor, cut_off_);
-    report.outcome = executor.outcome();
     if (published) executor.housekeeping([&] { report.next = how_it_travels(published->next); });
     return report;
   }

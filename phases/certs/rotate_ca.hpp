@@ -16,7 +16,6 @@ struct RotationReport {
     bool has_set_old_key_aside = false;
   };
 
-  Outcome outcome;
   cluster::Trust trust;
   std::vector<Member> members = {};
   /// Addresses of API servers that are on no member's host.

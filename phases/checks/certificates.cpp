@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "lib/cluster/trust.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"

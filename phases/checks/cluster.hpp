@@ -39,4 +39,12 @@ std::string join_advice(const net::Urls& endpoints, const std::string& name, Joi
 /// `danger` is what the command would do to a member that has lost its data.
 Finding wiped_member(const NodeView& node, const std::string& danger);
 
+/// The step that goes before a leader's restart or removal.
+constexpr const char* moving_leadership = "move leadership to another member";
+
+inline bool hands_over_leadership(const cluster::Survey& survey, etcd::Id member) {
+  const auto* leader = survey.leader();
+  return leader != nullptr && leader->member.id == member && !survey.endpoints(member).empty();
+}
+
 }  // namespace etcdboot::phases

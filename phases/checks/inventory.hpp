@@ -2,7 +2,9 @@
 
 #include "lib/diag/finding.hpp"
 #include "lib/etcd/peer.hpp"
+#include "lib/render/render.hpp"
 #include "phases/views/inventory.hpp"
+#include "phases/views/user_config.hpp"
 
 /// What the inventory, and the answers from its peer ports, say of the cluster.
 namespace etcdboot::phases {
@@ -18,5 +20,9 @@ std::string silent_peers(const std::vector<etcd::PeerAnswer>& answers);
 /// No peer has turned this node's certificate away, or shown one from another CA.
 Findings check_same_ca(const std::vector<etcd::PeerAnswer>& answers);
 Finding no_member_answers(const Inventory& inventory, const std::vector<etcd::PeerAnswer>& answers);
+
+/// Gives `user` the address, or else the name, of this host's slot, where it has none and `draft` has another.
+/// False if there is nothing to give.
+bool take_from_slot(UserConfig& user, const Inventory& inventory, const render::Plan& draft, const host::Facts& facts);
 
 }  // namespace etcdboot::phases

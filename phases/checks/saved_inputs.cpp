@@ -3,7 +3,6 @@
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
 #include "lib/pki/store.hpp"
-#include "lib/render/machine.hpp"
 #include "phases/checks/layer.hpp"
 
 namespace etcdboot::phases {

@@ -139,7 +139,7 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     const auto yaml = config::to_yaml({{merged}, {}});
     if (yaml == before) {
       world.events.step("the stored config says this already");
-      return {executor.outcome(), merged};
+      return {merged};
     }
     bool has_lost_race = false;
     executor.run("store this config", [&] {
@@ -149,7 +149,7 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
       world.events.step("stored; `etcdboot apply` on each node puts it into effect, as do timers with --apply");
       if (node.identity.cluster_id == survey.cluster_id) note_last_seen(world, client, node);
     });
-    if (!has_lost_race) return {executor.outcome(), merged};
+    if (!has_lost_race) return {merged};
   }
   throw Error("the upload conflicted with another upload each time", "run the command again");
 }

@@ -19,7 +19,6 @@ struct UploadRequest {
   bool replaces = false;
 };
 struct UploadReport {
-  Outcome outcome;
   config::Cluster config;
 };
 UploadReport upload_config(const World& world, const UploadRequest& request);

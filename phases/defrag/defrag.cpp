@@ -97,7 +97,6 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
   if (plan.has({DefragAction::Kind::clear_alarm}) && !report.has_cleared_alarm && full.empty())
     full = members_without_room(client, node, plan, report);
   if (!full.empty()) report.problems = {alarm_stays(full)};
-  report.outcome = executor.outcome();
   return report;
 }
 

@@ -18,7 +18,6 @@ struct DefragReport {
     std::uint64_t bytes_after = 0;
   };
 
-  Outcome outcome;
   std::vector<Member> members = {};
   bool has_cleared_alarm = false;
   /// Why the NOSPACE alarm stays, if it does.

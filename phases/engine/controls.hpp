@@ -27,13 +27,4 @@ struct Controls {
   Controls with(const UserConfig& user) const;
 };
 
-/// What every report of a command that can change something holds.
-struct Outcome {
-  /// Whether there is a step.
-  bool changed = false;
-  bool dry_run = false;
-  /// The names of the steps that changed something, or in a dry run would.
-  Strings steps = {};
-};
-
 }  // namespace etcdboot::phases

@@ -9,6 +9,7 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Cluster
     : Checker(world, std::move(controls), std::move(target)),
       intent_(std::move(intent)),
       earlier_changes_(world.ledger.steps.size()) {
+  world.ledger.dry_run = this->controls().dry_run;
   const auto& files = world.files;
   const bool is_for_node = intent_.reach == Intent::Reach::node;
   const bool needs_root = !may_be_elsewhere() && (is_for_node || intent_.reach == Intent::Reach::checks);

@@ -31,8 +31,6 @@ class Executor : public Checker {
   Executor(const World& world, Controls controls, Intent intent, ClusterTarget target = {});
 
   const Intent& intent() const { return intent_; }
-  /// What the whole run has done so far.
-  Outcome outcome() const { return {!world.ledger.steps.empty(), controls().dry_run, world.ledger.steps}; }
   /// How many changes the run has named since this executor was made.
   std::size_t changes() const { return world.ledger.steps.size() - earlier_changes_; }
   /// Whether the unfinished work was this very command's, and is now done.

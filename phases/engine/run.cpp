@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "phases/checks/leadership.hpp"
+#include "phases/checks/cluster.hpp"
 #include "phases/engine/executor.hpp"
 
 namespace etcdboot::phases {

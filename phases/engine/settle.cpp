@@ -79,12 +79,8 @@ void Executor::carry_out(Operation& operation, Settlement settlement) {
 
 // That spares the next node the wait for the lease to end.
 void Executor::free_own_lock() const {
-  try {
-    cluster::free_abandoned_lock(Observer(world).client(), guard_->node_id());
-  } catch (const Error& error) {
-    world.cancellation.check();
-    world.events.detail(std::string("the lock, if this node has it, ends by itself: ") + error.what());
-  }
+  world.if_possible("the lock, if this node has it, ends by itself: ",
+                    [&] { cluster::free_abandoned_lock(Observer(world).client(), guard_->node_id()); });
 }
 
 }  // namespace etcdboot::phases

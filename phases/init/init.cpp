@@ -37,7 +37,6 @@ class Init {
         report.member = {member.name(), member.client_urls()};
       });
     }
-    report.outcome = executor_.outcome();
     return report;
   }
 

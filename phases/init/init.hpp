@@ -22,7 +22,6 @@ struct InitReport {
     net::Urls endpoints;
   };
 
-  Outcome outcome;
   /// The definition that the engine shows in place of installing it.
   std::optional<doc::Value> definition = {};
   std::optional<Address> member = {};

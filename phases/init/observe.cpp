@@ -107,21 +107,17 @@ void FounderObserver::judge_certificates(InitView& view) {
 
 bool FounderObserver::has_formed(const member::Spec& installed) {
   if (node::load_state(world_.files).member_id != 0) return true;
-  try {
+  return etcd::confirms([&] {
     return observe_data(world_, installed).is_open.is_yes() && !founders().others.empty() &&
            own_client(world_, installed).status().leader != 0;
-  } catch (const etcd::Failure&) {
-    return false;
-  }
+  });
 }
 
 bool FounderObserver::has_stored_config(const member::Spec& installed) const {
-  try {
+  return etcd::confirms([&] {
     return observe_data(world_, installed).is_open.is_yes() &&
            own_client(world_, installed).last_known_value(cluster::config_key).revision != 0;
-  } catch (const etcd::Failure&) {
-    return false;
-  }
+  });
 }
 
 InitView FounderObserver::view() {

@@ -7,7 +7,6 @@
 #include "phases/checks/layer.hpp"
 #include "phases/steps/announce.hpp"
 #include "phases/steps/waits.hpp"
-#include "phases/views/cluster.hpp"
 #include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {

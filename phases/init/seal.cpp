@@ -7,7 +7,6 @@
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/waits.hpp"
-#include "phases/views/cluster.hpp"
 
 namespace etcdboot::phases {
 namespace {

@@ -115,21 +115,16 @@ net::Urls endpoints_for_invite(const ClusterTarget& target, const NodeView& node
 
 // An invite for a member renews its certificates, and one for a loopback address is used on this host. Any other that
 // names no endpoint beyond loopback would be of no use, even after the member has moved.
-void check_reach(const World& world, const Controls& controls, const NodeView& node, const cluster::Survey& survey,
-                 const cluster::Invite& invite) {
+void check_reach(Checker& checker, const NodeView& node, const cluster::Survey& survey, const cluster::Invite& invite) {
   const auto is_invited = [&](const cluster::MemberHealth& health) { return health.member.name == invite.name; };
   const bool is_member = first_where(survey.members, is_invited) != nullptr || is_own_name(node, invite.name);
   if (is_member || net::Ip::parse(invite.addresses.front()).value_or(net::Ip()).is_loopback()) return;
-  std::vector<Problem> problems;
-  for (const auto& finding : check_invited_cluster(survey, node.member, invite.endpoints)) {
-    const auto what = "[" + finding.id_name() + "] " + finding.message;
-    if (are_local(invite.endpoints) && !controls.ignores(finding.id)) {
-      problems.push_back({Origin(), what, finding.fix + "; then invite again", finding.id});
-    } else {
-      world.events.warn(what + "; before the join, " + finding.fix);
-    }
+  for (auto finding : check_invited_cluster(survey, node.member, invite.endpoints)) {
+    const bool refuses = are_local(invite.endpoints) && !checker.ignores(finding.id);
+    if (!refuses) finding.message += "; before the join, " + finding.fix;
+    finding.fix += "; then invite again";
+    refuses ? checker.require({finding}) : checker.world.events.warn("[" + finding.id_name() + "] " + finding.message);
   }
-  if (!problems.empty()) throw Error(Exit::preflight, std::move(problems));
 }
 
 std::string overrides_in(const UserConfig& user, const NodeView& node) {
@@ -174,10 +169,10 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   needs.directory = node.certificates_dir;
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
   invite.endpoints = endpoints_for_invite(request.target, node, survey);
-  check_reach(world, request.controls, node, survey, invite);
+  check_reach(executor, node, survey, invite);
   const auto trial = try_certificates({authority, needs}, world.clock.now());
   invite.certificates = trial.bundle;
-  require_trusted_invite(world, node, survey, invite.certificates);
+  require_trusted_invite(executor, node, survey, invite.certificates);
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
 
@@ -193,7 +188,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).expires;
   world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
                     text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked them");
-  return {executor.outcome(), invite.name, invite.addresses, invite.endpoints, ends};
+  return {invite.name, invite.addresses, invite.endpoints, ends};
 }
 
 }  // namespace etcdboot::phases

@@ -17,7 +17,6 @@ struct InviteRequest {
 };
 
 struct InviteReport {
-  Outcome outcome;
   std::string name;
   Strings addresses;
   net::Urls endpoints;

@@ -2,7 +2,6 @@
 
 #include "lib/config/write.hpp"
 #include "lib/pki/crypto.hpp"
-#include "lib/pki/store.hpp"
 #include "lib/text/encoding.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/join/observe.hpp"
@@ -131,7 +130,8 @@ Locked<JoinPlan> plan_under_lock(Executor& executor, JoinObserver& observer, con
   const auto& world = executor.world;
   const auto& member = draft.rendered.member();
   world.events.enter_phase("etcd-join");
-  executor.housekeeping([&] { world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout()); });
+  executor.housekeeping(
+      [&] { world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout()); });
   // Removing the member that an alarm names needs no lock, and ends the alarm. The rest of the join takes it then.
   const bool ends_alarm = draft.partition.replaced != 0 && !draft.survey.alarms.empty();
   const auto under_alarm = ends_alarm ? Executor::UnderAlarm::go_on : Executor::UnderAlarm::refuse;
@@ -165,7 +165,7 @@ void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::string& 
 }
 
 JoinReport report_on(const Executor& executor, const member::Spec& member) {
-  JoinReport report{executor.outcome(), executor.preview(member)};
+  JoinReport report{executor.preview(member)};
   executor.housekeeping([&] { report.member = describe_own_member(executor.world); });
   return report;
 }
@@ -200,7 +200,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
     add_join_steps(plan, selected);
   }
   run_steps(executor, locked, request.cluster.invite);
-  return joins ? report_on(executor, plan.rendered.member()) : JoinReport{executor.outcome()};
+  return joins ? report_on(executor, plan.rendered.member()) : JoinReport{};
 }
 
 }  // namespace

@@ -29,7 +29,6 @@ struct JoinReport {
     net::Urls client_urls;
   };
 
-  Outcome outcome;
   /// The definition that the engine shows in place of installing it.
   std::optional<doc::Value> definition = {};
   std::optional<Member> member = {};

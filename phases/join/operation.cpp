@@ -59,11 +59,8 @@ class Join : public Operation {
   }
 
   std::string undo() override {
-    try {
-      executor_.enter(record_, Stage::undoing);
-    } catch (const Error& error) {
-      world_.events.warn(error.what());  // The disk may be full, which must not keep the learner in the cluster.
-    }
+    // The disk may be full, which must not keep the learner in the cluster.
+    world_.events.warn_on_failure([&] { executor_.enter(record_, Stage::undoing); });
     std::optional<Error> unfinished;
     bool is_voter = false;
     try {
@@ -111,12 +108,10 @@ class Join : public Operation {
   }
 
   bool calls_itself_a_voter() {
-    try {
+    return etcd::confirms([&] {
       const auto status = own_.client().status();
       return status.member_id == record_.member_id && !status.is_learner;
-    } catch (const etcd::Failure&) {
-      return false;
-    }
+    });
   }
 
   void confirm_lock() {

@@ -62,7 +62,6 @@ class Pass {
       report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
     }
     task("metrics", [this] { write_metrics(); });
-    report_.outcome = whole_.outcome();
     return report_;
   }
 
@@ -365,7 +364,7 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
   executor.housekeeping([&] { is_busy = (lock = node::try_lock_upkeep(world.files)) == nullptr; });
   if (!is_busy) return Pass(executor, request).run();
   world.events.step("an earlier pass is still at work");
-  return {executor.outcome()};
+  return {};
 }
 
 }  // namespace etcdboot::phases

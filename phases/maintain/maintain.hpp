@@ -15,7 +15,6 @@ struct MaintainRequest {
 };
 
 struct MaintainReport {
-  Outcome outcome;
   /// The tasks that had work to do, and did it.
   Strings done = {};
   ConfigState config = ConfigState::unknown;

@@ -1,7 +1,6 @@
 #include "phases/member/plan.hpp"
 
 #include "phases/checks/cluster.hpp"
-#include "phases/checks/leadership.hpp"
 
 namespace etcdboot::phases {
 

@@ -17,14 +17,14 @@ RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, con
   if (first_where(survey.members, is_meant) == nullptr) {
     const etcd::Member gone{0, typed};
     const auto revoked = revoke_former_member(executor, gone);
-    return {revoked.outcome, gone, revoked.serials};
+    return {gone, revoked.serials};
   }
   const auto member = find_member(survey, typed).member;
   auto certificates = prepare_revocation(executor, member);
   take_member_out(executor, member);
   try {
     const auto revoked = revoke_former_member(executor, member, std::move(certificates));
-    return {revoked.outcome, member, revoked.serials};
+    return {member, revoked.serials};
   } catch (const Error& error) {
     throw error.followed_by(member.name + " is removed, and its certificates may not be revoked yet",
                             "run " + ShellCommand("etcdboot certs revoke").with(member.name).in_backticks());
@@ -72,7 +72,7 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
   if (left_over != nullptr) {
     executor.run("clear the alarm of that member, which is gone",
                  [&] { cluster::clear_stale_alarms(executor.observer.client(), world.events, executor.timeout()); });
-    return {executor.outcome(), etcd::Member{left_over->member_id}};
+    return {etcd::Member{left_over->member_id}};
   }
   if (request.revokes) return remove_and_revoke(executor, request.name_or_id, survey);
   const auto member = find_member(survey, request.name_or_id).member;
@@ -80,7 +80,7 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
   world.events.note(
       "this revokes nothing: that node's certificates read and write all of etcd until they expire, or until "
       "`etcdboot certs revoke` has revoked them. If it is still there, run `etcdboot reset --local` on it");
-  return {executor.outcome(), member};
+  return {member};
 }
 
 }  // namespace etcdboot::phases

@@ -13,7 +13,6 @@ struct RemoveRequest {
 };
 
 struct RemoveReport {
-  Outcome outcome;
   etcd::Member member;
   /// Serial numbers.
   Strings revoked = {};

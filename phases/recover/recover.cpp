@@ -99,7 +99,6 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
     world.events.step(plan.rendered.member().name() + " is now a cluster of one");
     report = report_of_restored(executor, plan.former_members);
   });
-  report.outcome = executor.outcome();
   return report;
 }
 

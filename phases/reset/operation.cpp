@@ -46,12 +46,10 @@ class Leave : public Operation {
   std::string undo() override {
     auto& service = world_.supervisor.member();
     if (!record_.was_installed || world_.supervisor.installed()) return "";
-    try {
+    world_.events.warn_on_failure([&] {
       service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
       StartingMember(world_, service, member_).await_alive(executor_.timeout());
-    } catch (const Error& error) {
-      world_.events.warn(error.what());
-    }
+    });
     service.start(member_);
     return "";
   }

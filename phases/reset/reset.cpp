@@ -89,7 +89,7 @@ ResetReport reset(const World& world, const ResetRequest& request) {
       world.events.note("if the cluster lives on and still lists this member, run " +
                         ShellCommand("etcdboot member remove").with(member.name()).in_backticks() + " on another node");
   });
-  return {executor.outcome(), std::move(cleared.set_aside), std::move(cleared.deleted)};
+  return {std::move(cleared.set_aside), std::move(cleared.deleted)};
 }
 
 }  // namespace etcdboot::phases

@@ -17,7 +17,6 @@ struct ResetRequest {
   bool is_local = false;
 };
 struct ResetReport {
-  Outcome outcome;
   Strings set_aside = {};
   Strings deleted = {};
 };

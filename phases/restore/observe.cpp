@@ -3,7 +3,6 @@
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/cluster.hpp"
-#include "phases/checks/host.hpp"
 #include "phases/checks/layer.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/snapshot/restore_tool.hpp"
@@ -20,7 +19,6 @@ NodeView observe_damaged_node(const World& world, const UserConfig& user) {
 void check_restore(Executor& executor, const NodeView& node, RestorePlan& plan,
                    const std::optional<cluster::Invite>& invite, std::uint64_t bytes, MissingCa missing_ca) {
   const auto& world = executor.world;
-  const auto& member = plan.rendered.member();
   world.events.report(plan.diagnostics);
   executor.require(check_live_changes(plan.rendered.image.release));
   executor.require_live();
@@ -31,15 +29,9 @@ void check_restore(Executor& executor, const NodeView& node, RestorePlan& plan,
   });
   if (!executor.can_check_host()) return;
   executor.check([&] {
-    const auto host = observe_host(world, member,
-                                   node.installed               ? node.installed
-                                   : node.data.is_open.is_yes() ? node.member
-                                                                : std::nullopt,
-                                   {});
-    auto findings = check_host(host, plan.rendered.member(), plan.rendered.machine, {}, bytes);
+    const auto running = node.installed || node.data.is_open.is_yes() ? node.member : std::nullopt;
+    auto findings = check_host_for(world, plan.rendered, running, plan.certificates.bundle, bytes);
     append(findings, check_restore_tool(world, plan.rendered));
-    if (plan.certificates.bundle != pki::Bundle())
-      append(findings, check_certificates(host, member, plan.certificates.bundle, world.clock.now()));
     return findings;
   });
 }
@@ -103,7 +95,7 @@ RestoreReport report_of_restored(const Executor& executor, const Strings& former
   }
   report_quietly(executor);
   auto client = own_client(world, executor.observer.node().require_member());
-  return {executor.outcome(), {}, etcd::retrying(client, executor.timeout(), [&] { return client.status(); }), former};
+  return {{}, etcd::retrying(client, executor.timeout(), [&] { return client.status(); }), former};
 }
 
 }  // namespace etcdboot::phases

@@ -75,11 +75,8 @@ class Restore : public Operation {
 
  private:
   bool is_serving() const {
-    try {
-      return node::Data(world_.files, old_).process() != 0 && own_client(world_, old_).status().leader != 0;
-    } catch (const etcd::Failure&) {
-      return false;
-    }
+    return etcd::confirms(
+        [&] { return node::Data(world_.files, old_).process() != 0 && own_client(world_, old_).status().leader != 0; });
   }
 
   void stage() {
@@ -137,12 +134,10 @@ class Restore : public Operation {
   // etcd writes to its log before it serves. So only a log that is untouched once it is stopped shows that it has not.
   [[noreturn]] void give_up(const Error& error) {
     if (is_untouched()) {
-      try {
+      world_.events.warn_on_failure([&] {
         service_.stop(next_, Stop::for_now, executor_.timeout());
         if (is_untouched()) executor_.enter(record_, Stage::installing);
-      } catch (const Error& second) {
-        world_.events.warn(second.what());
-      }
+      });
       if (record_.stage == Stage::installing) throw Error(error);
       service_.start(next_);
     }
@@ -165,31 +160,27 @@ class Restore : public Operation {
   // They come back with the data, and are about the old cluster. etcd raises NOSPACE anew if the database is still
   // full.
   void clear_alarms(const etcd::Client& client) const {
-    try {
-      cluster::clear_all_alarms(client, world_.events, executor_.timeout());
-    } catch (const Error& error) {
-      world_.events.warn(std::string(error.what()) + "; `etcdboot status` shows any alarm that is left");
-    }
+    world_.events.warn_on_failure([&] { cluster::clear_all_alarms(client, world_.events, executor_.timeout()); },
+                                  "`etcdboot status` shows any alarm that is left");
   }
 
   /// Whether no command of the new cluster has written it.
   bool came_with_data(const etcd::KeyValue& value) const { return value.revision <= record_.revision; }
 
   void tidy_keys(etcd::Client& client, etcd::Id cluster_id) const {
-    try {
-      etcd::retrying(client, executor_.timeout(), [&] {
-        store_trust_if_lacking(client);
-        store_history(client, cluster_id);
-        store_config(client, record_.next.stored_config);
-        // Its holder is gone.
-        if (const auto lock = client.get(cluster::lock_key); lock.revision != 0 && came_with_data(lock))
-          client.erase(cluster::lock_key);
-      });
-    } catch (const Error& error) {
-      world_.events.warn(std::string(error.what()) +
-                         "; check `etcdboot config view` before any node joins, and use `etcdboot config upload "
-                         "--replace --config FILE`");
-    }
+    world_.events.warn_on_failure(
+        [&] {
+          etcd::retrying(client, executor_.timeout(), [&] {
+            store_trust_if_lacking(client);
+            store_history(client, cluster_id);
+            store_config(client, record_.next.stored_config);
+            // Its holder is gone.
+            if (const auto lock = client.get(cluster::lock_key); lock.revision != 0 && came_with_data(lock))
+              client.erase(cluster::lock_key);
+          });
+        },
+        "check `etcdboot config view` before any node joins, and use `etcdboot config upload "
+        "--replace --config FILE`");
   }
 
   void store_history(etcd::Client& client, etcd::Id cluster_id) const {
@@ -243,11 +234,9 @@ class Restore : public Operation {
   }
 
   void start_old() {
-    try {
-      service_.restart(old_, old_, supervisor::Service::Restart::quickly, executor_.timeout());
-    } catch (const Error& error) {
-      world_.events.warn(error.what());  // It must be set to start all the same.
-    }
+    // It must be set to start all the same.
+    world_.events.warn_on_failure(
+        [&] { service_.restart(old_, old_, supervisor::Service::Restart::quickly, executor_.timeout()); });
     service_.start(old_);
     try {
       StartingMember(world_, service_, old_).await_alive(executor_.timeout());

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "lib/cluster/stored_config.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/alarms.hpp"

@@ -8,7 +8,7 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/render/binary.hpp"
 #include "phases/checks/layer.hpp"
-#include "phases/views/shared.hpp"
+#include "lib/cluster/stored_config.hpp"
 
 namespace etcdboot::phases {
 namespace {

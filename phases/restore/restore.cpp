@@ -4,7 +4,7 @@
 
 #include "lib/pki/authorities.hpp"
 #include "phases/checks/backups.hpp"
-#include "phases/checks/slots.hpp"
+#include "phases/checks/inventory.hpp"
 #include "phases/restore/observe.hpp"
 #include "phases/restore/operation.hpp"
 #include "phases/snapshot/restore_tool.hpp"
@@ -97,7 +97,6 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
         fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));
     report = report_of_restored(executor, plan.former_members);
   });
-  report.outcome = executor.outcome();
   return report;
 }
 

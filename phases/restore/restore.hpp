@@ -18,7 +18,6 @@ struct RestoreRequest {
 };
 
 struct RestoreReport {
-  Outcome outcome;
   /// The definition that the engine shows in place of installing it. The report then has none of the rest.
   std::optional<doc::Value> definition = {};
   etcd::Status status = {};

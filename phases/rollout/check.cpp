@@ -1,6 +1,5 @@
 #include "phases/rollout/check.hpp"
 
-#include "phases/checks/cluster.hpp"
 #include "phases/trust/check_members.hpp"
 
 namespace etcdboot::phases {

@@ -7,7 +7,6 @@
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/latest.hpp"
-#include "phases/views/node.hpp"
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {

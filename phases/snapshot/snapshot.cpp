@@ -7,7 +7,7 @@
 #include "phases/checks/histories.hpp"
 #include "phases/snapshot/backup.hpp"
 #include "phases/snapshot/plan_verify.hpp"
-#include "phases/steps/download.hpp"
+#include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
 
 namespace etcdboot::phases {
@@ -33,33 +33,31 @@ void note_backup(const Executor& executor, const NodeView& node, const backup::S
                  const backup::Snapshot& saved) {
   const auto& world = executor.world;
   if (node.identity.cluster_id != saved.history.cluster_id) return;
-  try {
+  world.if_possible("", [&] {
     const auto lock = node::try_lock_upkeep(world.files);
     if (!lock) return;
     auto upkeep = node::load_upkeep(world.files, node.identity);
     upkeep.backup = {settings.to, saved.time};
     node::save_upkeep(world.files, node.identity, upkeep);
     report_quietly(executor);
-  } catch (const Error& error) {
-    world.events.detail(error.what());
-  }
+  });
 }
 
 // etcd opens its database anew by the path, and would send a mix of two files with a valid checksum.
-NodeView observe_saving_node(const World& world, const ClusterTarget& target) {
-  auto node = Observer(world, target).node(OnDamage::pass_over);
-  if (const auto covered = check_holds_database(world, node); !covered.empty())
-    throw Error(Exit::preflight, covered.front().id, covered.front().message, covered.front().fix);
+NodeView observe_saving_node(Checker& checker) {
+  auto node = checker.observer.node(OnDamage::pass_over);
+  checker.require(check_holds_database(checker.world, node));
   return node;
 }
 
 SaveReport save_to_store(const World& world, const SaveRequest& request) {
   const auto user = read_user_config(world, request.config);
   const auto settings = find_backup_settings(world, user, request.target);
-  Executor executor(world, request.controls.with(user), {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
+  Executor executor(world, request.controls.with(user), {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave},
+                    request.target);
   executor.require_live();
-  const auto node = observe_saving_node(world, request.target);
-  auto access = access_cluster(world, node, request.target.endpoints);
+  const auto node = observe_saving_node(executor);
+  auto& access = executor.observer.connect(node);
   auto client = access.client.at(access.client.endpoints());
   catch_up(world, client);
   const auto history = history_of(client);
@@ -67,14 +65,14 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
   // What is wrong with the store shows before a download that may take long.
   store->list();
 
-  SaveReport report{Outcome(), settings.to};
+  SaveReport report{settings.to};
   executor.run("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
     const auto survey = access.survey();
     auto doubts = check_worth_saving(survey);
     append(doubts, check_one_history(
                        observe_copies(world, request.target.endpoints.empty() ? node : NodeView(), access, survey)));
     const auto saved = back_up(executor, client, *store, settings, history);
-    report = {Outcome(), settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
+    report = {settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
               saved.snapshot.is_encrypted};
     note_backup(executor, node, settings, saved.snapshot);
     if (!doubts.empty()) return world.events.warn("no older snapshot is deleted: " + doubts.front().message);
@@ -84,7 +82,6 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
       throw error.followed_by(report.file + " is saved all the same");
     }
   });
-  report.outcome = executor.outcome();
   return report;
 }
 
@@ -114,12 +111,13 @@ std::string choose_etcd(const World& world, const UserConfig& user, const Snapsh
 SaveReport save_snapshot(const World& world, const SaveRequest& request) {
   if (request.place.empty() && !request.stream) return save_to_store(world, request);
 
-  Executor executor(world, request.controls, {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave});
+  Executor executor(world, request.controls, {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave},
+                    request.target);
   auto path = request.stream ? "" : world.files.output_path(request.place);
-  const auto node = observe_saving_node(world, request.target);
-  auto client = access_cluster(world, node, request.target.endpoints).client;
+  const auto node = observe_saving_node(executor);
+  auto& client = executor.observer.connect(node).client;
   catch_up(world, client);
-  SaveReport report{Outcome(), request.place};
+  SaveReport report{request.place};
   const auto files = world.files.unrooted();
   const auto folder = path.ends_with('/') || (!path.empty() && files.is_folder(path)) ? path : "";
   if (!folder.empty()) {
@@ -135,7 +133,6 @@ SaveReport save_snapshot(const World& world, const SaveRequest& request) {
                                   : download_snapshot(world, client, path, timeout);
     report.endpoint = client.endpoints().front();
   });
-  report.outcome = executor.outcome();
   return report;
 }
 

@@ -18,7 +18,6 @@ struct SaveRequest {
 };
 
 struct SaveReport {
-  Outcome outcome;
   /// Where it lies.
   std::string file = {};
   etcd::SnapshotFile saved = {};

@@ -43,12 +43,10 @@ class ThrowawayEtcd {
   }
 
   ~ThrowawayEtcd() {
-    try {
+    world_.events.warn_on_failure([&] {
       const HoldCancellation hold(world_.cancellation);
       if (helper_) world_.supervisor.helper().stop(*helper_, supervisor::Service::Stop::for_good, executor_.timeout());
-    } catch (const Error& error) {
-      world_.events.warn(error.what());
-    }
+    });
   }
 
   ThrowawayEtcd(const ThrowawayEtcd&) = delete;

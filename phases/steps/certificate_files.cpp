@@ -77,13 +77,12 @@ void write_certificates(const World& world, const std::string& directory, const 
 
 void put_certificates_back(const World& world, const std::string& directory,
                            const node::ReplacedCertificates& replaced) {
-  try {
+  // The new ones work too, so a full disk must not keep the member down.
+  world.events.warn_on_failure([&] {
     if (replaced.written.empty()) return;
     pki::save(world.files, directory,
               certificates_to_put_back(replaced, pki::load(world.files, directory), world.clock.now()));
-  } catch (const Error& error) {
-    world.events.warn(error.what());  // The new ones work too, so a full disk must not keep the member down.
-  }
+  });
 }
 
 }  // namespace etcdboot::phases

@@ -30,21 +30,15 @@ Findings check_issuer(const Checker& checker, const std::string& directory, cons
                                                     pair_for_peer_port(*change, node.member)));
 }
 
-void require_trusted_invite(const World& world, const NodeView& node, const cluster::Survey& survey,
+void require_trusted_invite(Checker& checker, const NodeView& node, const cluster::Survey& survey,
                             const pki::Bundle& invited) {
   const auto change = find_issuer_change(node.certificates, invited);
   if (!change) return;
   // A peer port takes the invite's certificate only from the invited address.
-  const auto members = observe_trust(world, node, survey, pair_for_client_port(*change, node.member), {});
-  std::vector<Problem> problems;
-  for (const auto& finding : check_issuer_change(*change, members)) {
-    if (finding.severity == Severity::guard) {
-      problems.push_back(finding.as_problem());
-    } else {
-      world.events.warn(finding.message);
-    }
-  }
-  if (!problems.empty()) throw Error(Exit::preflight, std::move(problems));
+  const auto members = observe_trust(checker.world, node, survey, pair_for_client_port(*change, node.member), {});
+  auto findings = check_issuer_change(*change, members);
+  for (auto& each : findings) each.severity = each.severity == Severity::guard ? each.severity : Severity::warning;
+  checker.require(findings);
 }
 
 }  // namespace etcdboot::phases

@@ -14,7 +14,7 @@ Findings check_issuer(const Checker& checker, const std::string& directory, cons
 
 /// For the certificates of an invite. Throws a preflight Error if a member refuses them. One that is silent gets only
 /// a warning, since the command that takes the invite asks again.
-void require_trusted_invite(const World& world, const NodeView& node, const cluster::Survey& survey,
+void require_trusted_invite(Checker& checker, const NodeView& node, const cluster::Survey& survey,
                             const pki::Bundle& invited);
 
 }  // namespace etcdboot::phases

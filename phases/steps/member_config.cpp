@@ -1,5 +1,6 @@
 #include "phases/steps/member_config.hpp"
 
+#include "phases/checks/host.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/steps/keys.hpp"
 #include "phases/views/observer.hpp"
@@ -25,6 +26,15 @@ TrialCertificates try_member_certificates(const World& world, pki::Bundle have, 
   if (invite) have = with_offered(have, invite->certificates, needs.directory);
   const auto skipped = missing_ca == MissingCa::make ? std::vector<pki::Role>() : std::vector{pki::Role::ca};
   return try_certificates({have, needs, skipped, trust, node::load_spares(world.files)}, world.clock.now());
+}
+
+Findings check_host_for(const World& world, const render::Plan& rendered, const std::optional<member::Spec>& running,
+                        const pki::Bundle& certificates, std::uint64_t database_bytes) {
+  const auto host = observe_host(world, rendered.member(), running, {});
+  auto findings = check_host(host, rendered.member(), rendered.machine, {}, database_bytes);
+  if (certificates != pki::Bundle())
+    append(findings, check_certificates(host, rendered.member(), certificates, world.clock.now()));
+  return findings;
 }
 
 }  // namespace etcdboot::phases

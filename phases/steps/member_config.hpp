@@ -1,7 +1,9 @@
 #pragma once
 
+#include "lib/render/render.hpp"
 #include "phases/checks/certificates.hpp"
 #include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 /// What the commands that render a member share.
 namespace etcdboot::phases {
@@ -18,5 +20,10 @@ enum class MissingCa { refuse, make };
 TrialCertificates try_member_certificates(const World& world, pki::Bundle have, const pki::Needs& needs,
                                           const std::optional<cluster::Invite>& invite, const cluster::Trust& trust,
                                           MissingCa missing_ca = MissingCa::refuse);
+
+/// Whether this host can run the rendered member, with these certificates if there are any, and with room for a
+/// database of this size. The ports of `running` count as free.
+Findings check_host_for(const World& world, const render::Plan& rendered, const std::optional<member::Spec>& running,
+                        const pki::Bundle& certificates, std::uint64_t database_bytes = 0);
 
 }  // namespace etcdboot::phases

@@ -18,11 +18,10 @@ void note_set_aside(const World& world, const Strings& paths) {
     if (!contains(state.set_aside, path)) world.events.step("set the data aside as " + path);
     add_once(state.set_aside, path);
   }
-  try {
+  // The note only serves --purge, and a full disk must not stop a rollback.
+  world.events.warn_on_failure([&] {
     if (state.set_aside.size() != known) node::save_state(world.files, state);
-  } catch (const Error& error) {
-    world.events.warn(error.what());  // The note only serves --purge, and a full disk must not stop a rollback.
-  }
+  });
 }
 
 Strings set_data_aside(const World& world, const member::Spec& member, const std::string& stamp) {
@@ -70,6 +69,12 @@ void save_member_state(const World& world, node::State next, const member::Spec&
   next.member = member.text();
   next.set_aside = node::load_state_or_none(world.files).set_aside;
   node::save_state(world.files, next);
+}
+
+etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
+                                     Duration timeout) {
+  return etcd::save_snapshot(client, world.files.unrooted(), path, timeout,
+                             [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); });
 }
 
 }  // namespace etcdboot::phases

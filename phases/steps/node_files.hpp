@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/etcd/snapshot.hpp"
 #include "lib/etcd/storage.hpp"
 #include "lib/node/state.hpp"
 #include "phases/views/world.hpp"
@@ -24,5 +25,9 @@ void back_up_installed(const World& world, const std::string& stamp);
 
 /// Saves `next` as the state of a node that now has this member. Ids that are 0 stay as `next` has them.
 void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity);
+
+/// Streams a snapshot to the real path `path`, and shows its progress.
+etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
+                                     Duration timeout);
 
 }  // namespace etcdboot::phases

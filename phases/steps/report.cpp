@@ -20,7 +20,7 @@ void send_report(const World& world) {
 }
 
 void note_last_seen(const World& world, etcd::Client& client, const NodeView& node, Duration slack) {
-  try {
+  world.if_possible("what this node knows of its cluster stays as it is: ", [&] {
     const auto stored = client.get(cluster::config_key);
     const auto record = client.get(cluster::history_key);
     const auto upload = cluster::verify_upload(stored, client.tls().authority, client.tls().revoked);
@@ -33,10 +33,7 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
     for (const auto& member : client.last_known_members().members)
       append(member.id == node.identity.member_id ? seen.peer_urls : seen.others, member.peer_urls);
     node::save_last_seen(world.files, seen, slack);
-  } catch (const Error& error) {
-    world.cancellation.check();
-    world.events.detail(std::string("what this node knows of its cluster stays as it is: ") + error.what());
-  }
+  });
 }
 
 void report_quietly(const Executor& executor) {

@@ -30,7 +30,7 @@ void warn_of_lost_variables(const World& world, const Timer& timer) {
 
 }  // namespace
 
-Outcome enable_timer(const World& world, const TimerRequest& request) {
+void enable_timer(const World& world, const TimerRequest& request) {
   auto executor = timer_executor(world, request.controls, "timer enable");
   Timer timer(world.files, world.system, world.clock, world.events);
   executor.check([&] { return timer.check(); });
@@ -42,28 +42,26 @@ Outcome enable_timer(const World& world, const TimerRequest& request) {
   const auto what = "`" + text::join(shown, " ") + "` every " + text::format_duration(request.pause);
   if (timer.runs(schedule)) {
     world.events.step(std::string(Timer::name) + " runs " + what + " already");
-    return executor.outcome();
+    return;
   }
   executor.run("have " + std::string(Timer::name) + " run " + what, [&] {
     timer.enable(schedule);
     world.events.step(std::string(Timer::name) + " runs " + what);
   });
   if (executor.can_read_node()) warn_of_lost_variables(world, timer);
-  return executor.outcome();
 }
 
-Outcome disable_timer(const World& world, const Controls& controls) {
+void disable_timer(const World& world, const Controls& controls) {
   auto executor = timer_executor(world, controls, "timer disable");
   Timer timer(world.files, world.system, world.clock, world.events);
   if (!timer.exists()) {
     world.events.step("this node has no timer");
-    return executor.outcome();
+    return;
   }
   executor.run(std::string("remove ") + Timer::name, [&] {
     timer.disable();
     world.events.step(std::string("removed ") + Timer::name + "; a pass that has begun goes on to its end");
   });
-  return executor.outcome();
 }
 
 }  // namespace etcdboot::phases

@@ -13,7 +13,7 @@ struct TimerRequest {
   Duration pause;
 };
 
-Outcome enable_timer(const World& world, const TimerRequest& request);
-Outcome disable_timer(const World& world, const Controls& controls);
+void enable_timer(const World& world, const TimerRequest& request);
+void disable_timer(const World& world, const Controls& controls);
 
 }  // namespace etcdboot::phases

@@ -1,6 +1,5 @@
 #include "phases/trust/upkeep.hpp"
 
-#include "lib/pki/authorities.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/trust/check_members.hpp"

@@ -7,11 +7,9 @@
 #include "phases/checks/inventory.hpp"
 #include "phases/checks/layer.hpp"
 #include "phases/checks/saved_inputs.hpp"
-#include "phases/checks/slots.hpp"
 #include "phases/steps/keys.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/plan_data.hpp"
-#include "phases/views/credentials.hpp"
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {

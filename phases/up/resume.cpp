@@ -4,7 +4,6 @@
 #include "lib/etcd/log.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/apply/apply.hpp"
-#include "phases/checks/host.hpp"
 #include "phases/init/seal.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/leadership.hpp"
@@ -39,9 +38,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   executor.check([&] {
     certificates =
         try_member_certificates(world, pki::load(world.files, needs.directory), needs, observer.invite(), volume.trust);
-    const auto host = observe_host(world, member, view.node.installed, {});
-    append(plan.findings, check_host(host, plan.rendered.member(), plan.rendered.machine, {}, 0));
-    append(plan.findings, check_certificates(host, member, certificates.bundle, world.clock.now()));
+    append(plan.findings, check_host_for(world, plan.rendered, view.node.installed, certificates.bundle));
     return Findings();
   });
   executor.run(plan, [&](OnlyStep /*step*/) {

@@ -7,7 +7,6 @@
 #include "phases/steps/announce.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/up/plan_config.hpp"
-#include "phases/up/plan_data.hpp"
 #include "phases/up/resume.hpp"
 
 namespace etcdboot::phases {
@@ -152,11 +151,10 @@ class Up {
 
   UpReport carry_out() {
     const auto action = choice_.action;
-    UpReport report{Outcome(), name_of(action), choice_.reason.message};
+    UpReport report{name_of(action), choice_.reason.message};
     if (action == Action::wait || action == Action::refuse) {
       if (action == Action::wait) stop_unfit_member();
       executor_.check([&] { return Findings{choice_.reason}; });
-      report.outcome = executor_.outcome();
       return report;
     }
     if (action != Action::resume || !is_at_work(view_)) world_.events.step(report.action + ": " + report.reason);
@@ -165,7 +163,6 @@ class Up {
                                                    : join_cluster();
     executor_.housekeeping([&] { report.member = describe_own_member(world_); });
     report_quietly(executor_);
-    report.outcome = executor_.outcome();
     return report;
   }
 

@@ -12,7 +12,6 @@ struct UpRequest {
 };
 
 struct UpReport {
-  Outcome outcome;
   /// "found", "join", "replace" or "resume"; or "wait" or "refuse", where the engine only warns of that.
   std::string action;
   std::string reason;

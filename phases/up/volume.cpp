@@ -1,7 +1,6 @@
 #include "phases/up/volume.hpp"
 
 #include "lib/cluster/stored_config.hpp"
-#include "lib/cluster/trust.hpp"
 #include "lib/node/data.hpp"
 #include "phases/views/credentials.hpp"
 

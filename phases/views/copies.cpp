@@ -3,7 +3,6 @@
 #include <set>
 
 #include "lib/config/read.hpp"
-#include "lib/etcd/peer.hpp"
 #include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {

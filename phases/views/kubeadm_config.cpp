@@ -51,17 +51,14 @@ void read_kubeadm_config(const World& world, node::State& state) {
 Findings check_kubeadm_config(const World& world, const node::State& state) {
   if (state.kubeadm_config.empty() || !world.files.exists(admin_conf)) return {};
   Strings changed;
-  try {
+  world.if_possible("cannot tell whether kubeadm-config has changed: ", [&] {
     auto now = effects_of(fetch_kubeadm_config(world), state.stored_config);
     auto remembered = effects_of(state.kubeadm_config, state.stored_config);
     for (const auto& each : remembered) now.try_emplace(each.first);
     for (const auto& [name, value] : now) {
       if (value != remembered[name]) changed.push_back(name);
     }
-  } catch (const Error& error) {
-    world.cancellation.check();
-    world.events.detail(std::string("cannot tell whether kubeadm-config has changed: ") + error.what());
-  }
+  });
   if (changed.empty()) return {};
   return {{ProblemId::kubeadm_config_changed, kubeadm_source,
            "kubeadm-config has changed since this node remembered it, and etcdboot does not follow: " +

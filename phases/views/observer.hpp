@@ -11,9 +11,11 @@ namespace etcdboot::phases {
 struct Ledger {
   /// The names of the steps that change something, in their order.
   Strings steps = {};
+  /// Whether those steps were only named, as the user asked for a dry run.
+  bool dry_run = false;
   /// Whether one of those steps has written to a file, to the cluster or to a backup store.
   std::atomic<bool> has_changed = false;
-  /// If the engine has only named those steps: the node as they would have left it.
+  /// If they were only named: the node as they would have left it.
   std::optional<NodeView> expected_node = {};
 };
 

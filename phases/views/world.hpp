@@ -39,6 +39,16 @@ struct World {
   const supervisor::Format& format() const { return supervisor.format(); }
   /// A member from one of our own files.
   member::Spec saved_member(const std::string& text) const { return supervisor.parse(text, node::state_dir); }
+  /// Runs work that the command can do without. If it fails, `-v` shows the error after `opening`.
+  template <class Work>
+  void if_possible(const std::string& opening, Work work) const {
+    try {
+      work();
+    } catch (const Error& error) {
+      cancellation.check();
+      events.detail(opening + error.what());
+    }
+  }
   host::Facts facts() const { return node::facts_of(files, system); }
 };
 
