@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cmd/arguments.hpp"
+#include "lib/layers/user_config.hpp"
 #include "phases/engine/phase_list.hpp"
 #include "phases/views/cluster.hpp"
-#include "phases/views/user_config.hpp"
 
 /// The parts that several commands' requests share. Each throws an invalid-usage Error for a value that it cannot read.
 namespace etcdboot::cmd {

@@ -17,6 +17,8 @@ etcdboot_library(etcd etcd USES doc pki)
 etcdboot_library(kube kube USES doc pki)
 etcdboot_library(cluster cluster USES backup etcd flags)
 etcdboot_library(node node USES cluster render)
+etcdboot_library(layers layers USES node)
+etcdboot_library(certs certs USES node)
 etcdboot_library(supervisor supervisor USES kube node)
 
 # libcurl is loaded at its first use, so only its headers are needed here.

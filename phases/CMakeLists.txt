@@ -1,4 +1,4 @@
-etcdboot_library(phases . USES cluster supervisor)
+etcdboot_library(phases . USES certs layers supervisor)
 
 # Each folder is one unit of a unity build, so that a name need only be unique in its own folder.
 set_target_properties(etcdboot_phases PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "lib/certs/keys.hpp"
 #include "lib/cluster/renewals.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
@@ -176,7 +177,7 @@ class Apply {
         return;
       case ApplyAction::write_certificates:
         return write_certificates(world_, plan.rendered.needs.directory,
-                                  make_certificates(plan.certificates, world_.clock.now()));
+                                  certs::make_certificates(plan.certificates, world_.clock.now()));
       case ApplyAction::remember_config:
         return save_member_state(world_, plan.next, plan.old(), {});
       case ApplyAction::close_former_places:

@@ -2,7 +2,7 @@
 
 #include "phases/apply/plan_differences.hpp"
 #include "phases/engine/controls.hpp"
-#include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
 

@@ -1,5 +1,7 @@
 #include "phases/apply/operation.hpp"
 
+#include "lib/certs/keys.hpp"
+#include "lib/certs/rollback.hpp"
 #include "lib/cluster/membership.hpp"
 #include "lib/etcd/peer.hpp"
 #include "phases/checks/cluster.hpp"
@@ -15,22 +17,19 @@ namespace {
 
 using Restart = supervisor::Service::Restart;
 
-class Change : public Operation {
+class Change : public RecordedOperation<node::ApplyRecord> {
   using Stage = node::ApplyRecord::Stage;
 
  public:
   /// `fresh` is null for a change that is resumed.
-  Change(Executor& executor, node::ApplyRecord record, const Locked<ChangePlan>* fresh, Certificates certificates = {})
-      : executor_(executor),
-        world_(executor.world),
+  Change(Executor& executor, node::ApplyRecord record, const Locked<ChangePlan>* fresh,
+         certs::Certificates certificates = {})
+      : RecordedOperation(executor, std::move(record)),
         service_(world_.supervisor.member()),
-        record_(std::move(record)),
         fresh_(fresh),
         certificates_(std::move(certificates)),
         old_(world_.saved_member(record_.old_member)),
         next_(world_.saved_member(record_.new_member)) {}
-
-  node::Journal record() const override { return record_; }
 
   // Once the new definition is installed, undoing is one more restart. That takes a verdict on the new process.
   Progress progress() override {
@@ -282,12 +281,9 @@ class Change : public Operation {
     }
   }
 
-  Executor& executor_;
-  const World& world_;
   supervisor::Service& service_;
-  node::ApplyRecord record_;
   const Locked<ChangePlan>* fresh_;
-  Certificates certificates_;
+  certs::Certificates certificates_;
   member::Spec old_;
   member::Spec next_;
   /// Nothing if the member runs and has no quorum.
@@ -314,7 +310,7 @@ node::ApplyRecord record_of(const World& world, const ChangePlan& plan, const pk
   record.endpoints = survey.endpoints(plan.member_id());
   record.had_quorum = survey.is_confirmed() || survey.members.size() == 1;
   if (plan.rendered.needs.directory == plan.view.node.certificates_dir)
-    record.certificates = replaced_certificates(plan.trusting, certificates);
+    record.certificates = certs::replaced_certificates(plan.trusting, certificates);
   record.snapshot = snapshot;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
@@ -327,7 +323,7 @@ node::ApplyRecord record_of(const World& world, const ChangePlan& plan, const pk
 void change_member(Executor& executor, const Locked<ChangePlan>& locked, const std::string& snapshot) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
-  auto certificates = make_certificates(plan.certificates, world.clock.now());
+  auto certificates = certs::make_certificates(plan.certificates, world.clock.now());
   const auto record = record_of(world, plan, certificates.bundle, snapshot);
   if (plan.restarts && plan.view.survey.is_confirmed())
     hand_over_leadership(executor, plan.view.survey, record.member_id, plan.view.is_alone ? nullptr : check_restart);

@@ -4,10 +4,10 @@
 
 #include "lib/flags/flatten.hpp"
 #include "lib/flags/pipeline.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/trust_files.hpp"
 
@@ -69,7 +69,7 @@ void decide_restart(ChangePlan& plan, const DataView& new_data) {
 // What the shared config gave cause to say when this node last took it, was said then. `config explain` says it all.
 void drop_told_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
   const auto is_shared = [](const Notice& notice) {
-    return notice.origin.source == stored_source || notice.origin.source == kubeadm_source;
+    return notice.origin.source == layers::stored_source || notice.origin.source == layers::kubeadm_source;
   };
   auto& notices = plan.diagnostics.notices;
   if (first_where(notices, is_shared) == nullptr) return;
@@ -180,13 +180,13 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   const bool is_config_new = node.state.lags_stored_config ||
                              with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, "");
   if (user.is_blank() && !plan.view.follows_host && is_config_new) plan.rollout = plan.view.upload;
-  warn_of_unstored_backup(node.state, user, diagnostics);
+  layers::warn_of_unstored_backup(node.state, user, diagnostics);
   if (!is_adopting) drop_told_notices(plan, own);
   if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
     diagnostics.note(
         {},
         "the ClusterConfiguration is one more layer for this node alone; `etcdboot config upload` changes it for all");
-  if (own != nullptr) note_membership(plan.next, plan.view.survey, own->member.id);
+  if (own != nullptr) layers::note_membership(plan.next, plan.view.survey, own->member.id);
   plan.listed_urls = own != nullptr ? own->member.peer_urls : plan.old().peer_urls();
   if (plan.view.follows_host) plan.listed_urls = plan.rendered.member().peer_urls();
   return plan;
@@ -194,8 +194,9 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
 
 void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& user) {
   const auto& view = plan.view;
-  plan.trusting = with_trust(on_disk, view.trust, view.node.spares, view.answers, plan.rendered.needs, view.node.now);
-  plan.restart_due = std::max(view.node.restart_due, restart_for(on_disk, plan.trusting));
+  plan.trusting =
+      certs::with_trust(on_disk, view.trust, view.node.spares, view.answers, plan.rendered.needs, view.node.now);
+  plan.restart_due = std::max(view.node.restart_due, certs::restart_for(on_disk, plan.trusting));
   const bool is_due = plan.restart_due != node::RestartDue::none || lacks_list(plan.old(), view.trust);
   if (is_due && plan.rollout.empty() && user.is_blank() && !view.follows_host && !view.is_alone)
     plan.rollout = view.trust.id();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "lib/certs/order.hpp"
 #include "lib/cluster/trust.hpp"
 #include "phases/apply/plan_differences.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/host.hpp"
@@ -61,7 +61,7 @@ struct ChangePlan : Plan<ApplyAction> {
   /// The certificates on disk as that record asks them to be, and what has to restart for it. No rollback undoes that.
   pki::Bundle trusting = {};
   node::RestartDue restart_due = node::RestartDue::none;
-  TrialCertificates certificates = {};
+  certs::TrialCertificates certificates = {};
   /// The data folders that the member has left, and in which an etcd could still start.
   Strings former_places = {};
 

@@ -1,10 +1,10 @@
 #include "phases/certs/expiry.hpp"
 
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
@@ -49,7 +49,7 @@ ExpiryReport expiry_of_client(const pki::ClientFolder& folder, const std::string
 
 OwnCertificates find_certificates(const World& world, const UserConfig& user, const ConfigSources& sources) {
   const bool is_folder_named = !sources.cert_dir.empty();
-  auto inputs = inputs_of(node::load_state(world.files));
+  auto inputs = layers::inputs_of(node::load_state(world.files));
   user.add_to(inputs);
   auto diagnostics = user.diagnostics;
   auto needs = render::read_needs(inputs, diagnostics);
@@ -75,7 +75,7 @@ ExpiryReport expiry_of(const OwnCertificates& own, std::time_t now, Duration per
 }
 
 ExpiryReport check_expiration(const World& world, const ConfigSources& sources, Duration period) {
-  const auto own = find_certificates(world, read_user_config(world, sources), sources);
+  const auto own = find_certificates(world, layers::read_user_config(world.files, sources), sources);
   if (own.bundle == pki::Bundle()) {
     const auto folder = pki::ClientFolder::load(world.files, own.needs.directory);
     if (folder.pair != pki::Pair()) return expiry_of_client(folder, own.needs.directory, world.clock.now(), period);

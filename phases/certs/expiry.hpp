@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/pki/bundle.hpp"
-#include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 /// `certs check-expiration`.
 namespace etcdboot::phases {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/keys.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
@@ -11,7 +12,6 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/issuer.hpp"
-#include "phases/steps/keys.hpp"
 #include "phases/trust/record.hpp"
 #include "phases/views/issued.hpp"
 
@@ -116,7 +116,8 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
   auto needs = renewal_needs(node);
   needs.validity = request.validity.value_or(needs.validity);
   if (is_new) {
-    next.pair = as_refusal(world, [&] { return pki::new_client(request.name, authority, for_trial(needs), node.now); });
+    next.pair =
+        as_refusal(world, [&] { return pki::new_client(request.name, authority, certs::for_trial(needs), node.now); });
     pki::Bundle as_node;
     as_node[pki::Role::ca] = authority;
     as_node[pki::Role::healthcheck_client] = next.pair;

@@ -1,9 +1,9 @@
 #include "phases/certs/renew.hpp"
 
+#include "lib/certs/renewal.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "phases/certs/request.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/report.hpp"
@@ -36,12 +36,13 @@ void renew_here(Executor& executor, const RenewRequest& request, const std::opti
   const auto& world = executor.world;
   const auto& directory = own.needs.directory;
   const auto lost_names = request.controls.force ? pki::ForbiddenSans::drop : pki::ForbiddenSans::refuse;
-  const auto renewed = invite ? renewed_from_invite(own.bundle, own.needs, chosen, *invite, lost_names)
-                              : renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), lost_names);
+  const auto renewed = invite
+                           ? certs::renewed_from_invite(own.bundle, own.needs, chosen, *invite, lost_names)
+                           : certs::renewed_with_ca_key(own.bundle, own.needs, chosen, world.clock.now(), lost_names);
   const auto before = own.bundle;
   for (const auto role : chosen) own.bundle[role] = renewed[role];
   executor.require(check_does_not_go_back(before, own.bundle));
-  own.bundle = with_bridge(own.bundle, cluster::own_trust(own.bundle));
+  own.bundle = certs::with_bridge(own.bundle, cluster::own_trust(own.bundle));
   executor.check([&] { return check_issuer(executor, directory, own.bundle); });
   executor.run(plan_renewal(directory, chosen), [&](pki::Role role) {
     pki::Bundle one;
@@ -59,8 +60,8 @@ void renew_here(Executor& executor, const RenewRequest& request, const std::opti
 }  // namespace
 
 RenewReport renew_certificates(const World& world, const RenewRequest& request) {
-  auto chosen = roles_named(request.names);
-  const auto user = read_user_config(world, request.config);
+  auto chosen = certs::roles_named(request.names);
+  const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
   const auto invite = read_invite(world, request.invite);
   // A user may renew certificates of their own, in a folder that they name.
@@ -70,7 +71,7 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
                      .on_unfinished = request.is_timed ? OnUnfinished::leave : OnUnfinished::try_then_continue});
   auto own = find_certificates(world, user, request.config);
   require_some(own);
-  if (request.within) chosen = roles_ending_within(own.bundle, chosen, *request.within, world.clock.now());
+  if (request.within) chosen = certs::roles_expiring_within(own.bundle, chosen, *request.within, world.clock.now());
   const auto tell_others = [&] {
     if (!request.is_timed && !chosen.empty()) report_quietly(executor);
     if (!request.is_timed && own.has_member) keep_trust_by_hand(executor);

@@ -2,7 +2,6 @@
 
 #include "phases/certs/expiry.hpp"
 #include "phases/engine/controls.hpp"
-#include "phases/views/user_config.hpp"
 
 /// `certs renew`.
 namespace etcdboot::phases {

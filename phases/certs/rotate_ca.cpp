@@ -1,9 +1,9 @@
 #include "phases/certs/rotate_ca.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/issue.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/steps/keys.hpp"
 #include "phases/trust/plan_rotation.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/issued.hpp"
@@ -112,7 +112,7 @@ bool has_started(const TrustBasis& basis, const RotationStart& request, const pk
   const bool is_same_ca = supplied.key.empty() || pki::pin_of_signer(supplied) == pki::pin_of(trust.to);
   if (trust.stage == CaStage::finished) return !supplied.key.empty() && is_same_ca;
   if (!trust.is_rotating()) return false;
-  const bool has_key = !key_for(trust.to, basis.node.certificates, basis.node.spares).empty();
+  const bool has_key = !certs::key_for(trust.to, basis.node.certificates, basis.node.spares).empty();
   const bool goes_on = trust.stage != CaStage::returning && is_same_ca;
   if (request.is_by_pin) return goes_on && trust.is_by_pin && has_key;
   if (goes_on) return true;
@@ -140,7 +140,7 @@ RotationReport start_rotation(const World& world, const RotationStart& request) 
   const auto make_ca = [&](const pki::Needs& wanted) {
     if (!new_ca.is_supplied) new_ca.pair = make_new_ca(wanted, world.clock.now());
   };
-  make_ca(for_trial(needs));
+  make_ca(certs::for_trial(needs));
   const auto plan_from = [&](const TrustBasis& basis) -> TrustPlan {
     if (has_started(basis, request, supplied)) return {.basis = basis};
     return plan_rotation_start(basis, new_ca, issued_in(rotation.executor, basis));

@@ -4,7 +4,6 @@
 #include "lib/etcd/peer.hpp"
 #include "lib/render/render.hpp"
 #include "phases/views/inventory.hpp"
-#include "phases/views/user_config.hpp"
 
 /// What the inventory, and the answers from its peer ports, say of the cluster.
 namespace etcdboot::phases {

@@ -3,7 +3,7 @@
 #include "lib/cluster/survey.hpp"
 #include "lib/diag/finding.hpp"
 #include "lib/member/spec.hpp"
-#include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 /// Members on loopback, which no other host can reach, and how to move them off it.
 namespace etcdboot::phases {

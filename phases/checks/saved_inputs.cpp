@@ -2,8 +2,8 @@
 
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
-#include "phases/checks/layer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -109,7 +109,7 @@ render::Plan render_after(const render::Inputs& inputs, const host::Facts& facts
 }
 
 void forget_address(node::OwnLayer& layer) {
-  edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
+  layers::edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& each : documents.nodes) each.etcd.advertise_address = each.api_address = each.node_ip = {};
   });
 }
@@ -123,7 +123,7 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
   if (state.layer || !node.member) return {};
   // The stored config stays out of the comparison, or what it adds would look like a flag that was removed by hand.
   render::Inputs inputs;
-  inputs.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters;
+  inputs.clusters = config::read_saved(state.kubeadm_config, layers::kubeadm_source).clusters;
   describe_member(node, nullptr, inputs);
   // The flags for the list may be still to come, and their absence is no hand edit.
   inputs.revokes = node.member->host_path_of("client-crl-file") == pki::revocations_path(node.certificates_dir);
@@ -136,8 +136,8 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
   }
   // What is rendered from a partly adopted member would only have more problems.
   if (on_loss == OnLoss::refuse && !adopted.losses.empty()) diagnostics.raise();
-  const auto stored = flags::flatten(config::read_saved(state.stored_config, stored_source).clusters);
-  edit_sources(adopted.layer, [&](const std::string& /*name*/, config::Documents& documents) {
+  const auto stored = flags::flatten(config::read_saved(state.stored_config, layers::stored_source).clusters);
+  layers::edit_sources(adopted.layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& each : documents.nodes) {
       config::Cluster own;
       own.etcd = each.etcd;
@@ -158,19 +158,19 @@ SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const clu
                          LostAddress lost, const cluster::Trust& trust) {
   auto state = node.state;
   auto& layer = state.layer ? *state.layer : state.layer.emplace();
-  for (const auto& each : user.forgotten) forget(layer, each);
-  make_room(layer, user);
+  for (const auto& each : user.forgotten) layers::forget(layer, each);
+  layers::make_room(layer, user);
 
   const auto address = node.member ? present_address(node.facts, *node.member) : std::nullopt;
   const bool drops_address =
       address && !node.facts.has(*address) && (lost == LostAddress::detect_anew || names_an_address(user.inputs()));
   if (drops_address) forget_address(layer);
-  SavedInputs saved{inputs_of(state), {}};
+  SavedInputs saved{layers::inputs_of(state), {}};
   user.add_to(saved.inputs);
   describe_member(node, health, saved.inputs);
   saved.inputs.revokes = !node.certificates.revocations.empty() || !trust.list.empty();
   if (drops_address) saved.inputs.likely_address.reset();
-  remember(state, user);
+  layers::remember(state, user);
   saved.next = std::move(state);
   return saved;
 }

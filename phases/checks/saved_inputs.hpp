@@ -4,7 +4,6 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/render/render.hpp"
 #include "phases/views/node.hpp"
-#include "phases/views/user_config.hpp"
 
 /// From the user's config, and what a node remembers, to the inputs of a rendering.
 namespace etcdboot::phases {

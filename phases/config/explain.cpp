@@ -25,7 +25,7 @@ std::vector<Kind> kinds_in(const ExplainRequest& request, const UserConfig& user
 
 render::Plan plan_from_files(const World& world, UserConfig user, Kind kind, Diagnostics& diagnostics) {
   user.keep_nodes([&](const config::Node& node) { return node.kind == kind; });
-  read_node_settings(world, user);
+  layers::read_node_settings(world.files, user);
   const auto facts = world.facts();
   auto inputs = user.inputs();
   inputs.may_be_elsewhere = true;
@@ -66,7 +66,7 @@ std::optional<NodeView> member_meant(const World& world, const ExplainRequest& r
 
 Diagnostics validate_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   if (const auto node = request.config.files.empty() ? member_meant(world, request) : std::nullopt) {
     plan_from_member(world, request, *node, user, OnLoss::refuse, diagnostics);
   } else if (request.config.files.empty()) {
@@ -81,7 +81,7 @@ Diagnostics validate_config(const World& world, const ExplainRequest& request) {
 render::Plan explain_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
   const auto node = member_meant(world, request);
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   const auto documents = user.inputs().nodes;
   const bool is_about_member = node && std::all_of(documents.begin(), documents.end(), [&](const config::Node& each) {
                                  return !each.name || is_own_name(*node, each.name.value);

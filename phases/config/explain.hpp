@@ -2,7 +2,6 @@
 
 #include "lib/render/render.hpp"
 #include "phases/views/cluster.hpp"
-#include "phases/views/user_config.hpp"
 
 /// `config validate` and `config explain`.
 namespace etcdboot::phases {

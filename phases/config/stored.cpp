@@ -99,13 +99,13 @@ config::Cluster view_config(const World& world, const ClusterTarget& target) {
   } else if (!state.kubeadm_config.empty()) {
     world.events.note("kubeadm-config lies below this; `config explain` shows which gives what");
   }
-  return flags::flatten(
-      config::read_saved(state.stored_config.empty() ? state.kubeadm_config : state.stored_config, stored_source)
-          .clusters);
+  return flags::flatten(config::read_saved(state.stored_config.empty() ? state.kubeadm_config : state.stored_config,
+                                           layers::stored_source)
+                            .clusters);
 }
 
 UploadReport upload_config(const World& world, const UploadRequest& request) {
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   const auto uploaded = clusters_to_upload(world, request, user);
   Executor executor(world, request.controls.with(user),
                     {"config upload", Intent::Reach::cluster, OnUnfinished::try_then_continue}, request.target);
@@ -123,10 +123,10 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     const bool merges = current.revision != 0 && !request.replaces;
     const auto before =
         merges ? cluster::verify_config(current.value, client.tls().authority, client.tls().revoked) : "";
-    auto clusters = config::read_saved(before, stored_source).clusters;
+    auto clusters = config::read_saved(before, layers::stored_source).clusters;
     append(clusters, uploaded);
     const auto merged = flags::flatten(clusters);
-    auto effective = config::read_saved(node.state.kubeadm_config, kubeadm_source).clusters;
+    auto effective = config::read_saved(node.state.kubeadm_config, layers::kubeadm_source).clusters;
     effective.push_back(merged);
     Diagnostics diagnostics;
     for (const auto& health : survey.members) {

@@ -2,7 +2,6 @@
 
 #include "phases/engine/controls.hpp"
 #include "phases/views/cluster.hpp"
-#include "phases/views/user_config.hpp"
 
 /// `config view` and `config upload`.
 namespace etcdboot::phases {

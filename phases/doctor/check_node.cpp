@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/renewal.hpp"
 #include "lib/cluster/trust.hpp"
 #include "lib/etcd/log.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/path.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/views/shared.hpp"
@@ -141,7 +141,7 @@ Findings describe_expired_certificates(const NodeView& node) {
   for (const auto& each : pki::roles) {
     const auto validity = pki::validity_of(node.certificates, each.role);
     if (!validity || validity->expires >= node.now) continue;
-    const bool can_renew = validity->expiring_ca.empty() && can_renew_alike(node.certificates, each.role);
+    const bool can_renew = validity->expiring_ca.empty() && certs::can_renew_alike(node.certificates, each.role);
     findings.push_back(
         {ProblemId::certificate_ends, Severity::guard, each.name,
          fmt::format("the certificate {} expired on {}", each.name, text::format_time(validity->expires)),

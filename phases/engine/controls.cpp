@@ -1,7 +1,5 @@
 #include "phases/engine/controls.hpp"
 
-#include "phases/views/user_config.hpp"
-
 namespace etcdboot::phases {
 
 bool Controls::ignores(ProblemId check, const std::string& id_suffix) const {
@@ -9,7 +7,7 @@ bool Controls::ignores(ProblemId check, const std::string& id_suffix) const {
          (contains(ignored_checks, "all") && is_covered_by_all(check));
 }
 
-Controls Controls::with(const UserConfig& user) const {
+Controls Controls::with(const layers::UserConfig& user) const {
   auto controls = *this;
   // `dryRun` counts in every file, also if the document that has it is for another command or node.
   for (const auto& part : user.parts) controls.dry_run = controls.dry_run || part.documents.dry_run;

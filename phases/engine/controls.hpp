@@ -4,12 +4,11 @@
 #include <string>
 
 #include "lib/diag/ids.hpp"
+#include "lib/layers/user_config.hpp"
 #include "lib/text/strings.hpp"
 #include "lib/text/units.hpp"
 
 namespace etcdboot::phases {
-
-struct UserConfig;
 
 /// How the user wants a command carried out, whichever it is.
 struct Controls {
@@ -24,7 +23,7 @@ struct Controls {
   Duration timeout() const { return given_timeout.value_or(2min); }
   bool ignores(ProblemId check, const std::string& id_suffix = "") const;
   /// These controls, with the timeout and the `dryRun` that the user's documents give.
-  Controls with(const UserConfig& user) const;
+  Controls with(const layers::UserConfig& user) const;
 };
 
 }  // namespace etcdboot::phases

@@ -137,4 +137,19 @@ Error final_error(const Error& error, const Ledger& ledger);
 
 Error node_is_busy();
 
+/// What every operation is built on: its executor, and its kind of record in the journal.
+template <class Record>
+class RecordedOperation : public Operation {
+ public:
+  node::Journal record() const override { return record_; }
+
+ protected:
+  RecordedOperation(Executor& executor, Record record)
+      : executor_(executor), world_(executor.world), record_(std::move(record)) {}
+
+  Executor& executor_;
+  const World& world_;
+  Record record_;
+};
+
 }  // namespace etcdboot::phases

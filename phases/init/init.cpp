@@ -2,9 +2,10 @@
 
 #include <utility>
 
+#include "lib/certs/keys.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/checks/cluster.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/init/observe.hpp"
 #include "phases/init/operation.hpp"
 #include "phases/init/render.hpp"
@@ -33,7 +34,7 @@ class Init {
     if (!is_whole_ || !keep_existing_member()) found();
     if (observer_.includes("show-join-command")) {
       executor_.housekeeping([&] {
-        const auto member = observe_installed(world_).value_or(rendered().member());
+        const auto member = world_.supervisor.installed_member().value_or(rendered().member());
         report.member = {member.name(), member.client_urls()};
       });
     }
@@ -106,7 +107,7 @@ class Init {
     const auto& directory = plan.view.certificates_dir;
     switch (action.kind) {
       case Kind::write_certificate:
-        if (!certificates_) certificates_ = make_certificates(observer_.certificates(), world_.clock.now());
+        if (!certificates_) certificates_ = certs::make_certificates(observer_.certificates(), world_.clock.now());
         return write_certificate(world_, directory, *certificates_, action.role);
       case Kind::keep_certificate:
         return world_.events.step("keeping " + pki::certificate_path(directory, action.role));
@@ -146,7 +147,7 @@ class Init {
     for (const auto kind : plan.founding) parts.emplace_back([&, kind] { perform(plan, {kind}); });
     node::InitRecord record{plan.member.text(), expected_founders(plan)};
     if (plan.includes("upload-config")) {
-      record.next.stored_config = storable_config(user_.inputs().clusters);
+      record.next.stored_config = layers::storable_config(user_.inputs().clusters);
       record.next = remembering(record.next, plan.member);
     }
     executor_.execute(*found_operation(executor_, std::move(record), std::move(parts)));
@@ -154,15 +155,15 @@ class Init {
 
   node::State remembering(node::State state, const member::Spec& member) const {
     if (!renders_member(world_.format(), rendered().member(), member) || !state.joined_by.empty()) return state;
-    if (state.layer) make_room(*state.layer, user_);
-    remember(state, user_);
+    if (state.layer) layers::make_room(*state.layer, user_);
+    layers::remember(state, user_);
     return state;
   }
 
   void upload(const member::Spec& member) {
     world_.events.enter_phase("upload-config");
     auto state = node::load_state(world_.files);
-    const auto own = storable_config(user_.inputs().clusters);
+    const auto own = layers::storable_config(user_.inputs().clusters);
     const auto before = std::exchange(state.stored_config, store_first_config(executor_, own));
     if (state.stored_config != before) state.lags_stored_config = state.stored_config != own;
     state.member = member.text();
@@ -176,7 +177,7 @@ class Init {
   UserConfig user_;
   FounderObserver observer_;
   /// Their keys are made together, at the first step that writes one.
-  std::optional<Certificates> certificates_;
+  std::optional<certs::Certificates> certificates_;
 };
 
 }  // namespace
@@ -184,7 +185,7 @@ class Init {
 InitReport init(const World& world, const InitRequest& request) {
   using Reach = Intent::Reach;
   auto selected = select_phases(request.phases, init_phases());
-  auto user = read_user_config(world, request.config, config::Node::Kind::init);
+  auto user = layers::read_user_config(world.files, request.config, config::Node::Kind::init);
   const auto controls = request.controls.with(user);
   const auto& only = request.phases.only;
   // Invalid config is refused before anything is written. Settling may then change what is rendered.

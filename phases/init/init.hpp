@@ -3,7 +3,7 @@
 #include "phases/engine/controls.hpp"
 #include "phases/engine/phase_list.hpp"
 #include "phases/init/plan.hpp"
-#include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
 

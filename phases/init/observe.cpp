@@ -1,12 +1,12 @@
 #include "phases/init/observe.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/inventory.hpp"
 #include "phases/steps/issuer.hpp"
-#include "phases/steps/keys.hpp"
 
 namespace etcdboot::phases {
 
@@ -20,7 +20,7 @@ FounderObserver::FounderObserver(Checker& checker, render::Plan rendered, String
 const Founders& FounderObserver::founders() {
   if (founders_) return *founders_;
   founders_ = founders_of(rendered_.member());
-  add_target_names(rendered_.needs, founders_->own_targets);
+  certs::add_target_names(rendered_.needs, founders_->own_targets);
   for (const auto& finding :
        includes("preflight") || !founders_->own_targets.empty() ? Findings() : founders_->findings) {
     world_.events.warn(finding.message +
@@ -51,11 +51,12 @@ std::vector<pki::Role> FounderObserver::skipped_roles() const {
   return skipped;
 }
 
-const TrialCertificates& FounderObserver::certificates() {
+const certs::TrialCertificates& FounderObserver::certificates() {
   if (certificates_) return *certificates_;
   founders();
   const auto& needs = rendered_.needs;
-  auto trial = try_certificates({pki::load(world_.files, needs.directory), needs, skipped_roles()}, world_.clock.now());
+  auto trial =
+      certs::try_certificates({pki::load(world_.files, needs.directory), needs, skipped_roles()}, world_.clock.now());
   checker_.check([&] { return check_issuer(checker_, needs.directory, trial.bundle); });
   return certificates_.emplace(std::move(trial));
 }
@@ -124,7 +125,7 @@ InitView FounderObserver::view() {
   InitView view{.member = rendered_.member(), .certificates_dir = rendered_.needs.directory};
   judge_certificates(view);
   if (only_ == "preflight" || only_.starts_with("certs")) return view;
-  const auto& installed = view.installed = checker_.if_readable([&] { return observe_installed(world_); });
+  const auto& installed = view.installed = checker_.if_readable([&] { return world_.supervisor.installed_member(); });
   const bool is_here = checker_.can_check_host(rendered_.machine);
   if (installed && is_here && includes("etcd/local")) {
     view.has_formed = includes("wait") && checker_.if_readable([&] { return has_formed(*installed); });

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "phases/checks/certificates.hpp"
+#include "lib/certs/order.hpp"
 #include "phases/checks/founders.hpp"
 #include "phases/engine/checker.hpp"
 #include "phases/init/plan.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 
@@ -29,7 +28,7 @@ class FounderObserver {
   /// The peer URLs of those with whom `member` founds; none if it founds no more.
   net::Urls expected_founders(const member::Spec& member);
   /// Those of the selected phases.
-  const TrialCertificates& certificates();
+  const certs::TrialCertificates& certificates();
 
  private:
   Founders founders_of(const member::Spec& member) const;
@@ -44,7 +43,7 @@ class FounderObserver {
   Strings phases_;
   std::string only_;
   std::optional<Founders> founders_;
-  std::optional<TrialCertificates> certificates_;
+  std::optional<certs::TrialCertificates> certificates_;
 };
 
 }  // namespace etcdboot::phases

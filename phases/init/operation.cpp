@@ -4,7 +4,7 @@
 
 #include "lib/cluster/stored_config.hpp"
 #include "lib/cluster/trust.hpp"
-#include "phases/checks/layer.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "phases/steps/announce.hpp"
 #include "phases/steps/waits.hpp"
 #include "phases/views/shared.hpp"
@@ -12,12 +12,11 @@
 namespace etcdboot::phases {
 namespace {
 
-class Found : public Operation {
+class Found : public RecordedOperation<node::InitRecord> {
  public:
-  Found(const World& world, node::InitRecord record, std::vector<Part> parts)
-      : world_(world), record_(std::move(record)), parts_(std::move(parts)) {}
+  Found(Executor& executor, node::InitRecord record, std::vector<Part> parts)
+      : RecordedOperation(executor, std::move(record)), parts_(std::move(parts)) {}
 
-  node::Journal record() const override { return record_; }
   std::vector<Part> parts() override { return parts_; }
 
   Progress progress() override {
@@ -37,8 +36,6 @@ class Found : public Operation {
   }
 
  private:
-  const World& world_;
-  node::InitRecord record_;
   std::vector<Part> parts_;
 };
 
@@ -56,7 +53,7 @@ void require_founders(Executor& executor, const cluster::Survey& survey, const n
 
 std::unique_ptr<Operation> found_operation(Executor& executor, node::InitRecord record,
                                            std::vector<Operation::Part> parts) {
-  return std::make_unique<Found>(executor.world, std::move(record), std::move(parts));
+  return std::make_unique<Found>(executor, std::move(record), std::move(parts));
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::InitRecord& record) {
@@ -79,7 +76,7 @@ void start_founder(Executor& executor, const render::Plan& plan, const Founders&
   const auto& world = executor.world;
   const auto& member = plan.member();
   auto& service = world.supervisor.member();
-  const auto installed = observe_installed(world);
+  const auto installed = world.supervisor.installed_member();
   const auto is_empty = [&] { return !observe_data(world, member).wal.may_hold_history(); };
   world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
   if (!founders.others.empty() && is_empty()) {
@@ -120,7 +117,7 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
   const auto note = [&](const cluster::Survey& survey) {
     auto state = node::load_state(world.files);
     if (state.member_id == 0 && member.may_found()) require_founders(executor, survey, expected);
-    note_membership(state, survey, status.member_id);
+    layers::note_membership(state, survey, status.member_id);
     state.member = member.text();
     executor.save_state(state);
   };

@@ -12,7 +12,7 @@ namespace {
 flags::Membership membership_on_disk(const Checker& checker) {
   const auto& world = checker.world;
   const auto state = checker.if_readable([&] { return node::load_state(world.files); });
-  const auto installed = checker.if_readable([&] { return observe_installed(world); });
+  const auto installed = checker.if_readable([&] { return world.supervisor.installed_member(); });
   const bool needs_saved = !installed && !state.member.empty();
   return membership_so_far(state, installed,
                            needs_saved ? std::optional(world.saved_member(state.member)) : std::nullopt);
@@ -21,7 +21,7 @@ flags::Membership membership_on_disk(const Checker& checker) {
 // What would be detected now may differ from the address that the founder was given.
 std::optional<net::Ip> installed_address(const Checker& checker, const host::Facts& facts) {
   const auto& world = checker.world;
-  const auto installed = checker.if_readable([&] { return observe_installed(world); });
+  const auto installed = checker.if_readable([&] { return world.supervisor.installed_member(); });
   for (const auto& url : installed ? installed->peer_listeners() : net::Urls()) {
     if (const auto ip = url.ip(); ip && facts.has(*ip)) return ip;
   }

@@ -1,8 +1,8 @@
 #include "phases/init/seal.hpp"
 
+#include "lib/layers/node_layer.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/init/operation.hpp"
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
@@ -11,17 +11,13 @@
 namespace etcdboot::phases {
 namespace {
 
-class Seal : public Operation {
+class Seal : public RecordedOperation<node::SealRecord> {
  public:
   /// `voters` is 0 if their number is not known.
   Seal(Executor& executor, node::SealRecord record, int voters)
-      : executor_(executor),
-        world_(executor.world),
-        record_(std::move(record)),
+      : RecordedOperation(executor, std::move(record)),
         sealed_(world_.saved_member(record_.sealed)),
         is_only_voter_(voters == 1) {}
-
-  node::Journal record() const override { return record_; }
 
   Progress progress() override {
     const auto installed = world_.supervisor.installed().value_or(record_.sealed);
@@ -60,9 +56,6 @@ class Seal : public Operation {
         "sealed: on an empty disk this member now exits, and can neither vote nor found a second cluster");
   }
 
-  Executor& executor_;
-  const World& world_;
-  node::SealRecord record_;
   member::Spec sealed_;
   bool is_only_voter_;
 };
@@ -73,7 +66,7 @@ struct SealChecks : Decision {
 
 void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id) {
   auto state = node::load_state(executor.world.files);
-  note_membership(state, survey, id);
+  layers::note_membership(state, survey, id);
   executor.save_state(state);
 }
 

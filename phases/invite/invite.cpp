@@ -1,16 +1,15 @@
 #include "phases/invite/invite.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
-#include "phases/checks/certificates.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/steps/issuer.hpp"
-#include "phases/steps/keys.hpp"
 #include "phases/trust/record.hpp"
 #include "phases/views/kubeadm_config.hpp"
 #include "phases/views/shared.hpp"
@@ -57,7 +56,7 @@ cluster::Survey survey_if_possible(Checker& checker, NodeView& node, const UserC
 render::Plan plan_invitee(const World& world, const NodeView& node, const UserConfig& user,
                           const cluster::Invite& invite, const cluster::Survey& survey) {
   render::Inputs inputs;
-  inputs.clusters = shared_clusters(node.state);
+  inputs.clusters = layers::shared_clusters(node.state);
   user.add_to(inputs);
   host::Facts facts{invite.name};
   auto& invitee = inputs.nodes.emplace_back();
@@ -86,8 +85,8 @@ render::Plan plan_invitee(const World& world, const NodeView& node, const UserCo
     world.events.warn("the look-up of the SRV records failed, so the certificates get no target name: " +
                       records.fault);
   const auto urls = records.targets.empty() ? net::Urls() : plan.member().peer_urls();
-  add_target_names(plan.needs,
-                   world.resolver.resolve_hosts({records.targets, urls}).matching_peers(records.targets, urls));
+  certs::add_target_names(plan.needs,
+                          world.resolver.resolve_hosts({records.targets, urls}).matching_peers(records.targets, urls));
   return plan;
 }
 
@@ -131,7 +130,7 @@ std::string overrides_in(const UserConfig& user, const NodeView& node) {
   const auto inputs = user.inputs();
   config::Documents documents{{}, inputs.nodes};
   const auto own = flags::subtract(flags::without_founding_flags(flags::flatten(inputs.clusters)),
-                                   flags::flatten(shared_clusters(node.state)));
+                                   flags::flatten(layers::shared_clusters(node.state)));
   if (!config::is_blank(own)) documents.clusters.push_back(own);
   return config::to_yaml(documents);
 }
@@ -148,7 +147,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
     throw Error(Exit::invalid, "an invite needs --file", "name the file to write, such as " + invite.name + ".invite");
   const auto path = world.files.output_path(request.file);
   invite.addresses = invited_addresses(world, request.addresses);
-  auto user = read_user_config(world, request.config);
+  auto user = layers::read_user_config(world.files, request.config);
   user.keep_nodes([&](const config::Node& each) {
     const bool is_its = each.kind == config::Node::Kind::join || text::lower(each.name.value) == invite.name;
     if (is_its && each.patches_dir)
@@ -170,14 +169,14 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
   invite.endpoints = endpoints_for_invite(request.target, node, survey);
   check_reach(executor, node, survey, invite);
-  const auto trial = try_certificates({authority, needs}, world.clock.now());
+  const auto trial = certs::try_certificates({authority, needs}, world.clock.now());
   invite.certificates = trial.bundle;
   require_trusted_invite(executor, node, survey, invite.certificates);
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
 
   executor.run("write an invite for " + invite.name + " to " + request.file, [&] {
-    invite.certificates = make_certificates(trial, world.clock.now()).bundle;
+    invite.certificates = certs::make_certificates(trial, world.clock.now()).bundle;
     // No invite comes to be that is not on record, and none is recorded that has no place.
     world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
       file.append(invite.serialize());

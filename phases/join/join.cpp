@@ -1,5 +1,6 @@
 #include "phases/join/join.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/config/write.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
@@ -154,7 +155,7 @@ void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::string& 
         // No join makes a CA, so its key is no throw-away one.
         return write_certificate(world, directory, {plan.certificates.bundle}, pki::Role::ca);
       case JoinAction::write_certificates:
-        return write_certificates(world, directory, make_certificates(plan.certificates, world.clock.now()));
+        return write_certificates(world, directory, certs::make_certificates(plan.certificates, world.clock.now()));
       case JoinAction::join:
         join_cluster(executor, locked);
         if (!invite_file.empty())
@@ -208,7 +209,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
 JoinReport join(const World& world, const JoinRequest& request) {
   const auto selected = select_phases(request.phases, join_phases());
   const auto& only = request.phases.only;
-  const auto user = read_user_config(world, request.config, config::Node::Kind::join);
+  const auto user = layers::read_user_config(world.files, request.config, config::Node::Kind::join);
   const auto controls = controls_for(request.phases, request.controls.with(user));
   require_control_plane(request, user);
   const auto joined_by = join_method_name(request.cluster, user);

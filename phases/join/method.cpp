@@ -149,7 +149,8 @@ JoinAccess follow_join_method(const World& world, const JoinMethod& method) {
   const auto& api = access.api.emplace(trusted_api(world, method));
   world.events.step("the API server at " + api.server.str() + " is trusted");
   Diagnostics diagnostics;
-  const auto documents = config::read(kube::read_kubeadm_config(world.network(), api), kubeadm_source, diagnostics);
+  const auto documents =
+      config::read(kube::read_kubeadm_config(world.network(), api), layers::kubeadm_source, diagnostics);
   diagnostics.raise();
   access.kubeadm_config = config::to_yaml({documents.clusters, {}});
   if (!method.certificate_key.empty()) {

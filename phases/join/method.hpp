@@ -5,7 +5,7 @@
 
 #include "lib/cluster/invite.hpp"
 #include "lib/kube/api.hpp"
-#include "phases/views/user_config.hpp"
+#include "phases/views/world.hpp"
 
 namespace etcdboot::phases {
 

@@ -1,16 +1,16 @@
 #include "phases/join/observe.hpp"
 
+#include "lib/certs/keys.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/inventory.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
-#include "phases/steps/keys.hpp"
 #include "phases/trust/check_members.hpp"
 
 namespace etcdboot::phases {
@@ -37,7 +37,7 @@ std::string JoinObserver::certificates_dir() const {
 // What the join method has brought is enough to ask the cluster with.
 pki::Bundle JoinObserver::certificates_in(const std::string& directory) const {
   const auto load = [&] { return pki::load(world_.files, directory); };
-  return with_offered(has_offered_ca() ? checker_.if_readable(load) : load(), found_.offered, directory);
+  return certs::with_offered(has_offered_ca() ? checker_.if_readable(load) : load(), found_.offered, directory);
 }
 
 // Behind a load balancer the API server's host is no member, and the API says where they are.
@@ -80,7 +80,7 @@ net::Urls JoinObserver::endpoints_by_srv(const pki::Bundle& have) const {
   checker_.require(check_inventory(inventory));
   if (!names_an_address(wanted)) wanted.likely_address = inventory.address_on(world_.facts());
   if (wanted.likely_address) draft = render::draft(wanted, world_.facts());
-  const auto certificates = certificates_to_ask_with(have, draft.needs, world_.clock.now());
+  const auto certificates = certs::certificates_to_ask_with(have, draft.needs, world_.clock.now());
   const auto answers = etcd::ask_peers(world_.network(), inventory.other_urls(draft.member()),
                                        credentials_for(world_, certificates, draft.member()).peer);
   checker_.require(check_one_cluster(answers));
@@ -173,8 +173,8 @@ JoinPlan JoinObserver::plan() {
   auto diagnostics = user_.diagnostics;
   if (method_.invite && method_.invite->cluster_id != survey.cluster_id)
     diagnostics.note({}, "the cluster has been restored or founded anew since the invite was made");
-  warn_of_unstored_backup(plan.next, user_, diagnostics);
-  if (shared_clusters(plan.next).empty() && !user_.has_cluster_file())
+  layers::warn_of_unstored_backup(plan.next, user_, diagnostics);
+  if (layers::shared_clusters(plan.next).empty() && !user_.has_cluster_file())
     diagnostics.note(
         {}, "the cluster has no stored config, so this member gets the defaults; `etcdboot config upload` stores one");
 
@@ -199,9 +199,9 @@ JoinPlan JoinObserver::plan() {
   plan.rendered = render::render(wanted, facts, diagnostics);
   if (!is_first) diagnostics.notices.clear();
   world_.events.report(diagnostics);
-  note_membership(plan.next, survey,
-                  plan.partition.replaced != 0 ? plan.partition.replaced : plan.partition.waiting_learner);
-  remember(plan.next, user_);
+  layers::note_membership(plan.next, survey,
+                          plan.partition.replaced != 0 ? plan.partition.replaced : plan.partition.waiting_learner);
+  layers::remember(plan.next, user_);
   return plan;
 }
 
@@ -225,7 +225,7 @@ void JoinObserver::add_certificates(JoinPlan& plan) {
   const auto have = certificates_in(needs.directory);
   // Without the CA key the node may have to do without its target's name, and is then listed under the URL that it
   // advertises.
-  if (!have[pki::Role::ca].key.empty()) add_target_names(needs, plan.own_targets);
+  if (!have[pki::Role::ca].key.empty()) certs::add_target_names(needs, plan.own_targets);
   if (have[pki::Role::ca].certificate.empty()) {
     throw Error(Exit::preflight,
                 "etcd's CA " + pki::certificate_path(needs.directory, pki::Role::ca) + " is not on this host",
@@ -233,7 +233,7 @@ void JoinObserver::add_certificates(JoinPlan& plan) {
   }
   plan.on_disk = checker_.if_readable([&] { return pki::load(world_.files, needs.directory); });
   plan.certificates = as_refusal(world_, [&] {
-    return try_certificates({have, needs, {}, plan.trust}, world_.clock.now());
+    return certs::try_certificates({have, needs, {}, plan.trust}, world_.clock.now());
   });
   if (is_connected_)
     access().leads.peer_tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
@@ -245,7 +245,7 @@ void JoinObserver::check_host(JoinPlan& plan) {
   const auto peers = plan.partition.other_urls();
   HostView host;
   checker_.check([&] {
-    host = observe_host(world_, member, observe_installed(world_), peers);
+    host = observe_host(world_, member, world_.supervisor.installed_member(), peers);
     auto findings =
         phases::check_host(host, plan.rendered.member(), plan.rendered.machine, peers, database_to_copy(plan.survey));
     append(findings, check_joiner_address(member));
@@ -262,7 +262,8 @@ JoinPlan JoinObserver::checked(JoinPlan plan) {
   std::vector<PeerView> peers;
   checker_.check([&] {
     if (!checker_.can_check_host(plan.rendered.machine)) return Findings();
-    if (const auto installed = observe_installed(world_)) leftovers.installed = observe_data(world_, *installed);
+    if (const auto installed = world_.supervisor.installed_member())
+      leftovers.installed = observe_data(world_, *installed);
     leftovers.file = world_.supervisor.file();
     leftovers.in_the_way = observe_data(world_, plan.rendered.member());
     add_certificates(plan);

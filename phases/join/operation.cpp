@@ -19,22 +19,18 @@ Error learner_is_gone() {
           "run the command again"};
 }
 
-class Join : public Operation {
+class Join : public RecordedOperation<node::JoinRecord> {
   using Stage = node::JoinRecord::Stage;
 
  public:
   Join(Executor& executor, node::JoinRecord record, std::unique_ptr<cluster::Lock> lock)
-      : executor_(executor),
-        world_(executor.world),
-        record_(std::move(record)),
+      : RecordedOperation(executor, std::move(record)),
         member_(world_.saved_member(record_.member)),
         sealed_(sealed(world_.format(), member_)),
         credentials_(credentials_of(world_, member_)),
         client_(world_.network(), all_endpoints(), credentials_.client, record_.next.cluster_id),
         own_(world_, world_.supervisor.member(), member_),
         lock_(std::move(lock)) {}
-
-  node::Journal record() const override { return record_; }
 
   Progress progress() override {
     if (!contains(Strings{record_.member, sealed_.text()}, world_.supervisor.installed().value_or(record_.member)))
@@ -274,9 +270,6 @@ class Join : public Operation {
     world_.events.step(member_.name() + " is promoted to a voter");
   }
 
-  Executor& executor_;
-  const World& world_;
-  node::JoinRecord record_;
   /// As it is to run now: with the flags that find the cluster, until it is sealed.
   member::Spec member_;
   member::Spec sealed_;
@@ -302,7 +295,7 @@ void clear_for_replacement(Executor& executor, etcd::Client& client, const Locke
     world.events.step("removed the dead member " + plan.survey.find(id)->member.label() + "; this is not undone");
   }
   const auto stamp = fresh_stamp(world);
-  if (const auto installed = observe_installed(world)) {
+  if (const auto installed = world.supervisor.installed_member()) {
     back_up_installed(world, stamp);
     world.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor.timeout());
     set_data_aside(world, *installed, stamp);

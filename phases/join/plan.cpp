@@ -4,11 +4,11 @@
 
 #include "lib/config/read.hpp"
 #include "lib/flags/table.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/alarms.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/saved_inputs.hpp"
@@ -118,9 +118,9 @@ void drop_founding_flags(config::Node& node) {
 std::optional<node::OwnLayer> inherited_layer(const NodeView& node, const UserConfig& user, etcd::Id cluster_id) {
   if (!node.state.layer || node.state.cluster_id != cluster_id) return std::nullopt;
   auto layer = *node.state.layer;
-  make_room(layer, user);
+  layers::make_room(layer, user);
   bool has_lost_address = false;
-  edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
+  layers::edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
     for (auto& each : documents.nodes) {
       drop_founding_flags(each);
       for (const auto& field : {each.etcd.advertise_address, each.api_address, each.node_ip}) {
@@ -134,7 +134,7 @@ std::optional<node::OwnLayer> inherited_layer(const NodeView& node, const UserCo
 }
 
 render::Inputs joiner_inputs(const node::State& state, const UserConfig& user) {
-  auto inputs = inputs_of(state);
+  auto inputs = layers::inputs_of(state);
   user.add_to(inputs);
   inputs.membership.stage = flags::Stage::join;
   inputs.begins_as_learner = true;
@@ -172,7 +172,7 @@ net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificate
   const auto& targets = plan.own_targets;
   const auto advertised = plan.rendered.member().peer_urls();
   const bool fits = plan.names.same_peers(targets, advertised).is_yes();
-  return fits && can_have_hosts(certificates, targets) ? targets : advertised;
+  return fits && certs::can_have_hosts(certificates, targets) ? targets : advertised;
 }
 
 bool srv_fits(const net::SrvAnswer& records, const member::Spec& draft, const MemberPartition& partition,

@@ -1,14 +1,13 @@
 #pragma once
 
+#include "lib/certs/order.hpp"
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/survey.hpp"
 #include "lib/cluster/trust.hpp"
 #include "lib/render/render.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/engine/phase_list.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/host.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 
@@ -80,7 +79,7 @@ struct JoinPlan : Plan<JoinAction> {
   /// The certificates that the node has, and those that it is to have. The latter are empty if they cannot be tried
   /// here.
   pki::Bundle on_disk = {};
-  TrialCertificates certificates = {};
+  certs::TrialCertificates certificates = {};
   /// Whether the join method has brought a CA.
   bool has_offered_ca = false;
   Leftovers leftovers = {};

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/renewal.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/certs/renew.hpp"
 #include "phases/checks/backups.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/defrag/plan.hpp"
@@ -139,8 +139,8 @@ class Pass {
 
   void renew() {
     Strings names;
-    for (const auto role : roles_due(node_.certificates, now())) {
-      if (can_renew_alike(node_.certificates, role)) names.emplace_back(pki::info(role).name);
+    for (const auto role : certs::roles_due(node_.certificates, now())) {
+      if (certs::can_renew_alike(node_.certificates, role)) names.emplace_back(pki::info(role).name);
     }
     if (names.empty()) return;
 
@@ -231,7 +231,7 @@ class Pass {
     std::optional<Error> failure;
     try {
       auto executor = executor_for(Reach::node);
-      apply(executor, {.timed_upload = shared().upload.id()}, read_user_config(world_, {}));
+      apply(executor, {.timed_upload = shared().upload.id()}, layers::read_user_config(world_.files, {}));
     } catch (const Error& error) {
       failure = error;
     }

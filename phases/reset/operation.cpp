@@ -8,20 +8,17 @@
 namespace etcdboot::phases {
 namespace {
 
-class Leave : public Operation {
+class Leave : public RecordedOperation<node::ResetRecord> {
  public:
   /// A purge rests on the user's consent, so it is never resumed.
   Leave(Executor& executor, node::ResetRecord record, const Clearing& clearing)
-      : executor_(executor),
-        world_(executor.world),
+      : RecordedOperation(executor, std::move(record)),
         files_(world_.files),
-        record_(std::move(record)),
         purges_(clearing.purges),
         member_(world_.saved_member(record_.member)),
         data_(files_, member_),
         backup_(path::join(node::backups_dir, "reset.aside-" + record_.stamp)) {}
 
-  node::Journal record() const override { return record_; }
   const Cleared& cleared() const { return cleared_; }
 
   Progress progress() override {
@@ -118,10 +115,7 @@ class Leave : public Operation {
     return paths;
   }
 
-  Executor& executor_;
-  const World& world_;
   const host::Files& files_;
-  node::ResetRecord record_;
   bool purges_;
   member::Spec member_;
   node::Data data_;

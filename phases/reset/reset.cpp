@@ -1,7 +1,7 @@
 #include "phases/reset/reset.hpp"
 
+#include "lib/layers/node_layer.hpp"
 #include "phases/checks/cluster.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/member/remove.hpp"
 #include "phases/reset/operation.hpp"
@@ -21,7 +21,7 @@ render::Plan presumed_member(const World& world, const UserConfig& user) {
 // Once it is removed this member answers no more, and a rerun must still find the others.
 void remember_the_others(Executor& executor, const cluster::Survey& survey, etcd::Id member, const Clearing& clearing) {
   auto state = node::load_state_or_none(executor.world.files);
-  note_membership(state, survey, member);
+  layers::note_membership(state, survey, member);
   try {
     if (survey.voters(member) > 0) executor.save_state(state);
   } catch (const Error& error) {
@@ -59,7 +59,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
 
 ResetReport reset(const World& world, const ResetRequest& request) {
   // A file that cannot be read may be the one that says not to change anything.
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   raise_file_problems(user, world.facts());
   const auto on_unfinished = request.is_local ? OnUnfinished::discard : OnUnfinished::try_then_continue;
   Executor executor(world, request.controls.with(user), {.command = "reset", .on_unfinished = on_unfinished},

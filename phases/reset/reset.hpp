@@ -3,7 +3,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/reset/plan.hpp"
 #include "phases/views/cluster.hpp"
-#include "phases/views/user_config.hpp"
 
 /// `reset`.
 namespace etcdboot::phases {

@@ -1,9 +1,9 @@
 #include "phases/restore/observe.hpp"
 
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/cluster.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/snapshot/restore_tool.hpp"
 #include "phases/steps/report.hpp"
@@ -65,7 +65,7 @@ net::Urls note_other_members(const World& world, const NodeView& node, const std
 render::Plan draft_with_slots(const NodeView& node, const std::string& stored_config, const UserConfig& user) {
   auto state = node.state;
   state.stored_config = stored_config;
-  auto inputs = inputs_of(state);
+  auto inputs = layers::inputs_of(state);
   user.add_to(inputs);
   return render::draft(inputs, node.facts);
 }

@@ -1,5 +1,7 @@
 #include "phases/restore/operation.hpp"
 
+#include "lib/certs/keys.hpp"
+#include "lib/certs/rollback.hpp"
 #include "lib/cluster/alarms.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
@@ -16,23 +18,20 @@ namespace {
 
 using Stop = supervisor::Service::Stop;
 
-class Restore : public Operation {
+class Restore : public RecordedOperation<node::RestoreRecord> {
   using Stage = node::RestoreRecord::Stage;
 
  public:
   /// `source` is null for work that is resumed, which is either undone or only has to be started.
-  Restore(Executor& executor, node::RestoreRecord record, std::unique_ptr<NewData> source, Certificates certificates)
-      : executor_(executor),
-        world_(executor.world),
+  Restore(Executor& executor, node::RestoreRecord record, std::unique_ptr<NewData> source,
+          certs::Certificates certificates)
+      : RecordedOperation(executor, std::move(record)),
         service_(world_.supervisor.member()),
-        record_(std::move(record)),
         source_(std::move(source)),
         certificates_(std::move(certificates)),
         next_(world_.saved_member(record_.new_member)),
         old_(record_.old_member.empty() ? next_ : world_.saved_member(record_.old_member)),
         data_(world_.files, next_) {}
-
-  node::Journal record() const override { return record_; }
 
   Progress progress() override {
     const auto installed = world_.supervisor.installed();
@@ -245,12 +244,9 @@ class Restore : public Operation {
     }
   }
 
-  Executor& executor_;
-  const World& world_;
   supervisor::Service& service_;
-  node::RestoreRecord record_;
   std::unique_ptr<NewData> source_;
-  Certificates certificates_;
+  certs::Certificates certificates_;
   member::Spec next_;
   member::Spec old_;
   node::Data data_;
@@ -265,13 +261,13 @@ void restore_member(Executor& executor, const NodeView& node, const RestorePlan&
   const auto& world = executor.world;
   const auto& member = plan.rendered.member();
   world.supervisor.fetch_program(member, supervisor::OnMissing::fail, executor.timeout());
-  auto certificates = make_certificates(plan.certificates, world.clock.now());
+  auto certificates = certs::make_certificates(plan.certificates, world.clock.now());
   node::RestoreRecord record{source->is_recovery(), node::RestoreRecord::Stage::staging,
                              node.installed ? node.installed->text() : "", member.text()};
   record.history = cluster::History().child(plan.fork);
   record.history.replace(plan.replaced);
   if (member.certificates_dir() == node.certificates_dir)
-    record.certificates = replaced_certificates(node.certificates, certificates.bundle);
+    record.certificates = certs::replaced_certificates(node.certificates, certificates.bundle);
   record.inputs = executor.intent().inputs;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
@@ -280,7 +276,7 @@ void restore_member(Executor& executor, const NodeView& node, const RestorePlan&
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::RestoreRecord& record) {
-  return std::make_unique<Restore>(executor, record, nullptr, Certificates());
+  return std::make_unique<Restore>(executor, record, nullptr, certs::Certificates());
 }
 
 }  // namespace etcdboot::phases

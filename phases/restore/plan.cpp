@@ -76,7 +76,7 @@ void keep_slot(RestorePlan& plan, const Inventory& inventory, const net::Urls& l
   const auto& member = plan.rendered.member();
   // With no CA here, one is made.
   const auto can_have = [&](const net::Urls& urls) {
-    return certificates[pki::Role::ca].certificate.empty() || can_have_hosts(certificates, urls);
+    return certificates[pki::Role::ca].certificate.empty() || certs::can_have_hosts(certificates, urls);
   };
   const auto may_lead_here = [&](const net::Urls& urls) {
     return !inventory.names.same_peers(urls, member.peer_urls()).is_no();
@@ -84,14 +84,14 @@ void keep_slot(RestorePlan& plan, const Inventory& inventory, const net::Urls& l
   const auto slots = inventory.slots_of(member);
   for (const auto& urls : {slots.size() == 1 ? slots.front().urls : net::Urls(), listed}) {
     if (urls.empty() || !may_lead_here(urls) || !can_have(urls)) continue;
-    add_target_names(plan.rendered.needs, plan.peer_urls = urls);
+    certs::add_target_names(plan.rendered.needs, plan.peer_urls = urls);
     return;
   }
   plan.peer_urls = member.peer_urls();
   for (const auto& former : named) {
     const auto& urls = former.peer_urls;
     if (!may_lead_here(urls) || !can_have(urls)) continue;
-    add_target_names(plan.rendered.needs, urls);
+    certs::add_target_names(plan.rendered.needs, urls);
     if (inventory.names.same_peers(urls, member.peer_urls()).is_yes()) plan.peer_urls = urls;
   }
 }

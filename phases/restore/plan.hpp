@@ -1,7 +1,7 @@
 #pragma once
 
+#include "lib/certs/order.hpp"
 #include "lib/cluster/trust.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/plan.hpp"
 #include "phases/views/host.hpp"
@@ -17,7 +17,7 @@ struct RestorePlan : Plan<OnlyStep> {
   node::State next = {};
   /// The newest record that this host vouches for.
   cluster::Trust trust = {};
-  TrialCertificates certificates = {};
+  certs::TrialCertificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
   Strings former_members = {};
   /// The peer URLs under which the new cluster lists its member.

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "lib/cluster/stored_config.hpp"
 #include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/render/binary.hpp"
-#include "phases/checks/layer.hpp"
-#include "lib/cluster/stored_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -40,7 +40,7 @@ cluster::Upload upload_in(const SnapshotView& snapshot, const NodeView& node, co
 }
 
 config::Cluster document_in(const std::string& yaml) {
-  return flags::flatten(config::read_saved(yaml, stored_source).clusters);
+  return flags::flatten(config::read_saved(yaml, layers::stored_source).clusters);
 }
 
 // A snapshot is older than what its node has seen since, unless that node has been away.
@@ -99,7 +99,7 @@ std::string config_for_restore(const NodeView& node, const UserConfig& user, con
   std::vector clusters{document_in(base)};
   take_newest_backup(clusters.front(), upload, snapshot, node);
   append(clusters, user.inputs().clusters);
-  return storable_config(clusters);
+  return layers::storable_config(clusters);
 }
 
 std::string bring_release_back(NodeView& node, const UserConfig& user, const SnapshotView& snapshot,
@@ -132,10 +132,10 @@ std::string bring_release_back(NodeView& node, const UserConfig& user, const Sna
   // A config that names no image follows the running one, as kubeadm needs it to.
   if (!binary.empty() || stored.etcd.image_tag) {
     stored.etcd.version = {};
-    node.state.stored_config = storable_config({stored, earlier});
+    node.state.stored_config = layers::storable_config({stored, earlier});
   }
   if (node.state.layer) {
-    edit_sources(*node.state.layer, [](const std::string& /*name*/, config::Documents& documents) {
+    layers::edit_sources(*node.state.layer, [](const std::string& /*name*/, config::Documents& documents) {
       const auto forget_release = [](config::LocalEtcd& etcd) {
         etcd.image_tag = etcd.version = {};
         if (etcd.binary.value != config::no_binary) etcd.binary = {};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/order.hpp"
 #include "lib/pki/authorities.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/inventory.hpp"
@@ -61,7 +62,8 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
 
   const auto node = observe_damaged_node(world, user);
   auto trusting = node;
-  if (invite) trusting.certificates = with_offered(node.certificates, invite->certificates, node.certificates_dir);
+  if (invite)
+    trusting.certificates = certs::with_offered(node.certificates, invite->certificates, node.certificates_dir);
   const bool lists_own_member = etcd::MemberList{0, snapshot.members}.find(node.identity.member_id) != nullptr;
   if (snapshot.history.name.cluster_id == 0 && lists_own_member) snapshot.set_cluster(node.identity.cluster_id);
   auto plan = render_restored(trusting, user, snapshot, former_ca);

@@ -3,7 +3,6 @@
 #include "lib/etcd/types.hpp"
 #include "phases/engine/controls.hpp"
 #include "phases/snapshot/fetch.hpp"
-#include "phases/views/user_config.hpp"
 
 /// `snapshot restore`.
 namespace etcdboot::phases {

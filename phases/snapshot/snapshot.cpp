@@ -51,7 +51,7 @@ NodeView observe_saving_node(Checker& checker) {
 }
 
 SaveReport save_to_store(const World& world, const SaveRequest& request) {
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   const auto settings = find_backup_settings(world, user, request.target);
   Executor executor(world, request.controls.with(user), {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave},
                     request.target);
@@ -140,19 +140,20 @@ StoreView list_snapshots(const World& world, const ConfigSources& config, const 
                          const std::string& place, Duration timeout) {
   if (!place.empty() && !world.files.is_folder(host::absolute(place)))
     throw Error(Exit::invalid, text::quote(place) + " is no folder", "name a folder, or nothing for the backup store");
-  const auto settings = place.empty() ? find_backup_settings(world, read_user_config(world, config), target)
-                                      : backup::Settings{host::absolute(place)};
+  const auto settings = place.empty()
+                            ? find_backup_settings(world, layers::read_user_config(world.files, config), target)
+                            : backup::Settings{host::absolute(place)};
   return {settings.to, open_backup_store(world, settings, timeout)->list()};
 }
 
 SnapshotView inspect_snapshot(const World& world, const InspectRequest& request) {
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
   return fetch_snapshot(world, request.snapshot, user, request.controls.timeout()).view;
 }
 
 VerifyReport verify_snapshot(const World& world, const InspectRequest& request) {
-  const auto user = read_user_config(world, request.config);
+  const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
   const auto fetched = fetch_snapshot(world, request.snapshot, user, request.controls.timeout());
   const auto& snapshot = fetched.view;

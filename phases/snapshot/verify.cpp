@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/keys.hpp"
 #include "lib/etcd/log.hpp"
 #include "lib/node/data.hpp"
 #include "lib/node/scratch.hpp"
@@ -10,7 +11,6 @@
 #include "lib/pki/store.hpp"
 #include "phases/snapshot/plan_verify.hpp"
 #include "phases/snapshot/restore_tool.hpp"
-#include "phases/steps/keys.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -109,7 +109,7 @@ VerifyResult read_through_etcd(Executor& executor, const SnapshotView& snapshot,
     world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
   }
 
-  const auto certificates = make_certificates(CertificateOrder{{}, plan.needs}, world.clock.now()).bundle;
+  const auto certificates = certs::make_certificates(certs::CertificateOrder{{}, plan.needs}, world.clock.now()).bundle;
   pki::save(world.files, plan.needs.directory, certificates);
   const node::Data data(world.files, member);
   data.prepare();

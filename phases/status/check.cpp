@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/renewal.hpp"
 #include "lib/etcd/log.hpp"
 #include "lib/pki/validity.hpp"
 #include "phases/checks/alarms.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/founders.hpp"
 
@@ -134,7 +134,7 @@ Findings find_warnings(const NodeView& node, const cluster::Survey& survey, cons
          fmt::format("the certificate {} expires on {}{}", each.name, text::format_time(validity->expires),
                      validity->expiring_ca.empty() ? "" : ", with the CA " + text::quote(validity->expiring_ca)),
          "see `etcdboot certs check-expiration`");
-    if (validity->expiring_ca.empty() && can_renew_alike(node.certificates, each.role))
+    if (validity->expiring_ca.empty() && certs::can_renew_alike(node.certificates, each.role))
       warnings.back().command = "etcdboot certs renew";
   }
   return warnings;

@@ -1,5 +1,6 @@
 #include "phases/steps/certificate_files.hpp"
 
+#include "lib/certs/rollback.hpp"
 #include "lib/node/trust_files.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/store.hpp"
@@ -22,13 +23,13 @@ void keep_what_is_replaced(const World& world, const pki::Bundle& have, const pk
 }
 
 // From the record on, the next command finds the rest to do.
-void write_with_trust(const World& world, const std::string& directory, const Certificates& certificates) {
+void write_with_trust(const World& world, const std::string& directory, const certs::Certificates& certificates) {
   const auto& files = world.files;
   const auto& next = certificates.bundle;
   const auto& next_ca = next[pki::Role::ca];
   const auto have = pki::load(files, directory);
   const auto& old_ca = have[pki::Role::ca];
-  if (const auto due = restart_for(have, next); due != node::RestartDue::none && world.supervisor.installed())
+  if (const auto due = certs::restart_for(have, next); due != node::RestartDue::none && world.supervisor.installed())
     node::note_restart_due(files, due);
   keep_what_is_replaced(world, have, next);
 
@@ -56,7 +57,7 @@ void write_with_trust(const World& world, const std::string& directory, const Ce
 
 }  // namespace
 
-void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
+void write_certificate(const World& world, const std::string& directory, const certs::Certificates& certificates,
                        pki::Role role) {
   const auto path = pki::certificate_path(directory, role);
   const bool is_there = world.files.read(path) == certificates.bundle[role].certificate;
@@ -70,7 +71,7 @@ void write_certificate(const World& world, const std::string& directory, const C
   world.events.step(is_new ? "wrote " + path : "reissued " + path + ": the old one " + issued->second);
 }
 
-void write_certificates(const World& world, const std::string& directory, const Certificates& certificates) {
+void write_certificates(const World& world, const std::string& directory, const certs::Certificates& certificates) {
   if (cluster::own_trust(certificates.bundle).order != 0) return write_with_trust(world, directory, certificates);
   for (const auto& each : pki::roles) write_certificate(world, directory, certificates, each.role);
 }
@@ -81,7 +82,7 @@ void put_certificates_back(const World& world, const std::string& directory,
   world.events.warn_on_failure([&] {
     if (replaced.written.empty()) return;
     pki::save(world.files, directory,
-              certificates_to_put_back(replaced, pki::load(world.files, directory), world.clock.now()));
+              certs::certificates_to_put_back(replaced, pki::load(world.files, directory), world.clock.now()));
   });
 }
 

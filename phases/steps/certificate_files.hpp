@@ -1,17 +1,17 @@
 #pragma once
 
-#include "phases/steps/keys.hpp"
+#include "lib/certs/keys.hpp"
 #include "phases/views/world.hpp"
 
 /// Writing a node's certificates, in an order that a kill may cut anywhere.
 namespace etcdboot::phases {
 
 /// Writes the pair of one role, and says what became of it.
-void write_certificate(const World& world, const std::string& directory, const Certificates& certificates,
+void write_certificate(const World& world, const std::string& directory, const certs::Certificates& certificates,
                        pki::Role role);
 /// Writes all pairs, and the record of trust. A CA key that `certificates` lack is set aside, and a restart that they
 /// call for is noted first.
-void write_certificates(const World& world, const std::string& directory, const Certificates& certificates);
+void write_certificates(const World& world, const std::string& directory, const certs::Certificates& certificates);
 void put_certificates_back(const World& world, const std::string& directory,
                            const node::ReplacedCertificates& replaced);
 

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "lib/certs/order.hpp"
 #include "lib/render/render.hpp"
-#include "phases/checks/certificates.hpp"
-#include "phases/views/user_config.hpp"
 #include "phases/views/world.hpp"
 
 /// What the commands that render a member share.
@@ -17,9 +16,9 @@ void narrow_to_member(const World& world, UserConfig& user);
 enum class MissingCa { refuse, make };
 /// A member's certificates for these needs, from those that it has and from an invite, as `trust` or a newer record
 /// among them asks.
-TrialCertificates try_member_certificates(const World& world, pki::Bundle have, const pki::Needs& needs,
-                                          const std::optional<cluster::Invite>& invite, const cluster::Trust& trust,
-                                          MissingCa missing_ca = MissingCa::refuse);
+certs::TrialCertificates try_member_certificates(const World& world, pki::Bundle have, const pki::Needs& needs,
+                                                 const std::optional<cluster::Invite>& invite,
+                                                 const cluster::Trust& trust, MissingCa missing_ca = MissingCa::refuse);
 
 /// Whether this host can run the rendered member, with these certificates if there are any, and with room for a
 /// database of this size. The ports of `running` count as free.

@@ -5,7 +5,6 @@
 #include "lib/pki/crypto.hpp"
 #include "lib/render/render.hpp"
 #include "lib/text/path.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 
@@ -36,7 +35,7 @@ std::vector<member::Spec> former_places(const World& world, const member::Spec& 
   if (former) places.push_back(*former);
   // `kubeadm upgrade` writes the manifest anew, from its own config alone.
   if (!state.kubeadm_config.empty()) {
-    const render::Inputs inputs{.clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters};
+    const render::Inputs inputs{.clusters = config::read_saved(state.kubeadm_config, layers::kubeadm_source).clusters};
     places.push_back(render::draft(inputs, world.facts()).member());
   }
   std::erase_if(places, [&](const member::Spec& place) {

@@ -1,7 +1,7 @@
 #include "phases/trust/check_renewals.hpp"
 
+#include "lib/certs/renewal.hpp"
 #include "lib/pki/authorities.hpp"
-#include "phases/checks/certificates.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/trust/plan_rotation.hpp"
 
@@ -56,13 +56,13 @@ std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const clust
   };
   if (!trust.roles_to_replace(have).empty()) return if_any(renewal_for_stage(have, trust));
 
-  auto due = roles_due(have, node.now);
-  std::erase_if(due, [&](pki::Role role) { return can_renew_alike(have, role); });
+  auto due = certs::roles_due(have, node.now);
+  std::erase_if(due, [&](pki::Role role) { return certs::can_renew_alike(have, role); });
   if (!due.empty()) return if_any(renewal_of(have, due));
 
   // It is then answered as soon as the stage comes, which spares a round over the nodes.
   const auto next = stage_that_follows(trust);
-  if (!next || !next->is_on_new_ca() || !key_for(trust.to, have, node.spares).empty()) return std::nullopt;
+  if (!next || !next->is_on_new_ca() || !certs::key_for(trust.to, have, node.spares).empty()) return std::nullopt;
   return if_any(renewal_for_stage(have, *next));
 }
 

@@ -96,7 +96,8 @@ Findings check_usual_files(const member::Spec& member) {
 
 // "" if a client with the old ca.crt takes the new CA's servers as they are; nothing if no bridge can make it.
 std::optional<std::string> bridge_to(const cluster::Trust& next, const pki::Pair& authority, const NodeView& node) {
-  const pki::Pair old{node.certificates[Role::ca].certificate, key_for(next.from, node.certificates, node.spares)};
+  const pki::Pair old{node.certificates[Role::ca].certificate,
+                      certs::key_for(next.from, node.certificates, node.spares)};
   const auto trial = pki::renew(node.certificates[Role::server].certificate, pki::Signer::of(authority), node.now, 1h);
   const auto clients_file = pki::without_authorities(old.certificate, next.to);
   if (pki::is_signed_by(trial, clients_file)) return "";
@@ -224,7 +225,7 @@ cluster::Trust aborted_rotation(const cluster::Trust& trust) {
 
 Findings check_can_go_back(const TrustBasis& basis) {
   const auto& trust = basis.shared.trust;
-  if (!key_for(trust.from, basis.node.certificates, basis.node.spares).empty() ||
+  if (!certs::key_for(trust.from, basis.node.certificates, basis.node.spares).empty() ||
       !holders_of_key(pki::pin_of(trust.from), basis.survey, basis.shared).empty())
     return {};
   Findings findings;

@@ -69,7 +69,7 @@ std::optional<cluster::Trust> stage_to_move_to(const TrustBasis& basis) {
   const auto& trust = basis.shared.trust;
   auto next = stage_that_follows(trust);
   const bool may_move = next && basis.shared.trust_verdict == cluster::TrustVerdict::Kind::accepted &&
-                        !key_for(trust.next_signer(), basis.node.certificates, basis.node.spares).empty() &&
+                        !certs::key_for(trust.next_signer(), basis.node.certificates, basis.node.spares).empty() &&
                         check_members_ready(basis).empty();
   return may_move ? next : std::nullopt;
 }
@@ -79,7 +79,7 @@ TrustPlan plan_next_stage(const TrustBasis& basis, const cluster::Trust& next) {
   draft.add(OnlyStep::run, std::string("move the rotation on to the stage ") + next.stage_name());
   const auto& node = basis.node;
   auto plan = plan_trust(basis, next, std::move(draft));
-  const auto then = with_trust(node.certificates, plan.next, node.spares, {}, renewal_needs(node), node.now);
+  const auto then = certs::with_trust(node.certificates, plan.next, node.spares, {}, renewal_needs(node), node.now);
   for (auto& effect : side_effects_of_writing(node, then)) plan.add(OnlyStep::run, std::move(effect));
   return plan;
 }

@@ -35,7 +35,8 @@ TrustBasis observe_basis(Checker& checker) {
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust, const cluster::Leaves& answers) {
   if (trust.order == 0 && answers.empty()) return;
   const auto& world = executor.world;
-  const auto next = with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
+  const auto next =
+      certs::with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
   if (next == node.certificates) return;
   const auto look = [&] { return executor.observer.node(OnDamage::pass_over, node.certificates_dir); };
   Strings names{"bring the certificates in " + node.certificates_dir + " up to date"};

@@ -1,13 +1,13 @@
 #include "phases/up/observe.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/cluster/stored_config.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/inventory.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/saved_inputs.hpp"
-#include "phases/steps/keys.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/plan_data.hpp"
 #include "phases/views/observer.hpp"
@@ -53,7 +53,7 @@ render::Plan UpObserver::draft_for(const NodeView& node, Diagnostics& diagnostic
   if (invite_ && state.kubeadm_config.empty()) state.kubeadm_config = invite_->kubeadm_config;
   render::Inputs inputs;
   if (!given_.has_cluster_file()) {
-    inputs.clusters = shared_clusters(state);
+    inputs.clusters = layers::shared_clusters(state);
     inputs.membership.stage = inputs.clusters.empty() ? flags::Stage::found : flags::Stage::join;
   }
   (node.member && node.data.wal.may_hold_history() ? user_ : invited_user()).add_to(inputs);
@@ -98,9 +98,9 @@ void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
   view.certificates = node.certificates;
   if (runs_as_it_is) return;
   needs.directory = node.certificates_dir;
-  if (invite_) view.certificates = with_offered(view.certificates, invite_->certificates, needs.directory);
-  add_target_names(needs, view.own_urls());
-  view.certificates = certificates_to_ask_with(view.certificates, std::move(needs), node.now);
+  if (invite_) view.certificates = certs::with_offered(view.certificates, invite_->certificates, needs.directory);
+  certs::add_target_names(needs, view.own_urls());
+  view.certificates = certs::certificates_to_ask_with(view.certificates, std::move(needs), node.now);
   const auto ca = pki::certificate_path(node.certificates_dir, pki::Role::ca);
   const bool is_alone = !view.has_data() && view.inventory.other_urls(view.member).empty();
   if (is_alone ||

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/certs/order.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/founders.hpp"
 #include "phases/checks/host.hpp"
@@ -289,7 +290,7 @@ bool would_found_anew(const UpView& view) {
 
 net::Urls slot_to_follow(const UpView& view) {
   const auto slot = view.inventory.own_urls(view.member);
-  return can_have_hosts(view.certificates, slot) ? slot : net::Urls();
+  return certs::can_have_hosts(view.certificates, slot) ? slot : net::Urls();
 }
 
 net::Urls urls_to_move_to(const UpView& view) {

@@ -4,8 +4,8 @@
 
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/render/needs.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/checks/saved_inputs.hpp"
 
 namespace etcdboot::phases {
@@ -38,7 +38,7 @@ void require_one_node(const UserConfig& user) {
 UserConfig node_part_of(UserConfig user) {
   for (auto& part : user.parts) {
     for (auto& node : part.documents.nodes) drop_founding_flags(node);
-    if (part.name == command_line_source) continue;
+    if (part.name == layers::command_line_source) continue;
     for (auto& cluster : part.documents.clusters)
       cluster = {.source = cluster.source, .certificates_dir = cluster.certificates_dir};
   }
@@ -56,21 +56,21 @@ UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics&
   state.stored_config = view.stored_config;
   user.parts.pop_back();
   const auto in_files = flags::without_founding_flags(flags::flatten(user.inputs().clusters));
-  if (!config::is_blank(flags::subtract(in_files, flags::flatten(shared_clusters(state)))))
+  if (!config::is_blank(flags::subtract(in_files, flags::flatten(layers::shared_clusters(state)))))
     diagnostics.note({}, "the ClusterConfiguration differs from the stored config, which is the one that counts");
   if (render::draft(joiner_inputs(state, own), view.node.facts).member().has_same_data(view.member)) return own;
   pin_data(own.parts.back().documents.clusters.back().etcd, view.member, {"up"});
   return own;
 }
 
-std::optional<CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls) {
+std::optional<certs::CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls) {
   using pki::Role;
   const auto& peer = node.certificates[Role::peer].certificate;
-  if (node.certificates[Role::ca].key.empty() || covers_hosts(peer, urls)) return std::nullopt;
-  auto needs = render::read_needs(inputs_of(node.state));
+  if (node.certificates[Role::ca].key.empty() || certs::covers_hosts(peer, urls)) return std::nullopt;
+  auto needs = render::read_needs(layers::inputs_of(node.state));
   needs.node_name = pki::Certificate::first_in(peer).common_name;
-  add_target_names(needs, urls);
-  return CertificateOrder{node.certificates, needs, {Role::healthcheck_client, Role::apiserver_client}};
+  certs::add_target_names(needs, urls);
+  return certs::CertificateOrder{node.certificates, needs, {Role::healthcheck_client, Role::apiserver_client}};
 }
 
 VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserConfig& user) {
@@ -87,7 +87,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own(), LostAddress::refuse,
                             volume.trust);
   plan.next = std::move(saved.next);
-  if (view.own() != nullptr) note_membership(plan.next, view.survey, node.identity.member_id);
+  if (view.own() != nullptr) layers::note_membership(plan.next, view.survey, node.identity.member_id);
 
   auto& inputs = saved.inputs;
   if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
@@ -102,7 +102,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   plan.rendered = render_after(inputs, node.facts, plan.diagnostics);
   // What the stored config gives cause to say was said when the member first took it.
   std::erase_if(plan.diagnostics.notices,
-                [](const Notice& notice) { return !notice.warning && notice.origin.source == stored_source; });
+                [](const Notice& notice) { return !notice.warning && notice.origin.source == layers::stored_source; });
   const auto& release = plan.rendered.image.release;
   if (release && volume.version && !can_run_data(release, volume, view.survey)) {
     plan.findings.push_back(
@@ -111,8 +111,9 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
          "give it a release of " + volume.version->series() + ", and upgrade with `etcdboot apply`"});
   }
   plan.add(OnlyStep::run, "write the certificates, and take the member up as " + plan.rendered.member().name());
-  add_target_names(plan.rendered.needs, slot_to_follow(view));
-  add_target_names(plan.rendered.needs, view.inventory.names.matching_peers(volume.own_urls, view.member.peer_urls()));
+  certs::add_target_names(plan.rendered.needs, slot_to_follow(view));
+  certs::add_target_names(plan.rendered.needs,
+                          view.inventory.names.matching_peers(volume.own_urls, view.member.peer_urls()));
   return plan;
 }
 

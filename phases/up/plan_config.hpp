@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/certs/order.hpp"
 #include "phases/up/plan.hpp"
 
 /// What becomes of the file that `up` gets on every node, at every boot. It may be older than the stored config.
@@ -13,7 +14,7 @@ UserConfig node_part_of(UserConfig user);
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics);
 
 /// The order that adds the hosts of `urls` to the node's certificates; nothing if it has them, or cannot issue any.
-std::optional<CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls);
+std::optional<certs::CertificateOrder> with_peer_names(const NodeView& node, const net::Urls& urls);
 
 /// The member whose data is on the volume, as it is to run here.
 struct VolumePlan : Plan<OnlyStep> {

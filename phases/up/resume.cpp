@@ -1,5 +1,6 @@
 #include "phases/up/resume.hpp"
 
+#include "lib/certs/keys.hpp"
 #include "lib/cluster/membership.hpp"
 #include "lib/etcd/log.hpp"
 #include "lib/pki/store.hpp"
@@ -34,7 +35,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   world.events.report(plan.diagnostics);
   const auto& member = plan.rendered.member();
   const auto& needs = plan.rendered.needs;
-  TrialCertificates certificates;
+  certs::TrialCertificates certificates;
   executor.check([&] {
     certificates =
         try_member_certificates(world, pki::load(world.files, needs.directory), needs, observer.invite(), volume.trust);
@@ -43,7 +44,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   });
   executor.run(plan, [&](OnlyStep /*step*/) {
     world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
-    write_certificates(world, needs.directory, make_certificates(certificates, world.clock.now()));
+    write_certificates(world, needs.directory, certs::make_certificates(certificates, world.clock.now()));
     save_member_state(world, plan.next, member, {});
   });
   return member;
@@ -80,7 +81,7 @@ void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& v
   const auto& node = locked.plan.view.node;
   executor.run(locked.plan, [&](OnlyStep /*step*/) {
     if (const auto order = with_peer_names(node, urls))
-      write_certificates(world, node.certificates_dir, make_certificates(*order, node.now));
+      write_certificates(world, node.certificates_dir, certs::make_certificates(*order, node.now));
     locked.confirm();
     cluster::update_peer_urls(client, node.identity.member_id, urls, membership_patience(executor));
     world.events.step("the member's peer URL is now " + text::join(net::to_strings(urls), ","));

@@ -177,8 +177,8 @@ class Up {
 }  // namespace
 
 UpReport up(const World& world, const UpRequest& request) {
-  auto user = read_user_config(world, request.config);
-  read_node_settings(world, user);
+  auto user = layers::read_user_config(world.files, request.config);
+  layers::read_node_settings(world.files, user);
   raise_file_problems(user, world.facts());
   require_one_node(user);
   auto controls = request.controls.with(user);

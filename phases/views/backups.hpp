@@ -2,7 +2,6 @@
 
 #include "lib/backup/store.hpp"
 #include "phases/views/cluster.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 

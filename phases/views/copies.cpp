@@ -3,7 +3,6 @@
 #include <set>
 
 #include "lib/config/read.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -39,7 +38,7 @@ RunningCopy observe_running_copy(const World& world, const std::vector<etcd::Pee
 net::Urls srv_targets(const World& world, const NodeView& node) {
   if (!node.member) return {};
   auto settings = node.member->settings();
-  for (const auto& stored : config::read_saved(node.state.stored_config, stored_source).clusters) {
+  for (const auto& stored : config::read_saved(node.state.stored_config, layers::stored_source).clusters) {
     for (const auto& arg : stored.etcd.args)
       settings.flags.try_emplace(arg.name, flags::Setting{arg.name, arg.value, arg.value});
   }

@@ -4,7 +4,6 @@
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
 #include "lib/kube/kubeadm.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -14,13 +13,13 @@ constexpr const char* admin_conf = "/etc/kubernetes/admin.conf";
 std::string fetch_kubeadm_config(const World& world) {
   auto api = kube::Api::from_kubeconfig(world.files.read(admin_conf).value_or(""), admin_conf, world.files);
   api.timeout = 3s;
-  return config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), kubeadm_source));
+  return config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), layers::kubeadm_source));
 }
 
 // Each thing that a member would get from it, below the stored config.
 std::map<std::string, std::string> effects_of(const std::string& kubeadm_config, const std::string& stored_config) {
-  auto clusters = config::read_saved(kubeadm_config, kubeadm_source).clusters;
-  append(clusters, config::read_saved(stored_config, stored_source).clusters);
+  auto clusters = config::read_saved(kubeadm_config, layers::kubeadm_source).clusters;
+  append(clusters, config::read_saved(stored_config, layers::stored_source).clusters);
   const auto cluster = flags::without_founding_flags(flags::flatten(clusters));
   const auto& etcd = cluster.etcd;
   std::map<std::string, std::string> effects;
@@ -60,7 +59,7 @@ Findings check_kubeadm_config(const World& world, const node::State& state) {
     }
   });
   if (changed.empty()) return {};
-  return {{ProblemId::kubeadm_config_changed, kubeadm_source,
+  return {{ProblemId::kubeadm_config_changed, layers::kubeadm_source,
            "kubeadm-config has changed since this node remembered it, and etcdboot does not follow: " +
                text::join(changed, ", ") +
                "; to make the same change, pass it to `etcdboot config upload`, where an empty value removes a flag"}};

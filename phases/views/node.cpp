@@ -16,6 +16,4 @@ const member::Spec& NodeView::require_member() const {
       "run `etcdboot up`, `etcdboot init` or `etcdboot join` first; to ask a cluster from elsewhere, pass --endpoints");
 }
 
-std::optional<member::Spec> observe_installed(const World& world) { return world.supervisor.installed_member(); }
-
 }  // namespace etcdboot::phases

@@ -69,7 +69,4 @@ struct NodeView {
   }
 };
 
-/// Throws if the supervisor has a definition that is no member's.
-std::optional<member::Spec> observe_installed(const World& world);
-
 }  // namespace etcdboot::phases

@@ -35,7 +35,7 @@ NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const 
   // A newer etcdboot's state is never passed over, as it would then be overwritten.
   node.state = node::load_state_or_none(world.files);
   read([&] { node::load_state(world.files); });
-  read([&] { node.member = node.installed = observe_installed(world); });
+  read([&] { node.member = node.installed = world.supervisor.installed_member(); });
   if (!node.installed) node.absence = world.supervisor.describe_absence();
   read([&] { node.journal = node::load_journal(world.files); });
   const auto in_journal = node.journal ? std::visit(MemberInRecord(), *node.journal) : "";

@@ -8,13 +8,12 @@
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/encoding.hpp"
-#include "phases/views/user_config.hpp"
 
 namespace etcdboot::phases {
 namespace {
 
 config::Cluster stored_document(const std::string& yaml) {
-  const auto clusters = config::read_saved(yaml, stored_source).clusters;
+  const auto clusters = config::read_saved(yaml, layers::stored_source).clusters;
   return clusters.empty() ? config::Cluster() : clusters.front();
 }
 

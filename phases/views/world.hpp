@@ -3,6 +3,7 @@
 #include "lib/diag/events.hpp"
 #include "lib/host/files.hpp"
 #include "lib/host/system.hpp"
+#include "lib/layers/user_config.hpp"
 #include "lib/net/network.hpp"
 #include "lib/net/resolver.hpp"
 #include "lib/node/facts.hpp"
@@ -12,6 +13,9 @@
 #include "lib/supervisor/supervisor.hpp"
 
 namespace etcdboot::phases {
+
+using layers::ConfigSources;
+using layers::UserConfig;
 
 class Executor;
 class Operation;

@@ -39,7 +39,7 @@ def test_a_client_gets_a_certificate_that_is_on_record_and_a_rerun_keeps_it(sand
     )
     assert (stored.json()["name"], stored.json()["expires"]) == ("prometheus", first["expires"])
 
-    assert sandbox.boot(*issue).json() == first | {"changed": False}
+    assert sandbox.boot(*issue).json() == first | {"changed": False, "steps": []}
     later = sandbox.run("faketime", "-f", "+61d", ETCDBOOT, *issue).json()
     forced = sandbox.boot(*issue, "--force").json()
     serials = {first["serial"], later["serial"], forced["serial"]}

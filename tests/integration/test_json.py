@@ -68,8 +68,10 @@ def test_changed_is_foretold_by_a_dry_run_and_false_the_second_time(etcdboot, ph
     assert [report.get("dryRun", False) for report in reports] == [True, False, True, False]
 
 
-def test_the_pod_of_a_dry_run_gains_two_keys_in_json_alone(etcdboot, tmp_path):
+def test_the_pod_of_a_dry_run_gains_three_keys_in_json_alone(etcdboot, tmp_path):
     words = ["init", "--dry-run", *NODE]
     pods = [yaml.safe_load(run(ETCDBOOT, *words, "--rootfs", tmp_path, *form).out) for form in ([], ["-o", "yaml"])]
-    assert pods[0] == pods[1] and not {"changed", "dryRun"} & pods[0].keys()
-    assert etcdboot(*words).json() == {**pods[0], "changed": True, "dryRun": True}
+    assert pods[0] == pods[1] and not {"changed", "dryRun", "steps"} & pods[0].keys()
+    report = etcdboot(*words).json()
+    assert "write /etc/kubernetes/manifests/etcd.yaml" in report.pop("steps")
+    assert report == {**pods[0], "changed": True, "dryRun": True}

@@ -45,7 +45,7 @@ Strings Command::words() const {
   if (may_ask() && form != Form::unconfirmed) words.emplace_back("--force");
   if (form == Form::dry) words.emplace_back("--dry-run");
   if (form == Form::rooted) append(words, {"--rootfs", copy_root});
-  if (!has("--timeout")) append(words, {"--timeout", "20s"});
+  if (!has("--timeout") && verb != "timer disable") append(words, {"--timeout", "20s"});
   append(words, {"-o", "json"});
   return words;
 }

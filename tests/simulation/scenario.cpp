@@ -89,6 +89,7 @@ class Story {
     if (random_.percent(10)) {
       for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
     }
+    if (random_.percent(8)) return act(node, Command{"certs issue", {"client", "--dir", "/root/client"}});
     if (random_.percent(8) && node.kubelet.etcd()) return lose_quorum(node);
     act(node, choose(node));
   }

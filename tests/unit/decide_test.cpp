@@ -1,4 +1,6 @@
 // The decisions are pure, so each is tried here on views that are written out.
+#include "lib/certs/keys.hpp"
+#include "lib/certs/rollback.hpp"
 #include "lib/pki/issue.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/founders.hpp"
@@ -6,7 +8,6 @@
 #include "phases/recover/plan.hpp"
 #include "phases/restore/plan.hpp"
 #include "phases/status/check.hpp"
-#include "phases/steps/keys.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -153,13 +154,13 @@ TEST_CASE("a rollback keeps a certificate that was renewed since, or whose forer
     peer.certificate = pki::renew(peer.certificate, pki::Signer::of(bundle[pki::Role::ca]), some_day, 40h);
     return bundle;
   };
-  const auto first = phases::make_certificates(phases::CertificateOrder{{}, needs}, some_day).bundle;
+  const auto first = certs::make_certificates(certs::CertificateOrder{{}, needs}, some_day).bundle;
   const auto second = renewed(first);
-  const auto replaced = phases::replaced_certificates(first, second);
+  const auto replaced = certs::replaced_certificates(first, second);
   CHECK(replaced.old[pki::Role::ca].key.empty());
-  CHECK(phases::certificates_to_put_back(replaced, second, some_day)[pki::Role::peer] == first[pki::Role::peer]);
-  CHECK(phases::certificates_to_put_back(replaced, renewed(second), some_day) == pki::Bundle());
-  CHECK(phases::certificates_to_put_back(replaced, second, some_day + 100'000) == pki::Bundle());
+  CHECK(certs::certificates_to_put_back(replaced, second, some_day)[pki::Role::peer] == first[pki::Role::peer]);
+  CHECK(certs::certificates_to_put_back(replaced, renewed(second), some_day) == pki::Bundle());
+  CHECK(certs::certificates_to_put_back(replaced, second, some_day + 100'000) == pki::Bundle());
 }
 
 }  // namespace etcdboot::test

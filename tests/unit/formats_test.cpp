@@ -4,10 +4,10 @@
 #include "lib/cluster/renewals.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "lib/node/journal.hpp"
 #include "lib/node/last_seen.hpp"
 #include "lib/node/upkeep.hpp"
-#include "phases/checks/layer.hpp"
 #include "phases/views/shared.hpp"
 #include "tests/unit/support.hpp"
 
@@ -52,7 +52,7 @@ TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved
   const auto state = node::load_state(root.files);
   const auto journal = node::load_journal(root.files).value_or(node::Journal());
   CHECK(node::command_of(journal) == "apply");
-  CHECK(phases::inputs_of(state).patches.size() == 1);
+  CHECK(layers::inputs_of(state).patches.size() == 1);
   node::save_state(root.files, state);
   node::save_journal(root.files, journal);
   for (const auto* name : {"node.json", "journal.json"})

@@ -1,4 +1,4 @@
-#include "phases/checks/layer.hpp"
+#include "lib/layers/node_layer.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -127,9 +127,9 @@ TEST_CASE("a node remembers only what the stored config does not say") {
   phases::UserConfig given;
   given.parts = {
       {"/a.yaml", config::read(cluster_with("extraArgs: {max-wals: 7, max-snapshots: 8}"), "a.yaml", diagnostics)}};
-  phases::remember(state, given);
+  layers::remember(state, given);
   state.stored_config = cluster_with("extraArgs: {max-wals: 9, max-snapshots: 9}");
-  const auto settings = render::render(phases::inputs_of(state), facts_of_cp1(), diagnostics).settings;
+  const auto settings = render::render(layers::inputs_of(state), facts_of_cp1(), diagnostics).settings;
   CHECK(settings.get("max-wals") == "9");
   CHECK(settings.get("max-snapshots") == "8");
 }

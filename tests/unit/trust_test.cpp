@@ -68,7 +68,7 @@ TEST_CASE("only the CA key makes a record count, and in a rotation by pin only t
   own.trust = signed_by({.order = 1000}, nodes.ca).text;
   REQUIRE(verdict(signed_by(offer, nodes.other), pin) == Verdict::accepted);
 
-  own = phases::with_trust(own, signed_by(offer, nodes.other), {}, {}, needs_of("cp2"), some_day);
+  own = certs::with_trust(own, signed_by(offer, nodes.other), {}, {}, needs_of("cp2"), some_day);
   auto next = offer;
   next.order = 10;
   next.stage = cluster::Trust::Stage::aborted;
@@ -108,8 +108,8 @@ TEST_CASE("a node takes no answer but its own certificate with later dates") {
   const TwoNodes nodes;
   const auto& own = nodes.keyless[pki::Role::peer];
   const auto after = [&](const std::string& answer, const Strings& revoked = {}) {
-    return phases::with_trust(nodes.keyless, {.revoked = revoked}, {}, {{pki::Role::peer, answer}}, {},
-                              some_day + 60)[pki::Role::peer]
+    return certs::with_trust(nodes.keyless, {.revoked = revoked}, {}, {{pki::Role::peer, answer}}, {},
+                             some_day + 60)[pki::Role::peer]
         .certificate;
   };
   const auto signer = pki::Signer::of(nodes.ca);

@@ -177,7 +177,7 @@ TEST_CASE("a volume runs the stored config, at its own minor and in its own plac
   phases::UserConfig user;
   user.parts = {
       {"/boot.yaml", config::read(cluster_with("extraArgs: [{name: max-wals, value: '3'}]"), "", diagnostics)},
-      {phases::command_line_source, {{config::Cluster()}, {config::Node()}}}};
+      {layers::command_line_source, {{config::Cluster()}, {config::Node()}}}};
   const auto plan = phases::plan_volume(view, {.version = flags::Version{5, 0}}, user);
   const auto& member = plan.rendered.member();
   CHECK(plan.diagnostics.problems.empty());

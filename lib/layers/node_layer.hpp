@@ -3,10 +3,10 @@
 #include <string>
 
 #include "lib/cluster/survey.hpp"
-#include "phases/views/user_config.hpp"
+#include "lib/layers/user_config.hpp"
 
 /// What a node remembers of its config and its cluster, and how new input changes that.
-namespace etcdboot::phases {
+namespace etcdboot::layers {
 
 /// kubeadm's ClusterConfiguration and the stored one, low to high, where the state has them.
 std::vector<config::Cluster> shared_clusters(const node::State& state);
@@ -35,4 +35,4 @@ void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten);
 /// Changes each remembered document, and drops those that end up empty.
 void edit_sources(node::OwnLayer& layer, const std::function<void(const std::string& name, config::Documents&)>& edit);
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::layers

@@ -1,4 +1,4 @@
-#include "phases/views/user_config.hpp"
+#include "lib/layers/user_config.hpp"
 
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
@@ -6,7 +6,7 @@
 #include "lib/doc/yaml.hpp"
 #include "lib/text/path.hpp"
 
-namespace etcdboot::phases {
+namespace etcdboot::layers {
 namespace {
 
 config::Field typed_field(const std::string& value, const char* flag, Diagnostics& diagnostics) {
@@ -56,9 +56,9 @@ void read_patch_folder(const host::Files& files, const std::string& real, const 
   }
 }
 
-void read_patches(const World& world, const config::Field& directory, UserConfig& user) {
-  const auto plain = world.files.unrooted();
-  const auto folder = world.files.input_path(directory.value);
+void read_patches(const host::Files& files, const config::Field& directory, UserConfig& user) {
+  const auto plain = files.unrooted();
+  const auto folder = files.input_path(directory.value);
   if (!plain.is_folder(folder)) {
     return user.diagnostics.refuse(directory.origin,
                                    "the patches directory " + text::quote(directory.value) + " is not there",
@@ -106,14 +106,14 @@ render::Inputs UserConfig::inputs() const {
   return result;
 }
 
-UserConfig read_user_config(const World& world, const ConfigSources& sources) {
+UserConfig read_user_config(const host::Files& files, const ConfigSources& sources) {
   UserConfig user;
   user.allow_unknown_flags = sources.allow_unknown_flags;
   for (const auto& name : sources.forget) user.forgotten.push_back({name, host::absolute(name)});
   for (const auto& typed : sources.files) {
     const bool is_piped = typed == "-";
     try {
-      const auto bytes = world.files.read_input(typed, doc::max_file_size);
+      const auto bytes = files.read_input(typed, doc::max_file_size);
       auto documents = config::read(bytes, is_piped ? standard_input_source : typed, user.diagnostics);
       user.parts.push_back({is_piped ? standard_input_source : host::absolute(typed), std::move(documents)});
     } catch (const Error& error) {
@@ -124,7 +124,7 @@ UserConfig read_user_config(const World& world, const ConfigSources& sources) {
   return user;
 }
 
-void read_node_settings(const World& world, UserConfig& user) {
+void read_node_settings(const host::Files& files, UserConfig& user) {
   const auto inputs = user.inputs();
 
   if (const auto field = render::highest(inputs, &config::Node::etcd_api_timeout)) {
@@ -137,14 +137,14 @@ void read_node_settings(const World& world, UserConfig& user) {
   }
   try {
     if (const auto directory = render::highest(inputs, &config::Node::patches_dir))
-      read_patches(world, directory, user);
+      read_patches(files, directory, user);
   } catch (const Error& error) {
     append(user.diagnostics.problems, error.problems());
   }
 }
 
-UserConfig read_user_config(const World& world, const ConfigSources& sources, config::Node::Kind kind) {
-  auto user = read_user_config(world, sources);
+UserConfig read_user_config(const host::Files& files, const ConfigSources& sources, config::Node::Kind kind) {
+  auto user = read_user_config(files, sources);
   const auto nodes = user.inputs().nodes;
   user.keep_nodes([&](const config::Node& node) { return node.kind == kind; });
   if (nodes.size() > 1 && user.inputs().nodes.size() == 1) {
@@ -153,8 +153,8 @@ UserConfig read_user_config(const World& world, const ConfigSources& sources, co
                               ? "the JoinConfiguration is ignored: init takes this node from an InitConfiguration"
                               : "the InitConfiguration is ignored: a joining node is described by a JoinConfiguration");
   }
-  read_node_settings(world, user);
+  read_node_settings(files, user);
   return user;
 }
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::layers

@@ -1,4 +1,4 @@
-#include "phases/checks/layer.hpp"
+#include "lib/layers/node_layer.hpp"
 
 #include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
@@ -7,7 +7,7 @@
 #include "lib/flags/table.hpp"
 #include "lib/text/path.hpp"
 
-namespace etcdboot::phases {
+namespace etcdboot::layers {
 namespace {
 
 bool is_file_source(const std::string& name) { return name.starts_with('/'); }
@@ -178,4 +178,4 @@ void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten) {
                   : "name one of " + text::join(known, ", ") + ", or a flag that `config explain` shows as remembered");
 }
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::layers

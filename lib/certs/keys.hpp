@@ -1,9 +1,9 @@
 #pragma once
 
-#include "phases/checks/certificates.hpp"
+#include "lib/certs/order.hpp"
 
 /// Where the keys of a node's certificates are made. No plan makes any.
-namespace etcdboot::phases {
+namespace etcdboot::certs {
 
 /// Certificates with the keys that they keep, ready to be written.
 struct Certificates {
@@ -24,4 +24,4 @@ pki::Bundle certificates_to_ask_with(const pki::Bundle& have, const pki::Needs& 
 /// `needs` with the algorithm whose keys are quickest to make, for keys that are thrown away.
 pki::Needs for_trial(pki::Needs needs);
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::certs

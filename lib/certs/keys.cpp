@@ -1,9 +1,9 @@
-#include "phases/steps/keys.hpp"
+#include "lib/certs/keys.hpp"
 
+#include "lib/certs/trust.hpp"
 #include "lib/pki/issue.hpp"
-#include "phases/checks/trust_files.hpp"
 
-namespace etcdboot::phases {
+namespace etcdboot::certs {
 
 Certificates make_certificates(const CertificateOrder& order, std::time_t now) {
   auto faults = pki::find_faults(order.have, order.needs, now, order.skipped);
@@ -38,4 +38,4 @@ pki::Bundle certificates_to_ask_with(const pki::Bundle& have, const pki::Needs& 
   return try_certificates({have, needs, {Role::server, Role::healthcheck_client, Role::apiserver_client}}, now).bundle;
 }
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::certs

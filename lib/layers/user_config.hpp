@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "phases/views/world.hpp"
+#include "lib/host/files.hpp"
+#include "lib/node/state.hpp"
+#include "lib/render/inputs.hpp"
 
-namespace etcdboot::phases {
+namespace etcdboot::layers {
 
 // What the origins of config are called.
 constexpr const char* command_line_source = "command line";
@@ -64,10 +66,10 @@ struct UserConfig {
 };
 
 /// Reads the files and the settings.
-UserConfig read_user_config(const World& world, const ConfigSources& sources);
+UserConfig read_user_config(const host::Files& files, const ConfigSources& sources);
 /// Takes from the node documents that were kept the patches and the timeout.
-void read_node_settings(const World& world, UserConfig& user);
+void read_node_settings(const host::Files& files, UserConfig& user);
 /// Both, keeping the node documents of one kind.
-UserConfig read_user_config(const World& world, const ConfigSources& sources, config::Node::Kind kind);
+UserConfig read_user_config(const host::Files& files, const ConfigSources& sources, config::Node::Kind kind);
 
-}  // namespace etcdboot::phases
+}  // namespace etcdboot::layers
