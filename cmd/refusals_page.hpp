@@ -10,7 +10,7 @@ constexpr const char* refusals_page =
 | Status | Meaning |
 |---|---|
 | 0 | Done, or nothing to do |
-| 1 | Failed while running; the message says what was undone. Also an unhealthy `status`, a fault that `doctor` finds, or a certificate that expires soon. |
+| 1 | Failed while running; the message says what was undone. Also a refusal that comes after a first change, an unhealthy `status`, a fault that `doctor` finds, or a certificate that expires soon. |
 | 2 | Refused before any change: a preflight check, a cluster that cannot be reached or has no quorum, or a question not answered yes |
 | 3 | Invalid config, invite or usage; nothing is written |
 
@@ -18,9 +18,9 @@ Results go to stdout, and all else to stderr.
 
 ## JSON
 
-With `-o json`, stdout has one object, to which later releases only add keys. A command that can change something has `dryRun` and
-`changed`; in a dry run, `changed` says whether the real run would change something. A failure prints `errors`, beside the report
-if there is one:
+With `-o json`, stdout has one object, and later releases keep every key that this manual shows. A command that can change something
+has `dryRun`, `steps` and `changed`. `steps` is the same in a dry run and a real run, and `changed` is whether there is one. A failure
+prints `errors`, beside the report if there is one:
 
 ```json
 {"errors": [{"id": "NoQuorum", "message": "the cluster has no quorum: ...", "fix": "bring members back; ..."}]}

@@ -12,9 +12,9 @@ struct Certificates {
   pki::Faults issued = {};
 };
 
-/// Makes the keys that the config asks for, which may take a second. That is for a step alone.
+/// Makes the keys that the config asks for, which may take a second. Call it only from a step, never to plan.
 Certificates make_certificates(const CertificateOrder& order, std::time_t now);
-/// The same for certificates that were tried; those that needed no key stay as they are.
+/// Makes real keys for trial certificates. Certificates that needed no new key stay as they are.
 Certificates make_certificates(const TrialCertificates& trial, std::time_t now);
 
 TrialCertificates try_certificates(CertificateOrder order, std::time_t now);

@@ -14,7 +14,7 @@ struct CertificateOrder {
   pki::Needs needs = {};
   /// The roles that stay as they are, whatever they lack.
   std::vector<pki::Role> skipped = {};
-  /// The record of trust that they are to follow, if any, and the node's spare keys and certificates.
+  /// The record of trust that the certificates must follow, if any, and the node's spare keys and certificates.
   std::optional<cluster::Trust> trust = {};
   node::Spares spares = {};
 };
@@ -27,7 +27,7 @@ struct TrialCertificates {
   pki::Faults issued = {};
   CertificateOrder order = {};
 
-  /// Whether they are known, and differ from `have`.
+  /// Whether the certificates are known, and differ from `have`.
   bool differ_from(const pki::Bundle& have) const { return bundle != pki::Bundle() && bundle != have; }
 };
 
@@ -39,7 +39,7 @@ void add_target_names(pki::Needs& needs, const net::Urls& targets);
 
 /// Whether the certificate has the host of each URL.
 bool covers_hosts(const std::string& pem, const net::Urls& urls);
-/// Whether this node's peer certificate has those hosts, or can be given them.
+/// Whether this node's peer certificate has the host of each URL, or can be reissued with those hosts.
 bool can_have_hosts(const pki::Bundle& certificates, const net::Urls& urls);
 
 }  // namespace etcdboot::certs

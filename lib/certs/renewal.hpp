@@ -15,7 +15,7 @@ std::vector<pki::Role> roles_expiring_within(const pki::Bundle& have, std::vecto
 std::vector<pki::Role> roles_due(const pki::Bundle& have, std::time_t now);
 /// Whether the CA key here is that of the certificate's issuer, so that a renewal changes nothing but its dates.
 bool can_renew_alike(const pki::Bundle& have, pki::Role role);
-/// The `chosen` pairs alone, renewed. Both functions throw a preflight Error.
+/// Returns only the `chosen` pairs, renewed. This function and the next throw a preflight Error if they cannot.
 pki::Bundle renewed_with_ca_key(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,
                                 std::time_t now, pki::ForbiddenSans lost_names);
 pki::Bundle renewed_from_invite(const pki::Bundle& have, const pki::Needs& needs, const std::vector<pki::Role>& chosen,

@@ -8,7 +8,7 @@ namespace etcdboot::certs {
 /// What to record before `next` is written over `have`.
 node::ReplacedCertificates replaced_certificates(const pki::Bundle& have, const pki::Bundle& next);
 
-/// What a rollback puts back. It is never one that has been renewed since, or one that would no longer work.
+/// The old certificates that a rollback puts back, less any that has been renewed since or would no longer work.
 pki::Bundle certificates_to_put_back(const node::ReplacedCertificates& replaced, const pki::Bundle& on_disk,
                                      std::time_t now);
 

@@ -11,8 +11,8 @@ using TrustStage = cluster::Trust::Stage;
 
 // Anyone may have written the offer. Returns it with the intermediates that it needs and no others; or "", unless it
 // is the node's certificate in all but its dates and issuer, and works now.
-std::string vetted(const cluster::Leaves& offers, Role role, const pki::Bundle& have, const cluster::Trust& trust,
-                   std::time_t now) {
+std::string checked_offer(const cluster::Leaves& offers, Role role, const pki::Bundle& have,
+                          const cluster::Trust& trust, std::time_t now) {
   const auto& authority = have[Role::ca].certificate;
   const auto old = pki::Certificate::parse(have[role].certificate);
   const auto chain = offers.contains(role) ? pki::chain_of(offers.at(role), authority) : pki::Chain();
@@ -30,7 +30,7 @@ std::string vetted(const cluster::Leaves& offers, Role role, const pki::Bundle& 
 
 void take_renewals(pki::Bundle& have, const cluster::Trust& trust, const cluster::Leaves& answers, std::time_t now) {
   for (const auto& [role, answer] : answers) {
-    const auto pem = vetted(answers, role, have, trust, now);
+    const auto pem = checked_offer(answers, role, have, trust, now);
     auto& own = have[role].certificate;
     const auto& authority = have[Role::ca].certificate;
     const auto fresh = pki::Certificate::parse(pem);
@@ -41,19 +41,20 @@ void take_renewals(pki::Bundle& have, const cluster::Trust& trust, const cluster
   }
 }
 
-// Only the first of those CAs is known to be trusted by every member.
+// Only the first of the wanted CAs is known to be trusted by every member.
 std::string wanted_key_of(const pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares) {
   const auto signer = pki::Certificate::first_in(trust.wanted()).pem;
   return key_for(pki::common_authorities(have[Role::ca].certificate, signer), have, spares);
 }
 
-// All of them, or none.
+// Moves all of the node's certificates to the wanted CA, or none of them.
 void move_leaves(pki::Bundle& have, const cluster::Trust& trust, const node::Spares& spares,
                  const cluster::Leaves& answers, const pki::Needs& needs, std::time_t now) {
   const pki::Pair signer{have[Role::ca].certificate, wanted_key_of(have, trust, spares)};
   auto moved = have;
   for (const auto role : trust.roles_to_replace(have)) {
-    Strings offers{vetted(answers, role, have, trust, now), vetted(spares.certificates, role, have, trust, now)};
+    Strings offers{checked_offer(answers, role, have, trust, now),
+                   checked_offer(spares.certificates, role, have, trust, now)};
     if (pki::can_sign(signer)) offers = {pki::renewed_without_key(have[role].certificate, role, signer, needs, now)};
     const auto* fit = first_where(offers, [&](const std::string& pem) {
       return pki::is_signed_by(pem, trust.wanted()) && !trust.must_replace(pem);
@@ -72,7 +73,7 @@ void move_authority(pki::Bundle& have, const cluster::Trust& trust, const node::
 
   if (const auto wanted_key = wanted_key_of(have, trust, spares); !wanted_key.empty() || has_leaving_key)
     ca.key = wanted_key;
-  // That of the key, or else that of the certificates.
+  // The CA that comes first is the one that the key belongs to, or else the one that signed the certificates.
   const auto chain = pki::chain_of(have[Role::peer].certificate, ca.certificate);
   const auto signer = pki::signer_of(ca).links;
   const auto first = !signer.empty()      ? signer.front().pem
@@ -81,7 +82,7 @@ void move_authority(pki::Bundle& have, const cluster::Trust& trust, const node::
   ca.certificate = pki::common_authorities(ca.certificate, first) + pki::without_authorities(ca.certificate, first);
 }
 
-// Also those of a rotation whose end this node has missed.
+// Drops the former CAs, including those of a rotation whose end this node has missed.
 void drop_former(pki::Bundle& have, const cluster::Trust& trust) {
   auto& ca = have[Role::ca];
   const auto rest = pki::without_authorities(ca.certificate, trust.former);

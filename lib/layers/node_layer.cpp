@@ -39,7 +39,7 @@ void drop_overridden(config::LocalEtcd& old, const config::LocalEtcd& section) {
 std::vector<config::Cluster> shared_clusters(const node::State& state) {
   auto clusters = config::read_saved(state.kubeadm_config, kubeadm_source).clusters;
   Diagnostics diagnostics;
-  // Its line numbers are those of `config view`.
+  // Messages about the stored config give the line numbers that `config view` shows.
   if (!state.stored_config.empty())
     append(clusters, config::read(state.stored_config, stored_source, diagnostics).clusters);
   diagnostics.raise();

@@ -24,10 +24,10 @@ void note_membership(node::State& state, const cluster::Survey& survey, etcd::Id
 /// the command line or from adoption.
 void make_room(node::OwnLayer& layer, const UserConfig& user);
 
-/// Adds what is given to the layer, less what the shared config says already, so that later uploads take effect.
+/// Adds the user's config to the layer, less what the shared config says already, so that later uploads take effect.
 void remember(node::State& state, const UserConfig& user);
 
-/// Warns if what is given says something of backups that the stored config does not. No layer keeps that.
+/// Warns if the user's config has backup settings that the stored config lacks, since no layer keeps them.
 void warn_of_unstored_backup(const node::State& state, const UserConfig& user, Diagnostics& diagnostics);
 /// Drops a file, a patch, a patches directory or a flag. Throws an invalid-input Error if nothing has that name.
 void forget(node::OwnLayer& layer, const UserConfig::Forgotten& forgotten);

@@ -40,7 +40,7 @@ config::Documents command_line(const ConfigSources& sources, Diagnostics& diagno
   return {{cluster}, {node}};
 }
 
-// As kubeadm walks it: by name, into each folder as it comes, and never through a link to one.
+// Walks the folder as kubeadm does: by name, into each subfolder as it comes, and never through a link to one.
 void read_patch_folder(const host::Files& files, const std::string& real, const std::string& typed, UserConfig& user) {
   for (const auto& name : files.list(real)) {
     const auto source = path::join(real, name);

@@ -10,7 +10,7 @@
 
 namespace etcdboot::layers {
 
-// What the origins of config are called.
+// The names by which messages refer to the sources of config.
 constexpr const char* command_line_source = "command line";
 constexpr const char* standard_input_source = "standard input";
 constexpr const char* stored_source = "stored config";
@@ -45,7 +45,7 @@ struct UserConfig {
 
   std::vector<Part> parts;
   std::vector<manifest::Patch> patches;
-  /// The directory that they came from, if one was given; and as it was typed, which starts each patch's path.
+  /// The directory of the patches, if one was given; and that directory as typed, which starts each patch's path.
   std::string patches_dir;
   std::string typed_patches_dir;
   std::vector<Forgotten> forgotten;
@@ -56,20 +56,20 @@ struct UserConfig {
 
   /// Whether a file holds a ClusterConfiguration.
   bool has_cluster_file() const;
-  /// Whether it says nothing at all.
+  /// Whether the user has given no config at all.
   bool is_blank() const;
   /// Drops the node documents that fail `keep`. The command line stays.
   void keep_nodes(const std::function<bool(const config::Node&)>& keep);
-  /// Lays all this over `inputs`.
+  /// Lays this config over `inputs`.
   void add_to(render::Inputs& inputs) const;
   render::Inputs inputs() const;
 };
 
 /// Reads the files and the settings.
 UserConfig read_user_config(const host::Files& files, const ConfigSources& sources);
-/// Takes from the node documents that were kept the patches and the timeout.
+/// Reads the patches and the timeout that the remaining node documents name.
 void read_node_settings(const host::Files& files, UserConfig& user);
-/// Both, keeping the node documents of one kind.
+/// Reads the files, keeps the node documents of this kind, and then calls `read_node_settings`.
 UserConfig read_user_config(const host::Files& files, const ConfigSources& sources, config::Node::Kind kind);
 
 }  // namespace etcdboot::layers

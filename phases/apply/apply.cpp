@@ -130,8 +130,8 @@ class Apply {
     return {plan.old().name(), plan.differences, plan.restarts, plan.has(ApplyAction::write_certificates)};
   }
 
-  // All that can be done before the lock. Whether the others can carry a restart shows only once they have had their
-  // turn.
+  // Does all that can be done before the lock. Whether the cluster can spare this member for a restart shows only once
+  // the other nodes have had their turn.
   void prepare(ChangePlan plan) {
     const auto& next = plan.rendered.member();
     executor_.require_live();
@@ -197,7 +197,7 @@ class Apply {
     executor_.housekeeping([&] {
       executor_.hold_node();
       save_member_state(world_, plan.next, plan.old(), {});
-      // Writing the same again syncs them, and removes what a kill has left beside them.
+      // Writing unchanged certificates again syncs them, and removes temporary files that a kill has left.
       if (!plan.certificates.differ_from(plan.view.node.certificates))
         write_certificates(world_, plan.rendered.needs.directory, {plan.view.node.certificates});
     });

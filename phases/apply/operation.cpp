@@ -17,13 +17,13 @@ namespace {
 
 using Restart = supervisor::Service::Restart;
 
-class Change : public RecordedOperation<node::ApplyRecord> {
+class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
   using Stage = node::ApplyRecord::Stage;
 
  public:
   /// `fresh` is null for a change that is resumed.
-  Change(Executor& executor, node::ApplyRecord record, const Locked<ChangePlan>* fresh,
-         certs::Certificates certificates = {})
+  ApplyOperation(Executor& executor, node::ApplyRecord record, const Locked<ChangePlan>* fresh,
+                 certs::Certificates certificates = {})
       : RecordedOperation(executor, std::move(record)),
         service_(world_.supervisor.member()),
         fresh_(fresh),
@@ -31,7 +31,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
         old_(world_.saved_member(record_.old_member)),
         next_(world_.saved_member(record_.new_member)) {}
 
-  // Once the new definition is installed, undoing is one more restart. That takes a verdict on the new process.
+  // Once the new definition is installed, undoing costs one more restart, so the new process must be judged first.
   Progress progress() override {
     const auto installed = world_.supervisor.installed();
     if (installed && !contains(Strings{record_.old_member, record_.new_member, record_.fallback_member}, *installed))
@@ -92,7 +92,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
     return record_.snapshot.empty() ? "" : "; the snapshot from before the upgrade is " + record_.snapshot;
   }
 
-  /// A restart for its own sake. A supervisor sees no cause for one in a definition that is only replaced.
+  /// Whether only a restart is wanted. A supervisor does not restart a member whose definition runs alike.
   bool is_same() const { return world_.format().runs_alike(old_, next_); }
 
   ClusterAccess access(const member::Spec& member) const {
@@ -105,13 +105,13 @@ class Change : public RecordedOperation<node::ApplyRecord> {
             {credentials.peer, peers, {record_.next.cluster_id, {}}}};
   }
 
-  // The others must know of it before they can have the lock, also if this node is cut off or killed meanwhile.
+  // Other nodes must know of the attempt before they get the lock, even if this node is cut off or killed.
   void announce_attempt() const {
     if (record_.upload.empty()) return;
     fresh_->plan.view.is_timed ? send_report(world_) : report_quietly(executor_);
   }
 
-  // That keeps every timer from trying this upload again.
+  // Notes the failure, which keeps every timer from trying this upload again.
   void note_failure() const {
     const bool was_tried = has_failed_ || (has_restarted_ && !is_interrupted_);
     if (record_.upload.empty() || !was_tried) return;
@@ -224,7 +224,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
     if (status_) world_.events.step(next_.name() + " is healthy on etcd " + status_->version);
   }
 
-  // Only what runs on the data as it is now: an earlier place holds a stale copy, or nothing.
+  // Only definitions that use the data's present place: an earlier place holds a stale copy, or nothing.
   std::vector<member::Spec> rollback_targets(const std::optional<std::string>& installed) const {
     std::vector<member::Spec> targets;
     if (old_.has_same_data(next_) || installed == old_.text()) targets.push_back(old_);
@@ -247,7 +247,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
     std::string fault;
     for (const auto& target : rollback_targets(installed)) {
       if (!fault.empty()) world_.events.warn(fault);
-      // It must be set to start all the same.
+      // Even after a failure here, the member must be set to start.
       world_.events.warn_on_failure([&] {
         const bool runs =
             world_.supervisor.installed() == target.text() && observe_data(world_, target).is_open.is_yes();
@@ -262,8 +262,8 @@ class Change : public RecordedOperation<node::ApplyRecord> {
         fault = error.what();
       }
     }
-    // It does not run as it was either, so nothing is left that a rerun could finish.
-    // The next apply compares them with the member list.
+    // The member does not run on its old definition either, so nothing is left that a rerun could finish. The next
+    // apply compares the peer URLs with the member list.
     world_.events.warn_on_failure([&] { restore_peer_urls(old_); });
     executor_.close_journal();
     throw Error("the rollback has not brought the member back: " + fault + snapshot_note(),
@@ -276,7 +276,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
       auto client = access(member).client;
       cluster::update_peer_urls(client, record_.member_id, record_.old_peer_urls, membership_patience(executor_));
     } catch (const etcd::Failure&) {
-      // Without quorum they cannot have been changed either.
+      // Without quorum the peer URLs cannot have been changed either.
       if (record_.had_quorum) throw;
     }
   }
@@ -286,7 +286,7 @@ class Change : public RecordedOperation<node::ApplyRecord> {
   certs::Certificates certificates_;
   member::Spec old_;
   member::Spec next_;
-  /// Nothing if the member runs and has no quorum.
+  /// The new member's status; nothing if it runs but has no quorum.
   std::optional<etcd::Status> status_;
   /// Whether the change is known to be bad, or known to be good.
   bool has_failed_ = false;
@@ -334,12 +334,12 @@ void change_member(Executor& executor, const Locked<ChangePlan>& locked, const s
   append(endpoints, plan.old().local_endpoints());
   if (locked.lock) locked.lock->use(endpoints);
   locked.confirm();
-  Change change(executor, record, &locked, std::move(certificates));
-  executor.execute(change);
+  ApplyOperation operation(executor, record, &locked, std::move(certificates));
+  executor.execute(operation);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::ApplyRecord& record) {
-  return std::make_unique<Change>(executor, record, nullptr);
+  return std::make_unique<ApplyOperation>(executor, record, nullptr);
 }
 
 }  // namespace etcdboot::phases

@@ -66,8 +66,8 @@ void decide_restart(ChangePlan& plan, const DataView& new_data) {
   }
 }
 
-// What the shared config gave cause to say when this node last took it, was said then. `config explain` says it all.
-void drop_told_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
+// Notices about the shared config were shown when this node last took it. `config explain` shows them all.
+void drop_repeated_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
   const auto is_shared = [](const Notice& notice) {
     return notice.origin.source == layers::stored_source || notice.origin.source == layers::kubeadm_source;
   };
@@ -94,7 +94,7 @@ bool takes_cluster_to_new_minor(const ChangePlan& plan) {
   });
 }
 
-// Drops each of the old flags without which fewer things are wrong.
+// Drops each old flag whose removal leaves fewer problems.
 member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
   inputs.allow_unknown_flags = false;
   Diagnostics found;
@@ -111,7 +111,7 @@ member::Spec render_what_fits(render::Inputs inputs, const NodeView& node) {
     found = std::move(left);
     best = std::move(plan);
   }
-  // What a patch adds is still there.
+  // A rejected flag that a patch adds is still in the member, and has to be removed from it.
   supervisor::FlagChanges unfit;
   for (const auto& name : flags::rejected_flags(best.settings, {best.image.release, best.machine, inputs.membership}))
     unfit.emplace_back(name, "");
@@ -124,7 +124,7 @@ bool is_stranded(const ChangeView& view) {
   const auto& survey = view.survey;
   if (survey.is_confirmed()) return false;
   if (view.node.data.is_open.is_no()) return true;
-  // A cluster that turns this node's user away may well have given its lock to another.
+  // A cluster that denies this node's user may well have given its lock to another node.
   if (survey.failure && survey.failure->cause() == etcd::Cause::denied) return false;
   const bool is_only_voter = !survey.is_guessed() && survey.voters() == 1;
   const bool waits_in_vain = survey.quorum.is_no() && (view.own() == nullptr || !view.own()->status);
@@ -181,7 +181,7 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
                              with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, "");
   if (user.is_blank() && !plan.view.follows_host && is_config_new) plan.rollout = plan.view.upload;
   layers::warn_of_unstored_backup(node.state, user, diagnostics);
-  if (!is_adopting) drop_told_notices(plan, own);
+  if (!is_adopting) drop_repeated_notices(plan, own);
   if (user.has_cluster_file() && (is_adopting || plan.next.layer != node.state.layer))
     diagnostics.note(
         {},

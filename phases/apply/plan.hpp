@@ -12,16 +12,16 @@ namespace etcdboot::phases {
 
 /// A member and its cluster, as apply finds them.
 struct ChangeView {
-  /// With the shared config as it is now.
+  /// The node, with the shared config as it is now.
   NodeView node;
   /// The shared config that the member was last rendered with.
   std::string saved_config = {};
   /// The node's layer as it is on the disk.
   std::optional<node::OwnLayer> saved_layer = {};
   cluster::Survey survey = {};
-  /// 0 if the survey does not list it.
+  /// The member's id, or 0 if the survey does not list the member.
   etcd::Id listed_id = 0;
-  /// Without the lock, and from the saved config.
+  /// Whether apply works without the lock, and from the saved config.
   bool is_alone = false;
   /// How long the cluster would be down, if it cannot do without this member.
   std::string outage = {};
@@ -33,7 +33,7 @@ struct ChangeView {
   std::string upload = {};
   /// Whether a timer is at work, and no person.
   bool is_timed = false;
-  /// The record that counts, and what another node has signed for this one.
+  /// The record of trust in force, and the certificates that another node has signed for this one.
   cluster::Trust trust = {};
   cluster::Leaves answers = {};
 
@@ -58,7 +58,7 @@ struct ChangePlan : Plan<ApplyAction> {
   bool moves = false;
   /// The id of the upload or of the record of trust from which all that is new comes; or "".
   std::string rollout = {};
-  /// The certificates on disk as that record asks them to be, and what has to restart for it. No rollback undoes that.
+  /// The certificates as the record of trust wants them, and what must restart for that. No rollback undoes these.
   pki::Bundle trusting = {};
   node::RestartDue restart_due = node::RestartDue::none;
   certs::TrialCertificates certificates = {};
@@ -70,10 +70,10 @@ struct ChangePlan : Plan<ApplyAction> {
   /// Whether the member is to be restarted or moved, which takes the lock and the journal.
   bool changes_member() const { return restarts || moves; }
   bool is_down() const { return view.node.data.is_open.is_no(); }
-  /// Its peer URL changes while there is quorum, unless its old address is gone.
+  /// Whether the peer URL is updated before the restart, while there is quorum. It is not if the old address is gone.
   bool updates_first() const;
   bool is_carried_by_others() const;
-  /// The other members that must take a fresh connection from it.
+  /// The peer URLs of the other members that must accept a fresh connection from this member.
   net::Urls peers_to_reach() const;
 };
 
@@ -91,7 +91,7 @@ NodeView node_after(const ChangePlan& plan);
 
 /// Whether a timer may carry the plan out now, for the upload with this id. docs/unattended.md has the rules.
 Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std::string& upload);
-/// The new quota holds the database, and the disk the snapshot that is saved before an upgrade.
+/// Checks that the new quota holds the database, and that the disk holds the snapshot saved before an upgrade.
 Findings check_room(const ChangePlan& plan, const RoomView& room);
 
 /// The old flags with what cannot be taken back, a new minor or the data's new place; or "" if all can.

@@ -11,7 +11,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// On one line, and so that spaces at its ends show.
+// Shows a value on one line, and so that spaces at its ends are visible.
 std::string shown_text(const std::string& value, const doc::Value& source) {
   if (!source.is_null()) return "from " + doc::to_flow_yaml(source);
   return text::is_printable(value) && value == text::trim(value) ? value : doc::quote_json(value);

@@ -13,7 +13,7 @@ struct Difference {
   std::string name;
   std::optional<std::string> before = {};
   std::optional<std::string> after = {};
-  /// Of the new value.
+  /// Where the new value comes from.
   Origin origin = {};
 
   bool operator==(const Difference&) const = default;

@@ -35,7 +35,7 @@ void add_apply_steps(ChangePlan& plan) {
     }
   }
   if (plan.certificates.differ_from(node.certificates)) {
-    // A change of the member writes them under its journal, so that a rollback puts the old ones back.
+    // When the member changes, its operation writes the certificates, so that a rollback puts the old ones back.
     const auto action = plan.changes_member() ? ApplyAction::change_member : ApplyAction::write_certificates;
     plan.add(action, "write new certificates");
     for (auto& effect : side_effects_of_writing(node, plan.certificates.bundle)) plan.add(action, std::move(effect));

@@ -12,12 +12,12 @@ std::string wait_for_voter(const cluster::MemberHealth& other, const cluster::Me
                            const SharedView& shared) {
   const auto name = other.member.label();
   const auto* report = shared.report_of(other.member.id);
-  // It may have been deleted to hide a failure.
+  // The report may have been deleted to hide a failure.
   if (report == nullptr) return name + " has no report with a valid signature";
   const auto attempt = attempt_of(report, shared);
   if (attempt == AttemptKind::failed) return "it has failed on " + name;
   if (attempt == AttemptKind::running) return name + " is trying it";
-  // Two that refuse at once must not wait for each other.
+  // Two nodes that both refuse the upload must not wait for each other.
   if (attempt == AttemptKind::refused && attempt_of(shared.report_of(own.member.id), shared) != AttemptKind::refused)
     return name + " refuses it";
   const bool is_through =

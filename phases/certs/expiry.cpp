@@ -19,7 +19,7 @@ ExpiryReport::Certificate describe_end(std::string name, std::string path, const
   return {std::move(name), std::move(path), state, validity->expires, left, validity->expiring_ca};
 }
 
-// Such as an API server's host beside an external etcd.
+// Whether the host has only client certificates, as an API server's host beside an external etcd does.
 bool has_only_clients(const OwnCertificates& own) {
   using pki::Role;
   const auto& bundle = own.bundle;
@@ -28,7 +28,7 @@ bool has_only_clients(const OwnCertificates& own) {
          !(lacks(Role::healthcheck_client) && lacks(Role::apiserver_client));
 }
 
-// For a folder that `certs issue` has written.
+// Reports on a folder that `certs issue` has written.
 ExpiryReport expiry_of_client(const pki::ClientFolder& folder, const std::string& directory, std::time_t now,
                               Duration period) {
   using pki::Role;

@@ -3,7 +3,6 @@
 #include "lib/pki/bundle.hpp"
 #include "phases/views/world.hpp"
 
-/// `certs check-expiration`.
 namespace etcdboot::phases {
 
 struct ExpiryReport {
@@ -15,7 +14,7 @@ struct ExpiryReport {
     /// The expiry of the first certificate in its chain to expire.
     std::time_t expires = 0;
     std::int64_t seconds_left = 0;
-    /// The subject of the first to expire, if that is a CA.
+    /// The subject of the certificate in the chain that expires first, if that is a CA.
     std::string expiring_ca = {};
   };
 
@@ -28,7 +27,6 @@ struct ExpiryReport {
 /// A certificate that expires within `period` is expiring.
 ExpiryReport check_expiration(const World& world, const ConfigSources& sources, Duration period);
 
-/// The certificates in the folder that a command is about.
 struct OwnCertificates {
   pki::Bundle bundle;
   pki::Needs needs;

@@ -36,15 +36,15 @@ void check_issue_request(const IssueRequest& request) {
     throw Error(Exit::invalid, "with that --validity the certificate would never be valid", "write it as 90d");
 }
 
-// What is there must be this client's own, so that no other client's files are lost.
+// Files in the folder must be this client's own, so that no other client's files are overwritten.
 Findings check_client_folder(const ClientFolder& have, const IssueRequest& request, const std::string& authorities) {
   const auto certificate = pki::Certificate::parse(have.pair.certificate);
   const bool is_ours = have.authority.empty() || pki::same_authority(have.authority, authorities);
   // A kill may have left a key with no certificate, after the CA.
-  const bool is_its =
+  const bool is_same_client =
       certificate ? certificate->common_name == request.name && pki::is_signed_by(have.pair.certificate, authorities)
                   : have.pair.certificate.empty() && (have.pair.key.empty() || !have.authority.empty());
-  if (request.controls.force || (is_ours && is_its)) return {};
+  if (request.controls.force || (is_ours && is_same_client)) return {};
   return {{ProblemId::folder_taken, request.directory,
            request.directory + " holds a certificate, key or CA that is not this client's",
            "name another folder, or pass --force to replace them"}};
@@ -54,7 +54,7 @@ Findings check_client_name(const std::string& name, const NodeView& node, const 
   const auto is_named = [&](const cluster::MemberHealth& health) { return health.member.name == name; };
   if (first_where(survey.members, is_named) == nullptr && !is_own_name(node, name)) return {};
   return {{ProblemId::name_taken, name, name + " is a member's name, so the client could not be revoked by it",
-           "choose another, such as " + name + "-client"}};
+           "choose another name, such as " + name + "-client"}};
 }
 
 bool is_still_good(const pki::Pair& pair, const IssueRequest& request, const NodeView& node,
@@ -102,7 +102,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
   require_ca_key(node, "a certificate");
   const auto& authority = node.certificates[pki::Role::ca];
 
-  // A client may need one most while the cluster is down.
+  // A client may need a certificate most while the cluster is down.
   auto& access = executor.observer.connect(node);
   const auto survey = access.survey_briefly(executor.timeout());
   const auto stored = survey.is_confirmed() ? access.client.get(cluster::trust_key).value : "";

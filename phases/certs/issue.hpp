@@ -3,7 +3,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `certs issue` and `certs list`.
 namespace etcdboot::phases {
 
 struct IssueRequest {
@@ -11,7 +10,7 @@ struct IssueRequest {
   Controls controls;
   std::string name;
   std::string directory;
-  /// By default, that of the members' certificates.
+  /// The default is the validity of the members' certificates.
   std::optional<Duration> validity = {};
 };
 struct IssueReport {
@@ -25,7 +24,7 @@ struct Listed {
   cluster::Issued issued;
   /// `valid`, `expired`, `revoked`, or `dropped` with its CA.
   std::string status;
-  /// Whether a member reports it as its own.
+  /// Whether a member reports the certificate as its own.
   bool is_in_use = false;
 };
 /// A revoked serial number that is not on record comes with nothing else.

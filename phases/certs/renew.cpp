@@ -12,8 +12,8 @@
 namespace etcdboot::phases {
 namespace {
 
-// Says of each CA that expires before these certificates do that it takes them along.
-Strings ending_authorities(const pki::Bundle& bundle, const std::vector<pki::Role>& roles) {
+// Warnings about each CA that expires before these certificates do, since they stop working when it expires.
+Strings ca_expiry_warnings(const pki::Bundle& bundle, const std::vector<pki::Role>& roles) {
   Strings sentences;
   for (const auto role : roles) {
     const auto validity = pki::validity_of(bundle, role).value_or(pki::Validity());
@@ -30,7 +30,7 @@ Plan<pki::Role> plan_renewal(const std::string& directory, const std::vector<pki
   return plan;
 }
 
-// With the CA key, or from an invite. `own` then holds the renewed ones.
+// Renews with the CA key, or from an invite. `own` then holds the renewed certificates.
 void renew_here(Executor& executor, const RenewRequest& request, const std::optional<cluster::Invite>& invite,
                 const std::vector<pki::Role>& chosen, OwnCertificates& own) {
   const auto& world = executor.world;
@@ -53,7 +53,7 @@ void renew_here(Executor& executor, const RenewRequest& request, const std::opti
     world.events.step("etcd reads them anew for each connection, and needs no restart");
     if (invite) world.events.note("delete " + request.invite + " now: it is an administrator's credential");
   });
-  for (const auto& each : ending_authorities(own.bundle, chosen)) world.events.warn(each);
+  for (const auto& each : ca_expiry_warnings(own.bundle, chosen)) world.events.warn(each);
   if (own.has_member) executor.expect(with_certificates(executor.observer.node(OnDamage::pass_over), own.bundle));
 }
 

@@ -3,18 +3,17 @@
 #include "phases/certs/expiry.hpp"
 #include "phases/engine/controls.hpp"
 
-/// `certs renew`.
 namespace etcdboot::phases {
 
 struct RenewRequest {
   ConfigSources config;
   Controls controls;
   std::string invite;
-  /// None for all.
+  /// The certificates to renew; all of them if this is empty.
   Strings names;
-  /// Of those, only the ones that expire this soon.
+  /// If set, only the named certificates that expire this soon are renewed.
   std::optional<Duration> within = {};
-  /// For a timer, which leaves unfinished work alone, and reports for itself.
+  /// Whether a timer asks. A timer leaves unfinished work alone, and sends its own report.
   bool is_timed = false;
 };
 struct RenewReport {

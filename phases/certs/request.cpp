@@ -39,7 +39,7 @@ bool renew_through_etcd(Executor& executor, const std::string& directory, const 
 
   const auto shared = observe_shared_trust(access.client, survey.cluster_id, node.certificates);
   const auto& trust = shared.trust;
-  // The CA that they have now may sign no more.
+  // During a rotation, the CA that issued the present certificates may no longer sign.
   const auto leaving = trust.roles_to_replace(node.certificates);
   const auto wanted =
       leaving.empty() ? renewal_of(node.certificates, roles) : renewal_for_stage(node.certificates, trust);

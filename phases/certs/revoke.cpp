@@ -10,7 +10,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// A folder is no file: `certs issue` may have made one of the client's name.
+// A folder does not count as a file: `certs issue` may have made a folder with the client's name.
 Revocable read_revocable(const World& world, const std::string& typed) {
   const auto files = world.files.unrooted();
   const auto path = world.files.input_path(typed);

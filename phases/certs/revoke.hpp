@@ -3,7 +3,6 @@
 #include "phases/engine/executor.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `certs revoke`, and that half of `member remove --revoke`.
 namespace etcdboot::phases {
 
 struct RevokeRequest {
@@ -13,12 +12,11 @@ struct RevokeRequest {
   Strings named;
 };
 struct RevokeReport {
-  /// All that were named, whenever they were revoked.
+  /// The serial numbers of all certificates that were named, including those revoked earlier.
   Strings serials = {};
   cluster::IssuedList certificates = {};
 };
 RevokeReport revoke_certificates(const World& world, const RevokeRequest& request);
-
 /// Before the member is removed: refuses if its certificates could not be revoked then, and else puts them on record
 /// under its name. Afterwards nothing would tell which they are. Returns them.
 cluster::IssuedList prepare_revocation(Executor& executor, const etcd::Member& member);

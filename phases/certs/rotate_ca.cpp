@@ -42,9 +42,9 @@ Strings outside_api_servers(Checker& checker, const TrustBasis& basis) {
   return as_refusal(world, [&] { return observe_outside_api_servers(world, checker.observer.client(), basis.survey); });
 }
 
-/// `cut_off` is what the step that was just taken cuts off, if it drops a CA.
+/// `cut_off` are the certificates that stop working because the step just taken removes a CA.
 RotationReport describe_rotation(Checker& checker, std::optional<cluster::IssuedList> cut_off = {}) {
-  checker.observer.connect(checker.observer.node());  // This node's certificates may be others by now.
+  checker.observer.connect(checker.observer.node());  // The step may have replaced this node's certificates.
   const auto basis = observe_basis(checker);
   const auto& shared = basis.shared;
   for (const auto& each : check_stored_trust(shared)) checker.world.events.warn(each.message + "; " + each.fix);
@@ -58,7 +58,6 @@ RotationReport describe_rotation(Checker& checker, std::optional<cluster::Issued
   return report;
 }
 
-/// A command that takes a rotation to another stage.
 class Rotation {
  public:
   Rotation(const World& world, const Controls& controls) : executor(world, controls, {"certs rotate-ca"}) {}
@@ -71,7 +70,7 @@ class Rotation {
     return plan_dropping(next, basis, cut_off, outside_api_servers(executor, basis));
   }
 
-  /// Publishes the plan's record; where it has none, goes on with the stage that there is. `prepare` is housekeeping
+  /// Publishes the plan's record of trust; if it has none, goes on with the present stage. `prepare` is housekeeping
   /// between the question and the lock.
   RotationReport run(
       const std::function<TrustPlan(const TrustBasis&)>& plan_from, const std::function<void()>& prepare = [] {}) {
@@ -93,7 +92,7 @@ class Rotation {
   std::optional<cluster::IssuedList> cut_off_;
 };
 
-// Its name tells it from the CA that it replaces.
+// The new CA gets a name that tells it from the CA that it replaces.
 pki::Pair make_new_ca(const pki::Needs& needs, std::time_t now) {
   const auto key = pki::make_key(needs.algorithm);
   return {pki::make_authority(key, now, needs.ca_validity, "etcd-ca-" + text::time_stamp(now)), key};
@@ -126,7 +125,7 @@ pki::Pair read_supplied_ca(const World& world, const pki::Pair& files) {
   if (files.key.empty()) return {};
   pki::Pair supplied{read_pem(world, files.certificate), read_pem(world, files.key)};
   check_supplied_ca(supplied, files);
-  // One file may hold both.
+  // One file may hold both the certificate and the key.
   return {pki::certificates_only(supplied.certificate), pki::key_only(supplied.key)};
 }
 

@@ -4,7 +4,6 @@
 #include "phases/trust/check_members.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `certs rotate-ca`.
 namespace etcdboot::phases {
 
 struct RotationReport {
@@ -20,7 +19,7 @@ struct RotationReport {
   std::vector<Member> members = {};
   /// Addresses of API servers that are on no member's host.
   Strings outside = {};
-  /// The certificates that the step that was taken cuts off, or else that `finish` would.
+  /// The certificates that stop working with the step just taken, or else those that would with `finish`.
   cluster::IssuedList cut_off = {};
   /// What is to happen next; "" if nothing.
   std::string next = {};

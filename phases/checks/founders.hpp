@@ -20,7 +20,6 @@ struct Founders {
   Findings findings = {};
 };
 Founders find_founders(const member::Spec& member, const net::SrvAnswer& records, const net::Names& names);
-
 Findings check_not_wiped(const NodeView& node);
 /// Warns of a member that is not sealed, and gives the command that seals it.
 Findings check_sealed(const member::Spec& member);

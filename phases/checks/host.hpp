@@ -10,7 +10,6 @@ namespace etcdboot::phases {
 Findings check_host(const HostView& host, const member::Spec& member, const flags::Machine& machine,
                     const net::Urls& peers, std::uint64_t database_bytes);
 Findings check_mounted(const Strings& missing_mounts);
-
 /// For a founding: no other etcd's data lies below the data folder.
 Findings check_no_data_below(const Strings& others_below);
 Findings check_no_data(const DataView& data);

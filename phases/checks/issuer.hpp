@@ -15,7 +15,6 @@ struct IssuerChange {
 };
 /// Nothing if whoever trusts the certificates in `have` trusts those in `next` too.
 std::optional<IssuerChange> find_issuer_change(const pki::Bundle& have, const pki::Bundle& next);
-
 /// What to show to a member's client port and to its peer port, to learn whether it takes the change; each may be
 /// empty. The flags of `member` are taken to be like the other members'.
 pki::Pair pair_for_client_port(const IssuerChange& change, const std::optional<member::Spec>& member);

@@ -90,7 +90,7 @@ class Chooser {
                 "has the cluster id " + etcd::to_string(name.cluster_id));
   }
 
-  /// Those of the candidates that no other has taken over from, less those of another CA.
+  /// The candidates that no other candidate has taken over from, less those of another CA.
   std::vector<End> line_ends(const std::function<bool(const StoredHistory&)>& is_candidate) const {
     std::vector<End> ends;
     for (const auto& each : histories_) {

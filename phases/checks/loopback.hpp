@@ -10,7 +10,6 @@ namespace etcdboot::phases {
 
 /// Whether there are URLs, and none that leads to another host.
 bool are_local(const net::Urls& urls);
-
 /// No peer URL of this listed member is on loopback.
 Findings check_listed_peer_urls(const etcd::Member& member);
 /// A node that is to join would neither advertise its peer port on loopback, nor listen only there.

@@ -4,7 +4,6 @@
 
 #include "lib/layers/node_layer.hpp"
 #include "lib/pki/authorities.hpp"
-#include "lib/pki/chain.hpp"
 #include "lib/pki/store.hpp"
 #include "lib/render/needs.hpp"
 

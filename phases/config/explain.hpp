@@ -3,7 +3,6 @@
 #include "lib/render/render.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `config validate` and `config explain`.
 namespace etcdboot::phases {
 
 struct ExplainRequest {

@@ -3,7 +3,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `config view` and `config upload`.
 namespace etcdboot::phases {
 
 config::Cluster view_config(const World& world, const ClusterTarget& target);
@@ -14,7 +13,7 @@ struct UploadRequest {
   ConfigSources config;
   ClusterTarget target;
   Controls controls;
-  /// Drops what is stored, where it would otherwise merge.
+  /// Whether the upload replaces the stored config, instead of being merged into it.
   bool replaces = false;
 };
 struct UploadReport {

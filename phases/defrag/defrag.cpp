@@ -42,7 +42,7 @@ Strings members_without_room(const etcd::Client& client, const NodeView& node, c
   return full;
 }
 
-// Returns those of the members that turn out to be full all the same.
+// Clears the NOSPACE alarms, and returns the members that turn out to be full all the same.
 Strings clear_space_alarms(Executor& executor, etcd::Client& client,
                            const std::vector<cluster::MemberHealth>& members) {
   for (const auto& alarm : client.alarms()) {
@@ -69,7 +69,7 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
     executor.require(check_changeable(survey));
     return plan_defrag(std::move(survey), old_revisions);
   };
-  make_plan();  // Without a quorum it refuses here, and does not wait for the lock.
+  make_plan();  // Without a quorum this refuses at once, instead of waiting for the lock.
   const auto locked = executor.plan_under_lock(client, "a defrag", Executor::UnderAlarm::go_on, make_plan);
   const auto& plan = locked.plan;
 

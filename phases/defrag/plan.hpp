@@ -24,7 +24,7 @@ struct DefragPlan : Plan<DefragAction> {
 enum class OldRevisions { keep, drop };
 /// `survey` must be confirmed.
 DefragPlan plan_defrag(cluster::Survey survey, OldRevisions old_revisions);
-/// For a timer: `member` alone if that is worth it and costs the cluster nothing, and otherwise none.
+/// Plans for a timer: defragments only `member`, and only if that is worth it and costs the cluster nothing.
 DefragPlan plan_timed_defrag(cluster::Survey survey, etcd::Id member);
 
 }  // namespace etcdboot::phases

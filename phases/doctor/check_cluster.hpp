@@ -7,12 +7,9 @@ namespace etcdboot::phases {
 
 /// Checks each member's release, its use of its quota, and the speed of its disk.
 Findings diagnose_members(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Metrics>& metrics);
-
 /// Every learner is stale, given a confirmed list and that no join holds the cluster's lock.
 Findings diagnose_learners(const cluster::Survey& survey);
-
 Findings diagnose_clocks(const std::vector<PeerView>& peers);
-
 Findings diagnose_hashes(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Hash>& hashes);
 
 /// Why a check could not be made, as when a member exits in the middle of it.
@@ -22,7 +19,6 @@ Findings describe_failed_check(const std::string& subject, const Error& error);
 /// the survey. It is null if the user named the cluster by its endpoints, as that member has then not been checked.
 Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
                              const cluster::MemberHealth* listed);
-
 /// Faults before warnings, and causes before their effects. Repeats are dropped.
 Findings worst_first(const Findings& findings);
 

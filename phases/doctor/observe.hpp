@@ -32,7 +32,6 @@ struct TrustView {
   std::string on_disk = {};
 };
 TrustView observe_running_trust(const World& world, const NodeView& node, const cluster::Survey& survey);
-
 /// The hash of each healthy voter that answers, at one revision if all of them still have that revision.
 std::map<etcd::Id, etcd::Hash> observe_hashes(const etcd::Client& client, const cluster::Survey& survey,
                                               Duration timeout);

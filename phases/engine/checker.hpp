@@ -35,11 +35,11 @@ class Checker {
     return !controls_.dry_run || (machine.is_here && is_live());
   }
 
-  /// Refuses on findings that leave nothing to plan with; a dry run too.
+  /// Refuses on findings that leave nothing to plan with, even in a dry run.
   void require(const Findings& findings);
-  /// Refuses on these findings, and if they cannot be had. A dry run warns, and goes on.
+  /// Refuses on the findings of `look`, and also if `look` throws. A dry run warns, and goes on.
   void check(const std::function<Findings()>& look);
-  /// Lets the error of `look` through as it is. A dry run warns of it, and goes on.
+  /// Runs `look`, and passes its error on unchanged. A dry run warns of the error, and goes on.
   void attempt(const std::function<void()>& look);
   /// Whether a dry run has gone on where the real run would have stopped.
   bool would_refuse() const { return would_refuse_; }

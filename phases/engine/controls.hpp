@@ -10,13 +10,13 @@
 
 namespace etcdboot::phases {
 
-/// How the user wants a command carried out, whichever it is.
+/// The options that every command takes.
 struct Controls {
   bool dry_run = false;
   /// Every question is answered yes.
   bool force = false;
   std::optional<Duration> given_timeout = {};
-  /// In lower case.
+  /// The ids of the checks, in lower case.
   Strings ignored_checks = {};
 
   /// How long a wait may go without progress.

@@ -33,7 +33,7 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Cluster
 
 void Executor::take_turns_with_up() {
   const auto& files = world.files;
-  // A look at a lock holds it for an instant.
+  // A command that only tests a lock holds it for an instant, so one try is not enough.
   const auto take = [&](const auto& try_lock) {
     poll_until(world.clock, 200ms, [&] { return (turn_ = try_lock(files)) != nullptr; });
   };
@@ -63,7 +63,7 @@ void Executor::await_others(const Poll& poll) const {
 }
 
 void Executor::releasing_clients(const std::function<void()>& work) const {
-  // They cannot serve while etcd is down, as it may be after a failure, and is before a recovery.
+  // API servers cannot serve while etcd is down, as it may be after a failure, and is before a recovery.
   const auto patience =
       intent_.on_unfinished == OnUnfinished::settle_or_refuse ? std::min<Duration>(timeout(), 20s) : 0s;
   const auto release = [&] {

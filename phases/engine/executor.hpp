@@ -17,7 +17,7 @@ struct Locked {
   std::unique_ptr<cluster::Lock> lock;
   SomePlan plan;
 
-  /// Call it just before the change that the lock guards.
+  /// Throws if the lock has been lost. Call it just before the change that the lock guards.
   void confirm() const {
     if (lock) lock->confirm();
   }
@@ -77,12 +77,12 @@ class Executor : public Checker {
     approve(locked.plan);
     return locked;
   }
-  /// The lock alone, for an operation that is resumed and looks for itself.
+  /// Takes the lock without planning, for a resumed operation that observes the cluster itself.
   std::unique_ptr<cluster::Lock> lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm);
   /// Keeps other commands on this node out from now on, for a step on its files by a command that seldom has one.
   void hold_node() { claim_node(); }
 
-  // For use within a step.
+  // The functions below are for use within a step.
 
   /// Journals the operation and runs it. A failure is undone where the operation allows, and then thrown.
   void execute(Operation& operation);
@@ -91,7 +91,7 @@ class Executor : public Checker {
   /// node.
   void await_others(const Poll& poll) const;
   void save(const node::Journal& record) const { node::save_journal(world.files, record); }
-  /// Saves the record at a new stage. If that fails, it keeps its old one, as the disk does.
+  /// Saves the record at a new stage. If saving fails, `record` keeps its old stage, as the journal on disk does.
   template <class Record>
   void enter(Record& record, typename Record::Stage stage) const {
     auto next = record;
@@ -99,7 +99,7 @@ class Executor : public Checker {
     save(next);
     record = std::move(next);
   }
-  /// For work that has failed, and left nothing that a rerun could finish.
+  /// Removes the journal of work that has failed, and left nothing that a rerun could finish.
   void close_journal() const { node::clear_journal(world.files); }
 
  private:
@@ -109,11 +109,11 @@ class Executor : public Checker {
   void run_unchanging(const Strings& names, const std::function<void()>& work);
   /// Lets `work` change things. If `was_used` is not null, it is set before the first change.
   void permit(std::atomic<bool>* was_used, const std::function<void()>& work) const;
-  /// False if another command is running.
+  /// Takes the node's lock. Returns false if another command is running.
   bool try_claim_node();
   void claim_node();
   void take_turns_with_up();
-  /// However `work` ends, what the supervisor has held back then comes back.
+  /// Runs `work`, and however that ends, lets an API server that was held back start again.
   void releasing_clients(const std::function<void()>& work) const;
   void settle();
   std::optional<node::Journal> read_journal() const;
@@ -131,10 +131,9 @@ class Executor : public Checker {
   Strings agreed_;
 };
 
-/// The error as the command's last word. The statuses 2 and 3 promise that nothing has changed, so after a change
+/// The error with which the command exits. The statuses 2 and 3 promise that nothing has changed, so after a change
 /// every error has the status 1.
 Error final_error(const Error& error, const Ledger& ledger);
-
 Error node_is_busy();
 
 /// What every operation is built on: its executor, and its kind of record in the journal.

@@ -27,9 +27,9 @@ class Operation {
   /// What to say after a failure that is not undone.
   virtual Problem what_stays() const = 0;
 
-  /// Asked after a part has failed.
+  /// Whether to undo the operation at once when a part has failed.
   virtual bool is_undone_on_failure() { return progress() == Progress::undoable; }
-  /// For work that frees a full disk.
+  /// Whether to go on if the journal cannot be written, as work that frees a full disk must.
   virtual bool can_do_without_journal() const { return false; }
   /// False for work on files alone, which may also be done on a copy under `--rootfs`.
   virtual bool is_live() const { return true; }

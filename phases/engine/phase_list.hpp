@@ -13,7 +13,6 @@ namespace etcdboot::phases {
 struct Phase {
   std::string name;
   std::string help;
-  /// Another name for it.
   std::string alias = {};
 };
 

@@ -9,7 +9,7 @@
 
 namespace etcdboot::phases {
 
-/// What stands between a plan and its first step.
+/// The findings and the question that must be passed before a plan's first step runs.
 struct Decision {
   Findings findings = {};
   /// What the user must agree to, and a notice that goes before it; or "".
@@ -21,7 +21,7 @@ struct Decision {
 template <class Action>
 struct Step {
   Action action;
-  /// Each is worded to follow "would". A step has several if it is undone as a whole, as a journaled operation is.
+  /// Each name is worded to follow "would". A step has several if it is undone as a whole, like an operation.
   Strings names;
   /// False for a step that only waits, or keeps what is there.
   bool is_change = true;

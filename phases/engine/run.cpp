@@ -23,12 +23,12 @@ void Executor::approve(const Decision& decision, const Strings& changes) {
 }
 
 void Executor::permit(std::atomic<bool>* was_used, const std::function<void()>& work) const {
-  struct Restore {
+  struct PermissionsGuard {
     Permissions& permissions;
     Permissions before;
-    ~Restore() { permissions = before; }
+    ~PermissionsGuard() { permissions = before; }
   };
-  const Restore restore{world.permissions, std::exchange(world.permissions, {true, is_live(), was_used})};
+  const PermissionsGuard guard{world.permissions, std::exchange(world.permissions, {true, is_live(), was_used})};
   work();
 }
 
@@ -38,7 +38,7 @@ void Executor::run(const Strings& names, const std::function<void()>& work) {
   if (controls().dry_run) return run_unchanging(names, work);
   if (intent_.reach == Intent::Reach::node) claim_node();
   permit(&ledger.has_changed, work);
-  ledger.has_changed = true;  // It may have only told the supervisor to start or stop.
+  ledger.has_changed = true;  // A step that only has the supervisor start or stop etcd is a change too.
 }
 
 void Executor::run_unchanging(const Strings& names, const std::function<void()>& work) {

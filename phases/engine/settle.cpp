@@ -77,7 +77,7 @@ void Executor::carry_out(Operation& operation, Settlement settlement) {
     free_own_lock();
 }
 
-// That spares the next node the wait for the lease to end.
+// Freeing the lock spares the next node the wait for its lease to expire.
 void Executor::free_own_lock() const {
   world.if_possible("the lock, if this node has it, ends by itself: ",
                     [&] { cluster::free_abandoned_lock(Observer(world).client(), guard_->node_id()); });

@@ -15,11 +15,11 @@ Settlement decide_settlement(const node::Journal& journal, Progress standing, co
   if (standing == Progress::superseded) return Settlement::drop;
   if (intent.on_unfinished == OnUnfinished::discard) return Settlement::hand_over;
   const bool is_same = is_rerun(journal, intent);
-  // Init may bring a corrected config. A reset must still leave the cluster, which takes the certificates.
+  // A rerun of init may bring a corrected config. A reset must still leave the cluster, and needs the certificates.
   if (is_same && std::holds_alternative<node::InitRecord>(journal)) return Settlement::hand_over;
   if (standing == Progress::committed)
     return is_same && std::holds_alternative<node::ResetRecord>(journal) ? Settlement::hand_over : Settlement::finish;
-  // A join rests on no consent, and its learner may have spent long on catching up.
+  // A join needs no consent from the user, and its learner may have spent a long time catching up.
   const auto* join = std::get_if<node::JoinRecord>(&journal);
   return is_same && join != nullptr && join->stage != node::JoinRecord::Stage::undoing ? Settlement::finish
                                                                                        : Settlement::undo;

@@ -16,28 +16,28 @@ enum class Progress {
 
 /// What a command does about unfinished work that it finds.
 enum class OnUnfinished {
-  settle_or_refuse,     ///< It finishes or undoes the work, and refuses if it cannot.
-  try_then_continue,    ///< It tries briefly and then goes on, since the work may be waiting for this very command.
-  try_even_if_damaged,  ///< Likewise, and it also goes on if the journal cannot be read.
-  leave,                ///< It leaves the work as it is, since settling it may restart etcd.
-  discard,              ///< It ends the member, so the work no longer matters.
+  settle_or_refuse,     ///< Finish or undo the work, and refuse if that fails.
+  try_then_continue,    ///< Try briefly and then go on, since the work may be waiting for this very command.
+  try_even_if_damaged,  ///< As `try_then_continue`, and also go on if the journal cannot be read.
+  leave,                ///< Leave the work as it is, since settling it may restart etcd.
+  discard,              ///< The command ends the member, so the work no longer matters.
 };
 
-/// The command that finds the work.
+/// What the executor needs to know about the command that is running.
 struct Intent {
   enum class Reach {
-    nothing,  ///< It only prints.
-    checks,   ///< It only checks, and needs root for that.
-    files,    ///< It only writes files, and needs no root.
-    cluster,  ///< It changes the cluster, from any host.
+    nothing,  ///< The command only prints.
+    checks,   ///< The command only checks, and needs root for that.
+    files,    ///< The command only writes files, and needs no root.
+    cluster,  ///< The command changes the cluster, from any host.
     node,
   };
 
-  /// How it takes turns with an `up` that waits on this node.
+  /// How the command takes turns with an `up` that waits on this node.
   enum class Turn {
-    first,      ///< It has `up` give way, if it changes the node.
-    no_hurry,   ///< It runs again by itself, and so disturbs nobody.
-    gives_way,  ///< It is that `up`.
+    first,      ///< The command has `up` give way, if it changes the node.
+    no_hurry,   ///< The command runs again by itself, and so disturbs nobody.
+    gives_way,  ///< The command is the `up` that waits.
   };
 
   std::string command;
@@ -45,7 +45,7 @@ struct Intent {
   OnUnfinished on_unfinished = OnUnfinished::settle_or_refuse;
   /// A digest that tells a rerun from another command of the same name.
   std::string inputs = {};
-  /// Members that it knows of, besides those in the journal.
+  /// Client URLs of members that the command knows of, besides those in the journal.
   net::Urls endpoints = {};
   Turn turn = Turn::first;
 };

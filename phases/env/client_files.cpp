@@ -44,7 +44,7 @@ struct PairFiles {
   std::string key;
 };
 
-// Those that are there, the most fitting first.
+// The client pairs that exist on this host, the most fitting first.
 std::vector<PairFiles> pair_files(const World& world, const NodeView& node, ClientKind kind) {
   using pki::Role;
   std::vector<PairFiles> pairs;

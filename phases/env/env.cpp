@@ -33,7 +33,7 @@ ClientFiles files_for(const World& world, const NodeView& node, ClientKind kind)
   return files;
 }
 
-// Only one, since `etcdctl snapshot save` takes no more; and if possible one that the server's certificate is for.
+// `etcdctl snapshot save` takes only one endpoint. One that the server's certificate covers is preferred.
 net::Url own_endpoint(const World& world, const member::Spec& member) {
   auto urls = member.local_endpoints();
   append(urls, member.client_urls());
@@ -60,7 +60,7 @@ net::Urls etcdctl_endpoints(const World& world, const NodeView& node, const Clus
 
 bool serves_other_hosts(const net::Url& url) { return !url.is_loopback() && !url.is_wildcard() && !url.is_unix(); }
 
-// Where it has answered comes first: under kubeadm a member may advertise loopback, or the first node's URL.
+// The URL that answered comes first: under kubeadm a member may advertise loopback, or the first node's URL.
 net::Urls urls_for_other_hosts(const cluster::MemberHealth& health) {
   auto urls = health.member.client_urls;
   if (health.status) urls.insert(urls.begin(), health.endpoint);
@@ -75,7 +75,7 @@ std::string why_left_out(const cluster::MemberHealth& health) {
 }
 
 // Why an API server may get no answer from this voter, or "".
-std::string doubt_about(const cluster::MemberHealth& health) {
+std::string why_unreachable(const cluster::MemberHealth& health) {
   if (!health.status) return health.fault;
   const bool is_advertised = contains(health.member.client_urls, health.endpoint);
   return is_advertised || serves_other_hosts(health.endpoint) ? "" : "it answers only at " + health.endpoint.str();
@@ -97,7 +97,7 @@ net::Urls external_endpoints(const World& world, const cluster::Survey& survey) 
       continue;
     }
     add_once(endpoints, *url);
-    if (const auto doubt = doubt_about(health); !doubt.empty())
+    if (const auto doubt = why_unreachable(health); !doubt.empty())
       world.events.warn(
           fmt::format("{} is listed, but does not answer at {}: {}", health.member.label(), url->str(), doubt));
   }

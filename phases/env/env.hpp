@@ -12,7 +12,7 @@ struct ClientSettings {
   ClientFiles files;
 };
 
-/// For etcdctl on this host. It asks no member.
+/// The settings for etcdctl on this host. No member is asked.
 ClientSettings etcdctl_settings(const World& world, const ClusterTarget& target);
 
 struct ExternalReport {
@@ -20,7 +20,7 @@ struct ExternalReport {
   /// Whether a quorum has confirmed the members.
   bool is_confirmed = false;
 };
-/// For API servers on other hosts. Throws if no member answers, or no voter has a URL for them.
+/// The settings for API servers on other hosts. Throws if no member answers, or no voter has a URL for them.
 ExternalReport external_settings(const World& world, const ClusterTarget& target, Duration timeout);
 
 }  // namespace etcdboot::phases

@@ -24,14 +24,14 @@ class Init {
   Init(Executor& executor, const PhaseChoice& choice, Strings phases, UserConfig user, render::Plan rendered)
       : executor_(executor),
         world_(executor.world),
-        is_whole_(choice.only.empty()),
+        runs_all_phases_(choice.only.empty()),
         user_(std::move(user)),
         observer_(executor, std::move(rendered), std::move(phases), choice.only) {}
 
   InitReport run() {
     InitReport report;
     if (observer_.includes("etcd/local")) report.definition = executor_.preview(rendered().member());
-    if (!is_whole_ || !keep_existing_member()) found();
+    if (!runs_all_phases_ || !keep_existing_member()) found();
     if (observer_.includes("show-join-command")) {
       executor_.housekeeping([&] {
         const auto member = world_.supervisor.installed_member().value_or(rendered().member());
@@ -93,7 +93,7 @@ class Init {
       plan.findings.push_back({ProblemId::no_member, "member", world_.supervisor.describe_absence(),
                                "run `etcdboot init phase etcd local` first"});
     }
-    // Without preflight too, a founder does not start beside others that it cannot name.
+    // Even if preflight is skipped, a founder does not start unless it can name the other founders.
     if (plan.starts() && executor_.can_check_host(rendered().machine)) {
       for (const auto& finding : observer_.founders().findings) {
         if (finding.severity == Severity::guard) plan.findings.push_back(finding);
@@ -172,11 +172,11 @@ class Init {
 
   Executor& executor_;
   const World& world_;
-  /// False if one phase was asked for.
-  bool is_whole_;
+  /// False if the user has asked for a single phase.
+  bool runs_all_phases_;
   UserConfig user_;
   FounderObserver observer_;
-  /// Their keys are made together, at the first step that writes one.
+  /// The keys of all certificates are made together, at the first step that writes one.
   std::optional<certs::Certificates> certificates_;
 };
 

@@ -16,7 +16,6 @@ struct InitRequest {
 };
 
 struct InitReport {
-  /// How others reach the member.
   struct Address {
     std::string name;
     net::Urls endpoints;
@@ -28,7 +27,7 @@ struct InitReport {
 };
 
 InitReport init(const World& world, const InitRequest& request);
-/// All phases, for a command that has its own executor.
+/// Runs all phases, as part of a command that has its own executor.
 InitReport init(Executor& executor, UserConfig user);
 
 }  // namespace etcdboot::phases

@@ -32,7 +32,7 @@ const Founders& FounderObserver::founders() {
 
 Founders FounderObserver::founders_of(const member::Spec& member) const {
   const auto records = look_up_srv(world_, member.settings());
-  // Without records only the spelling counts, so that the phases which write files need no DNS.
+  // Without SRV records, URLs are compared as text, so that the phases which write files need no DNS.
   const auto names =
       records.targets.empty() ? net::Names() : world_.resolver.resolve_hosts({records.targets, member.peer_urls()});
   return find_founders(member, records, names);
@@ -85,7 +85,7 @@ void FounderObserver::preflight(const UserConfig& user) {
     const auto tls = credentials_for(world_, certificates().bundle, member).peer;
     const auto answers = etcd::ask_peers(world_.network(), is_empty ? founders().others : net::Urls(), tls);
     auto findings = check_not_formed(rendered_, founders(), answers);
-    // The snapshots beside a cluster that runs may be its own.
+    // If the cluster runs already, the snapshots in the store may be its own.
     if (!findings.empty() || !is_empty || cluster_in(answers) != 0) return findings;
     return check_no_backups(observe_store(world_, given_backup_settings(user), checker_.timeout()));
   });

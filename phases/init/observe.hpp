@@ -23,11 +23,11 @@ class FounderObserver {
   /// Refuses if the member would lose its data.
   InitView view();
 
-  /// They are looked up at the first call. A node's SRV target then goes into the names that its certificates need.
+  /// The founders are looked up at the first call, which adds the node's SRV target to its certificates' names.
   const Founders& founders();
-  /// The peer URLs of those with whom `member` founds; none if it founds no more.
+  /// The peer URLs of the founders that `member` starts with; none if it no longer founds a cluster.
   net::Urls expected_founders(const member::Spec& member);
-  /// Those of the selected phases.
+  /// The trial certificates of the selected phases.
   const certs::TrialCertificates& certificates();
 
  private:

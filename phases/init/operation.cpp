@@ -12,9 +12,9 @@
 namespace etcdboot::phases {
 namespace {
 
-class Found : public RecordedOperation<node::InitRecord> {
+class InitOperation : public RecordedOperation<node::InitRecord> {
  public:
-  Found(Executor& executor, node::InitRecord record, std::vector<Part> parts)
+  InitOperation(Executor& executor, node::InitRecord record, std::vector<Part> parts)
       : RecordedOperation(executor, std::move(record)), parts_(std::move(parts)) {}
 
   std::vector<Part> parts() override { return parts_; }
@@ -53,7 +53,7 @@ void require_founders(Executor& executor, const cluster::Survey& survey, const n
 
 std::unique_ptr<Operation> found_operation(Executor& executor, node::InitRecord record,
                                            std::vector<Operation::Part> parts) {
-  return std::make_unique<Found>(executor, std::move(record), std::move(parts));
+  return std::make_unique<InitOperation>(executor, std::move(record), std::move(parts));
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::InitRecord& record) {

@@ -7,7 +7,7 @@
 /// Founding. Once the member is set to start it may vote, and from then on nothing is undone.
 namespace etcdboot::phases {
 
-/// `parts` are those of the functions below that this run includes.
+/// `parts` call the functions below that this run includes.
 std::unique_ptr<Operation> found_operation(Executor& executor, node::InitRecord record,
                                            std::vector<Operation::Part> parts);
 std::unique_ptr<Operation> resume(Executor& executor, const node::InitRecord& record);
@@ -20,7 +20,6 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
 /// Stores the config unless another founder was first. Returns the one that is stored.
 std::string store_first_config(Executor& executor, const std::string& yaml);
 
-/// Waits until each voter passes `is_ready`.
 cluster::Survey await_all_voters(const Executor& executor, etcd::Client& client,
                                  bool (*is_ready)(const cluster::MemberHealth&));
 

@@ -15,7 +15,7 @@ struct InitView {
   member::Spec member = {};
   std::optional<member::Spec> installed = {};
   std::string certificates_dir = {};
-  /// The certificates that must be issued, and the roles of which that cannot be told.
+  /// The certificates that must be issued, and the roles for which that is not known.
   pki::Faults certificate_faults = {};
   std::vector<pki::Role> unjudged = {};
   /// Whether the installed member is in a cluster already. A restart then needs the lock, which only seal and apply
@@ -53,7 +53,7 @@ struct InitPlan : Plan<InitAction> {
 
 std::string phase_of(const pki::RoleInfo& role);
 std::vector<Phase> init_phases();
-/// The steps of the selected `phases`, in the order of that list.
+/// Plans the steps of the selected `phases`, in the order of that list.
 InitPlan plan_init(InitView view, Strings phases);
 
 }  // namespace etcdboot::phases

@@ -55,7 +55,7 @@ render::Plan render_founder(const Checker& checker, const InitRequest& request, 
   if (render::choose_machine(inputs, facts, ignored).is_here || !checker.is_live()) {
     inputs.membership = membership_on_disk(checker);
     inputs.likely_address = installed_address(checker, facts);
-    // `reset --keep-ca` leaves the list with its CA.
+    // `reset --keep-ca` leaves the revocation list together with its CA.
     const auto list = pki::revocations_path(render::read_needs(inputs).directory);
     inputs.revokes = checker.if_readable([&] { return world.files.exists(list); });
   }

@@ -11,10 +11,10 @@
 namespace etcdboot::phases {
 namespace {
 
-class Seal : public RecordedOperation<node::SealRecord> {
+class SealOperation : public RecordedOperation<node::SealRecord> {
  public:
   /// `voters` is 0 if their number is not known.
-  Seal(Executor& executor, node::SealRecord record, int voters)
+  SealOperation(Executor& executor, node::SealRecord record, int voters)
       : RecordedOperation(executor, std::move(record)),
         sealed_(world_.saved_member(record_.sealed)),
         is_only_voter_(voters == 1) {}
@@ -71,7 +71,7 @@ void note_survey(Executor& executor, const cluster::Survey& survey, etcd::Id id)
 }
 
 void execute_seal(Executor& executor, const member::Spec& installed, const cluster::Survey& survey) {
-  Seal seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters());
+  SealOperation seal(executor, {installed.text(), sealed(executor.world.format(), installed).text()}, survey.voters());
   executor.execute(seal);
 }
 
@@ -112,7 +112,7 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::SealRecord& record) {
-  return std::make_unique<Seal>(executor, record, 0);
+  return std::make_unique<SealOperation>(executor, record, 0);
 }
 
 }  // namespace etcdboot::phases

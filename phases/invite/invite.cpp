@@ -17,7 +17,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// The first must be an address, so a name in that place is looked up.
+// The first entry must be an IP address, so a host name in that place is looked up.
 Strings invited_addresses(const World& world, const Strings& typed) {
   Strings addresses;
   for (const auto& word : typed) {
@@ -149,10 +149,10 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   invite.addresses = invited_addresses(world, request.addresses);
   auto user = layers::read_user_config(world.files, request.config);
   user.keep_nodes([&](const config::Node& each) {
-    const bool is_its = each.kind == config::Node::Kind::join || text::lower(each.name.value) == invite.name;
-    if (is_its && each.patches_dir)
+    const bool is_for_invitee = each.kind == config::Node::Kind::join || text::lower(each.name.value) == invite.name;
+    if (is_for_invitee && each.patches_dir)
       user.diagnostics.warn(each.patches_dir.origin, "an invite carries no patches; pass --patches to join");
-    return is_its;
+    return is_for_invitee;
   });
   raise_file_problems(user, world.facts());
 
@@ -177,7 +177,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
 
   executor.run("write an invite for " + invite.name + " to " + request.file, [&] {
     invite.certificates = certs::make_certificates(trial, world.clock.now()).bundle;
-    // No invite comes to be that is not on record, and none is recorded that has no place.
+    // An invite file appears only once it is on record, and is recorded only once its file could be written.
     world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
       file.append(invite.serialize());
       keep_on_record(executor, node, survey.is_confirmed() ? &executor.observer.client() : nullptr,

@@ -10,7 +10,7 @@ struct InviteRequest {
   ClusterTarget target;
   Controls controls;
   std::string name;
-  /// At least one.
+  /// The new node's addresses; there is at least one.
   Strings addresses;
   std::string file;
 };

@@ -30,7 +30,7 @@ std::string digest_of_inputs(std::string all, const UserConfig& user) {
   return text::to_hex(pki::sha256(all));
 }
 
-// Where a join that was cut short may also find its cluster. With a token this is the API server, and nobody answers.
+// Endpoints at which an interrupted join may also find its cluster. With a token this is only the API server.
 net::Urls named_members(const JoinSources& sources) {
   auto endpoints = sources.endpoints;
   const bool is_kubeadms =
@@ -152,7 +152,7 @@ void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::string& 
   executor.run(plan, [&](JoinAction action) {
     switch (action) {
       case JoinAction::write_ca:
-        // No join makes a CA, so its key is no throw-away one.
+        // A join never makes a CA, so the CA key among the trial certificates is the real one.
         return write_certificate(world, directory, {plan.certificates.bundle}, pki::Role::ca);
       case JoinAction::write_certificates:
         return write_certificates(world, directory, certs::make_certificates(plan.certificates, world.clock.now()));

@@ -15,7 +15,7 @@ struct JoinRequest {
   PhaseChoice phases;
   JoinSources cluster;
   bool is_control_plane = false;
-  /// First removes a dead member of this node's name or address.
+  /// Whether to first remove a dead member that has this node's name or address.
   bool replaces = false;
   std::optional<SlotTakeover> takeover = {};
 };
@@ -35,7 +35,7 @@ struct JoinReport {
 };
 
 JoinReport join(const World& world, const JoinRequest& request);
-/// All phases, for a command that has its own executor, and has found the cluster.
+/// Runs all phases, as part of a command that has its own executor, and has found the cluster.
 JoinReport join(Executor& executor, const JoinRequest& request, const UserConfig& user, JoinMethod method);
 JoinReport::Member describe_own_member(const World& world);
 

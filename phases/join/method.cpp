@@ -123,7 +123,7 @@ JoinMethod read_join_method(const World& world, const JoinSources& sources, cons
   if (!method.invite) read_kubeadm_method(world, discovery, key, method);
   if (discovery.endpoint && (!method.invite || !sources.endpoint.empty())) {
     method.endpoint = net::parse_endpoint(discovery.endpoint.value, method.is_kubeadms() ? 6443 : 2379);
-    // It is not quoted, since a token may have slipped into its place.
+    // The message does not quote the endpoint, since a token may have slipped into its place.
     if (!method.endpoint)
       throw Error(Exit::invalid, {{discovery.endpoint.origin, "the endpoint is malformed",
                                    "write HOST:PORT, with an IPv6 address in brackets"}});

@@ -13,7 +13,7 @@ namespace etcdboot::phases {
 struct JoinSources {
   std::string endpoint = {};
   net::Urls endpoints = {};
-  /// The same as typed, which is how the node remembers them.
+  /// The endpoints as the user typed them, which is how the node remembers them.
   Strings typed_endpoints = {};
   std::string invite = {};
   std::string token = {};
@@ -25,7 +25,7 @@ struct JoinSources {
   std::string discovery_file = {};
 };
 
-/// That, together with the JoinConfiguration. It is checked, and nothing more.
+/// How to find the cluster, from the JoinSources and the JoinConfiguration. It is checked, but not yet followed.
 struct JoinMethod {
   std::optional<cluster::Invite> invite;
   /// An etcd member or, with a token, the API server.
@@ -39,30 +39,29 @@ struct JoinMethod {
 
   bool is_kubeadms() const { return !invite && (!discovery_file.empty() || !token.empty()); }
 };
-/// Throws an invalid-input Error.
+/// Throws an invalid-input Error if the sources or the JoinConfiguration are not valid.
 JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout);
-/// The part of that which a run needs if it does without the cluster.
+/// Reads only the part of the method that a run needs if it does not ask the cluster.
 JoinMethod read_offline_join_method(const World& world, const JoinSources& sources);
 /// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
 std::string join_method_name(const JoinSources& sources, const UserConfig& user);
-/// That name if nothing but the config's `discovery-srv` leads to the cluster; "" if it has none.
+/// The method's name if only the config's `discovery-srv` leads to the cluster; "" if the config has none.
 std::string srv_method_name(const UserConfig& user);
 
 /// What a join method leads to.
 struct JoinAccess {
-  /// None if the SRV records are to tell.
+  /// Empty if the members are to be found by SRV records.
   net::Urls endpoints = {};
-  /// The CA and the certificates that came with it.
+  /// The CA and the certificates that the method has brought.
   pki::Bundle offered = {};
-  /// As YAML, without secrets.
+  /// kubeadm's ClusterConfiguration as YAML, without secrets.
   std::string kubeadm_config = {};
-  /// For finding etcd, if the API server's host is no member.
+  /// The API server, which is asked where etcd is if its own host is no member.
   std::optional<kube::Api> api = {};
   pki::Pair cluster_authority = {};
 };
 /// With a token or a discovery file this speaks to the API server.
 JoinAccess follow_join_method(const World& world, const JoinMethod& method);
-
 /// Where the API server has etcd's members; none if this host has no credentials that may list them.
 net::Urls endpoints_from_api(const World& world, const JoinAccess& access, const std::string& certificates_dir);
 

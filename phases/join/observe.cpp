@@ -40,7 +40,7 @@ pki::Bundle JoinObserver::certificates_in(const std::string& directory) const {
   return certs::with_offered(has_offered_ca() ? checker_.if_readable(load) : load(), found_.offered, directory);
 }
 
-// Behind a load balancer the API server's host is no member, and the API says where they are.
+// Behind a load balancer the API server's host is no member, and the API says where the members are.
 void JoinObserver::find_etcd(etcd::Client& client) {
   Waiting waiting(world_.clock, world_.events);
   for (const Deadline deadline(world_.clock, method_.patience);; world_.clock.pause(250ms)) {

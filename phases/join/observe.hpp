@@ -18,7 +18,7 @@ class JoinObserver {
   JoinPlan plan();
   /// Renders from the files alone.
   JoinPlan plan_offline();
-  /// Tries the certificates that the plan's member needs.
+  /// Adds trial certificates for the plan's member.
   void add_certificates(JoinPlan& plan);
   /// Checks what stays as it is while this node waits for the lock.
   void check_host(JoinPlan& plan);

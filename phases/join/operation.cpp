@@ -19,11 +19,11 @@ Error learner_is_gone() {
           "run the command again"};
 }
 
-class Join : public RecordedOperation<node::JoinRecord> {
+class JoinOperation : public RecordedOperation<node::JoinRecord> {
   using Stage = node::JoinRecord::Stage;
 
  public:
-  Join(Executor& executor, node::JoinRecord record, std::unique_ptr<cluster::Lock> lock)
+  JoinOperation(Executor& executor, node::JoinRecord record, std::unique_ptr<cluster::Lock> lock)
       : RecordedOperation(executor, std::move(record)),
         member_(world_.saved_member(record_.member)),
         sealed_(sealed(world_.format(), member_)),
@@ -88,7 +88,7 @@ class Join : public RecordedOperation<node::JoinRecord> {
   }
 
  private:
-  // Those of the journal may all have left since.
+  // The members that the journal names may all have left since it was written.
   net::Urls all_endpoints() const {
     auto endpoints = record_.endpoints;
     append(endpoints, executor_.intent().endpoints);
@@ -185,7 +185,7 @@ class Join : public RecordedOperation<node::JoinRecord> {
     member_ = sealed_;
   }
 
-  /// It also notes if someone else has promoted the learner.
+  /// Lists the members, and notes if someone else has promoted the learner.
   etcd::MemberList list_with_own() {
     auto list = client_.members();
     const auto* listed = list.find(record_.member_id);
@@ -215,7 +215,7 @@ class Join : public RecordedOperation<node::JoinRecord> {
   std::optional<Pending> try_promote() {
     const auto list = list_with_own();
     if (!list.find(record_.member_id)->is_learner) return std::nullopt;
-    // The wait for the lock may be long, so what is checked after it counts.
+    // The wait for the lock may be long, so everything is checked again afterwards.
     if (!lock_) {
       confirm_lock();
       return try_promote();
@@ -270,7 +270,7 @@ class Join : public RecordedOperation<node::JoinRecord> {
     world_.events.step(member_.name() + " is promoted to a voter");
   }
 
-  /// As it is to run now: with the flags that find the cluster, until it is sealed.
+  /// The member as it is to run now: with the flags that find the cluster, until it is sealed.
   member::Spec member_;
   member::Spec sealed_;
   Credentials credentials_;
@@ -310,15 +310,15 @@ void join_cluster(Executor& executor, Locked<JoinPlan>& locked) {
   const auto& member = plan.rendered.member();
   if (plan.replaces) clear_for_replacement(executor, executor.observer.client(), locked);
   node::clear_restart_due(executor.world.files);
-  Join join(executor,
-            {node::JoinRecord::Stage::adding, 0, member.text(), plan.peer_urls, plan.survey.endpoints(),
-             executor.intent().inputs, fresh_stamp(executor.world), plan.next},
-            std::move(locked.lock));
+  JoinOperation join(executor,
+                     {node::JoinRecord::Stage::adding, 0, member.text(), plan.peer_urls, plan.survey.endpoints(),
+                      executor.intent().inputs, fresh_stamp(executor.world), plan.next},
+                     std::move(locked.lock));
   executor.execute(join);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::JoinRecord& record) {
-  return std::make_unique<Join>(executor, record, nullptr);
+  return std::make_unique<JoinOperation>(executor, record, nullptr);
 }
 
 }  // namespace etcdboot::phases

@@ -33,7 +33,7 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
                        (plan.partition.replaced == 0 ? "pass --replace" : "run `etcdboot member remove " + id + "`");
   if (member.name == joiner.name()) {
     fail(ProblemId::member_name, fmt::format("the name {} is taken by member {}", member.name, id),
-         "choose another with --node-name" + if_dead);
+         "choose another name with --node-name" + if_dead);
   } else if (shares_peer_url(member, joiner, plan.names)) {
     fail(ProblemId::peer_url, fmt::format("the peer URL {} is taken by member {}", urls, member.label()),
          "use another address or port" + if_dead);
@@ -79,9 +79,9 @@ Findings check_leftovers(const JoinPlan& plan) {
     if (spent.member_id != 0 && spent.member_id == identity.member_id && spent.cluster_id == identity.cluster_id)
       return true;
     // A volume may have been attached since `up` looked.
-    const bool is_voters =
+    const bool is_voter_data =
         data.wal.may_hold_history() && (listed != nullptr ? listed->is_voter() : identity.member_id == 0);
-    if (!plan.replaces || (plan.takeover && is_voters)) return false;
+    if (!plan.replaces || (plan.takeover && is_voter_data)) return false;
     return (listed == nullptr || contains(plan.partition.removed, identity.member_id)) &&
            (identity.cluster_id == 0 || identity.cluster_id == plan.survey.cluster_id);
   };
@@ -104,7 +104,7 @@ void add_invite_layer(UserConfig& user, const cluster::Invite& invite, const std
   for (auto address = invite.addresses.begin() + 1; address != invite.addresses.end(); ++address)
     node.etcd.server_sans.push_back({*address, origin});
   node.etcd.peer_sans = node.etcd.server_sans;
-  // Its name and address win over the files'; its overrides yield to them.
+  // The invite's name and address win over the files, but the files win over the invite's overrides.
   user.parts.insert(user.parts.end() - 1, {"invite", {{}, {node}}});
   user.parts.insert(user.parts.begin(), {"invite's overrides", config::read_saved(invite.overrides, file)});
 }

@@ -11,7 +11,6 @@
 
 namespace etcdboot::phases {
 
-/// Puts the invite's name, address and overrides among the given config.
 void add_invite_layer(UserConfig& user, const cluster::Invite& invite, const std::string& file);
 /// Drops the flags that say how a cluster was founded. The member's name stays.
 void drop_founding_flags(config::Node& node);
@@ -27,13 +26,12 @@ struct SlotTakeover {
   net::Urls vacated = {};
   /// Members to remove, if they are still dead under the lock. etcd takes no new member while any voter is down.
   std::vector<etcd::Id> given_up = {};
-  /// The survey that this decision used. It serves until the lock is taken.
+  /// The survey on which `up` chose the takeover. The join uses it until the lock is taken.
   cluster::Survey survey = {};
   /// The identity of the data on this node, which is to be set aside; zeros if it has none.
   etcd::Identity spent = {};
 };
 
-/// The members, sorted into this node's own and the others.
 struct MemberPartition {
   /// The member of this node's name or peer URL that `--replace` removes, or 0.
   etcd::Id replaced = 0;
@@ -69,11 +67,11 @@ struct JoinPlan : Plan<JoinAction> {
   std::optional<SlotTakeover> takeover = {};
   /// The SRV records that lead to this node, or else its slot's URLs.
   net::Urls own_targets = {};
-  /// What the cluster is to list.
+  /// The peer URLs under which the cluster is to list the member.
   net::Urls peer_urls = {};
   /// This node's state once it has joined, but for its own id.
   node::State next = {};
-  /// The record that counts, and what speaks against the one in etcd.
+  /// The record of trust in force, and any reason to reject the one in etcd.
   cluster::Trust trust = {};
   Findings trust_findings = {};
   /// The certificates that the node has, and those that it is to have. The latter are empty if they cannot be tried
@@ -85,9 +83,8 @@ struct JoinPlan : Plan<JoinAction> {
   Leftovers leftovers = {};
 };
 
-/// Its target's name outlasts the machine, so that is what a joiner is listed under, if its certificate can have it.
+/// A joiner is listed under its SRV target's name, which outlasts the machine, if its certificate can have that name.
 net::Urls peer_urls_to_list(const JoinPlan& plan, const pki::Bundle& certificates);
-
 /// Sorts the members of the plan's survey, for a joiner that would be `draft`.
 MemberPartition sort_members(const JoinPlan& plan, const member::Spec& draft);
 /// The checks that another node's work can change.

@@ -20,7 +20,7 @@ void add_certificates(JoinPlan& plan) {
 }
 
 void add_member(JoinPlan& plan) {
-  add_certificates(plan);  // The member cannot do without them, also if their phase is left out.
+  add_certificates(plan);  // The member needs its certificates, even if their phase is skipped.
   const auto add = [&](std::string name) { plan.add(JoinAction::join, std::move(name)); };
   for (const auto& health : plan.survey.members) {
     if (contains(plan.partition.removed, health.member.id))

@@ -9,7 +9,7 @@
 namespace etcdboot::phases {
 namespace {
 
-/// False if another node is at it. A full database gives no lock, and needs its backup all the more.
+/// False if another node is saving a backup. A full database gives no lock, but needs its backup all the more.
 bool try_lock_backups(const World& world, const BackupRound& round, std::optional<cluster::Lock>& lock) {
   try {
     const cluster::Holder holder{pki::random_hex(8), "the backup on " + round.node.require_member().name()};

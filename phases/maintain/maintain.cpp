@@ -20,7 +20,7 @@
 namespace etcdboot::phases {
 namespace {
 
-struct Seen {
+struct ClusterView {
   cluster::Survey survey;
   SharedView shared;
   cluster::History history;
@@ -33,12 +33,12 @@ Intent intent_of_pass(Intent::Reach reach, OnUnfinished on_unfinished) {
 }
 
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
-class Pass {
+class MaintainPass {
   using Reach = Intent::Reach;
 
  public:
   /// `whole` is the executor of the whole pass, which has only housekeeping to do.
-  Pass(Executor& whole, const MaintainRequest& request)
+  MaintainPass(Executor& whole, const MaintainRequest& request)
       : whole_(whole),
         world_(whole.world),
         request_(request),
@@ -68,25 +68,25 @@ class Pass {
  private:
   enum class Needs { nothing, quorum, quorum_and_one_history };
   struct Task {
-    /// As the report and the metrics name it.
+    /// The task's name in the report and in the metrics.
     const char* name;
     Needs needs;
-    void (Pass::*run)();
+    void (MaintainPass::*run)();
   };
 
   static std::vector<Task> tasks() {
-    return {{"unfinished", Needs::nothing, &Pass::settle},
-            {"trust", Needs::nothing, &Pass::take_up_own_trust},
-            {"certificates", Needs::nothing, &Pass::renew},
-            {"cluster", Needs::nothing, &Pass::look},
-            {"trust", Needs::quorum, &Pass::keep_up_trust},
-            {"certificates", Needs::quorum, &Pass::complete_record},
-            {"config", Needs::quorum_and_one_history, &Pass::take_up_config},
-            {"defrag", Needs::quorum_and_one_history, &Pass::defragment_own},
-            {"report", Needs::quorum, &Pass::send},  // Before a backup too, which may take long.
-            {"backup", Needs::quorum, &Pass::keep_backups},
-            {"report", Needs::quorum, &Pass::send},
-            {"report", Needs::nothing, &Pass::save_notes}};
+    return {{"unfinished", Needs::nothing, &MaintainPass::settle},
+            {"trust", Needs::nothing, &MaintainPass::take_up_own_trust},
+            {"certificates", Needs::nothing, &MaintainPass::renew},
+            {"cluster", Needs::nothing, &MaintainPass::look},
+            {"trust", Needs::quorum, &MaintainPass::keep_up_trust},
+            {"certificates", Needs::quorum, &MaintainPass::complete_record},
+            {"config", Needs::quorum_and_one_history, &MaintainPass::take_up_config},
+            {"defrag", Needs::quorum_and_one_history, &MaintainPass::defragment_own},
+            {"report", Needs::quorum, &MaintainPass::send},  // Before a backup too, which may take long.
+            {"backup", Needs::quorum, &MaintainPass::keep_backups},
+            {"report", Needs::quorum, &MaintainPass::send},
+            {"report", Needs::nothing, &MaintainPass::save_notes}};
   }
 
   std::time_t now() const { return world_.clock.now(); }
@@ -108,7 +108,6 @@ class Pass {
     }
   }
 
-  /// Notes the task as done if its executor has had a step.
   void note_done(const std::string& name, const Executor& executor) {
     if (executor.changes() != 0) add_once(report_.done, name);
   }
@@ -207,10 +206,11 @@ class Pass {
     whole_.housekeeping([&] { note_last_seen(world_, access.client, node_, disputes.empty() ? 10min : 0min); });
     auto history = copies.own.history;
     history.name = backup::HistoryName::of(survey.cluster_id, shared.upload.founding_mark);
-    seen_ = std::make_unique<Seen>(Seen{std::move(survey), std::move(shared), std::move(history), disputes.empty()});
+    seen_ = std::make_unique<ClusterView>(
+        ClusterView{std::move(survey), std::move(shared), std::move(history), disputes.empty()});
   }
 
-  // These need a look that has worked.
+  // These accessors may be used only after the cluster has been observed successfully.
   etcd::Client& client() { return whole_.observer.client(); }
   const cluster::Survey& survey() const { return seen_->survey; }
   const SharedView& shared() const { return seen_->shared; }
@@ -345,9 +345,8 @@ class Pass {
   Controls controls_;
   NodeView node_;
   node::Upkeep upkeep_;
-  /// Null unless a quorum has told a stored config that can be acted on.
-  std::unique_ptr<Seen> seen_;
-  /// The report that this pass has written.
+  /// Null unless a quorum has returned a stored config that can be acted on.
+  std::unique_ptr<ClusterView> seen_;
   std::optional<cluster::Report> sent_;
   bool is_over_ = false;
   MaintainReport report_;
@@ -362,7 +361,7 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
   std::unique_ptr<host::FileLock> lock;
   bool is_busy = false;
   executor.housekeeping([&] { is_busy = (lock = node::try_lock_upkeep(world.files)) == nullptr; });
-  if (!is_busy) return Pass(executor, request).run();
+  if (!is_busy) return MaintainPass(executor, request).run();
   world.events.step("an earlier pass is still at work");
   return {};
 }

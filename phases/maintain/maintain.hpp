@@ -8,9 +8,9 @@ namespace etcdboot::phases {
 
 struct MaintainRequest {
   Controls controls;
-  /// Whether it may restart the member.
+  /// Whether the pass may restart the member.
   bool applies = false;
-  /// For node-exporter; or "".
+  /// The file to write for node-exporter; or "".
   std::string metrics_file = {};
 };
 
@@ -20,11 +20,11 @@ struct MaintainReport {
   ConfigState config = ConfigState::unknown;
   /// The date of the cluster's newest snapshot, or 0.
   std::time_t newest_backup = 0;
-  /// The subject of each is its task.
+  /// The subject of each failure is the name of its task.
   Findings failures = {};
 };
 
-/// One pass. A task that fails stops no other.
+/// Runs one pass. A task that fails stops no other task.
 MaintainReport maintain(const World& world, const MaintainRequest& request);
 
 }  // namespace etcdboot::phases

@@ -13,7 +13,7 @@ namespace {
 
 RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, const cluster::Survey& survey) {
   const auto is_meant = [&](const cluster::MemberHealth& health) { return answers_to(health.member, typed); };
-  // A run that was cut short may have removed it.
+  // An interrupted run may have removed the member already.
   if (first_where(survey.members, is_meant) == nullptr) {
     const etcd::Member gone{0, typed};
     const auto revoked = revoke_former_member(executor, gone);

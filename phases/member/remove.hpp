@@ -2,7 +2,6 @@
 
 #include "phases/engine/executor.hpp"
 
-/// `member remove`.
 namespace etcdboot::phases {
 
 struct RemoveRequest {
@@ -14,12 +13,11 @@ struct RemoveRequest {
 
 struct RemoveReport {
   etcd::Member member;
-  /// Serial numbers.
+  /// The serial numbers of the revoked certificates.
   Strings revoked = {};
 };
 
 RemoveReport remove_member(const World& world, const RemoveRequest& request);
-
 /// Removes a member under the lock, moving leadership first. It returns once a voter with quorum confirms that the
 /// member is gone, and refuses if the rest would have none. A removal is one call to etcd, and needs no journal.
 void take_member_out(Executor& executor, const etcd::Member& member);

@@ -12,10 +12,10 @@ namespace {
 
 using Said = etcd::Announcement::Kind;
 
-// Long enough for the other node to hear it, though each of its questions may wait for a silent member.
+// Long enough for the other node to hear this one yield, though each of its questions may wait for a silent member.
 constexpr auto time_to_yield = 6s;
 constexpr auto time_to_come_back = 10s;
-// Another node's recovery is silent from its last check until its etcd has started. This one listens for longer.
+// Another node's recovery is silent from its last check until its etcd has started. This node listens for longer.
 constexpr auto time_to_listen = 5s;
 
 bool speaks(const etcd::PeerAnswer& answer) { return answer.fault.empty() || answer.announcement.kind != Said::none; }
@@ -56,7 +56,7 @@ class RecoveredData : public NewData {
     return *salvaged;
   }
 
-  // Each node speaks before it listens, so of two at least one hears the other.
+  // Each node announces itself before it listens, so of two nodes at least one hears the other.
   void check_again() override {
     const auto tls = credentials_of(world_, next_).peer;
     const auto peers = ask_others(tls);
@@ -73,7 +73,7 @@ class RecoveredData : public NewData {
   }
 
  private:
-  // One that has fallen silent may be between its etcd and its announcement, and unable to hear this node.
+  // A node that has fallen silent may have stopped its etcd but not yet announced itself, and cannot hear this one.
   std::vector<PeerView> ask_others(const net::Tls& tls) {
     std::vector<PeerView> peers;
     const auto is_none_missing = [&] {
@@ -98,7 +98,7 @@ class RecoveredData : public NewData {
     announcing_ = announce(world_, next_, {kind, identity_.member_id});
   }
 
-  // A rival that falls silent may be about to start, so only its own word counts.
+  // A rival that falls silent may be about to start, so it has yielded only if it says so.
   bool yields(const net::Url& url, const net::Tls& tls) const {
     world_.events.step("waiting for " + url.host + ", where recover runs too, to give way");
     auto said = Said::recovering;

@@ -65,7 +65,7 @@ Findings check_no_other_cluster(etcd::Id cluster_id, const std::vector<PeerView>
     std::erase_if(voters, [](const etcd::Member& member) { return member.is_learner; });
     if (peer.answer.list.cluster_id != cluster_id || voters.empty()) continue;
     if (peer.is_in_quorum.is_yes()) return {has_quorum()};
-    // The only voter of its own list needs no other.
+    // A member that is the only voter in its own list has a quorum by itself.
     if (voters.size() == 1 && may_be_alive(voters.front())) return {has_quorum()};
     if (std::count_if(voters.begin(), voters.end(), may_be_alive) >=
         cluster::Survey::majority(static_cast<int>(voters.size())))

@@ -70,7 +70,7 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
             named, plan);
   plan.fork.is_in_place = true;
   plan.fork.former_urls = note_other_members(world, node, named, plan);
-  // Those that are only heard of may have been recovered, or know of members that this one does not.
+  // Members that this node has only heard of may have been recovered, or know of further members.
   auto heard_of = plan;
   for (const auto& url : access.leads.peer_urls) named.push_back({0, "", {url}});
   for (const auto& health : survey.members) append(named, health.own_list);
@@ -79,7 +79,7 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
   executor.require(check_quorum_is_lost(survey, node.identity.member_id, peers));
 
   const node::Data data(world.files, old);
-  // The copy to which the WAL is applied, and the database that is restored from that.
+  // Room is needed for the copy to which the WAL is applied, and for the database restored from that copy.
   const auto size_of = [&](const std::string& path) { return world.files.size_of_tree(path); };
   check_restore(executor, node, plan, invite,
                 size_of(path::join(data.member_dir(), "snap")) + size_of(data.wal_dir()) + size_of(data.database()),
@@ -90,7 +90,7 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
       check_not_corrupt(etcd::read_stored_alarms(world.files, data.database()), node.identity.member_id, "this member");
   RestoreReport report{.definition = executor.preview(plan.rendered.member())};
   executor.run(plan, [&](OnlyStep /*step*/) {
-    // The answer may have taken long, and the others may be back.
+    // The user may have taken long to answer, and the other members may be back.
     if (!request.controls.force) {
       peers = observe_voters(world, others, access.leads.peer_tls);
       executor.require(check_quorum_is_lost(access.survey(), node.identity.member_id, peers));

@@ -3,7 +3,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/restore/restore.hpp"
 
-/// `recover`.
 namespace etcdboot::phases {
 
 struct RecoverRequest {

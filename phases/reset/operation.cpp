@@ -8,10 +8,10 @@
 namespace etcdboot::phases {
 namespace {
 
-class Leave : public RecordedOperation<node::ResetRecord> {
+class ResetOperation : public RecordedOperation<node::ResetRecord> {
  public:
   /// A purge rests on the user's consent, so it is never resumed.
-  Leave(Executor& executor, node::ResetRecord record, const Clearing& clearing)
+  ResetOperation(Executor& executor, node::ResetRecord record, const Clearing& clearing)
       : RecordedOperation(executor, std::move(record)),
         files_(world_.files),
         purges_(clearing.purges),
@@ -80,7 +80,7 @@ class Leave : public RecordedOperation<node::ResetRecord> {
     state.set_aside.empty() ? node::clear_state(files_) : node::save_state(files_, state);
   }
 
-  // They are small, and their folder may be another disk, so they are copied and then removed.
+  // Certificates are small, and their folder may be on another disk, so they are copied and then removed.
   void set_certificates_aside() const {
     const auto directory = member_.certificates_dir();
     const auto set_aside = [&](const std::string& file, const std::string& place) {
@@ -141,17 +141,17 @@ Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec&
     record.stamp = earlier->stamp;
     record.was_installed = earlier->was_installed;
   }
-  Leave leave(executor, record, clearing);
-  executor.execute(leave);
-  return leave.cleared();
+  ResetOperation operation(executor, record, clearing);
+  executor.execute(operation);
+  return operation.cleared();
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::ResetRecord& record) {
-  // Only another command resumes a reset, and the CA may have been put here for that one.
+  // Only another command resumes a reset, and the CA may have been put here for that command.
   auto keeping_ca = record;
   const auto directory = executor.world.saved_member(record.member).certificates_dir();
   if (executor.world.files.exists(pki::certificate_path(directory, pki::Role::ca))) keeping_ca.removes_ca = false;
-  return std::make_unique<Leave>(executor, keeping_ca, Clearing());
+  return std::make_unique<ResetOperation>(executor, keeping_ca, Clearing());
 }
 
 }  // namespace etcdboot::phases

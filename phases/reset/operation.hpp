@@ -12,7 +12,6 @@ struct Cleared {
 
 /// What a purge may delete: those of the `noted` paths that are still there, and what lies aside in the data folder.
 Strings find_set_aside(const World& world, const member::Spec& member, Strings noted);
-
 /// Stops the member, and sets aside its data, certificates and state.
 Cleared clear_node(Executor& executor, const NodeView& node, const member::Spec& member, const Clearing& clearing,
                    const ResetPlan& plan);

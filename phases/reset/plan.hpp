@@ -8,12 +8,12 @@ namespace etcdboot::phases {
 /// What a reset does on the node itself.
 struct Clearing {
   bool keeps_ca = false;
-  /// Deletes, where it would otherwise set aside.
+  /// Whether to delete the files instead of setting them aside.
   bool purges = false;
 };
 
 struct ResetView {
-  /// With the data at the place of its member, or of the one that the config describes.
+  /// The node, with the data of its member, or else of the member that the config describes.
   NodeView node;
   Clearing clearing = {};
   /// Whether the member list is to be left alone.

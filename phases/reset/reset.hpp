@@ -4,7 +4,6 @@
 #include "phases/reset/plan.hpp"
 #include "phases/views/cluster.hpp"
 
-/// `reset`.
 namespace etcdboot::phases {
 
 struct ResetRequest {
@@ -12,7 +11,7 @@ struct ResetRequest {
   ClusterTarget target;
   Controls controls;
   Clearing clearing;
-  /// Leaves the member list alone.
+  /// Whether to leave the member list alone.
   bool is_local = false;
 };
 struct ResetReport {

@@ -8,7 +8,7 @@
 /// What a restore and a recovery both look at.
 namespace etcdboot::phases {
 
-/// The node, less the files that cannot be read, of each of which it warns.
+/// Observes the node, and warns of each file that cannot be read instead of failing.
 NodeView observe_damaged_node(const World& world, const UserConfig& user);
 /// The members that the node's database and its state name.
 std::vector<etcd::Member> members_on_disk(const World& world, const NodeView& node);

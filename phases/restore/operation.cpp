@@ -18,13 +18,13 @@ namespace {
 
 using Stop = supervisor::Service::Stop;
 
-class Restore : public RecordedOperation<node::RestoreRecord> {
+class RestoreOperation : public RecordedOperation<node::RestoreRecord> {
   using Stage = node::RestoreRecord::Stage;
 
  public:
   /// `source` is null for work that is resumed, which is either undone or only has to be started.
-  Restore(Executor& executor, node::RestoreRecord record, std::unique_ptr<NewData> source,
-          certs::Certificates certificates)
+  RestoreOperation(Executor& executor, node::RestoreRecord record, std::unique_ptr<NewData> source,
+                   certs::Certificates certificates)
       : RecordedOperation(executor, std::move(record)),
         service_(world_.supervisor.member()),
         source_(std::move(source)),
@@ -37,7 +37,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
     const auto installed = world_.supervisor.installed();
     if (record_.stage == Stage::starting)
       return installed.value_or(record_.new_member) == record_.new_member ? Progress::committed : Progress::superseded;
-    // Someone has set a member to start, and the new data is in place.
+    // The member may have served if it has been set to start and the new data is in place.
     const bool may_have_served = record_.stage == Stage::installing && installed && !data_.has_staged();
     return may_have_served ? Progress::committed : Progress::undoable;
   }
@@ -82,7 +82,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
     write_certificates(world_, next_.certificates_dir(), certificates_);
     data_.prepare();
     data_.clear_staging();
-    // A restore leaves a member that serves at work for as long as it can.
+    // A restore keeps a member that still serves running for as long as it can.
     if (record_.is_recovery || !is_serving()) world_.api_server.hold_for_outage();
     const auto origin = source_->stage();
     auto fork = record_.history.forks.front();
@@ -130,7 +130,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
 
   bool is_untouched() const { return unserved_ && unserved_ == etcd::wal_fingerprint(world_.files, data_.wal_dir()); }
 
-  // etcd writes to its log before it serves. So only a log that is untouched once it is stopped shows that it has not.
+  // etcd writes to its log before it serves, so only a log that is untouched after the stop proves it never served.
   [[noreturn]] void give_up(const Error& error) {
     if (is_untouched()) {
       world_.events.warn_on_failure([&] {
@@ -156,14 +156,14 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
     save_member_state(world_, state, next_, identity);
   }
 
-  // They come back with the data, and are about the old cluster. etcd raises NOSPACE anew if the database is still
+  // Alarms come back with the data, but are about the old cluster. etcd raises NOSPACE again if the database is still
   // full.
   void clear_alarms(const etcd::Client& client) const {
     world_.events.warn_on_failure([&] { cluster::clear_all_alarms(client, world_.events, executor_.timeout()); },
                                   "`etcdboot status` shows any alarm that is left");
   }
 
-  /// Whether no command of the new cluster has written it.
+  /// Whether the value came with the restored data, and no command of the new cluster has written it.
   bool came_with_data(const etcd::KeyValue& value) const { return value.revision <= record_.revision; }
 
   void tidy_keys(etcd::Client& client, etcd::Id cluster_id) const {
@@ -173,7 +173,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
             store_trust_if_lacking(client);
             store_history(client, cluster_id);
             store_config(client, record_.next.stored_config);
-            // Its holder is gone.
+            // The holder of a lock that came with the data is gone.
             if (const auto lock = client.get(cluster::lock_key); lock.revision != 0 && came_with_data(lock))
               client.erase(cluster::lock_key);
           });
@@ -233,7 +233,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
   }
 
   void start_old() {
-    // It must be set to start all the same.
+    // Even if the restart fails, the old member must be set to start.
     world_.events.warn_on_failure(
         [&] { service_.restart(old_, old_, supervisor::Service::Restart::quickly, executor_.timeout()); });
     service_.start(old_);
@@ -250,7 +250,7 @@ class Restore : public RecordedOperation<node::RestoreRecord> {
   member::Spec next_;
   member::Spec old_;
   node::Data data_;
-  /// The new data's fingerprint before its first start. Only the run that installed it knows that.
+  /// The new data's fingerprint before its first start. Only the run that installed the data knows it.
   std::optional<std::string> unserved_;
 };
 
@@ -271,12 +271,12 @@ void restore_member(Executor& executor, const NodeView& node, const RestorePlan&
   record.inputs = executor.intent().inputs;
   record.stamp = fresh_stamp(world);
   record.next = plan.next;
-  Restore operation(executor, std::move(record), std::move(source), std::move(certificates));
+  RestoreOperation operation(executor, std::move(record), std::move(source), std::move(certificates));
   executor.execute(operation);
 }
 
 std::unique_ptr<Operation> resume(Executor& executor, const node::RestoreRecord& record) {
-  return std::make_unique<Restore>(executor, record, nullptr, certs::Certificates());
+  return std::make_unique<RestoreOperation>(executor, record, nullptr, certs::Certificates());
 }
 
 }  // namespace etcdboot::phases

@@ -5,15 +5,15 @@
 
 namespace etcdboot::phases {
 
-/// Where the data of a new cluster of one comes from. It is destroyed before any etcd is started again.
+/// The source of the data for a new cluster of one. The object is destroyed before any etcd is started again.
 class NewData {
  public:
   virtual ~NewData() = default;
-  /// Whether it is the member's own data, and no snapshot.
+  /// Whether the source is the member's own data, and not a snapshot.
   virtual bool is_recovery() const = 0;
-  /// Fills the member's staging folder, and returns what from.
+  /// Fills the member's staging folder, and returns the snapshot that it was filled from.
   virtual SnapshotView stage() = 0;
-  /// Throws if another cluster has shown up meanwhile. It is the last step that is still undone.
+  /// Throws if another cluster has shown up meanwhile. This is the last step whose failure is still undone.
   virtual void check_again() = 0;
 };
 

@@ -14,8 +14,8 @@
 namespace etcdboot::phases {
 namespace {
 
-// A host may have just one of the two CAs of a rotation that the record is in the middle of. With its key, the new
-// cluster keeps to that one.
+// In the middle of a rotation, a host may have just one of the record's two CAs. If the host has that CA's key, the new
+// cluster keeps to that CA.
 cluster::Trust fitted_to_host(const cluster::Trust& trust, const NodeView& node) {
   const auto& file = node.certificates[pki::Role::ca].certificate;
   const bool fits = pki::same_authority(file, trust.wanted()) &&

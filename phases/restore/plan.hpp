@@ -15,7 +15,7 @@ struct RestorePlan : Plan<OnlyStep> {
   render::Plan rendered = {};
   Diagnostics diagnostics = {};
   node::State next = {};
-  /// The newest record that this host vouches for.
+  /// The newest record of trust that this host vouches for.
   cluster::Trust trust = {};
   certs::TrialCertificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
@@ -31,9 +31,8 @@ struct RestorePlan : Plan<OnlyStep> {
 /// `former_ca` is one that may have vouched for the snapshot's config, besides those that the node knows of.
 RestorePlan render_restored(NodeView node, const UserConfig& user, const SnapshotView& snapshot,
                             const std::string& former_ca);
-/// Renders the saved inputs as such a member, into the plan.
+/// Renders the saved inputs into the plan, as a sealed member that has no peers.
 void render_alone(RestorePlan& plan, SavedInputs saved, const host::Facts& facts);
-
 /// Lists the member under its slot's name, which outlasts the machine, and gives its certificates that name. `listed`
 /// are the URLs that this node's member had, and `named` all former members. Where DNS cannot tell which slot is this
 /// node's, the certificates get the names of all, so that the other slots can reach it.

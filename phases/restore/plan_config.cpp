@@ -43,7 +43,7 @@ config::Cluster document_in(const std::string& yaml) {
   return flags::flatten(config::read_saved(yaml, layers::stored_source).clusters);
 }
 
-// A snapshot is older than what its node has seen since, unless that node has been away.
+// Takes the newer backup settings. The node's are newer than the snapshot's, unless the node has been away.
 void take_newest_backup(config::Cluster& config, const cluster::Upload& upload, const SnapshotView& snapshot,
                         const NodeView& node) {
   const auto& seen = node.last_seen;
@@ -58,7 +58,7 @@ void take_newest_backup(config::Cluster& config, const cluster::Upload& upload, 
   if (!own.backup_recipients && own.backup_to.value != config::no_backup) config.etcd.backup_recipients = recipients;
 }
 
-// The oldest that the members have reported, if it is of the minor that wrote the snapshot; or "".
+// The oldest program that the members have reported, if it is of the minor that wrote the snapshot; or "".
 std::string program_in_reports(const SnapshotView& snapshot, const flags::Version& written_by,
                                const std::string& authorities) {
   std::string oldest;
@@ -77,7 +77,7 @@ std::string earlier_program(const render::Image& planned, const flags::Version& 
   const auto binary = render::program_in(reported);
   const bool is_other_minor = release.minor != written_by.minor;
   if (!render::program_in(planned.reference).empty()) {
-    // A package may have replaced it since.
+    // A package may have replaced the binary since it was reported.
     const auto found =
         binary.empty() || !facts.version_of ? std::nullopt : flags::Version::parse(facts.version_of(binary));
     return found && found->minor == written_by.minor && (is_other_minor || *found < release) ? reported : "";

@@ -5,11 +5,10 @@
 /// The stored config of a restored cluster. Its member and all that join it are rendered from that.
 namespace etcdboot::phases {
 
-/// The snapshot's, or this node's copy if no CA of the cluster vouches for that; with the newest backup settings; and
-/// over those the given ClusterConfiguration. "" if there is none of them.
+/// The snapshot's config, or this node's copy if no CA of the cluster vouches for the snapshot's; with the newest
+/// backup settings; and over those the given ClusterConfiguration. "" if none of these exists.
 std::string config_for_restore(const NodeView& node, const UserConfig& user, const SnapshotView& snapshot,
                                const std::string& former_ca, RestorePlan& plan);
-
 /// The config may name a newer release than the snapshot's members ran, as it does just before an upgrade. Unless the
 /// user asks for that one, this puts theirs into the node's stored config, and takes any other out of its layer.
 /// Returns that image or binary, or "" if the config stays.

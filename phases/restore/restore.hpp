@@ -4,7 +4,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/snapshot/fetch.hpp"
 
-/// `snapshot restore`.
 namespace etcdboot::phases {
 
 struct RestoreRequest {

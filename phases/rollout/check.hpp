@@ -15,16 +15,15 @@ inline const char* name_of(ConfigState state) { return config_states.at(static_c
 std::string rollout_due(const cluster::Report& report, const SharedView& shared);
 /// `report` may be null.
 ConfigState config_state(const cluster::Report* report, const SharedView& shared);
-/// For each member that is not `current`: why, and the way on. Those that no timer will repair are no mere warnings.
+/// Says why each member is not `current`, and what to do. It is only a warning if a timer will repair the member.
 Findings check_config_states(const cluster::Survey& survey, const SharedView& shared);
-
-/// The stored config is no older than one that this node has seen. Any client can put an old one back, signature and
-/// all.
+/// Checks that the stored config is no older than one that this node has seen. Any client can put an old config back,
+/// signature and all.
 Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep);
 
 /// How a member's last try at what it has yet to apply has ended. `report` may be null.
 cluster::Attempt::Kind attempt_of(const cluster::Report* report, const SharedView& shared);
-/// What a timer's apply that has ended in this error has to tell the others; of no kind if it only has to wait.
+/// What a timer's apply tells the other nodes after this error. The attempt has no kind if apply only has to wait.
 cluster::Attempt attempt_after(const Error& error, const std::string& upload);
 
 }  // namespace etcdboot::phases

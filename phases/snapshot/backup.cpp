@@ -79,13 +79,13 @@ Strings prune(const Executor& executor, backup::Store& store, const backup::Sett
     world.events.step("deleted " + settings.place_of(names.emplace_back(old.name())));
   }
   try {
-    // A younger one may be another command's, which is still at work.
+    // A more recent partial upload may belong to another command, which is still running.
     store.drop_unfinished([&](const backup::Snapshot& each) {
       return each.history == saved.snapshot.history && each.time < saved.snapshot.time - 1h / 1s;
     });
   } catch (const Error& error) {
     world.cancellation.check();
-    world.events.detail(error.what());  // That takes permissions which a backup does not need.
+    world.events.detail(error.what());  // Cleaning up takes permissions which a backup does not need.
   }
   return names;
 }

@@ -10,7 +10,7 @@ namespace etcdboot::phases {
 
 struct Backup {
   backup::Snapshot snapshot;
-  /// Before any encryption.
+  /// The snapshot before any encryption.
   etcd::SnapshotFile file = {};
   /// All that the store held afterwards.
   std::vector<backup::Snapshot> stored = {};
@@ -19,8 +19,7 @@ struct Backup {
 /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. Returns once the store lists it.
 Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& store, const backup::Settings& settings,
                const backup::HistoryName& history);
-
-/// Deletes what that has made surplus, and returns the names.
+/// Deletes the snapshots that `saved` has made surplus, and returns their names.
 Strings prune(const Executor& executor, backup::Store& store, const backup::Settings& settings, const Backup& saved);
 
 }  // namespace etcdboot::phases

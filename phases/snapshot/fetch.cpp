@@ -12,10 +12,10 @@
 namespace etcdboot::phases {
 namespace {
 
-/// Brings one snapshot here.
-class Fetch {
+/// Downloads and decrypts one snapshot, as far as needed.
+class SnapshotFetcher {
  public:
-  Fetch(const World& world, const SnapshotChoice& choice, Duration timeout)
+  SnapshotFetcher(const World& world, const SnapshotChoice& choice, Duration timeout)
       : world_(world), choice_(choice), timeout_(timeout) {}
 
   FetchedSnapshot from_file(const std::string& real_path) {
@@ -25,7 +25,7 @@ class Fetch {
 
   FetchedSnapshot from_store(const backup::Settings& settings, backup::Store& store, const backup::Snapshot& snapshot) {
     origin_ = settings.place_of(snapshot.name());
-    // Before a download that may take long.
+    // A missing identity file is reported before a download that may take long.
     if (snapshot.is_encrypted) identity_file();
     std::uint64_t received = 0;
     write("stored", snapshot.size * (snapshot.is_encrypted ? 2 : 1), [&](host::Writer& file) {
@@ -75,7 +75,7 @@ class Fetch {
     if (is_download) scratch_->files().remove(encrypted);
   }
 
-  /// That file then stands for the snapshot.
+  /// Writes a file in the scratch folder, which from then on stands for the snapshot.
   void write(const char* name, std::uint64_t room, const std::function<void(host::Writer&)>& fill) {
     // A signal must not leave the cluster's secrets behind.
     world_.cancellation.catch_signals();
@@ -87,7 +87,7 @@ class Fetch {
   const World& world_;
   const SnapshotChoice& choice_;
   Duration timeout_;
-  /// Real.
+  /// The real path of the snapshot's file.
   std::string path_;
   std::string origin_;
   std::unique_ptr<node::Scratch> scratch_;
@@ -105,12 +105,12 @@ FetchedSnapshot fetch_latest(const World& world, const SnapshotChoice& choice, c
   const auto authorities = pki::with_authorities(
       cluster::own_trust(node.certificates).with_all_known(node.certificates[pki::Role::ca].certificate),
       choice.authorities);
-  // Only the last that was opened is kept, as the disk may have no room for two.
+  // Only the snapshot that was opened last is kept, as the disk may have no room for two.
   std::optional<FetchedSnapshot> fetched;
   const auto fetch = [&](const backup::Snapshot& snapshot) -> FetchedSnapshot& {
     if (fetched && fetched->view.origin == settings.place_of(snapshot.name())) return *fetched;
     fetched.reset();
-    return fetched.emplace(Fetch(world, choice, timeout).from_store(settings, store, snapshot));
+    return fetched.emplace(SnapshotFetcher(world, choice, timeout).from_store(settings, store, snapshot));
   };
   const StoreView view{settings.to, store.list()};
   const bool has_others = by_history(view.snapshots).size() > 1;
@@ -150,14 +150,14 @@ FetchedSnapshot fetch_snapshot(const World& world, const SnapshotChoice& choice,
   const bool is_stored = may_be_stored && (!files.exists(path) || files.is_folder(path));
   if (!choice.history.empty() && (!is_stored || typed != "latest"))
     throw Error(Exit::invalid, "--history goes only with the store's `latest`", "leave it out, or name `latest`");
-  if (!is_stored) return Fetch(world, choice, timeout).from_file(path);
+  if (!is_stored) return SnapshotFetcher(world, choice, timeout).from_file(path);
 
   const auto settings = find_backup_settings(world, user, {});
   const auto store = open_backup_store(world, settings, timeout);
   if (typed == "latest") return fetch_latest(world, choice, user, settings, *store, timeout);
   for (const auto& each : store->list()) {
     if (typed == each.name() || typed == settings.place_of(each.name()))
-      return Fetch(world, choice, timeout).from_store(settings, *store, each);
+      return SnapshotFetcher(world, choice, timeout).from_store(settings, *store, each);
   }
   throw Error(Exit::preflight, ProblemId::no_snapshot, settings.to + " holds no snapshot " + text::quote(typed),
               "see `etcdboot snapshot list`");

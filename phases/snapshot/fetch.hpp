@@ -6,14 +6,13 @@
 
 namespace etcdboot::phases {
 
-/// The snapshot that the user means.
 struct SnapshotChoice {
   /// A file; or else `latest`, or the name of one in the backup store.
   std::string typed;
-  /// The file of a private key, for one that is encrypted.
+  /// The file of the private key, for an encrypted snapshot.
   std::string identity = {};
   etcd::Checksum checksum = etcd::Checksum::required;
-  /// The history whose latest is meant, or "".
+  /// The history whose latest snapshot is meant, or "".
   std::string history = {};
   /// CAs that may have signed for the cluster, besides this host's; in PEM.
   std::string authorities = {};
@@ -21,13 +20,13 @@ struct SnapshotChoice {
 
 struct FetchedSnapshot {
   SnapshotView view;
-  /// It holds the file, if that had to be downloaded or decrypted.
+  /// The folder that holds the file, if the snapshot had to be downloaded or decrypted.
   std::unique_ptr<node::Scratch> scratch;
-  /// What a user must agree to before it is restored, or "".
+  /// What a user must agree to before the snapshot is restored, or "".
   std::string question = {};
 };
 
-/// Brings it here as a plain file, and checks it. It writes only in a scratch folder, and needs no executor.
+/// Fetches the snapshot as a plain file, and checks it. This writes only in a scratch folder, and needs no executor.
 FetchedSnapshot fetch_snapshot(const World& world, const SnapshotChoice& choice, const UserConfig& user,
                                Duration timeout);
 

@@ -29,7 +29,7 @@ render::Plan render_verifier(const VerifySetup& setup, const SnapshotView& snaps
       {"listen-client-urls", url(setup.client_port)},
       {"listen-peer-urls", url(setup.peer_port)},
       {"quota-backend-bytes", std::to_string(2 * snapshot.file.size + (1ULL << 30U))},
-      // It is its own majority, and need not wait a second to find that out.
+      // The member is its own majority, and need not wait a second to find that out.
       {"heartbeat-interval", "10"},
       {"election-timeout", "100"}};
   for (const auto& [name, value] : args) node.etcd.args.push_back({name, value, origin});

@@ -12,7 +12,7 @@ bool can_run_snapshot(const flags::Release& release, const SnapshotView& snapsho
 struct VerifySetup {
   /// A binary of this host's, or an image.
   std::string program;
-  /// The real path of an empty folder, for its data and certificates.
+  /// The real path of an empty folder, for the member's data and certificates.
   std::string folder;
   std::uint16_t client_port = 0;
   std::uint16_t peer_port = 0;

@@ -35,7 +35,7 @@ std::optional<HostTool> find_tool(const World& world, int oldest_minor, int newe
   return std::nullopt;
 }
 
-// From beside the member's binary, or else from PATH.
+// Looks for the tool beside the member's binary, or else in PATH.
 std::optional<HostTool> tool_of_own_minor(const World& world, const render::Plan& plan) {
   const auto minor = release_of(plan).minor;
   const auto& member = plan.member();

@@ -28,7 +28,7 @@ backup::HistoryName history_of(etcd::Client& client) {
   return backup::HistoryName::of(client.status().cluster_id, mark);
 }
 
-// So that `status` knows of it. A pass that is running finds it for itself.
+// Notes the backup so that `status` knows of it. A running pass of `maintain` finds the backup by itself.
 void note_backup(const Executor& executor, const NodeView& node, const backup::Settings& settings,
                  const backup::Snapshot& saved) {
   const auto& world = executor.world;
@@ -85,7 +85,7 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
   return report;
 }
 
-// Of this host's, the first that takes the snapshot; or else an image.
+// The first of this host's etcd programs that can run the snapshot; or else an image.
 std::string choose_etcd(const World& world, const UserConfig& user, const SnapshotView& snapshot) {
   const auto node = Observer(world).node(OnDamage::pass_over);
   const auto inputs = user.inputs();
@@ -159,7 +159,7 @@ VerifyReport verify_snapshot(const World& world, const InspectRequest& request) 
   const auto& snapshot = fetched.view;
   const auto program = choose_etcd(world, user, snapshot);
 
-  // The supervisor has one helper, which is that of the command that has the node.
+  // The supervisor has only one helper, which belongs to the command that holds the node.
   const auto reach = program.starts_with('/') ? Intent::Reach::cluster : Intent::Reach::node;
   Executor executor(world, request.controls, {"snapshot verify", reach, OnUnfinished::leave});
   executor.require_live();

@@ -4,7 +4,6 @@
 #include "phases/snapshot/fetch.hpp"
 #include "phases/snapshot/verify.hpp"
 
-/// `snapshot save`, `list`, `status` and `verify`.
 namespace etcdboot::phases {
 
 struct SaveRequest {
@@ -13,22 +12,21 @@ struct SaveRequest {
   Controls controls;
   /// A file or a folder; "" for the backup store.
   std::string place;
-  /// In the place of those: what takes the bytes as they come.
+  /// If set, this takes the bytes as they come, and `place` is not used.
   backup::Sink stream = {};
 };
 
 struct SaveReport {
-  /// Where it lies.
+  /// Where the snapshot was saved.
   std::string file = {};
   etcd::SnapshotFile saved = {};
   net::Url endpoint = {};
   bool is_encrypted = false;
-  /// The names of the older ones that it has pushed out.
+  /// The names of the older snapshots that were pruned.
   Strings deleted = {};
 };
 
 SaveReport save_snapshot(const World& world, const SaveRequest& request);
-
 /// `place` is a folder, or "" for the backup store.
 StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
                          const std::string& place, Duration timeout);

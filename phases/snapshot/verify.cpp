@@ -15,7 +15,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// Below those that the kernel hands out, and those of Kubernetes' node ports.
+// Picks a port below those that the kernel hands out, and below Kubernetes' node ports.
 std::uint16_t free_port(host::System& system, std::uint16_t taken = 0) {
   for (int tries = 0; tries < 100; ++tries) {
     const auto port =
@@ -25,7 +25,7 @@ std::uint16_t free_port(host::System& system, std::uint16_t taken = 0) {
   throw Error("no port on 127.0.0.1 can be bound", "bring the loopback interface up");
 }
 
-/// It runs for as long as this lives.
+/// An etcd that runs for as long as this object lives.
 class ThrowawayEtcd {
  public:
   ThrowawayEtcd(const Executor& executor, const member::Spec& member) : executor_(executor), world_(executor.world) {
@@ -52,7 +52,7 @@ class ThrowawayEtcd {
   ThrowawayEtcd(const ThrowawayEtcd&) = delete;
   ThrowawayEtcd& operator=(const ThrowawayEtcd&) = delete;
 
-  /// Throws, quoting etcd, if it has ended.
+  /// Throws, quoting etcd, if etcd has exited.
   std::optional<Pending> launching() {
     if (helper_) return world_.supervisor.helper().launching();
     const auto ended = child_->ended(0s);
@@ -69,7 +69,7 @@ class ThrowawayEtcd {
   std::unique_ptr<host::Child> child_;
 };
 
-// At the snapshot's own revision, since leases run out meanwhile.
+// Reads at the snapshot's own revision, since leases expire meanwhile.
 void read_every_key(const Executor& executor, etcd::Client& client, const etcd::Contents& contents,
                     VerifyResult& result) {
   // etcd counts all keys in a range, whatever the limit. So the names come in long pages, and the values in short
@@ -117,7 +117,7 @@ VerifyResult read_through_etcd(Executor& executor, const SnapshotView& snapshot,
   data.finish_staging();
   data.install_staged();
 
-  // If the snapshot has etcd's own authentication on, that name may do everything.
+  // If the snapshot has etcd's own authentication on, the user `root` may do everything.
   const auto& authority = certificates[pki::Role::ca];
   const auto root = pki::short_lived_client({"root"}, authority, world.clock.now());
   etcd::Client client(world.network(), member.local_endpoints(), {authority.certificate, root.certificate, root.key});
@@ -127,7 +127,7 @@ VerifyResult read_through_etcd(Executor& executor, const SnapshotView& snapshot,
     if (auto pending = running.launching()) return pending;
     try {
       result.version = client.status().version;
-      // As a restore does. Under one of them etcd would serve no key.
+      // Clears the alarms, as a restore does. Under one kind of alarm etcd would serve no key.
       for (const auto& alarm : client.alarms()) client.clear(alarm);
       client.get("health");
       return std::nullopt;

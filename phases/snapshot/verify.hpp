@@ -6,10 +6,10 @@
 namespace etcdboot::phases {
 
 struct VerifyResult {
-  /// Of the etcd that has served it.
+  /// The version of the etcd that has served the snapshot.
   std::string version;
   std::uint64_t keys = 0;
-  /// Of all keys and values.
+  /// The size of all keys and values.
   std::uint64_t bytes = 0;
 };
 

@@ -6,7 +6,6 @@
 #include "phases/views/node.hpp"
 #include "phases/views/shared.hpp"
 
-/// What `status` has to say.
 namespace etcdboot::phases {
 
 /// What to do about an unhealthy member; "" if the survey does not show why it is unhealthy.

@@ -19,7 +19,7 @@ ClusterAccess access_of(const World& world, const NodeView& node, const ClusterT
   }
 }
 
-// The list on the disk is stale.
+// A member list that was only read from the disk is stale, so it is not shown.
 cluster::Survey without_guesses(cluster::Survey survey) {
   if (survey.is_guessed()) survey.members.clear();
   return survey;
@@ -37,7 +37,7 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
     upkeep.certificates_expire = told != nullptr ? told->certificates_expire : 0;
     if (told != nullptr) upkeep.version = told->version;
   }
-  // The table shows the others.
+  // The table already shows the states that are only warnings.
   for (const auto& finding : check_config_states(survey, shared)) {
     if (finding.severity != Severity::warning) report.warnings.push_back(finding);
   }

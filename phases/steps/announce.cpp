@@ -50,7 +50,7 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
           unformed_since.try_emplace(url, world.clock, time_to_read_log).first->second.has_passed();
       if (has_not_formed) add_once(running, answer.url);
       if (answer.announcement.kind == etcd::Announcement::Kind::empty) add_once(empty, answer.url);
-      // One that has started and is empty again may have been all that knew of this node's own start.
+      // A founder that has started and is empty again may have been the only one that knew of this node's start.
       if (contains(running, answer.url) || (contains(empty, answer.url) && !is_listed_as_started(answer.url, answers)))
         continue;
       missing.push_back(url);

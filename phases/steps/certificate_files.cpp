@@ -1,10 +1,10 @@
 #include "phases/steps/certificate_files.hpp"
 
 #include "lib/certs/rollback.hpp"
+#include "lib/certs/trust.hpp"
 #include "lib/node/trust_files.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/store.hpp"
-#include "phases/checks/trust_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -22,7 +22,7 @@ void keep_what_is_replaced(const World& world, const pki::Bundle& have, const pk
   world.events.step("set the CA key aside as " + node::spare_key_path(pin));
 }
 
-// From the record on, the next command finds the rest to do.
+// Once the record of trust is written, the next command can finish whatever a kill leaves undone.
 void write_with_trust(const World& world, const std::string& directory, const certs::Certificates& certificates) {
   const auto& files = world.files;
   const auto& next = certificates.bundle;
@@ -41,7 +41,7 @@ void write_with_trust(const World& world, const std::string& directory, const ce
   if (have.revocations != next.revocations) world.events.step("wrote " + pki::revocations_path(directory));
   for (const auto role : pki::leaf_roles) write_certificate(world, directory, certificates, role);
 
-  // One after the other, as they are no pair that anything reads together.
+  // The CA's key and certificate are written one after the other, as nothing reads the two together.
   const auto key_path = pki::key_path(directory, pki::Role::ca);
   if (old_ca.key != next_ca.key)
     next_ca.key.empty() ? files.remove(key_path) : void(files.write(key_path, next_ca.key));
@@ -78,7 +78,7 @@ void write_certificates(const World& world, const std::string& directory, const 
 
 void put_certificates_back(const World& world, const std::string& directory,
                            const node::ReplacedCertificates& replaced) {
-  // The new ones work too, so a full disk must not keep the member down.
+  // The new certificates work too, so a full disk must not keep the member down.
   world.events.warn_on_failure([&] {
     if (replaced.written.empty()) return;
     pki::save(world.files, directory,

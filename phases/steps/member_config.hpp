@@ -4,12 +4,11 @@
 #include "lib/render/render.hpp"
 #include "phases/views/world.hpp"
 
-/// What the commands that render a member share.
 namespace etcdboot::phases {
 
 /// The given config, less any document that describes another node. Throws if the files have problems.
 UserConfig read_member_config(const World& world, const ConfigSources& sources);
-/// Narrows config that has been read in the same way.
+/// Drops the documents that describe another node from config that has been read already.
 void narrow_to_member(const World& world, UserConfig& user);
 
 /// A new CA would cut a member off from its peers and clients, so only a new cluster may get one.
@@ -19,7 +18,6 @@ enum class MissingCa { refuse, make };
 certs::TrialCertificates try_member_certificates(const World& world, pki::Bundle have, const pki::Needs& needs,
                                                  const std::optional<cluster::Invite>& invite,
                                                  const cluster::Trust& trust, MissingCa missing_ca = MissingCa::refuse);
-
 /// Whether this host can run the rendered member, with these certificates if there are any, and with room for a
 /// database of this size. The ports of `running` count as free.
 Findings check_host_for(const World& world, const render::Plan& rendered, const std::optional<member::Spec>& running,

@@ -22,11 +22,10 @@ void close_former_places(const World& world, const member::Spec& member, const n
                          const std::optional<member::Spec>& former = {});
 /// Keeps a copy of the installed definition, if there is one, where the supervisor does not read it.
 void back_up_installed(const World& world, const std::string& stamp);
-
 /// Saves `next` as the state of a node that now has this member. Ids that are 0 stay as `next` has them.
 void save_member_state(const World& world, node::State next, const member::Spec& member, etcd::Identity identity);
 
-/// Streams a snapshot to the real path `path`, and shows its progress.
+/// Streams a snapshot to `path`, which is a real path, and shows its progress.
 etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
                                      Duration timeout);
 

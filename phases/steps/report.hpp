@@ -3,19 +3,17 @@
 #include "phases/engine/executor.hpp"
 #include "phases/views/shared.hpp"
 
-/// Telling the other nodes how this one stands.
 namespace etcdboot::phases {
 
 /// Writes this node's report, unless the cluster has it already. Its certificates then go on record too.
 void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report);
 /// Sends the report that the node's files give, through its own member, and notes what it has seen of the cluster.
 void send_report(const World& world);
-
 /// Notes on the node what a quorum says of its cluster, for when the cluster is gone. A note that is right and at most
 /// `slack` old stays.
 void note_last_seen(const World& world, etcd::Client& client, const NodeView& node, Duration slack = 10min);
-/// Sends that report as housekeeping, at the end of a command that may have changed the node. It only tries, and says
-/// so with `-v` if that fails.
+/// Sends the node's report as housekeeping, at the end of a command that may have changed the node. A failure is only
+/// shown with `-v`.
 void report_quietly(const Executor& executor);
 
 }  // namespace etcdboot::phases

@@ -34,7 +34,7 @@ std::optional<Pending> StartingMember::unhealthy() {
     if (!status_.is_learner) client_.get("health");
     return std::nullopt;
   } catch (const etcd::Failure& failure) {
-    // It has a leader, or it would have said so first. That it then denies the read is no fault of this member's.
+    // Without a leader etcd would have said so first. A read that is denied is no fault of this member's.
     if (failure.cause() == etcd::Cause::denied || failure.is_alarm()) return std::nullopt;
     if (!failure.is_passing()) throw;
     return Pending{"etcd to have a leader", 3, status_.applied_index, failure.what(),
@@ -56,7 +56,7 @@ void StartingMember::await_alive(Duration timeout) {
         stays_up = Deadline(world_.clock, long_enough);
       return stays_up.has_passed() ? std::nullopt : pending;
     } catch (const etcd::Failure&) {
-      return std::nullopt;  // It has refused this node's certificate or user, so it runs.
+      return std::nullopt;  // etcd has refused this node's certificate or user, so it runs.
     }
   });
 }

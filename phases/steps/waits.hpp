@@ -12,15 +12,15 @@ class StartingMember {
   StartingMember(const World& world, supervisor::Service& service, member::Spec member);
 
   etcd::Client& client() { return client_; }
-  /// As it last answered.
+  /// The status that the member last answered with.
   const etcd::Status& status() const { return status_; }
 
-  /// What stands before it answers at all.
+  /// What is still awaited before the member answers at all.
   std::optional<Pending> unanswered();
-  /// What stands before it serves a linearizable read.
+  /// What is still awaited before the member serves a linearizable read.
   std::optional<Pending> unhealthy();
   void await_healthy(Duration timeout);
-  /// Until it answers; or, as one without quorum serves no client, until it has stayed up for some seconds.
+  /// Waits until the member answers; or, as one without quorum serves no client, has stayed up for some seconds.
   void await_alive(Duration timeout);
 
  private:

@@ -8,7 +8,7 @@ namespace {
 
 using supervisor::Timer;
 
-// It does not take the node, so that the timer can be turned off while a pass is at work.
+// This executor does not lock the node, so that the timer can be turned off while a pass is running.
 Executor timer_executor(const World& world, const Controls& controls, const std::string& command) {
   const Executor asks_for_root(world, controls, {command, Intent::Reach::checks});
   return {world, controls, {command, Intent::Reach::files, OnUnfinished::leave}};

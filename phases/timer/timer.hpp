@@ -3,7 +3,6 @@
 #include "phases/engine/controls.hpp"
 #include "phases/views/world.hpp"
 
-/// `timer enable` and `timer disable`.
 namespace etcdboot::phases {
 
 struct TimerRequest {

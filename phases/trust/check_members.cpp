@@ -82,7 +82,7 @@ Findings check_stored_trust(const SharedView& shared) {
 
 Findings check_pin(const std::string& pin, const cluster::Trust& trust) {
   if (pin.empty() || pki::pin_of(trust.to) == pin) return {};
-  // The pin that is on offer is not shown, or it would be copied from here.
+  // The message does not show the pin on offer, or the operator would copy it from there unchecked.
   return {{ProblemId::ca_pin, pin, "the cluster offers no new CA with the pin " + pin,
            "take the pin from `etcdboot certs rotate-ca status` on the node that started the rotation, and leave out "
            "--local; if it is right, `etcdboot apply` there puts the record back"}};

@@ -13,14 +13,13 @@ inline const char* name_of(TrustState state) {
 
 /// `report` may be null. Where there is no record, every member is current.
 TrustState trust_state(const cluster::Report* report, const cluster::Trust& trust);
-/// For each member that is not current: why, and what to do. It is a warning only if a timer can repair it.
+/// Says why each member is not current, and what to do. It is only a warning if a timer can repair the member.
 Findings check_trust_states(const cluster::Survey& survey, const SharedView& shared);
-
-/// The record in etcd is one that this node acts on.
+/// Checks that this node accepts the record of trust that is in etcd.
 Findings check_stored_trust(const SharedView& shared);
-/// The pin that the operator has given, if any, is that of the record's new CA.
+/// Checks that the pin which the operator has given, if any, is that of the record's new CA.
 Findings check_pin(const std::string& pin, const cluster::Trust& trust);
-/// No member has a newer record than the one that this node knows.
+/// Checks that no member has a newer record than the one that this node knows.
 Findings check_no_newer_trust(const cluster::Survey& survey, const SharedView& shared);
 
 /// Who has the key that the present stage needs, as advice: "on cp1", or that no member reports it.

@@ -12,8 +12,8 @@ std::string issuer_pin(const pki::Bundle& have, pki::Role role) {
   return pki::pin_of_issuer(have[role].certificate, have[pki::Role::ca].certificate);
 }
 
-// Why this certificate is no ground for a new one, or "".
-std::string standing_fault(const std::string& pem, const std::string& authority, const cluster::Trust& trust) {
+// Why this certificate does not entitle its holder to a new one, or "".
+std::string why_not_renewable(const std::string& pem, const std::string& authority, const cluster::Trust& trust) {
   const auto certificate = pki::Certificate::parse(pem);
   if (!certificate || certificate->is_ca || !pki::is_signed_by(pem, authority)) return "is not from this cluster's CA";
   return pki::is_revoked(pem, trust.revoked) ? "is revoked" : "";
@@ -29,7 +29,7 @@ std::string request_fault(const cluster::Renewal& request, const Strings& shown,
   for (const auto role : request.wanted) {
     const auto& pem = request.certificates.at(role);
     const std::string name = pki::info(role).name;
-    if (const auto fault = standing_fault(pem, authority, trust); !fault.empty()) return "its " + name + " " + fault;
+    if (const auto fault = why_not_renewable(pem, authority, trust); !fault.empty()) return "its " + name + " " + fault;
     if (!trust.must_replace(pem) && pki::pin_of_issuer(pem, authority) != request.issuer)
       return "its " + name + " is from another CA than the one that is asked";
   }
@@ -60,7 +60,7 @@ std::optional<cluster::Renewal> renewal_needed(const NodeView& node, const clust
   std::erase_if(due, [&](pki::Role role) { return certs::can_renew_alike(have, role); });
   if (!due.empty()) return if_any(renewal_of(have, due));
 
-  // It is then answered as soon as the stage comes, which spares a round over the nodes.
+  // A request made ahead is answered as soon as its stage comes, which spares a round over the nodes.
   const auto next = stage_that_follows(trust);
   if (!next || !next->is_on_new_ca() || !certs::key_for(trust.to, have, node.spares).empty()) return std::nullopt;
   return if_any(renewal_for_stage(have, *next));

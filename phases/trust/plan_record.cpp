@@ -31,7 +31,7 @@ std::optional<cluster::Upload> upload_to_sign_again(const TrustBasis& basis, con
   try {
     return cluster::verify_upload(basis.stored_config, authority, basis.shared.trust.revoked);
   } catch (const Error&) {
-    return std::nullopt;  // What is void already must not keep a certificate from being revoked.
+    return std::nullopt;  // A config whose signature is void already must not block a revocation.
   }
 }
 
@@ -58,7 +58,7 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
   std::erase_if(keys, [&](const std::string& key) { return !pki::can_sign({counting, key}); });
   if (keys.empty()) return std::nullopt;
 
-  // A restore takes the revision back.
+  // A restore sets etcd's revision back, so the revision alone cannot order the records.
   next.order = std::max(before.order + 1, revision);
   if (next.revoked != before.revoked)
     next.list = pki::revocation_list(next.revoked, pki::Signer::of({known, keys.front()}), node.now);

@@ -3,23 +3,22 @@
 #include "phases/engine/plan.hpp"
 #include "phases/views/shared.hpp"
 
-/// From one record of trust to the next.
 namespace etcdboot::phases {
 
 /// All that a new record is worked out from. For a record that is published, this is read under the cluster's lock.
 struct TrustBasis {
   NodeView node;
   cluster::Survey survey = {};
-  /// With this node's own report, and without the stored config.
+  /// The shared view, with this node's own report and without the stored config.
   SharedView shared = {};
   etcd::KeyValue stored_config = {};
 };
 
 struct TrustPlan : Plan<OnlyStep> {
   TrustBasis basis;
-  /// Signed. Its order is 0 if there is nothing to publish.
+  /// The signed record to publish. Its order is 0 if there is nothing to publish.
   cluster::Trust next = {};
-  /// The stored config with this node as its signer, if `next` would void the one that it has.
+  /// The stored config signed by this node, if `next` would void its present signature.
   std::optional<cluster::Upload> signed_again = {};
   /// For a rotation that starts: the key of the new CA.
   std::string new_key = {};

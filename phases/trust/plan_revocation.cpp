@@ -77,8 +77,8 @@ Findings warn_of_siblings(const Revocation& chosen, const IssuedList& issued, co
 }
 
 // A leaked certificate can sign a report in any member's name, and claim there that the member needs it.
-const cluster::Report* own_word_of(etcd::Id member, const Revocation& revocation, const SharedView& shared,
-                                   const Strings& shown) {
+const cluster::Report* trusted_report_of(etcd::Id member, const Revocation& revocation, const SharedView& shared,
+                                         const Strings& shown) {
   const auto* report = shared.report_of(member);
   if (report == nullptr || report->trust.serials.empty()) return nullptr;
   const bool is_suspect = pki::is_revoked(report->signer, revocation.serials) && !shown.empty();
@@ -171,7 +171,7 @@ Findings check_no_member_is_cut_off(const Revocation& revocation, const IssuedLi
     const auto id = health.member.id;
     const auto name = health.member.label();
     const auto seen = shown.contains(id) ? shown.at(id) : Strings();
-    const auto* report = own_word_of(id, revocation, basis.shared, seen);
+    const auto* report = trusted_report_of(id, revocation, basis.shared, seen);
     const auto is_hit = [&](const std::string& pem) {
       return pki::is_revoked(pem, revocation.added) || has_key_among(pem, targets);
     };

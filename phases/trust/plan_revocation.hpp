@@ -2,24 +2,22 @@
 
 #include "phases/trust/plan_record.hpp"
 
-/// What `certs revoke` revokes, and what it must not.
 namespace etcdboot::phases {
 
-/// One thing that the user has named.
 struct Revocable {
   std::string typed;
-  /// Empty unless it is a file.
+  /// The certificates in the file; empty unless the user has named a file.
   cluster::IssuedList in_file = {};
 };
 /// Throws an invalid-input Error unless the bytes are an invite, or certificates of which the first is no CA's.
 Revocable revocable_in(const std::string& bytes, const std::string& file);
 
 struct Revocation {
-  /// With every other on record that has the same key.
+  /// The named certificates, and every other certificate on record that has the same key.
   cluster::IssuedList certificates = {};
-  /// Theirs, and those that are not on record.
+  /// The serial numbers of those certificates, and the named serial numbers that are not on record.
   Strings serials = {};
-  /// Those of them that were not revoked before.
+  /// The serial numbers that were not revoked before.
   Strings added = {};
   Strings names = {};
   Findings findings = {};
@@ -30,12 +28,12 @@ Revocation choose_revocation(const std::vector<Revocable>& named, const cluster:
 
 /// What each member shows over fresh connections.
 using ShownCertificates = std::map<etcd::Id, Strings>;
-/// It cuts off no member but `leaving`.
+/// Checks that the revocation cuts off no member but `leaving`.
 Findings check_no_member_is_cut_off(const Revocation& revocation, const cluster::IssuedList& issued,
                                     const TrustBasis& basis, const ShownCertificates& shown, etcd::Id leaving = 0);
 /// For `member remove --revoke`. `own` are the member's certificates, as far as they are known.
 Findings check_can_revoke_member(const etcd::Member& member, const cluster::IssuedList& own, const TrustBasis& basis);
-/// Has nothing to publish if all is revoked already.
+/// The plan has nothing to publish if every certificate is revoked already.
 TrustPlan plan_revocation(TrustBasis basis, const Revocation& revocation, Findings findings);
 
 /// Such as "etcd-peer of cp2 (serial 4f0c)".

@@ -24,7 +24,7 @@ std::string links_of(const pki::Chain& chain) {
   return pem;
 }
 
-// Those in the file that the key and the certificates lead to, and those of a rotation that is given up for this one.
+// The CAs in the file that the key and the certificates lead to, and those of a rotation that this one replaces.
 std::string authorities_in_use(const pki::Bundle& have, const cluster::Trust& last) {
   const auto& ca = have[Role::ca];
   auto used = links_of(pki::signer_of(ca));
@@ -44,7 +44,7 @@ Finding unfit_ca(const std::string& message, const std::string& fix) {
   return {ProblemId::unfit_ca, "the new CA", message, fix};
 }
 
-// Each certificate that a member has now could be had from the new CA, which is `authority` among the others.
+// Checks that the new CA, `authority`, could issue each certificate that a member has now.
 Findings check_can_issue(const pki::Pair& authority, const TrustBasis& basis, const cluster::IssuedList& issued) {
   Strings in_use;
   for (const auto& [id, report] : basis.shared.reports) append(in_use, report ? report->trust.serials : Strings());
@@ -121,7 +121,7 @@ Findings check_all_healthy(const cluster::Survey& survey) {
   return findings;
 }
 
-// Such a node would take no record from the old CA.
+// A node that still has the CA of an aborted rotation by pin would accept no record from the old CA.
 Findings check_pin_is_given_up(const TrustBasis& basis) {
   const auto& last = basis.shared.trust;
   if (!last.is_by_pin || last.stage != RotationStage::aborted) return {};
@@ -179,9 +179,10 @@ TrustPlan plan_rotation_start(TrustBasis basis, const NewCa& new_ca, const clust
   if (!new_ca.is_by_pin) append(draft.findings, check_pin_is_given_up(basis));
   append(draft.findings, check_can_issue(among_others, basis, issued));
   if (pki::same_authority(basis.shared.trust.former, chain.links.front().pem)) {
-    draft.findings.push_back({ProblemId::former_ca, "the new CA",
-                              "the cluster has dropped this CA before, and all that it has issued would work again",
-                              "use another; or, if its key has not leaked, pass --ignore-preflight-errors=FormerCA"});
+    draft.findings.push_back(
+        {ProblemId::former_ca, "the new CA",
+         "the cluster has dropped this CA before, and all that it has issued would work again",
+         "use another CA; or, if its key has not leaked, pass --ignore-preflight-errors=FormerCA"});
   }
   const auto bridge = bridge_to(next, among_others, basis.node);
   next.bridge = bridge.value_or("");

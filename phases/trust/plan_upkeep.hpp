@@ -6,16 +6,15 @@
 /// What a node does for a rotation and for the other nodes' certificates, whenever it passes by.
 namespace etcdboot::phases {
 
-/// The requests for certificates that lie in etcd, and this node.
 struct RequestsView {
   NodeView node;
   cluster::Survey survey = {};
-  /// With this node's own report.
+  /// The shared view, with this node's own report.
   SharedView shared = {};
   cluster::Renewals requests = {};
   /// Whether this node has just taken up some of the answer to its own request.
   bool has_taken_some = false;
-  /// Those who ask, and are no members.
+  /// The ids on requests that belong to no member.
   std::vector<etcd::Id> strangers = {};
   /// What the members that await this node's answer show over fresh connections.
   ShownCertificates shown = {};
@@ -24,7 +23,6 @@ struct RequestsView {
 struct RequestAction {
   enum class Kind { ask, withdraw, drop, answer };
   Kind kind;
-  /// Whose request it is.
   etcd::Id member;
 
   bool operator==(const RequestAction&) const = default;
@@ -33,7 +31,7 @@ struct RequestAction {
 struct RequestsPlan : Plan<RequestAction> {
   /// What the steps that ask or answer are to store, for each member.
   cluster::Renewals to_store = {};
-  /// What has gone wrong with this node's own request. That stops no step.
+  /// What has gone wrong with this node's own request. These findings stop no step.
   Findings failures = {};
 };
 

@@ -43,7 +43,7 @@ void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& tru
   append(names, side_effects_of_writing(node, next));
   executor.run(names, [&] {
     executor.hold_node();
-    // Another command may have been at work until now.
+    // Another command may have changed the node until now.
     const auto seen = std::exchange(node, look());
     if (node.certificates != seen.certificates || node.journal) throw node_is_busy();
     write_certificates(world, node.certificates_dir, {next});
@@ -67,7 +67,7 @@ std::optional<TrustPlan> publish_trust(Executor& executor, const std::string& wo
   executor.run(plan, [&](OnlyStep /*step*/) {
     const HoldCancellation hold(world.cancellation);
     if (!plan.new_key.empty()) node::save_spare_key(world.files, pki::pin_of(plan.next.to), plan.new_key);
-    // Nothing else would tell this node that it has made the offer itself.
+    // Nothing else would tell this node that it has offered the new CA itself.
     if (!plan.new_key.empty() && plan.next.is_by_pin) take_up();
     locked.confirm();
     if (plan.signed_again && !client.put_if(cluster::config_key, plan.basis.stored_config.revision,

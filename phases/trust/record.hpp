@@ -10,11 +10,9 @@ namespace etcdboot::phases {
 
 /// Reads this node and the cluster anew. Throws a preflight Error unless a quorum answers.
 TrustBasis observe_basis(Checker& checker);
-
 /// Brings the node's files to what the record asks, and `node` with them. It restarts nothing.
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust,
                    const cluster::Leaves& answers = {});
-
 /// Takes the cluster's lock for `work`, and has `make_plan` plan under it. The plan's one step stores its record, takes
 /// the record up on this node, and calls `once_published`. Returns the plan, or nothing if it has no record.
 std::optional<TrustPlan> publish_trust(Executor& executor, const std::string& work,

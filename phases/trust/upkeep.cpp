@@ -10,7 +10,7 @@
 namespace etcdboot::phases {
 namespace {
 
-// Returns why a handshake keeps the gate shut.
+// Moves the rotation to its next stage if it can. Returns the failed handshakes that prevent this.
 Findings move_rotation_on(Executor& executor, const TrustRound& round) {
   const auto& world = executor.world;
   auto& node = round.node;

@@ -16,9 +16,8 @@ struct TrustRound {
 /// Takes the record and any answer up, and asks for the certificates that this node cannot sign. With the CA key it
 /// also moves a rotation on once its gate opens, and answers the others. Returns what has gone wrong.
 Findings keep_trust(Executor& executor, const TrustRound& round);
-
-/// For the end of a person's command on a member. It also puts this node's copy back in the place of a record that does
-/// not count. It only warns, and does nothing where no quorum answers. Returns whether it had a step.
+/// Does `keep_trust` at the end of a command that a person runs on a member, and replaces a rejected record in etcd
+/// with this node's copy. It only warns, and does nothing without a quorum. Returns whether it ran a step.
 bool keep_trust_by_hand(Executor& executor);
 
 /// Fresh handshakes with every member, with the certificates that this node would have under `next`.

@@ -156,7 +156,7 @@ void UpObserver::look_at_node(UpView& view) {
 const VolumeView& UpObserver::read_data(const UpView& view) {
   const auto authority = credentials_for(world_, view.certificates, view.member).client.authority;
   const auto key = view.node.data.directory + etcd::to_string(view.node.identity.member_id) + authority;
-  // The database of an etcd that runs changes, and may not be read whole at the first try.
+  // The database of a running etcd changes, and may not be read whole at the first try.
   const bool is_new = std::exchange(volume_key_, key) != key;
   if (is_new || view.node.data.is_open.is_yes()) volume_ = observe_volume(world_, view.member, view.certificates);
   return volume_;

@@ -14,12 +14,12 @@ class UpObserver {
   /// Throws if the config is not valid, or a node that needs the CA lacks it.
   UpView look();
 
-  // As of the last look.
+  // The accessors below give what the last `look` found.
 
   /// The given config, with what the node's slot adds; and also with what its invite does.
   const UserConfig& user() const { return user_; }
   UserConfig invited_user() const;
-  /// It is read only where it is needed, since it may be deleted or expired by the next boot.
+  /// The invite is read only where it is needed, since it may be deleted or expired by the next boot.
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
 
@@ -44,7 +44,7 @@ class UpObserver {
   std::optional<cluster::Invite> invite_;
   /// The config in etcd, when a quorum last told it.
   std::optional<std::string> stored_config_;
-  /// Reading a volume takes long, so it is read again only if it is another, or the CA is.
+  /// Reading a volume takes long, so it is read again only if the volume or the CA has changed.
   VolumeView volume_;
   std::string volume_key_;
   bool has_lost_writes_ = false;

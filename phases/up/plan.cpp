@@ -187,7 +187,7 @@ Choice with_quorum(const UpView& view) {
   return choice;
 }
 
-// Init's roll call has the last word, so this need only tell when to leave it to that.
+// Init's roll call decides in the end, so this need only tell when to leave the question to init.
 bool are_all_empty(const UpView& view) {
   const auto own = view.inventory.own_urls(view.member);
   const auto has_started = [&](const net::Url& url) { return is_listed_as_started(url, view.answers); };

@@ -11,35 +11,35 @@ namespace etcdboot::phases {
 
 /// A node and its cluster, as `up` finds them.
 struct UpView {
-  /// With the data that `member` has, and the identity in that.
+  /// The node, with the data of `member` and the identity in that data.
   NodeView node;
   /// The member that this node has, or would have.
   member::Spec member = {};
   /// Whether the member that the node has is at an address which the host has lost. `member` is at the new one.
   bool has_moved = false;
-  /// For a member's data of which the node has no record.
+  /// Set if there is a member's data of which the node has no record.
   std::optional<VolumeView> volume = {};
   /// The mounts that the data should lie in, and that are not there.
   Strings missing_mounts = {};
   /// The cluster that an invite is for.
   std::optional<etcd::Id> invited_to = {};
-  /// Those that the peers were asked with. They need not be on disk.
+  /// The certificates that the peers were asked with. They need not be on disk.
   pki::Bundle certificates = {};
-  /// Its names are also those of this member, and of all that the survey lists.
+  /// The inventory's `names` also cover this member, and all members that the survey lists.
   Inventory inventory = {};
-  /// From the peer ports of the other slots.
+  /// The answers from the peer ports of the other slots.
   std::vector<etcd::PeerAnswer> answers = {};
   cluster::Survey survey = {};
-  /// As etcd has it, if a quorum answers; or else as the node or its volume has.
+  /// The stored config from etcd, if a quorum answers; or else from the node or its volume.
   std::string stored_config = {};
   /// The data here, and the cluster that the survey is of.
   cluster::Copy own_copy = {};
   cluster::Copy surveyed = {};
-  /// The copies that answer in the slots beside that one. Those that another has taken over from are left out, also of
+  /// The other copies that answer in the slots. A copy that another copy has taken over from is left out, here and in
   /// `answers`.
   std::vector<RunningCopy> others = {};
-  /// For a volume that no quorum can judge: the answers of the slots and of all that it lists; and those of its cluster
-  /// that have later writes than it, or do not tell.
+  /// For a volume that no quorum can judge: the answers of the slots and of all members that the volume lists; and the
+  /// members of its cluster that have later writes than the volume, or do not tell.
   std::vector<etcd::PeerAnswer> member_answers = {};
   net::Urls ahead = {};
   /// Whether etcd has just found that the data lacks writes which its member has acknowledged.
@@ -55,14 +55,13 @@ struct UpView {
   bool has_data() const { return node.data.wal.may_hold_history(); }
   /// The member of this data, if a member lists it.
   const cluster::MemberHealth* own() const;
-  /// The URLs that lead to this node.
   net::Urls own_urls() const;
 };
 
 struct Choice {
   enum class Action {
     refuse,
-    /// And refuse if nothing changes.
+    /// Waits, and refuses if nothing changes.
     wait,
     resume,
     /// A join that first removes dead members.
@@ -71,19 +70,18 @@ struct Choice {
     found,
   };
   Action action = Action::refuse;
-  /// Why. For a refusal or a wait it is a finding, with its id and its fix.
+  /// Why this action was chosen. For a refusal or a wait it is a finding, with its id and its fix.
   Finding reason = {};
   /// What a wait is for, worded to follow "waiting for".
   std::string awaited = {};
   /// What the node is to say on its peer port while it waits, or before it refuses.
   etcd::Announcement::Kind says = etcd::Announcement::Kind::none;
-  /// Whether the etcd here is to be stopped while it waits, since its data must not serve.
+  /// Whether the etcd here is to be stopped while the node waits, since its data must not serve.
   bool stops_member = false;
   SlotTakeover takeover = {};
 };
 const char* name_of(Choice::Action action);
-
-/// The first row of the table that fits.
+/// Chooses by the first row that fits in the table of docs/autoscaling.md.
 Choice choose_action(const UpView& view);
 /// Whether a founding by this node would make a cluster of which nothing runs yet.
 bool would_found_anew(const UpView& view);

@@ -82,7 +82,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
                 .peer_urls = view.inventory.other_urls(view.member),
                 .joined_by = "its volume",
                 .stored_config = view.stored_config};
-  // Members that are in no slot may be all that it can still find.
+  // Members that are in no slot may be the only ones that the node can still find.
   for (const auto& url : volume.other_urls) add_once(node.state.peer_urls, url);
   auto saved = saved_inputs(node, config_for_newcomer(user, view, plan.diagnostics), view.own(), LostAddress::refuse,
                             volume.trust);
@@ -100,7 +100,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
                                   ", so that minor is run; `etcdboot apply` upgrades it");
   }
   plan.rendered = render_after(inputs, node.facts, plan.diagnostics);
-  // What the stored config gives cause to say was said when the member first took it.
+  // Notices about the stored config were shown when the member first took that config.
   std::erase_if(plan.diagnostics.notices,
                 [](const Notice& notice) { return !notice.warning && notice.origin.source == layers::stored_source; });
   const auto& release = plan.rendered.image.release;

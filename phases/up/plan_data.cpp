@@ -83,7 +83,7 @@ Findings check_one_copy(const UpView& view) {
   for (const auto& other : view.others) {
     if (cluster::compare(view.own_copy, other.copy) == Relation::rival) return check_against(view.own_copy, other);
   }
-  // Then it may be a slot that is wrong, and not the data.
+  // If several clusters answer, a slot may be wrong, and not the data here.
   if (auto several = check_one_cluster(view.answers); !several.empty()) return several;
   const auto own = cluster_of(view.own_copy);
   for (const auto& other : view.others) {
@@ -132,7 +132,7 @@ Findings check_may_start(const UpView& view) {
   for (const auto& other : view.others) {
     if (is_behind(view, other.copy)) return old_volume(other.urls.front().str() + " lists voters that it does not");
   }
-  // It may have forgotten writes that only a silent member has besides, and would vote for one that lacks them.
+  // The volume may lack writes that only a silent member has, and would vote for a member that lacks them too.
   if (!view.ahead.empty() && is_a_member_silent(view, *view.volume))
     return old_volume(view.ahead.front().str() + " has later writes, and a silent member may have still later ones");
   const auto silent = silent_peers(view.answers);

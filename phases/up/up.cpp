@@ -19,8 +19,8 @@ Pending pending_of(const Choice& choice) {
   return {choice.awaited, 0, 0, choice.reason.message, choice.reason.fix, choice.reason.id};
 }
 
-// What another node's work can cause between the look and the lock.
-bool is_passing(const Error& error) {
+// Whether the error may pass: another node's work can cause it between the look and the lock.
+bool is_transient(const Error& error) {
   const auto& problems = error.problems();
   return std::all_of(problems.begin(), problems.end(), [](const Problem& problem) {
     // A peer that `up` saw may have stopped since, and a cluster may have formed with this node as a member.
@@ -83,7 +83,7 @@ class Up {
 
   bool is_worth_another_try(const Error& error) {
     if (world_.cancellation.is_due() || error.status() == Exit::invalid) return false;
-    // The other slots have refused too, and would now seem silent.
+    // The other slots have refused for the same reason, and would seem silent on a retry.
     if (error.id() == ProblemId::backups_exist) return false;
     if (error.id() == ProblemId::node_busy) return false;
     // Work that is neither done nor undone is for the next run to settle.
@@ -93,7 +93,7 @@ class Up {
     world_.clock.pause(500ms);
     const auto failed = choice_.action;
     look();
-    return choice_.action != failed || is_passing(error);
+    return choice_.action != failed || is_transient(error);
   }
 
   // Such a member can only crash, or serve data that is spent. Its place is taken once the cluster can spare it.
@@ -131,7 +131,7 @@ class Up {
         return pending_of(choice_);
       });
       if (choice_.action != Action::refuse || choice_.says != Said::empty) return;
-      // The others then come to the same answer, and do not wait for a slot that has fallen silent.
+      // The other nodes then come to the same answer, and do not wait for a slot that has fallen silent.
       stand_by(announcing);
       world_.clock.pause(3s);
     });

@@ -6,9 +6,9 @@ namespace {
 etcd::MemberList members_on_disk(const World& world, const NodeView& node) {
   if (!node.data.has_database) return {node.identity.cluster_id, {}};
   auto members = etcd::read_stored_members(world.files, node::Data(world.files, *node.member).database());
-  // etcd 3.5 keeps no names or client URLs there. Members are likely to serve as this one does.
+  // etcd 3.5 keeps no names or client URLs in its database. The other members likely serve as this one does.
   for (auto& member : members) {
-    member.is_learner = false;  // Nor does it note a promotion there, so any of them may vote.
+    member.is_learner = false;  // Nor does etcd 3.5 note a promotion there, so any member may vote.
     if (member.id == node.identity.member_id) member.name = node.member->name();
     if (member.has_started() || member.peer_urls.empty()) continue;
     for (const auto& own : node.member->client_urls())

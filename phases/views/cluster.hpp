@@ -8,7 +8,7 @@ namespace etcdboot::phases {
 /// Which cluster a command is for, if not this node's own.
 struct ClusterTarget {
   net::Urls endpoints = {};
-  /// Absolute; it counts only on a host without a member.
+  /// An absolute path, which is used only on a host without a member.
   std::string cert_dir = {};
 };
 
@@ -18,30 +18,27 @@ struct ClusterAccess {
   cluster::Leads leads;
 
   cluster::Survey survey(Duration patience = 0s) { return cluster::take_survey(client, leads, patience); }
-  /// It sits out an election, if `timeout` allows.
+  /// A survey that waits out an election, if `timeout` allows.
   cluster::Survey survey_briefly(Duration timeout) { return survey(std::min<Duration>(timeout, 3s)); }
 };
-/// By `endpoints` alone if there are any; else by this node's member, and all others that the node has heard of.
+/// Uses only `endpoints` if there are any; else this node's member, and all others that the node has heard of.
 ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints = {});
-/// A client for this node's member alone.
 etcd::Client own_client(const World& world, const member::Spec& member);
-/// This node's etcd, if it serves, still has the database that lies at its path. A mount may have covered that, or
-/// someone has moved it; a restart would then drop all that only the process has.
+/// Checks that this node's etcd, if it serves, still has the database that lies at its path. A mount may have covered
+/// the file, or someone may have moved it; a restart would then drop all that only the process has.
 Findings check_holds_database(const World& world, const NodeView& node);
-/// For a node that fails that check: the view that tells of its process, and not of the files at its path.
+/// For a node that fails `check_holds_database`: a view of its process, and not of the files at its path.
 NodeView as_its_process_is(const World& world, NodeView node);
 
 /// This node's member in the survey, or null.
 const cluster::MemberHealth* find_own(const World& world, const NodeView& node, const cluster::Survey& survey);
-
 /// If this node's member is not healthy and its etcd does not stay up: etcd's fatal line, or else its last. `node` then
 /// has its data as closed, also if one of its short runs had it open.
 std::string observe_exit_message(const World& world, NodeView& node, const cluster::Survey& survey);
-
-/// Those of each member that answers, asked at once.
+/// The metrics of each member that answers. All are asked at once.
 std::map<etcd::Id, etcd::Metrics> observe_metrics(const etcd::Client& client, const cluster::Survey& survey);
 
-/// With `discovery-srv`, the records.
+/// The SRV records, if the settings have `discovery-srv`.
 net::SrvAnswer look_up_srv(const World& world, const flags::Settings& settings);
 
 }  // namespace etcdboot::phases

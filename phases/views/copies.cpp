@@ -21,7 +21,7 @@ RunningCopy observe_running_copy(const World& world, const std::vector<etcd::Pee
   const auto& list = answers.front().list;
   RunningCopy running{{.history = {{list.cluster_id}}, .members = list.members}};
   for (const auto& answer : answers) running.urls.push_back(answer.url);
-  // Those that have answered come first. The others may be gone, or serve another copy.
+  // Members that have answered come first. The others may be gone, or serve another copy.
   auto endpoints = etcd::client_urls_in(answers);
   endpoints.resize(std::min(endpoints.size(), answers.size()));
   etcd::Client client(world.network(), endpoints, tls, list.cluster_id);
@@ -104,7 +104,7 @@ CopiesView observe_copies(const World& world, const NodeView& node, const Cluste
   for (auto& other : view.others)
     other.is_in_the_way = std::ranges::find_first_of(other.urls, expected) != other.urls.end();
 
-  // Two leaders are two clusters only if this one's has led both before and after the other was asked.
+  // Two leaders mean two clusters only if this cluster's has led both before and after the other was asked.
   if (!view.others.empty() && view.own.leader != 0) {
     cluster::Copy again;
     ask_about_copy(client, again);

@@ -11,7 +11,7 @@ struct RunningCopy {
   cluster::Copy copy;
   /// The peer ports on which it has answered.
   net::Urls urls = {};
-  /// Whether one of those is a listed member's or a slot's, and not only a former member's.
+  /// Whether one of `urls` is a listed member's or a slot's, and not only a former member's.
   bool is_in_the_way = false;
   /// By how many the members that have answered fall short of a majority.
   int short_of_majority = 0;
@@ -19,7 +19,7 @@ struct RunningCopy {
 
 /// Adds what the member that answers tells of its revision, history and leader. The rest stays as it is.
 void ask_about_copy(etcd::Client& client, cluster::Copy& copy);
-/// One for each cluster among the answers, and for each list of members that it gives.
+/// One copy for each cluster among the answers, and for each list of members that the cluster gives.
 std::vector<RunningCopy> observe_running_copies(const World& world, const std::vector<etcd::PeerAnswer>& answers,
                                                 const net::Tls& client_tls);
 

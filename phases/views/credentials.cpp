@@ -13,7 +13,7 @@ namespace {
 
 using pki::Role;
 
-// What the member's flags name, where that is not the usual certificates.
+// The files that the member's flags name, where those are not the usual certificates.
 class CustomFiles {
  public:
   CustomFiles(const host::Files& files, const std::optional<member::Spec>& member) : files_(files), member_(member) {}

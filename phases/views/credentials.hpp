@@ -7,13 +7,11 @@
 
 namespace etcdboot::phases {
 
-/// Whether the flag names this role's certificate in kubeadm's layout. Where no member is known, it is taken to.
+/// Whether the flag names this role's certificate in kubeadm's layout. True if no member is known.
 bool uses_usual_file(const std::optional<member::Spec>& member, std::string_view flag, pki::Role role);
-
 /// Whether the client port takes this pair, when it trusts `authority` and has the flags of `member`.
 bool is_accepted_client(const pki::Pair& pair, const std::string& authority, const std::optional<member::Spec>& member,
                         std::time_t now);
-/// The refusal for a host that is to speak TLS to etcd, and has no CA to check it by.
 Error ca_is_missing(const NodeView& node);
 /// Throws a preflight Error unless the node has a CA and its key, with which to sign `what`.
 void require_ca_key(const NodeView& node, const std::string& what);
@@ -23,20 +21,19 @@ struct Credentials {
   net::Tls client;
   net::Tls peer;
 };
-/// From `certificates`, and from any others that the member's flags name.
+/// Credentials from `certificates`, and from any other files that the member's flags name.
 Credentials credentials_for(const World& world, const pki::Bundle& certificates,
                             const std::optional<member::Spec>& member);
-/// With the certificates that are on disk now.
+/// Credentials from the certificates that are on disk now.
 Credentials credentials_of(const World& world, const member::Spec& member);
 /// The pair that the member shows to those who dial its peer port.
 net::Tls peer_server_tls(const World& world, const pki::Bundle& certificates, const member::Spec& member);
-
 /// The pair that signs an upload of the config. Throws a preflight Error if this host has none.
 pki::Pair signing_pair(const World& world, const NodeView& node);
 
 /// The text of a file that the user has named for certificates or a key. Throws an invalid-input Error.
 std::string read_pem(const World& world, const std::string& typed);
-/// Nothing if no file is named.
+/// Returns nothing if no file is named.
 std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed);
 
 }  // namespace etcdboot::phases

@@ -72,7 +72,7 @@ HostView observe_host(const World& world, const member::Spec& member, const std:
     if (const auto path = member.host_path_of(flag); !path.empty()) host.flag_files[path] = world.files.read(path);
   }
   host.names = world.resolver.resolve_hosts({own_peer_urls(member), member.client_urls(), peers});
-  // An etcd that has its data shows that the entry is stale.
+  // If etcd runs with its data, an entry for a mount that is missing must be stale.
   if (node::process_of(world.files, member) == 0) host.missing_mounts = missing_mounts_of(world, {member});
   return host;
 }
@@ -95,7 +95,7 @@ flags::Release observe_cluster_version(const World& world, const net::Urls& peer
       if (const auto version = reply ? flags::Version::parse((*reply)["etcdcluster"].str()) : std::nullopt)
         return version;
     } catch (const net::TransportError&) {
-      continue;  // The check of the peer ports reports that.
+      continue;  // The check of the peer ports reports this failure.
     }
   }
   return std::nullopt;

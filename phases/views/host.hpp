@@ -47,19 +47,18 @@ struct RoomView {
   std::uint64_t free_for_backups = 0;
 };
 RoomView observe_room(const World& world, const member::Spec& member);
-
 /// The minor that the members have agreed to work at, from the first of these peer ports that tells.
 flags::Release observe_cluster_version(const World& world, const net::Urls& peers, const net::Tls& tls);
 
 /// A fresh connection to a peer port.
 struct PeerView {
   etcd::PeerAnswer answer;
-  /// Where it came from, if the peer hung up on it and that address is not in the certificate.
+  /// The connection's source address, if the peer hung up and that address is not in the certificate.
   std::optional<net::Ip> uncovered_source = {};
   Fact is_in_quorum = {};
 };
 std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls);
-/// Those of these client ports where an etcd answers or may run, other than the member `own`.
+/// The client ports among `endpoints` where an etcd answers or may run, other than the member `own`.
 net::Urls find_serving(const World& world, const net::Urls& endpoints, const net::Tls& tls, etcd::Id own);
 /// As `observe_peers`, and asks those that answer whether they have quorum.
 std::vector<PeerView> observe_voters(const World& world, const net::Urls& peers, const net::Tls& tls);

@@ -6,7 +6,7 @@ namespace etcdboot::phases {
 
 /// Where a config says that the members are: the SRV records, or `initial-cluster`. Each entry is a slot.
 struct Inventory {
-  /// As a message names it; "" if the config has neither.
+  /// The source as a message names it; "" if the config has neither SRV records nor `initial-cluster`.
   std::string source = {};
   /// A slot from SRV has no name.
   std::vector<flags::Peer> slots = {};
@@ -18,7 +18,7 @@ struct Inventory {
   net::Urls urls() const;
   /// The slot that has the member's name, or else those that lead to its peer URLs.
   std::vector<flags::Peer> slots_of(const member::Spec& member) const;
-  /// The URLs of its one slot, if those lead to it.
+  /// The URLs of the member's one slot, if they lead to the member.
   net::Urls own_urls(const member::Spec& member) const;
   net::Urls other_urls(const member::Spec& member) const;
   /// The one address of this host's that a slot leads to.

@@ -16,7 +16,7 @@ std::string fetch_kubeadm_config(const World& world) {
   return config::to_yaml(config::read_saved(kube::read_kubeadm_config(world.network(), api), layers::kubeadm_source));
 }
 
-// Each thing that a member would get from it, below the stored config.
+// Each setting that a member would get from kubeadm's config, with the stored config laid over it.
 std::map<std::string, std::string> effects_of(const std::string& kubeadm_config, const std::string& stored_config) {
   auto clusters = config::read_saved(kubeadm_config, layers::kubeadm_source).clusters;
   append(clusters, config::read_saved(stored_config, layers::stored_source).clusters);

@@ -15,11 +15,11 @@ namespace etcdboot::phases {
 struct DataView {
   std::string directory = {};
   std::string wal_dir = {};
-  /// Whether etcd has written anything there.
+  /// Whether etcd has written anything in the directory.
   bool exists = false;
   bool has_database = false;
   etcd::Wal wal = {};
-  /// Whether an etcd has them open.
+  /// Whether an etcd has the files open.
   Fact is_open = {};
 };
 DataView observe_data(const World& world, const member::Spec& member);
@@ -33,19 +33,19 @@ struct NodeView {
   std::optional<node::Journal> journal = {};
   /// The member that the supervisor has.
   std::optional<member::Spec> installed = {};
-  /// That one, or else the last that is known.
+  /// The installed member, or else the last one that is known.
   std::optional<member::Spec> member = {};
   std::string certificates_dir = {};
   pki::Bundle certificates = {};
   node::Spares spares = {};
   node::RestartDue restart_due = node::RestartDue::none;
   DataView data = {};
-  /// From the member's data, or else from the journal or the state; zeros if none tells.
+  /// The ids from the member's data, or else from the journal or the state; zeros if none of these tells.
   etcd::Identity identity = {};
   /// What could not be read, and was passed over.
   Strings damage = {};
   node::LastSeen last_seen = {};
-  /// Whether this is what steps would make of the node. The etcd that runs now cannot answer for that.
+  /// Whether this view is what steps would make of the node, and not what the running etcd has.
   bool is_expected = false;
   /// For a message, if no member is installed: where none was found.
   std::string absence = {};
@@ -57,13 +57,13 @@ struct NodeView {
   const Record* unfinished() const {
     return journal ? std::get_if<Record>(&*journal) : nullptr;
   }
-  /// Whether the state says that it has been a member, and the data is gone.
+  /// Whether the state says that the node has been a member, and the data is gone.
   bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
-  /// A ClusterConfiguration with the newest backup settings that it has seen.
+  /// A ClusterConfiguration with the newest backup settings that the node has seen.
   const std::string& backup_config() const {
     return last_seen.upload_order != 0 ? last_seen.backup : state.stored_config;
   }
-  /// The one that it has, or had until it was reset, as far as its own files tell. Its cluster id is 0 if they do not.
+  /// The history that the node has, or had until a reset, by its own files. The cluster id is 0 if they do not tell.
   cluster::History history() const {
     return last_seen.history.name.cluster_id != 0 ? last_seen.history : cluster::History{{identity.cluster_id}};
   }

@@ -7,7 +7,7 @@
 
 namespace etcdboot::phases {
 
-/// What this run has done so far. The engine alone writes it.
+/// What this run has done so far. Only the engine writes to the ledger.
 struct Ledger {
   /// The names of the steps that change something, in their order.
   Strings steps = {};
@@ -15,7 +15,7 @@ struct Ledger {
   bool dry_run = false;
   /// Whether one of those steps has written to a file, to the cluster or to a backup store.
   std::atomic<bool> has_changed = false;
-  /// If they were only named: the node as they would have left it.
+  /// If the steps were only named: the node as they would have left it.
   std::optional<NodeView> expected_node = {};
 };
 
@@ -33,14 +33,14 @@ class Observer {
   /// Reads the node anew. On a host without a member, the certificates are looked for in `certificates_dir`, or else
   /// where the target says.
   NodeView node(OnDamage on_damage = OnDamage::fail, std::string certificates_dir = "") const;
-  /// The way into the target cluster. The first call makes it, unless `connect` has.
+  /// The access to the target cluster. The first call makes it, unless `connect` has.
   ClusterAccess& cluster() { return access_ ? *access_ : connect(node()); }
   etcd::Client& client() { return cluster().client; }
-  /// Makes that way anew, with the member and the certificates of `node`.
+  /// Makes the access anew, with the member and the certificates of `node`.
   ClusterAccess& connect(const NodeView& node) { return use(access_cluster(world, node, target.endpoints)); }
-  /// Takes a way that the command has found by other means.
+  /// Takes an access that the command has made by other means.
   ClusterAccess& use(ClusterAccess access) { return access_.emplace(std::move(access)); }
-  /// A survey that sits out an election; and for up to `timeout` the outage of another node's restart under the lock.
+  /// Surveys the cluster. Waits out an election, and for up to `timeout` another node's restart under the lock.
   cluster::Survey survey(Duration timeout);
 
  private:

@@ -13,11 +13,11 @@ namespace etcdboot::phases {
 /// What the nodes share through etcd.
 struct SharedView {
   cluster::Upload upload = {};
-  /// What the report of a member that has this config says.
+  /// The digest that a member reports once it has this config.
   std::string digest = {};
   std::optional<backup::Settings> backup = {};
   cluster::Reports reports = {};
-  /// The record in etcd if it is sound, and else this node's copy.
+  /// The record of trust in etcd if it is sound, and else this node's copy.
   cluster::Trust trust = {};
   cluster::TrustVerdict::Kind trust_verdict = cluster::TrustVerdict::Kind::accepted;
   etcd::KeyValue stored_trust = {};
@@ -26,32 +26,30 @@ struct SharedView {
   const cluster::Report* report_of(etcd::Id member) const;
 };
 
-/// Of a stored config. Backups shape no member, so a change to them leaves it as it is.
+/// The digest of a stored config. Backup settings shape no member, so they do not change the digest.
 std::string config_digest(const std::string& yaml);
 /// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum.
 SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
 /// `shared` with the stored config. Throws if that is not signed.
 SharedView with_stored_config(etcd::Client& client, SharedView shared);
-/// Both.
+/// Reads the record of trust, the reports and the stored config.
 SharedView observe_shared(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
 /// The stored config as it counts under this record.
 cluster::Upload read_upload(etcd::Client& client, const cluster::Trust& trust);
-/// Its YAML, or "" if none is stored; as it counts under the node's own copy of the record, which the client has.
+/// The stored config's YAML, or "" if none is stored. It is judged by the node's own record, which the client has.
 std::string read_stored_config(etcd::Client& client);
-
 /// `shared` with what this node would report now, if the survey lists its member.
 SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared);
 
-/// Those of a stored config. Throws if they are not valid.
+/// The backup settings of a stored config. Throws if they are not valid.
 std::optional<backup::Settings> backup_settings_in(const std::string& yaml);
-/// A stored config with the backup section of another in the place of its own.
+/// The stored config `yaml`, with the backup section of `other` in the place of its own.
 std::string with_backup_of(const std::string& yaml, const std::string& other);
 
 /// Whether the record has a revocation list, and the member's flags name none.
 bool lacks_list(const member::Spec& member, const cluster::Trust& trust);
-/// Whether its definition is not the one that etcdboot left.
+/// Whether the member's definition differs from the one that etcdboot installed.
 bool is_edited(const NodeView& node);
-/// What this node has to report now.
 cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep);
 
 }  // namespace etcdboot::phases

@@ -9,25 +9,25 @@ namespace etcdboot::phases {
 
 /// A snapshot file that has been checked, and what it says of itself.
 struct SnapshotView {
-  /// Absolute, and real.
+  /// The file's absolute, real path.
   std::string path;
-  /// What to call it: that path, or where it has come from.
+  /// What messages call the snapshot: its path, or where it was fetched from.
   std::string origin;
   etcd::SnapshotFile file;
   etcd::Contents contents = {};
   std::vector<etcd::Member> members = {};
   std::vector<etcd::Alarm> alarms = {};
-  /// Its cluster id is 0 if nothing tells it.
+  /// The cluster id in the history is 0 if nothing tells it.
   cluster::History history = {};
   /// The values of its members' reports.
   std::map<etcd::Id, std::string> reports = {};
 
   const std::string& stored_config() const;
-  /// For when its name, or the node that it is from, tells the id.
+  /// Sets the cluster's id, when the snapshot's name or the node that it is from tells it.
   void set_cluster(etcd::Id cluster_id);
 };
 SnapshotView observe_snapshot(const World& world, const std::string& real_path, etcd::Checksum checksum);
-/// The same of a database that is known to be whole, and has no checksum.
+/// As `observe_snapshot`, for a database that is known to be whole and has no checksum.
 SnapshotView observe_database(const World& world, const std::string& real_path);
 
 }  // namespace etcdboot::phases

@@ -14,7 +14,7 @@ struct Handshake {
 };
 
 // Only the member's word counts, and its own certificate may have expired. Nothing secret is sent.
-net::Tls showing(const pki::Pair& pair) { return {"", pair.certificate, pair.key, false}; }
+net::Tls tls_with(const pki::Pair& pair) { return {"", pair.certificate, pair.key, false}; }
 
 void try_peer_port(const World& world, const net::Tls& tls, Handshake& handshake) {
   const auto answer = etcd::ask_peer(world.network(), handshake.url, tls);
@@ -34,7 +34,7 @@ void try_client_port(const World& world, const net::Tls& tls, Handshake& handsha
   }
 }
 
-// With each one's client ports as this host reaches them.
+// The members, each with its client ports as this host reaches them.
 std::vector<etcd::Member> members_to_ask(const NodeView& node, const cluster::Survey& survey) {
   std::vector<etcd::Member> members;
   for (const auto& health : survey.members) {
@@ -55,7 +55,7 @@ std::vector<etcd::Member> members_to_ask(const NodeView& node, const cluster::Su
 
 std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,
                                        const pki::Pair& client, const pki::Pair& peer) {
-  return observe_trust(world, node, survey, {.client = showing(client), .peer = showing(peer)});
+  return observe_trust(world, node, survey, {.client = tls_with(client), .peer = tls_with(peer)});
 }
 
 std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,

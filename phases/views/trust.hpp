@@ -18,10 +18,9 @@ struct MemberTrust {
 /// member is left out while it is down.
 std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,
                                        const pki::Pair& client, const pki::Pair& peer);
-/// Likewise; and each member's own certificate must pass too, where the credentials verify.
+/// As above, with these credentials. Where they verify servers, each member's own certificate must pass too.
 std::vector<MemberTrust> observe_trust(const World& world, const NodeView& node, const cluster::Survey& survey,
                                        const Credentials& credentials);
-
 /// The certificates that a member shows on its ports over fresh connections, in PEM; none if it is silent.
 Strings observe_shown(const World& world, const cluster::MemberHealth& health, const Credentials& credentials);
 

@@ -36,7 +36,7 @@ struct World {
   /// What `files` and `network` let through. Only the executor widens it.
   Permissions& permissions;
   Ledger& ledger;
-  /// Builds the operation that a journal is the record of. Each feature has its own, and `cmd` knows them all.
+  /// Builds the operation that a journal records. Each feature has its own operation, and `cmd` knows them all.
   std::unique_ptr<Operation> (*resume)(Executor&, const node::Journal&);
 
   net::Network network() const { return {transport, clock, permissions, events}; }

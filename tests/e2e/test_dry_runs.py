@@ -15,6 +15,13 @@ def dry_run(node, *words):
     return result
 
 
+def steps_as_foretold(node, *words):
+    """Runs a command as a dry run and then for real, and returns the steps, which both must name alike."""
+    dry, real = (node.boot(*words, *more, "-o", "json").json() for more in (["--dry-run"], []))
+    assert dry["steps"] == real["steps"] and dry["changed"] is real["changed"] is bool(real["steps"])
+    return real["steps"]
+
+
 def test_any_document_can_ask_for_a_dry_run_which_leaves_a_journal_alone(hosts):
     (node,) = grow(hosts(1), 1)
     for_reset, for_upgrade = [node.net.config(configs.dry_run(kind + "Configuration")) for kind in ("Reset", "Upgrade")]
@@ -70,12 +77,11 @@ def test_nothing_under_rootfs_changes_a_live_cluster(hosts):
     assert first.voters() == ["node1", "node2"]
 
 
-def test_changed_is_foretold_by_a_dry_run_and_false_the_second_time(hosts):
+def test_the_steps_are_foretold_by_a_dry_run_and_there_are_none_the_second_time(hosts):
     first, second = hosts(2).nodes
 
     def changes_once(node, *words):
-        answers = [node.changes(*words, *more) for _ in range(2) for more in (["--dry-run"], [])]
-        assert answers == [True, True, False, False], words
+        assert steps_as_foretold(node, *words) and not steps_as_foretold(node, *words), words
 
     changes_once(first, "init", "--config", first.net.config(cluster_document()))
     changes_once(first, "config", "upload", *CHANGE)
@@ -87,3 +93,13 @@ def test_changed_is_foretold_by_a_dry_run_and_false_the_second_time(hosts):
     assert first.changes("member", "remove", "node2")
     second.fails("NotAMember", "apply", "--force")
     changes_once(second, "reset", "--local", "--force")
+
+
+def test_a_dry_run_of_apply_foretells_each_stage_of_a_rotation(hosts):
+    first, second = hosts(2, **ONLY_SYSTEMD).nodes
+    assert "seal the member, with no restart" in steps_as_foretold(first, "init", "--config", first.net.config(unit_cluster()))
+    steps_as_foretold(second, *join_words(first, second))
+    steps_as_foretold(first, "certs", "rotate-ca", "start")
+    steps = [step for node in (second, first) * 2 for step in steps_as_foretold(node, "apply", "--force")]
+    assert "move the rotation on to the stage issuing" in steps and "set the CA key aside" in steps
+    assert "sign certificates for node2" in steps
