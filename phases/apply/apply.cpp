@@ -173,14 +173,16 @@ class Apply {
         if (locked.lock) executor_.approve(plan = final_plan());
         return;
       case ApplyAction::change_member:
-        if (plan.changes_member()) change_member(executor_, locked, snapshot_);
-        return;
+        if (plan.changes_member()) return change_member(executor_, locked, snapshot_);
+        // The plan that was made after the snapshot has other steps.
+        return executor_.run(plan, [&](ApplyAction other) { perform(other, locked); });
       case ApplyAction::write_certificates:
         return write_certificates(world_, plan.rendered.needs.directory,
                                   certs::make_certificates(plan.certificates, world_.clock.now()));
       case ApplyAction::remember_config:
         return save_member_state(world_, plan.next, plan.old(), {});
       case ApplyAction::close_former_places:
+        require_serving(plan);  // The old copy stays until the new one is known to work.
         return close_former_places(world_, plan.old(), plan.next);
     }
   }

@@ -122,7 +122,6 @@ cluster::IssuedList prepare_revocation(Executor& executor, const etcd::Member& m
   executor.require(check_can_revoke_member(member, own, basis));
   const auto plan = Revoker(executor, {{member.label()}}, member.id, own).plan(basis);
   executor.check([&] { return plan.findings; });
-  executor.housekeeping([&] { keep_on_record(executor, basis.node, &client, own); });
   return own;
 }
 

@@ -17,8 +17,7 @@ struct RevokeReport {
   cluster::IssuedList certificates = {};
 };
 RevokeReport revoke_certificates(const World& world, const RevokeRequest& request);
-/// Before the member is removed: refuses if its certificates could not be revoked then, and else puts them on record
-/// under its name. Afterwards nothing would tell which they are. Returns them.
+/// Before the member is removed: refuses if its certificates could not be revoked then, and else returns them.
 cluster::IssuedList prepare_revocation(Executor& executor, const etcd::Member& member);
 /// Revokes `own`, and all else that is on record under the name of a member that has been removed.
 RevokeReport revoke_former_member(Executor& executor, const etcd::Member& member, cluster::IssuedList own = {});

@@ -123,8 +123,11 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
                                              world.events, timeout());
     } catch (const etcd::Failure& failure) {
       if (!failure.is_alarm()) throw;
-      if (cluster::clear_stale_alarms(client.unrestricted(), world.events, timeout()))
+      if (cluster::clear_stale_alarms(client.unrestricted(), world.events, timeout())) {
+        // Only trying to take the lock shows that this step is due, so it is named afterwards.
+        run("clear the alarms of members that are gone", [] {});
         return lock(client, work, under_alarm);
+      }
       const std::string lack = std::string("under the ") +
                                (failure.cause() == etcd::Cause::no_space ? "NOSPACE" : "CORRUPT") +
                                " alarm the cluster's lock cannot be had";

@@ -58,6 +58,8 @@ class Executor : public Checker {
   /// Runs one step that needs no approval. Steps that `work` runs in turn are part of it, and are not named.
   void run(const Strings& names, const std::function<void()>& work);
   void run(const std::string& name, const std::function<void()>& work) { run(Strings{name}, work); }
+  /// Runs one step that only waits, or keeps what is there.
+  void run_unchanging(const Strings& names, const std::function<void()>& work);
   /// Says what the steps so far make of the node. A dry run plans on from that, and a real run from what it finds.
   void expect(std::optional<NodeView> node);
 
@@ -106,7 +108,6 @@ class Executor : public Checker {
   static constexpr const char* way_on_from_undo =
       "run the same command again; it finishes that first. `etcdboot reset --local` gives up";
 
-  void run_unchanging(const Strings& names, const std::function<void()>& work);
   /// Lets `work` change things. If `was_used` is not null, it is set before the first change.
   void permit(std::atomic<bool>* was_used, const std::function<void()>& work) const;
   /// Takes the node's lock. Returns false if another command is running.

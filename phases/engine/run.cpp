@@ -17,7 +17,9 @@ void Executor::approve(const Decision& decision, const Strings& changes) {
   if (!decision.notice.empty()) world.events.note(decision.notice);
   const bool asks = !controls().dry_run && !controls().force && !decision.question.empty();
   if (asks && !world.events.confirm(decision.question))
-    throw Error(Exit::preflight, ProblemId::not_confirmed, "not confirmed, so nothing was changed",
+    throw Error(Exit::preflight, ProblemId::not_confirmed,
+                world.ledger.has_changed ? "not confirmed, so nothing more was changed"
+                                         : "not confirmed, so nothing was changed",
                 "answer yes, or pass --force");
   agreed_.push_back(consent);
 }

@@ -131,7 +131,7 @@ void await_founders(Executor& executor, const member::Spec& member, const net::U
 std::string store_first_config(Executor& executor, const std::string& yaml) {
   const auto& world = executor.world;
   const auto node = executor.observer.node();
-  auto& client = executor.observer.connect(node).client;
+  auto client = access_cluster(world, node).client;  // Whatever --endpoints the settling command has.
   const auto signer = signing_pair(world, node);
   // Only the first founder's upload counts. Later ones, and init at a later boot, must not undo a `config upload`.
   auto stored = etcd::retrying(client, executor.timeout(), [&] {

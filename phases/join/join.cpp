@@ -50,17 +50,7 @@ void refuse_foreign_invite(const Executor& executor, const JoinRequest& request,
                                "make one for this node with `etcdboot invite NAME ADDRESS`"}});
 }
 
-// At boot this node's etcd may still be starting. False if the cluster does not list it.
-bool await_own_member(Executor& executor, const NodeView& node, StartingMember& own) {
-  const auto survey = access_cluster(executor.world, node).survey();
-  if (survey.is_confirmed() && survey.find(node.identity.member_id) == nullptr) return false;
-  executor.housekeeping([&] {
-    executor.world.supervisor.member().start(*node.installed);
-    executor.await([&] { return own.unanswered(); });
-  });
-  return true;
-}
-
+/// At boot this node's etcd may still be starting.
 enum class IfStarting { wait, go_on };
 
 // Whether this node's own etcd says that it is listed.
@@ -68,7 +58,19 @@ bool serves_as_member(Executor& executor, const NodeView& node, IfStarting if_st
   const auto& world = executor.world;
   StartingMember own(world, world.supervisor.member(), *node.installed);
   try {
-    if (if_starting == IfStarting::wait && !await_own_member(executor, node, own)) return false;
+    if (if_starting == IfStarting::wait) {
+      const auto survey = access_cluster(world, node).survey();
+      if (survey.is_confirmed() && survey.find(node.identity.member_id) == nullptr) return false;
+      const auto start = [&] {
+        world.supervisor.member().start(*node.installed);
+        executor.await([&] { return own.unanswered(); });
+      };
+      if (world.supervisor.status(*node.installed).is_stopped) {
+        executor.run("start " + node.installed->name(), start);
+        return true;
+      }
+      executor.housekeeping(start);
+    }
     return own.client().last_known_members().find(node.identity.member_id) != nullptr;
   } catch (const Error& error) {
     world.cancellation.check();

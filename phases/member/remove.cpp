@@ -7,6 +7,7 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/member/plan.hpp"
 #include "phases/steps/leadership.hpp"
+#include "phases/trust/record.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -21,7 +22,7 @@ RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, con
   }
   const auto member = find_member(survey, typed).member;
   auto certificates = prepare_revocation(executor, member);
-  take_member_out(executor, member);
+  take_member_out(executor, member, certificates);
   try {
     const auto revoked = revoke_former_member(executor, member, std::move(certificates));
     return {member, revoked.serials};
@@ -33,7 +34,7 @@ RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, con
 
 }  // namespace
 
-void take_member_out(Executor& executor, const etcd::Member& member) {
+void take_member_out(Executor& executor, const etcd::Member& member, const cluster::IssuedList& certificates) {
   const auto& world = executor.world;
   auto& client = executor.observer.client();
   const auto locked =
@@ -48,6 +49,7 @@ void take_member_out(Executor& executor, const etcd::Member& member) {
   executor.run(locked.plan, [&](OnlyStep /*step*/) {
     hand_over_leadership(executor, survey, member.id,
                          [](const cluster::Survey& now, etcd::Id id) { return plan_removal(now, id).findings; });
+    if (!certificates.empty()) keep_on_record(executor, executor.observer.node(), &client, certificates);
     client.use(survey.endpoints(member.id));
     if (locked.lock) locked.lock->use(client.endpoints());
     locked.confirm();
@@ -77,9 +79,11 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
   if (request.revokes) return remove_and_revoke(executor, request.name_or_id, survey);
   const auto member = find_member(survey, request.name_or_id).member;
   take_member_out(executor, member);
-  world.events.note(
-      "this revokes nothing: that node's certificates read and write all of etcd until they expire, or until "
-      "`etcdboot certs revoke` has revoked them. If it is still there, run `etcdboot reset --local` on it");
+  executor.housekeeping([&] {
+    world.events.note(
+        "this revokes nothing: that node's certificates read and write all of etcd until they expire, or until "
+        "`etcdboot certs revoke` has revoked them. If it is still there, run `etcdboot reset --local` on it");
+  });
   return {member};
 }
 

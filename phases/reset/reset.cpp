@@ -45,7 +45,7 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
       throw Error(Exit::preflight, ProblemId::other_cluster, "the endpoints lead to another cluster than this member's",
                   "name a member of its own");
   } catch (const Error& error) {
-    throw error.followed_by("this node cannot leave the cluster, so nothing was changed", local_way_out);
+    throw error.followed_by("this node cannot leave the cluster, so it is not reset", local_way_out);
   }
   const auto* own = find_own(world, node, survey);
   if (own == nullptr) return world.events.step("this node is not in the member list");

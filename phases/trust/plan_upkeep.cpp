@@ -29,25 +29,29 @@ void plan_own_request(const RequestsView& view, const cluster::Renewal& stored, 
   if (is_asked && stored.is_open()) return;
   if (is_asked && !view.has_taken_some) plan.failures.push_back(describe_failed_renewal(stored));
   needed->stored = stored.stored;
-  plan.to_store[own] = std::move(*needed);
+  plan.requests[own] = std::move(*needed);
   plan.add({RequestKind::ask, own}, "ask a node with the CA key for " + roles);
 }
 
 void plan_answer(const RequestsView& view, etcd::Id member, const cluster::Renewal& request, RequestsPlan& plan) {
   if (!request.is_proven || contains(view.strangers, member)) {
-    return plan.add({RequestKind::drop, member},
-                    "drop a request for certificates in the name of " + etcd::to_string(member) +
-                        (request.is_proven ? ", which is no member" : ", which their keys have not signed"));
+    plan.requests[member] = request;
+    return plan.add({RequestKind::drop, member}, "drop " + describe_void_request(member, request));
   }
   const auto shown = view.shown.find(member);
   if (shown == view.shown.end() || shown->second.empty()) return;
-  const auto& reply = plan.to_store[member] = answered(request, shown->second, view.node, view.shared.trust);
+  const auto& reply = plan.requests[member] = answered(request, shown->second, view.node, view.shared.trust);
   plan.add({RequestKind::answer, member},
            (reply.answers.empty() ? "refuse certificates to " : "sign certificates for ") +
                view.survey.find(member)->member.label());
 }
 
 }  // namespace
+
+std::string describe_void_request(etcd::Id member, const cluster::Renewal& request) {
+  return "a request for certificates in the name of " + etcd::to_string(member) +
+         (request.is_proven ? ", which is no member" : ", which their keys have not signed");
+}
 
 bool awaits_answer(const cluster::Renewal& request, const NodeView& node) {
   return request.is_proven && request.is_open() &&

@@ -29,12 +29,13 @@ struct RequestAction {
 };
 
 struct RequestsPlan : Plan<RequestAction> {
-  /// What the steps that ask or answer are to store, for each member.
-  cluster::Renewals to_store = {};
+  /// For each member: the request that its step stores, or drops.
+  cluster::Renewals requests = {};
   /// What has gone wrong with this node's own request. These findings stop no step.
   Findings failures = {};
 };
 
+std::string describe_void_request(etcd::Id member, const cluster::Renewal& request);
 /// Whether this node is the one to answer the request.
 bool awaits_answer(const cluster::Renewal& request, const NodeView& node);
 /// Asks for the certificates that this node cannot sign. With the CA key it also answers the others.

@@ -73,7 +73,7 @@ void run_requests(Executor& executor, const TrustRound& round, const RequestsPla
     const auto member = action.member;
     switch (action.kind) {
       case RequestAction::Kind::ask: {
-        const auto& request = plan.to_store.at(member);
+        const auto& request = plan.requests.at(member);
         if (cluster::ask_for_renewal(round.client, round.survey.cluster_id, member, request, round.node.certificates))
           events.step("asked a node with the CA key for " + text::join(pki::names_of(request.wanted), ", "));
         return;
@@ -82,10 +82,9 @@ void run_requests(Executor& executor, const TrustRound& round, const RequestsPla
         return cluster::erase_renewal(round.client, member);
       case RequestAction::Kind::drop:
         cluster::erase_renewal(round.client, member);
-        return events.warn("dropped a request for certificates in the name of " + etcd::to_string(member) +
-                           ", which no member has made");
+        return events.warn("dropped " + describe_void_request(member, plan.requests.at(member)));
       case RequestAction::Kind::answer:
-        return store_answer(executor, round, member, plan.to_store.at(member));
+        return store_answer(executor, round, member, plan.requests.at(member));
     }
   });
 }

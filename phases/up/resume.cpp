@@ -23,8 +23,9 @@ bool serves(const UpView& view) {
 
 // A seal waits for every voter while it holds the lock, which the replacement of a dead one needs.
 bool is_seal_due(const UpView& view) {
+  const auto own = view.node.identity.member_id;
   return view.member.may_found() && view.node.state.member == view.member.text() &&
-         view.survey.healthy_voters() == view.survey.voters();
+         std::ssize(view.survey.endpoints(own)) == view.survey.voters(own);
 }
 
 // From here on the node has a member like any other, which lacks only its definition.
@@ -150,13 +151,13 @@ std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer
     const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
     if (view.volume) definition = executor.preview(member);
     start_member(executor, observer, view, member);
-    executor.housekeeping([&] {
+    executor.run_unchanging({"wait until " + member.name() + " serves"}, [&] {
       await_or_repair(executor, observer, view, member);
       view = observer.look();
     });
   }
   move_if_misplaced(executor, observer, view);
-  if (serves(view) && is_seal_due(view)) executor.run("seal the member", [&] { seal_founder(executor, view.member); });
+  if (is_seal_due(view)) executor.run("seal the member", [&] { seal_founder(executor, view.member); });
   return definition;
 }
 

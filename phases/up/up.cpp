@@ -107,6 +107,7 @@ class Up {
       world_.events.step("stopping etcd, " + reason);
       world_.supervisor.member().stop(*installed, supervisor::Service::Stop::for_good, executor_.timeout());
     });
+    view_.node.installed.reset();
   }
 
   void stand_by(Announcing& announcing) {
@@ -153,7 +154,7 @@ class Up {
     const auto action = choice_.action;
     UpReport report{name_of(action), choice_.reason.message};
     if (action == Action::wait || action == Action::refuse) {
-      if (action == Action::wait) stop_unfit_member();
+      if (action == Action::wait || choice_.says == Said::empty) stop_unfit_member();
       executor_.check([&] { return Findings{choice_.reason}; });
       return report;
     }

@@ -43,7 +43,7 @@ def test_the_api_server_is_held_back_and_always_comes_back(node):
     node.cut_short(f"removed {MANIFEST}", "apply", "--force", "--etcd-arg", "max-snapshots=7")
     assert not node.has(API_SERVER)
     assert "API server is held back" in json.dumps(node.status()["warnings"])
-    node.boot("apply", status=2).expect(2, "undoing the apply", "the API server is ready", "not confirmed")
+    node.boot("apply", status=1).expect(1, "undoing the apply", "the API server is ready", "not confirmed")
     assert files_of(node) == before
 
     # So a kill leaves it after the journal has gone.

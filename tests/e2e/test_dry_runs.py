@@ -2,6 +2,7 @@
 from support import configs
 from support.clusters import cluster_document, grow, invite, join_words, save_snapshot
 from support.hosts import JOURNAL, MANIFEST, eventually
+from support.units import ONLY_SYSTEMD, SERVICE, unit_cluster
 
 CHANGE = ["--etcd-arg", "max-wals=9"]
 
@@ -97,9 +98,23 @@ def test_the_steps_are_foretold_by_a_dry_run_and_there_are_none_the_second_time(
 
 def test_a_dry_run_of_apply_foretells_each_stage_of_a_rotation(hosts):
     first, second = hosts(2, **ONLY_SYSTEMD).nodes
-    assert "seal the member, with no restart" in steps_as_foretold(first, "init", "--config", first.net.config(unit_cluster()))
+    assert "seal the member, with no restart" in steps_as_foretold(
+        first, "init", "--config", first.net.config(unit_cluster())
+    )
     steps_as_foretold(second, *join_words(first, second))
     steps_as_foretold(first, "certs", "rotate-ca", "start")
     steps = [step for node in (second, first) * 2 for step in steps_as_foretold(node, "apply", "--force")]
     assert "move the rotation on to the stage issuing" in steps and "set the CA key aside" in steps
     assert "sign certificates for node2" in steps
+
+
+def test_a_rerun_that_starts_a_stopped_member_names_that_step(hosts):
+    first, second = hosts(2, **ONLY_SYSTEMD).nodes
+    founding = ["init", "--config", first.net.config(unit_cluster())]
+    first.boot(*founding)
+    joining = join_words(first, second)
+    second.boot(*joining)
+    for node, words in (first, founding), (second, joining):
+        node.run("systemctl", "stop", SERVICE)
+        assert steps_as_foretold(node, *words) == [f"start {node.name}"]
+        node.await_healthy()

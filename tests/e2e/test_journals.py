@@ -46,9 +46,9 @@ def test_another_command_undoes_a_restore_before_its_start_and_finishes_it_after
     restore = ["snapshot", "restore", save_snapshot(node), "--force"]
     node.cut_short(f"removing {MANIFEST}", *restore)
     node.etcdctl("put", "generation", "later")
-    refused = node.boot("recover", status=2)
+    refused = node.boot("recover", status=1)
     assert node.value("generation") == "later" and not node.has(JOURNAL)
-    refused.expect(2, "undoing the snapshot restore that was cut short")
+    refused.expect(1, "undoing the snapshot restore that was cut short", "the cluster has quorum")
 
     node.cut_short("stage installing", *restore)
     node.boot("apply").expect(0, "undoing the snapshot restore that was cut short")

@@ -22,6 +22,8 @@ void Invariants::compare_runs(const Process& dry, const Process& real) {
   // Only trying to take the lock shows that it cannot be had.
   const bool may_lack_lock = !cluster_.alarms.empty() || cluster_.get(cluster::lock_key).revision != 0;
   if (world_.disturbed_at >= dry.started_at || may_lack_lock || real.status != Exit::preflight) return;
+  // A dry run names a wait, and cannot know how it ends.
+  if (text::has(dry.messages, "would wait until") && text::has(real.messages, "timed out")) return;
   if (dry.has_succeeded() && !text::has(dry.messages, "warning"))
     fail(real, "a dry run decides as the real run does", "it refuses, and its dry run gave no warning");
 }

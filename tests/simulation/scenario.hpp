@@ -23,7 +23,11 @@ Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
 /// A cluster without faults, in which each command runs first as a dry run and then for real.
 Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts);
 
-/// Each seed that is a multiple of this has such a story.
+enum class Start { from_nothing, from_cluster };
+/// Founds the cluster if there is none, and then plays so many `steps` of commands and faults.
+void tell_story(World& world, Operator& person, Faults& faults, Start start, std::size_t steps);
+
+/// Each seed that is a multiple of this tells the story below.
 constexpr std::uint64_t trust_period = 20;
 /// For a cluster that runs: revocations and rotations among faults, and then their end.
 void tell_trust_story(World& world, Operator& person, Faults& faults);

@@ -124,7 +124,7 @@ TEST_CASE("a node remembers only what the stored config does not say") {
   node::State state;
   state.stored_config = cluster_with("extraArgs: {max-wals: 7}");
   Diagnostics diagnostics;
-  phases::UserConfig given;
+  layers::UserConfig given;
   given.parts = {
       {"/a.yaml", config::read(cluster_with("extraArgs: {max-wals: 7, max-snapshots: 8}"), "a.yaml", diagnostics)}};
   layers::remember(state, given);
