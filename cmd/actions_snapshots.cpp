@@ -31,11 +31,13 @@ phases::SnapshotChoice choice_in(const Arguments& arguments) {
           .history = arguments.last("history")};
 }
 
-std::string place_of(const phases::SaveReport& report) { return report.file == "-" ? "to standard output" : report.file; }
+std::string place_of(const phases::SaveReport& report) {
+  return report.file == "-" ? "to standard output" : report.file;
+}
 
 std::string print_saved(const phases::SaveReport& report) {
-  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", place_of(report), text::format_size(report.saved.size),
-                     report.endpoint.str());
+  return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", place_of(report),
+                     text::format_size(report.saved.size), report.endpoint.str());
 }
 
 std::string print_store(const phases::StoreView& store, std::time_t now) {
@@ -108,8 +110,7 @@ Output run_snapshot_save(const Call& call) {
   if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
 
   const auto report = phases::save_snapshot(call.world, request);
-  if (call.world.ledger.dry_run)
-    return {"Would save " + place_of(report) + "\n", Value::map({{"file", report.file}})};
+  if (call.world.ledger.dry_run) return {"Would save " + place_of(report) + "\n", Value::map({{"file", report.file}})};
   return {print_saved(report), Value::map({{"file", report.file},
                                            {"bytes", report.saved.size},
                                            {"sha256", report.saved.sha256},

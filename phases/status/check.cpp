@@ -34,7 +34,7 @@ bool has_moved(const member::Spec& member, const etcd::Member& listed) {
 
 std::string advice_for(const cluster::MemberHealth& health, const cluster::Survey& survey) {
   if (auto advice = advice_for_known_cause(health, survey); !advice.empty()) return advice;
-  const auto look = "run `etcdboot doctor` on " + health.member.name_or_host();
+  auto look = "run `etcdboot doctor` on " + health.member.name_or_host();
   if (!survey.is_confirmed() || health.votes()) return look;
   return look + "; if its data is lost for good, run " + member_remove_command(health.member.id).in_backticks();
 }

@@ -100,7 +100,7 @@ void UpObserver::find_certificates(UpView& view, pki::Needs needs) const {
   needs.directory = node.certificates_dir;
   if (invite_) view.certificates = certs::with_offered(view.certificates, invite_->certificates, needs.directory);
   certs::add_target_names(needs, view.own_urls());
-  view.certificates = certs::certificates_to_ask_with(view.certificates, std::move(needs), node.now);
+  view.certificates = certs::certificates_to_ask_with(view.certificates, needs, node.now);
   const auto ca = pki::certificate_path(node.certificates_dir, pki::Role::ca);
   const bool is_alone = !view.has_data() && view.inventory.other_urls(view.member).empty();
   if (is_alone ||

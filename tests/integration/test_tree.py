@@ -58,7 +58,10 @@ def test_checks_and_plans_are_pure():
         for path in sources("phases")
         if path.parent.name == "checks" or path.name.startswith(("plan", "check_", "check."))
     ]
-    impure = r"\b(World|Observer|Checker|Executor|Clock)\b|host::Files|etcd::Client|certs::(make|try)_|pki::(make_key|repair|new_client|load)\b"
+    impure = (
+        r"\b(World|Observer|Checker|Executor|Clock)\b|host::Files|etcd::Client"
+        r"|certs::(make|try)_|pki::(make_key|repair|new_client|load)\b"
+    )
     found = uses(impure, "phases")
     assert len(pure) > 60 and found and not [path for path in pure if str(path) in found]
 
