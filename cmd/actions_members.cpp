@@ -177,12 +177,12 @@ Output run_apply(const Call& call) {
 
 Output run_reset(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report =
-      phases::reset(call.world, {.config = config_in(arguments),
-                                 .target = target_in(arguments),
-                                 .controls = controls_in(arguments),
-                                 .clearing = {.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
-                                 .is_local = arguments.has("local")});
+  const auto report = phases::reset(
+      call.world, {.config = config_in(arguments),
+                   .target = target_in(arguments),
+                   .controls = controls_in(arguments),
+                   .clearing = phases::Clearing{.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
+                   .is_local = arguments.has("local")});
   return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}})};
 }
 

@@ -152,7 +152,8 @@ net::Urls ChangePlan::peers_to_reach() const {
 }
 
 ChangePlan render_change(ChangeView view, const UserConfig& user) {
-  ChangePlan plan{.view = std::move(view)};
+  ChangePlan plan;
+  plan.view = std::move(view);
   auto& node = plan.view.node;
   auto& diagnostics = plan.diagnostics = user.diagnostics;
   if (plan.view.is_alone) diagnostics.note({}, "working from this node's saved copy of the config, with no lock");

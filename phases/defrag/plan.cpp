@@ -3,7 +3,8 @@
 namespace etcdboot::phases {
 
 DefragPlan plan_defrag(cluster::Survey survey, OldRevisions old_revisions) {
-  DefragPlan plan{.survey = std::move(survey)};
+  DefragPlan plan;
+  plan.survey = std::move(survey);
   Strings down;
   for (const auto& health : plan.survey.members) {
     const auto name = health.member.label();
@@ -33,7 +34,8 @@ DefragPlan plan_defrag(cluster::Survey survey, OldRevisions old_revisions) {
 
 DefragPlan plan_timed_defrag(cluster::Survey survey, etcd::Id member) {
   constexpr std::uint64_t least_size = 100'000'000;
-  DefragPlan plan{.survey = std::move(survey)};
+  DefragPlan plan;
+  plan.survey = std::move(survey);
   const auto& all = plan.survey;
   const auto* own = all.find(member);
   const bool is_sound =

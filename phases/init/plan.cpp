@@ -56,7 +56,7 @@ void add_seal(InitPlan& plan) {
 std::vector<PlannedPhase<InitPlan>> planned_init_phases() {
   std::vector<PlannedPhase<InitPlan>> phases{{{"preflight", "Check the host, DNS and the peers"}}};
   for (const auto& each : pki::roles) {
-    phases.push_back({{phase_of(each), std::string("Write ") + each.purpose},
+    phases.push_back({Phase{phase_of(each), std::string("Write ") + each.purpose},
                       [role = each.role](InitPlan& plan) { add_certificate(plan, role); }});
   }
   append(
@@ -79,7 +79,7 @@ std::vector<Phase> init_phases() {
 }
 
 InitPlan plan_init(InitView view, Strings phases) {
-  InitPlan plan{.view = std::move(view), .phases = std::move(phases)};
+  InitPlan plan{Plan<InitAction>(), std::move(view), std::move(phases)};
   plan.member = plan.view.installed.value_or(member::Spec());
   add_phases(plan, planned_init_phases(), plan.phases);
   return plan;

@@ -161,8 +161,9 @@ node::State JoinObserver::starting_state(const cluster::Survey& survey, const cl
 JoinPlan JoinObserver::plan() {
   const bool is_first = !std::exchange(has_planned_, true);
   access();
-  JoinPlan plan{.survey = is_first && request_.takeover ? request_.takeover->survey
-                                                        : checker_.observer.survey(checker_.timeout())};
+  JoinPlan plan;
+  plan.survey =
+      is_first && request_.takeover ? request_.takeover->survey : checker_.observer.survey(checker_.timeout());
   plan.has_offered_ca = has_offered_ca();
   const auto& survey = plan.survey;
   checker_.require(check_changeable(survey));

@@ -231,7 +231,9 @@ class MaintainPass {
     std::optional<Error> failure;
     try {
       auto executor = executor_for(Reach::node);
-      apply(executor, {.timed_upload = shared().upload.id()}, layers::read_user_config(world_.files, {}));
+      ApplyRequest timed;
+      timed.timed_upload = shared().upload.id();
+      apply(executor, timed, layers::read_user_config(world_.files, {}));
     } catch (const Error& error) {
       failure = error;
     }

@@ -5,7 +5,8 @@
 namespace etcdboot::phases {
 
 RemovalPlan plan_removal(cluster::Survey survey, etcd::Id member) {
-  RemovalPlan plan{.survey = std::move(survey)};
+  RemovalPlan plan;
+  plan.survey = std::move(survey);
   const auto* health = plan.survey.find(member);
   if (health == nullptr) return plan;
   plan.findings = check_removal(plan.survey, *health);

@@ -19,7 +19,9 @@ ResetPlan plan_reset(const ResetView& view) {
   const auto& clearing = view.clearing;
   const auto* earlier = node.unfinished<node::ResetRecord>();
   const bool had_left = earlier != nullptr && earlier->has_left;
-  ResetPlan plan{.leaves = !view.is_local && !had_left && may_be_listed(node), .has_left = had_left || !view.is_local};
+  ResetPlan plan;
+  plan.leaves = !view.is_local && !had_left && may_be_listed(node);
+  plan.has_left = had_left || !view.is_local;
   if (!view.state_fault.empty() && !clearing.purges) {
     plan.findings.push_back(
         {ProblemId::disk_writable, Severity::guard, node::state_dir,

@@ -63,7 +63,8 @@ struct MovePlan : Plan<OnlyStep> {
 };
 
 MovePlan plan_move(UpView view) {
-  MovePlan plan{.view = std::move(view)};
+  MovePlan plan;
+  plan.view = std::move(view);
   plan.urls = urls_to_move_to(plan.view);
   if (!plan.urls.empty())
     plan.add(OnlyStep::run,
@@ -115,7 +116,8 @@ void await_serving(Executor& executor, UpObserver& observer) {
 void start_member(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
   const auto& world = executor.world;
   // A member that is down comes back as it was, whatever a newer stored config would ask of it.
-  if (view.has_moved) apply_here(executor, observer, {.is_local = view.node.data.is_open.is_no()});
+  const bool is_down = view.node.data.is_open.is_no();
+  if (view.has_moved) apply_here(executor, observer, {.is_local = is_down});
   if (!view.has_moved && (view.volume || !view.node.installed || world.supervisor.status(member).is_stopped)) {
     executor.run("start " + member.name(), [&] {
       world.supervisor.member().start(member);

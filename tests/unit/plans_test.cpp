@@ -16,7 +16,7 @@ certs::TrialCertificates certificates_of_cp1(const pki::Bundle& have = {}) {
 }
 
 phases::DataView written_data(etcd::Identity identity = {1, 1}) {
-  return {"/var/lib/etcd",  "/var/lib/etcd/member/wal", true, true, {etcd::Wal::Kind::written, identity},
+  return {"/var/lib/etcd",  "/var/lib/etcd/member/wal", true, true, etcd::Wal{etcd::Wal::Kind::written, identity},
           Fact::known(true)};
 }
 
@@ -155,7 +155,9 @@ namespace {
 
 // cp1 is to join the members of this survey, with an invite.
 phases::JoinPlan join_plan(cluster::Survey survey) {
-  phases::JoinPlan plan{.rendered = Rendered(cluster_with("")).plan, .survey = std::move(survey)};
+  phases::JoinPlan plan;
+  plan.rendered = Rendered(cluster_with("")).plan;
+  plan.survey = std::move(survey);
   plan.certificates = certificates_of_cp1();
   plan.has_offered_ca = true;
   return plan;
@@ -210,7 +212,8 @@ TEST_CASE("a join removes the dead member in its place only with --replace") {
 
 TEST_CASE("a restore sets old data aside, and asks only if a member runs on it") {
   const auto planned = [](const phases::NodeView& node, const char* written_by) {
-    phases::RestorePlan plan{.rendered = Rendered(cluster_with("")).plan};
+    phases::RestorePlan plan;
+    plan.rendered = Rendered(cluster_with("")).plan;
     plan.certificates = certificates_of_cp1(node.certificates);
     phases::SnapshotView snapshot;
     snapshot.contents.cluster_version = written_by;
