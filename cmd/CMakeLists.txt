@@ -12,6 +12,10 @@ add_executable(etcdboot main.cpp)
 target_link_libraries(etcdboot PRIVATE etcdboot_cmd)
 set_target_properties(etcdboot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(ETCDBOOT_PORTABLE)
+  # The linker keeps the first copy of a template. With the code that every command runs first, a run maps fewer pages.
+  foreach(name text diag doc config flags member manifest render layers)
+    target_sources(etcdboot PRIVATE $<TARGET_OBJECTS:etcdboot_${name}>)
+  endforeach()
   add_custom_command(TARGET etcdboot POST_BUILD COMMAND ${PROJECT_SOURCE_DIR}/packaging/check-portable $<TARGET_FILE:etcdboot>)
 endif()
 

@@ -21,6 +21,9 @@ etcdboot_library(layers layers USES node)
 etcdboot_library(certs certs USES node)
 etcdboot_library(supervisor supervisor USES kube node)
 
+# This folder walks through databases and logs of gigabytes.
+target_compile_options(etcdboot_etcd PRIVATE $<$<CONFIG:Release>:-O2>)
+
 # libcurl is loaded at its first use, so only its headers are needed here.
 target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
 

@@ -137,7 +137,7 @@ class Apply {
     executor_.require_live();
     if (executor_.can_check_host()) {
       executor_.check([&] {
-        auto findings = check_host_for(world_, plan.rendered, plan.old(), plan.certificates.bundle);
+        auto findings = check_host_for(executor_, plan.rendered, plan.old(), plan.certificates.bundle);
         append(findings, check_room(plan, observe_room(world_, next)));
         return findings;
       });

@@ -21,6 +21,10 @@ class Checker {
   Duration timeout() const { return controls_.timeout(); }
   /// How long to go on looking for a state in which the command can act. A dry run looks once.
   Duration patience() const { return controls_.dry_run ? 0s : timeout(); }
+  /// Whether a check waits for a supervisor that may be restarting. A dry run asks once.
+  supervisor::Patience supervisor_patience() const {
+    return controls_.dry_run ? supervisor::Patience::ask_once : supervisor::Patience::wait;
+  }
   bool ignores(ProblemId check) const { return controls_.ignores(check); }
 
   /// Whether the files that this run sees are those that the host's etcd runs on, and no copy under `--rootfs`.

@@ -69,7 +69,7 @@ void FounderObserver::preflight(const UserConfig& user) {
   checker_.check([&] {
     const auto node = checker_.observer.node(OnDamage::fail, rendered_.needs.directory);
     if (auto wiped = check_not_wiped(node); !wiped.empty()) return wiped;
-    host = observe_host(world_, member, node.installed, founders().others);
+    host = observe_host(world_, member, node.installed, founders().others, checker_.supervisor_patience());
     auto findings = check_host(host, rendered_.member(), rendered_.machine, founders().others, 0);
     append(findings, founders().findings);
     const auto data = observe_data(world_, member);

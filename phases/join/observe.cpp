@@ -246,7 +246,7 @@ void JoinObserver::check_host(JoinPlan& plan) {
   const auto peers = plan.partition.other_urls();
   HostView host;
   checker_.check([&] {
-    host = observe_host(world_, member, world_.supervisor.installed_member(), peers);
+    host = observe_host(world_, member, world_.supervisor.installed_member(), peers, checker_.supervisor_patience());
     auto findings =
         phases::check_host(host, plan.rendered.member(), plan.rendered.machine, peers, database_to_copy(plan.survey));
     append(findings, check_joiner_address(member));

@@ -50,7 +50,9 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   const auto* own = find_own(world, node, survey);
   if (own == nullptr) return world.events.step("this node is not in the member list");
   if (node.data.is_open.is_yes())
-    executor.check([&] { return world.supervisor.check(*node.member, supervisor::Purpose::stop_member); });
+    executor.check([&] {
+      return world.supervisor.check(*node.member, supervisor::Purpose::stop_member, executor.supervisor_patience());
+    });
   remember_the_others(executor, survey, own->member.id, request.clearing);
   take_member_out(executor, own->member);
 }

@@ -30,7 +30,7 @@ void check_restore(Executor& executor, const NodeView& node, RestorePlan& plan,
   if (!executor.can_check_host()) return;
   executor.check([&] {
     const auto running = node.installed || node.data.is_open.is_yes() ? node.member : std::nullopt;
-    auto findings = check_host_for(world, plan.rendered, running, plan.certificates.bundle, bytes);
+    auto findings = check_host_for(executor, plan.rendered, running, plan.certificates.bundle, bytes);
     append(findings, check_restore_tool(world, plan.rendered));
     return findings;
   });

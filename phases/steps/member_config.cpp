@@ -3,7 +3,6 @@
 #include "lib/certs/keys.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/saved_inputs.hpp"
-#include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
 
@@ -28,12 +27,13 @@ certs::TrialCertificates try_member_certificates(const World& world, pki::Bundle
   return certs::try_certificates({have, needs, skipped, trust, node::load_spares(world.files)}, world.clock.now());
 }
 
-Findings check_host_for(const World& world, const render::Plan& rendered, const std::optional<member::Spec>& running,
-                        const pki::Bundle& certificates, std::uint64_t database_bytes) {
-  const auto host = observe_host(world, rendered.member(), running, {});
+Findings check_host_for(const Checker& checker, const render::Plan& rendered,
+                        const std::optional<member::Spec>& running, const pki::Bundle& certificates,
+                        std::uint64_t database_bytes) {
+  const auto host = observe_host(checker.world, rendered.member(), running, {}, checker.supervisor_patience());
   auto findings = check_host(host, rendered.member(), rendered.machine, {}, database_bytes);
   if (certificates != pki::Bundle())
-    append(findings, check_certificates(host, rendered.member(), certificates, world.clock.now()));
+    append(findings, check_certificates(host, rendered.member(), certificates, checker.world.clock.now()));
   return findings;
 }
 

@@ -2,7 +2,7 @@
 
 #include "lib/certs/order.hpp"
 #include "lib/render/render.hpp"
-#include "phases/views/world.hpp"
+#include "phases/engine/checker.hpp"
 
 namespace etcdboot::phases {
 
@@ -20,7 +20,8 @@ certs::TrialCertificates try_member_certificates(const World& world, pki::Bundle
                                                  const cluster::Trust& trust, MissingCa missing_ca = MissingCa::refuse);
 /// Whether this host can run the rendered member, with these certificates if there are any, and with room for a
 /// database of this size. The ports of `running` count as free.
-Findings check_host_for(const World& world, const render::Plan& rendered, const std::optional<member::Spec>& running,
-                        const pki::Bundle& certificates, std::uint64_t database_bytes = 0);
+Findings check_host_for(const Checker& checker, const render::Plan& rendered,
+                        const std::optional<member::Spec>& running, const pki::Bundle& certificates,
+                        std::uint64_t database_bytes = 0);
 
 }  // namespace etcdboot::phases

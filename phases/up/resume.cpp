@@ -40,7 +40,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
   executor.check([&] {
     certificates =
         try_member_certificates(world, pki::load(world.files, needs.directory), needs, observer.invite(), volume.trust);
-    append(plan.findings, check_host_for(world, plan.rendered, view.node.installed, certificates.bundle));
+    append(plan.findings, check_host_for(executor, plan.rendered, view.node.installed, certificates.bundle));
     return Findings();
   });
   executor.run(plan, [&](OnlyStep /*step*/) {

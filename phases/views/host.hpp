@@ -33,7 +33,7 @@ struct HostView {
 };
 /// The ports of `running` count as free.
 HostView observe_host(const World& world, const member::Spec& member, const std::optional<member::Spec>& running,
-                      const net::Urls& peers, supervisor::Patience patience = supervisor::Patience::wait);
+                      const net::Urls& peers, supervisor::Patience patience);
 /// The mounts that the data of these members should lie in, and that are not there.
 Strings missing_mounts_of(const World& world, const std::vector<member::Spec>& members);
 
