@@ -1,5 +1,6 @@
 #include "lib/supervisor/image_tools.hpp"
 
+#include "lib/manifest/manifest.hpp"
 #include "lib/manifest/pod.hpp"
 #include "lib/supervisor/static_pod/pods.hpp"
 
