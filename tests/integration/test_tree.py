@@ -122,7 +122,8 @@ def test_every_id_in_the_table_is_used():
 
 def test_every_link_in_the_manual_leads_somewhere():
     for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name}: {target}"
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else []
