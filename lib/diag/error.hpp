@@ -28,6 +28,8 @@ struct Problem {
   ProblemId id = ProblemId::none;
   /// What follows the id's name, such as the 2379 of `Port-2379`.
   std::string id_suffix = {};
+  /// The line of etcd's log that `what` quotes, for code that must know why etcd failed.
+  std::string log_line = {};
 
   /// Whether this only tells what became of the work that an earlier problem cut short.
   bool is_sequel() const { return id == ProblemId::outcome; }
@@ -47,6 +49,8 @@ class Error : public std::runtime_error {
   const std::vector<Problem>& problems() const { return problems_; }
   /// The id of the first problem.
   ProblemId id() const { return problems_.front().id; }
+  /// The log line of the first problem.
+  const std::string& log_line() const { return problems_.front().log_line; }
   /// This error with one more paragraph, such as what became of the work that it cut short.
   Error followed_by(std::string what, std::string fix = "") const;
   /// The same problems with another exit status.

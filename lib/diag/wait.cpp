@@ -38,10 +38,10 @@ void await(Clock& clock, Events& events, Duration timeout, const Poll& poll) {
     if (is_new || pending->amount > best->second) deadline = Deadline(clock, timeout);
     best->second = std::max(best->second, pending->amount);
     if (deadline.has_passed()) {
-      throw Error(Exit::failed, pending->id,
-                  fmt::format("timed out after {} of waiting for {}{}{}", text::format_duration(timeout), pending->what,
-                              pending->detail.empty() ? "" : ": ", pending->detail),
-                  pending->fix);
+      const auto what = fmt::format("timed out after {} of waiting for {}{}{}", text::format_duration(timeout),
+                                    pending->what, pending->detail.empty() ? "" : ": ", pending->detail);
+      throw Error(Exit::failed,
+                  {{.what = what, .fix = pending->fix, .id = pending->id, .log_line = pending->log_line}});
     }
     if (pending->what != shown && steady.has_passed()) {
       waiting.tell(pending->what);

@@ -36,10 +36,11 @@ struct Pending {
   /// A higher step, or a higher amount in any step, is progress.
   int step = 0;
   std::uint64_t amount = 0;
-  /// These three go into the error, if the wait times out in this state.
+  /// These go into the error, if the wait times out in this state.
   std::string detail = {};
   std::string fix = {};
   ProblemId id = ProblemId::timed_out;
+  std::string log_line = {};
 };
 using Poll = std::function<std::optional<Pending>()>;
 

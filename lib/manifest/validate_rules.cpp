@@ -284,7 +284,7 @@ void report_fault(const Fault& fault, const Origin& origin, const std::string& r
   const auto present =
       fault.is_api_reference && !running.empty() ? type_faults(Manifest::parse(running, file).pod()) : Faults();
   if (first_where(present, is_same) == nullptr) return diagnostics.refuse(origin, what, fault.fix);
-  if (first_where(diagnostics.notices, [&](const Notice& notice) { return notice.what.ends_with(what); }) == nullptr)
+  if (first_where(diagnostics.notices, [&](const Notice& notice) { return notice.what == what; }) == nullptr)
     diagnostics.warn(origin, what);
 }
 

@@ -22,10 +22,12 @@ std::optional<Ended> ImageTools::run(const member::Spec& member, const Strings& 
     });
   } catch (const Error& error) {
     pods_.stop_helper(timeout);
-    if (error.id() == ProblemId::no_container) return Ended{127, error.what()};
+    if (error.id() == ProblemId::no_container) return Ended{.status = 127, .cause = error.what(), .is_missing = true};
     throw;
   }
   pods_.stop_helper(timeout);
+  // The runtime has no code for this, only its words: "executable file not found in $PATH".
+  if (ended) ended->is_missing = ended->status != 0 && text::has(ended->cause, "not found");
   return ended;
 }
 

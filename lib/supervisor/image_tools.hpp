@@ -15,6 +15,8 @@ struct Ended {
   int status = 0;
   /// The fatal line of the program's log, or else its last line.
   std::string cause;
+  /// Whether the image lacks the program. Only `ImageTools::run` sets it.
+  bool is_missing = false;
 };
 
 /// Runs the tools that come in etcd's image, such as etcdutl, in the place of the helper.

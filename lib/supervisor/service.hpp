@@ -13,6 +13,14 @@ namespace etcdboot::supervisor {
 class StartFailed : public Error {
  public:
   using Error::Error;
+
+  static StartFailed exited(int status, const std::string& log_line) {
+    const Problem problem{.what = "etcd exited with status " + std::to_string(status) + ": " + log_line,
+                          .fix = "correct the cause, then run the command again",
+                          .id = ProblemId::etcd_exited,
+                          .log_line = log_line};
+    return {Exit::failed, std::vector{problem}};
+  }
 };
 
 /// One etcd that can be started and stopped. A kubelet or systemd that does not answer gets up to `timeout`.

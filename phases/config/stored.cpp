@@ -15,10 +15,10 @@ namespace etcdboot::phases {
 namespace {
 
 // The other members' own layers are not known here, so each is rendered from the cluster-wide config alone.
-// This host's binary stands in for theirs.
+// This host's binary stands in for theirs. A problem that is in `told` has been reported for an earlier member.
 void check_renders_for(const host::Facts& here, const net::Names& names, const UserConfig& user,
                        const cluster::Survey& survey, const cluster::MemberHealth& health,
-                       const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics) {
+                       const std::vector<config::Cluster>& clusters, Strings& told, Diagnostics& diagnostics) {
   const auto& member = health.member;
   render::Inputs inputs;
   inputs.clusters = clusters;
@@ -37,9 +37,9 @@ void check_renders_for(const host::Facts& here, const net::Names& names, const U
   Diagnostics own;
   const auto plan = render::render(inputs, facts, own);
   for (const auto& problem : own.problems) {
-    const auto is_known = [&](const Problem& other) { return other.what.ends_with(problem.what); };
-    if (first_where(diagnostics.problems, is_known) == nullptr)
-      diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
+    if (contains(told, problem.what)) continue;
+    told.push_back(problem.what);
+    diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
   }
   if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
     diagnostics.warn(plan.image.origin,
@@ -129,9 +129,10 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     auto effective = config::read_saved(node.state.kubeadm_config, layers::kubeadm_source).clusters;
     effective.push_back(merged);
     Diagnostics diagnostics;
+    Strings told;
     for (const auto& health : survey.members) {
       if (health.member.has_started())
-        check_renders_for(node.facts, names, user, survey, health, effective, diagnostics);
+        check_renders_for(node.facts, names, user, survey, health, effective, told, diagnostics);
     }
     std::erase_if(diagnostics.notices, [](const Notice& notice) { return !notice.warning; });
     world.events.report(diagnostics);

@@ -152,8 +152,8 @@ class RecoveredData : public NewData {
       starting.await_healthy(executor_.timeout());
     } catch (const supervisor::StartFailed& error) {
       // Only etcd reads a WAL to its end, and only that tells for sure whether the member was ever promoted.
-      const bool is_learner = etcd::says_no_voter(error.what());
-      if (!is_learner && !etcd::says_wal_damaged(error.what())) throw;
+      const bool is_learner = etcd::says_no_voter(error.log_line());
+      if (!is_learner && !etcd::says_wal_damaged(error.log_line())) throw;
       world_.events.warn(is_learner ? "this member is a learner, and may be far behind; a snapshot may hold more"
                                     : error.what());
       stop();

@@ -129,8 +129,7 @@ class RestoreTool {
     if (!ended) return false;
     if (ended->status == 0) return true;
     faults_.push_back(fmt::format("{}: {}", tool, ended->cause));
-    if (!text::has(ended->cause, "not found"))
-      throw Error(fmt::format("{} failed with status {}: {}", tool, ended->status, ended->cause));
+    if (!ended->is_missing) throw Error(fmt::format("{} failed with status {}: {}", tool, ended->status, ended->cause));
     return false;
   }
 

@@ -22,9 +22,11 @@ std::optional<Pending> StartingMember::unanswered() {
     const auto words = service_.exit_message();
     // A member that is receiving a snapshot does not answer, but its data grows.
     const auto received = world_.files.size_of_tree(path::join(member_.data_dir(), "member/snap"));
-    return Pending{"etcd to reach its cluster and answer", 2, received,
+    Pending silent{"etcd to reach its cluster and answer", 2, received,
                    words.empty() ? failure.what() : "its last log line is: " + words,
                    "check that the peers run, and that the peer port is open in both directions"};
+    silent.log_line = words;
+    return silent;
   }
 }
 

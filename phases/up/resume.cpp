@@ -133,7 +133,7 @@ void await_or_repair(Executor& executor, UpObserver& observer, const UpView& vie
     await_serving(executor, observer);
   } catch (const Error& error) {
     const bool is_rendered_anew = view.volume || view.has_moved;
-    if (etcd::exit_cause_in(error.problems().front().what) == etcd::ExitCause::lost_data) observer.note_lost_writes();
+    if (etcd::exit_cause_in(error.log_line()) == etcd::ExitCause::lost_data) observer.note_lost_writes();
     if (world.cancellation.is_due() || is_rendered_anew || observer.has_lost_writes() ||
         error.id() == ProblemId::node_busy || observe_data(world, member).is_open.is_yes())
       throw;

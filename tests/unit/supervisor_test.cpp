@@ -215,7 +215,7 @@ TEST_CASE("a container that CRI-O never makes is a program that is missing") {
   SECTION("of a tool, so that the next is tried") {
     const auto ended = host.services.image_tools.run(
         host.member, {"etcdutl"}, {}, [] { return 0; }, 2min);
-    CHECK_HAS(ended.value_or(supervisor::Ended()).cause, "not found");
+    CHECK(ended.value_or(supervisor::Ended()).is_missing);
     CHECK(host.root.files.list("/etc/kubernetes/manifests").empty());
   }
   SECTION("but not while the image is being pulled") {

@@ -17,6 +17,18 @@ TEST_CASE("a wait says what it is for, and how long it has taken") {
                                 "waiting for a leader (22s so far): none yet"});
 }
 
+TEST_CASE("a wait that times out keeps etcd's log line apart from its own words") {
+  SkippingClock clock;
+  Heard events;
+  std::string line;
+  try {
+    await(clock, events, 1s, [] { return Pending{.what = "etcd", .detail = "it said: no", .log_line = "no"}; });
+  } catch (const Error& error) {
+    line = error.followed_by("the member keeps its data").log_line();
+  }
+  CHECK(line == "no");
+}
+
 TEST_CASE("a wait that is usually short speaks only once it is long") {
   SkippingClock clock;
   Heard events;

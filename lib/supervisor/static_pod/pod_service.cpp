@@ -293,11 +293,8 @@ void PodService::check_container_comes() {
 std::optional<Pending> PodService::launching() {
   const auto pod = look();
   // A container that ended with its runtime is no verdict on etcd once another runs in its place.
-  if (const auto end = pod && pod->is_running() ? std::nullopt : ended(pod)) {
-    throw StartFailed(Exit::failed, ProblemId::etcd_exited,
-                      fmt::format("etcd exited with status {}: {}", end->status, end->cause),
-                      "correct the cause, then run the command again");
-  }
+  if (const auto end = pod && pod->is_running() ? std::nullopt : ended(pod))
+    throw StartFailed::exited(end->status, end->cause);
   const int process = node::process_of(agents_.files, member_);
   const bool has_new_container = pod && has_started(*pod);
   const bool has_old_process = old_process_ != 0 && process == old_process_ && (process > 0 || !has_new_container);

@@ -175,9 +175,7 @@ std::optional<Pending> UnitService::launching() {
                       "systemd has not started etcd: " + systemctl_.complaint(name_, ""),
                       "`systemctl list-dependencies " + name_ + "` shows what has failed, such as the data's mount");
   }
-  throw StartFailed(Exit::failed, ProblemId::etcd_exited,
-                    fmt::format("etcd exited with status {}: {}", status->exit_status, cause_of_end(*status)),
-                    "correct the cause, then run the command again");
+  throw StartFailed::exited(status->exit_status, cause_of_end(*status));
 }
 
 std::string UnitService::exit_message() {
