@@ -101,9 +101,7 @@ def test_what_belongs_to_one_folder_stays_out_of_others(pattern, home, others):
 
 def test_no_code_searches_one_of_our_messages():
     message = r"(\.|->)(what(\(\))?|message|fix)"
-    searches = (
-        rf"(text::has|exit_cause_in|says_\w+)\([\w.()>-]*{message}[,)]|{message}\.(find|starts_with|ends_with)\("
-    )
+    searches = rf"(text::has|exit_cause_in|says_\w+)\([\w.()>-]*{message}[,)]|{message}\.(find|starts_with|ends_with)\("
     assert re.search(searches, "text::has(error.what(), x)") and re.search(searches, "other.what.ends_with(x)")
     assert not uses(searches, "lib", "phases", "cmd")
 
