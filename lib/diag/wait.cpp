@@ -40,8 +40,9 @@ void await(Clock& clock, Events& events, Duration timeout, const Poll& poll) {
     if (deadline.has_passed()) {
       const auto what = fmt::format("timed out after {} of waiting for {}{}{}", text::format_duration(timeout),
                                     pending->what, pending->detail.empty() ? "" : ": ", pending->detail);
-      throw Error(Exit::failed,
-                  {{.what = what, .fix = pending->fix, .id = pending->id, .log_line = pending->log_line}});
+      const Problem problem{
+          .origin = Origin(), .what = what, .fix = pending->fix, .id = pending->id, .log_line = pending->log_line};
+      throw Error(Exit::failed, std::vector{problem});
     }
     if (pending->what != shown && steady.has_passed()) {
       waiting.tell(pending->what);

@@ -15,7 +15,8 @@ class StartFailed : public Error {
   using Error::Error;
 
   static StartFailed exited(int status, const std::string& log_line) {
-    const Problem problem{.what = "etcd exited with status " + std::to_string(status) + ": " + log_line,
+    const Problem problem{.origin = Origin(),
+                          .what = "etcd exited with status " + std::to_string(status) + ": " + log_line,
                           .fix = "correct the cause, then run the command again",
                           .id = ProblemId::etcd_exited,
                           .log_line = log_line};
