@@ -110,6 +110,7 @@ def test_an_old_member_that_returns_is_a_fault_on_both_sides_until_it_joins(host
     group = founded(hosts, 3, "systemd", args=slot_list(3))
     first, second, third = group.nodes
     first.etcdctl("put", "key", "of the old cluster")
+    eventually("the write to reach the database", lambda: is_in_database(second, "of the old cluster"))
     words = ["recover"] if way == "recover" else ["snapshot", "restore", save_snapshot(first)]
     group.halt(second, third)
     eventually("the loss of quorum", lambda: not first.status()["quorum"])
