@@ -12,7 +12,7 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Cluster
   world.ledger.dry_run = this->controls().dry_run;
   const auto& files = world.files;
   const bool is_for_node = intent_.reach == Intent::Reach::node;
-  const bool needs_root = !may_be_elsewhere() && (is_for_node || intent_.reach == Intent::Reach::checks);
+  const bool needs_root = !may_be_elsewhere() && (is_for_node || intent_.needs_root);
   if (needs_root && !world.system.is_root() && !ignores(ProblemId::is_privileged_user)) {
     require({{ProblemId::is_privileged_user, "user",
               "`etcdboot " + intent_.command + "` changes this host, and the user is not root",

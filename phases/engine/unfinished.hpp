@@ -26,9 +26,8 @@ enum class OnUnfinished {
 /// What the executor needs to know about the command that is running.
 struct Intent {
   enum class Reach {
-    nothing,  ///< The command only prints.
-    checks,   ///< The command only checks, and needs root for that.
-    files,    ///< The command only writes files, and needs no root.
+    nothing,  ///< The command only checks, or prints.
+    files,    ///< The command only writes files.
     cluster,  ///< The command changes the cluster, from any host.
     node,
   };
@@ -48,6 +47,8 @@ struct Intent {
   /// Client URLs of members that the command knows of, besides those in the journal.
   net::Urls endpoints = {};
   Turn turn = Turn::first;
+  /// A command that reaches the node needs root whatever this says.
+  bool needs_root = false;
 };
 
 enum class Settlement {

@@ -193,11 +193,11 @@ InitReport init(const World& world, const InitRequest& request) {
   const Checker checker(world, controls);
   Diagnostics diagnostics;
   auto rendered = render_founder(checker, request, user, diagnostics);
-  const auto reach = only == "preflight"                                     ? Reach::checks
-                     : only == "show-join-command"                           ? Reach::nothing
+  const auto reach = only == "preflight" || only == "show-join-command"      ? Reach::nothing
                      : only.starts_with("certs") || only.starts_with("etcd") ? Reach::files
                                                                              : Reach::node;
-  Executor executor(world, controls_for(request.phases, controls), {"init", reach});
+  Executor executor(world, controls_for(request.phases, controls),
+                    {.command = "init", .reach = reach, .needs_root = only == "preflight"});
   if (was_unfinished) rendered = render_founder(checker, request, user, diagnostics);
   world.events.report(diagnostics);
   auto report = Init(executor, request.phases, std::move(selected), std::move(user), std::move(rendered)).run();

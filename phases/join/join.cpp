@@ -222,12 +222,13 @@ JoinReport join(const World& world, const JoinRequest& request) {
   const bool is_offline = (controls.dry_run || only_makes_certificates) && user.has_cluster_file() &&
                           request.cluster.endpoint.empty() && request.cluster.endpoints.empty();
   if (!is_offline) raise_file_problems(user, world.facts());
-  const auto reach = joins ? Intent::Reach::node : only == "preflight" ? Intent::Reach::checks : Intent::Reach::files;
+  const auto reach = joins ? Intent::Reach::node : only == "preflight" ? Intent::Reach::nothing : Intent::Reach::files;
   Executor executor(world, controls,
                     {.command = "join",
                      .reach = reach,
                      .inputs = joins ? digest_of_inputs(joined_by, user) : "",
-                     .endpoints = named_members(request.cluster)});
+                     .endpoints = named_members(request.cluster),
+                     .needs_root = only == "preflight"});
   JoinReport report;
   if (executor.has_finished_rerun() ||
       (joins && !is_offline && executor.can_check_host() && has_joined_already(executor, request, user))) {

@@ -357,9 +357,12 @@ class MaintainPass {
 }  // namespace
 
 MaintainReport maintain(const World& world, const MaintainRequest& request) {
-  // The first executor asks for root. The second takes nothing, and does the housekeeping.
-  Executor(world, request.controls, {"maintain", Intent::Reach::checks}).require_live();
-  Executor executor(world, request.controls, {"maintain", Intent::Reach::cluster, OnUnfinished::leave});
+  Executor executor(world, request.controls,
+                    {.command = "maintain",
+                     .reach = Intent::Reach::cluster,
+                     .on_unfinished = OnUnfinished::leave,
+                     .needs_root = true});
+  executor.require_live();
   std::unique_ptr<host::FileLock> lock;
   bool is_busy = false;
   executor.housekeeping([&] { is_busy = (lock = node::try_lock_upkeep(world.files)) == nullptr; });

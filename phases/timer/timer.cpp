@@ -10,8 +10,10 @@ using supervisor::Timer;
 
 // This executor does not lock the node, so that the timer can be turned off while a pass is running.
 Executor timer_executor(const World& world, const Controls& controls, const std::string& command) {
-  const Executor asks_for_root(world, controls, {command, Intent::Reach::checks});
-  return {world, controls, {command, Intent::Reach::files, OnUnfinished::leave}};
+  return {
+      world,
+      controls,
+      {.command = command, .reach = Intent::Reach::files, .on_unfinished = OnUnfinished::leave, .needs_root = true}};
 }
 
 // Backups that work from this shell would fail under the timer.
