@@ -197,7 +197,7 @@ class Apply {
   // The member stays as it runs, and the node notes the config that it has now been compared with.
   void keep_member(const ChangePlan& plan) {
     executor_.housekeeping([&] {
-      executor_.hold_node();
+      executor_.claim_node();
       save_member_state(world_, plan.next, plan.old(), {});
       // Writing unchanged certificates again syncs them, and removes temporary files that a kill has left.
       if (!plan.certificates.differ_from(plan.view.node.certificates))

@@ -82,7 +82,7 @@ class Executor : public Checker {
   /// Takes the lock without planning, for a resumed operation that observes the cluster itself.
   std::unique_ptr<cluster::Lock> lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm);
   /// Keeps other commands on this node out from now on, for a step on its files by a command that seldom has one.
-  void hold_node() { claim_node(); }
+  void claim_node();
 
   // The functions below are for use within a step.
 
@@ -112,7 +112,6 @@ class Executor : public Checker {
   void permit(std::atomic<bool>* was_used, const std::function<void()>& work) const;
   /// Takes the node's lock. Returns false if another command is running.
   bool try_claim_node();
-  void claim_node();
   void take_turns_with_up();
   /// Runs `work`, and however that ends, lets an API server that was held back start again.
   void releasing_clients(const std::function<void()>& work) const;

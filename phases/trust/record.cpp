@@ -42,7 +42,7 @@ void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& tru
   Strings names{"bring the certificates in " + node.certificates_dir + " up to date"};
   append(names, side_effects_of_writing(node, next));
   executor.run(names, [&] {
-    executor.hold_node();
+    executor.claim_node();
     // Another command may have changed the node until now.
     const auto seen = std::exchange(node, look());
     if (node.certificates != seen.certificates || node.journal) throw node_is_busy();
