@@ -13,11 +13,12 @@ using doc::Value;
 
 Output run_env(const Call& call) {
   const auto settings = phases::etcdctl_settings(call.world, target_in(call.arguments));
-  const std::vector<std::pair<std::string, std::string>> wanted{{"ETCDCTL_API", "3"},
-                                                                {"ETCDCTL_ENDPOINTS", comma_list(settings.endpoints)},
-                                                                {"ETCDCTL_CACERT", settings.files.authority},
-                                                                {"ETCDCTL_CERT", settings.files.certificate},
-                                                                {"ETCDCTL_KEY", settings.files.key}};
+  const std::vector<std::pair<std::string, std::string>> wanted{
+      {"ETCDCTL_API", "3"},
+      {"ETCDCTL_ENDPOINTS", net::comma_list(settings.endpoints)},
+      {"ETCDCTL_CACERT", settings.files.authority},
+      {"ETCDCTL_CERT", settings.files.certificate},
+      {"ETCDCTL_KEY", settings.files.key}};
   std::string script;
   auto variables = Value::map();
   // The shell may still have another cluster's files, and etcdctl warns of a variable that is empty.

@@ -29,7 +29,7 @@ Value describe_own_member(const phases::JoinReport::Member& member) {
 
 std::string print_own_member(const phases::JoinReport::Member& member) {
   return fmt::format("{} is member {} of cluster {}, and serves at {}\n", member.name, etcd::to_string(member.id),
-                     etcd::to_string(member.cluster_id), comma_list(member.client_urls));
+                     etcd::to_string(member.cluster_id), net::comma_list(member.client_urls));
 }
 
 std::string print_up(const phases::UpReport& report) {

@@ -58,7 +58,7 @@ std::string snapshot_name(const Call& call, const phases::SnapshotView& snapshot
 std::string print_snapshot(const Call& call, const phases::SnapshotView& snapshot) {
   Strings names;
   for (const auto& member : snapshot.members)
-    names.push_back(member.name.empty() ? comma_list(member.peer_urls) : member.name);
+    names.push_back(member.name.empty() ? net::comma_list(member.peer_urls) : member.name);
   return table({{"file", snapshot_name(call, snapshot)},
                 {"size", text::format_size(snapshot.file.size)},
                 {"sha256", snapshot.file.sha256},

@@ -170,7 +170,7 @@ std::string print_members(const etcd::MemberList& list) {
   std::vector<Strings> rows{{"NAME", "ID", "ROLE", "PEER URLS", "CLIENT URLS"}};
   for (const auto& member : list.members) {
     rows.push_back({member.has_started() ? member.name : "(unstarted)", etcd::to_string(member.id), member_role(member),
-                    comma_list(member.peer_urls), comma_list(member.client_urls)});
+                    net::comma_list(member.peer_urls), net::comma_list(member.client_urls)});
   }
   return table(rows);
 }

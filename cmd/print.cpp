@@ -27,8 +27,6 @@ std::string table(std::vector<Strings> rows) {
   return result;
 }
 
-std::string comma_list(const net::Urls& urls) { return text::join(net::to_strings(urls), ","); }
-
 std::time_t age_in_seconds(std::time_t moment, std::time_t now) { return std::max<std::time_t>(now - moment, 0); }
 
 std::string print_age(std::time_t moment, std::time_t now) {

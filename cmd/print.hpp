@@ -6,14 +6,13 @@
 #include <vector>
 
 #include "cmd/output.hpp"
-#include "lib/net/url.hpp"
 
 /// The layout that the text of several commands shares.
 namespace etcdboot::cmd {
 
 /// Aligns the columns, and shows an empty cell as a dash.
 std::string table(std::vector<Strings> rows);
-std::string comma_list(const net::Urls& urls);
+
 /// A moment in the future has the age 0, since the nodes' clocks may differ.
 std::time_t age_in_seconds(std::time_t moment, std::time_t now);
 std::string print_age(std::time_t moment, std::time_t now);

@@ -70,7 +70,7 @@ void check_list(const Rules& rules) {
   if (!own_urls.empty() && own_urls.size() <= 100 && !may_all_be_same(own_urls, self->urls)) {
     rules.refuse(ProblemId::rule_b8, {list_flag, peer_flag},
                  fmt::format("initial-cluster gives {} the URL {}, but it advertises {}", name,
-                             text::join(net::to_strings(self->urls), ","), settings.get(peer_flag)),
+                             net::comma_list(self->urls), settings.get(peer_flag)),
                  "make initial-cluster and initial-advertise-peer-urls agree");
   }
   const auto& membership = rules.context.membership;

@@ -103,6 +103,8 @@ Strings to_strings(const Urls& urls) {
   return items;
 }
 
+std::string comma_list(const Urls& urls) { return text::join(to_strings(urls), ","); }
+
 bool same_urls(const Urls& a, const Urls& b) { return std::is_permutation(a.begin(), a.end(), b.begin(), b.end()); }
 
 std::optional<Url> parse_endpoint(std::string_view text, std::uint16_t default_port) {

@@ -46,6 +46,8 @@ std::optional<UrlFault> url_fault(std::string_view text);
 Urls parse_urls(const Strings& items);
 Urls parse_urls(std::string_view list);
 Strings to_strings(const Urls& urls);
+/// As etcd's flags take them.
+std::string comma_list(const Urls& urls);
 /// Whether both hold the same URLs, in any order.
 bool same_urls(const Urls& a, const Urls& b);
 

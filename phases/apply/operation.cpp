@@ -203,7 +203,7 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
     auto reach = access(next_);
     auto& client = reach.client;
     cluster::update_peer_urls(client, record_.member_id, record_.new_peer_urls, executor_.timeout());
-    world_.events.step("the member's peer URL is now " + text::join(net::to_strings(record_.new_peer_urls), ","));
+    world_.events.step("the member's peer URL is now " + net::comma_list(record_.new_peer_urls));
     executor_.await([&]() -> std::optional<Pending> {
       for (const auto& answer : etcd::ask_peers(world_.network(), record_.new_peer_urls, reach.leads.peer_tls)) {
         // Behind NAT a member may not reach its own address. A voter's connection to it is proof enough.

@@ -212,8 +212,8 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
                   plan.is_down() || !node.format->runs_alike(plan.old(), next);
   plan.differences = list_differences(*node.format, plan.old(), plan.rendered);
   if (plan.moves) {
-    plan.differences.push_back({"member", "peer URL", text::join(net::to_strings(plan.listed_urls), ","),
-                                text::join(net::to_strings(next.peer_urls()), ",")});
+    plan.differences.push_back(
+        {"member", "peer URL", net::comma_list(plan.listed_urls), net::comma_list(next.peer_urls())});
   }
   // The list may have the member under a name, such as its SRV target.
   for (const auto& url : plan.moves ? net::Urls() : plan.listed_urls)

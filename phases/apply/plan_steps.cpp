@@ -11,8 +11,7 @@ void add_change_of_member(ChangePlan& plan) {
   const auto name = plan.old().name();
   const auto add = [&](std::string step) { plan.add(ApplyAction::change_member, std::move(step)); };
   if (plan.restarts && survey.is_confirmed() && hands_over_leadership(survey, plan.member_id())) add(moving_leadership);
-  if (plan.moves)
-    add("set the peer URL of " + name + " to " + text::join(net::to_strings(plan.rendered.member().peer_urls()), ","));
+  if (plan.moves) add("set the peer URL of " + name + " to " + net::comma_list(plan.rendered.member().peer_urls()));
   if (!plan.restarts) return;
   Strings changed;
   for (const auto& difference : plan.differences) changed.push_back(difference.name);

@@ -238,8 +238,7 @@ Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, 
     return {{ProblemId::stale_peer_url, member.name(),
              fmt::format("this node's member runs at {}, and the cluster lists it at {}; that works only until another "
                          "member stops",
-                         text::join(net::to_strings(member.peer_urls()), ","),
-                         text::join(net::to_strings(own->member.peer_urls), ",")),
+                         net::comma_list(member.peer_urls()), net::comma_list(own->member.peer_urls)),
              "correct the member list", "etcdboot apply"}};
   }
   auto findings = check_listed_peer_urls(own->member);

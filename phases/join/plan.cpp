@@ -24,7 +24,7 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
   const auto& member = health.member;
   const auto& joiner = plan.rendered.member();
   const auto id = etcd::to_string(member.id);
-  const auto urls = text::join(net::to_strings(member.peer_urls), ",");
+  const auto urls = net::comma_list(member.peer_urls);
   Findings findings;
   const auto fail = [&](ProblemId check, const std::string& message, const std::string& fix) {
     findings.push_back({check, Severity::check, member.label(), message, fix});

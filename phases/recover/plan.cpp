@@ -137,7 +137,7 @@ void add_recovery_steps(RestorePlan& plan, const NodeView& node) {
   plan.question = fmt::format(
       "Make {} at {} a one-member cluster with its own data? Writes that only other members hold are lost; and if "
       "those still run somewhere out of reach, there will be two clusters.",
-      next.name(), text::join(net::to_strings(next.peer_urls()), ","));
+      next.name(), net::comma_list(next.peer_urls()));
 }
 
 }  // namespace etcdboot::phases

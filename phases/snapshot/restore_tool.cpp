@@ -100,7 +100,7 @@ class RestoreTool {
                   "--data-dir=" + folder,
                   "--name=" + member.name(),
                   "--initial-cluster=" + flags::peers_to_string({{member.name(), peer_urls_}}),
-                  "--initial-advertise-peer-urls=" + text::join(net::to_strings(peer_urls_), ","),
+                  "--initial-advertise-peer-urls=" + net::comma_list(peer_urls_),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
     if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
     has_bumped_ = revision_ == Revision::bump && can_bump_revision(version);

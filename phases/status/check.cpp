@@ -81,8 +81,8 @@ Findings find_problems(const NodeView& node, const cluster::Survey& survey, cons
     problems.push_back(describe_stopped_member(node, survey, exit_message));
   } else if (own != nullptr && survey.is_confirmed() && has_moved(*node.member, own->member)) {
     problems.push_back({ProblemId::member_down, node.member->name(),
-                        "this node's member runs at " + text::join(net::to_strings(node.member->peer_urls()), ",") +
-                            ", and the cluster lists it at " + text::join(net::to_strings(own->member.peer_urls), ","),
+                        "this node's member runs at " + net::comma_list(node.member->peer_urls()) +
+                            ", and the cluster lists it at " + net::comma_list(own->member.peer_urls),
                         "run `etcdboot apply`; or `etcdboot up`, which changes nothing else"});
   }
   return problems;

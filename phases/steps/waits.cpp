@@ -79,7 +79,7 @@ std::optional<Pending> awaited_inbound(const World& world, const member::Spec& m
     std::erase_if(all, [&](const host::Inbound& each) { return is_here(each.from) && !has_neighbour; });
     return all;
   };
-  const auto urls = text::join(net::to_strings(member.peer_urls()), ",");
+  const auto urls = net::comma_list(member.peer_urls());
   const Pending unreached{"a voter to connect to this node's peer port", 4, 0, "no member has reached " + urls,
                           "open that port to the other members in the firewall"};
   const auto before = connections();

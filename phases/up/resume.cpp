@@ -67,8 +67,7 @@ MovePlan plan_move(UpView view) {
   plan.view = std::move(view);
   plan.urls = urls_to_move_to(plan.view);
   if (!plan.urls.empty())
-    plan.add(OnlyStep::run,
-             "set the peer URL of " + plan.view.member.name() + " to " + text::join(net::to_strings(plan.urls), ","));
+    plan.add(OnlyStep::run, "set the peer URL of " + plan.view.member.name() + " to " + net::comma_list(plan.urls));
   return plan;
 }
 
@@ -86,7 +85,7 @@ void move_if_misplaced(Executor& executor, UpObserver& observer, const UpView& v
       write_certificates(world, node.certificates_dir, certs::make_certificates(*order, node.now));
     locked.confirm();
     cluster::update_peer_urls(client, node.identity.member_id, urls, membership_patience(executor));
-    world.events.step("the member's peer URL is now " + text::join(net::to_strings(urls), ","));
+    world.events.step("the member's peer URL is now " + net::comma_list(urls));
   });
 }
 
