@@ -145,8 +145,8 @@ Findings check_cluster_version(const flags::Release& agreed, const flags::Releas
            "been enabled, `etcdctl downgrade cancel` cancels it"}};
 }
 
-ShellCommand member_remove_command(etcd::Id member) {
-  return ShellCommand("etcdboot member remove").with(etcd::to_string(member));
+ShellCommand member_remove_command(const std::string& name_or_id) {
+  return ShellCommand("etcdboot member remove").with(name_or_id);
 }
 
 std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role) {

@@ -33,7 +33,8 @@ Findings check_cluster_version(const flags::Release& agreed, const flags::Releas
 
 /// For advice that knows no endpoint.
 constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";
-ShellCommand member_remove_command(etcd::Id member);
+ShellCommand member_remove_command(const std::string& name_or_id);
+inline ShellCommand member_remove_command(etcd::Id member) { return member_remove_command(etcd::to_string(member)); }
 enum class JoinAs { new_member, replacement };
 std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role);
 /// `danger` is what the command would do to a member that has lost its data.

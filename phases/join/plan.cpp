@@ -29,8 +29,9 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
   const auto fail = [&](ProblemId check, const std::string& message, const std::string& fix) {
     findings.push_back({check, Severity::check, member.label(), message, fix});
   };
-  const auto if_dead = "; if that member is dead, " +
-                       (plan.partition.replaced == 0 ? "pass --replace" : "run `etcdboot member remove " + id + "`");
+  const auto if_dead =
+      "; if that member is dead, " +
+      (plan.partition.replaced == 0 ? "pass --replace" : "run " + member_remove_command(id).in_backticks());
   if (member.name == joiner.name()) {
     fail(ProblemId::member_name, fmt::format("the name {} is taken by member {}", member.name, id),
          "choose another name with --node-name" + if_dead);
@@ -42,12 +43,12 @@ Findings check_other_member(const JoinPlan& plan, const cluster::MemberHealth& h
     fail(ProblemId::stale_learner,
          fmt::format("the learner {} at {} is left from a join that did not finish, and blocks all others",
                      member.label(), urls),
-         "run that join again, or remove the learner: on a member, `etcdboot member remove " + id + "`");
+         "run that join again, or remove the learner: on a member, " + member_remove_command(id).in_backticks());
   } else if (!health.is_healthy()) {
     fail(ProblemId::cluster_health, fmt::format("the voter {} is not healthy: {}", member.label(), health.fault),
-         health.may_be_alive() ? "it may be alive, so first see `etcdboot status` on that node"
-                               : "bring it back, or remove it: on a member, " +
-                                     ShellCommand("etcdboot member remove").with(member.label()).in_backticks());
+         health.may_be_alive()
+             ? "it may be alive, so first see `etcdboot status` on that node"
+             : "bring it back, or remove it: on a member, " + member_remove_command(member.label()).in_backticks());
   }
   append(findings, check_listed_peer_urls(member));
   return findings;

@@ -89,7 +89,7 @@ ResetReport reset(const World& world, const ResetRequest& request) {
     cleared = clear_node(executor, node, member, request.clearing, plan);
     if (request.is_local && !node.state.endpoints.empty())
       world.events.note("if the cluster lives on and still lists this member, run " +
-                        ShellCommand("etcdboot member remove").with(member.name()).in_backticks() + " on another node");
+                        member_remove_command(member.name()).in_backticks() + " on another node");
   });
   return {std::move(cleared.set_aside), std::move(cleared.deleted)};
 }

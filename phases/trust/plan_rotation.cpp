@@ -5,6 +5,7 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
+#include "phases/checks/cluster.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/check_renewals.hpp"
@@ -114,8 +115,7 @@ Findings check_all_healthy(const cluster::Survey& survey) {
     const auto name = health.member.label();
     findings.push_back({ProblemId::member_down, name,
                         "each stage of a rotation needs every member, and " + name + " is not healthy: " + health.fault,
-                        "bring it back, or remove it with " +
-                            ShellCommand("etcdboot member remove").with(name).in_backticks() +
+                        "bring it back, or remove it with " + member_remove_command(name).in_backticks() +
                             "; until then the cluster stays on the stage that it has"});
   }
   return findings;

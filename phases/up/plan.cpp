@@ -150,7 +150,7 @@ Choice wait_for_member_in_own_place(const cluster::MemberHealth& health) {
 
 Choice wait_for_member(const cluster::MemberHealth& health) {
   const auto name = health.member.label();
-  const auto remove = "`etcdboot member remove " + etcd::to_string(health.member.id) + "`";
+  const auto remove = member_remove_command(health.member.id).in_backticks();
   if (!health.is_voter()) {
     return wait_for("another node's join", {ProblemId::stale_learner, Severity::guard, name,
                                             "the learner " + health.member.name_or_host() + " blocks all other joins",
