@@ -40,8 +40,7 @@ class Revoker {
         own_(std::move(own)) {}
 
   TrustPlan plan(TrustBasis basis) {
-    auto issued = as_refusal(
-        world_, [&] { return observe_issued(world_, basis.node, executor_.observer.client(), basis.shared.trust); });
+    auto issued = issued_in(executor_, basis);
     append(issued, own_);
     chosen_ = choose_revocation(named_, issued, basis);
     auto findings = check_no_member_is_cut_off(chosen_, issued, basis, shown_by_members(world_, basis), leaving_);

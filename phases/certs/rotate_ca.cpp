@@ -31,12 +31,6 @@ std::string how_it_travels(const cluster::Trust& trust) {
   return "run this on each node, one after the other: etcdboot apply --ca-pin " + pki::pin_of(trust.to);
 }
 
-cluster::IssuedList issued_in(Checker& checker, const TrustBasis& basis) {
-  const auto& world = checker.world;
-  return as_refusal(world,
-                    [&] { return observe_issued(world, basis.node, checker.observer.client(), basis.shared.trust); });
-}
-
 Strings outside_api_servers(Checker& checker, const TrustBasis& basis) {
   const auto& world = checker.world;
   return as_refusal(world, [&] { return observe_outside_api_servers(world, checker.observer.client(), basis.survey); });

@@ -17,6 +17,11 @@ pki::Needs renewal_needs(const NodeView& node) {
   return needs;
 }
 
+pki::Bundle certificates_under(const cluster::Trust& trust, const NodeView& node, std::time_t now,
+                               const cluster::Leaves& answers) {
+  return certs::with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), now);
+}
+
 Findings check_still_accepted(const pki::Bundle& certificates, const cluster::Trust& trust) {
   for (const auto role : pki::leaf_roles) {
     const auto& pem = certificates[role].certificate;

@@ -9,6 +9,9 @@ namespace etcdboot::phases {
 
 /// What a node's config asks of certificates that only get new dates, or a new issuer.
 pki::Needs renewal_needs(const NodeView& node);
+/// The node's certificates as this record wants them, with the `answers` that another node has signed.
+pki::Bundle certificates_under(const cluster::Trust& trust, const NodeView& node, std::time_t now,
+                               const cluster::Leaves& answers = {});
 
 /// None of a node's certificates is revoked, or comes from a CA that is being dropped.
 Findings check_still_accepted(const pki::Bundle& certificates, const cluster::Trust& trust);

@@ -83,7 +83,7 @@ TrustPlan plan_next_stage(const TrustBasis& basis, const cluster::Trust& next) {
   draft.add(OnlyStep::run, std::string("move the rotation on to the stage ") + next.stage_name());
   const auto& node = basis.node;
   auto plan = plan_trust(basis, next, std::move(draft));
-  const auto then = certs::with_trust(node.certificates, plan.next, node.spares, {}, renewal_needs(node), node.now);
+  const auto then = certificates_under(plan.next, node, node.now);
   for (auto& effect : side_effects_of_writing(node, then)) plan.add(OnlyStep::run, std::move(effect));
   return plan;
 }

@@ -5,6 +5,7 @@
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/views/issued.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -32,11 +33,16 @@ TrustBasis observe_basis(Checker& checker) {
   return basis;
 }
 
+cluster::IssuedList issued_in(Checker& checker, const TrustBasis& basis) {
+  const auto& world = checker.world;
+  return as_refusal(world,
+                    [&] { return observe_issued(world, basis.node, checker.observer.client(), basis.shared.trust); });
+}
+
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust, const cluster::Leaves& answers) {
   if (trust.order == 0 && answers.empty()) return;
   const auto& world = executor.world;
-  const auto next =
-      certs::with_trust(node.certificates, trust, node.spares, answers, renewal_needs(node), world.clock.now());
+  const auto next = certificates_under(trust, node, world.clock.now(), answers);
   if (next == node.certificates) return;
   const auto look = [&] { return executor.observer.node(OnDamage::pass_over, node.certificates_dir); };
   Strings names{"bring the certificates in " + node.certificates_dir + " up to date"};

@@ -10,6 +10,8 @@ namespace etcdboot::phases {
 
 /// Reads this node and the cluster anew. Throws a preflight Error unless a quorum answers.
 TrustBasis observe_basis(Checker& checker);
+/// The certificates on record. A failure to read them is a refusal.
+cluster::IssuedList issued_in(Checker& checker, const TrustBasis& basis);
 /// Brings the node's files to what the record asks, and `node` with them. It restarts nothing.
 void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& trust,
                    const cluster::Leaves& answers = {});

@@ -31,8 +31,7 @@ Findings move_rotation_on(Executor& executor, const TrustRound& round) {
   });
   if (!published) return closed;
   trust = published->next;
-  executor.expect(with_certificates(
-      node, certs::with_trust(node.certificates, trust, node.spares, {}, renewal_needs(node), node.now)));
+  executor.expect(with_certificates(node, certificates_under(trust, node, node.now)));
   node = executor.observer.node(OnDamage::pass_over);
   return {};
 }
@@ -169,7 +168,7 @@ bool keep_trust_by_hand(Executor& executor) {
 
 Findings try_next_stage(const World& world, const TrustBasis& basis, const cluster::Trust& next) {
   const auto& node = basis.node;
-  const auto then = certs::with_trust(node.certificates, next, node.spares, {}, renewal_needs(node), world.clock.now());
+  const auto then = certificates_under(next, node, world.clock.now());
   return check_handshakes(observe_trust(world, node, basis.survey, credentials_for(world, then, node.member)));
 }
 
