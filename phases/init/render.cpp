@@ -9,19 +9,8 @@
 namespace etcdboot::phases {
 namespace {
 
-flags::Membership membership_on_disk(const Checker& checker) {
-  const auto& world = checker.world;
-  const auto state = checker.if_readable([&] { return node::load_state(world.files); });
-  const auto installed = checker.if_readable([&] { return world.supervisor.installed_member(); });
-  const bool needs_saved = !installed && !state.member.empty();
-  return membership_so_far(state, installed,
-                           needs_saved ? std::optional(world.saved_member(state.member)) : std::nullopt);
-}
-
 // What would be detected now may differ from the address that the founder was given.
-std::optional<net::Ip> installed_address(const Checker& checker, const host::Facts& facts) {
-  const auto& world = checker.world;
-  const auto installed = checker.if_readable([&] { return world.supervisor.installed_member(); });
+std::optional<net::Ip> installed_address(const std::optional<member::Spec>& installed, const host::Facts& facts) {
   for (const auto& url : installed ? installed->peer_listeners() : net::Urls()) {
     if (const auto ip = url.ip(); ip && facts.has(*ip)) return ip;
   }
@@ -53,8 +42,12 @@ render::Plan render_founder(const Checker& checker, const InitRequest& request, 
   }
   Diagnostics ignored;
   if (render::choose_machine(inputs, facts, ignored).is_here || !checker.is_live()) {
-    inputs.membership = membership_on_disk(checker);
-    inputs.likely_address = installed_address(checker, facts);
+    const auto state = checker.if_readable([&] { return node::load_state(world.files); });
+    const auto installed = checker.if_readable([&] { return world.supervisor.installed_member(); });
+    const bool needs_saved = !installed && !state.member.empty();
+    inputs.membership = membership_so_far(state, installed,
+                                          needs_saved ? std::optional(world.saved_member(state.member)) : std::nullopt);
+    inputs.likely_address = installed_address(installed, facts);
     // `reset --keep-ca` leaves the revocation list together with its CA.
     const auto list = pki::revocations_path(render::read_needs(inputs).directory);
     inputs.revokes = checker.if_readable([&] { return world.files.exists(list); });
