@@ -146,8 +146,8 @@ Command rotation_command() {
       "rotate-ca", "Replace the CA, with no outage",
       {{"start", "Have every node trust a new CA too, and then take certificates from it", "",
         "The new key stays on this node. Each stage takes effect by apply on each node, or by timers with --apply, and "
-        "the "
-        "next begins only once fresh handshakes with every member work. A rerun goes on with the rotation under way.",
+        "the next begins only once fresh handshakes with every member work. A rerun goes on with the rotation under "
+        "way.",
         "--ca-cert new.crt --ca-key new.key", "ca-cert ca-key by-pin dry-run ignore-preflight-errors timeout",
         run_rotation_start},
        {"status", "Show the stage, how far each member is, and what comes next", "", "", "", with_cluster(""),
@@ -164,8 +164,7 @@ Command certs_command() {
       "certs", "Check, renew, issue and revoke certificates, and replace the CA",
       {{"check-expiration", "Show when each of this host's certificates expires", "",
         "The exit status is 1 if one is missing, has expired, or expires within --warn-within. On a host that holds "
-        "only "
-        "client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
+        "only client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
         "--warn-within 30d", "warn-within config cert-dir", run_certs_check},
        {"renew", "Renew this node's certificates, keeping their keys and SANs", "[NAME...]",
         "It needs no restart. With the CA key or a fresh invite it needs no running etcd, and works after they have "

@@ -17,8 +17,7 @@ Finding majority_alive(const std::string& evidence) {
   return {ProblemId::majority_alive, "cluster",
           "a majority of the voters answers or may be alive, and recover would stop them for good: " + evidence,
           "bring quorum back: open the ports between the members, or run `etcdboot certs renew` on each; or stop the "
-          "others "
-          "first with `etcdboot reset --local`"};
+          "others first with `etcdboot reset --local`"};
 }
 
 }  // namespace
