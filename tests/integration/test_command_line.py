@@ -77,6 +77,10 @@ def test_a_user_can_dry_run_and_cannot_change_the_host():
     command = ["unshare", "-n", "sh", "-c", f'exec "$@" 3<{ETCDBOOT}', "sh", *as_nobody]
     assert "kind: Pod" in run(*command, "init", "--dry-run", *NODE).out
     run(*command, "reset", "--force", status=2).expect(2, "IsPrivilegedUser")
+    founding = ["init", "phase", "preflight", "--node-name=cp1", "--advertise-address=127.0.0.1"]
+    joining = ["join", "phase", "preflight", "192.0.2.2", "--control-plane"]
+    for words in ["maintain"], ["timer", "enable"], ["timer", "disable"], founding, joining:
+        run(*command, *words, status=2).expect(2, "IsPrivilegedUser")
 
 
 def test_rendering_does_not_load_libcurl(tmp_path):
