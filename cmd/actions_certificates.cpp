@@ -17,7 +17,7 @@ using doc::Value;
 using CertificateState = phases::ExpiryReport::State;
 
 std::string state_name(CertificateState state) {
-  return Strings{"ok", "expiring", "expired", "missing"}.at(static_cast<std::size_t>(state));
+  return Strings{"ok", "expiring", "expired", "missing", "notYetValid"}.at(static_cast<std::size_t>(state));
 }
 
 Value describe_expiry(const phases::ExpiryReport& report) {
@@ -64,7 +64,8 @@ std::string print_certificates(const std::vector<phases::Listed>& certificates) 
     const auto& issued = each.issued;
     rows.push_back({issued.name, issued.kind, issued.role, issued.certificate.serial,
                     issued.pem.empty() ? "" : text::format_time(issued.certificate.not_after),
-                    each.status + (each.is_in_use ? ", in use" : "")});
+                    each.status + (each.is_in_use ? ", in use" : "") +
+                        (each.accepted_by.empty() ? "" : ", still accepted by " + text::join(each.accepted_by, ", "))});
   }
   return table(rows);
 }
@@ -167,6 +168,11 @@ Output run_certs_check(const Call& call) {
   Findings problems;
   for (const auto& each : report.certificates) {
     if (each.state == CertificateState::ok) continue;
+    if (each.state == CertificateState::not_yet_valid) {
+      problems.push_back({ProblemId::clock, Severity::guard, each.name, each.path + " is not valid yet",
+                          "set this host's clock right; if it is right, renew the certificate"});
+      continue;
+    }
     const bool is_by_ca = !each.expiring_ca.empty();
     problems.push_back({ProblemId::certificate_ends, Severity::guard, each.name,
                         each.path + " is " + state_name(each.state) +
@@ -209,6 +215,7 @@ Output run_certs_list(const Call& call) {
     auto item = describe_certificate(each.issued);
     item.slot("status") = each.status;
     item.slot("inUse") = each.is_in_use;
+    if (each.status == "revoked") item.slot("stillAcceptedBy") = each.accepted_by;
     list.push(std::move(item));
   }
   return {print_certificates(certificates), Value::map({{"certificates", list}})};

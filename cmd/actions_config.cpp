@@ -7,6 +7,7 @@
 #include "lib/config/write.hpp"
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
+#include "lib/member/secrets.hpp"
 #include "phases/config/explain.hpp"
 #include "phases/config/stored.hpp"
 
@@ -115,7 +116,8 @@ Output run_config_explain(const Call& call) {
 }
 
 Output run_config_view(const Call& call) {
-  return yaml_document(config::to_value(phases::view_config(call.world, target_in(call.arguments))));
+  const auto stored = phases::view_config(call.world, target_in(call.arguments));
+  return yaml_document(config::to_value(call.arguments.has("show-secrets") ? stored : member::without_secrets(stored)));
 }
 
 Output run_config_upload(const Call& call) {
@@ -124,7 +126,7 @@ Output run_config_upload(const Call& call) {
                                                          .target = target_in(arguments),
                                                          .controls = controls_in(arguments),
                                                          .replaces = arguments.has("replace")});
-  const auto stored = config::to_value(report.config);
+  const auto stored = config::to_value(member::without_secrets(report.config));
   return {doc::to_yaml(stored), Value::map({{"config", stored}})};
 }
 

@@ -13,6 +13,7 @@
 #include "phases/member/remove.hpp"
 #include "phases/reset/reset.hpp"
 #include "phases/up/up.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::cmd {
 namespace {
@@ -40,8 +41,10 @@ std::string print_up(const phases::UpReport& report) {
 Output init_output(const phases::InitReport::Address& member) {
   const std::string invite = "etcdboot invite NAME ADDRESS --file NAME.invite";
   const std::string join = "etcdboot join --control-plane --invite NAME.invite";
-  const auto join_with_ca = fmt::format("etcdboot join {} --control-plane",
-                                        member.endpoints.empty() ? "ENDPOINT" : member.endpoints.front().host_port());
+  const auto join_with_ca = ShellCommand("etcdboot join")
+                                .with(member.endpoints.empty() ? "ENDPOINT" : member.endpoints.front().host_port())
+                                .with("--control-plane")
+                                .str();
   return {fmt::format("To add a member, invite it here:\n\n  {}\n\n"
                       "Then copy the file to that node, and run there:\n\n  {}\n\n"
                       "A node that has the CA and its key needs no invite:\n\n  {}\n",
@@ -54,8 +57,20 @@ Output init_output(const phases::InitReport::Address& member) {
 }
 
 std::string print_invite(const phases::InviteReport& report, const std::string& file) {
-  return fmt::format("Copy {0} to {1}, and run there:\n\n  etcdboot join --control-plane --invite {0}\n", file,
-                     report.name);
+  if (file == "-") return "";
+  return fmt::format("Copy {} to {}, and run there:\n\n  {}\n", file, report.name,
+                     ShellCommand("etcdboot join --control-plane --invite").with(file).str());
+}
+
+std::optional<Duration> invite_life_in(const Arguments& arguments) {
+  const auto life = period_in(arguments, "ttl");
+  if (life && arguments.has("offline"))
+    throw Error(Exit::invalid, ProblemId::usage,
+                "an --offline invite holds the node's own keys, so no --ttl can end it", "leave one of the two out");
+  if (life && (*life < 1s || *life > 24h * 365))
+    throw Error(Exit::invalid, "--ttl " + text::quote(arguments.last("ttl")) + " is not between a second and a year",
+                "write it as 30m or 2d");
+  return arguments.has("offline") ? std::nullopt : std::optional(life.value_or(2h));
 }
 
 std::string print_difference(const phases::Difference& difference) {
@@ -137,7 +152,8 @@ Output run_join(const Call& call) {
 
 Output run_up(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::up(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite")});
+  const auto report = phases::up(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"),
+                                              arguments.list("skip-phases")});
   auto data = report.member ? describe_own_member(*report.member) : Value::map();
   data.slot("action") = report.action;
   data.slot("reason") = report.reason;
@@ -148,12 +164,18 @@ Output run_up(const Call& call) {
 Output run_invite(const Call& call) {
   const auto& arguments = call.arguments;
   const auto& words = arguments.words;
-  const auto report = phases::invite(call.world, {config_in(arguments),
-                                                  target_in(arguments),
-                                                  controls_in(arguments),
-                                                  words.at(0),
-                                                  {words.begin() + 1, words.end()},
-                                                  arguments.last("file")});
+  phases::InviteRequest request{config_in(arguments),
+                                target_in(arguments),
+                                controls_in(arguments),
+                                words.at(0),
+                                {words.begin() + 1, words.end()},
+                                arguments.last("file"),
+                                invite_life_in(arguments)};
+  if (request.file == "-") {
+    if (!request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("an invite");
+    request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
+  }
+  const auto report = phases::invite(call.world, request);
   return {call.world.ledger.dry_run ? "Would write " + arguments.last("file") + "\n"
                                     : print_invite(report, arguments.last("file")),
           Value::map({{"file", arguments.last("file")},
@@ -167,7 +189,7 @@ Output run_apply(const Call& call) {
   const auto& arguments = call.arguments;
   const phases::ApplyRequest request{.config = config_in(arguments),
                                      .controls = controls_in(arguments),
-                                     .invite = arguments.last("invite"),
+                                     .invite = phases::take_invite(call.world, arguments.last("invite")),
                                      .is_local = arguments.has("local"),
                                      .must_restart = arguments.has("restart"),
                                      .ca_pin = pin_in(arguments)};
@@ -183,7 +205,7 @@ Output run_reset(const Call& call) {
                    .controls = controls_in(arguments),
                    .clearing = phases::Clearing{.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
                    .is_local = arguments.has("local")});
-  return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}})};
+  return {"", Value::map({{"setAside", report.set_aside}, {"deleted", report.deleted}, {"left", report.left}})};
 }
 
 Output run_member_remove(const Call& call) {

@@ -106,7 +106,7 @@ Output restore_output(const phases::RestoreReport& report) {
 Output run_snapshot_save(const Call& call) {
   const auto& arguments = call.arguments;
   phases::SaveRequest request{config_in(arguments), target_in(arguments), controls_in(arguments), path_in(arguments)};
-  if (request.place == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes();
+  if (request.place == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
   if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
 
   const auto report = phases::save_snapshot(call.world, request);
@@ -121,8 +121,8 @@ Output run_snapshot_save(const Call& call) {
 
 Output run_snapshot_list(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto store = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments), path_in(arguments),
-                                            controls_in(arguments).timeout());
+  const auto [store, from_upgrades] = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments),
+                                                             path_in(arguments), controls_in(arguments).timeout());
   const auto now = call.world.clock.now();
   auto snapshots = Value::list();
   for (const auto& each : store.snapshots) {
@@ -136,8 +136,22 @@ Output run_snapshot_list(const Call& call) {
   }
   Strings histories;
   for (const auto& each : phases::by_history(store.snapshots)) histories.push_back(each.name.str());
-  return {print_store(store, now),
-          Value::map({{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}})};
+  auto local = Value::list();
+  std::vector<Strings> rows{{"SAVED BEFORE AN UPGRADE", "AGE", "SIZE"}};
+  for (const auto& each : from_upgrades) {
+    local.push(Value::map({{"file", each.path},
+                           {"time", text::format_time(each.time)},
+                           {"ageSeconds", age_in_seconds(each.time, now)},
+                           {"bytes", each.size}}));
+    rows.push_back({each.path, print_age(each.time, now), text::format_size(each.size)});
+  }
+  Strings parts;
+  if (!store.snapshots.empty() || from_upgrades.empty()) parts.push_back(print_store(store, now));
+  if (!from_upgrades.empty()) parts.push_back(table(rows));
+  return {
+      text::join(parts, "\n"),
+      Value::map(
+          {{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}, {"upgradeSnapshots", local}})};
 }
 
 Output run_snapshot_status(const Call& call) {
@@ -160,15 +174,15 @@ Output run_snapshot_verify(const Call& call) {
 
 Output run_snapshot_restore(const Call& call) {
   const auto& arguments = call.arguments;
-  return restore_output(
-      phases::restore_snapshot(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"),
-                                            choice_in(arguments), arguments.last("former-ca")}));
+  return restore_output(phases::restore_snapshot(
+      call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"), choice_in(arguments),
+                   arguments.last("former-ca"), arguments.list("skip-phases")}));
 }
 
 Output run_recover(const Call& call) {
   const auto& arguments = call.arguments;
-  return restore_output(
-      phases::recover(call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite")}));
+  return restore_output(phases::recover(call.world, {config_in(arguments), controls_in(arguments),
+                                                     arguments.last("invite"), arguments.list("skip-phases")}));
 }
 
 }  // namespace etcdboot::cmd

@@ -150,6 +150,7 @@ std::string print_status(const phases::StatusReport& report) {
       {"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS", "QUOTA", "CONFIG", "CERTS EXPIRE"}};
   for (const auto& health : report.survey.members) rows.push_back(health_row(report, health));
   auto lines = (report.survey.members.empty() ? "" : table(rows) + "\n") + print_verdict(report);
+  if (!report.key_holders.empty()) lines += "The CA key is on " + text::join(report.key_holders, ", ") + ".\n";
   if (report.backup && report.newest_backup != 0)
     lines += fmt::format("The newest backup is {} old, in {}.\n", print_age(report.newest_backup, report.now),
                          report.backup->to);
@@ -178,7 +179,7 @@ std::string print_members(const etcd::MemberList& list) {
 }  // namespace
 
 Output run_status(const Call& call) {
-  const auto report = phases::status(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  const auto report = phases::status(call.world, target_in(call.arguments), controls_in(call.arguments));
   const auto& survey = report.survey;
   for (const auto& warning : sentences_of(report.warnings)) call.terminal.warn(warning);
 
@@ -192,6 +193,7 @@ Output run_status(const Call& call) {
                           {"healthyVoters", survey.healthy_voters()},
                           {"failuresTolerated", survey.spare_voters()},
                           {"members", members},
+                          {"caKeyHolders", report.key_holders},
                           {"findings", describe_findings(report.problems)},
                           {"warnings", sentences_of(report.warnings)}});
   if (report.backup) data.slot("backup") = describe_backup(*report.backup, report.newest_backup, report.now);
@@ -199,7 +201,7 @@ Output run_status(const Call& call) {
 }
 
 Output run_doctor(const Call& call) {
-  const auto findings = phases::doctor(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  const auto findings = phases::doctor(call.world, target_in(call.arguments), controls_in(call.arguments));
   auto faults = findings;
   std::erase_if(faults, [](const Finding& each) { return each.severity == Severity::warning; });
   return failing_on(faults, {print_doctor(findings) + (faults.empty() ? "No fault was found.\n" : ""),

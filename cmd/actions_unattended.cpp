@@ -25,16 +25,23 @@ Output run_maintain(const Call& call) {
 
 Output run_timer_enable(const Call& call) {
   const auto& arguments = call.arguments;
-  phases::TimerRequest request{controls_in(arguments), {"maintain"}, period_in(arguments, "every").value_or(1min)};
-  if (request.pause < 1s)
+  phases::TimerRequest request{.controls = controls_in(arguments), .pause = period_in(arguments, "every")};
+  if (request.pause.value_or(1s) < 1s)
     throw Error(Exit::invalid, "--every " + text::quote(arguments.last("every")) + " is less than a second",
                 "write it as 1m");
-  if (arguments.has("apply")) request.words.emplace_back("--apply");
-  if (arguments.has("metrics-file"))
-    request.words.push_back("--metrics-file=" + host::absolute(arguments.last("metrics-file")));
-  if (arguments.has("timeout")) request.words.push_back("--timeout=" + arguments.last("timeout"));
-  phases::enable_timer(call.world, request);
-  return {"", Value::map({{"apply", arguments.has("apply")}, {"everySeconds", request.pause / 1s}})};
+  for (const std::string flag : {"apply", "metrics-file"}) {
+    if (arguments.has(flag) && arguments.has("no-" + flag))
+      throw Error(Exit::invalid, ProblemId::usage, "--" + flag + " and --no-" + flag + " contradict each other",
+                  "pass one of them");
+  }
+  if (arguments.has("apply") || arguments.has("no-apply")) request.applies = arguments.has("apply");
+  if (arguments.has("metrics-file")) request.metrics_file = host::absolute(arguments.last("metrics-file"));
+  if (arguments.has("no-metrics-file")) request.metrics_file = "";
+  if (arguments.has("timeout")) request.timeout = arguments.last("timeout");
+  const auto options = phases::enable_timer(call.world, request);
+  return {"", Value::map({{"apply", options.applies},
+                          {"everySeconds", options.pause / 1s},
+                          {"metricsFile", options.metrics_file}})};
 }
 
 Output run_timer_disable(const Call& call) {

@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "lib/member/secrets.hpp"
+
 namespace etcdboot::cmd {
 namespace {
 
@@ -110,7 +112,8 @@ void check_flags(const Respelled& typed, const Parsed& parsed) {
   for (const auto* flag : parsed.command->accepted_flags()) names.push_back("--" + flag->name);
   for (const auto& name : typed.flags) {
     if (!contains(names, name))
-      throw usage_error(parsed, "`" + parsed.path + "` has no flag " + text::quote(name), text::closest(name, names));
+      throw usage_error(parsed, "`" + parsed.path + "` has no flag " + text::quote(member::shown_word(name)),
+                        text::closest(name, names));
   }
   if (!contains(Strings{"", "text", "json", "yaml"}, typed.format))
     throw Error(Exit::invalid, ProblemId::usage, "-o " + text::quote(typed.format) + " is not a format",
@@ -125,9 +128,10 @@ void check_words(const Parsed& parsed) {
     Strings names;
     for (const auto& child : command.children) names.push_back(child.name);
     const auto& stray = words[wanted.size()];
-    throw usage_error(
-        parsed, "`" + parsed.path + "` has no " + (names.empty() ? "place for " : "command ") + text::quote(stray),
-        text::closest(stray, names));
+    throw usage_error(parsed,
+                      "`" + parsed.path + "` has no " + (names.empty() ? "place for " : "command ") +
+                          text::quote(member::shown_word(stray)),
+                      text::closest(stray, names));
   }
   if (words.size() < wanted.size() && !wanted[words.size()].starts_with('['))
     throw usage_error(parsed, "`" + parsed.path + "` needs " + command.arguments);
@@ -143,8 +147,9 @@ Parsed parse(const Strings& words) {
   const auto& rest = parsed.arguments.words;
   if (!rest.empty() && rest.front() == "help" && parsed.command->arguments.empty()) parsed.wants_help = true;
   if (parsed.wants_help) return parsed;
-  check_words(parsed);
+  // The value of an unknown flag is a stray word, and may be a password.
   if (parsed.command->action) check_flags(typed, parsed);
+  check_words(parsed);
   return parsed;
 }
 

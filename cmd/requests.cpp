@@ -1,5 +1,7 @@
 #include "cmd/requests.hpp"
 
+#include "lib/member/secrets.hpp"
+
 namespace etcdboot::cmd {
 
 phases::Controls controls_in(const Arguments& arguments) {
@@ -35,7 +37,7 @@ phases::ClusterTarget target_in(const Arguments& arguments) {
   for (const auto& typed : arguments.list("endpoints")) {
     const auto url = net::parse_endpoint(typed, 2379);
     if (!url)
-      throw Error(Exit::invalid, "--endpoints: " + text::quote(typed) + " is not an endpoint",
+      throw Error(Exit::invalid, "--endpoints: " + text::quote(member::shown_word(typed)) + " is not an endpoint",
                   "write HOST, HOST:PORT or a URL");
     target.endpoints.push_back(*url);
   }

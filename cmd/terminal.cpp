@@ -105,12 +105,12 @@ void Terminal::print(const std::string& text) {
   streams_.write_output(text::printable_lines(text));
 }
 
-void Terminal::reserve_stdout_for_bytes() {
+void Terminal::reserve_stdout_for_bytes(const std::string& what) {
   if (format_ == "json" || format_ == "yaml")
     throw Error(Exit::invalid, ProblemId::usage,
-                "with `-`, standard output takes the snapshot, and has no room for a report", "leave out -o");
+                "with `-`, standard output takes " + what + ", and has no room for a report", "leave out -o");
   if (streams_.is_output_shown())
-    throw Error(Exit::invalid, ProblemId::usage, "standard output is a terminal, which is no place for a snapshot",
+    throw Error(Exit::invalid, ProblemId::usage, "standard output is a terminal, which is no place for " + what,
                 "redirect it, or name a file");
   is_stdout_reserved_ = true;
 }

@@ -36,7 +36,7 @@ class Terminal : public Events {
 
   /// From now on stdout takes only `write_bytes`, and the report goes to stderr. Throws if it is a terminal, or is to
   /// have JSON or YAML.
-  void reserve_stdout_for_bytes();
+  void reserve_stdout_for_bytes(const std::string& what);
   void write_bytes(std::string_view bytes) { streams_.write_output(std::string(bytes)); }
 
  private:

@@ -116,7 +116,8 @@ Command config_command() {
        "another node, it explains the files alone.",
        "--config cluster.yaml", with_render("join endpoints timeout"), run_config_explain},
       std::move(print),
-      {"view", "Print the cluster-wide config that is stored in etcd", "", "", "", with_cluster(""), run_config_view},
+      {"view", "Print the cluster-wide config that is stored in etcd", "", "What looks like a secret is hidden.", "",
+       with_cluster("show-secrets"), run_config_view},
       {"upload", "Merge a ClusterConfiguration into the stored config", "",
        "It changes only what the file names, and is refused if the result would not render for a member. It restarts "
        "nothing: run apply on each node, or leave that to timers with --apply.",
@@ -163,7 +164,8 @@ Command certs_command() {
   return group(
       "certs", "Check, renew, issue and revoke certificates, and replace the CA",
       {{"check-expiration", "Show when each of this host's certificates expires", "",
-        "The exit status is 1 if one is missing, has expired, or expires within --warn-within. On a host that holds "
+        "The exit status is 1 if one is missing, is not valid yet, has expired, or expires within --warn-within. On a "
+        "host that holds "
         "only client certificates, or for a --cert-dir that `certs issue` has written, it checks just those.",
         "--warn-within 30d", "warn-within config cert-dir", run_certs_check},
        {"renew", "Renew this node's certificates, keeping their keys and SANs", "[NAME...]",
@@ -174,7 +176,8 @@ Command certs_command() {
        {"issue", "Write a certificate for a client", "NAME",
         "It reads and writes all of etcd, and cannot serve as a member. A certificate in that folder is kept if it has "
         "over a third of its life left, unless --force is given.",
-        "prometheus --dir prometheus --validity 90d", with_cluster("dir validity force dry-run"), run_certs_issue},
+        "patroni --dir patroni --validity 90d", with_cluster("dir validity force dry-run ignore-preflight-errors"),
+        run_certs_issue},
        {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list},
        {"revoke", "Have every member refuse a certificate, for good", "NAME|SERIAL|FILE...",
         "A FILE is a certificate or an invite, and need not be on record. It takes effect as each member restarts, by "
@@ -192,8 +195,8 @@ Command snapshot_command() {
         "dated name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save},
-       {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]", "", "",
-        with_cluster("config"), run_snapshot_list},
+       {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]",
+        "It also lists those that this node has saved before upgrades.", "", with_cluster("config"), run_snapshot_list},
        {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
         "skip-hash-check identity history config timeout", run_snapshot_status},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
@@ -205,16 +208,18 @@ Command snapshot_command() {
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
-        "backup.db", with_render("invite identity history former-ca skip-hash-check force dry-run timeout"),
+        "backup.db", with_render("invite identity history former-ca skip-hash-check skip-phases force dry-run timeout"),
         run_snapshot_restore}});
 }
 
 Command timer_command() {
-  return group("timer", "Have systemd run maintain",
-               {{"enable", "Run maintain again and again, also after a reboot", "",
-                 "The passes get their variables from /etc/default/etcdboot.", "--apply",
-                 "apply every metrics-file timeout dry-run", run_timer_enable},
-                {"disable", "Remove that timer", "", "", "", "dry-run", run_timer_disable}});
+  return group(
+      "timer", "Have systemd run maintain",
+      {{"enable", "Run maintain again and again, also after a reboot", "",
+        "init, join, up, recover and a restore turn the timer on by themselves, without --apply. An option that "
+        "is not named stays as it is.",
+        "--apply", "apply no-apply every metrics-file no-metrics-file timeout dry-run", run_timer_enable},
+       {"disable", "Remove that timer, and keep it off", "", "", "", "dry-run", run_timer_disable}});
 }
 
 Command rollout_command() {
@@ -245,23 +250,23 @@ Command build_tree() {
           {"invite", "Write what one new node needs to join, without the CA key", "NAME ADDRESS...",
            "The first ADDRESS is the node's; further addresses and DNS names go into its certificates. NAME may be a "
            "member's, to replace it or renew its certificates. "
-           "An invite is an administrator's credential: it reads and writes all of etcd until it expires or is "
-           "revoked.",
-           "cp2 192.0.2.2 --file cp2.invite", with_cluster("file config etcd-arg dry-run ignore-preflight-errors"),
-           run_invite},
+           "Until it ends, an invite reads and writes all of etcd. The node's own keys wait in etcd, encrypted for it.",
+           "cp2 192.0.2.2 --file cp2.invite",
+           with_cluster("file ttl offline config etcd-arg dry-run ignore-preflight-errors"), run_invite},
           join_command(),
           {"up", "Found, join, replace or resume, whichever this node needs", "",
            "The same command and file serve on every node, at every boot. The members are those of discovery-srv or "
            "initial-cluster, and each node needs the CA and its key, or an invite. "
            "It asks nothing, never deletes data, and founds only when every other slot says that it is empty.",
-           "--config /etc/etcdboot/cluster.yaml", with_render("invite dry-run timeout"), run_up},
+           "--config /etc/etcdboot/cluster.yaml", with_render("invite skip-phases dry-run timeout"), run_up},
           {"status", "Show the health of the cluster and of each member", "",
-           "The exit status is 1 if a member is not healthy, an alarm is raised, or a second copy of the data runs.",
-           "-o json", with_cluster(""), run_status},
+           "The exit status is 1 if a member is not healthy, an alarm is raised, a second copy of the data runs, "
+           "or a fault stands, such as a lost CA key or a revoked certificate that still works.",
+           "-o json", with_cluster("ignore-preflight-errors"), run_status},
           {"doctor", "Find what is wrong here and in the cluster, and say how to fix it", "",
            "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
            "The exit status is 1 for a fault, and 0 for mere warnings.",
-           "", with_cluster(""), run_doctor},
+           "", with_cluster("ignore-preflight-errors"), run_doctor},
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "
            "difference. One node restarts at a time, and only if the rest keep quorum. "
@@ -278,21 +283,25 @@ Command build_tree() {
           snapshot_command(),
           {"maintain", "One pass of all upkeep that is due", "",
            "It renews certificates, also for nodes without the CA key, applies revocations and stages of a rotation, "
-           "defragments this member, saves and prunes backups, and reports this node to the "
-           "cluster. It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
-           "restart anything.",
-           "--apply", "apply metrics-file dry-run timeout", run_maintain},
+           "compacts and defragments, saves and prunes backups, and reports this node to the cluster. "
+           "It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
+           "stop a member. It takes its variables from /etc/default/etcdboot.",
+           "--apply", "apply metrics-file force dry-run timeout", run_maintain},
           timer_command(),
           rollout_command(),
           {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",
-           "One member at a time, the leader last, under the cluster's lock.", "--compact",
-           with_cluster("compact dry-run force"), run_defrag},
+           "One member at a time, under the cluster's lock. The leader goes last, and hands over first. It refuses if "
+           "a "
+           "member's disk is known to lack room for the copy.",
+           "--compact", with_cluster("compact dry-run force ignore-preflight-errors"), run_defrag},
           {"recover", "Make a survivor that has lost quorum a one-member cluster", "",
            "It restores a copy of the data as a new cluster, with a new id, and sets the original aside. It refuses "
            "while a majority of the voters answers, or may be alive.",
-           "--force", with_render("invite force dry-run timeout"), run_recover},
+           "--force", with_render("invite skip-phases force dry-run timeout"), run_recover},
           {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
-           "Nothing is deleted without --purge. The last voter needs --local.", "--force",
+           "Nothing is deleted without --purge, and never the last CA key of a cluster that lives on. The last voter "
+           "needs --local.",
+           "--force",
            "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
            run_reset},
           completion_command(),

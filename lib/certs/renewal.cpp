@@ -31,7 +31,7 @@ std::vector<Role> roles_expiring_within(const pki::Bundle& have, std::vector<Rol
                                         std::time_t now) {
   std::erase_if(roles, [&](Role role) {
     const auto certificate = pki::Certificate::parse(have[role].certificate);
-    return !certificate || certificate->not_after - now > period / 1s;
+    return !certificate || (certificate->not_before <= now && certificate->not_after - now > period / 1s);
   });
   return roles;
 }

@@ -35,8 +35,8 @@ void take_renewals(pki::Bundle& have, const cluster::Trust& trust, const cluster
     const auto& authority = have[Role::ca].certificate;
     const auto fresh = pki::Certificate::parse(pem);
     const auto old = pki::Certificate::parse(own);
-    if (fresh && old && fresh->not_before >= old->not_before && fresh->serial != old->serial &&
-        pki::pin_of_issuer(pem, authority) == pki::pin_of_issuer(own, authority))
+    if (fresh && old && (fresh->not_before >= old->not_before || old->not_before > now) &&
+        fresh->serial != old->serial && pki::pin_of_issuer(pem, authority) == pki::pin_of_issuer(own, authority))
       own = pem;
   }
 }

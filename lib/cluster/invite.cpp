@@ -1,65 +1,87 @@
 #include "lib/cluster/invite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lib/diag/error.hpp"
 #include "lib/doc/decode.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/pki/chain.hpp"
+#include "lib/pki/crypto.hpp"
 
 namespace etcdboot::cluster {
 namespace {
 
 constexpr const char* invite_kind = "EtcdbootInvite";
+constexpr const char* new_invite = "make a new one with `etcdboot invite` on a node that has the CA key";
 
-std::string certificate_fault(const pki::Bundle& bundle, std::time_t now) {
-  const auto& authority = bundle[pki::Role::ca].certificate;
+Error bad_invite(const std::string& source, const std::string& what,
+                 const std::string& fix = std::string("copy it again, or ") + new_invite) {
+  return {Exit::invalid, {{{source}, what, fix}}};
+}
+
+std::string deposit_key(const std::string& peer_serial) { return "/etcdboot/invites/" + peer_serial; }
+
+std::string deposit_key(const Ticket& ticket) {
+  static_assert(pki::leaf_roles[1] == pki::Role::peer);
+  return deposit_key(ticket.serials.at(1));
+}
+
+doc::Value pair_to_json(const pki::Pair& pair) {
+  return doc::Value::map({{"certificate", pki::certificates_only(pair.certificate)}, {"key", pair.key}});
+}
+
+pki::Pair pair_from_json(const doc::Value& json) { return {json["certificate"].str(), json["key"].str()}; }
+
+doc::Value leaves_to_json(const pki::Bundle& bundle) {
+  auto json = doc::Value::map();
+  for (const auto role : pki::leaf_roles) json.slot(pki::info(role).name) = pair_to_json(bundle[role]);
+  return json;
+}
+
+void require_sound(const Invite& invite, const pki::Pair& pair, const std::string& name) {
+  if (!pki::key_matches(pair) || !pki::is_signed_by(pair.certificate, invite.certificates[pki::Role::ca].certificate))
+    throw bad_invite(invite.source,
+                     "the invite is damaged: its certificate " + name + " does not fit its key or its CA");
+}
+
+void read_leaves(const doc::Value& json, Invite& invite) {
   for (const auto role : pki::leaf_roles) {
-    const auto& pair = bundle[role];
     const auto* name = pki::info(role).name;
-    if (!pki::key_matches(pair) || !pki::is_signed_by(pair.certificate, authority))
-      return fmt::format("the invite is damaged: its certificate {} does not fit its key or its CA", name);
-    const auto chain = pki::chain_of(pair.certificate, authority);
-    if (const auto* link = chain.expired(now)) {
-      return fmt::format("the invite has expired: its {} expired on {}",
-                         link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + name,
-                         text::format_time(link->not_after));
-    }
+    require_sound(invite, invite.certificates[role] = pair_from_json(json[name]), name);
   }
-  return "";
 }
 
 }  // namespace
 
 std::string Invite::serialize() const {
   auto json = doc::Value::map({{"kind", invite_kind},
-                               {"format", 1},
+                               {"format", ticket ? 2 : 1},
                                {"name", name},
                                {"addresses", addresses},
                                {"clusterId", etcd::to_string(cluster_id)},
                                {"endpoints", net::to_strings(endpoints)},
                                {"kubeadmConfig", kubeadm_config},
                                {"overrides", overrides}});
-  for (const auto& each : pki::roles) {
-    auto& entry = json.slot("certificates").slot(each.name);
-    entry.slot("certificate") = pki::certificates_only(certificates[each.role].certificate);
-    if (each.role != pki::Role::ca) entry.slot("key") = certificates[each.role].key;
+  if (!ticket) json.slot("certificates") = leaves_to_json(certificates);
+  json.slot("certificates").slot(pki::info(pki::Role::ca).name).slot("certificate") =
+      pki::certificates_only(certificates[pki::Role::ca].certificate);
+  if (ticket) {
+    auto& entry = json.slot("ticket") = pair_to_json(ticket->client);
+    entry.slot("secret") = pki::to_base64(ticket->secret);
+    entry.slot("serials") = ticket->serials;
   }
   if (!certificates.trust.empty()) json.slot("trust") = certificates.trust;
   return doc::to_json(json);
 }
 
-Invite Invite::parse(std::string_view bytes, const std::string& source, std::time_t now) {
-  const auto refusal =
-      [&](const std::string& what,
-          const char* fix = "copy it again, or make a new one with `etcdboot invite` on a node that has the CA key") {
-        return Error(Exit::invalid, {{{source}, what, fix}});
-      };
+Invite Invite::parse(std::string_view bytes, const std::string& source) {
   const auto json = doc::parse_json(doc::decode_text(bytes, source)).value_or(doc::Value());
   if (json["kind"].str() != invite_kind)
-    throw refusal("this is not a whole invite: it is cut short, or another kind of file");
-  if (json["format"].number() != 1)
-    throw refusal("the invite was written by a newer etcdboot", "upgrade etcdboot on this host");
+    throw bad_invite(source, "this is not a whole invite: it is cut short, or another kind of file");
+  const auto format = json["format"].number();
+  if (format != 1 && format != 2)
+    throw bad_invite(source, "the invite was written by a newer etcdboot", "upgrade etcdboot on this host");
+
   Invite invite{json["name"].str(),
                 json["addresses"].strings(),
                 etcd::parse_id(json["clusterId"].str()),
@@ -67,17 +89,74 @@ Invite Invite::parse(std::string_view bytes, const std::string& source, std::tim
                 pki::Bundle(),
                 json["kubeadmConfig"].str(),
                 json["overrides"].str()};
-  for (const auto& each : pki::roles) {
-    const auto& entry = json["certificates"][each.name];
-    invite.certificates[each.role] = {entry["certificate"].str(), each.role == pki::Role::ca ? "" : entry["key"].str()};
-  }
+  invite.source = source;
+  invite.certificates[pki::Role::ca].certificate =
+      json["certificates"][pki::info(pki::Role::ca).name]["certificate"].str();
   invite.certificates.trust = json["trust"].str();
   if (!net::is_node_name(invite.name) || invite.addresses.empty() || !net::Ip::parse(invite.addresses.front()) ||
       invite.endpoints.empty()) {
-    throw refusal("the invite is damaged: it lacks a name, an address or an endpoint");
+    throw bad_invite(source, "the invite is damaged: it lacks a name, an address or an endpoint");
   }
-  if (const auto fault = certificate_fault(invite.certificates, now); !fault.empty()) throw refusal(fault);
+  if (format == 1) {
+    read_leaves(json["certificates"], invite);
+    return invite;
+  }
+  const auto& entry = json["ticket"];
+  const auto& ticket = invite.ticket.emplace(
+      Ticket{pair_from_json(entry), pki::from_base64(entry["secret"].str()).value_or(""), entry["serials"].strings()});
+  require_sound(invite, ticket.client, "of the ticket");
+  if (ticket.secret.size() != 32 || ticket.serials.size() != pki::leaf_roles.size())
+    throw bad_invite(source, "the invite is damaged: its ticket is not whole");
   return invite;
+}
+
+void Invite::require_valid(std::time_t now) const {
+  if (ticket && !has_keys() && ticket->ends() < now) {
+    throw bad_invite(source,
+                     fmt::format("the invite has expired: it ended at {}, and this host's clock shows {}",
+                                 text::format_time(ticket->ends()), text::format_time(now)),
+                     std::string(new_invite) + "; --ttl makes it last longer");
+  }
+  if (!has_keys()) return;
+  for (const auto role : pki::leaf_roles) {
+    const auto chain = pki::chain_of(certificates[role].certificate, certificates[pki::Role::ca].certificate);
+    const auto* link = chain.expired(now);
+    if (link == nullptr) continue;
+    const auto what =
+        link->is_ca ? "CA " + text::quote(link->subject) : std::string("certificate ") + pki::info(role).name;
+    throw bad_invite(source,
+                     "the invite has expired: its " + what + " expired on " + text::format_time(link->not_after),
+                     new_invite);
+  }
+}
+
+void Invite::deposit_keys(etcd::Client& client, Duration life) const {
+  if (!ticket) return;
+  const auto sealed = pki::encrypt(doc::to_json(leaves_to_json(certificates)), ticket->secret);
+  const auto value = doc::Value::map({{"format", 1}, {"name", name}, {"sealed", pki::to_base64(sealed)}});
+  // The key's name is new, so it is there already only if this call is being repeated.
+  client.put_if(deposit_key(*ticket), 0, doc::to_json(value), client.grant_lease(life));
+}
+
+void Invite::fetch_keys(etcd::Client& client) {
+  if (!ticket) return;
+  const auto stored = client.get(deposit_key(*ticket));
+  if (stored.revision == 0) {
+    throw Error(Exit::preflight, ProblemId::invite_spent,
+                "etcd no longer has the keys of this invite: it has been used, or has expired", new_invite);
+  }
+  const auto sealed = pki::from_base64(doc::parse_json(stored.value).value_or(doc::Value())["sealed"].str());
+  const auto plain = pki::decrypt(sealed.value_or(""), ticket->secret);
+  if (!plain) {
+    throw Error(Exit::preflight, ProblemId::invite_spent,
+                "this invite does not open its keys in etcd: one of the two has been changed", new_invite);
+  }
+  read_leaves(doc::parse_json(*plain).value_or(doc::Value()), *this);
+}
+
+void erase_deposit(etcd::Client& client, const pki::Bundle& own) {
+  const auto key = deposit_key(pki::Certificate::first_in(own[pki::Role::peer].certificate).serial);
+  if (client.get(key).revision != 0) client.erase(key);
 }
 
 }  // namespace etcdboot::cluster

@@ -14,7 +14,7 @@ constexpr auto renewal_interval = 3s;
 std::optional<Holder> holder_of(const etcd::KeyValue& key) {
   if (key.lease == 0) return std::nullopt;
   const auto json = doc::parse_json(key.value).value_or(doc::Value());
-  return Holder{json["node"].str(), json["work"].str()};
+  return Holder{json["node"].str(), json["work"].str(), json["pass"].truth()};
 }
 
 }  // namespace
@@ -32,12 +32,14 @@ void free_abandoned_lock(etcd::Client& client, const std::string& node) {
   if (const auto holder = holder_of(key); holder && holder->node == node) client.revoke_lease(key.lease);
 }
 
-Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, const char* key)
+Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, Duration pass_patience,
+           const char* key)
     : key_(key), client_(client.at(client.endpoints())), renewer_(client.at(client.endpoints())) {
   auto& clock = client_.network().clock;
+  const Deadline for_pass(clock, pass_patience - timeout);
   await(clock, events, timeout, [&]() -> std::optional<Pending> {
     try {
-      return try_take(holder);
+      return try_take(holder, for_pass);
     } catch (const etcd::Failure& failure) {
       if (!failure.is_passing() && failure.cause() != etcd::Cause::not_found) throw;
       return Pending{"the cluster to give its lock", 0, 0, failure.what(), "see `etcdboot status`",
@@ -48,7 +50,7 @@ Lock::Lock(const etcd::Client& client, const Holder& holder, Events& events, Dur
   renewal_ = clock.repeat(renewal_interval, [this] { renew(); });
 }
 
-std::optional<Pending> Lock::try_take(const Holder& holder) {
+std::optional<Pending> Lock::try_take(const Holder& holder, const Deadline& for_pass) {
   const auto key = client_.get(key_);
   Pending busy{std::string_view(key_) == lock_key ? "the cluster's lock" : "the lock for backups",
                1,
@@ -58,11 +60,16 @@ std::optional<Pending> Lock::try_take(const Holder& holder) {
                ProblemId::lock_timeout};
   if (const auto other = holder_of(key); other && other->node != holder.node) {
     busy.what += ", which " + other->work + " holds";
+    if (other->is_pass && !for_pass.has_passed()) {
+      busy.step = 2;
+      busy.amount = static_cast<std::uint64_t>(client_.network().clock.elapsed() / 1ms);
+    }
     client_.network().clock.pause(75ms);
     return busy;
   }
   lease_ = client_.grant_lease(lease_life);
-  const auto value = doc::Value::map({{"format", 1}, {"node", holder.node}, {"work", holder.work}});
+  auto value = doc::Value::map({{"format", 1}, {"node", holder.node}, {"work", holder.work}});
+  if (holder.is_pass) value.slot("pass") = true;
   return client_.put_if(key_, key.revision, doc::to_json(value), lease_) ? std::nullopt : std::optional(busy);
 }
 

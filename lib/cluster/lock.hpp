@@ -18,6 +18,8 @@ struct Holder {
   std::string node;
   /// Such as "the join of cp2".
   std::string work;
+  /// Whether a timer is at work, and no person.
+  bool is_pass = false;
 };
 
 /// Who has the lock, as some member last heard: this works without quorum. Nothing also if no member tells.
@@ -29,8 +31,10 @@ void free_abandoned_lock(etcd::Client& client, const std::string& node);
 /// covers all that stalls a voter, or changes the member list or the record of trust.
 class Lock {
  public:
-  /// Waits until it is free. Throws once `timeout` passes with no change of holder, and a Failure under an alarm.
-  Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, const char* key = lock_key);
+  /// Waits until it is free. Throws once `timeout` passes with no change of holder, and a Failure under an alarm. The
+  /// time that passes hold it does not count, up to `pass_patience`.
+  Lock(const etcd::Client& client, const Holder& holder, Events& events, Duration timeout, Duration pass_patience = 0s,
+       const char* key = lock_key);
   ~Lock();
   Lock(const Lock&) = delete;
   Lock& operator=(const Lock&) = delete;
@@ -41,7 +45,7 @@ class Lock {
   void use(const net::Urls& endpoints);
 
  private:
-  std::optional<Pending> try_take(const Holder& holder);
+  std::optional<Pending> try_take(const Holder& holder, const Deadline& for_pass);
   void renew();
 
   const char* key_;

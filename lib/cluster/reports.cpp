@@ -29,13 +29,15 @@ Value note_to_json(const TrustNote& note) {
                      {"key", note.key},
                      {"spareKeys", note.spare_keys},
                      {"splitsClientPorts", note.splits_client_ports},
-                     {"hasOnlyNewCA", note.has_only_new_ca}});
+                     {"hasOnlyNewCA", note.has_only_new_ca},
+                     {"refused", note.refused}});
 }
 
 TrustNote note_from_json(const Value& json) {
   return {json["order"].number(),      json["needsCertificates"].truth(), json["needsRestart"].truth(),
           json["serials"].strings(),   json["authorities"].strings(),     json["key"].str(),
-          json["spareKeys"].strings(), json["splitsClientPorts"].truth(), json["hasOnlyNewCA"].truth()};
+          json["spareKeys"].strings(), json["splitsClientPorts"].truth(), json["hasOnlyNewCA"].truth(),
+          json["refused"].number()};
 }
 
 Value report_to_json(const Report& report) {
@@ -48,7 +50,11 @@ Value report_to_json(const Report& report) {
                      {"backup", report.backup.to_json()},
                      {"trust", note_to_json(report.trust)},
                      {"version", report.version},
-                     {"program", report.program}});
+                     {"program", report.program},
+                     {"replacedBy", report.replaced_by},
+                     {"overwritten", report.is_overwritten},
+                     {"setsRetention", report.sets_retention},
+                     {"lacksRoom", report.lacks_room}});
 }
 
 }  // namespace
@@ -95,6 +101,10 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   report.signer = signer;
   report.version = said["version"].is_null() ? "0.1.0" : said["version"].str();
   report.program = said["program"].str();
+  report.replaced_by = said["replacedBy"].str();
+  report.is_overwritten = said["overwritten"].truth();
+  report.sets_retention = said["setsRetention"].truth();
+  report.lacks_room = said["lacksRoom"].truth();
   return report;
 }
 

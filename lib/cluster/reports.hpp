@@ -8,6 +8,9 @@
 /// What each node tells the others about itself, through etcd. Any client can write a key, so a report is signed.
 namespace etcdboot::cluster {
 
+/// Stands for an upload in the attempt to put our flags back into a manifest that kubeadm has written.
+constexpr const char* after_kubeadm = "after-kubeadm";
+
 /// A node's attempt to apply one upload of the stored config, while it runs or if it has not succeeded.
 struct Attempt {
   enum class Kind {
@@ -62,6 +65,8 @@ struct TrustNote {
   bool splits_client_ports = false;
   /// Whether the node joined under a rotation's new CA, and so has no certificates from the old CA.
   bool has_only_new_ca = false;
+  /// How many of the record's revoked certificates the member refuses. The record only ever appends to them.
+  std::uint64_t refused = 0;
 
   /// Whether the node has this CA's key, in use or as a spare.
   bool has_key(const std::string& pin) const { return !pin.empty() && (key == pin || contains(spare_keys, pin)); }
@@ -85,6 +90,14 @@ struct Report {
   std::string version = {};
   /// The image or binary of the member's etcd, as `member::Spec::image` gives it.
   std::string program = {};
+  /// The version that the member's binary has now, if that is another than it was rendered for; or "".
+  std::string replaced_by = {};
+  /// Whether `kubeadm upgrade` has written the member's manifest.
+  bool is_overwritten = false;
+  /// Whether the member's flags say how long history is kept.
+  bool sets_retention = false;
+  /// Whether the member's disk had no room for a defragmentation at the last pass.
+  bool lacks_room = false;
 
   /// The attempt at this upload; its kind is `none` if there was none.
   Attempt attempt_at(const std::string& upload) const;

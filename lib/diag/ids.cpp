@@ -13,6 +13,8 @@ constexpr ProblemInfo rows[] = {
    .section = ProblemInfo::Section::page_section,                                         \
    .help = (help_text),                                                                   \
    __VA_ARGS__},
+#include <algorithm>
+
 #include "lib/diag/ids.def"
 #undef ETCDBOOT_ID
 };
@@ -24,6 +26,12 @@ const ProblemInfo& row_of(ProblemId id) { return rows[static_cast<std::size_t>(i
 std::span<const ProblemInfo> all_problems() { return std::span(rows).subspan(1); }
 
 std::string name_of(ProblemId id) { return std::string(row_of(id).name); }
+
+ProblemId id_named(std::string_view name) {
+  const auto rows = all_problems();
+  const auto found = std::ranges::find(rows, name, &ProblemInfo::name);
+  return found != rows.end() ? found->id : ProblemId::failed;
+}
 
 Severity severity_of(ProblemId id) { return row_of(id).severity; }
 

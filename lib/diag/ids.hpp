@@ -55,6 +55,8 @@ std::span<const ProblemInfo> all_problems();
 
 /// As users see it, such as `NoQuorum`; "" for none.
 std::string name_of(ProblemId id);
+/// `ProblemId::failed` for a name that is not in the table.
+ProblemId id_named(std::string_view name);
 Severity severity_of(ProblemId id);
 int rank_of(ProblemId id);
 /// After such an error `up` tries again until its timeout, and a timer's apply waits and reports no refusal.

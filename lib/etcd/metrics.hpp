@@ -15,6 +15,8 @@ struct Metrics {
   /// The syncs of the WAL since the member started.
   std::uint64_t syncs = 0;
   std::uint64_t slow_syncs = 0;
+  /// The revision before which the member has no history.
+  std::uint64_t compacted = 0;
   /// The bytes received from each peer.
   std::map<Id, std::uint64_t> received_bytes = {};
 

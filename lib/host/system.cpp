@@ -123,6 +123,9 @@ class RealSystem : public System {
     for (auto** each = environ; *each != nullptr; ++each) all.emplace_back(*each);
     return all;
   }
+  void set_variable(const std::string& name, const std::string& value) override {
+    value.empty() ? ::unsetenv(name.c_str()) : ::setenv(name.c_str(), value.c_str(), 1);
+  }
 };
 
 }  // namespace

@@ -80,6 +80,8 @@ class System {
 
   /// This process's environment, each as NAME=VALUE.
   virtual Strings variables() = 0;
+  /// An empty value removes the variable. No other thread may run meanwhile.
+  virtual void set_variable(const std::string& name, const std::string& value) = 0;
   /// The value of one of `variables()`, or "".
   std::string variable(const std::string& name);
 };

@@ -4,6 +4,7 @@
 #include "lib/config/write.hpp"
 #include "lib/doc/decode.hpp"
 #include "lib/doc/yaml.hpp"
+#include "lib/member/secrets.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::layers {
@@ -33,7 +34,7 @@ config::Documents command_line(const ConfigSources& sources, Diagnostics& diagno
     if (pair.found) {
       node.etcd.args.push_back({config::bare_name(pair.before), text::trim(pair.after), {"--etcd-arg"}});
     } else if (text::is_printable(typed)) {
-      diagnostics.refuse({"--etcd-arg"}, text::quote(typed) + " is not NAME=VALUE",
+      diagnostics.refuse({"--etcd-arg"}, text::quote(member::shown_word(typed)) + " is not NAME=VALUE",
                          "write NAME=true for a switch, and NAME= to remove a flag");
     }
   }
@@ -67,6 +68,22 @@ void read_patches(const host::Files& files, const config::Field& directory, User
   user.patches_dir = host::absolute(directory.value);
   user.typed_patches_dir = directory.value;
   read_patch_folder(plain, folder, directory.value, user);
+}
+
+// What `config view` has printed must not replace the secrets that it hides.
+void refuse_hidden_values(const config::Documents& documents, Diagnostics& diagnostics) {
+  const auto check = [&](const auto& entries) {
+    for (const auto& each : entries) {
+      if (text::has(each.value, member::hidden))
+        diagnostics.refuse(each.origin,
+                           "the value of " + each.name + " has " + member::hidden + " in place of a secret",
+                           "put the secret back; `etcdboot config view --show-secrets` prints it");
+    }
+  };
+  for (const auto& cluster : documents.clusters) {
+    check(cluster.etcd.args);
+    check(cluster.etcd.envs);
+  }
 }
 
 }  // namespace
@@ -121,6 +138,7 @@ UserConfig read_user_config(const host::Files& files, const ConfigSources& sourc
     }
   }
   user.parts.push_back({command_line_source, command_line(sources, user.diagnostics)});
+  for (const auto& part : user.parts) refuse_hidden_values(part.documents, user.diagnostics);
   return user;
 }
 

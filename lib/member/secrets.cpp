@@ -1,5 +1,7 @@
 #include "lib/member/secrets.hpp"
 
+#include "lib/flags/expand.hpp"
+#include "lib/flags/table.hpp"
 #include "lib/text/strings.hpp"
 
 namespace etcdboot::member {
@@ -47,6 +49,28 @@ std::string without_secrets(std::string_view name, std::string_view value) {
   auto lines = text::split(value, '\n');
   for (auto& line : lines) line = without_options(without_logins(std::move(line)));
   return text::has(value, "PRIVATE KEY") ? hidden : text::join(lines, "\n");
+}
+
+std::string shown_word(std::string_view word) {
+  const auto pair = text::cut(word, "=");
+  return pair.found && flags::masked(pair.before, pair.after) != pair.after ? pair.before + "=" + hidden
+                                                                            : without_secrets("", word);
+}
+
+config::Cluster without_secrets(config::Cluster cluster) {
+  Strings in_secrets;
+  const auto mask = [&](const std::string& flag, std::string& value) {
+    if (value.empty() || flags::masked(flag, value) == value) return;
+    for (const auto& name : flags::referenced_variables(value)) in_secrets.push_back(name);
+    value = hidden;
+  };
+  for (auto& arg : cluster.etcd.args) mask(arg.name, arg.value);
+  for (auto& env : cluster.etcd.envs) mask(flags::flag_of(env.name), env.value);
+  for (auto& env : cluster.etcd.envs) {
+    if (env.value.empty() || !flags::flag_of(env.name).empty()) continue;
+    env.value = contains(in_secrets, env.name) ? hidden : without_secrets(env.name, env.value);
+  }
+  return cluster;
 }
 
 }  // namespace etcdboot::member

@@ -8,6 +8,7 @@ namespace etcdboot::node {
 namespace {
 
 constexpr const char* guard_file = "/var/lib/etcdboot/lock";
+constexpr const char* pass_file = "/var/lib/etcdboot/upkeep.lock";
 // These locks are in /run, since a node that has no member yet keeps no state folder.
 constexpr const char* up_file = "/run/etcdboot-up.lock";
 constexpr const char* give_way_file = "/run/etcdboot-give-way.lock";
@@ -44,6 +45,16 @@ std::optional<Guard> Guard::try_take(const host::Files& files, const std::string
 }
 
 bool Guard::is_taken(const host::Files& files) { return files.lock_holder(guard_file) != 0; }
+
+bool Guard::is_taken_by_pass(const host::Files& files) {
+  const int holder = files.lock_holder(guard_file);
+  return holder != 0 && holder == files.lock_holder(pass_file);
+}
+
+std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files) {
+  if (!files.is_folder(state_dir)) files.make_folder(state_dir, 0700);
+  return files.try_lock(pass_file);
+}
 
 std::unique_ptr<host::FileLock> try_lock_as_up(const host::Files& files) { return files.try_lock(up_file); }
 

@@ -13,6 +13,8 @@ class Guard {
   static std::optional<Guard> try_take(const host::Files& files, const std::string& host_name);
   /// Whether a command is running. This does not take the lock.
   static bool is_taken(const host::Files& files);
+  /// Whether that command is a pass of `maintain`.
+  static bool is_taken_by_pass(const host::Files& files);
 
   /// An id that is the same on every run, and different on every node.
   const std::string& node_id() const { return node_id_; }
@@ -23,6 +25,9 @@ class Guard {
   std::unique_ptr<host::FileLock> lock_;
   std::string node_id_;
 };
+
+/// Keeps two passes apart, but not other commands. `save_upkeep` needs this lock. Null if it is held already.
+std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
 
 /// `up` may wait for as long as its cluster is down, yet the commands that repair the cluster must be able to run. So
 /// `up` holds one lock while it runs, and exits at its next wait if a command holds a second, the give-way lock. The

@@ -20,6 +20,8 @@ Value to_json(const State& state) {
   if (state.began_as_learner) json.slot("beganAsLearner") = true;
   if (state.lags_stored_config) json.slot("lagsStoredConfig") = true;
   if (state.failed_attempt != cluster::Attempt()) json.slot("failedAttempt") = state.failed_attempt.to_json();
+  if (const auto& kept = state.kept_image; !kept.image.empty())
+    json.slot("keptImage") = Value::map({{"image", kept.image}, {"insteadOf", kept.instead_of}});
   if (!state.layer) return json;
   auto layer = Value::map({{"allowUnknownFlags", state.layer->allow_unknown_flags},
                            {"sources", Value::list()},
@@ -39,6 +41,7 @@ State state_from(const Value& json) {
               json["setAside"].strings(),  json["beganAsLearner"].truth()};
   state.lags_stored_config = json["lagsStoredConfig"].truth();
   state.failed_attempt = cluster::Attempt::from_json(json["failedAttempt"]);
+  state.kept_image = {json["keptImage"]["image"].str(), json["keptImage"]["insteadOf"].str()};
   const auto& saved = json["layer"];
   if (!saved.is_map()) return state;
   auto& layer = state.layer.emplace();

@@ -36,6 +36,12 @@ struct OwnLayer {
 /// The name under which a layer keeps what was adopted from a member that etcdboot did not make.
 constexpr const char* adopted_source = "adopted";
 
+/// An image that `kubeadm upgrade` has brought. It stays for as long as the config names the same older one.
+struct KeptImage {
+  std::string image = {};
+  std::string instead_of = {};
+};
+
 struct State {
   /// Not 0 from the moment that the node has been a member, until it is reset.
   etcd::Id member_id = 0;
@@ -61,6 +67,7 @@ struct State {
   bool lags_stored_config = false;
   /// The upload that was last rolled back on this node. A successful apply clears it.
   cluster::Attempt failed_attempt = {};
+  KeptImage kept_image = {};
 };
 
 /// One of etcdboot's own files cannot be parsed.

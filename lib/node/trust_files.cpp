@@ -2,6 +2,7 @@
 
 #include "lib/doc/json.hpp"
 #include "lib/node/own_file.hpp"
+#include "lib/pki/authorities.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::node {
@@ -57,6 +58,17 @@ Strings spare_files(const host::Files& files) {
   return paths;
 }
 
+std::string kept_key_folder(const std::string& authority) {
+  return path::join(kept_keys_dir, text::cut(pki::pin_of(authority), ":").after.substr(0, 16));
+}
+
+void keep_ca_key(const host::Files& files, const pki::Pair& authority) {
+  const auto folder = kept_key_folder(authority.certificate);
+  files.make_folder(state_dir, 0700);
+  write_below_state(files, path::join(folder, "ca.key"), authority.key);
+  write_below_state(files, path::join(folder, "ca.crt"), authority.certificate);
+}
+
 RestartDue load_restart_due(const host::Files& files) {
   const auto text = files.read(restart_file);
   if (!text) return RestartDue::none;
@@ -64,9 +76,16 @@ RestartDue load_restart_due(const host::Files& files) {
   return clients.is_null() || clients.truth() ? RestartDue::member_and_clients : RestartDue::member;
 }
 
-void note_restart_due(const host::Files& files, RestartDue due) {
-  if (due > load_restart_due(files))
-    write_own_file(files, restart_file, doc::Value::map({{"clients", due == RestartDue::member_and_clients}}));
+std::uint64_t load_refused(const host::Files& files) {
+  return doc::parse_json(files.read(restart_file).value_or("")).value_or(doc::Value())["refused"].number();
+}
+
+void note_restart_due(const host::Files& files, RestartDue due, std::uint64_t refused) {
+  const auto before = load_restart_due(files);
+  if (due <= before) return;
+  write_own_file(files, restart_file,
+                 doc::Value::map({{"clients", due == RestartDue::member_and_clients},
+                                  {"refused", before == RestartDue::none ? refused : load_refused(files)}}));
 }
 
 void clear_restart_due(const host::Files& files) {

@@ -8,6 +8,7 @@
 namespace etcdboot::node {
 
 constexpr const char* spare_keys_dir = "/var/lib/etcdboot/ca-keys";
+constexpr const char* kept_keys_dir = "/var/lib/etcdboot/kept-ca-keys";
 
 /// Which processes must still restart, to reload the CAs and the revocation list or to close their old connections.
 enum class RestartDue { none, member, member_and_clients };
@@ -28,9 +29,16 @@ void save_spare_certificate(const host::Files& files, pki::Role role, const std:
 /// The paths of all spare keys and certificates.
 Strings spare_files(const host::Files& files);
 
+/// Copies a CA and its key to where no command deletes them.
+void keep_ca_key(const host::Files& files, const pki::Pair& authority);
+/// The folder of that copy.
+std::string kept_key_folder(const std::string& authority);
+
 RestartDue load_restart_due(const host::Files& files);
-/// Does nothing if as much or more is due already.
-void note_restart_due(const host::Files& files, RestartDue due);
+/// How many revoked certificates the member refused before a restart became due.
+std::uint64_t load_refused(const host::Files& files);
+/// Does nothing if as much or more is due already. The first note's `refused` stays.
+void note_restart_due(const host::Files& files, RestartDue due, std::uint64_t refused);
 void clear_restart_due(const host::Files& files);
 
 /// The certificates that this node has issued for others. The record in etcd is not enough: etcd may be down when one

@@ -1,10 +1,36 @@
 #include "lib/node/upkeep.hpp"
 
 #include "lib/node/own_file.hpp"
-#include "lib/text/path.hpp"
 
 namespace etcdboot::node {
 namespace {
+
+using doc::Value;
+
+std::time_t time_in(const Value& json) { return static_cast<std::time_t>(json.number()); }
+
+Value mark_json(const DatabaseNote::Mark& mark) {
+  return Value::map({{"time", mark.time}, {"revision", mark.revision}});
+}
+
+DatabaseNote::Mark mark_in(const Value& json) { return {time_in(json["time"]), json["revision"].number()}; }
+
+Value database_json(const DatabaseNote& note) {
+  auto marks = Value::list();
+  for (const auto& mark : note.marks) marks.push(mark_json(mark));
+  return Value::map({{"marks", marks},
+                     {"inUse", note.in_use},
+                     {"compacted", note.compacted},
+                     {"defragmented", mark_json(note.defragmented)},
+                     {"lacksRoom", note.lacks_room}});
+}
+
+DatabaseNote database_in(const Value& json) {
+  DatabaseNote note{
+      {}, json["inUse"].number(), json["compacted"].number(), mark_in(json["defragmented"]), json["lacksRoom"].truth()};
+  for (const auto& mark : json["marks"].items()) note.marks.push_back(mark_in(mark));
+  return note;
+}
 
 doc::Value upkeep_json(const etcd::Identity& member, const Upkeep& upkeep) {
   const auto& failure = upkeep.last_failure;
@@ -17,15 +43,21 @@ doc::Value upkeep_json(const etcd::Identity& member, const Upkeep& upkeep) {
        {"backupPeriod", upkeep.backup_period},
        {"lastFailure", doc::Value::map({{"task", failure.task}, {"id", failure.id}, {"time", failure.time}})}});
   if (upkeep.recorded != 0) json.slot("recorded") = upkeep.recorded;
+  if (!upkeep.saved_for.empty()) json.slot("savedFor") = upkeep.saved_for;
+  if (auto database = database_json(upkeep.database); database != database_json({}))
+    json.slot("database") = std::move(database);
+  for (const auto& [step, each] : upkeep.failing) {
+    json.slot("failing").slot(step) = Value::map({{"task", each.task},
+                                                  {"id", each.id},
+                                                  {"message", each.what},
+                                                  {"fix", each.fix},
+                                                  {"time", each.time},
+                                                  {"tries", each.tries}});
+  }
   return json;
 }
 
 }  // namespace
-
-std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files) {
-  if (!files.is_folder(state_dir)) files.make_folder(state_dir, 0700);
-  return files.try_lock(path::join(state_dir, "upkeep.lock"));
-}
 
 Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member) {
   try {
@@ -34,9 +66,15 @@ Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member) {
     const auto& failure = json["lastFailure"];
     Upkeep upkeep{json["newestUpload"].number(), cluster::Attempt::from_json(json["attempt"]),
                   cluster::BackupNote::from_json(json["backup"]), json["backupPeriod"].number()};
-    upkeep.last_failure = {failure["task"].str(), failure["id"].str(),
-                           static_cast<std::time_t>(failure["time"].number())};
+    upkeep.last_failure = {failure["task"].str(), failure["id"].str(), time_in(failure["time"])};
     upkeep.recorded = json["recorded"].number();
+    upkeep.saved_for = json["savedFor"].str();
+    upkeep.database = database_in(json["database"]);
+    for (const auto& entry : json["failing"].entries()) {
+      const auto& each = entry.value;
+      upkeep.failing[entry.key] = {each["task"].str(), each["id"].str(),      each["message"].str(),
+                                   each["fix"].str(),  time_in(each["time"]), each["tries"].number()};
+    }
     return upkeep;
   } catch (const DamagedFile&) {
     return {};

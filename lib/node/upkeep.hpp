@@ -1,10 +1,45 @@
 #pragma once
 
+#include <map>
+#include <vector>
+
 #include "lib/cluster/reports.hpp"
 #include "lib/etcd/storage.hpp"
 #include "lib/host/files.hpp"
 
 namespace etcdboot::node {
+
+/// What passes remember of the member's database.
+struct DatabaseNote {
+  /// At this time the cluster was at this revision, so all history before it is older.
+  struct Mark {
+    std::time_t time = 0;
+    std::uint64_t revision = 0;
+  };
+
+  /// The oldest first.
+  std::vector<Mark> marks = {};
+  /// The bytes in use at the end of the last pass, or 0.
+  std::uint64_t in_use = 0;
+  /// The revision before which history is known to be gone.
+  std::uint64_t compacted = 0;
+  /// When a pass last defragmented the member, and what `compacted` was then.
+  Mark defragmented = {};
+  bool lacks_room = false;
+};
+
+/// A task that has failed, and not succeeded since.
+struct FailingTask {
+  std::string task = {};
+  /// The id, the message and the advice of its last error.
+  std::string id = {};
+  std::string what = {};
+  std::string fix = {};
+  /// When it last failed.
+  std::time_t time = 0;
+  /// How often in a row it has begun its work, and failed.
+  std::uint64_t tries = 0;
+};
 
 /// What one pass of `maintain` leaves for the next. A pass also works without it.
 struct Upkeep {
@@ -25,10 +60,12 @@ struct Upkeep {
   Failure last_failure = {};
   /// How many certificates this node had issued when it last put them all on record.
   std::uint64_t recorded = 0;
+  /// By the step of the pass in which each has failed.
+  std::map<std::string, FailingTask> failing = {};
+  DatabaseNote database = {};
+  /// The version of a replaced binary for which a snapshot has been saved.
+  std::string saved_for = {};
 };
-
-/// Keeps two passes apart, but not other commands. `save_upkeep` needs this lock. Null if it is held already.
-std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
 
 /// Empty if the file is damaged, or belongs to another member.
 Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member);

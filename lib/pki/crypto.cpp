@@ -4,6 +4,7 @@
 #include <openssl/hmac.h>
 #include <openssl/rand.h>
 
+#include "lib/diag/error.hpp"
 #include "lib/pki/openssl.hpp"
 #include "lib/text/encoding.hpp"
 #include "lib/text/strings.hpp"
@@ -97,9 +98,26 @@ bool verify(std::string_view message, std::string_view signature, const std::str
   return is_valid;
 }
 
+constexpr std::size_t nonce_size = 12;
+constexpr std::size_t tag_size = 16;
+
+std::string encrypt(std::string_view plain, std::string_view key) {
+  const auto nonce = text::from_hex(random_hex(nonce_size)).value_or("");
+  std::string body(plain.size(), '\0');
+  std::string tag(tag_size, '\0');
+  const openssl::Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context(EVP_CIPHER_CTX_new());
+  int size = 0;
+  const bool is_sealed =
+      key.size() == 32 &&
+      EVP_EncryptInit_ex(context.get(), EVP_aes_256_gcm(), nullptr, bytes_of(key), bytes_of(nonce)) == 1 &&
+      EVP_EncryptUpdate(context.get(), buffer_of(body), &size, bytes_of(plain), static_cast<int>(plain.size())) == 1 &&
+      EVP_EncryptFinal_ex(context.get(), buffer_of(body) + size, &size) == 1 &&
+      EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_GCM_GET_TAG, tag_size, tag.data()) == 1;
+  if (!is_sealed) throw Error("OpenSSL cannot encrypt with AES-256-GCM");
+  return nonce + body + tag;
+}
+
 std::optional<std::string> decrypt(std::string_view sealed, std::string_view key) {
-  constexpr std::size_t nonce_size = 12;
-  constexpr std::size_t tag_size = 16;
   if (key.size() != 32 || sealed.size() < nonce_size + tag_size) return std::nullopt;
   const auto body = sealed.substr(nonce_size, sealed.size() - nonce_size - tag_size);
   std::string tag(sealed.substr(sealed.size() - tag_size));

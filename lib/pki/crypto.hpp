@@ -39,6 +39,8 @@ bool verify(std::string_view message, std::string_view signature, const std::str
 
 /// AES-256-GCM over a 12-byte nonce, the ciphertext and a 16-byte tag. Nothing if the key is wrong.
 std::optional<std::string> decrypt(std::string_view sealed, std::string_view key);
+/// What `decrypt` opens, with a random nonce. The key has 32 bytes.
+std::string encrypt(std::string_view plain, std::string_view key);
 
 std::string to_base64(std::string_view bytes);
 /// The URL-safe alphabet, unpadded.

@@ -51,7 +51,7 @@ Duration validity_period_of(const Certificate& certificate) {
 }
 
 bool is_due(const Certificate& certificate, std::time_t now) {
-  return certificate.not_after - now <= validity_period_of(certificate) / 1s / 3;
+  return certificate.not_before > now || certificate.not_after - now <= validity_period_of(certificate) / 1s / 3;
 }
 
 }  // namespace etcdboot::pki

@@ -20,7 +20,7 @@ std::optional<Validity> validity_of(const Bundle& bundle, Role role);
 
 /// The validity period that the certificate was issued with.
 Duration validity_period_of(const Certificate& certificate);
-/// Whether a third or less of the certificate's validity period is left.
+/// Whether a third or less of the certificate's validity period is left, or that period has not begun.
 bool is_due(const Certificate& certificate, std::time_t now);
 
 }  // namespace etcdboot::pki

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/diag/shell_command.hpp"
 #include "lib/text/path.hpp"
 #include "lib/unit/build.hpp"
 
@@ -21,10 +22,11 @@ void note_unused_image(const Inputs& inputs, Diagnostics& diagnostics) {
 void refuse_what_needs_a_pod(const Plan& plan, const Inputs& inputs, const std::vector<config::Volume>& volumes,
                              Diagnostics& diagnostics) {
   for (const auto& patch : inputs.patches) {
-    diagnostics.refuse_by_rule(
-        ProblemId::rule_systemd, {patch.path}, "this patch is for a pod, and the member is to run under systemd",
-        "put its flags into extraArgs, and the rest into a drop-in of the unit; `apply --forget " +
-            path::base_name(patch.path) + "` drops a patch that the node remembers");
+    diagnostics.refuse_by_rule(ProblemId::rule_systemd, {patch.path},
+                               "this patch is for a pod, and the member is to run under systemd",
+                               "put its flags into extraArgs, and the rest into a drop-in of the unit; " +
+                                   ShellCommand("apply --forget").with(path::base_name(patch.path)).in_backticks() +
+                                   " drops a patch that the node remembers");
   }
   for (const auto& volume : volumes) {
     if (volume.host_path == volume.mount_path) continue;

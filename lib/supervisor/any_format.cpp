@@ -9,6 +9,7 @@ class AnyFormat : public Format {
 
   bool recognizes(const std::string& text) const override { return kind_for(kinds_, text).format().recognizes(text); }
 
+  bool is_kubeadms(const std::string& text) const override { return kind_for(kinds_, text).format().is_kubeadms(text); }
   member::Spec parse(const std::string& text, const std::string& source, const GetFacts& facts) const override {
     return kind_for(kinds_, text).format().parse(text, source, facts);
   }

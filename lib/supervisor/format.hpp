@@ -33,6 +33,8 @@ class Format {
 
   /// Whether the text is meant as a definition of this kind. It need not be a valid one.
   virtual bool recognizes(const std::string& text) const = 0;
+  /// Whether kubeadm has written the text, by the marks that tell its definitions from ours.
+  virtual bool is_kubeadms(const std::string& /*text*/) const { return false; }
   /// Throws an Error that names `source` if the text defines no member.
   virtual member::Spec parse(const std::string& text, const std::string& source, const GetFacts& facts) const = 0;
   /// The definition as a dry run reports it.

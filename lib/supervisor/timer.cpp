@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/doc/decode.hpp"
 #include "lib/text/path.hpp"
 #include "lib/unit/syntax.hpp"
 
@@ -20,8 +21,7 @@ std::string service_text(const Timer::Schedule& schedule) {
       {"Service", "Type", "oneshot"},
       // Naming a user sets HOME, where AWS's credentials lie.
       {"Service", "User", "root"},
-      {"Service", "EnvironmentFile", std::string("-") + Timer::environment_file},
-      {"Service", "ExecStart", unit::write_command(schedule.command)},
+      {"Service", "ExecStart", unit::write_command(schedule.command())},
       // A pass that is told to stop rolls back first, and needs its programs for that.
       {"Service", "KillMode", "mixed"},
       {"Service", "TimeoutStopSec", "5min"},
@@ -35,19 +35,32 @@ std::string timer_text(const Timer::Schedule& schedule) {
   return unit::write_directives({
       {"Unit", "Description", "etcd's upkeep"},
       {"Timer", "OnActiveSec", "1s"},
-      {"Timer", "OnUnitInactiveSec", fmt::format("{}s", schedule.pause / 1s)},
+      {"Timer", "OnUnitInactiveSec", fmt::format("{}s", schedule.options.pause / 1s)},
       {"Timer", "AccuracySec", "1s"},
       {"Install", "WantedBy", "timers.target"},
   });
 }
 
+std::string value_in(const host::Files& files, const char* file, std::string_view key) {
+  const auto directives = unit::read_directives(files.read(file).value_or(""));
+  const auto found = std::ranges::find(directives, key, &unit::Directive::key);
+  return found != directives.end() ? found->value : "";
+}
+
 }  // namespace
+
+Strings Timer::Schedule::command() const {
+  Strings words{program, "maintain"};
+  if (options.applies) words.emplace_back("--apply");
+  if (!options.metrics_file.empty()) words.push_back("--metrics-file=" + options.metrics_file);
+  if (!options.timeout.empty()) words.push_back("--timeout=" + options.timeout);
+  return words;
+}
 
 Findings Timer::check() const {
   if (systemctl_.files.is_rooted() || systemctl_.is_booted()) return {};
   return {{ProblemId::service_systemd, Severity::guard, "systemd",
-           "this host was not booted with systemd, which the timer needs",
-           "have cron run `etcdboot maintain` every minute"}};
+           "this host was not booted with systemd, which the timer needs"}};
 }
 
 bool Timer::runs(const Schedule& schedule) {
@@ -65,11 +78,27 @@ bool Timer::exists() const {
   return files.exists(service_file) || files.exists(timer_file) || files.is_link(timer_link);
 }
 
-Strings Timer::variable_names() const {
-  Strings names;
-  for (const auto& variable : unit::read_environment(systemctl_.files.read(environment_file).value_or("")))
-    names.push_back(variable.first);
-  return names;
+std::optional<Timer::Schedule> Timer::installed() const {
+  const auto words = unit::read_command(value_in(systemctl_.files, service_file, "ExecStart"));
+  if (words.empty()) return std::nullopt;
+  Schedule schedule{words.front(), {}};
+  auto& options = schedule.options;
+  for (const auto& word : words) {
+    const auto flag = text::cut(word, "=");
+    if (word == "--apply") options.applies = true;
+    if (flag.before == "--metrics-file") options.metrics_file = flag.after;
+    if (flag.before == "--timeout") options.timeout = flag.after;
+  }
+  options.pause =
+      text::parse_duration(value_in(systemctl_.files, timer_file, "OnUnitInactiveSec")).value_or(options.pause);
+  return schedule;
+}
+
+bool Timer::is_masked() const { return systemctl_.files.is_link(timer_file) || systemctl_.files.is_link(service_file); }
+
+unit::Environment Timer::environment() const {
+  return unit::read_environment(
+      doc::decode_text(systemctl_.files.read(environment_file).value_or(""), environment_file));
 }
 
 void Timer::enable(const Schedule& schedule) {

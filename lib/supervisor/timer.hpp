@@ -1,7 +1,9 @@
 #pragma once
 
 #include "lib/diag/finding.hpp"
+#include "lib/node/timer_note.hpp"
 #include "lib/supervisor/systemd/systemctl.hpp"
+#include "lib/unit/environment.hpp"
 
 namespace etcdboot::supervisor {
 
@@ -9,13 +11,14 @@ namespace etcdboot::supervisor {
 class Timer {
  public:
   static constexpr const char* name = "etcdboot-maintain.timer";
-  /// If this file is there, it holds the variables of each run.
+  /// If this file is there, each pass reads its variables from it.
   static constexpr const char* environment_file = "/etc/default/etcdboot";
 
   struct Schedule {
-    Strings command;
-    /// From the end of one run to the start of the next.
-    Duration pause;
+    std::string program;
+    node::TimerOptions options;
+
+    Strings command() const;
   };
 
   Timer(const host::Files& files, host::System& system, Clock& clock, Events& events)
@@ -27,8 +30,13 @@ class Timer {
   /// Whether any of its files is there.
   bool exists() const;
 
-  /// The names of the variables in `environment_file`, which only root may read.
-  Strings variable_names() const;
+  /// What its files say, if they are there.
+  std::optional<Schedule> installed() const;
+  /// Whether the user has had systemd keep it from starting.
+  bool is_masked() const;
+
+  /// What `environment_file` holds, which only root may read.
+  unit::Environment environment() const;
 
   /// Both are safe to repeat, and let a run that has begun go on to its end.
   void enable(const Schedule& schedule);

@@ -21,20 +21,6 @@ std::string take_escaped(std::string_view& rest) {
   return {letter == 'n' ? '\n' : letter == 't' ? '\t' : letter};
 }
 
-// Takes a value off `rest`, up to the end of its last line.
-std::string take_variable_value(std::string_view& rest) {
-  std::string value;
-  for (bool is_quoted = false; !rest.empty() && (is_quoted || rest.front() != '\n'); rest.remove_prefix(1)) {
-    if (rest.front() == '"') {
-      is_quoted = !is_quoted;
-      continue;
-    }
-    if (rest.front() == '\\' && rest.size() > 1) rest.remove_prefix(1);
-    value += rest.front();
-  }
-  return value;
-}
-
 }  // namespace
 
 Directives read_directives(std::string_view text) {
@@ -119,33 +105,6 @@ Strings read_command(std::string_view value) {
   auto words = read_words(value);
   for (auto& word : words) word = text::replace_all(word, "$$", "$");
   return words;
-}
-
-std::string write_environment(const Variables& variables) {
-  std::string text;
-  for (const auto& [name, value] : variables) {
-    text += name + "=\"";
-    for (const char each : value) {
-      if (text::has("\"\\`$", {&each, 1})) text += '\\';
-      text += each;
-    }
-    text += "\"\n";
-  }
-  return text;
-}
-
-Variables read_environment(std::string_view text) {
-  Variables variables;
-  while (!text.empty()) {
-    const auto line = text.substr(0, text.find('\n'));
-    if (const auto pair = text::cut(line, "="); pair.found && !is_comment(text::trim(line))) {
-      text.remove_prefix(pair.before.size() + 1);
-      variables[text::trim(pair.before)] = take_variable_value(text);
-    } else {
-      text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-  }
-  return variables;
 }
 
 }  // namespace etcdboot::unit

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "lib/text/strings.hpp"
 
-/// How systemd reads a unit file and an environment file.
+/// How systemd reads a unit file.
 namespace etcdboot::unit {
 
 struct Directive {
@@ -28,9 +27,5 @@ Strings read_words(std::string_view value);
 /// A command line in which systemd expands nothing, one word a line.
 std::string write_command(const Strings& words);
 Strings read_command(std::string_view value);
-
-using Variables = std::map<std::string, std::string>;
-std::string write_environment(const Variables& variables);
-Variables read_environment(std::string_view text);
 
 }  // namespace etcdboot::unit

@@ -96,7 +96,7 @@ Unit::Unit(std::string text, Parts parts) : Spec(describe(parts, std::move(text)
 
 Unit Unit::parse(const std::string& text, const std::string& source) {
   const auto contents = split_contents(text);
-  Parts parts{read_directives(contents.unit), {}, read_environment(contents.environment)};
+  Parts parts{read_directives(contents.unit), {}, read_environment(contents.environment).variables};
   std::erase_if(parts.directives, names_own_environment);
   auto* start = first_where(parts.directives, [](const Directive& each) { return each.key == "ExecStart"; });
   auto words = start != nullptr ? read_command(start->value) : Strings();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/member/spec.hpp"
+#include "lib/unit/environment.hpp"
 #include "lib/unit/syntax.hpp"
 
 namespace etcdboot::unit {

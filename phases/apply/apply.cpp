@@ -5,16 +5,17 @@
 #include "lib/certs/keys.hpp"
 #include "lib/cluster/renewals.hpp"
 #include "lib/pki/store.hpp"
-#include "lib/text/path.hpp"
 #include "phases/apply/operation.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/certificate_files.hpp"
+#include "phases/steps/clock.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/member_config.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/upgrade_snapshot.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/kubeadm_config.hpp"
@@ -30,7 +31,7 @@ class Apply {
         request_(request),
         user_(std::move(user)),
         show_(std::move(show)),
-        invite_(read_invite(world_, request.invite)),
+
         access_(executor.observer.connect(node_with_member())) {}
 
   ApplyReport run() {
@@ -116,9 +117,12 @@ class Apply {
     if (plan.changes_member() && std::exchange(shown_, plan.differences) != plan.differences) show_(report_of(plan));
     executor_.require(findings);
     executor_.check([&] {
-      plan.certificates = try_member_certificates(world_, plan.trusting, plan.rendered.needs, invite_, plan.view.trust);
+      plan.certificates =
+          try_member_certificates(world_, plan.trusting, plan.rendered.needs, request_.invite, plan.view.trust);
       if (auto back = check_does_not_go_back(plan.trusting, plan.certificates.bundle); !back.empty()) return back;
-      return check_issuer(executor_, directory, plan.certificates.bundle, plan.trusting);
+      auto found = check_issuer(executor_, directory, plan.certificates.bundle, plan.trusting);
+      if (dates_certificates(node, plan.certificates.bundle)) append(found, check_own_clock(executor_, node));
+      return found;
     });
     for (const auto& place : former_places(world_, plan.old(), plan.next))
       plan.former_places.push_back(place.data_dir());
@@ -168,7 +172,7 @@ class Apply {
     auto& plan = locked.plan;
     switch (action) {
       case ApplyAction::save_snapshot:
-        save_snapshot();
+        snapshot_ = save_upgrade_snapshot(world_, access_.client, executor_.timeout());
         // The download may have taken long, so the cluster is judged again.
         if (locked.lock) executor_.approve(plan = final_plan());
         return;
@@ -185,13 +189,6 @@ class Apply {
         require_serving(plan);  // The old copy stays until the new one is known to work.
         return close_former_places(world_, plan.old(), plan.next);
     }
-  }
-
-  void save_snapshot() {
-    snapshot_ = path::join(node::backups_dir, "snapshot-" + fresh_stamp(world_) + ".db");
-    world_.files.make_folder(node::backups_dir, 0700);
-    download_snapshot(world_, access_.client, world_.files.real(snapshot_), executor_.timeout());
-    world_.events.step("saved a snapshot as " + snapshot_);
   }
 
   // The member stays as it runs, and the node notes the config that it has now been compared with.
@@ -233,7 +230,6 @@ class Apply {
   const ApplyRequest& request_;
   UserConfig user_;
   std::function<void(const ApplyReport&)> show_;
-  std::optional<cluster::Invite> invite_;
   ClusterAccess& access_;
   std::optional<std::vector<Difference>> shown_;
   /// The definition that the host has been checked for.
@@ -251,6 +247,7 @@ ApplyReport apply(const World& world, const ApplyRequest& request,
   Executor executor(world, request.controls.with(user), {.command = "apply", .on_unfinished = on_unfinished});
   try {
     auto report = Apply(executor, request, std::move(user), show).run();
+    close_open_keys(executor);
     report_quietly(executor);
     if (!request.is_local && keep_trust_by_hand(executor)) report.changes_certificates = true;
     return report;

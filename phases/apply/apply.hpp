@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/cluster/invite.hpp"
 #include "phases/apply/plan_differences.hpp"
 #include "phases/engine/controls.hpp"
 #include "phases/views/world.hpp"
@@ -11,7 +12,8 @@ class Executor;
 struct ApplyRequest {
   ConfigSources config;
   Controls controls;
-  std::string invite;
+  /// With its keys.
+  std::optional<cluster::Invite> invite;
   /// Whether to render from the saved config, and work without the cluster's lock.
   bool is_local = false;
   /// For `up`: an address that the host has lost is detected anew.

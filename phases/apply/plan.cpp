@@ -164,7 +164,9 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
         {}, "adopting a " + plan.old().definition() + " that etcdboot has no record of; " +
                 (adopted.empty() ? "it has no hand edits"
                                  : "its hand edits are kept as this node's layer: " + text::join(adopted, ", ")));
-  } else if (is_edited(node)) {
+  } else if (node.is_overwritten()) {
+    diagnostics.note({}, "kubeadm has written the " + plan.old().definition() + "; this puts etcdboot's flags back");
+  } else if (node.is_edited()) {
     diagnostics.warn({},
                      fmt::format("the {} was changed outside etcdboot; what the config does not say is dropped, and "
                                  "the old file is kept in {}",
@@ -175,6 +177,10 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
+  if (const auto& kept = saved.next.kept_image; !kept.image.empty() && kept.image != node.state.kept_image.image) {
+    diagnostics.note({}, "keeping kubeadm's " + kept.image + ", which is newer than the config's " + kept.instead_of +
+                             ", until the config names another image");
+  }
   plan.next = std::move(saved.next);
   plan.next.lags_stored_config = false;
   if (!plan.view.is_alone) plan.next.failed_attempt = {};
@@ -199,8 +205,8 @@ void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& u
       certs::with_trust(on_disk, view.trust, view.node.spares, view.answers, plan.rendered.needs, view.node.now);
   plan.restart_due = std::max(view.node.restart_due, certs::restart_for(on_disk, plan.trusting));
   const bool is_due = plan.restart_due != node::RestartDue::none || lacks_list(plan.old(), view.trust);
-  if (is_due && plan.rollout.empty() && user.is_blank() && !view.follows_host && !view.is_alone)
-    plan.rollout = view.trust.id();
+  if (!plan.rollout.empty() || !user.is_blank() || view.follows_host || view.is_alone) return;
+  if (is_due || view.node.is_overwritten()) plan.rollout = is_due ? view.trust.id() : cluster::after_kubeadm;
 }
 
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data) {

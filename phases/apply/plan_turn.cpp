@@ -51,7 +51,7 @@ Findings check_turn(const ChangePlan& plan, const SharedView& shared, const std:
   if (view.upload != upload || shared.upload.id() != upload) return wait("a newer config was just uploaded");
   if (view.trust.order != shared.trust.order) return wait("the record of trust has just changed");
   if (view.node.journal) return wait("this node has unfinished work");
-  if (is_edited(view.node))
+  if (view.node.is_edited())
     return wait("the " + plan.old().definition() + " was changed by hand; `etcdboot apply` overwrites it");
   if (!plan.changes_member()) return {};
 

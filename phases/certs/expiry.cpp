@@ -15,7 +15,10 @@ ExpiryReport::Certificate describe_end(std::string name, std::string path, const
   using State = ExpiryReport::State;
   if (!validity) return {std::move(name), std::move(path)};
   const auto left = validity->expires - now;
-  const auto state = left < 0 ? State::expired : left < period / 1s ? State::expiring : State::ok;
+  const auto state = validity->starts > now ? State::not_yet_valid
+                     : left < 0             ? State::expired
+                     : left < period / 1s   ? State::expiring
+                                            : State::ok;
   return {std::move(name), std::move(path), state, validity->expires, left, validity->expiring_ca};
 }
 

@@ -6,7 +6,7 @@
 namespace etcdboot::phases {
 
 struct ExpiryReport {
-  enum class State { ok, expiring, expired, missing };
+  enum class State { ok, expiring, expired, missing, not_yet_valid };
   struct Certificate {
     std::string name;
     std::string path;

@@ -11,7 +11,9 @@
 #include "lib/text/path.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/steps/clock.hpp"
 #include "phases/steps/issuer.hpp"
+#include "phases/trust/check_members.hpp"
 #include "phases/trust/record.hpp"
 #include "phases/views/issued.hpp"
 
@@ -85,6 +87,7 @@ std::string status_of(const cluster::Issued& issued, const NodeView& node, const
   const auto authority = trust.with_new_ca(node.certificates[pki::Role::ca].certificate);
   if (pki::is_revoked(issued.pem, trust.revoked)) return "revoked";
   if (issued.certificate.has_expired(node.now)) return "expired";
+  if (issued.certificate.not_before > node.now) return "notYetValid";
   return trust.has_dropped(issued.pem) || !pki::is_signed_by(issued.pem, authority) ? "dropped" : "valid";
 }
 
@@ -121,6 +124,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
     pki::Bundle as_node;
     as_node[pki::Role::ca] = authority;
     as_node[pki::Role::healthcheck_client] = next.pair;
+    executor.check([&] { return check_own_clock(executor, node); });
     require_trusted_invite(executor, node, survey, as_node);
     warn_about(world, next.pair.certificate, node, trust);
   }
@@ -155,6 +159,10 @@ std::vector<Listed> list_certificates(const World& world, const ClusterTarget& t
     std::erase(unknown, each.certificate.serial);
   }
   for (const auto& serial : unknown) all.emplace_back(Listed{{}, "revoked"}).issued.certificate.serial = serial;
+  for (auto& each : all) {
+    if (each.status == "revoked")
+      each.accepted_by = still_accepting(each.issued.certificate.serial, basis.survey, basis.shared);
+  }
   return all;
 }
 

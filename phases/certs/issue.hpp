@@ -22,10 +22,12 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request);
 
 struct Listed {
   cluster::Issued issued;
-  /// `valid`, `expired`, `revoked`, or `dropped` with its CA.
+  /// `valid`, `notYetValid`, `expired`, `revoked`, or `dropped` with its CA.
   std::string status;
   /// Whether a member reports the certificate as its own.
   bool is_in_use = false;
+  /// For a revoked one: the members that do not refuse it yet.
+  Strings accepted_by = {};
 };
 /// A revoked serial number that is not on record comes with nothing else.
 std::vector<Listed> list_certificates(const World& world, const ClusterTarget& target, const Controls& controls);

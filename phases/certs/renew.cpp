@@ -4,10 +4,13 @@
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "phases/certs/request.hpp"
+#include "phases/checks/host.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/steps/clock.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/trust/upkeep.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -22,6 +25,12 @@ Strings ca_expiry_warnings(const pki::Bundle& bundle, const std::vector<pki::Rol
                             text::format_time(validity.expires) + ", and the renewed certificates with it");
   }
   return sentences;
+}
+
+pki::Bundle only(const pki::Bundle& bundle, const std::vector<pki::Role>& roles) {
+  pki::Bundle part;
+  for (const auto role : roles) part[role] = bundle[role];
+  return part;
 }
 
 Plan<pki::Role> plan_renewal(const std::string& directory, const std::vector<pki::Role>& chosen) {
@@ -43,15 +52,20 @@ void renew_here(Executor& executor, const RenewRequest& request, const std::opti
   for (const auto role : chosen) own.bundle[role] = renewed[role];
   executor.require(check_does_not_go_back(before, own.bundle));
   own.bundle = certs::with_bridge(own.bundle, cluster::own_trust(own.bundle));
+  const auto node = own.has_member ? executor.observer.node(OnDamage::pass_over) : NodeView();
+  executor.check([&] { return invite ? Findings() : check_own_clock(executor, node); });
+  auto dated = chosen;
+  dated.push_back(pki::Role::ca);
+  // With a clock that is behind the CA's start, the renewal would only date them wrongly.
+  executor.check([&] { return check_clock(only(own.bundle, dated), world.clock.now()); });
   executor.check([&] { return check_issuer(executor, directory, own.bundle); });
+  executor.check([&] { return check_members_take(executor, node, own.bundle); });
   executor.run(plan_renewal(directory, chosen), [&](pki::Role role) {
-    pki::Bundle one;
-    one[role] = own.bundle[role];
-    pki::save(world.files, directory, one);
+    pki::save(world.files, directory, only(own.bundle, {role}));
     world.events.step("renewed " + pki::certificate_path(directory, role));
     if (role != chosen.back()) return;
     world.events.step("etcd reads them anew for each connection, and needs no restart");
-    if (invite) world.events.note("delete " + request.invite + " now: it is an administrator's credential");
+    if (invite) note_used_invite(world, *invite);
   });
   for (const auto& each : ca_expiry_warnings(own.bundle, chosen)) world.events.warn(each);
   if (own.has_member) executor.expect(with_certificates(executor.observer.node(OnDamage::pass_over), own.bundle));
@@ -63,12 +77,13 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
   auto chosen = certs::roles_named(request.names);
   const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
-  const auto invite = read_invite(world, request.invite);
+  const auto invite = take_invite(world, request.invite);
   // A user may renew certificates of their own, in a folder that they name.
   Executor executor(world, request.controls.with(user),
                     {.command = "certs renew",
                      .reach = world.system.is_root() ? Intent::Reach::node : Intent::Reach::files,
-                     .on_unfinished = request.is_timed ? OnUnfinished::leave : OnUnfinished::try_then_continue});
+                     .on_unfinished = request.is_timed ? OnUnfinished::leave : OnUnfinished::try_then_continue,
+                     .turn = request.is_timed ? Intent::Turn::no_hurry : Intent::Turn::first});
   auto own = find_certificates(world, user, request.config);
   require_some(own);
   if (request.within) chosen = certs::roles_expiring_within(own.bundle, chosen, *request.within, world.clock.now());

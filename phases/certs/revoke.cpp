@@ -45,7 +45,7 @@ class Revoker {
     chosen_ = choose_revocation(named_, issued, basis);
     auto findings = check_no_member_is_cut_off(chosen_, issued, basis, shown_by_members(world_, basis), leaving_);
     auto plan = plan_revocation(std::move(basis), chosen_, std::move(findings));
-    // `member remove` asks nothing.
+    // `member remove --revoke` has said it already.
     if (leaving_ != 0) plan.question.clear();
     return plan;
   }

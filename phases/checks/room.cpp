@@ -28,6 +28,16 @@ Findings check_snapshot_room(std::uint64_t database_bytes, std::uint64_t free) {
        "free some space there, as by deleting the snapshots of earlier upgrades"}};
 }
 
+Findings check_defrag_room(const std::string& member, const etcd::Status& status, std::uint64_t free) {
+  // The copy's pages are nine tenths full, its file grows by 16 MB at a time, and the WAL may need its next 64 MB.
+  const auto needed = status.database_in_use + status.database_in_use / 8 + 82'000'000;
+  if (free >= needed) return {};
+  return {{ProblemId::disk_space, member,
+           fmt::format("the data's disk on {} has {} free, and a defragmentation needs {}", member,
+                       text::format_size(free), text::format_size(needed)),
+           "free some space there"}};
+}
+
 Findings check_quota(const member::Spec& member, std::uint64_t database_bytes) {
   const auto quota = quota_of(member);
   if (!quota || database_bytes < *quota) return {};

@@ -16,6 +16,9 @@ std::uint64_t known_quota(etcd::Id member, const etcd::Metrics& metrics, const N
 std::uint64_t database_to_copy(const cluster::Survey& survey);
 /// The backups folder, with this much `free`, has room for a snapshot of the database.
 Findings check_snapshot_room(std::uint64_t database_bytes, std::uint64_t free);
+/// A disk with this much `free` has room for the copy that a defragmentation writes. etcd crashes if it has not.
+Findings check_defrag_room(const std::string& member, const etcd::Status& status, std::uint64_t free);
+
 /// Nothing if the member has no quota, as a negative value says, or if it is known only when etcd starts.
 std::optional<std::uint64_t> quota_of(const member::Spec& member);
 

@@ -54,6 +54,17 @@ void describe_member(const NodeView& node, const cluster::MemberHealth* health, 
   }
 }
 
+// The data may be too new for the config's image by now.
+node::KeptImage image_to_keep(const NodeView& node, const render::Inputs& inputs) {
+  const auto& kept = node.state.kept_image;
+  if (kept.image.empty() && !node.is_overwritten()) return {};
+  const auto wanted = render::draft(inputs, node.facts).image;
+  const auto& installed = node.require_member().image();
+  if (node.is_overwritten() && wanted.release && wanted.release < render::release_of(installed))
+    return {installed, wanted.reference};
+  return wanted.reference == kept.instead_of ? kept : node::KeptImage();
+}
+
 // The first node's file is often at hand on the others.
 bool describes_this_node(const NodeView& node, const config::Node& document) {
   if (document.name && node.member) return is_own_name(node, document.name.value);
@@ -145,8 +156,8 @@ Strings adopt_if_unknown(NodeView& node, Diagnostics& diagnostics, OnLoss on_los
       for (const auto& arg : each.etcd.args) {
         if (auto copy = stored.etcd; !flags::forget_flag(copy, arg.name)) continue;
         diagnostics.warn({}, "the " + node.member->definition() + "'s " + arg.name +
-                                 " overrides the stored config's on this node; `apply --forget " + arg.name +
-                                 "` drops it");
+                                 " overrides the stored config's on this node; " +
+                                 ShellCommand("apply --forget").with(arg.name).in_backticks() + " drops it");
       }
     }
   });
@@ -170,6 +181,8 @@ SavedInputs saved_inputs(const NodeView& node, const UserConfig& user, const clu
   describe_member(node, health, saved.inputs);
   saved.inputs.revokes = !node.certificates.revocations.empty() || !trust.list.empty();
   if (drops_address) saved.inputs.likely_address.reset();
+  state.kept_image = node.member ? image_to_keep(node, saved.inputs) : node::KeptImage();
+  if (!state.kept_image.image.empty()) render::pin_image(saved.inputs, state.kept_image.image);
   layers::remember(state, user);
   saved.next = std::move(state);
   return saved;

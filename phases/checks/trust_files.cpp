@@ -71,6 +71,13 @@ Findings check_list_is_not_skipped(const std::string& member, const flags::Relea
            "upgrade etcd, or remove that flag; or rotate the CA"}};
 }
 
+bool dates_certificates(const NodeView& node, const pki::Bundle& next) {
+  const auto serial_in = [](const pki::Pair& pair) { return pki::Certificate::first_in(pair.certificate).serial; };
+  return !next[Role::ca].key.empty() && std::ranges::any_of(pki::leaf_roles, [&](Role role) {
+    return serial_in(next[role]) != serial_in(node.certificates[role]);
+  });
+}
+
 Strings side_effects_of_writing(const NodeView& node, const pki::Bundle& next) {
   const auto& key = node.certificates[Role::ca].key;
   return key.empty() || key == next[Role::ca].key || next.trust.empty() ? Strings() : Strings{"set the CA key aside"};

@@ -22,6 +22,9 @@ Findings check_list_is_read(const member::Spec& member, const flags::Release& re
 /// A warning if etcd of this release skips the list for gRPC, given a member with `listen-client-http-urls`.
 Findings check_list_is_not_skipped(const std::string& member, const flags::Release& release);
 
+/// Whether this node, with a CA key, gives one of its own certificates new dates in `next`.
+bool dates_certificates(const NodeView& node, const pki::Bundle& next);
+
 /// What writing `next` over the node's certificates does besides, worded to follow "would"; or nothing.
 Strings side_effects_of_writing(const NodeView& node, const pki::Bundle& next);
 /// The node as it is once `next` is written over its certificates.

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <span>
+
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/defrag/plan.hpp"
 #include "phases/defrag/steps.hpp"
+#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -27,7 +30,6 @@ Finding alarm_stays(const Strings& full) {
           "--etcd-arg quota-backend-bytes=BYTES` on each node, and then this command again"};
 }
 
-// With no margin the next write would raise the alarm again.
 Strings members_without_room(const etcd::Client& client, const NodeView& node, const DefragPlan& plan,
                              const DefragReport& report) {
   Strings full;
@@ -35,11 +37,36 @@ Strings members_without_room(const etcd::Client& client, const NodeView& node, c
     const auto& health = plan.members[i];
     const auto& sizes = report.members.at(i);
     const auto quota = known_quota(health.member.id, client.at({health.endpoint}).metrics(), node);
-    if (quota != 0 && sizes.bytes_after > quota - quota / 20)
+    if (!has_margin(sizes.bytes_after, quota))
       full.push_back(fmt::format("{} holds {} of its {}", sizes.name, text::format_size(sizes.bytes_after),
                                  text::format_size(quota)));
   }
   return full;
+}
+
+// Another node's disk is known only by what its last pass has reported.
+Findings check_disks(Executor& executor, const NodeView& node, const cluster::Survey& survey,
+                     std::span<const cluster::MemberHealth> members) {
+  const auto& world = executor.world;
+  SharedView shared;
+  world.if_possible("the other members' disks are not known: ", [&] {
+    shared = observe_shared_trust(executor.observer.client(), survey.cluster_id, node.certificates);
+  });
+  Findings findings;
+  for (const auto& planned : members) {
+    const auto* health = survey.find(planned.member.id);
+    if (health == nullptr || !health->status) continue;
+    const auto name = health->member.label();
+    const auto* report = shared.report_of(health->member.id);
+    if (node.member && health->member.id == node.identity.member_id) {
+      append(findings, check_defrag_room(name, *health->status, world.files.free_space(node.data.directory)));
+    } else if (report != nullptr && report->lacks_room) {
+      findings.push_back({ProblemId::disk_space, name,
+                          name + " reports that its disk has no room for a defragmentation",
+                          "free some space there, and run `etcdboot maintain` there"});
+    }
+  }
+  return findings;
 }
 
 // Clears the NOSPACE alarms, and returns the members that turn out to be full all the same.
@@ -69,7 +96,10 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
     executor.require(check_changeable(survey));
     return plan_defrag(std::move(survey), old_revisions);
   };
-  make_plan();  // Without a quorum this refuses at once, instead of waiting for the lock.
+  // The refusals and the question come before the lock, which must not wait for a person.
+  const auto draft = make_plan();
+  if (!request.compacts) executor.check([&] { return check_disks(executor, node, draft.survey, draft.members); });
+  executor.approve(draft);
   const auto locked = executor.plan_under_lock(client, "a defrag", Executor::UnderAlarm::go_on, make_plan);
   const auto& plan = locked.plan;
 
@@ -78,20 +108,24 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
     report.members.push_back({health.member.label(), health.status->database_size, health.status->database_in_use});
   Strings full;
   executor.run(plan, [&](const DefragAction& action) {
-    if (action.kind == DefragAction::Kind::compact) return compact_history(executor, client);
+    if (action.kind == DefragAction::Kind::compact) return compact_history(executor, client, client.status().revision);
     if (action.kind == DefragAction::Kind::clear_alarm) {
       full = members_without_room(client, node, plan, report);
       if (full.empty()) full = clear_space_alarms(executor, client, plan.members);
       report.has_cleared_alarm = full.empty();
       return;
     }
+    const auto& health = plan.members.at(action.member);
+    auto member = client.at({health.endpoint});
+    if (request.compacts) await_compaction(executor, member);
     // Another member may have failed while the last one was at work.
-    if (action.member != 0) executor.approve(make_plan());
+    const auto fresh = make_plan();
+    executor.approve(fresh);
+    executor.check([&] { return check_disks(executor, node, fresh.survey, {&health, 1}); });
     locked.confirm();
     auto& sizes = report.members.at(action.member);
-    auto member = client.at({plan.members.at(action.member).endpoint});
     world.events.step("defragmenting " + sizes.name);
-    sizes.bytes_after = defragment(executor, member, old_revisions);
+    sizes.bytes_after = defragment(executor, fresh.survey, health);
   });
   // Where the steps were only named, the sizes are estimates.
   if (plan.has({DefragAction::Kind::clear_alarm}) && !report.has_cleared_alarm && full.empty())

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "phases/steps/leadership.hpp"
+
 namespace etcdboot::phases {
 namespace {
 
@@ -10,8 +12,7 @@ Duration work_limit(const Executor& executor) { return std::max<Duration>(execut
 
 }  // namespace
 
-void compact_history(const Executor& executor, etcd::Client& client) {
-  const auto revision = client.status().revision;
+void compact_history(const Executor& executor, etcd::Client& client, std::uint64_t revision) {
   try {
     client.compact(revision, work_limit(executor));
   } catch (const etcd::Failure& failure) {
@@ -20,16 +21,19 @@ void compact_history(const Executor& executor, etcd::Client& client) {
   executor.world.events.step(fmt::format("dropped the history before revision {}", revision));
 }
 
-std::uint64_t defragment(const Executor& executor, etcd::Client& member, OldRevisions old_revisions) {
-  // A compaction goes on in the background on followers, and frees pages as it goes.
+void await_compaction(const Executor& executor, etcd::Client& member) {
   std::uint64_t in_use = UINT64_MAX;
   const auto is_steady = [&] {
     const auto before = std::exchange(in_use, member.status().database_in_use);
     return before == in_use;
   };
-  if (old_revisions == OldRevisions::drop)
-    poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), is_steady,
-               300ms);
+  poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), is_steady,
+             300ms);
+}
+
+std::uint64_t defragment(Executor& executor, const cluster::Survey& survey, const cluster::MemberHealth& health) {
+  hand_over_leadership(executor, survey, health.member.id, nullptr);
+  auto member = executor.observer.client().at({health.endpoint});
   member.defragment(work_limit(executor));
   etcd::retrying(member, executor.timeout(), [&] { return member.get("health"); });
   return member.status().database_size;

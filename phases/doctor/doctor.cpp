@@ -9,6 +9,7 @@
 #include "phases/doctor/check_node.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/status/check.hpp"
+#include "phases/status/check_standing.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/views/credentials.hpp"
 #include "phases/views/kubeadm_config.hpp"
@@ -49,10 +50,11 @@ class Doctor {
               [this] { return diagnose_trust(node_, observe_running_trust(world_, node_, survey_)); });
       examine("the peers", [this] { return peers(); });
     }
+    if (is_own_) examine("the node's files", [this] { return standing(); });
     if (access_) examine("the members", [this, &client = access_->client] { return members(client); });
     if (access_ && survey_.is_confirmed())
       examine("the stored config", [this, &client = access_->client] { return upkeep(client); });
-    return worst_first(findings_);
+    return findings_;
   }
 
  private:
@@ -82,6 +84,13 @@ class Doctor {
     if (is_own_) append(findings, diagnose_files(node_, process));
 
     append(findings, world_.api_server.findings());
+    return findings;
+  }
+
+  Findings standing() const {
+    auto findings = check_standing_of_node(node_);
+    append(findings,
+           describe_chores(observe_data_aside(world_, node_), node::load_upkeep(world_.files, node_.identity)));
     return findings;
   }
 
@@ -134,6 +143,12 @@ class Doctor {
       each.severity = Severity::warning;
       if (own != nullptr && each.subject == own->member.label()) each.command = "etcdboot apply";
     }
+    for (auto each : check_standing_of_cluster(survey_, shared)) {
+      const bool is_here =
+          own != nullptr && (each.subject == own->member.label() || each.id == ProblemId::still_accepted);
+      if (is_here) each.command = "etcdboot apply";
+      findings.push_back(std::move(each));
+    }
     append(findings, check_stored_trust(shared));
     append(findings, describe_trust(survey_, shared));
     if (own != nullptr) {
@@ -171,8 +186,8 @@ class Doctor {
 
 }  // namespace
 
-Findings doctor(const World& world, const ClusterTarget& target, Duration timeout) {
-  return Doctor(world, target, timeout).run();
+Findings doctor(const World& world, const ClusterTarget& target, const Controls& controls) {
+  return worst_first(with_ignored(Doctor(world, target, controls.timeout()).run(), controls));
 }
 
 }  // namespace etcdboot::phases

@@ -31,23 +31,32 @@ Executor::Executor(const World& world, Controls controls, Intent intent, Cluster
   if (settles) releasing_clients([&] { settle(); });
 }
 
+// A command that only tests a lock holds it for an instant, so one try is not enough.
+void Executor::take_turn(std::unique_ptr<host::FileLock> (*try_lock)(const host::Files&)) {
+  poll_until(world.clock, 200ms, [&] { return turn_ || (turn_ = try_lock(world.files)) != nullptr; });
+}
+
 void Executor::take_turns_with_up() {
-  const auto& files = world.files;
-  // A command that only tests a lock holds it for an instant, so one try is not enough.
-  const auto take = [&](const auto& try_lock) {
-    poll_until(world.clock, 200ms, [&] { return (turn_ = try_lock(files)) != nullptr; });
-  };
   if (intent_.turn == Intent::Turn::gives_way) {
-    take(node::try_lock_as_up);
+    take_turn(node::try_lock_as_up);
     if (!turn_) throw node_is_busy();
-  } else if (intent_.reach == Intent::Reach::node && intent_.turn == Intent::Turn::first &&
-             node::is_up_running(files)) {
-    take(node::ask_up_to_give_way);
-    const auto has_left = [&] { return !node::is_up_running(files); };
-    if (poll_until(world.clock, world.events, "`etcdboot up` to give way", timeout(), has_left)) return;
-    throw Error(Exit::preflight, ProblemId::node_busy, "`etcdboot up` is changing this node",
-                "wait for it to end; or stop it, and the unit that runs it");
+  } else if (intent_.reach == Intent::Reach::node) {
+    have_up_give_way();
   }
+}
+
+void Executor::have_up_give_way() {
+  const auto has_left = [&] { return !node::is_up_running(world.files); };
+  if (intent_.turn != Intent::Turn::first || !is_live() || has_left()) return;
+  take_turn(node::ask_up_to_give_way);
+  if (poll_until(world.clock, world.events, "`etcdboot up` to give way", timeout(), has_left)) return;
+  throw Error(Exit::preflight, ProblemId::node_busy, "`etcdboot up` is changing this node",
+              "wait for it to end; or stop it, and the unit that runs it");
+}
+
+Duration Executor::patience_with_pass() const {
+  // A pass tells no progress, and its longest step is a defragmentation.
+  return intent_.turn == Intent::Turn::no_hurry ? 0s : controls().given_timeout.value_or(30min);
 }
 
 void Executor::await_others(const Poll& poll) const {
@@ -55,7 +64,7 @@ void Executor::await_others(const Poll& poll) const {
     auto pending = poll();
     const auto& files = world.files;
     if (pending && intent_.turn == Intent::Turn::gives_way &&
-        (node::is_up_asked_to_give_way(files) || (!guard_ && node::Guard::is_taken(files))))
+        (node::is_up_asked_to_give_way(files) || (!guard_ && is_person_at_work(files))))
       throw Error(Exit::preflight, ProblemId::node_busy, "giving way to another etcdboot command on this node",
                   "run this again");
     return pending;
@@ -83,6 +92,11 @@ Error node_is_busy() {
           "wait for it to end"};
 }
 
+bool is_person_at_work(const host::Files& files) {
+  // The first test is made again, as the holder may have left between the two.
+  return node::Guard::is_taken(files) && !node::Guard::is_taken_by_pass(files) && node::Guard::is_taken(files);
+}
+
 bool Executor::try_claim_node() {
   if (guard_) return true;
   housekeeping([&] { guard_ = node::Guard::try_take(world.files, world.facts().name); });
@@ -100,6 +114,10 @@ bool Executor::try_claim_node() {
 }
 
 void Executor::claim_node() {
+  if (try_claim_node()) return;
+  housekeeping([&] { have_up_give_way(); });
+  const auto is_decided = [&] { return try_claim_node() || is_person_at_work(world.files); };
+  poll_until(world.clock, world.events, "the timer's pass to end", patience_with_pass(), is_decided, 100ms);
   if (!try_claim_node()) throw node_is_busy();
 }
 
@@ -118,9 +136,10 @@ std::unique_ptr<cluster::Lock> Executor::lock(const etcd::Client& client, const 
   if (world.system.is_root()) claim_node();
   return as_refusal(world, [&]() -> std::unique_ptr<cluster::Lock> {
     try {
-      return std::make_unique<cluster::Lock>(client.unrestricted(),
-                                             cluster::Holder{guard_ ? guard_->node_id() : pki::random_hex(8), work},
-                                             world.events, timeout());
+      const cluster::Holder holder{guard_ ? guard_->node_id() : pki::random_hex(8), work,
+                                   intent_.turn == Intent::Turn::no_hurry};
+      return std::make_unique<cluster::Lock>(client.unrestricted(), holder, world.events, timeout(),
+                                             patience_with_pass());
     } catch (const etcd::Failure& failure) {
       if (!failure.is_alarm()) throw;
       if (cluster::clear_stale_alarms(client.unrestricted(), world.events, timeout())) {

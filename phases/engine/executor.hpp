@@ -82,6 +82,7 @@ class Executor : public Checker {
   /// Takes the lock without planning, for a resumed operation that observes the cluster itself.
   std::unique_ptr<cluster::Lock> lock(const etcd::Client& client, const std::string& work, UnderAlarm under_alarm);
   /// Keeps other commands on this node out from now on, for a step on its files by a command that seldom has one.
+  /// It waits for a pass, and has a waiting `up` give way.
   void claim_node();
 
   // The functions below are for use within a step.
@@ -112,7 +113,11 @@ class Executor : public Checker {
   void permit(std::atomic<bool>* was_used, const std::function<void()>& work) const;
   /// Takes the node's lock. Returns false if another command is running.
   bool try_claim_node();
+  void take_turn(std::unique_ptr<host::FileLock> (*try_lock)(const host::Files&));
   void take_turns_with_up();
+  void have_up_give_way();
+  /// How long to wait for a pass that has this node, or the cluster's lock.
+  Duration patience_with_pass() const;
   /// Runs `work`, and however that ends, lets an API server that was held back start again.
   void releasing_clients(const std::function<void()>& work) const;
   void settle();
@@ -135,6 +140,8 @@ class Executor : public Checker {
 /// every error has the status 1.
 Error final_error(const Error& error, const Ledger& ledger);
 Error node_is_busy();
+/// Whether a command other than a pass of `maintain` has this node.
+bool is_person_at_work(const host::Files& files);
 
 /// What every operation is built on: its executor, and its kind of record in the journal.
 template <class Record>

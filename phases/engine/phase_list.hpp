@@ -16,6 +16,9 @@ struct Phase {
   std::string alias = {};
 };
 
+/// The last phase of every command that makes a member.
+inline Phase timer_phase() { return {"timer", "Have systemd run `etcdboot maintain`; once skipped, it stays off"}; }
+
 /// A phase, and the pure function that adds its steps to a plan; null for a phase that has none.
 template <class SomePlan>
 struct PlannedPhase : Phase {

@@ -32,10 +32,10 @@ struct Intent {
     node,
   };
 
-  /// How the command takes turns with an `up` that waits on this node.
+  /// How the command takes turns with a pass, and with an `up` that waits on this node.
   enum class Turn {
     first,      ///< The command has `up` give way, if it changes the node.
-    no_hurry,   ///< The command runs again by itself, and so disturbs nobody.
+    no_hurry,   ///< The command is a pass, which comes again by itself. It waits for nobody.
     gives_way,  ///< The command is the `up` that waits.
   };
 

@@ -12,6 +12,7 @@
 #include "phases/init/seal.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/timer.hpp"
 #include "phases/steps/waits.hpp"
 
 namespace etcdboot::phases {
@@ -200,8 +201,10 @@ InitReport init(const World& world, const InitRequest& request) {
                     {.command = "init", .reach = reach, .needs_root = only == "preflight"});
   if (was_unfinished) rendered = render_founder(checker, request, user, diagnostics);
   world.events.report(diagnostics);
+  const bool is_here = !only.empty() || executor.can_check_host(rendered.machine);
   auto report = Init(executor, request.phases, std::move(selected), std::move(user), std::move(rendered)).run();
   report_quietly(executor);
+  if (is_here) begin_upkeep(executor, request.phases);
   return report;
 }
 

@@ -65,6 +65,7 @@ std::vector<PlannedPhase<InitPlan>> planned_init_phases() {
        {{"wait", "Wait until etcd is healthy and all founders have started"}, add_wait},
        {{"upload-config", "Store the cluster-wide config in etcd"}, add_upload},
        {{"seal", "Make sure that the member cannot start without its data; a static pod restarts for that"}, add_seal},
+       {timer_phase()},
        {{"show-join-command", "Print the commands that add a member"}}});
   return phases;
 }

@@ -27,7 +27,7 @@ render::Plan render_founder(const Checker& checker, const InitRequest& request, 
   diagnostics = user.diagnostics;
   auto inputs = user.inputs();
   render::Plan plan;
-  if ((only == "wait" || only == "seal") && request.config.files.empty()) {
+  if ((only == "wait" || only == "seal" || only == timer_phase().name) && request.config.files.empty()) {
     raise_file_problems(user, facts);
     return plan;
   }

@@ -4,8 +4,12 @@
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
 #include "lib/layers/node_layer.hpp"
+#include "lib/pki/crypto.hpp"
+#include "lib/pki/issue.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/needs.hpp"
+#include "lib/text/encoding.hpp"
+#include "phases/checks/cluster.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/engine/executor.hpp"
@@ -37,13 +41,42 @@ Strings invited_addresses(const World& world, const Strings& typed) {
   return text::distinct(addresses);
 }
 
-// An invite also renews certificates that have expired, when the cluster cannot be asked.
-cluster::Survey survey_if_possible(Checker& checker, NodeView& node, const UserConfig& user) {
+Findings check_takes_keys(const cluster::Survey& survey) {
+  auto findings = check_quorum(survey);
+  if (findings.empty() && !survey.alarms.empty()) {
+    const auto name = survey.alarms.front().name();
+    findings.push_back({ProblemId::alarm, name, "under the " + name + " alarm etcd takes no write"});
+  }
+  for (auto& each : findings) {
+    each.message += ", and an invite leaves the node's keys in etcd";
+    each.fix = "for a repair, pass --offline; that invite holds the keys itself, so delete it once it is used";
+  }
+  return findings;
+}
+
+// etcd lets it in wherever it lets the node in, but no node takes it for a member's.
+cluster::Ticket make_ticket(const World& world, const NodeView& node, const pki::Bundle& certificates, Duration life) {
+  auto without_ca_key = certificates;
+  without_ca_key[pki::Role::ca].key.clear();
+  const auto usual = pki::Certificate::first_in(credentials_for(world, without_ca_key, node.member).client.certificate);
+  cluster::Ticket ticket{
+      {"", pki::make_key(pki::quickest_algorithm)}, text::from_hex(pki::random_hex(32)).value_or(""), {}};
+  ticket.client.certificate = pki::issue({usual.common_name, "", usual.sans}, ticket.client.key,
+                                         pki::Signer::of(certificates[pki::Role::ca]), world.clock.now(), life);
+  for (const auto role : pki::leaf_roles)
+    ticket.serials.push_back(pki::Certificate::first_in(certificates[role].certificate).serial);
+  return ticket;
+}
+
+// An offline invite also renews certificates that have expired, when the cluster cannot be asked.
+cluster::Survey survey_if_possible(Checker& checker, NodeView& node, const UserConfig& user,
+                                   const InviteRequest& request) {
   const auto& world = checker.world;
   auto& access = checker.observer.connect(node);
   auto survey = access.survey_briefly(checker.timeout());
   if (survey.members.empty() && survey.failure && !node.member && !user.has_cluster_file())
     throw etcd::Failure(*survey.failure);
+  if (request.life) checker.require(check_takes_keys(survey));
   if (survey.is_confirmed()) {
     node.state.stored_config = etcd::retrying(access.client, 3s, [&] { return read_stored_config(access.client); });
   } else {
@@ -145,7 +178,7 @@ InviteReport invite(const World& world, const InviteRequest& request) {
                 "use letters, digits, dashes and dots");
   if (request.file.empty())
     throw Error(Exit::invalid, "an invite needs --file", "name the file to write, such as " + invite.name + ".invite");
-  const auto path = world.files.output_path(request.file);
+  const auto path = request.stream ? "" : world.files.output_path(request.file);
   invite.addresses = invited_addresses(world, request.addresses);
   auto user = layers::read_user_config(world.files, request.config);
   user.keep_nodes([&](const config::Node& each) {
@@ -163,7 +196,8 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   authority[pki::Role::ca] = node.certificates[pki::Role::ca];
   authority.trust = cluster::own_trust(node.certificates).text;
   require_ca_key(node, "an invite");
-  const auto survey = survey_if_possible(executor, node, user);
+  const auto survey = survey_if_possible(executor, node, user, request);
+  if (request.life) executor.require_live();
   auto needs = plan_invitee(world, node, user, invite, survey).needs;
   needs.directory = node.certificates_dir;
   invite.cluster_id = survey.cluster_id != 0 ? survey.cluster_id : node.identity.cluster_id;
@@ -175,18 +209,32 @@ InviteReport invite(const World& world, const InviteRequest& request) {
   invite.kubeadm_config = node.state.kubeadm_config;
   invite.overrides = overrides_in(user, node);
 
-  executor.run("write an invite for " + invite.name + " to " + request.file, [&] {
-    invite.certificates = certs::make_certificates(trial, world.clock.now()).bundle;
-    // An invite file appears only once it is on record, and is recorded only once its file could be written.
-    world.files.unrooted().write_with(path, 0600, [&](host::Writer& file) {
-      file.append(invite.serialize());
-      keep_on_record(executor, node, survey.is_confirmed() ? &executor.observer.client() : nullptr,
-                     cluster::Issued::all_of(invite.name, "invite", invite.certificates));
-    });
-  });
-  const auto ends = pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).expires;
-  world.events.note("an invite is an administrator's credential: its certificates read and write all of etcd until " +
-                    text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked them");
+  const auto deliver = [&](const std::function<void(std::string_view)>& write) {
+    auto issued = cluster::Issued::all_of(invite.name, "invite", invite.certificates);
+    auto* client = survey.is_confirmed() ? &executor.observer.client() : nullptr;
+    if (request.life) {
+      invite.ticket = make_ticket(world, node, invite.certificates, *request.life);
+      issued.push_back(cluster::Issued::of(invite.name, "invite", "ticket", invite.ticket->client.certificate));
+      etcd::retrying(*client, 3s, [&] { invite.deposit_keys(*client, *request.life); });
+    }
+    keep_on_record(executor, node, client, issued);
+    write(invite.serialize());
+  };
+  executor.run(
+      "write an invite for " + invite.name + " to " + (request.stream ? "standard output" : request.file), [&] {
+        invite.certificates = certs::make_certificates(trial, world.clock.now()).bundle;
+        if (request.stream) return deliver(request.stream);
+        // An invite file appears only once it is on record, and is recorded only once its file could be made.
+        world.files.unrooted().write_with(
+            path, 0600, [&](host::Writer& file) { deliver([&](std::string_view bytes) { file.append(bytes); }); });
+      });
+
+  const auto ends = invite.ticket ? invite.ticket->ends()
+                    : request.life
+                        ? world.clock.now() + *request.life / 1s
+                        : pki::validity_of(invite.certificates, pki::Role::peer).value_or(pki::Validity()).expires;
+  world.events.note("an invite is an administrator's credential: it reads and writes all of etcd until " +
+                    text::format_time(ends) + ", or until `etcdboot certs revoke` has revoked it");
   return {invite.name, invite.addresses, invite.endpoints, ends};
 }
 

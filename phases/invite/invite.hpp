@@ -13,6 +13,10 @@ struct InviteRequest {
   /// The new node's addresses; there is at least one.
   Strings addresses;
   std::string file;
+  /// How long the invite lasts; nothing for one that holds the node's keys itself.
+  std::optional<Duration> life;
+  /// If set, this takes the invite in place of the file.
+  std::function<void(std::string_view)> stream = {};
 };
 
 struct InviteReport {

@@ -10,7 +10,9 @@
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/timer.hpp"
 #include "phases/steps/waits.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -80,20 +82,23 @@ bool serves_as_member(Executor& executor, const NodeView& node, IfStarting if_st
 }
 
 // After a success the same command changes nothing, even once its token has expired or its invite is deleted.
-bool has_joined_already(Executor& executor, const JoinRequest& request, const UserConfig& user) {
+bool has_joined_already(Executor& executor, const JoinRequest& request, const UserConfig& user,
+                        const std::optional<cluster::Invite>& invite) {
   const auto& world = executor.world;
   const auto node = executor.if_readable([&] { return executor.observer.node(); });
   if (!node.installed || node.data.wal.kind != etcd::Wal::Kind::written) return false;
-  const auto& file = request.cluster.invite;
-  const auto invite = read_invite(world, world.files.unrooted().exists(world.files.input_path(file)) ? file : "");
   const bool is_same_method = node.state.joined_by == join_method_name(request.cluster, user) &&
                               (!invite || invite->cluster_id == node.identity.cluster_id);
   if (!serves_as_member(executor, node, is_same_method && !request.replaces ? IfStarting::wait : IfStarting::go_on))
     return false;
   if (!is_same_method) {
-    JoinObserver observer(executor, request, user, read_join_method(world, request.cluster, user, executor.timeout()));
-    if (as_refusal(world, [&] { return observer.access().client.last_known_members(); }).cluster_id !=
-        node.identity.cluster_id) {
+    JoinObserver observer(
+        executor, request, user,
+        read_join_method(world, request.cluster, invite ? invite : read_invite(world, request.cluster.invite), user,
+                         executor.timeout()));
+    const auto ask = [&] { return observer.access().client.last_known_members().cluster_id; };
+    const bool is_invited_here = invite && invite->cluster_id == node.identity.cluster_id;
+    if (!is_invited_here && as_refusal(world, ask) != node.identity.cluster_id) {
       executor.check([&] {
         return Findings{{ProblemId::member_installed, node.installed->name(),
                          "this node is a member of another cluster, " + etcd::to_string(node.identity.cluster_id),
@@ -145,7 +150,7 @@ Locked<JoinPlan> plan_under_lock(Executor& executor, JoinObserver& observer, con
   });
 }
 
-void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::string& invite_file) {
+void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::optional<cluster::Invite>& invite) {
   const auto& world = executor.world;
   const auto& plan = locked.plan;
   const auto& directory = plan.rendered.needs.directory;
@@ -160,9 +165,7 @@ void run_steps(Executor& executor, Locked<JoinPlan>& locked, const std::string& 
         return write_certificates(world, directory, certs::make_certificates(plan.certificates, world.clock.now()));
       case JoinAction::join:
         join_cluster(executor, locked);
-        if (!invite_file.empty())
-          world.events.note("delete " + invite_file +
-                            " now: it holds this node's keys, which read and write all of etcd");
+        if (invite) note_used_invite(world, *invite);
     }
   });
 }
@@ -183,6 +186,8 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
   const bool joins = contains(selected, "etcd-join");
   refuse_foreign_invite(executor, request, method);
   if (joins) executor.require_live();
+  const auto invite = method.invite;
+  if (invite) invite->require_valid(world.clock.now());
   JoinObserver observer(executor, request, user, std::move(method));
   Locked<JoinPlan> locked{
       nullptr, source == Source::files ? observer.plan_offline() : as_refusal(world, [&] { return observer.plan(); })};
@@ -202,7 +207,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
     }
     add_join_steps(plan, selected);
   }
-  run_steps(executor, locked, request.cluster.invite);
+  run_steps(executor, locked, invite);
   return joins ? report_on(executor, plan.rendered.member()) : JoinReport{};
 }
 
@@ -213,6 +218,11 @@ JoinReport join(const World& world, const JoinRequest& request) {
   const auto& only = request.phases.only;
   const auto user = layers::read_user_config(world.files, request.config, config::Node::Kind::join);
   const auto controls = controls_for(request.phases, request.controls.with(user));
+  if (only == timer_phase().name) {
+    Executor executor(world, controls, {.command = "join"});
+    begin_upkeep(executor, request.phases);
+    return {};
+  }
   require_control_plane(request, user);
   const auto joined_by = join_method_name(request.cluster, user);
   const bool joins = contains(selected, "etcd-join");
@@ -229,16 +239,22 @@ JoinReport join(const World& world, const JoinRequest& request) {
                      .inputs = joins ? digest_of_inputs(joined_by, user) : "",
                      .endpoints = named_members(request.cluster),
                      .needs_root = only == "preflight"});
+  // Standard input can be read only once, and a file may be gone after a success.
+  const auto& file = request.cluster.invite;
+  const bool is_there = file == "-" || world.files.unrooted().exists(world.files.input_path(file));
+  auto invite = read_invite(world, is_there && !executor.has_finished_rerun() ? file : "");
   JoinReport report;
   if (executor.has_finished_rerun() ||
-      (joins && !is_offline && executor.can_check_host() && has_joined_already(executor, request, user))) {
+      (joins && !is_offline && executor.can_check_host() && has_joined_already(executor, request, user, invite))) {
     report = report_on(executor, executor.observer.node().require_member());
   } else {
-    auto method = is_offline ? read_offline_join_method(world, request.cluster)
-                             : read_join_method(world, request.cluster, user, executor.timeout());
+    if (!invite) invite = read_invite(world, file);
+    auto method = is_offline ? read_offline_join_method(request.cluster, std::move(invite))
+                             : read_join_method(world, request.cluster, std::move(invite), user, executor.timeout());
     report = run_phases(executor, request, user, std::move(method), is_offline ? Source::files : Source::cluster);
   }
   report_quietly(executor);
+  if (joins && !is_offline) begin_upkeep(executor, request.phases);
   return report;
 }
 

@@ -8,7 +8,6 @@
 #include "lib/pki/chain.hpp"
 #include "lib/render/render.hpp"
 #include "lib/text/path.hpp"
-#include "phases/views/credentials.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -88,7 +87,8 @@ kube::Api trusted_api(const World& world, const JoinMethod& method) {
 }  // namespace
 
 std::string join_method_name(const JoinSources& sources, const UserConfig& user) {
-  if (!sources.invite.empty()) return host::absolute(sources.invite);
+  if (!sources.invite.empty())
+    return sources.invite == "-" ? "an invite on standard input" : host::absolute(sources.invite);
   const auto discovery = merged_discovery(sources, user);
   // A URL's query or user may be a secret.
   if (kube::is_https_url(discovery.file.value)) return "a discovery file's URL";
@@ -103,19 +103,24 @@ std::string srv_method_name(const UserConfig& user) {
   return domain.empty() ? "" : "discovery-srv=" + domain;
 }
 
-JoinMethod read_offline_join_method(const World& world, const JoinSources& sources) {
+net::Urls JoinMethod::members() const {
+  auto typed = endpoints;
+  if (endpoint) typed.push_back(*endpoint);
+  return typed.empty() && invite ? invite->endpoints : typed;
+}
+
+JoinMethod read_offline_join_method(const JoinSources& sources, std::optional<cluster::Invite> invite) {
+  if (invite && (!sources.token.empty() || !sources.discovery_file.empty()))
+    throw Error(Exit::invalid, "--invite and a token or discovery file are two ways to join", "use one");
   JoinMethod method;
   method.endpoints = sources.endpoints;
-  if (!sources.invite.empty()) {
-    if (!sources.token.empty() || !sources.discovery_file.empty())
-      throw Error(Exit::invalid, "--invite and a token or discovery file are two ways to join", "use one");
-    method.invite = read_invite(world, sources.invite);
-  }
+  method.invite = std::move(invite);
   return method;
 }
 
-JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout) {
-  auto method = read_offline_join_method(world, sources);
+JoinMethod read_join_method(const World& world, const JoinSources& sources, std::optional<cluster::Invite> invite,
+                            const UserConfig& user, Duration timeout) {
+  auto method = read_offline_join_method(sources, std::move(invite));
   method.patience = std::min(method.patience, timeout);
   const auto discovery = merged_discovery(sources, user);
   auto key = render::highest(user.inputs(), &config::Node::certificate_key);
@@ -138,14 +143,10 @@ JoinMethod read_join_method(const World& world, const JoinSources& sources, cons
 }
 
 JoinAccess follow_join_method(const World& world, const JoinMethod& method) {
+  if (method.invite) return {method.members(), method.invite->certificates, method.invite->kubeadm_config};
+  if (!method.is_kubeadms()) return {method.members()};
+
   JoinAccess access{method.endpoints};
-  const bool is_typed = !access.endpoints.empty() || method.endpoint;
-  if (!method.is_kubeadms()) {
-    if (method.endpoint) access.endpoints.push_back(*method.endpoint);
-    if (!method.invite) return access;
-    return {is_typed ? access.endpoints : method.invite->endpoints, method.invite->certificates,
-            method.invite->kubeadm_config};
-  }
   const auto& api = access.api.emplace(trusted_api(world, method));
   world.events.step("the API server at " + api.server.str() + " is trusted");
   Diagnostics diagnostics;

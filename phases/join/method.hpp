@@ -38,11 +38,15 @@ struct JoinMethod {
   Duration patience = 10s;
 
   bool is_kubeadms() const { return !invite && (!discovery_file.empty() || !token.empty()); }
+  /// Where to ask etcd: at what the user has typed, or else at the invite's endpoints. Not for a join by token.
+  net::Urls members() const;
 };
 /// Throws an invalid-input Error if the sources or the JoinConfiguration are not valid.
-JoinMethod read_join_method(const World& world, const JoinSources& sources, const UserConfig& user, Duration timeout);
+/// `invite` is the file that the sources name, if they do.
+JoinMethod read_join_method(const World& world, const JoinSources& sources, std::optional<cluster::Invite> invite,
+                            const UserConfig& user, Duration timeout);
 /// Reads only the part of the method that a run needs if it does not ask the cluster.
-JoinMethod read_offline_join_method(const World& world, const JoinSources& sources);
+JoinMethod read_offline_join_method(const JoinSources& sources, std::optional<cluster::Invite> invite);
 /// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
 std::string join_method_name(const JoinSources& sources, const UserConfig& user);
 /// The method's name if only the config's `discovery-srv` leads to the cluster; "" if the config has none.

@@ -12,8 +12,15 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/trust/check_members.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::phases {
+namespace {
+
+constexpr const char* known_by_loopback =
+    "the members are known by loopback addresses alone, which here mean this host";
+
+}  // namespace
 
 JoinObserver::JoinObserver(Checker& checker, const JoinRequest& request, UserConfig user, JoinMethod method)
     : checker_(checker), world_(checker.world), request_(request), user_(std::move(user)), method_(std::move(method)) {
@@ -40,6 +47,17 @@ pki::Bundle JoinObserver::certificates_in(const std::string& directory) const {
   return certs::with_offered(has_offered_ca() ? checker_.if_readable(load) : load(), found_.offered, directory);
 }
 
+void JoinObserver::fetch_keys() {
+  if (!method_.invite) return;
+  try {
+    open_invite(world_, *method_.invite, are_local(method_.members()) ? 0s : method_.patience, method_.members());
+  } catch (const Error& error) {
+    if (error.id() != ProblemId::etcd_unreachable || !are_local(method_.members())) throw;
+    throw error.followed_by(known_by_loopback, advice_for_local_member());
+  }
+  found_.offered = method_.invite->certificates;
+}
+
 // Behind a load balancer the API server's host is no member, and the API says where the members are.
 void JoinObserver::find_etcd(etcd::Client& client) {
   Waiting waiting(world_.clock, world_.events);
@@ -51,8 +69,7 @@ void JoinObserver::find_etcd(etcd::Client& client) {
       auto endpoints = found_.api ? endpoints_from_api(world_, found_, certificates_dir()) : net::Urls();
       const bool gives_up = !found_.api || deadline.has_passed();
       if (gives_up && are_local(method_.invite ? client.endpoints() : endpoints)) {
-        throw failure.followed_by("the members are known by loopback addresses alone, which here mean this host",
-                                  advice_for_local_member());
+        throw failure.followed_by(known_by_loopback, advice_for_local_member());
       }
       if (method_.invite) {
         throw failure.followed_by(
@@ -91,6 +108,7 @@ net::Urls JoinObserver::endpoints_by_srv(const pki::Bundle& have) const {
 
 ClusterAccess& JoinObserver::access() {
   if (is_connected_) return checker_.observer.cluster();
+  fetch_keys();
   found_ = follow_join_method(world_, method_);
   const auto directory = certificates_dir();
   const auto have = certificates_in(directory);
@@ -222,6 +240,7 @@ JoinPlan JoinObserver::plan_offline() {
 }
 
 void JoinObserver::add_certificates(JoinPlan& plan) {
+  fetch_keys();
   auto needs = plan.rendered.needs;
   const auto have = certificates_in(needs.directory);
   // Without the CA key the node may have to do without its target's name, and is then listed under the URL that it

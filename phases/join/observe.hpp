@@ -31,6 +31,7 @@ class JoinObserver {
   std::string certificates_dir() const;
   pki::Bundle certificates_in(const std::string& directory) const;
   net::Urls endpoints_by_srv(const pki::Bundle& have) const;
+  void fetch_keys();
   void find_etcd(etcd::Client& client);
   std::optional<net::Ip> source_towards(const cluster::Survey& survey) const;
   void read_trust(JoinPlan& plan);

@@ -40,7 +40,8 @@ std::vector<PlannedPhase<JoinPlan>> planned_join_phases() {
       {{"preflight", "Check the host, DNS and the cluster"}},
       {{"control-plane-prepare/download-certs", "Write etcd's CA, from kubeadm-certs or from the invite"}, add_ca},
       {{"control-plane-prepare/certs", "Write this node's certificates"}, add_certificates},
-      {{"etcd-join", "Add this node as a learner, start it, and promote it", "control-plane-join/etcd"}, add_member}};
+      {{"etcd-join", "Add this node as a learner, start it, and promote it", "control-plane-join/etcd"}, add_member},
+      {timer_phase()}};
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace {
 bool try_lock_backups(const World& world, const BackupRound& round, std::optional<cluster::Lock>& lock) {
   try {
     const cluster::Holder holder{pki::random_hex(8), "the backup on " + round.node.require_member().name()};
-    lock.emplace(round.client.unrestricted(), holder, world.events, 0s, cluster::backup_lock_key);
+    lock.emplace(round.client.unrestricted(), holder, world.events, 0s, 0s, cluster::backup_lock_key);
     return true;
   } catch (const etcd::Failure& failure) {
     if (failure.cause() != etcd::Cause::no_space) throw;

@@ -3,16 +3,22 @@
 #include <fmt/core.h>
 
 #include "lib/certs/renewal.hpp"
+#include "lib/node/timer_note.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/certs/renew.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/histories.hpp"
-#include "phases/defrag/plan.hpp"
-#include "phases/defrag/steps.hpp"
+#include "phases/checks/room.hpp"
 #include "phases/maintain/backups.hpp"
+#include "phases/maintain/database.hpp"
+#include "phases/maintain/failing.hpp"
 #include "phases/maintain/metrics.hpp"
+#include "phases/maintain/variables.hpp"
+#include "phases/status/check_standing.hpp"
+#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/upgrade_snapshot.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/issued.hpp"
@@ -30,6 +36,10 @@ struct ClusterView {
 
 Intent intent_of_pass(Intent::Reach reach, OnUnfinished on_unfinished) {
   return {.command = "maintain", .reach = reach, .on_unfinished = on_unfinished, .turn = Intent::Turn::no_hurry};
+}
+
+bool has_been_reset(const Checker& checker) {
+  return node::load_timer_note(checker.world.files).is_reset && !checker.observer.node(OnDamage::pass_over).member;
 }
 
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
@@ -50,11 +60,8 @@ class MaintainPass {
   }
 
   MaintainReport run() {
-    for (const auto& each : tasks()) {
-      const bool has_what_it_needs =
-          each.needs == Needs::nothing || (seen_ && (each.needs == Needs::quorum || seen_->is_undisputed));
-      if (has_what_it_needs) task(each.name, [&] { (this->*each.run)(); });
-    }
+    for (const auto& each : tasks()) run_task(each);
+    task("report", [this] { save_notes(); });
     report_.newest_backup = upkeep_.backup.newest;
     if (seen_) {
       const auto own = report_of(node_, upkeep_);
@@ -67,45 +74,85 @@ class MaintainPass {
 
  private:
   enum class Needs { nothing, quorum, quorum_and_one_history };
+  /// Whether a task that keeps failing is tried ever more slowly. The others cost next to nothing.
+  enum class Retry { at_each_pass, slowly };
   struct Task {
     /// The task's name in the report and in the metrics.
     const char* name;
+    /// Tells the steps of one task apart in the notes.
+    const char* step;
     Needs needs;
     void (MaintainPass::*run)();
+    Retry retry = Retry::at_each_pass;
   };
 
   static std::vector<Task> tasks() {
-    return {{"unfinished", Needs::nothing, &MaintainPass::settle},
-            {"trust", Needs::nothing, &MaintainPass::take_up_own_trust},
-            {"certificates", Needs::nothing, &MaintainPass::renew},
-            {"cluster", Needs::nothing, &MaintainPass::look},
-            {"trust", Needs::quorum, &MaintainPass::keep_up_trust},
-            {"certificates", Needs::quorum, &MaintainPass::complete_record},
-            {"config", Needs::quorum_and_one_history, &MaintainPass::take_up_config},
-            {"defrag", Needs::quorum_and_one_history, &MaintainPass::defragment_own},
-            {"report", Needs::quorum, &MaintainPass::send},  // Before a backup too, which may take long.
-            {"backup", Needs::quorum, &MaintainPass::keep_backups},
-            {"report", Needs::quorum, &MaintainPass::send},
-            {"report", Needs::nothing, &MaintainPass::save_notes}};
+    using enum Needs;
+    return {{"unfinished", "unfinished", nothing, &MaintainPass::settle, Retry::slowly},
+            {"trust", "ownTrust", nothing, &MaintainPass::take_up_own_trust},
+            {"certificates", "keys", nothing, &MaintainPass::close_keys},
+            {"certificates", "renewal", nothing, &MaintainPass::renew, Retry::slowly},
+            {"cluster", "cluster", nothing, &MaintainPass::look},
+            {"trust", "trust", quorum, &MaintainPass::keep_up_trust},
+            {"certificates", "record", quorum, &MaintainPass::complete_record},
+            {"upgrade", "upgrade", quorum, &MaintainPass::save_for_replaced_binary, Retry::slowly},
+            {"config", "config", quorum_and_one_history, &MaintainPass::take_up_config},
+            {"compaction", "compaction", quorum_and_one_history, &MaintainPass::compact},
+            {"defrag", "defrag", quorum_and_one_history, &MaintainPass::defragment, Retry::slowly},
+            {"report", "report", quorum, &MaintainPass::send},  // Before a backup too, which may take long.
+            {"backup", "backup", quorum, &MaintainPass::keep_backups, Retry::slowly},
+            {"report", "report", quorum, &MaintainPass::send}};
   }
 
   std::time_t now() const { return world_.clock.now(); }
 
   Executor executor_for(Reach reach) const { return {world_, controls_, intent_of_pass(reach, OnUnfinished::leave)}; }
 
-  void task(const std::string& name, const std::function<void()>& work) {
+  void run_task(const Task& each) {
+    const auto before = upkeep_.failing.find(each.step);
+    const auto failing = before != upkeep_.failing.end() ? std::optional(before->second) : std::nullopt;
+    const bool has_what_it_needs =
+        each.needs == Needs::nothing || (seen_ && (each.needs == Needs::quorum || seen_->is_undisputed));
+    const bool rests =
+        failing && each.retry == Retry::slowly && !request_.controls.force && is_resting(*failing, now());
+    if (!has_what_it_needs || rests) {
+      if (failing) add_once(report_.failures, still_failing(*failing, now()));
+      return;
+    }
+    failed_.reset();
+    const bool has_run = task(each.name, [&] { (this->*each.run)(); });
+    if (failed_) {
+      upkeep_.failing[each.step] =
+          failing_after(failing.value_or(node::FailingTask()), failed_->first, failed_->second, now());
+    } else if (has_run) {
+      upkeep_.failing.erase(each.step);
+    }
+  }
+
+  /// False if the work has not come to its end.
+  bool task(const std::string& name, const std::function<void()>& work) {
     try {
       if (!is_over_) work();
+      return !is_over_;
     } catch (const Error& error) {
       world_.cancellation.check();
-      const auto& first = error.problems().front();
-      if (first.id == ProblemId::node_busy) return world_.events.detail(first.what);
-      for (const auto& each : error.problems()) {
-        add_once(report_.failures, {each.id == ProblemId::none ? ProblemId::failed : each.id, Severity::guard, name,
-                                    each.str(), each.fix});
+      if (error.id() == ProblemId::node_busy || is_disturbed()) {
+        world_.events.detail(error.what());
+        return false;
       }
-      upkeep_.last_failure = {name, name_of(first.id == ProblemId::none ? ProblemId::failed : first.id), now()};
+      const auto failures = failures_of(name, error);
+      for (const auto& each : failures) add_once(report_.failures, each);
+      upkeep_.last_failure = {name, name_of(failures.front().id), now()};
+      failed_.emplace(name, error);
+      return false;
     }
+  }
+
+  /// Whether a person's command may be the cause of a failure: it is at work here, or has reset the node.
+  bool is_disturbed() const {
+    const auto& files = world_.files;
+    return whole_.if_readable(
+        [&] { return (is_person_at_work(files) && !node::is_up_running(files)) || has_been_reset(whole_); });
   }
 
   void note_done(const std::string& name, const Executor& executor) {
@@ -127,12 +174,22 @@ class MaintainPass {
   void settle() {
     const bool has_journal = node::has_journal(world_.files);
     if ((!has_journal && world_.api_server.findings().empty()) || node::Guard::is_taken(world_.files)) return;
-    if (has_journal && !request_.applies) {
-      throw Error(Exit::failed, ProblemId::unfinished,
+    if (has_journal && !request_.applies && !node_.data.is_open.is_no()) {
+      auto executor = executor_for(Reach::node);
+      executor.housekeeping([&] { world_.api_server.release(0s); });
+      throw Error(Exit::preflight, ProblemId::unfinished,
                   "a command on this node was cut short, and settling that may restart etcd",
                   "run that command again, or `etcdboot apply`");
     }
     note_done("unfinished", Executor(world_, controls_, intent_of_pass(Reach::node, OnUnfinished::settle_or_refuse)));
+    look_at_node();
+  }
+
+  void close_keys() {
+    if (node_.open_keys.empty()) return;
+    auto executor = executor_for(Reach::node);
+    close_open_keys(executor);
+    note_done("certificates", executor);
     look_at_node();
   }
 
@@ -177,6 +234,7 @@ class MaintainPass {
   }
 
   void look() {
+    database_.reset();
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
     // An etcd without its database gives no sound snapshot, and must not restart.
@@ -197,8 +255,12 @@ class MaintainPass {
     if (shared.trust.text != node_.certificates.trust) task("trust", [&] { take_up(shared.trust); });
     shared = etcd::retrying(access.client, 3s, [&] { return with_stored_config(access.client, shared); });
     executor.require(check_not_replayed(shared.upload, upkeep_));
-    upkeep_.newest_upload = shared.upload.order;
-    if (!contains(Strings{shared.upload.id(), shared.trust.id()}, upkeep_.attempt.upload)) upkeep_.attempt = {};
+    // A new config may be the repair.
+    if (std::exchange(upkeep_.newest_upload, shared.upload.order) != shared.upload.order) {
+      for (auto& each : upkeep_.failing) each.second.tries = 0;
+    }
+    if (!contains(Strings{shared.upload.id(), shared.trust.id(), cluster::after_kubeadm}, upkeep_.attempt.upload))
+      upkeep_.attempt = {};
     upkeep_.backup_period = shared.backup ? static_cast<std::uint64_t>(shared.backup->every / 1s) : 0;
     if (const auto store = shared.backup ? shared.backup->to : ""; upkeep_.backup.store != store)
       upkeep_.backup = {store};
@@ -208,6 +270,7 @@ class MaintainPass {
     history.name = backup::HistoryName::of(survey.cluster_id, shared.upload.founding_mark);
     seen_ = std::make_unique<ClusterView>(
         ClusterView{std::move(survey), std::move(shared), std::move(history), disputes.empty()});
+    database_ = std::make_unique<DatabaseUpkeep>(node_, seen_->survey, upkeep_.database);
   }
 
   // These accessors may be used only after the cluster has been observed successfully.
@@ -220,9 +283,10 @@ class MaintainPass {
     if (upload.empty()) return;
 
     const auto wait = [&](const std::string& reason) {
-      const bool is_config = upload == shared().upload.id();
-      world_.events.step(
-          (is_config ? "the stored config is not applied: " : "the restart for the record of trust waits: ") + reason);
+      world_.events.step((upload == shared().upload.id()  ? "the stored config is not applied: "
+                          : upload == shared().trust.id() ? "the restart for the record of trust waits: "
+                                                          : "what kubeadm has written stays for now: ") +
+                         reason);
     };
     if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
     if (const auto holder = cluster::lock_holder(client()))
@@ -252,24 +316,35 @@ class MaintainPass {
     add_once(report_.done, std::string("config"));
   }
 
-  void defragment_own() {
-    if (contains(report_.done, "config")) return;  // A restart may have changed who leads, so the next pass decides.
-    const auto id = node_.identity.member_id;
-    if (node_.journal || plan_timed_defrag(survey(), id).members.empty() || cluster::lock_holder(client())) return;
+  // A package may replace the binary, and the member's next start is then an upgrade that nobody has prepared.
+  void save_for_replaced_binary() {
+    const auto version = report_of(node_, upkeep_).replaced_by;
+    if (!version.empty() && version != upkeep_.saved_for) {
+      auto executor = executor_for(Reach::node);
+      executor.require(check_worth_saving(survey()));
+      executor.require(check_snapshot_room(database_to_copy(survey()), world_.files.free_space(node::backups_dir)));
+      executor.run(std::string("save a snapshot in ") + node::backups_dir + ", as the binary is now etcd " + version,
+                   [&] { save_upgrade_snapshot(world_, client(), executor.timeout()); });
+      note_done("upgrade", executor);
+    }
+    upkeep_.saved_for = version;
+  }
 
+  void on_database(const std::string& name, const std::function<void(Executor&)>& work) {
     auto executor = executor_for(Reach::cluster);
-    const auto name = node_.require_member().name();
-    const auto locked = executor.plan_under_lock(client(), "the defrag of " + name, Executor::UnderAlarm::refuse, [&] {
-      return plan_timed_defrag(whole_.observer.cluster().survey(), id);
-    });
-    executor.run(locked.plan, [&](const DefragAction& action) {
-      auto member = client().at({locked.plan.members.at(action.member).endpoint});
-      locked.lock->use(locked.plan.survey.endpoints(id));
-      locked.confirm();
-      const auto size = defragment(executor, member, OldRevisions::keep);
-      world_.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
-    });
-    note_done("defrag", executor);
+    const auto& access = whole_.observer.cluster();
+    executor.observer.use({access.client.at(access.client.endpoints()), access.leads});
+    work(executor);
+    note_done(name, executor);
+  }
+
+  void compact() {
+    on_database("compaction", [this](Executor& executor) { database_->compact(executor, shared()); });
+  }
+
+  void defragment() {
+    if (contains(report_.done, "config")) return;  // A restart may have changed who leads, so the next pass decides.
+    on_database("defrag", [this](Executor& executor) { database_->defragment(executor); });
   }
 
   void keep_backups() {
@@ -326,18 +401,23 @@ class MaintainPass {
   }
 
   void save_notes() {
+    if (database_) world_.if_possible("", [&] { database_->take_notes(whole_); });
     whole_.housekeeping([&] { node::save_upkeep(world_.files, node_.identity, upkeep_); });
   }
 
   void write_metrics() {
     if (request_.metrics_file.empty()) return;
     node_.now = now();
-    Strings names;
-    for (const auto& each : tasks()) add_once(names, std::string(each.name));
+    PassOutcome outcome{
+        report_.config, report_.newest_backup, {"history"}, report_.failures, check_standing_of_node(node_)};
+    for (const auto& each : tasks()) add_once(outcome.tasks, std::string(each.name));
+    if (seen_) {
+      auto told = shared();
+      told.reports[node_.identity.member_id] = report_of(node_, upkeep_);
+      append(outcome.standing, check_standing_of_cluster(survey(), told));
+    }
     whole_.housekeeping([&] {
-      world_.files.write(host::absolute(request_.metrics_file),
-                         metrics_page(node_, upkeep_, report_.config, report_.newest_backup, names, report_.failures),
-                         0644);
+      world_.files.write(host::absolute(request_.metrics_file), metrics_page(node_, upkeep_, outcome), 0644);
     });
   }
 
@@ -349,7 +429,10 @@ class MaintainPass {
   node::Upkeep upkeep_;
   /// Null unless a quorum has returned a stored config that can be acted on.
   std::unique_ptr<ClusterView> seen_;
+  std::unique_ptr<DatabaseUpkeep> database_;
   std::optional<cluster::Report> sent_;
+  /// The task that has last failed within the present step, and its error.
+  std::optional<std::pair<std::string, Error>> failed_;
   bool is_over_ = false;
   MaintainReport report_;
 };
@@ -363,9 +446,16 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
                      .on_unfinished = OnUnfinished::leave,
                      .needs_root = true});
   executor.require_live();
+  if (executor.if_readable([&] { return has_been_reset(executor); })) return {};
+  take_variables(executor);
   std::unique_ptr<host::FileLock> lock;
   bool is_busy = false;
-  executor.housekeeping([&] { is_busy = (lock = node::try_lock_upkeep(world.files)) == nullptr; });
+  // A person's pass waits for the timer's. Those from cron must not pile up, so the wait is shorter than a minute.
+  executor.housekeeping([&] {
+    is_busy = !poll_until(
+        world.clock, world.events, "an earlier pass to end", std::min<Duration>(executor.timeout(), 45s),
+        [&] { return (lock = node::try_lock_upkeep(world.files)) != nullptr; }, 100ms);
+  });
   if (!is_busy) return MaintainPass(executor, request).run();
   world.events.step("an earlier pass is still at work");
   return {};

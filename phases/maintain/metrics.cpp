@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/pki/validity.hpp"
+#include "phases/status/check_standing.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -24,13 +25,13 @@ class MetricsPage {
 
 }  // namespace
 
-std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, ConfigState config,
-                         std::time_t newest_backup, const Strings& tasks, const Findings& failures) {
+std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const PassOutcome& outcome) {
   MetricsPage page;
   page.add("last_run_timestamp_seconds", "When the last pass of maintain ended.", node.now);
-  for (const auto& task : tasks) {
-    const bool has_failed = first_where(failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
-    page.add("task_failed", "Whether this part of the last pass failed.", has_failed ? 1 : 0,
+  for (const auto& task : outcome.tasks) {
+    const bool has_failed =
+        first_where(outcome.failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
+    page.add("task_failed", "Whether this task has failed, and not succeeded since.", has_failed ? 1 : 0,
              fmt::format(R"(task="{}")", task));
   }
   if (const auto& last = upkeep.last_failure; last.time != 0) {
@@ -40,7 +41,7 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, Confi
 
   if (upkeep.backup_period != 0) {
     page.add("backup_period_seconds", "How often a snapshot is due.", static_cast<std::int64_t>(upkeep.backup_period));
-    page.add("backup_timestamp_seconds", "The date of the cluster's newest snapshot, or 0.", newest_backup);
+    page.add("backup_timestamp_seconds", "The date of the cluster's newest snapshot, or 0.", outcome.newest_backup);
   }
   for (const auto& each : pki::roles) {
     if (const auto validity = pki::validity_of(node.certificates, each.role))
@@ -48,8 +49,13 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, Confi
                fmt::format(R"(name="{}")", each.name));
   }
   for (const std::string state : config_states) {
-    page.add("config_state", "How this member stands to the stored config.", state == name_of(config) ? 1 : 0,
+    page.add("config_state", "How this member stands to the stored config.", state == name_of(outcome.config) ? 1 : 0,
              fmt::format(R"(state="{}")", state));
+  }
+  for (const auto id : standing_ids) {
+    page.add("finding", "Whether this finding of status and doctor stands.",
+             std::ranges::count(outcome.standing, id, &Finding::id) != 0 ? 1 : 0,
+             fmt::format(R"(id="{}")", name_of(id)));
   }
   return page.text;
 }

@@ -4,8 +4,16 @@
 
 namespace etcdboot::phases {
 
-/// A node after a pass, in Prometheus' text format. The subject of each failure is one of the `tasks`.
-std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, ConfigState config,
-                         std::time_t newest_backup, const Strings& tasks, const Findings& failures);
+struct PassOutcome {
+  ConfigState config = ConfigState::unknown;
+  std::time_t newest_backup = 0;
+  Strings tasks = {};
+  /// The subject of each is one of the `tasks`.
+  Findings failures = {};
+  Findings standing = {};
+};
+
+/// A node after a pass, in Prometheus' text format.
+std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const PassOutcome& outcome);
 
 }  // namespace etcdboot::phases

@@ -15,4 +15,13 @@ RemovalPlan plan_removal(cluster::Survey survey, etcd::Id member) {
   return plan;
 }
 
+Decision plan_loss_of_key(const cluster::Survey& survey, const cluster::MemberHealth& leaving, const Strings& holders) {
+  const auto name = leaving.member.label();
+  if (holders != Strings{name} || !check_removal(survey, leaving).empty()) return {};
+  return {.question = leaving.may_be_alive() ? "Remove the last holder of the CA key?" : "",
+          .notice = name +
+                    " is the only member with the CA key, without which the cluster renews no certificate and "
+                    "invites no node; copy its ca.key to another member"};
+}
+
 }  // namespace etcdboot::phases

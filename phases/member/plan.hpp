@@ -12,4 +12,8 @@ struct RemovalPlan : Plan<OnlyStep> {
 /// `survey` must be confirmed. The plan has no step if it does not list the member.
 RemovalPlan plan_removal(cluster::Survey survey, etcd::Id member);
 
+/// Asks before the last of the `holders` of the CA key goes. One that is down is out of reach already, and its removal
+/// may be what repairs the cluster, so that only gets a notice.
+Decision plan_loss_of_key(const cluster::Survey& survey, const cluster::MemberHealth& leaving, const Strings& holders);
+
 }  // namespace etcdboot::phases

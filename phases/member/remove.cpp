@@ -7,10 +7,22 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/member/plan.hpp"
 #include "phases/steps/leadership.hpp"
+#include "phases/trust/check_members.hpp"
 #include "phases/trust/record.hpp"
 
 namespace etcdboot::phases {
 namespace {
+
+Decision decide_about_key(Executor& executor, const cluster::Survey& survey, const cluster::MemberHealth& leaving) {
+  const auto& world = executor.world;
+  Strings holders;
+  world.if_possible("cannot tell who has the CA key: ", [&] {
+    const auto node = executor.observer.node(OnDamage::pass_over);
+    const auto shared = observe_shared_trust(executor.observer.client(), survey.cluster_id, node.certificates);
+    holders = key_holders(survey, with_own_report(world, node, survey, shared));
+  });
+  return plan_loss_of_key(survey, leaving, holders);
+}
 
 RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, const cluster::Survey& survey) {
   const auto is_meant = [&](const cluster::MemberHealth& health) { return answers_to(health.member, typed); };
@@ -21,6 +33,7 @@ RemoveReport remove_and_revoke(Executor& executor, const std::string& typed, con
     return {gone, revoked.serials};
   }
   const auto member = find_member(survey, typed).member;
+  executor.approve(decide_about_key(executor, survey, *survey.find(member.id)));
   auto certificates = prepare_revocation(executor, member);
   take_member_out(executor, member, certificates);
   try {
@@ -78,6 +91,7 @@ RemoveReport remove_member(const World& world, const RemoveRequest& request) {
   }
   if (request.revokes) return remove_and_revoke(executor, request.name_or_id, survey);
   const auto member = find_member(survey, request.name_or_id).member;
+  executor.approve(decide_about_key(executor, survey, *survey.find(member.id)));
   take_member_out(executor, member);
   executor.housekeeping([&] {
     world.events.note(

@@ -6,6 +6,8 @@
 #include "phases/recover/data.hpp"
 #include "phases/recover/plan.hpp"
 #include "phases/restore/observe.hpp"
+#include "phases/steps/timer.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -50,10 +52,14 @@ cluster::Survey survey_for_recovery(const Executor& executor, ClusterAccess& acc
 
 RestoreReport recover(const World& world, const RecoverRequest& request) {
   const auto user = read_member_config(world, request.config);
-  const auto invite = read_invite(world, request.invite);
+  const auto timer = timer_wish(request.skipped_phases);
+  const auto invite = take_invite(world, request.invite);
   Executor executor(world, request.controls.with(user),
                     {"recover", Intent::Reach::node, OnUnfinished::try_even_if_damaged});
-  if (executor.has_finished_rerun()) return report_of_restored(executor, {});
+  if (executor.has_finished_rerun()) {
+    begin_upkeep(executor, timer);
+    return report_of_restored(executor, {});
+  }
 
   auto node = observe_damaged_node(world, user);
   const auto& old = node.require_member();
@@ -99,6 +105,7 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
     world.events.step(plan.rendered.member().name() + " is now a cluster of one");
     report = report_of_restored(executor, plan.former_members);
   });
+  begin_upkeep(executor, timer);
   return report;
 }
 

@@ -9,6 +9,7 @@ struct RecoverRequest {
   ConfigSources config;
   Controls controls;
   std::string invite;
+  Strings skipped_phases = {};
 };
 
 RestoreReport recover(const World& world, const RecoverRequest& request);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::phases {
@@ -33,6 +34,14 @@ ResetPlan plan_reset(const ResetView& view) {
                   view.is_local ? "Stop etcd here, without leaving the cluster" : "Leave the cluster, stop etcd here",
                   clearing.purges ? "DELETE for good" : "set aside", node.data.directory);
 
+  if (!view.last_keys.empty()) {
+    plan.notice =
+        "no other member that serves is known to have the CA key, without which the cluster renews no "
+        "certificate and invites no node. Copy " +
+        pki::key_path(node.certificates_dir, pki::Role::ca) + " to one of them first; a copy stays in " +
+        node::kept_keys_dir + " here";
+    plan.question = "This node is the last holder of the CA key. " + plan.question;
+  }
   auto certificates = node.certificates;
   if (clearing.keeps_ca) {
     certificates[pki::Role::ca] = {};
@@ -40,6 +49,7 @@ ResetPlan plan_reset(const ResetView& view) {
   }
   const std::string verb = clearing.purges ? "delete" : "set aside";
   const auto add = [&](std::string name) { plan.add(OnlyStep::run, std::move(name)); };
+  for (const auto& key : view.last_keys) add("keep the CA key in " + node::kept_key_folder(key.certificate));
   if (node.installed) add("stop etcd");
   if (node.data.exists) add(verb + " the data in " + path::join(node.data.directory, "member"));
   if (certificates != pki::Bundle()) add(verb + " the certificates in " + node.certificates_dir);

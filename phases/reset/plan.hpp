@@ -22,6 +22,8 @@ struct ResetView {
   std::string state_fault = {};
   /// For a purge: what earlier commands have set aside, and is still there.
   Strings set_aside = {};
+  /// The CA keys that would be lost to a cluster which lives on.
+  std::vector<pki::Pair> last_keys = {};
 };
 
 struct ResetPlan : Plan<OnlyStep> {

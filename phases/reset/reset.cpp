@@ -1,10 +1,15 @@
 #include "phases/reset/reset.hpp"
 
 #include "lib/layers/node_layer.hpp"
+#include "lib/pki/store.hpp"
+#include "lib/text/path.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/member/remove.hpp"
+#include "phases/reset/last_keys.hpp"
 #include "phases/reset/operation.hpp"
+#include "phases/steps/timer.hpp"
+#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -57,6 +62,42 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   take_member_out(executor, own->member);
 }
 
+// On a full disk the keys can be copied only once the data is gone, so until then they stay where they are.
+Cleared clear_but_keep(Executor& executor, const std::vector<pki::Pair>& keys, Clearing clearing,
+                       const std::function<Cleared(const Clearing&)>& clear) {
+  const auto& world = executor.world;
+  const auto keep = [&] {
+    for (const auto& key : keys) {
+      node::keep_ca_key(world.files, key);
+      world.events.step("kept the CA key in " + node::kept_key_folder(key.certificate));
+    }
+  };
+  try {
+    keep();
+  } catch (const Error& error) {
+    world.events.warn(std::string(error.what()) + "; the CA stays in place");
+    clearing.keeps_ca = true;
+    auto cleared = clear(clearing);
+    keep();
+    return cleared;
+  }
+  return clear(clearing);
+}
+
+// All that a purge leaves which holds a key, or a copy of the data or of the member's flags.
+Strings left_by_purge(const World& world, const NodeView& node) {
+  Strings paths;
+  for (const auto* folder : {node::kept_keys_dir, node::backups_dir}) {
+    for (const auto& name : world.files.list(folder)) paths.push_back(path::join(folder, name));
+  }
+  if (const auto key = pki::key_path(node.certificates_dir, pki::Role::ca); world.files.exists(key))
+    paths.push_back(key);
+  world.if_possible("", [&] {
+    if (const auto backup = backup_settings_in(node.backup_config())) paths.push_back(backup->to);
+  });
+  return paths;
+}
+
 }  // namespace
 
 ResetReport reset(const World& world, const ResetRequest& request) {
@@ -75,23 +116,33 @@ ResetReport reset(const World& world, const ResetRequest& request) {
   }
   for (const auto& damage : node.damage) world.events.warn(damage + "; going on without it");
 
+  auto last_keys = observe_last_keys(executor, node);
   const auto plan = plan_reset(
       {.node = node,
        .clearing = request.clearing,
        .is_local = request.is_local,
        .state_fault = world.files.write_fault(node::state_dir),
-       .set_aside = request.clearing.purges ? find_set_aside(world, member, node.state.set_aside) : Strings()});
+       .set_aside = request.clearing.purges ? find_set_aside(world, member, node.state.set_aside) : Strings(),
+       .last_keys = last_keys});
   executor.approve(plan);
   if (plan.leaves) leave_cluster(executor, request, node);
   if (node.data.is_open.is_yes()) executor.require_live();
   Cleared cleared;
   executor.run(plan, [&](OnlyStep /*step*/) {
-    cleared = clear_node(executor, node, member, request.clearing, plan);
+    // Another holder may have left at the same time.
+    if (plan.leaves && last_keys.empty()) last_keys = observe_last_keys(executor, executor.observer.node(on_damage));
+    cleared = clear_but_keep(executor, last_keys, request.clearing, [&](const Clearing& clearing) {
+      return clear_node(executor, node, member, clearing, plan);
+    });
     if (request.is_local && !node.state.endpoints.empty())
       world.events.note("if the cluster lives on and still lists this member, run " +
                         member_remove_command(member.name()).in_backticks() + " on another node");
   });
-  return {std::move(cleared.set_aside), std::move(cleared.deleted)};
+  end_upkeep(executor);
+  ResetReport report{std::move(cleared.set_aside), std::move(cleared.deleted)};
+  if (request.clearing.purges) executor.housekeeping([&] { report.left = left_by_purge(world, node); });
+  if (!report.left.empty()) world.events.note("--purge leaves these: " + text::join(report.left, ", "));
+  return report;
 }
 
 }  // namespace etcdboot::phases

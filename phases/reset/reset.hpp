@@ -17,6 +17,8 @@ struct ResetRequest {
 struct ResetReport {
   Strings set_aside = {};
   Strings deleted = {};
+  /// The keys, snapshots and backups that a purge has not deleted.
+  Strings left = {};
 };
 ResetReport reset(const World& world, const ResetRequest& request);
 

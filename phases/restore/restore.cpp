@@ -9,6 +9,8 @@
 #include "phases/restore/observe.hpp"
 #include "phases/restore/operation.hpp"
 #include "phases/snapshot/restore_tool.hpp"
+#include "phases/steps/timer.hpp"
+#include "phases/views/invite.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -47,7 +49,8 @@ Findings check_stays_encrypted(const World& world, const UserConfig& user, const
 
 RestoreReport restore_snapshot(const World& world, const RestoreRequest& request) {
   auto user = read_member_config(world, request.config);
-  const auto invite = read_invite(world, request.invite);
+  const auto timer = timer_wish(request.skipped_phases);
+  const auto invite = take_invite(world, request.invite);
   const auto former_ca = request.former_ca.empty() ? "" : pki::certificates_only(read_pem(world, request.former_ca));
   if (!request.former_ca.empty() && former_ca.empty())
     throw Error(Exit::invalid, request.former_ca + " is not a certificate in PEM format", "name the old ca.crt");
@@ -58,7 +61,10 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
   Executor executor(world, request.controls.with(user),
                     {"snapshot restore", Intent::Reach::node, OnUnfinished::try_even_if_damaged,
                      snapshot.origin + " " + snapshot.file.digest});
-  if (executor.has_finished_rerun()) return report_of_restored(executor, {});
+  if (executor.has_finished_rerun()) {
+    begin_upkeep(executor, timer);
+    return report_of_restored(executor, {});
+  }
 
   const auto node = observe_damaged_node(world, user);
   auto trusting = node;
@@ -99,6 +105,7 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
         fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));
     report = report_of_restored(executor, plan.former_members);
   });
+  begin_upkeep(executor, timer);
   return report;
 }
 

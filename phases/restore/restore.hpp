@@ -13,6 +13,7 @@ struct RestoreRequest {
   SnapshotChoice snapshot;
   /// A file with the CA from before a rotation; or "".
   std::string former_ca = {};
+  Strings skipped_phases = {};
 };
 
 struct RestoreReport {

@@ -22,6 +22,13 @@ Finding describe_config_state(const std::string& name, const cluster::Report* re
             "the member's definition on " + name + " was changed by hand, and no timer overwrites that",
             "run `etcdboot apply` there, with the edit as an --etcd-arg or a patch if it is to stay"};
   }
+  if (state == ConfigState::overwritten) {
+    // A rollout waits for a timer that has not tried yet.
+    const auto attempt = attempt_of(report, shared);
+    auto finding = describe_overwritten(name);
+    if (attempt == AttemptKind::none || attempt == AttemptKind::running) finding.severity = Severity::warning;
+    return finding;
+  }
   const auto attempt = report->attempt_at(shared.upload.id());
   if (attempt.kind == AttemptKind::failed) {
     return {ProblemId::config_failed, name,
@@ -41,15 +48,25 @@ Finding describe_config_state(const std::string& name, const cluster::Report* re
 
 }  // namespace
 
+Finding describe_overwritten(const std::string& name) {
+  return {ProblemId::config_overwritten, name,
+          "kubeadm has written the member's definition on " + name +
+              ", which so lacks the stored config, the node's layer, the seal and any revocation list",
+          "run `etcdboot apply` there, unless it has a timer with --apply; and pass --etcd-upgrade=false to `kubeadm "
+          "upgrade`"};
+}
+
 std::string rollout_due(const cluster::Report& report, const SharedView& shared) {
   if (!has_config(report, shared)) return shared.upload.id();
-  return trust_state(&report, shared.trust) == TrustState::needs_restart ? shared.trust.id() : "";
+  if (trust_state(&report, shared.trust) == TrustState::needs_restart) return shared.trust.id();
+  return report.is_overwritten ? cluster::after_kubeadm : "";
 }
 
 ConfigState config_state(const cluster::Report* report, const SharedView& shared) {
   if (report == nullptr) return ConfigState::unknown;
   const auto attempt = has_config(*report, shared) ? AttemptKind::none : attempt_of(report, shared);
   if (attempt == AttemptKind::failed || attempt == AttemptKind::refused) return ConfigState::failed;
+  if (report->is_overwritten) return ConfigState::overwritten;
   return report->is_edited             ? ConfigState::edited
          : has_config(*report, shared) ? ConfigState::current
                                        : ConfigState::behind;

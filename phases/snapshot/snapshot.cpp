@@ -136,14 +136,23 @@ SaveReport save_snapshot(const World& world, const SaveRequest& request) {
   return report;
 }
 
-StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
-                         const std::string& place, Duration timeout) {
+SnapshotList list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
+                            const std::string& place, Duration timeout) {
   if (!place.empty() && !world.files.is_folder(host::absolute(place)))
     throw Error(Exit::invalid, text::quote(place) + " is no folder", "name a folder, or nothing for the backup store");
-  const auto settings = place.empty()
-                            ? find_backup_settings(world, layers::read_user_config(world.files, config), target)
-                            : backup::Settings{host::absolute(place)};
-  return {settings.to, open_backup_store(world, settings, timeout)->list()};
+  SnapshotList list;
+  const auto folder = place.empty() ? node::backups_dir : host::absolute(place);
+  world.if_possible("", [&] { list.from_upgrades = observe_upgrade_snapshots(world, folder); });
+  try {
+    const auto settings = place.empty()
+                              ? find_backup_settings(world, layers::read_user_config(world.files, config), target)
+                              : backup::Settings{folder};
+    list.store = {settings.to, open_backup_store(world, settings, timeout)->list()};
+  } catch (const Error& error) {
+    if (error.id() != ProblemId::no_backup_store || list.from_upgrades.empty()) throw;
+    world.events.note(error.what());
+  }
+  return list;
 }
 
 SnapshotView inspect_snapshot(const World& world, const InspectRequest& request) {

@@ -3,6 +3,7 @@
 #include "phases/engine/controls.hpp"
 #include "phases/snapshot/fetch.hpp"
 #include "phases/snapshot/verify.hpp"
+#include "phases/views/leftovers.hpp"
 
 namespace etcdboot::phases {
 
@@ -27,9 +28,15 @@ struct SaveReport {
 };
 
 SaveReport save_snapshot(const World& world, const SaveRequest& request);
+struct SnapshotList {
+  StoreView store;
+  /// Those that were saved before upgrades: in the named folder, or else on this node.
+  std::vector<Leftover> from_upgrades;
+};
+
 /// `place` is a folder, or "" for the backup store.
-StoreView list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
-                         const std::string& place, Duration timeout);
+SnapshotList list_snapshots(const World& world, const ConfigSources& config, const ClusterTarget& target,
+                            const std::string& place, Duration timeout);
 
 struct InspectRequest {
   ConfigSources config;

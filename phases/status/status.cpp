@@ -3,6 +3,7 @@
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/status/check.hpp"
+#include "phases/status/check_standing.hpp"
 #include "phases/views/kubeadm_config.hpp"
 #include "phases/views/observer.hpp"
 
@@ -25,7 +26,13 @@ cluster::Survey without_guesses(cluster::Survey survey) {
   return survey;
 }
 
-void add_what_nodes_report(const World& world, const NodeView& node, etcd::Client& client, StatusReport& report) {
+void add_standing(const Findings& findings, const Controls& controls, StatusReport& report) {
+  for (const auto& each : with_ignored(findings, controls))
+    (each.severity == Severity::warning ? report.warnings : report.problems).push_back(each);
+}
+
+void add_what_nodes_report(const World& world, const NodeView& node, etcd::Client& client, const Controls& controls,
+                           StatusReport& report) {
   const auto& survey = report.survey;
   const auto shared =
       with_own_report(world, node, survey, observe_shared(client, survey.cluster_id, node.certificates));
@@ -39,8 +46,11 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
   }
   // The table already shows the states that are only warnings.
   for (const auto& finding : check_config_states(survey, shared)) {
-    if (finding.severity != Severity::warning) report.warnings.push_back(finding);
+    if (finding.severity != Severity::warning && finding.id != ProblemId::config_overwritten)
+      report.warnings.push_back(finding);
   }
+  report.key_holders = key_holders(survey, shared);
+  add_standing(check_standing_of_cluster(survey, shared), controls, report);
   append(report.warnings, check_stored_trust(shared));
   append(report.warnings, check_same_version(survey, shared));
   append(report.warnings, describe_trust(survey, shared));
@@ -53,13 +63,13 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
 
 }  // namespace
 
-StatusReport status(const World& world, const ClusterTarget& target, Duration timeout) {
+StatusReport status(const World& world, const ClusterTarget& target, const Controls& controls) {
   auto node = Observer(world, target).node(OnDamage::pass_over);
   const bool is_own = target.endpoints.empty();
   auto covered = is_own ? check_holds_database(world, node) : Findings();
   if (!covered.empty()) node = as_its_process_is(world, node);
   auto access = access_of(world, node, target);
-  const auto whole = access.survey_briefly(timeout);
+  const auto whole = access.survey_briefly(controls.timeout());
   StatusReport report{without_guesses(whole), {}, {}};
   const auto& survey = report.survey;
   report.now = world.clock.now();
@@ -70,12 +80,19 @@ StatusReport status(const World& world, const ClusterTarget& target, Duration ti
   append(report.problems, find_problems(is_own ? node : NodeView(), survey, exit_message));
   report.warnings = find_warnings(node, survey, target);
   append(report.warnings, world.api_server.findings());
+  if (is_own) {
+    add_standing(check_standing_of_node(node), controls, report);
+    world.if_possible("", [&] {
+      append(report.warnings,
+             describe_chores(observe_data_aside(world, node), node::load_upkeep(world.files, node.identity)));
+    });
+  }
   for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;
   if (!survey.is_confirmed()) return report;
 
   if (is_own) append(report.warnings, check_kubeadm_config(world, node.state));
   try {
-    add_what_nodes_report(world, node, access.client, report);
+    add_what_nodes_report(world, node, access.client, controls, report);
   } catch (const Error& error) {
     const auto& first = error.problems().front();
     report.warnings.push_back({ProblemId::stored_config, cluster::config_key, first.what, first.fix});

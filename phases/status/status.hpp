@@ -1,5 +1,6 @@
 #pragma once
 
+#include "phases/engine/controls.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/views/cluster.hpp"
@@ -26,9 +27,11 @@ struct StatusReport {
   /// The date of the newest backup, as the nodes report it; 0 if none does.
   std::time_t newest_backup = 0;
   std::time_t now = 0;
+  /// The members that have the CA key.
+  Strings key_holders = {};
 };
 
-StatusReport status(const World& world, const ClusterTarget& target, Duration timeout);
+StatusReport status(const World& world, const ClusterTarget& target, const Controls& controls);
 /// Throws if no member tells who the members are, and warns if no quorum confirms it.
 cluster::Survey survey_members(const World& world, const NodeView& node, const ClusterTarget& target, Duration timeout);
 etcd::MemberList list_members(const World& world, const ClusterTarget& target, Duration timeout);

@@ -30,7 +30,7 @@ void write_with_trust(const World& world, const std::string& directory, const ce
   const auto have = pki::load(files, directory);
   const auto& old_ca = have[pki::Role::ca];
   if (const auto due = certs::restart_for(have, next); due != node::RestartDue::none && world.supervisor.installed())
-    node::note_restart_due(files, due);
+    node::note_restart_due(files, due, cluster::own_trust(have).revoked.size());
   keep_what_is_replaced(world, have, next);
 
   pki::Bundle first{.trust = next.trust, .revocations = next.revocations};
@@ -74,6 +74,18 @@ void write_certificate(const World& world, const std::string& directory, const c
 void write_certificates(const World& world, const std::string& directory, const certs::Certificates& certificates) {
   if (cluster::own_trust(certificates.bundle).order != 0) return write_with_trust(world, directory, certificates);
   for (const auto& each : pki::roles) write_certificate(world, directory, certificates, each.role);
+}
+
+void close_open_keys(Executor& executor) {
+  const auto& world = executor.world;
+  const auto node = executor.if_readable([&] { return executor.observer.node(OnDamage::pass_over); });
+  for (const auto& key : node.open_keys) {
+    executor.run("close " + key.path + " to other users", [&] {
+      world.files.set_access(key.path, key.closed);
+      world.supervisor.grant_access();  // etcd's own user may have read it as one of them.
+      world.events.warn("other users could read " + key.path + ", which is closed now; if one may have, replace it");
+    });
+  }
 }
 
 void put_certificates_back(const World& world, const std::string& directory,

@@ -1,7 +1,6 @@
 #include "phases/timer/timer.hpp"
 
-#include "lib/supervisor/timer.hpp"
-#include "phases/engine/executor.hpp"
+#include "phases/steps/timer.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -16,50 +15,30 @@ Executor timer_executor(const World& world, const Controls& controls, const std:
       {.command = command, .reach = Intent::Reach::files, .on_unfinished = OnUnfinished::leave, .needs_root = true}};
 }
 
-// Backups that work from this shell would fail under the timer.
-void warn_of_lost_variables(const World& world, const Timer& timer) {
-  const auto kept = timer.variable_names();
-  Strings lost;
-  for (const auto& each : world.system.variables()) {
-    const auto name = text::cut(each, "=").before;
-    const bool counts = name.starts_with("AWS_") || contains(Strings{"https_proxy", "http_proxy"}, text::lower(name));
-    if (counts && !contains(kept, name)) lost.push_back(name);
-  }
-  if (lost.empty()) return;
-  world.events.warn("the timer does not get this shell's " + text::join(lost, ", ") + "; put what backups need into " +
-                    Timer::environment_file);
-}
-
 }  // namespace
 
-void enable_timer(const World& world, const TimerRequest& request) {
+node::TimerOptions enable_timer(const World& world, const TimerRequest& request) {
   auto executor = timer_executor(world, request.controls, "timer enable");
-  Timer timer(world.files, world.system, world.clock, world.events);
-  executor.check([&] { return timer.check(); });
-
-  Timer::Schedule schedule{Strings{world.files.unrooted().without_links("/proc/self/exe")}, request.pause};
-  append(schedule.command, request.words);
-  Strings shown;
-  for (const auto& word : schedule.command) shown.push_back(text::shell_word(word));
-  const auto what = "`" + text::join(shown, " ") + "` every " + text::format_duration(request.pause);
-  if (timer.runs(schedule)) {
-    world.events.step(std::string(Timer::name) + " runs " + what + " already");
-    return;
-  }
-  executor.run("have " + std::string(Timer::name) + " run " + what, [&] {
-    timer.enable(schedule);
-    world.events.step(std::string(Timer::name) + " runs " + what);
-  });
-  if (executor.can_read_node()) warn_of_lost_variables(world, timer);
+  auto schedule = present_schedule(executor);
+  auto& options = schedule.options;
+  options.applies = request.applies.value_or(options.applies);
+  options.pause = request.pause.value_or(options.pause);
+  options.metrics_file = request.metrics_file.value_or(options.metrics_file);
+  options.timeout = request.timeout.value_or(options.timeout);
+  auto findings = timer_of(world).check();
+  for (auto& each : findings) each.fix = cron_advice(schedule);
+  executor.check([&] { return findings; });
+  if (!run_timer(executor, schedule)) world.events.step(std::string(Timer::name) + " runs like that already");
+  return options;
 }
 
 void disable_timer(const World& world, const Controls& controls) {
   auto executor = timer_executor(world, controls, "timer disable");
-  Timer timer(world.files, world.system, world.clock, world.events);
-  if (!timer.exists()) {
-    world.events.step("this node has no timer");
-    return;
-  }
+  auto timer = timer_of(world);
+  executor.housekeeping([&] {
+    node::save_timer_note(world.files, {.is_off = true, .is_reset = node::load_timer_note(world.files).is_reset});
+  });
+  if (!timer.exists()) return world.events.step("this node has no timer, and gets none until `etcdboot timer enable`");
   executor.run(std::string("remove ") + Timer::name, [&] {
     timer.disable();
     world.events.step(std::string("removed ") + Timer::name + "; a pass that has begun goes on to its end");

@@ -106,6 +106,55 @@ std::string where_key_is(const std::string& authority, const cluster::Survey& su
   return holders.empty() ? "on the node that has that CA's key, which no member reports" : "on " + holders.front();
 }
 
+Strings key_holders(const cluster::Survey& survey, const SharedView& shared) {
+  const auto coming = shared.trust.is_rotating() ? pki::pin_of(shared.trust.to) : "";
+  Strings names;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report != nullptr && (!report->trust.key.empty() || report->trust.has_key(coming)))
+      names.push_back(health.member.label());
+  }
+  return names;
+}
+
+Findings check_key_is_held(const cluster::Survey& survey, const SharedView& shared) {
+  const auto is_untold = [&](const cluster::MemberHealth& health) {
+    const auto* report = shared.report_of(health.member.id);
+    return report == nullptr || report->trust.authorities.empty();
+  };
+  if (!key_holders(survey, shared).empty() || std::ranges::any_of(survey.members, is_untold)) return {};
+  return {{ProblemId::no_key_holder, "cluster",
+           "no member has the CA key, so no certificate can be renewed, issued or revoked, and no node invited",
+           std::string("put ca.key beside ca.crt on a member; a reset of its last holder has left it in ") +
+               node::kept_keys_dir + " there. If it is lost, run `etcdboot certs rotate-ca start --by-pin`"}};
+}
+
+Strings still_accepting(const std::string& serial, const cluster::Survey& survey, const SharedView& shared) {
+  const auto& trust = shared.trust;
+  const auto place = static_cast<std::uint64_t>(std::ranges::find(trust.revoked, serial) - trust.revoked.begin());
+  Strings names;
+  for (const auto& health : survey.members) {
+    const auto name = health.member.label();
+    const auto* report = shared.report_of(health.member.id);
+    const auto refuses = [&](const cluster::TrustNote& note) {
+      const bool has_all = note.order == trust.order && !note.needs_restart;
+      return (has_all || place < note.refused) &&
+             (!note.splits_client_ports || check_list_is_not_skipped(name, health.version()).empty());
+    };
+    if (report == nullptr || !refuses(report->trust)) names.push_back(name);
+  }
+  return names;
+}
+
+Findings check_revoked_are_refused(const cluster::Survey& survey, const SharedView& shared) {
+  const auto& revoked = shared.trust.revoked;
+  const auto names = revoked.empty() ? Strings() : still_accepting(revoked.back(), survey, shared);
+  if (names.empty()) return {};
+  return {{ProblemId::still_accepted, "cluster",
+           "a revoked certificate is still accepted by " + text::join(names, ", "),
+           "run `etcdboot apply` there, one node after the other; `etcdboot certs list` shows which it is"}};
+}
+
 std::string next_in_rotation(const cluster::Survey& survey, const SharedView& shared) {
   const auto& trust = shared.trust;
   if (trust.stage == cluster::Trust::Stage::none) return "";

@@ -24,6 +24,16 @@ Findings check_no_newer_trust(const cluster::Survey& survey, const SharedView& s
 
 /// Who has the key that the present stage needs, as advice: "on cp1", or that no member reports it.
 std::string where_key_is(const std::string& authority, const cluster::Survey& survey, const SharedView& shared);
+/// The members that report a CA key in use, or that of a rotation's new CA.
+Strings key_holders(const cluster::Survey& survey, const SharedView& shared);
+/// Checks that some member has the CA key. A member without a report may have it.
+Findings check_key_is_held(const cluster::Survey& survey, const SharedView& shared);
+
+/// The members that still accept a revoked certificate, over a new connection or an old one.
+Strings still_accepting(const std::string& serial, const cluster::Survey& survey, const SharedView& shared);
+/// Checks that every member refuses every revoked certificate.
+Findings check_revoked_are_refused(const cluster::Survey& survey, const SharedView& shared);
+
 /// What is to happen next in a rotation; "" if none is under way.
 std::string next_in_rotation(const cluster::Survey& survey, const SharedView& shared);
 /// Warnings for `status` and `doctor`: of a rotation under way, and of members that still take what is revoked.

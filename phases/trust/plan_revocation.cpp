@@ -42,6 +42,8 @@ void add_named(const Revocable& named, const IssuedList& issued, const std::stri
                   "revoke it in the cluster that it is for");
     }
   }
+  append(chosen.certificates,
+         issued_where(issued, [&](const Issued& each) { return contains(named.deposited, each.certificate.serial); }));
   if (!named.in_file.empty()) return append(chosen.certificates, named.in_file);
   const auto by_name = issued_where(issued, [&](const Issued& each) { return each.name == named.typed; });
   if (!by_name.empty()) {
@@ -70,7 +72,7 @@ Findings warn_of_siblings(const Revocation& chosen, const IssuedList& issued, co
     });
     if (left.empty() || !contains(chosen.added, each.certificate.serial)) continue;
     add_once(findings, {ProblemId::part_of_invite, each.name,
-                        "an invite holds four certificates, and others of one for " + each.name +
+                        "an invite has several certificates, and others of one for " + each.name +
                             " stay valid; `etcdboot certs list` has them"});
   }
   return findings;
@@ -116,7 +118,9 @@ std::string describe_issued(const Issued& issued) {
 Revocable revocable_in(const std::string& bytes, const std::string& file) {
   const auto content = doc::decode_text(bytes, file);
   if (text::trim(content).starts_with('{')) {
-    const auto invite = cluster::Invite::parse(bytes, file, 0);
+    const auto invite = cluster::Invite::parse(bytes, file);
+    if (const auto& ticket = invite.ticket)
+      return {file, {Issued::of(invite.name, "invite", "ticket", ticket->client.certificate)}, ticket->serials};
     return {file, Issued::all_of(invite.name, "invite", invite.certificates)};
   }
   const auto all = pki::Certificate::parse_all(content);

@@ -8,6 +8,8 @@ struct Revocable {
   std::string typed;
   /// The certificates in the file; empty unless the user has named a file.
   cluster::IssuedList in_file = {};
+  /// The serial numbers of the certificates that an invite has left in etcd.
+  Strings deposited = {};
 };
 /// Throws an invalid-input Error unless the bytes are an invite, or certificates of which the first is no CA's.
 Revocable revocable_in(const std::string& bytes, const std::string& file);

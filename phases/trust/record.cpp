@@ -4,6 +4,7 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/certificate_files.hpp"
+#include "phases/steps/clock.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/views/issued.hpp"
 
@@ -44,6 +45,7 @@ void take_up_trust(Executor& executor, NodeView& node, const cluster::Trust& tru
   const auto& world = executor.world;
   const auto next = certificates_under(trust, node, world.clock.now(), answers);
   if (next == node.certificates) return;
+  if (dates_certificates(node, next)) executor.check([&] { return check_own_clock(executor, node); });
   const auto look = [&] { return executor.observer.node(OnDamage::pass_over, node.certificates_dir); };
   Strings names{"bring the certificates in " + node.certificates_dir + " up to date"};
   append(names, side_effects_of_writing(node, next));

@@ -1,6 +1,7 @@
 #include "phases/trust/upkeep.hpp"
 
 #include "phases/checks/trust_files.hpp"
+#include "phases/steps/clock.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/check_renewals.hpp"
@@ -147,6 +148,8 @@ Findings keep_trust(Executor& executor, const TrustRound& round) {
   auto view = observe_requests(executor.world, round, std::move(requests));
   view.has_taken_some = round.node.certificates != before;
   const auto plan = plan_requests(view);
+  const auto signs = [](const auto& step) { return step.action.kind == RequestAction::Kind::answer; };
+  if (std::ranges::any_of(plan.steps, signs)) executor.check([&] { return check_own_clock(executor, round.node); });
   run_requests(executor, round, plan);
   append(findings, plan.failures);
   return findings;

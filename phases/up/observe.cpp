@@ -10,6 +10,7 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/plan_data.hpp"
+#include "phases/views/invite.hpp"
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
@@ -44,8 +45,8 @@ bool is_about_founding(const Problem& problem) {
 
 }  // namespace
 
-UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file)
-    : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)) {}
+UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file, Duration patience)
+    : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)), patience_(patience) {}
 
 render::Plan UpObserver::draft_for(const NodeView& node, Diagnostics& diagnostics) const {
   auto state = node.state;
@@ -66,15 +67,15 @@ UserConfig UpObserver::invited_user() const {
   return user;
 }
 
-bool UpObserver::needs_invite(const NodeView& node) const {
-  const auto& files = world_.files;
-  if (invite_file_.empty() || !node.member || !node.data.wal.may_hold_history()) return !invite_file_.empty();
-  try {
-    return files.unrooted().exists(files.input_path(invite_file_)) && read_invite(world_, invite_file_);
-  } catch (const Error& error) {
-    world_.events.detail(error.what());
-    return false;
-  }
+void UpObserver::look_at_invite(const NodeView& node) {
+  if (invite_file_.empty() || invite_) return;
+  const auto open = [&](Duration patience) {
+    if (!unopened_) unopened_ = read_invite(world_, invite_file_);
+    if (unopened_) open_invite(world_, *unopened_, patience);
+    invite_ = unopened_;
+  };
+  if (!node.member || !node.data.wal.may_hold_history()) return open(patience_);
+  if (!std::exchange(has_tried_invite_, true)) world_.if_possible("going on without the invite: ", [&] { open(0s); });
 }
 
 // An address that the member would be given again, as behind NAT, is not lost.
@@ -117,7 +118,7 @@ void UpObserver::look_at_node(UpView& view) {
   auto& node = view.node;
   node = Observer(world_).node(OnDamage::fail, render::read_needs(given_.inputs()).directory);
   user_ = given_;
-  invite_ = needs_invite(node) ? read_invite(world_, invite_file_) : std::nullopt;
+  look_at_invite(node);
   if (invite_) view.invited_to = invite_->cluster_id;
 
   Diagnostics found;

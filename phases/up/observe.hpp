@@ -9,7 +9,7 @@ namespace etcdboot::phases {
 /// Looks at the node, the inventory and the cluster for `up`, as often as it is asked. Nothing here writes.
 class UpObserver {
  public:
-  UpObserver(const World& world, UserConfig user, std::string invite_file);
+  UpObserver(const World& world, UserConfig user, std::string invite_file, Duration patience);
 
   /// Throws if the config is not valid, or a node that needs the CA lacks it.
   UpView look();
@@ -19,7 +19,7 @@ class UpObserver {
   /// The given config, with what the node's slot adds; and also with what its invite does.
   const UserConfig& user() const { return user_; }
   UserConfig invited_user() const;
-  /// The invite is read only where it is needed, since it may be deleted or expired by the next boot.
+  /// The invite is read only where it is needed, since it may be deleted, spent or expired by the next boot.
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
 
@@ -35,12 +35,16 @@ class UpObserver {
   void look_at_cluster(UpView& view);
   etcd::Id look_at_copies(UpView& view, std::vector<etcd::PeerAnswer> answers, const Credentials& credentials);
   const VolumeView& read_data(const UpView& view);
-  bool needs_invite(const NodeView& node) const;
+  void look_at_invite(const NodeView& node);
 
   const World& world_;
   UserConfig given_;
   UserConfig user_;
   std::string invite_file_;
+  /// How long a new node waits for etcd to give it the keys of its invite.
+  Duration patience_;
+  bool has_tried_invite_ = false;
+  std::optional<cluster::Invite> unopened_;
   std::optional<cluster::Invite> invite_;
   /// The config in etcd, when a quorum last told it.
   std::optional<std::string> stored_config_;

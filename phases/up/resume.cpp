@@ -52,7 +52,7 @@ member::Spec take_up_volume(Executor& executor, const UpObserver& observer, cons
 }
 
 void apply_here(Executor& executor, const UpObserver& observer, ApplyRequest request) {
-  request.invite = observer.invite() ? observer.invite_file() : "";
+  request.invite = observer.invite();
   request.follows_host = true;
   apply(executor, request, node_part_of(observer.user()));
 }

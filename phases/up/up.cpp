@@ -6,6 +6,7 @@
 #include "phases/init/init.hpp"
 #include "phases/steps/announce.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/timer.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/resume.hpp"
 
@@ -44,7 +45,10 @@ void await_mounts_of_unfinished_work(const Checker& checker) {
 class Up {
  public:
   Up(Executor& executor, const UpRequest& request, UserConfig user)
-      : executor_(executor), world_(executor.world), observer_(world_, std::move(user), request.invite) {}
+      : executor_(executor),
+        world_(executor.world),
+        observer_(world_, std::move(user), request.invite, executor.patience()),
+        timer_(timer_wish(request.skipped_phases)) {}
 
   UpReport run() {
     executor_.check([&] { return check_holds_database(world_, executor_.observer.node()); });
@@ -164,12 +168,14 @@ class Up {
                                                    : join_cluster();
     executor_.housekeeping([&] { report.member = describe_own_member(world_); });
     report_quietly(executor_);
+    begin_upkeep(executor_, timer_);
     return report;
   }
 
   Executor& executor_;
   const World& world_;
   UpObserver observer_;
+  TimerWish timer_;
   UpView view_;
   Choice choice_;
   Said said_ = Said::none;

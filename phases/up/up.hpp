@@ -9,6 +9,7 @@ struct UpRequest {
   ConfigSources config;
   Controls controls;
   std::string invite;
+  Strings skipped_phases = {};
 };
 
 struct UpReport {

@@ -80,7 +80,8 @@ bool is_accepted_client(const pki::Pair& pair, const std::string& authority, con
                         std::time_t now) {
   const auto chain = pki::chain_of(pair.certificate, authority);
   return chain.is_trusted() && chain.links.front().client_auth && chain.expired(now) == nullptr &&
-         pki::is_signed_by(pair.certificate, authority) && pki::key_matches(pair) &&
+         chain.links.front().not_before <= now && pki::is_signed_by(pair.certificate, authority) &&
+         pki::key_matches(pair) &&
          (!member || render::name_fault(*member, render::Port::client, pair.certificate).empty());
 }
 
@@ -135,11 +136,6 @@ std::string read_pem(const World& world, const std::string& typed) {
   if (bytes.starts_with("\x30\x81") || bytes.starts_with("\x30\x82"))
     throw Error(Exit::invalid, {{Origin{typed}, "this is in DER format, and not in PEM", "convert it with `openssl`"}});
   return doc::decode_text(bytes, typed);
-}
-
-std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed) {
-  if (typed.empty()) return std::nullopt;
-  return cluster::Invite::parse(world.files.read_input(typed, doc::max_file_size), typed, world.clock.now());
 }
 
 }  // namespace etcdboot::phases

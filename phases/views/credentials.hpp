@@ -33,7 +33,4 @@ pki::Pair signing_pair(const World& world, const NodeView& node);
 
 /// The text of a file that the user has named for certificates or a key. Throws an invalid-input Error.
 std::string read_pem(const World& world, const std::string& typed);
-/// Returns nothing if no file is named.
-std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed);
-
 }  // namespace etcdboot::phases

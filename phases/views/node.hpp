@@ -24,6 +24,13 @@ struct DataView {
 };
 DataView observe_data(const World& world, const member::Spec& member);
 
+/// A key that other users can read.
+struct OpenKey {
+  std::string path;
+  /// The owner and mode that it should have.
+  host::Access closed;
+};
+
 /// This node as it is found, whoever made it.
 struct NodeView {
   const supervisor::Format* format = nullptr;
@@ -49,6 +56,9 @@ struct NodeView {
   bool is_expected = false;
   /// For a message, if no member is installed: where none was found.
   std::string absence = {};
+  std::vector<OpenKey> open_keys = {};
+  /// While a restart is due: how many revoked certificates the member refuses all the same.
+  std::uint64_t refused = 0;
 
   /// Throws a preflight Error if this node has no member.
   const member::Spec& require_member() const;
@@ -59,6 +69,16 @@ struct NodeView {
   }
   /// Whether the state says that the node has been a member, and the data is gone.
   bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
+  /// Whether the member's definition differs from the one that etcdboot installed.
+  bool is_changed_outside() const {
+    return installed && !journal && !state.member.empty() && state.member != installed->text();
+  }
+  /// Whether that change is by `kubeadm upgrade`, or else by hand.
+  bool is_overwritten() const {
+    return is_changed_outside() && format->is_kubeadms(installed.value_or(member::Spec()).text()) &&
+           !format->is_kubeadms(state.member);
+  }
+  bool is_edited() const { return is_changed_outside() && !is_overwritten(); }
   /// A ClusterConfiguration with the newest backup settings that the node has seen.
   const std::string& backup_config() const {
     return last_seen.upload_order != 0 ? last_seen.backup : state.stored_config;

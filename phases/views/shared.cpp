@@ -7,6 +7,7 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/pki/validity.hpp"
+#include "lib/render/image.hpp"
 #include "lib/text/encoding.hpp"
 
 namespace etcdboot::phases {
@@ -15,6 +16,13 @@ namespace {
 config::Cluster stored_document(const std::string& yaml) {
   const auto clusters = config::read_saved(yaml, layers::stored_source).clusters;
   return clusters.empty() ? config::Cluster() : clusters.front();
+}
+
+std::string replacement_of(const member::Spec& member, const host::Facts& facts) {
+  if (!member.runs_host_binary() || !facts.version_of) return "";
+  const auto now = flags::Version::parse(facts.version_of(member.program()));
+  const auto rendered = render::release_of(member.image());
+  return now && rendered && now != rendered ? now->str() : "";
 }
 
 cluster::TrustNote trust_note_of(const NodeView& node) {
@@ -27,6 +35,8 @@ cluster::TrustNote trust_note_of(const NodeView& node) {
       .authorities = pki::pins_in(certificates[pki::Role::ca].certificate),
       .key = pki::pin_of_signer(certificates[pki::Role::ca]),
       .splits_client_ports = node.member && node.member->settings().has("listen-client-http-urls")};
+  if (node.member && !lacks_list(*node.member, trust))
+    note.refused = node.restart_due == node::RestartDue::none ? trust.revoked.size() : node.refused;
   for (const auto role : pki::leaf_roles) append(note.serials, pki::serials_in(certificates[role].certificate));
   note.serials = text::distinct(note.serials);
   const auto spare = node.spares.certificates.find(pki::Role::peer);
@@ -105,13 +115,10 @@ bool lacks_list(const member::Spec& member, const cluster::Trust& trust) {
   return !trust.list.empty() && (!member.settings().has("client-crl-file") || !member.settings().has("peer-crl-file"));
 }
 
-bool is_edited(const NodeView& node) {
-  return node.installed && !node.journal && !node.state.member.empty() && node.state.member != node.installed->text();
-}
-
 cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   using cluster::Attempt;
-  cluster::Report report{node.state.lags_stored_config ? "" : config_digest(node.state.stored_config), is_edited(node)};
+  cluster::Report report{node.state.lags_stored_config ? "" : config_digest(node.state.stored_config),
+                         node.is_edited()};
   const auto* change = node.unfinished<node::ApplyRecord>();
   const Attempt running{Attempt::Kind::running, change != nullptr ? change->upload : ""};
   for (const auto& attempt : {running, node.state.failed_attempt, upkeep.attempt}) {
@@ -126,7 +133,12 @@ cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   report.backup = upkeep.backup;
   report.trust = trust_note_of(node);
   report.version = program_version;
-  if (node.member) report.program = node.member->image();
+  report.is_overwritten = node.is_overwritten();
+  report.lacks_room = upkeep.database.lacks_room;
+  if (!node.member) return report;
+  report.program = node.member->image();
+  report.replaced_by = replacement_of(*node.member, node.facts);
+  report.sets_retention = sets_retention(*node.member);
   return report;
 }
 

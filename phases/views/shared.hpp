@@ -48,8 +48,9 @@ std::string with_backup_of(const std::string& yaml, const std::string& other);
 
 /// Whether the record has a revocation list, and the member's flags name none.
 bool lacks_list(const member::Spec& member, const cluster::Trust& trust);
-/// Whether the member's definition differs from the one that etcdboot installed.
-bool is_edited(const NodeView& node);
+/// Whether the member's flags say how long history is kept, if only that it is for ever.
+inline bool sets_retention(const member::Spec& member) { return member.settings().has("auto-compaction-retention"); }
+
 cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep);
 
 }  // namespace etcdboot::phases

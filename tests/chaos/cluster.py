@@ -87,7 +87,7 @@ class Cluster:
         backup = {"to": str(self.store), "every": "30s", "keep": 3}
         self.config.write_text(configs.dump(unit_cluster(args, {**systemd(user=user), "backup": backup})))
 
-        self.net.up(SERIES, kubelets=False, systemd=True)
+        self.net.up(SERIES, kubelets=False, systemd=True, passes=True)
         self.net.rig(
             "dns", *(f"--srv-host=_etcd-server-ssl._tcp.etcd.test,{n.name}.etcd.test,2380" for n in self.nodes)
         )

@@ -7,7 +7,7 @@ from support.clusters import Writer, cluster_document, grow, join_words, leader_
 from support.groups import Group
 from support.hosts import JOURNAL, MANIFEST, Job, at_once, eventually
 from support.programs import etcd_folder
-from support.units import ONLY_SYSTEMD, UNIT, fatal_flag, own_files, power_cycle, systemd, unit_cluster
+from support.units import ONLY_SYSTEMD, UNIT, WITH_PASSES, fatal_flag,  power_cycle, systemd, unit_cluster
 
 SERVICE = "etcdboot-maintain.service"
 
@@ -38,7 +38,7 @@ def await_passes(*nodes):
 
 @pytest.mark.needs("age", s3.WEED)
 def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_back(hosts):
-    group = Group(hosts, 3, "systemd")
+    group = Group(hosts, 3, "systemd", passes=True)
     net = group.net
     first, second, third = group.nodes
     Job(net.hub, s3.server_command(net.state / "s3", net.hub.ip))
@@ -78,7 +78,7 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
     group.halt(third)
     second.run("hostname", "renamed")
     first.boot("timer", "disable")
-    assert len(own_files(first)) == 2
+    assert not first.sh("find /etc/systemd/system -name '*-maintain.*'")
     await_new_history()
     power_cycle(second)
     await_new_history()
@@ -106,7 +106,7 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
 
 
 def test_timers_roll_a_flag_and_an_upgrade_and_stop_at_a_config_that_kills_etcd(hosts):
-    net = hosts(3, **ONLY_SYSTEMD)
+    net = hosts(3, **WITH_PASSES)
     nodes = grow(net, 3, unit_cluster(local=systemd("3.4")))
     first = nodes[0]
     for node in nodes:

@@ -1,5 +1,6 @@
 #include "tests/simulation/etcd_api.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 
 #include "tests/simulation/world.hpp"
@@ -179,6 +180,13 @@ class Call {
   }
 
   Answer defragment() {
+    if (etcd_.node->is_data_disk_tight) {
+      world_.scheduler.after(1ms, [&world = world_, process = etcd_.process] {
+        world.disturb();
+        if (const auto etcd = world.raft.find(process)) world.raft.exit(*etcd, 2, "panic: no space left on device");
+      });
+      return refusal(unknown, "no space left on device");
+    }
     etcd_.node->is_fragmented = false;
     return {Answer::grpc(reply()).response, world_.random.between(100ms, 3s)};
   }
@@ -296,7 +304,9 @@ Answer answer_client(World& world, Etcd& etcd, const std::string& method, const 
 }
 
 Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool is_peer_port) {
-  const std::map<std::string, std::string> headers{{"x-etcd-cluster-id", fmt::format("{:x}", etcd.cluster_id)}};
+  const std::map<std::string, std::string> headers{
+      {"x-etcd-cluster-id", fmt::format("{:x}", etcd.cluster_id)},
+      {"date", fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(world.date()))}};
   if (!is_peer_port && path == "/metrics") {
     std::string lines = "\n";
     // The count of a peer that is linked grows with the time.

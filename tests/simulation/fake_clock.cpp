@@ -46,7 +46,7 @@ class FakeClock : public Clock {
   explicit FakeClock(Process& process) : Clock(process), process_(process), world_(process.world) {}
 
   Duration elapsed() const override { return world_.now(); }
-  std::time_t now() const override { return world_.date(); }
+  std::time_t now() const override { return world_.date() + process_.clock_jump / 1s; }
 
   void run_together(const std::vector<Task>& tasks) override {
     if (tasks.size() == 1) return tasks.front()();

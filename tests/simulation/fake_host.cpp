@@ -103,7 +103,8 @@ class FakeDisk : public host::Disk {
     process_.enter_call();
     return disk_.list(folder);
   }
-  std::uint64_t free_space(const std::string& /*folder*/) override {
+  std::uint64_t free_space(const std::string& folder) override {
+    if (process_.node.is_data_disk_tight && contains(data_dirs, folder)) return 50'000'000;
     return process_.node.is_disk_full ? 0 : std::uint64_t{20} << 30U;
   }
   std::string write_fault(const std::string& /*folder*/) override {
@@ -232,6 +233,7 @@ class FakeSystem : public host::System {
   }
   std::string find_program(const std::string& /*name*/) override { return ""; }
   Strings variables() override { return {}; }
+  void set_variable(const std::string& /*name*/, const std::string& /*value*/) override {}
 
  private:
   static net::Ip ip_of(const std::string& address) { return net::Ip::parse(address).value_or(net::Ip()); }

@@ -72,6 +72,17 @@ void Faults::fill_disk(Node& node) {
   undo_later([&node] { node.is_disk_full = false; });
 }
 
+void Faults::tighten_data_disk(Node& node) {
+  record(node, "full data disk");
+  node.is_data_disk_tight = node.is_fragmented = true;
+  undo_later([&node] { node.is_data_disk_tight = false; });
+}
+
+void Faults::jump_clock(Node& node) {
+  node.clock_jump = random_.pick<Duration>({10min, 24h * 270, 24h * 400, -24h});
+  record(node, "clock jump", fmt::format(" by {} minutes", node.clock_jump / 1min));
+}
+
 void Faults::break_runtime(Node& node) {
   const bool answers = random_.percent(50);
   record(node, answers ? "runtime answers with errors" : "runtime down");
@@ -196,7 +207,7 @@ void Faults::hold_lock(Node& node) {
 
 void Faults::strike(Node& node) {
   if (world_.rehearses) return;
-  static constexpr std::array<FaultChoice, 13> choices{{
+  static constexpr std::array<FaultChoice, 15> choices{{
       {16, &Faults::cut_power},
       {26, &Faults::partition},
       {5, &Faults::fill_disk},
@@ -210,6 +221,8 @@ void Faults::strike(Node& node) {
       {6, &Faults::break_dns},
       {5, &Faults::raise_alarm},
       {4, &Faults::hold_lock},
+      {4, &Faults::tighten_data_disk},
+      {4, &Faults::jump_clock},
   }};
   auto& victim = random_.percent(55) ? node : world_.nodes[random_.below(world_.nodes.size())];
   (this->*random_.weighted(choices).strike)(victim);
@@ -285,7 +298,8 @@ void Faults::end_all() {
   world_.denies_access = world_.is_dns_down = false;
   for (auto& node : world_.nodes) {
     node.blocked = {};
-    node.is_disk_full = false;
+    node.is_disk_full = node.is_data_disk_tight = false;
+    node.clock_jump = {};
     for (const auto& address : node.own_addresses) add_once(node.addresses, address);
     world_.power_on(node);
   }

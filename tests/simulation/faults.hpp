@@ -15,6 +15,9 @@ class Faults {
   void strike_for_a_while(Node& node);
   /// Arms a fault for some step of the process. If `spares_others`, it touches only that process and its host.
   void set_trap(Process& process, bool spares_others);
+  /// Both harm only upkeep that does not look first.
+  void tighten_data_disk(Node& node);
+  void jump_clock(Node& node);
   /// A majority of the voters goes down.
   void break_quorum(Node& survivor);
   /// The node's data is gone, or all of its disk.

@@ -122,6 +122,8 @@ class Invariants {
   void before_manifest_changes(const Process& process, const std::string& text);
   void check_timed_restart(const Process& process, const Etcd& etcd, const Pod* next);
   void check_timed_stall(const Process& process, const Etcd& etcd, const std::string& method);
+  void check_defragment(const Process& process, const Etcd& etcd);
+  void check_dates(const Process& process);
   void before_snapshot_goes(const Process& process, const std::string& path);
   void check_keeps_keys(const Process& process, std::string_view text, const char* place);
   void check_restart(const Process& process, const Etcd& etcd);

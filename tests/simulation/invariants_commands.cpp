@@ -152,7 +152,7 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   check_may_change(process, "calls " + method);
   if (method == "KV/Txn") check_keeps_keys(process, argument.message(2).message(2).view(2), "etcd");
   if (method == "Lease/LeaseRevoke" && subject == run.lease) run.lease = 0;
-  if (method == "Maintenance/Defragment") check_lock(process, etcd, "defragments");
+  if (method == "Maintenance/Defragment") check_defragment(process, etcd);
   check_timed_stall(process, etcd, method);
   if (!method.starts_with("Cluster/")) return;
   world_.note(process.node, "sends " + method + " to " + etcd.node->name);
@@ -199,9 +199,10 @@ void Invariants::check_certificates(const Process& process) {
   auto& renewed_until = hosts_[process.node.index].renewed_until;
   const auto expiry = expiry_on(process.node);
   // An abort puts the certificates from before the rotation back.
-  if (expiry == 0 || process.command.has("--invite") || watches_trust) renewed_until = 0;
+  if (expiry == 0 || process.command.has("--invite") || watches_trust || process.clock_jump != 0s) renewed_until = 0;
   if (expiry < renewed_until) fail(process, "a renewed certificate stays", "it has put back an older certificate");
-  if (process.command.verb == "certs renew" && process.command.may_change() && process.has_succeeded())
+  if (process.command.verb == "certs renew" && process.command.may_change() && process.has_succeeded() &&
+      process.clock_jump == 0s)
     renewed_until = expiry;
 }
 
@@ -261,6 +262,7 @@ void Invariants::on_end(const Process& process) {
   if (!process.is_killed) check_changes_are_told(process);
   if (process.is_interrupted) bad_try_ = {};
   check_certificates(process);
+  check_dates(process);
   check_keeps_keys(process, process.output + process.messages, "its output");
   check_members_can_meet(process);
   if (command.verb == "reset" && !node.pod() && !node.wal()) host.remembers_cluster = false;

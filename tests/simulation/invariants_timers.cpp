@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/cluster/stored_config.hpp"
+#include "lib/pki/certificate.hpp"
 #include "lib/text/path.hpp"
 #include "tests/simulation/world.hpp"
 
@@ -25,14 +26,41 @@ void Invariants::check_timed_restart(const Process& process, const Etcd& etcd, c
   bad_try_ = {config, etcd.member_id, world_.now()};
 }
 
+void Invariants::check_defragment(const Process& process, const Etcd& etcd) {
+  check_lock(process, etcd, "defragments");
+  if (world_.disturbed_at >= process.started_at) return;
+  if (etcd.node == &process.node && process.node.is_data_disk_tight)
+    fail(process, "no defragmentation without room", "it begins one on its own full disk");
+  const auto can_lead = [&](const EtcdPointer& other) {
+    return other.get() != &etcd && cluster_.is_voter(other->member_id) && world_.raft.is_in_quorum(*other);
+  };
+  if (etcd.is_leader() && was_quiet_for(process) && runs_[process.id].is_alone &&
+      std::ranges::any_of(world_.raft.running(), can_lead))
+    fail(process, "leadership moves first", "it defragments the leader");
+}
+
+// A member in a quorum of two or more can ask another for the time.
+void Invariants::check_dates(const Process& process) {
+  if (process.clock_jump == 0s) return;
+  ++world_.counts["command runs under a wrong clock"];
+  const auto& run = runs_[process.id];
+  const auto& pem = process.node.disk.content(peer_certificate);
+  const auto age = world_.date() - pki::Certificate::first_in(pem).not_before;
+  const bool is_misdated = !text::has(run.certificates, pem) && (age < 0 || age > 12h / 1s);
+  const auto is_open = [](Ports blocked) { return blocked == no_port; };
+  if (is_misdated && run.was_well && !run.had_expired && cluster_.voters() >= 2 && !process.command.has("--invite") &&
+      world_.disturbed_at < process.started_at && !world_.is_dns_down &&
+      std::ranges::all_of(process.node.blocked, is_open))
+    fail(process, "a wrong clock dates no certificate", "it has renewed the peer certificate");
+}
+
 void Invariants::check_timed_stall(const Process& process, const Etcd& etcd, const std::string& method) {
   if (process.command.verb != "maintain" || runs_[process.id].has_old_work || !is_calm(process)) return;
   if (method == "Maintenance/Defragment") {
     ++world_.counts["timer defragments"];
-    if (etcd.is_leader() || cluster_.voters() < 3)
-      fail(process, "a timer causes no outage", "it defragments the leader, or one of two voters");
+    if (cluster_.voters() < 3) fail(process, "a timer causes no outage", "it defragments one of two voters");
   }
-  if (method != "Maintenance/MoveLeader") return;
+  if (method != "Maintenance/MoveLeader" || etcd.node->is_fragmented) return;
   const auto config = cluster::unverified_config(etcd.state.get(cluster::config_key).value);
   const auto wanted = text::cut(text::cut(config, "max-snapshots").after, "\"").after;
   for (const auto& other : world_.raft.running()) {

@@ -78,6 +78,12 @@ bool Operator::put_invite(Node& node) {
   for (const auto& address : node.own_addresses) add_once(invite.arguments, address);
   if (founding_.method == Founding::Method::srv) invite.arguments.push_back(node.name + "." + domain);
   append(invite.arguments, {"--file", invite_file});
+  if (world_.random.percent(25) || !world_.invariants.cluster().alarms.empty()) {
+    invite.arguments.emplace_back("--offline");
+  } else if (is_hasty && world_.random.percent(35)) {
+    ++world_.counts["fault short invite"];
+    append(invite.arguments, {"--ttl", fmt::format("{}s", 1 + world_.random.below(20))});
+  }
   if (!world_.run(host, invite)->has_succeeded()) return false;
   node.disk.write(invite_file, std::string(host.disk.content(invite_file)));
   return true;

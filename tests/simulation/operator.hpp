@@ -49,6 +49,8 @@ class Operator {
   pki::Pair authority;
   /// False once a rotation may have made that CA an old one.
   bool hands_out_ca = true;
+  /// Whether some invites are so short that they end before or during their use.
+  bool is_hasty = false;
   std::string snapshot;
   /// Whether a flag that kills etcd may be in the stored config, or in a snapshot's.
   bool has_uploaded_bad_flag = false;

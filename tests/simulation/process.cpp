@@ -51,7 +51,12 @@ Strings Command::words() const {
 }
 
 Process::Process(World& world, Node& node, Command command)
-    : world(world), node(node), command(std::move(command)), id(world.next_number()), started_at(world.now()) {}
+    : world(world),
+      node(node),
+      command(std::move(command)),
+      id(world.next_number()),
+      started_at(world.now()),
+      clock_jump(this->command.renews() ? std::exchange(node.clock_jump, {}) : Duration()) {}
 
 void Process::start(std::function<Exit(const cmd::Platform&)> body) {
   spawn([this, body = std::move(body)] {

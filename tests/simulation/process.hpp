@@ -36,6 +36,7 @@ struct Command {
   bool has(const std::string& argument) const { return contains(arguments, argument); }
   bool is_local() const { return has("--local"); }
   bool refounds() const { return verb == "recover" || verb == "snapshot restore"; }
+  bool renews() const { return verb == "maintain" || verb == "certs renew"; }
   bool only_looks() const { return verb == "status" || verb == "doctor"; }
   bool may_ask() const;
   bool may_change() const;
@@ -89,6 +90,8 @@ class Process : public Cancellation {
   const Command command;
   const int id;
   const Duration started_at;
+  /// How far its clock is off.
+  const Duration clock_jump;
 
   Trap trap;
   Loss loss = Loss::none;

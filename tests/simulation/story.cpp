@@ -69,7 +69,10 @@ class Story {
   Choice join(Node& node) { return person_.join(node, false); }
   Choice replace(Node& node) { return person_.join(node, true); }
   Choice restore(Node& node) { return person_.restore(node); }
-  Choice renew(Node& node) { return person_.with_certificates(node, {"certs renew"}); }
+  Choice renew(Node& node) {
+    if (!world_.rehearses && random_.percent(30)) faults_.jump_clock(node);
+    return person_.with_certificates(node, {"certs renew"});
+  }
   Choice recover(Node& /*node*/) { return Command{"recover"}; }
   Choice status(Node& /*node*/) { return Command{"status"}; }
   Choice doctor(Node& /*node*/) { return Command{"doctor"}; }
@@ -314,11 +317,14 @@ class Story {
   void fire_timers(bool is_quiet) {
     auto& busy = any_node();
     if (!is_quiet && random_.percent(30)) faults_.strike(any_node());
+    if (!is_quiet && random_.percent(15)) faults_.jump_clock(any_node());
+    if (!is_quiet && random_.percent(15)) faults_.tighten_data_disk(any_node());
     const auto other = !is_quiet && random_.percent(35) ? choose(busy) : Choice();
     if (other && !other->refounds()) launch(busy, *other, 25);
     for (auto& node : world_.nodes) {
       world_.scheduler.run_for(random_.percent(70) ? random_.between(0ms, 20ms) : random_.between(0s, 6s));
-      if (node.pod() || node.has_journal()) launch(node, {"maintain", {"--apply"}}, is_quiet ? 0 : 15);
+      if (node.pod() || node.has_journal())
+        launch(node, {"maintain", is_quiet || random_.percent(80) ? Strings{"--apply"} : Strings()}, is_quiet ? 0 : 15);
     }
     world_.await_commands();
     undo_moves();
@@ -384,8 +390,10 @@ class Story {
 
 void tell_story(World& world, Operator& person, Faults& faults, Start start, std::size_t steps) {
   Story story(world, person, faults);
+  person.is_hasty = !world.rehearses;
   if (start == Start::from_nothing) story.found();
   for (; steps > 0 && !world.verdict; --steps) world.rehearses ? story.quiet_step() : story.step();
+  person.is_hasty = false;
 }
 
 }  // namespace etcdboot::sim

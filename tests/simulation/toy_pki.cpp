@@ -92,6 +92,7 @@ std::string sim::certificate_fault(const net::Tls& verifier, const net::Tls& oth
   if (toy[ToyCertificate::key].empty() || toy[ToyCertificate::key] != key_id(other.key)) return "bad certificate";
   if (!pki::is_signed_by(other.certificate, verifier.authority)) return "unknown CA";
   if (toy.time(ToyCertificate::not_after) < now) return "certificate has expired";
+  if (toy.time(ToyCertificate::not_before) > now) return "certificate is not yet valid";
   const auto sans = text::split(toy[ToyCertificate::sans], ',');
   const bool covers = std::ranges::any_of(hosts, [&](const std::string& host) { return contains(sans, host); });
   return hosts.empty() || covers ? "" : "no certificate subject name matches " + hosts.front();
@@ -241,7 +242,12 @@ bool verify(std::string_view message, std::string_view signature, const std::str
   return signature == hmac_sha256(Toy(certificate)[Toy::key], message);
 }
 
-std::optional<std::string> decrypt(std::string_view /*sealed*/, std::string_view /*key*/) { return std::nullopt; }
+std::string encrypt(std::string_view plain, std::string_view key) { return sha256(key) + text::to_hex(plain); }
+
+std::optional<std::string> decrypt(std::string_view sealed, std::string_view key) {
+  const auto mark = sha256(key);
+  return sealed.starts_with(mark) ? text::from_hex(sealed.substr(mark.size())) : std::nullopt;
+}
 
 std::string to_base64(std::string_view bytes) { return text::to_hex(bytes); }
 

@@ -132,9 +132,9 @@ class TrustStory {
     if (random_.percent(30)) {
       act(mostly_holder(), {"certs revoke", {victim.name}});
     } else if (invite(victim)) {
-      const auto leaked = cluster::Invite::parse(holder_->disk.content(spare_invite), spare_invite, 0);
+      const auto leaked = cluster::Invite::parse(holder_->disk.content(spare_invite), spare_invite);
       if (act(*holder_, {"certs revoke", {spare_invite}}))
-        revoked_.push_back(leaked.certificates[pki::Role::healthcheck_client].certificate);
+        revoked_.push_back(leaked.ticket.value_or(cluster::Ticket()).client.certificate);
     }
   }
 

@@ -61,7 +61,7 @@ World::~World() {
 bool World::has_expired(const Node& node) const {
   return std::ranges::any_of(pki::roles, [&](const auto& each) {
     const auto certificate = pki::Certificate::parse(node.disk.content(pki::certificate_path(pki_folder, each.role)));
-    return certificate && certificate->not_after < date();
+    return certificate && (certificate->not_after < date() || certificate->not_before > date());
   });
 }
 

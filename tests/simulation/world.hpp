@@ -49,6 +49,10 @@ struct Node {
   std::array<Ports, most_nodes> blocked = {};
   bool is_on = true;
   bool is_disk_full = false;
+  /// The data's disk takes writes, and has no room for a second copy of the database.
+  bool is_data_disk_tight = false;
+  /// How far the host's clock is off for the next command that renews certificates.
+  Duration clock_jump = {};
   bool is_mounted = true;
   /// Its etcd tells of a large database that is mostly free.
   bool is_fragmented = false;
@@ -94,7 +98,7 @@ class World {
   /// Something has happened that no command could have foreseen.
   void disturb();
 
-  /// Whether any of the node's certificates has expired.
+  /// Whether any of the node's certificates has expired, or is not valid yet.
   bool has_expired(const Node& node) const;
 
   /// "" for a name that does not resolve.

@@ -31,13 +31,14 @@ class Group:
         args: Mapping[str, str] | None = None,
         control_plane: bool = False,
         local: Mapping[str, Any] | None = None,
+        passes: bool = False,
     ) -> None:
         """With `control_plane` the network has one more node, for kubeadm."""
         self.has_kubelets = supervisor == "pod"
         self.series = series
         self.local = local or {}
         self.net = hosts(
-            size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane
+            size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane, passes=passes
         )
         self.nodes = self.net.nodes[:size]
         self.numbers = itertools.count(11)

@@ -8,6 +8,7 @@ from .programs import SERIES, etcd_folder
 
 # For the `hosts` fixture.
 ONLY_SYSTEMD = {"kubelets": False, "systemd": True}
+WITH_PASSES = {**ONLY_SYSTEMD, "passes": True}
 SERVICE = "etcdboot-etcd.service"
 UNIT = f"/etc/systemd/system/{SERVICE}"
 
@@ -26,11 +27,14 @@ def service_property(host: Host, name: str) -> str:
 
 
 def own_files(host: Host) -> list[str]:
-    """What etcdboot has written for systemd. For a member with no variables, that is its unit and one link."""
+    """What etcdboot has written for systemd. For a member with no variables, that is its unit and one link.
+
+    The timer's files are left out.
+    """
     found = host.sh(
         "find /etc/systemd/system /run/systemd/system -name '*etcdboot*'; find /run -maxdepth 1 -name '*etcdboot*'"
     )
-    return [path for path in found.split() if not path.endswith(".lock")]
+    return [path for path in found.split() if not path.endswith(".lock") and "-maintain." not in path]
 
 
 def process_strings(host: Host, part: str) -> list[str]:

@@ -21,7 +21,7 @@ std::string format_1(const std::string& name) {
 }  // namespace
 
 TEST_CASE("an invite and a stored config of format 1 open") {
-  const auto invite = cluster::Invite::parse(format_1("invite.json"), "invite.json", std::time(nullptr));
+  const auto invite = cluster::Invite::parse(format_1("invite.json"), "invite.json");
   CHECK(invite.name == "node2");
   CHECK_HAS(invite.overrides, "max-wals");
   CHECK_HAS(cluster::verify_config(format_1("stored-config.json"), invite.certificates[pki::Role::ca].certificate),

@@ -110,9 +110,9 @@ TEST_CASE("an invite never holds the CA key, and is refused when cut") {
                                ""};
   const auto bytes = invite.serialize();
   CHECK_FALSE(text::has(bytes, text::split(invite.certificates[Role::ca].key, '\n').at(1)));
-  CHECK(cluster::Invite::parse(bytes, "f", some_day).certificates[Role::peer] == invite.certificates[Role::peer]);
+  CHECK(cluster::Invite::parse(bytes, "f").certificates[Role::peer] == invite.certificates[Role::peer]);
   for (std::size_t size = 0; size + 2 < bytes.size(); size += 97)
-    CHECK_HAS(error_of([&] { cluster::Invite::parse(bytes.substr(0, size), "f", some_day); }), "cut short");
+    CHECK_HAS(error_of([&] { cluster::Invite::parse(bytes.substr(0, size), "f"); }), "cut short");
 }
 
 }  // namespace etcdboot::test

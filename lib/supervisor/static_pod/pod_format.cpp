@@ -25,6 +25,11 @@ class PodFormat : public Format {
   // YAML has no fixed beginning, so only the parser can tell that a text is no pod.
   bool recognizes(const std::string& /*text*/) const override { return true; }
 
+  // kubeadm sets this field in no version, and every manifest of ours has it.
+  bool is_kubeadms(const std::string& text) const override {
+    return text::has(text, manifest::client_url_annotation) && !text::has(text, "enableServiceLinks");
+  }
+
   member::Spec parse(const std::string& text, const std::string& source, const GetFacts& facts) const override {
     auto manifest = manifest::Manifest::parse(text, source);
     const auto is_opaque = [](const auto& flag) { return flag.second.opaque; };

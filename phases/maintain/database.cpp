@@ -1,0 +1,118 @@
+#include "phases/maintain/database.hpp"
+
+#include <fmt/format.h>
+
+#include "phases/checks/clock.hpp"
+#include "phases/checks/room.hpp"
+#include "phases/defrag/steps.hpp"
+#include "phases/maintain/plan_compaction.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// The Kubernetes API server writes this key each time that it compacts.
+constexpr const char* api_server_key = "compact_rev_key";
+
+bool has_retention(const NodeView& node, const cluster::Survey& survey, const SharedView& shared) {
+  return sets_retention(node.require_member()) || std::ranges::any_of(survey.members, [&](const auto& health) {
+           const auto* report = shared.report_of(health.member.id);
+           return health.member.id != node.identity.member_id && report != nullptr && report->sets_retention;
+         });
+}
+
+void clear_own_alarm(Executor& executor, etcd::Client& member, etcd::Id id, std::uint64_t quota) {
+  if (!has_margin(member.status().database_size, quota)) return;
+  member.clear({id, etcd::Alarm::no_space});
+  executor.world.events.step("cleared this member's NOSPACE alarm");
+}
+
+}  // namespace
+
+std::optional<etcd::Client> DatabaseUpkeep::own_client(Executor& executor) const {
+  const auto* own = survey_.find(node_.identity.member_id);
+  if (own == nullptr || !own->is_healthy() || !own->is_voter()) return std::nullopt;
+  return executor.observer.client().at({own->endpoint});
+}
+
+void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
+  const auto& world = executor.world;
+  auto own = own_client(executor);
+  if (!own) return;
+  auto& member = *own;
+  const auto id = node_.identity.member_id;
+  const auto metrics = member.metrics();
+  quota_ = known_quota(id, metrics, node_);
+  note_.compacted = std::max(note_.compacted, metrics.compacted);
+  const auto& tls = executor.observer.cluster().leads.peer_tls;
+  trusts_clock_ =
+      check_clock_agrees(etcd::ask_peers(world.network(), survey_.only_healthy().peer_urls(id), tls)).empty();
+  const auto alarms = std::ranges::count(survey_.alarms, etcd::Alarm::no_space, &etcd::Alarm::type);
+  // Under a CORRUPT alarm the history is evidence.
+  if (static_cast<std::size_t>(alarms) != survey_.alarms.size()) return;
+
+  const auto compaction = etcd::retrying(member, 3s, [&] {
+    return plan_compaction({.status = member.status(),
+                            .quota = quota_,
+                            .is_full = alarms != 0,
+                            .note = note_,
+                            .now = trusts_clock_ ? std::optional(world.clock.now()) : std::nullopt,
+                            .has_retention = has_retention(node_, survey_, shared),
+                            .api_server_compacted_at = member.get(api_server_key).revision});
+  });
+  if (compaction.revision == 0) return;
+  executor.run(fmt::format("drop the history before revision {}, {}", compaction.revision, compaction.reason), [&] {
+    compact_history(executor, member, compaction.revision);
+    note_.compacted = compaction.revision;
+    has_compacted_ = true;
+    // Pages count as free only after a later write.
+    world.if_possible("", [&] { member.revoke_lease(member.grant_lease(5s)); });
+    world.clock.pause(200ms);
+    await_compaction(executor, member);
+  });
+}
+
+void DatabaseUpkeep::defragment(Executor& executor) {
+  const auto& world = executor.world;
+  const auto id = node_.identity.member_id;
+  const auto* health = survey_.find(id);
+  if (health == nullptr || !health->status) return;
+  const auto free = [&] { return world.files.free_space(node_.data.directory); };
+  note_.lacks_room = !check_defrag_room("", *health->status, free()).empty();
+
+  auto& access = executor.observer.cluster();
+  const auto plan_for = [&](cluster::Survey survey) {
+    return plan_timed_defrag(std::move(survey), {id, quota_, free(), note_, world.clock.now()});
+  };
+  const auto draft = plan_for(has_compacted_ ? access.survey() : survey_);
+  executor.require(draft.findings);
+  if (node_.journal || draft.steps.empty() || cluster::lock_holder(access.client)) return;
+
+  const auto name = health->member.label();
+  const auto locked = executor.plan_under_lock(access.client, "the defrag of " + name, Executor::UnderAlarm::go_on,
+                                               [&] { return plan_for(access.survey()); });
+  const auto& plan = locked.plan;
+  executor.run(plan, [&](const DefragAction& action) {
+    const auto& own = plan.members.front();
+    if (action.kind == DefragAction::Kind::clear_alarm) {
+      auto member = access.client.at({own.endpoint});
+      return clear_own_alarm(executor, member, id, quota_);
+    }
+    if (locked.lock) locked.lock->use(plan.survey.endpoints(id));
+    locked.confirm();
+    const auto size = phases::defragment(executor, plan.survey, own);
+    note_.defragmented = {world.clock.now(), note_.compacted};
+    world.events.step(fmt::format("defragmented {}, whose database now has {}", name, text::format_size(size)));
+  });
+}
+
+void DatabaseUpkeep::take_notes(Executor& executor) {
+  auto member = own_client(executor);
+  if (!member) return;
+  const auto status = member->status();
+  if (trusts_clock_) add_mark(note_, status.revision, executor.world.clock.now());
+  // A quiet pass should not rewrite its notes for a page or two.
+  const auto change = std::max(status.database_in_use, note_.in_use) - std::min(status.database_in_use, note_.in_use);
+  if (note_.in_use == 0 || change > quota_ / 100) note_.in_use = status.database_in_use;
+}
+
+}  // namespace etcdboot::phases
