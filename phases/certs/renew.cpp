@@ -11,6 +11,7 @@
 #include "phases/steps/report.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/invite.hpp"
+#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -96,6 +97,7 @@ RenewReport renew_certificates(const World& world, const RenewRequest& request) 
     if (!chosen.empty()) renew_here(executor, request, invite, chosen, own);
     tell_others();
   }
+  close_open_keys(executor, own.needs.directory);
   executor.housekeeping([&] { own.bundle = pki::load(world.files, own.needs.directory); });
   return {expiry_of(own, world.clock.now(), 0s), !chosen.empty()};
 }

@@ -33,6 +33,7 @@ class Init {
     InitReport report;
     if (observer_.includes("etcd/local")) report.definition = executor_.preview(rendered().member());
     if (!runs_all_phases_ || !keep_existing_member()) found();
+    if (executor_.intent().reach != Intent::Reach::nothing) close_open_keys(executor_, rendered().needs.directory);
     if (observer_.includes("show-join-command")) {
       executor_.housekeeping([&] {
         const auto member = world_.supervisor.installed_member().value_or(rendered().member());

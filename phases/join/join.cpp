@@ -208,6 +208,7 @@ JoinReport run_phases(Executor& executor, const JoinRequest& request, const User
     add_join_steps(plan, selected);
   }
   run_steps(executor, locked, invite);
+  if (executor.intent().reach != Intent::Reach::nothing) close_open_keys(executor, plan.rendered.needs.directory);
   return joins ? report_on(executor, plan.rendered.member()) : JoinReport{};
 }
 

@@ -8,6 +8,7 @@
 #include "phases/restore/observe.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/views/invite.hpp"
+#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -105,6 +106,7 @@ RestoreReport recover(const World& world, const RecoverRequest& request) {
     world.events.step(plan.rendered.member().name() + " is now a cluster of one");
     report = report_of_restored(executor, plan.former_members);
   });
+  close_open_keys(executor, plan.rendered.needs.directory);
   begin_upkeep(executor, timer);
   return report;
 }

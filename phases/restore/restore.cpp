@@ -11,6 +11,7 @@
 #include "phases/snapshot/restore_tool.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/views/invite.hpp"
+#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -105,6 +106,7 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
         fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));
     report = report_of_restored(executor, plan.former_members);
   });
+  close_open_keys(executor, plan.rendered.needs.directory);
   begin_upkeep(executor, timer);
   return report;
 }

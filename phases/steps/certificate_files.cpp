@@ -76,10 +76,13 @@ void write_certificates(const World& world, const std::string& directory, const 
   for (const auto& each : pki::roles) write_certificate(world, directory, certificates, each.role);
 }
 
-void close_open_keys(Executor& executor) {
+void close_open_keys(Executor& executor, const std::string& directory) {
   const auto& world = executor.world;
-  const auto node = executor.if_readable([&] { return executor.observer.node(OnDamage::pass_over); });
-  for (const auto& key : node.open_keys) {
+  const auto keys = executor.if_readable([&] {
+    return directory.empty() ? executor.observer.node(OnDamage::pass_over).open_keys
+                             : observe_open_keys(world, directory);
+  });
+  for (const auto& key : keys) {
     executor.run("close " + key.path + " to other users", [&] {
       world.files.set_access(key.path, key.closed);
       world.supervisor.grant_access();  // etcd's own user may have read it as one of them.

@@ -1,6 +1,5 @@
 #include "phases/steps/timer.hpp"
 
-#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -87,7 +86,7 @@ void begin_upkeep(Executor& executor, TimerWish wish) {
   const auto& world = executor.world;
   if (!executor.is_live()) return;
   world.events.enter_phase(timer_phase().name);
-  world.events.warn_on_failure([&] { close_open_keys(executor); });
+  
   world.events.warn_on_failure(
       [&] {
         const auto before = timer_note(executor);

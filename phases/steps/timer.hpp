@@ -20,7 +20,7 @@ enum class TimerWish { usual, off };
 /// For a command whose other phases cannot be skipped. Throws an invalid-input Error.
 TimerWish timer_wish(const Strings& skipped_phases);
 
-/// The last steps of a command that leaves a member here: it closes open keys, and turns the timer on, or remembers
+/// The last step of a command that leaves a member here: it turns the timer on, or remembers
 /// that it is to stay off. A failure is only a warning, since the member runs.
 void begin_upkeep(Executor& executor, TimerWish wish);
 /// For init and join. Another phase alone leaves the timer as it is.

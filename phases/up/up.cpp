@@ -9,6 +9,7 @@
 #include "phases/steps/timer.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/resume.hpp"
+#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -167,6 +168,7 @@ class Up {
                         : action == Action::resume ? resume_member(executor_, observer_, view_)
                                                    : join_cluster();
     executor_.housekeeping([&] { report.member = describe_own_member(world_); });
+    if (action == Action::resume) close_open_keys(executor_);
     report_quietly(executor_);
     begin_upkeep(executor_, timer_);
     return report;

@@ -31,6 +31,8 @@ struct OpenKey {
   host::Access closed;
 };
 
+std::vector<OpenKey> observe_open_keys(const World& world, const std::string& directory);
+
 /// This node as it is found, whoever made it.
 struct NodeView {
   const supervisor::Format* format = nullptr;

@@ -17,21 +17,6 @@ struct MemberInRecord {
   std::string operator()(const auto& record) const { return record.member; }
 };
 
-// A group may be meant to read a member's key, such as etcd's own. None needs the CA's.
-std::vector<OpenKey> open_keys_in(const host::Files& files, const std::string& directory) {
-  std::vector<OpenKey> found;
-  for (const auto& each : pki::roles) {
-    const auto path = pki::key_path(directory, each.role);
-    const auto access = files.access(path);
-    if (!access) continue;
-    const unsigned others = each.role == pki::Role::ca && access->group != 0 ? 0077 : 0007;
-    if ((access->mode & others) == 0) continue;
-    const unsigned kept = each.role == pki::Role::ca || access->group == 0 ? 0700 : 0770;
-    found.push_back({path, {access->user, access->group, access->mode & kept}});
-  }
-  return found;
-}
-
 }  // namespace
 
 NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const {
@@ -64,7 +49,7 @@ NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const 
   node.spares = node::load_spares(world.files);
   node.restart_due = node::load_restart_due(world.files);
   if (node.restart_due != node::RestartDue::none) node.refused = node::load_refused(world.files);
-  node.open_keys = open_keys_in(world.files, node.certificates_dir);
+  node.open_keys = observe_open_keys(world, node.certificates_dir);
   if (node.member) node.data = observe_data(world, *node.member);
 
   node.identity = {node.state.cluster_id, node.state.member_id};

@@ -40,8 +40,7 @@ def play(cluster: Cluster, title: str, only: list[str] | None) -> int:
     due = check_data(cluster)
     cluster.keep_secrets()
     for node in cluster.nodes:
-        if not node.has("/etc/systemd/system/etcdboot-maintain.timer"):
-            cluster.enable_timer(node)
+        cluster.enable_timer(node)
     cluster.save_journals(*cluster.nodes)
     cluster.take_disk_snapshot(now.b)
     return due

@@ -8,7 +8,7 @@ from support.clusters import Writer, grow, invite, join, save_snapshot
 from support.hosts import PKI, Job, at_once, eventually
 from support.programs import ETCDBOOT
 from support.trust import SPARE_KEYS, TRUST_KEY, Credential, apply_on, authorities, issuers, listed, rotation
-from support.units import ONLY_SYSTEMD, SERVICE, unit_cluster
+from support.units import ONLY_SYSTEMD, WITH_PASSES, SERVICE, unit_cluster
 
 OLD = "CN=etcd-ca"
 NAMES = ["node1", "node2", "node3"]
@@ -21,9 +21,11 @@ def days_left(node):
 
 @pytest.mark.needs("faketime")
 def test_timers_revoke_renew_abort_and_rotate_while_a_client_writes(hosts):
-    net = hosts(3, **ONLY_SYSTEMD)
+    net = hosts(3, **WITH_PASSES)
     nodes = first, second, third = grow(net, 3, unit_cluster())
-    leaked = invite(first, net.hub)
+    for node in nodes:
+        node.boot("timer", "disable")
+    leaked = invite(first, net.hub, "--offline")
     client, peer = Credential.in_invite(first, leaked), Credential.in_invite(first, leaked, "etcd-peer")
     assert client.taken_by(nodes) == peer.taken_by(nodes, 2380) == NAMES
     watches = [Job(net.hub, client.etcdctl(node, "watch", "/secret")) for node in nodes]
@@ -36,7 +38,7 @@ def test_timers_revoke_renew_abort_and_rotate_while_a_client_writes(hosts):
 
     for node in nodes:
         old = net.path("invite")
-        first.run("faketime", "-f", "-360d", ETCDBOOT, "invite", node.name, node.ip, "--file", old)
+        first.run("faketime", "-f", "-360d", ETCDBOOT, "invite", node.name, node.ip, "--file", old, "--offline")
         node.boot("certs", "renew", "--invite", old)
         assert days_left(node) < 6
 

@@ -24,9 +24,9 @@ def leaves(sandbox):
     return [sandbox.get(stem) for stem in LEAVES]
 
 
-def assert_works(sandbox):
+def assert_works(sandbox, *for_status):
     assert sandbox.takes_client("healthcheck-client") and sandbox.takes_peer()
-    assert "warning" not in sandbox.boot("status").err
+    assert sandbox.boot("status", *for_status).err.count("warning") == len(for_status)
 
 
 @pytest.mark.parametrize("shape", ["key's CA last", "intermediate alone", "root first", "reissued", "Ed25519"])
@@ -55,7 +55,8 @@ def test_a_companys_ca_founds_renews_invites_and_signs(sandbox, shape):
     sandbox.boot("invite", "cp1", ADDRESS, "--file", "cp1.invite")
     sandbox.path(f"{PKI}/ca.key").unlink()
     sandbox.boot("certs", "renew", "--invite", "cp1.invite")
-    assert_works(sandbox)
+    sandbox.boot("status", "-o", "json", status=1).error("NoKeyHolder")
+    assert_works(sandbox, "--ignore-preflight-errors=NoKeyHolder")
 
 
 def test_an_intermediate_in_the_leafs_file_counts_for_expiry_and_outlives_renewal(sandbox):
@@ -72,7 +73,7 @@ def test_an_intermediate_in_the_leafs_file_counts_for_expiry_and_outlives_renewa
         "CertificateEnds"
     )
     assert "CN=between" in error["message"] and "certs renew" not in error["fix"]
-    assert "CN=between" in json.dumps(sandbox.boot("status", "-o", "json").json()["warnings"])
+    assert "CN=between" in json.dumps(sandbox.boot("status", "-o", "json", status=1).json()["warnings"])
 
     # The running member has loaded only the root, so each new certificate must bring its intermediate along.
     successor = make("successor", *CA, issuer=root)
@@ -132,7 +133,7 @@ def test_an_invite_from_a_ca_that_this_node_lacks_renews_nothing(sandbox):
     old, new = sandbox.get("ca"), make("new", *CA)
     sandbox.put("ca", file_of(new, old, key=new))
     sandbox.restart_etcd()
-    sandbox.boot("invite", "cp1", ADDRESS, "--file", "cp1.invite")
+    sandbox.boot("invite", "cp1", ADDRESS, "--file", "cp1.invite", "--offline")
     sandbox.put("ca", file_of(old))
     sandbox.restart_etcd()
     sandbox.boot("certs", "renew", "--invite", "cp1.invite", status=2).expect(2, '"CN=new"', "lacks")

@@ -64,9 +64,9 @@ def test_what_is_issued_while_etcd_is_down_goes_on_record_later(sandbox):
     sandbox.found()
     sandbox.stop_etcd()
     quick = ["--timeout", "100ms"]
-    sandbox.boot("invite", "cp2", "192.168.0.3", "--file", "cp2.invite", *quick).expect(
-        0, "not on record in etcd until"
-    )
+    invite = ["invite", "cp2", "192.168.0.3", "--file", "cp2.invite", *quick]
+    sandbox.boot(*invite, status=2).expect(2, "pass --offline")
+    sandbox.boot(*invite, "--offline").expect(0, "not on record in etcd until")
     sandbox.boot("certs", "issue", "cilium", "--dir", "cilium", *quick).expect(0, "not on record in etcd until")
     sandbox.restart_etcd()
     sandbox.boot("maintain")

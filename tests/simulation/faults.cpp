@@ -73,12 +73,14 @@ void Faults::fill_disk(Node& node) {
 }
 
 void Faults::tighten_data_disk(Node& node) {
+  if (world_.rehearses) return;
   record(node, "full data disk");
   node.is_data_disk_tight = node.is_fragmented = true;
   undo_later([&node] { node.is_data_disk_tight = false; });
 }
 
 void Faults::jump_clock(Node& node) {
+  if (world_.rehearses) return;
   node.clock_jump = random_.pick<Duration>({10min, 24h * 270, 24h * 400, -24h});
   record(node, "clock jump", fmt::format(" by {} minutes", node.clock_jump / 1min));
 }

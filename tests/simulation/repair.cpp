@@ -62,7 +62,7 @@ class Repair {
       wait_for_rest();
       if (is_lost()) return world_.fail("", "no data and no snapshot left");
       tried_.clear();
-      if (trouble().empty() && world_.run(*person_.serving_nodes().front(), {"status"})->has_succeeded()) return;
+      if (trouble().empty() && is_called_healthy()) return;
       consult();
     }
     if (have_lost_each_other()) world_.fail("", "voters without names that moved, and lost each other");
@@ -70,6 +70,19 @@ class Repair {
   }
 
  private:
+  // What stands although every member serves ends by a pass or an apply on each. A CA key that is really gone does not.
+  bool is_called_healthy() {
+    const auto nodes = person_.serving_nodes();
+    const auto has_key = [](const Node* node) { return node->disk.has(std::string(pki_folder) + "/etcd/ca.key"); };
+    const Command status{
+        "status", std::ranges::any_of(nodes, has_key) ? Strings() : Strings{"--ignore-preflight-errors=NoKeyHolder"}};
+    const auto first = world_.run(*nodes.front(), status);
+    if (first->has_succeeded()) return true;
+    for (auto* node : nodes)
+      world_.run(*node, {text::has(first->output, "StillAccepted") ? "apply" : "maintain", {"--timeout", "2m"}});
+    return trouble().empty() && world_.run(*nodes.front(), status)->has_succeeded();
+  }
+
   // No command clears another host's lock, so the operator does that with etcdctl.
   void wait_for_rest() {
     const auto is_at_rest = [&] {

@@ -70,7 +70,7 @@ class Story {
   Choice replace(Node& node) { return person_.join(node, true); }
   Choice restore(Node& node) { return person_.restore(node); }
   Choice renew(Node& node) {
-    if (!world_.rehearses && random_.percent(30)) faults_.jump_clock(node);
+    if (random_.percent(30)) faults_.jump_clock(node);
     return person_.with_certificates(node, {"certs renew"});
   }
   Choice recover(Node& /*node*/) { return Command{"recover"}; }
