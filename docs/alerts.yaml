@@ -54,3 +54,11 @@ groups:
     annotations:
       summary: The member on {{ $labels.instance }} has been {{ $labels.state }} for two hours.
       description: "`etcdboot apply --dry-run` there shows the difference."
+
+  - alert: EtcdbootFindingStands
+    expr: etcdboot_finding == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.instance }} has had the finding {{ $labels.id }} for half an hour."
+      description: "`etcdboot doctor` there says what to do."

@@ -19,12 +19,7 @@ Error bad_invite(const std::string& source, const std::string& what,
   return {Exit::invalid, {{{source}, what, fix}}};
 }
 
-std::string deposit_key(const std::string& peer_serial) { return "/etcdboot/invites/" + peer_serial; }
-
-std::string deposit_key(const Ticket& ticket) {
-  static_assert(pki::leaf_roles[1] == pki::Role::peer);
-  return deposit_key(ticket.serials.at(1));
-}
+std::string deposit_key(const Ticket& ticket) { return "/etcdboot/invites/" + ticket.serials.front(); }
 
 doc::Value pair_to_json(const pki::Pair& pair) {
   return doc::Value::map({{"certificate", pki::certificates_only(pair.certificate)}, {"key", pair.key}});
@@ -142,21 +137,16 @@ void Invite::fetch_keys(etcd::Client& client) {
   if (!ticket) return;
   const auto stored = client.get(deposit_key(*ticket));
   if (stored.revision == 0) {
-    throw Error(Exit::preflight, ProblemId::invite_spent,
-                "etcd no longer has the keys of this invite: it has been used, or has expired", new_invite);
+    throw Error(Exit::preflight, ProblemId::invite_ended,
+                "etcd no longer has the keys of this invite: it has expired, or is from before a restore", new_invite);
   }
   const auto sealed = pki::from_base64(doc::parse_json(stored.value).value_or(doc::Value())["sealed"].str());
   const auto plain = pki::decrypt(sealed.value_or(""), ticket->secret);
   if (!plain) {
-    throw Error(Exit::preflight, ProblemId::invite_spent,
+    throw Error(Exit::preflight, ProblemId::invite_ended,
                 "this invite does not open its keys in etcd: one of the two has been changed", new_invite);
   }
   read_leaves(doc::parse_json(*plain).value_or(doc::Value()), *this);
-}
-
-void erase_deposit(etcd::Client& client, const pki::Bundle& own) {
-  const auto key = deposit_key(pki::Certificate::first_in(own[pki::Role::peer].certificate).serial);
-  if (client.get(key).revision != 0) client.erase(key);
 }
 
 }  // namespace etcdboot::cluster

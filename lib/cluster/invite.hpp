@@ -53,7 +53,4 @@ struct Invite {
   void fetch_keys(etcd::Client& client);
 };
 
-/// Deletes what an invite has left in etcd for the node that now has these certificates, so that it serves only once.
-void erase_deposit(etcd::Client& client, const pki::Bundle& own);
-
 }  // namespace etcdboot::cluster

@@ -6,12 +6,12 @@
 #include "phases/certs/request.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/clock.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/trust/upkeep.hpp"
 #include "phases/views/invite.hpp"
-#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {

@@ -181,7 +181,8 @@ Findings check_clock(const pki::Bundle& certificates, std::time_t now) {
     findings.push_back({ProblemId::clock, each.name,
                         fmt::format("this host's clock shows {}, and the certificate {} is valid only from {}",
                                     text::format_time(now), each.name, text::format_time(validity->starts)),
-                        std::string("set the clock right, here or where the certificate was made") + (each.role == pki::Role::ca ? "" : "; on a member, then run `etcdboot certs renew`")});
+                        std::string("set the clock right, here or where the certificate was made") +
+                            (each.role == pki::Role::ca ? "" : "; on a member, then run `etcdboot certs renew`")});
   }
   return findings;
 }

@@ -73,9 +73,10 @@ DefragPlan plan_timed_defrag(cluster::Survey survey, const OwnDatabase& own) {
   const auto& status = *health->status;
   const auto size = status.database_size;
   const bool has_alarm = std::ranges::count(all.alarms, own.member, &etcd::Alarm::member_id) != 0;
-  const bool is_near_quota = own.quota != 0 && size > own.quota / 10 * 9;
+  const bool is_near_quota = own.quota != 0 && size > own.quota / 5 * 4;
+  const auto least_gain = std::max(own.quota - std::min(size, own.quota), own.quota / 20);
   // Freed pages show only after a write, and under the alarm there is none.
-  const bool may_gain = size > status.database_in_use + own.quota / 20 ||
+  const bool may_gain = size > status.database_in_use + least_gain ||
                         (!all.alarms.empty() && own.note.compacted != own.note.defragmented.revision);
   plan.members = {*health};
   if ((is_near_quota && may_gain) || is_routine_due(all, status, own)) {

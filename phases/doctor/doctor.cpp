@@ -89,8 +89,7 @@ class Doctor {
 
   Findings standing() const {
     auto findings = check_standing_of_node(node_);
-    append(findings,
-           describe_chores(observe_data_aside(world_, node_), node::load_upkeep(world_.files, node_.identity)));
+    append(findings, describe_failing_tasks(node::load_upkeep(world_.files, node_.identity)));
     return findings;
   }
 
@@ -144,9 +143,10 @@ class Doctor {
       if (own != nullptr && each.subject == own->member.label()) each.command = "etcdboot apply";
     }
     for (auto each : check_standing_of_cluster(survey_, shared)) {
-      const bool is_here =
-          own != nullptr && (each.subject == own->member.label() || each.id == ProblemId::still_accepted);
-      if (is_here) each.command = "etcdboot apply";
+      const auto names = each.id == ProblemId::still_accepted && !shared.trust.is_rotating()
+                             ? still_accepting(shared.trust.revoked.back(), survey_, shared)
+                             : Strings{each.subject};
+      if (own != nullptr && contains(names, own->member.label())) each.command = "etcdboot apply";
       findings.push_back(std::move(each));
     }
     append(findings, check_stored_trust(shared));

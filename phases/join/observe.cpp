@@ -49,6 +49,12 @@ pki::Bundle JoinObserver::certificates_in(const std::string& directory) const {
 
 void JoinObserver::fetch_keys() {
   if (!method_.invite) return;
+  // With a clock that is behind, the first handshake would fail and not say why.
+  if (const auto& ticket = method_.invite->ticket) {
+    pki::Bundle dated;
+    dated[pki::Role::healthcheck_client] = ticket->client;
+    checker_.require(check_clock(dated, world_.clock.now()));
+  }
   try {
     open_invite(world_, *method_.invite, are_local(method_.members()) ? 0s : method_.patience, method_.members());
   } catch (const Error& error) {
@@ -112,7 +118,6 @@ ClusterAccess& JoinObserver::access() {
   found_ = follow_join_method(world_, method_);
   const auto directory = certificates_dir();
   const auto have = certificates_in(directory);
-  // With a clock that is behind, the first handshake would fail and not say why.
   checker_.require(check_clock(have, world_.clock.now()));
   const auto credentials = credentials_for(world_, have, {});
   const auto& tls = credentials.client;

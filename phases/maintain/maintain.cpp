@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "lib/certs/renewal.hpp"
-#include "lib/node/timer_note.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/certs/renew.hpp"
 #include "phases/checks/backups.hpp"
@@ -12,8 +11,8 @@
 #include "phases/checks/room.hpp"
 #include "phases/maintain/backups.hpp"
 #include "phases/maintain/database.hpp"
-#include "phases/maintain/failing.hpp"
 #include "phases/maintain/metrics.hpp"
+#include "phases/maintain/tasks.hpp"
 #include "phases/maintain/variables.hpp"
 #include "phases/status/check_standing.hpp"
 #include "phases/steps/certificate_files.hpp"
@@ -38,10 +37,6 @@ Intent intent_of_pass(Intent::Reach reach, OnUnfinished on_unfinished) {
   return {.command = "maintain", .reach = reach, .on_unfinished = on_unfinished, .turn = Intent::Turn::no_hurry};
 }
 
-bool has_been_reset(const Checker& checker) {
-  return node::load_timer_note(checker.world.files).is_reset && !checker.observer.node(OnDamage::pass_over).member;
-}
-
 // Each task has an executor of its own, so that the node is kept from other commands only while one changes it.
 class MaintainPass {
   using Reach = Intent::Reach;
@@ -61,25 +56,24 @@ class MaintainPass {
 
   MaintainReport run() {
     for (const auto& each : tasks()) run_task(each);
-    task("report", [this] { save_notes(); });
+    tasks_.attempt("report", [this] { save_notes(); });
     report_.newest_backup = upkeep_.backup.newest;
     if (seen_) {
       const auto own = report_of(node_, upkeep_);
       report_.config = config_state(&own, shared());
       report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
     }
-    task("metrics", [this] { write_metrics(); });
+    tasks_.attempt("metrics", [this] { write_metrics(); });
+    report_.failures = tasks_.failures();
     return report_;
   }
 
  private:
   enum class Needs { nothing, quorum, quorum_and_one_history };
-  /// Whether a task that keeps failing is tried ever more slowly. The others cost next to nothing.
-  enum class Retry { at_each_pass, slowly };
+  using Retry = Tasks::Retry;
   struct Task {
     /// The task's name in the report and in the metrics.
     const char* name;
-    /// Tells the steps of one task apart in the notes.
     const char* step;
     Needs needs;
     void (MaintainPass::*run)();
@@ -109,50 +103,10 @@ class MaintainPass {
   Executor executor_for(Reach reach) const { return {world_, controls_, intent_of_pass(reach, OnUnfinished::leave)}; }
 
   void run_task(const Task& each) {
-    const auto before = upkeep_.failing.find(each.step);
-    const auto failing = before != upkeep_.failing.end() ? std::optional(before->second) : std::nullopt;
-    const bool has_what_it_needs =
-        each.needs == Needs::nothing || (seen_ && (each.needs == Needs::quorum || seen_->is_undisputed));
-    const bool rests =
-        failing && each.retry == Retry::slowly && !request_.controls.force && is_resting(*failing, now());
-    if (!has_what_it_needs || rests) {
-      if (failing) add_once(report_.failures, still_failing(*failing, now()));
-      return;
-    }
-    failed_.reset();
-    const bool has_run = task(each.name, [&] { (this->*each.run)(); });
-    if (failed_) {
-      upkeep_.failing[each.step] =
-          failing_after(failing.value_or(node::FailingTask()), failed_->first, failed_->second, now());
-    } else if (has_run) {
-      upkeep_.failing.erase(each.step);
-    }
-  }
-
-  /// False if the work has not come to its end.
-  bool task(const std::string& name, const std::function<void()>& work) {
-    try {
-      if (!is_over_) work();
-      return !is_over_;
-    } catch (const Error& error) {
-      world_.cancellation.check();
-      if (error.id() == ProblemId::node_busy || is_disturbed()) {
-        world_.events.detail(error.what());
-        return false;
-      }
-      const auto failures = failures_of(name, error);
-      for (const auto& each : failures) add_once(report_.failures, each);
-      upkeep_.last_failure = {name, name_of(failures.front().id), now()};
-      failed_.emplace(name, error);
-      return false;
-    }
-  }
-
-  /// Whether a person's command may be the cause of a failure: it is at work here, or has reset the node.
-  bool is_disturbed() const {
-    const auto& files = world_.files;
-    return whole_.if_readable(
-        [&] { return (is_person_at_work(files) && !node::is_up_running(files)) || has_been_reset(whole_); });
+    if (each.needs != Needs::nothing && (!seen_ || (each.needs != Needs::quorum && !seen_->is_undisputed)))
+      return tasks_.leave_out(each.step);
+    tasks_.run(each.name, each.step, request_.controls.force ? Retry::at_each_pass : each.retry,
+               [&] { (this->*each.run)(); });
   }
 
   void note_done(const std::string& name, const Executor& executor) {
@@ -163,11 +117,12 @@ class MaintainPass {
   /// another member.
   void look_at_node() {
     auto fresh = whole_.observer.node(OnDamage::pass_over);
-    is_over_ = !fresh.member || fresh.identity.member_id != node_.identity.member_id ||
-               fresh.identity.cluster_id != node_.identity.cluster_id;
-    if (is_over_)
+    if (!fresh.member || fresh.identity.member_id != node_.identity.member_id ||
+        fresh.identity.cluster_id != node_.identity.cluster_id) {
+      tasks_.end();
       throw Error(Exit::preflight, ProblemId::node_busy,
                   "this node's member has changed, so the rest is left to the next pass", "");
+    }
     node_ = std::move(fresh);
   }
 
@@ -243,7 +198,7 @@ class MaintainPass {
     auto survey = whole_.observer.survey(std::min<Duration>(executor.timeout(), 30s));
     const auto copies = observe_copies(world_, node_, access, survey);
     const auto disputes = check_one_history(copies);
-    task("history", [&] { executor.require(disputes); });
+    tasks_.attempt("history", [&] { executor.require(disputes); });
     executor.require(check_quorum(survey));
     if (survey.find(node_.identity.member_id) == nullptr)
       throw Error(Exit::failed, ProblemId::not_a_member, "this node is not in the cluster's member list",
@@ -252,7 +207,7 @@ class MaintainPass {
     auto shared = etcd::retrying(
         access.client, 3s, [&] { return observe_shared_trust(access.client, survey.cluster_id, node_.certificates); });
     // Whoever is being revoked may have spoilt the stored config.
-    if (shared.trust.text != node_.certificates.trust) task("trust", [&] { take_up(shared.trust); });
+    if (shared.trust.text != node_.certificates.trust) tasks_.attempt("trust", [&] { take_up(shared.trust); });
     shared = etcd::retrying(access.client, 3s, [&] { return with_stored_config(access.client, shared); });
     executor.require(check_not_replayed(shared.upload, upkeep_));
     // A new config may be the repair.
@@ -311,7 +266,7 @@ class MaintainPass {
 
     // A pass that is told to stop must not leave the others waiting for it.
     report_quietly(executor_for(Reach::cluster));
-    task("cluster", [this] { look(); });
+    tasks_.attempt("cluster", [this] { look(); });
     if (failure) throw Error(*failure);
     add_once(report_.done, std::string("config"));
   }
@@ -351,7 +306,7 @@ class MaintainPass {
     auto executor = executor_for(Reach::cluster);
     const auto tell_others = [&] {
       note_done("backup", executor);
-      task("report", [this] { send(); });
+      tasks_.attempt("report", [this] { send(); });
     };
     try {
       back_up_if_due(executor, {client(), seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
@@ -409,7 +364,7 @@ class MaintainPass {
     if (request_.metrics_file.empty()) return;
     node_.now = now();
     PassOutcome outcome{
-        report_.config, report_.newest_backup, {"history"}, report_.failures, check_standing_of_node(node_)};
+        report_.config, report_.newest_backup, {"history"}, tasks_.failures(), check_standing_of_node(node_)};
     for (const auto& each : tasks()) add_once(outcome.tasks, std::string(each.name));
     if (seen_) {
       auto told = shared();
@@ -431,9 +386,7 @@ class MaintainPass {
   std::unique_ptr<ClusterView> seen_;
   std::unique_ptr<DatabaseUpkeep> database_;
   std::optional<cluster::Report> sent_;
-  /// The task that has last failed within the present step, and its error.
-  std::optional<std::pair<std::string, Error>> failed_;
-  bool is_over_ = false;
+  Tasks tasks_{whole_, upkeep_};
   MaintainReport report_;
 };
 
@@ -446,7 +399,7 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
                      .on_unfinished = OnUnfinished::leave,
                      .needs_root = true});
   executor.require_live();
-  if (executor.if_readable([&] { return has_been_reset(executor); })) return {};
+  if (has_been_reset(executor)) return {};
   take_variables(executor);
   std::unique_ptr<host::FileLock> lock;
   bool is_busy = false;

@@ -6,9 +6,9 @@
 #include "phases/recover/data.hpp"
 #include "phases/recover/plan.hpp"
 #include "phases/restore/observe.hpp"
+#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/views/invite.hpp"
-#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {

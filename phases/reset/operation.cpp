@@ -3,6 +3,7 @@
 #include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 #include "phases/steps/node_files.hpp"
+#include "phases/steps/timer.hpp"
 #include "phases/steps/waits.hpp"
 
 namespace etcdboot::phases {
@@ -78,6 +79,7 @@ class ResetOperation : public RecordedOperation<node::ResetRecord> {
     for (const auto& path : moved) add_once(state.set_aside, path);
     cleared_ = purges_ ? Cleared{{}, purge(std::exchange(state.set_aside, {}))} : Cleared{moved};
     state.set_aside.empty() ? node::clear_state(files_) : node::save_state(files_, state);
+    end_upkeep(world_);
   }
 
   // Certificates are small, and their folder may be on another disk, so they are copied and then removed.

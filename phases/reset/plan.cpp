@@ -55,6 +55,7 @@ ResetPlan plan_reset(const ResetView& view) {
   if (certificates != pki::Bundle()) add(verb + " the certificates in " + node.certificates_dir);
   if (node.member || node.journal || !node.damage.empty() || node.state.member_id != 0)
     add("forget this node's member");
+  if (view.has_timer) add("remove the timer");
   for (const auto& path : view.set_aside) add("delete " + path);
   if (clearing.purges && plan.steps.empty()) plan.add_unchanging(OnlyStep::run, "clear this node's notes");
   return plan;

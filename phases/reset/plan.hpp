@@ -24,6 +24,7 @@ struct ResetView {
   Strings set_aside = {};
   /// The CA keys that would be lost to a cluster which lives on.
   std::vector<pki::Pair> last_keys = {};
+  bool has_timer = false;
 };
 
 struct ResetPlan : Plan<OnlyStep> {

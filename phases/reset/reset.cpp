@@ -123,7 +123,8 @@ ResetReport reset(const World& world, const ResetRequest& request) {
        .is_local = request.is_local,
        .state_fault = world.files.write_fault(node::state_dir),
        .set_aside = request.clearing.purges ? find_set_aside(world, member, node.state.set_aside) : Strings(),
-       .last_keys = last_keys});
+       .last_keys = last_keys,
+       .has_timer = timer_of(world).installed().has_value()});
   executor.approve(plan);
   if (plan.leaves) leave_cluster(executor, request, node);
   if (node.data.is_open.is_yes()) executor.require_live();
@@ -138,7 +139,6 @@ ResetReport reset(const World& world, const ResetRequest& request) {
       world.events.note("if the cluster lives on and still lists this member, run " +
                         member_remove_command(member.name()).in_backticks() + " on another node");
   });
-  end_upkeep(executor);
   ResetReport report{std::move(cleared.set_aside), std::move(cleared.deleted)};
   if (request.clearing.purges) executor.housekeeping([&] { report.left = left_by_purge(world, node); });
   if (!report.left.empty()) world.events.note("--purge leaves these: " + text::join(report.left, ", "));

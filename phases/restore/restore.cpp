@@ -9,9 +9,9 @@
 #include "phases/restore/observe.hpp"
 #include "phases/restore/operation.hpp"
 #include "phases/snapshot/restore_tool.hpp"
+#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/views/invite.hpp"
-#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {

@@ -43,13 +43,18 @@ Findings check_standing_of_node(const NodeView& node) {
   return findings;
 }
 
-Findings describe_chores(const std::vector<Leftover>& aside, const node::Upkeep& upkeep) {
+Findings describe_data_aside(const std::vector<Leftover>& aside) {
   Findings findings;
   for (const auto& each : aside) {
     findings.push_back({ProblemId::set_aside, each.path,
                         each.path + " holds " + text::format_size(each.size) + " of data that was set aside",
                         "once you no longer need it, run " + ShellCommand("rm -r").with(each.path).in_backticks()});
   }
+  return findings;
+}
+
+Findings describe_failing_tasks(const node::Upkeep& upkeep) {
+  Findings findings;
   for (const auto& [step, failing] : upkeep.failing) {
     findings.push_back({ProblemId::task_failing, failing.task,
                         fmt::format("the task {} of maintain failed at {}: {}", failing.task,

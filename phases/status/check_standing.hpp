@@ -16,8 +16,8 @@ inline constexpr std::array standing_ids{ProblemId::still_accepted,     ProblemI
 Findings check_standing_of_cluster(const cluster::Survey& survey, const SharedView& shared);
 Findings check_standing_of_node(const NodeView& node);
 
-/// Warnings of data that lies aside, and of the tasks of `maintain` that are failing here.
-Findings describe_chores(const std::vector<Leftover>& aside, const node::Upkeep& upkeep);
+Findings describe_data_aside(const std::vector<Leftover>& aside);
+Findings describe_failing_tasks(const node::Upkeep& upkeep);
 
 /// `findings`, of which the standing faults that the user has named are only warnings.
 Findings with_ignored(Findings findings, const Controls& controls);

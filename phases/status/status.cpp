@@ -83,8 +83,8 @@ StatusReport status(const World& world, const ClusterTarget& target, const Contr
   if (is_own) {
     add_standing(check_standing_of_node(node), controls, report);
     world.if_possible("", [&] {
-      append(report.warnings,
-             describe_chores(observe_data_aside(world, node), node::load_upkeep(world.files, node.identity)));
+      append(report.warnings, describe_failing_tasks(node::load_upkeep(world.files, node.identity)));
+      append(report.warnings, describe_data_aside(observe_data_aside(world, node)));
     });
   }
   for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;

@@ -7,12 +7,7 @@ namespace etcdboot::phases {
 
 void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report) {
   cluster::write_report(client, node.identity.cluster_id, node.identity.member_id, report, signing_pair(world, node),
-                        [&] {
-                          cluster::record_issued(client, own_issued(node));
-                          // A join that is undone needs its invite again.
-                          if (node.unfinished<node::JoinRecord>() == nullptr)
-                            cluster::erase_deposit(client, node.certificates);
-                        });
+                        [&] { cluster::record_issued(client, own_issued(node)); });
 }
 
 void send_report(const World& world) {

@@ -5,8 +5,7 @@
 
 namespace etcdboot::phases {
 
-/// Writes this node's report, unless the cluster has it already. Its certificates then go on record too, and
-/// the invite that brought them is spent.
+/// Writes this node's report, unless the cluster has it already. Its certificates then go on record too.
 void send_report(const World& world, etcd::Client& client, const NodeView& node, const cluster::Report& report);
 /// Sends the report that the node's files give, through its own member, and notes what it has seen of the cluster.
 void send_report(const World& world);

@@ -1,10 +1,11 @@
 #include "phases/steps/timer.hpp"
 
-
 namespace etcdboot::phases {
 namespace {
 
 using supervisor::Timer;
+
+constexpr const char* cron_file = "/etc/cron.d/etcdboot";
 
 std::string command_line_of(const Timer::Schedule& schedule) {
   ShellCommand command;
@@ -40,7 +41,7 @@ void start_usual_timer(Executor& executor) {
     schedule = *installed;
   if (timer.check().empty()) {
     run_timer(executor, schedule);
-  } else if (executor.changes() != 0) {
+  } else if (executor.changes() != 0 && !world.files.exists(cron_file)) {
     world.events.note(
         "this host has no systemd to run the upkeep, without which certificates expire and history fills "
         "the database; " +
@@ -74,7 +75,7 @@ bool run_timer(Executor& executor, const Timer::Schedule& schedule) {
 
 std::string cron_advice(const Timer::Schedule& schedule) {
   // For cron a bare percent sign ends the command.
-  return "put this line into /etc/cron.d/etcdboot: * * * * * root " +
+  return std::string("put this line into ") + cron_file + ": * * * * * root " +
          text::replace_all(command_line_of(schedule), "%", "\\%");
 }
 
@@ -86,7 +87,7 @@ void begin_upkeep(Executor& executor, TimerWish wish) {
   const auto& world = executor.world;
   if (!executor.is_live()) return;
   world.events.enter_phase(timer_phase().name);
-  
+
   world.events.warn_on_failure(
       [&] {
         const auto before = timer_note(executor);
@@ -105,23 +106,20 @@ void begin_upkeep(Executor& executor, const PhaseChoice& phases) {
     begin_upkeep(executor, contains(phases.skipped, name) ? TimerWish::off : TimerWish::usual);
 }
 
-void end_upkeep(Executor& executor) {
-  const auto& world = executor.world;
+void end_upkeep(const World& world) {
   auto timer = timer_of(world);
   // A reset may be how a full disk is freed.
   world.events.warn_on_failure([&] {
-    auto note = timer_note(executor);
+    auto note = node::load_timer_note(world.files);
     note.is_reset = true;
-    note.options = present_schedule(executor).options;
-    executor.housekeeping([&] {
-      if (world.files.exists(node::state_dir)) node::save_timer_note(world.files, note);
-    });
+    if (const auto installed = timer.installed()) note.options = installed->options;
+    node::save_timer_note(world.files, note);
+    // Stale metrics would raise alerts for ever.
+    if (!note.options.metrics_file.empty()) world.files.remove(note.options.metrics_file);
   });
   if (!timer.exists() || timer.is_masked()) return;
-  executor.run(std::string("remove ") + Timer::name, [&] {
-    timer.disable();
-    world.events.step(std::string("removed ") + Timer::name);
-  });
+  timer.disable();
+  world.events.step(std::string("removed ") + Timer::name);
 }
 
 }  // namespace etcdboot::phases

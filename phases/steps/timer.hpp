@@ -25,7 +25,7 @@ TimerWish timer_wish(const Strings& skipped_phases);
 void begin_upkeep(Executor& executor, TimerWish wish);
 /// For init and join. Another phase alone leaves the timer as it is.
 void begin_upkeep(Executor& executor, const PhaseChoice& phases);
-/// The last step of a reset. The next member here gets a timer with the same options.
-void end_upkeep(Executor& executor);
+/// Removes the timer, within the step of a reset. The next member here gets a timer with the same options.
+void end_upkeep(const World& world);
 
 }  // namespace etcdboot::phases

@@ -111,8 +111,11 @@ Strings key_holders(const cluster::Survey& survey, const SharedView& shared) {
   Strings names;
   for (const auto& health : survey.members) {
     const auto* report = shared.report_of(health.member.id);
-    if (report != nullptr && (!report->trust.key.empty() || report->trust.has_key(coming)))
-      names.push_back(health.member.label());
+    if (report == nullptr) continue;
+    const auto& note = report->trust;
+    // It may have started a rotation that this node does not accept yet.
+    const bool has_later_key = note.order > shared.trust.order && !note.spare_keys.empty();
+    if (!note.key.empty() || note.has_key(coming) || has_later_key) names.push_back(health.member.label());
   }
   return names;
 }
@@ -150,9 +153,12 @@ Findings check_revoked_are_refused(const cluster::Survey& survey, const SharedVi
   const auto& revoked = shared.trust.revoked;
   const auto names = revoked.empty() ? Strings() : still_accepting(revoked.back(), survey, shared);
   if (names.empty()) return {};
+  auto causes = check_trust_states(survey, shared);
+  append(causes, check_lists_are_not_skipped(survey, shared));
+  const auto* cause = first_where(causes, [&](const Finding& each) { return contains(names, each.subject); });
   return {{ProblemId::still_accepted, "cluster",
            "a revoked certificate is still accepted by " + text::join(names, ", "),
-           "run `etcdboot apply` there, one node after the other; `etcdboot certs list` shows which it is"}};
+           cause != nullptr ? cause->message + "; " + cause->fix : "see `etcdboot certs list`"}};
 }
 
 std::string next_in_rotation(const cluster::Survey& survey, const SharedView& shared) {

@@ -19,7 +19,7 @@ class UpObserver {
   /// The given config, with what the node's slot adds; and also with what its invite does.
   const UserConfig& user() const { return user_; }
   UserConfig invited_user() const;
-  /// The invite is read only where it is needed, since it may be deleted, spent or expired by the next boot.
+  /// The invite is read only where it is needed, since it may be deleted or expired by the next boot.
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
 

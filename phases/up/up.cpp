@@ -5,11 +5,11 @@
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/init/init.hpp"
 #include "phases/steps/announce.hpp"
+#include "phases/steps/certificate_files.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/up/plan_config.hpp"
 #include "phases/up/resume.hpp"
-#include "phases/steps/certificate_files.hpp"
 
 namespace etcdboot::phases {
 namespace {

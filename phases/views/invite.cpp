@@ -14,12 +14,6 @@ void open_invite(const World& world, cluster::Invite& invite, Duration patience,
   invite.require_valid(world.clock.now());
   if (!invite.ticket || invite.has_keys()) return;
   const auto& pair = invite.ticket->client;
-  if (const auto starts = pki::Certificate::first_in(pair.certificate).not_before; starts > world.clock.now()) {
-    throw Error(Exit::preflight, ProblemId::clock,
-                "this host's clock shows " + text::format_time(world.clock.now()) +
-                    ", and the invite is valid only from " + text::format_time(starts),
-                "set the clock right, here or where the invite was made");
-  }
   const auto authority =
       cluster::own_trust(invite.certificates).with_new_ca(invite.certificates[pki::Role::ca].certificate);
   etcd::Client client(world.network(), endpoints.empty() ? invite.endpoints : endpoints,
@@ -41,8 +35,10 @@ void open_invite(const World& world, cluster::Invite& invite, Duration patience,
 }
 
 void note_used_invite(const World& world, const cluster::Invite& invite) {
-  if (!invite.ticket && invite.source != "-")
-    world.events.note("delete " + invite.source + " now: it holds this node's keys, which read and write all of etcd");
+  if (invite.source == "-") return;
+  world.events.note("delete " + invite.source + " now: " +
+                    (invite.ticket ? "until it ends, it reads and writes all of etcd"
+                                   : "it holds this node's keys, which read and write all of etcd"));
 }
 
 std::optional<cluster::Invite> take_invite(const World& world, const std::string& typed) {

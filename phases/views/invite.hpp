@@ -9,10 +9,10 @@ namespace etcdboot::phases {
 std::optional<cluster::Invite> read_invite(const World& world, const std::string& typed);
 
 /// Gets the node's keys from etcd, unless the invite has them already. It asks `endpoints`, or else those of the
-/// invite, for up to `patience`. Throws if the invite has ended, or is spent.
+/// invite, for up to `patience`. Throws if the invite has ended.
 void open_invite(const World& world, cluster::Invite& invite, Duration patience = 3s, const net::Urls& endpoints = {});
 
-/// Tells the user to delete an offline invite's file.
+/// Tells the user to delete the invite's file.
 void note_used_invite(const World& world, const cluster::Invite& invite);
 
 /// Reads the invite, and opens it.

@@ -55,6 +55,21 @@ def defrag(now: Round) -> None:
     now.cut_short(now.a, "defrag", "--compact", "--force")
 
 
+def wrong_clock(now: Round) -> None:
+    offset = now.choose("+10m", "+270d", "-1d")
+    now.cluster.boot(
+        now.cluster.signer(), *now.random.choice([["maintain"], ["certs", "renew"]]), under=["faketime", "-f", offset]
+    )
+
+
+def new_keys(now: Round) -> None:
+    """From an invite, which may end before it is used."""
+    path = now.cluster.net.path("invite")
+    life = now.choose("1s", "2h")
+    now.cluster.boot(now.cluster.signer(), "invite", now.a.name, now.a.ip, "--file", path, "--ttl", life)
+    now.cut_short(now.a, "certs", "renew", "--invite", path)
+
+
 def save(now: Round) -> None:
     now.cut_short(now.a, "snapshot", "save")
 
@@ -127,4 +142,4 @@ def moved_volume(now: Round) -> None:
 
 
 ACTS = [apply, change_user, upload, fatal_upload, renew, revoke, rotate, defrag, save, reset, remove]
-ACTS += [empty_machine, wipe, old_volume, moved_volume]
+ACTS += [wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]

@@ -31,11 +31,12 @@ def test_a_corrupt_member_is_replaced_by_our_commands_alone(hosts):
 
         raise_alarm(first, first.members()["node2"]["ID"])
         third.boot("reset", "--local", "--force")
-        refusal = third.fails("ClusterHealth", "join", "--control-plane", "--replace", "--invite", invite(first, third))
+        offline = invite(first, third, "--offline")
+        refusal = third.fails("ClusterHealth", "join", "--control-plane", "--replace", "--invite", offline)
         assert "node2" in refusal["message"] and len(first.members()) == 3
         first.etcdctl("alarm", "disarm")
         raise_alarm(first, first.members()["node3"]["ID"])
-        join(first, third, "--replace").expect(0, "cleared the CORRUPT alarm")
+        third.boot("join", "--control-plane", "--replace", "--invite", offline).expect(0, "cleared the CORRUPT alarm")
 
         raise_alarm(first, 0xDEAD)
         assert advised(first) == ["member", "remove", "dead"]

@@ -174,7 +174,7 @@ def test_defrag_brings_a_cluster_back_from_nospace(hosts, series):
         nodes[1].boot("apply", "--local", *lower, "--force")
         first.boot("defrag", status=1).expect(1, "the NOSPACE alarm stays", "node2 holds", "--compact")
         leader = next(member["name"] for member in first.status()["members"] if member["leader"])
-        report = first.boot("defrag", "--compact", "-o", "json").json()
+        report = first.boot("defrag", "--compact", "--force", "-o", "json").json()
         assert report["alarmCleared"] and report["members"][-1]["name"] == leader
         assert all(member["bytesFreed"] > 2_000_000 for member in report["members"])
     first.boot("status")

@@ -1,5 +1,6 @@
 """Broken states, each of which `doctor` must name, and mend by the command that it prints."""
 import json
+import re
 import signal
 
 import pytest
@@ -228,3 +229,13 @@ def test_a_member_on_loopback_and_founders_that_are_wiped(hosts):
         mend(node, "Superseded")
         node.boot("up", "--config", config)
     assert is_sound(*net.nodes) and first.value("key") == "kept"
+
+
+def test_a_members_name_stays_one_word_in_advice(hosts):
+    (node,) = hosts(1, **ONLY_SYSTEMD).nodes
+    name = "n1|id>ran"
+    node.boot("init", "--config", node.net.config(unit_cluster()), "--etcd-arg", f"name={name}")
+    node.sh("systemctl stop etcdboot-etcd; rm -r /var/lib/etcd/member")
+    said = node.boot("status", status=1).out + node.boot("doctor", status=1).out
+    commands = [each for each in re.findall(r"(?:`|run: )(etcdboot [^`\n]*)", said) if name in each]
+    assert commands and all(f"'{name}'" in each for each in commands)

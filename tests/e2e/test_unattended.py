@@ -7,7 +7,7 @@ from support.clusters import Writer, cluster_document, grow, join_words, leader_
 from support.groups import Group
 from support.hosts import JOURNAL, MANIFEST, Job, at_once, eventually
 from support.programs import etcd_folder
-from support.units import ONLY_SYSTEMD, UNIT, WITH_PASSES, fatal_flag,  power_cycle, systemd, unit_cluster
+from support.units import ONLY_SYSTEMD, UNIT, WITH_PASSES, fatal_flag, power_cycle, systemd, unit_cluster
 
 SERVICE = "etcdboot-maintain.service"
 
@@ -208,7 +208,7 @@ def test_a_pass_restarts_only_when_it_may_and_when_that_costs_nothing(hosts):
     assert one.changes("maintain", "--apply") and other.changes("maintain", "--apply")
 
 
-def test_only_followers_are_defragmented_and_own_folders_get_one_snapshot_for_all(hosts):
+def test_each_member_is_defragmented_and_own_folders_get_one_snapshot_for_all(hosts):
     net = hosts(3, **ONLY_SYSTEMD)
     nodes = grow(net, 3, unit_cluster(local={"backup": {"to": "/var/lib/backups"}}))
     first = nodes[0]
@@ -230,9 +230,9 @@ def test_only_followers_are_defragmented_and_own_folders_get_one_snapshot_for_al
 
     eventually("the free pages", lambda: all(each["databaseBytesInUse"] < 10**7 for each in members()))
     assert all(each["quotaPercent"] >= 5 for each in members())
-    leader = leader_of(*nodes)
-    assert [node.changes("maintain") for node in nodes] == [node != leader for node in nodes]
-    assert [each["databaseBytes"] > 10**8 for each in members()] == [node == leader for node in nodes]
+    assert all(node.changes("maintain") for node in nodes) and all(
+        each["databaseBytes"] < 10**8 for each in members()
+    )
 
     net.rig("halt", holder.name)
     other = next(node for node in nodes if node != holder)

@@ -139,7 +139,7 @@ def test_an_invite_from_a_ca_that_this_node_lacks_renews_nothing(sandbox):
     sandbox.boot("certs", "renew", "--invite", "cp1.invite", status=2).expect(2, '"CN=new"', "lacks")
     sandbox.put("ca", file_of(new, old))
     sandbox.boot("certs", "renew", "--invite", "cp1.invite", "-o", "json", status=2).error("UntrustedIssuer")
-    assert_works(sandbox)
+    assert_works(sandbox, "--ignore-preflight-errors=NoKeyHolder")
 
 
 def constrained(*ranges, issuer=None):

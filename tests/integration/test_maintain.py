@@ -54,7 +54,7 @@ def test_a_pass_neither_waits_for_another_command_nor_keeps_one_out(sandbox):
         assert sandbox.boot("maintain", "--apply", "-o", "json").json()["done"] == ["backup"]
     with open(sandbox.path("/var/lib/etcdboot/upkeep.lock")) as held:
         fcntl.flock(held, fcntl.LOCK_EX)
-        sandbox.boot("maintain").expect(0, "still at work")
+        sandbox.boot("maintain", "--timeout", "1s").expect(0, "still at work")
         sandbox.boot("certs", "renew")
 
 
@@ -139,6 +139,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("CertificateEnding", {"certificate_end_timestamp_seconds": 30 * day + hour}, 0.9 * hour, 1.1 * hour),
         ("RolloutFailed", {'config_state{state="failed"}': 1}, 120, 600),
         ("ConfigDrift", {'config_state{state="edited"}': 1}, 1.9 * hour, 2.1 * hour),
+        ("FindingStands", {'finding{id="StillAccepted"}': 1}, 1500, 2100),
     ]
     assert {"Etcdboot" + case[0] for case in cases} == set(re.findall(r"alert: (\w+)", RULES.read_text()))
 

@@ -78,8 +78,10 @@ class Repair {
         "status", std::ranges::any_of(nodes, has_key) ? Strings() : Strings{"--ignore-preflight-errors=NoKeyHolder"}};
     const auto first = world_.run(*nodes.front(), status);
     if (first->has_succeeded()) return true;
-    for (auto* node : nodes)
-      world_.run(*node, {text::has(first->output, "StillAccepted") ? "apply" : "maintain", {"--timeout", "2m"}});
+    Command repair{text::has(first->output, "StillAccepted") ? "apply" : "maintain", {"--timeout", "2m"}};
+    if (const auto pin = text::cut(first->output, "--ca-pin sha256:"); pin.found && repair.verb == "apply")
+      append(repair.arguments, {"--ca-pin", "sha256:" + pin.after.substr(0, 64)});
+    for (auto* node : nodes) world_.run(*node, repair);
     return trouble().empty() && world_.run(*nodes.front(), status)->has_succeeded();
   }
 
@@ -340,6 +342,13 @@ class Repair {
     const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() ||
                                                   moved_voters() == sound_voters() || is_majority_apart());
     if (verb == "status" || verb == "defrag") return Command{verb};
+    if (verb == "maintain") {
+      const auto lacked_room = [](const Node& each) {
+        return text::has(each.disk.content("/var/lib/etcdboot/upkeep.json"), R"("lacksRoom": true)");
+      };
+      node = first_node(lacked_room, node);
+      return node == nullptr ? Choice() : Command{verb};
+    }
     if (line == apply_where_moved) node = first_node([&](const Node& each) { return is_moved_voter(each); }, node);
     if (node == nullptr) return std::nullopt;
     if (verb == "apply") return mended_apply(*node, contains(words, "--local"));

@@ -38,7 +38,12 @@ class Group:
         self.series = series
         self.local = local or {}
         self.net = hosts(
-            size + control_plane, series, kubelets=False, systemd=not self.has_kubelets, control_plane=control_plane, passes=passes
+            size + control_plane,
+            series,
+            kubelets=False,
+            systemd=not self.has_kubelets,
+            control_plane=control_plane,
+            passes=passes,
         )
         self.nodes = self.net.nodes[:size]
         self.numbers = itertools.count(11)

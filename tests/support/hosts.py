@@ -233,7 +233,13 @@ class Net:
         run(TESTNET, *words, env={**self.env, **(env or {})})
 
     def up(
-        self, series: str, kubelets: bool = True, tools: str = "", control_plane: bool = False, systemd: bool = False, passes: bool = False
+        self,
+        series: str,
+        kubelets: bool = True,
+        tools: str = "",
+        control_plane: bool = False,
+        systemd: bool = False,
+        passes: bool = False,
     ) -> None:
         """With `systemd` that is each node's process 1, and a node has a container runtime only if it needs one.
 
@@ -242,7 +248,11 @@ class Net:
         if systemd:
             # Such a node has a /tmp of its own.
             self.folder = Path(tempfile.mkdtemp(dir=self.state))
-        self.rig("up", str(len(self.nodes)), env={"TESTNET_SYSTEMD": "yes" if systemd else "", "TESTNET_NO_PASSES": "" if passes else "yes"})
+        self.rig(
+            "up",
+            str(len(self.nodes)),
+            env={"TESTNET_SYSTEMD": "yes" if systemd else "", "TESTNET_NO_PASSES": "" if passes else "yes"},
+        )
         if kubelets or control_plane or not systemd:
             self.load_images(series, tools, control_plane)
         if kubelets:

@@ -38,7 +38,8 @@ class Credential:
     @staticmethod
     def in_invite(host: Host, invite: Path, role: str = "etcd-healthcheck-client") -> "Credential":
         made = Credential.empty(host)
-        pair = json.loads(invite.read_text())["certificates"][role]
+        content = json.loads(invite.read_text())
+        pair = content.get("ticket") or content["certificates"][role]
         (made.folder / "tls.crt").write_text(pair["certificate"])
         (made.folder / "tls.key").write_text(pair["key"])
         return made

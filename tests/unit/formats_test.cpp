@@ -7,7 +7,9 @@
 #include "lib/layers/node_layer.hpp"
 #include "lib/node/journal.hpp"
 #include "lib/node/last_seen.hpp"
+#include "lib/node/timer_note.hpp"
 #include "lib/node/upkeep.hpp"
+#include "lib/pki/crypto.hpp"
 #include "phases/views/shared.hpp"
 #include "tests/unit/support.hpp"
 
@@ -29,6 +31,27 @@ TEST_CASE("an invite and a stored config of format 1 open") {
   const auto upload =
       cluster::verify_upload({format_1("stored-config.json"), 2}, invite.certificates[pki::Role::ca].certificate);
   CHECK((upload.order == 0 && !upload.id().empty()));
+}
+
+TEST_CASE("an invite of format 2 opens with what it left in etcd") {
+  const host::Files samples(host::real_disk(), TESTDATA "/formats/2");
+  const auto bytes = samples.read("invite.json").value_or("");
+  const auto invite = cluster::Invite::parse(bytes, "invite.json");
+  const auto ticket = invite.ticket.value_or(cluster::Ticket());
+  CHECK((invite.name == "node2" && !invite.has_keys() && invite.serialize() == bytes));
+  CHECK_HAS(error_of([&] { invite.require_valid(ticket.ends() + 1); }), "has expired");
+
+  const auto deposit = doc::parse_json(format_1("deposit.json")).value_or(doc::Value());
+  const auto keys = pki::decrypt(pki::from_base64(deposit["sealed"].str()).value_or(""), ticket.secret).value_or("");
+  const auto server = doc::parse_json(keys).value_or(doc::Value())["etcd-server"]["certificate"].str();
+  CHECK(pki::Certificate::first_in(server).serial == ticket.serials.front());
+}
+
+TEST_CASE("the note on the timer of format 1 opens") {
+  const TemporaryRoot root;
+  root.files.write("/var/lib/etcdboot/timer.json", format_1("timer.json"));
+  const auto note = node::load_timer_note(root.files);
+  CHECK((!note.is_off && note.is_reset && note.options == node::TimerOptions{true, 5min, "/var/lib/m.prom", "3m"}));
 }
 
 TEST_CASE("a report, the order of an upload and a snapshot's name of format 1 open") {
