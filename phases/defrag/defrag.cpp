@@ -61,9 +61,11 @@ Findings check_disks(Executor& executor, const NodeView& node, const cluster::Su
     if (node.member && health->member.id == node.identity.member_id) {
       append(findings, check_defrag_room(name, *health->status, world.files.free_space(node.data.directory)));
     } else if (report != nullptr && report->lacks_room) {
-      findings.push_back({ProblemId::disk_space, name,
-                          name + " reports that its disk has no room for a defragmentation",
-                          "free some space there, and run `etcdboot maintain` there"});
+      findings.push_back(
+          {ProblemId::disk_space, name, name + " reports that its disk has no room for a defragmentation",
+           survey.alarms.empty() ? "free some space there, and run `etcdboot maintain` there"
+                                 : "free some space there; under the alarm no report is renewed, so then run `etcdboot "
+                                   "maintain` on each node, which frees its own member"});
     }
   }
   return findings;

@@ -56,6 +56,8 @@ Findings describe_data_aside(const std::vector<Leftover>& aside) {
 Findings describe_failing_tasks(const node::Upkeep& upkeep) {
   Findings findings;
   for (const auto& [step, failing] : upkeep.failing) {
+    // What fails the others is looked at anew, which is better than a pass's memory.
+    if (!contains(Strings{"certificates", "upgrade", "compaction", "defrag"}, failing.task)) continue;
     findings.push_back({ProblemId::task_failing, failing.task,
                         fmt::format("the task {} of maintain failed at {}: {}", failing.task,
                                     text::format_time(failing.time), failing.what),

@@ -76,7 +76,10 @@ def test_a_pass_reads_its_variables_itself_and_logs_none(hosts):
     node.write("/var/lib/aws", f"[default]\ncredential_process = {process}\n")
     lines = ["export AWS_CONFIG_FILE=/var/lib/aws", "export GREETING='made-up secret'", "made-up junk"]
     node.write("/etc/default/etcdboot", "\r\n".join(lines))
-    found(node, unit_cluster(local={"backup": {"to": "s3://bucket/etcd", "endpoint": "http://127.0.0.1:9"}}))
+    found(node, unit_cluster())
+    backup = {"to": "s3://bucket/etcd", "endpoint": "http://127.0.0.1:9"}
+    node.boot("config", "upload", "--config", node.net.config(configs.cluster(local={"backup": backup})))
+    node.boot("timer", "enable", "--every", "1s")
     eventually("the timer's pass", lambda: node.has("/var/lib/seen"))
     node.boot("timer", "disable")
     journal = node.sh("journalctl --sync; journalctl -o cat")

@@ -343,11 +343,10 @@ class Repair {
                                                   moved_voters() == sound_voters() || is_majority_apart());
     if (verb == "status" || verb == "defrag") return Command{verb};
     if (verb == "maintain") {
-      const auto lacked_room = [](const Node& each) {
-        return text::has(each.disk.content("/var/lib/etcdboot/upkeep.json"), R"("lacksRoom": true)");
-      };
-      node = first_node(lacked_room, node);
-      return node == nullptr ? Choice() : Command{verb};
+      for (auto* each : person_.serving_nodes()) {
+        if (each != node) world_.run(*each, {verb});
+      }
+      return Command{verb};
     }
     if (line == apply_where_moved) node = first_node([&](const Node& each) { return is_moved_voter(each); }, node);
     if (node == nullptr) return std::nullopt;
