@@ -106,7 +106,7 @@ Invite Invite::parse(std::string_view bytes, const std::string& source) {
 }
 
 void Invite::require_valid(std::time_t now) const {
-  if (ticket && !has_keys() && ticket->ends() < now) {
+  if (ticket && !has_keys() && ticket->ends() <= now) {
     throw bad_invite(source,
                      fmt::format("the invite has expired: it ended at {}, and this host's clock shows {}",
                                  text::format_time(ticket->ends()), text::format_time(now)),

@@ -60,7 +60,7 @@ cluster::Ticket make_ticket(const World& world, const NodeView& node, const pki:
   without_ca_key[pki::Role::ca].key.clear();
   const auto usual = pki::Certificate::first_in(credentials_for(world, without_ca_key, node.member).client.certificate);
   cluster::Ticket ticket{
-      {"", pki::make_key(pki::quickest_algorithm)}, text::from_hex(pki::random_hex(32)).value_or(""), {}};
+      pki::Pair{"", pki::make_key(pki::quickest_algorithm)}, text::from_hex(pki::random_hex(32)).value_or(""), {}};
   ticket.client.certificate = pki::issue({usual.common_name, "", usual.sans}, ticket.client.key,
                                          pki::Signer::of(certificates[pki::Role::ca]), world.clock.now(), life);
   for (const auto role : pki::leaf_roles)

@@ -116,22 +116,23 @@ ResetReport reset(const World& world, const ResetRequest& request) {
   }
   for (const auto& damage : node.damage) world.events.warn(damage + "; going on without it");
 
-  auto last_keys = observe_last_keys(executor, node);
-  const auto plan = plan_reset(
-      {.node = node,
-       .clearing = request.clearing,
-       .is_local = request.is_local,
-       .state_fault = world.files.write_fault(node::state_dir),
-       .set_aside = request.clearing.purges ? find_set_aside(world, member, node.state.set_aside) : Strings(),
-       .last_keys = last_keys,
-       .has_timer = timer_of(world).installed().has_value()});
+  const auto doomed = request.clearing.purges ? find_set_aside(world, member, node.state.set_aside) : Strings();
+  auto last_keys = observe_last_keys(executor, node, doomed);
+  const auto plan = plan_reset({.node = node,
+                                .clearing = request.clearing,
+                                .is_local = request.is_local,
+                                .state_fault = world.files.write_fault(node::state_dir),
+                                .set_aside = doomed,
+                                .last_keys = last_keys,
+                                .has_timer = timer_of(world).installed().has_value()});
   executor.approve(plan);
   if (plan.leaves) leave_cluster(executor, request, node);
   if (node.data.is_open.is_yes()) executor.require_live();
   Cleared cleared;
   executor.run(plan, [&](OnlyStep /*step*/) {
     // Another holder may have left at the same time.
-    if (plan.leaves && last_keys.empty()) last_keys = observe_last_keys(executor, executor.observer.node(on_damage));
+    if (plan.leaves && last_keys.empty())
+      last_keys = observe_last_keys(executor, executor.observer.node(on_damage), doomed);
     cleared = clear_but_keep(executor, last_keys, request.clearing, [&](const Clearing& clearing) {
       return clear_node(executor, node, member, clearing, plan);
     });

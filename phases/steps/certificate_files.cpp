@@ -84,9 +84,12 @@ void close_open_keys(Executor& executor, const std::string& directory) {
   });
   for (const auto& key : keys) {
     executor.run("close " + key.path + " to other users", [&] {
-      world.files.set_access(key.path, key.closed);
-      world.supervisor.grant_access();  // etcd's own user may have read it as one of them.
-      world.events.warn("other users could read " + key.path + ", which is closed now; if one may have, replace it");
+      // It may lie on a mount that is read-only, which must not fail the rest. `status` goes on naming it.
+      world.events.warn_on_failure([&] {
+        world.files.set_access(key.path, key.closed);
+        world.supervisor.grant_access();  // etcd's own user may have read it as one of them.
+        world.events.warn("other users could read " + key.path + ", which is closed now; if one may have, replace it");
+      });
     });
   }
 }

@@ -1,5 +1,7 @@
 #include "phases/steps/timer.hpp"
 
+#include "lib/text/path.hpp"
+
 namespace etcdboot::phases {
 namespace {
 
@@ -29,6 +31,16 @@ void warn_of_lost_variables(const World& world) {
   if (lost.empty()) return;
   world.events.warn("the timer does not get this shell's " + text::join(lost, ", ") + "; put what backups need into " +
                     Timer::environment_file);
+}
+
+void note_unsafe_program(const World& world, const std::string& program) {
+  const auto is_another_users = [&](const std::string& each) {
+    const auto access = world.files.unrooted().access(each);
+    return access && (access->user != 0 || (access->mode & 0002U) != 0);
+  };
+  if (!is_another_users(program) && !is_another_users(path::parent(program))) return;
+  world.events.note("the timer runs " + program + " as root, and another user can replace that file; install it in " +
+                    "/usr/local/bin, and run `etcdboot timer enable` from there");
 }
 
 void start_usual_timer(Executor& executor) {
@@ -70,6 +82,7 @@ bool run_timer(Executor& executor, const Timer::Schedule& schedule) {
     world.events.step(std::string(Timer::name) + " runs " + what);
   });
   if (executor.can_read_node()) warn_of_lost_variables(world);
+  if (executor.is_live()) note_unsafe_program(world, schedule.program);
   return true;
 }
 

@@ -45,8 +45,8 @@ bool is_about_founding(const Problem& problem) {
 
 }  // namespace
 
-UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file, Duration patience)
-    : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)), patience_(patience) {}
+UpObserver::UpObserver(const World& world, UserConfig user, std::string invite_file)
+    : world_(world), given_(std::move(user)), invite_file_(std::move(invite_file)) {}
 
 render::Plan UpObserver::draft_for(const NodeView& node, Diagnostics& diagnostics) const {
   auto state = node.state;
@@ -69,13 +69,13 @@ UserConfig UpObserver::invited_user() const {
 
 void UpObserver::look_at_invite(const NodeView& node) {
   if (invite_file_.empty() || invite_) return;
-  const auto open = [&](Duration patience) {
+  const auto open = [&] {
     if (!unopened_) unopened_ = read_invite(world_, invite_file_);
-    if (unopened_) open_invite(world_, *unopened_, patience);
+    if (unopened_) open_invite(world_, *unopened_, 0s);
     invite_ = unopened_;
   };
-  if (!node.member || !node.data.wal.may_hold_history()) return open(patience_);
-  if (!std::exchange(has_tried_invite_, true)) world_.if_possible("going on without the invite: ", [&] { open(0s); });
+  if (!node.member || !node.data.wal.may_hold_history()) return open();
+  if (!std::exchange(has_tried_invite_, true)) world_.if_possible("going on without the invite: ", open);
 }
 
 // An address that the member would be given again, as behind NAT, is not lost.

@@ -9,7 +9,7 @@ namespace etcdboot::phases {
 /// Looks at the node, the inventory and the cluster for `up`, as often as it is asked. Nothing here writes.
 class UpObserver {
  public:
-  UpObserver(const World& world, UserConfig user, std::string invite_file, Duration patience);
+  UpObserver(const World& world, UserConfig user, std::string invite_file);
 
   /// Throws if the config is not valid, or a node that needs the CA lacks it.
   UpView look();
@@ -22,6 +22,8 @@ class UpObserver {
   /// The invite is read only where it is needed, since it may be deleted or expired by the next boot.
   const std::optional<cluster::Invite>& invite() const { return invite_; }
   const std::string& invite_file() const { return invite_file_; }
+  /// Whether the invite has been read, and etcd has not given its keys.
+  bool lacks_keys() const { return unopened_ && !invite_; }
 
   /// etcd has found that the data lacks writes which its member has acknowledged. Every later look says so.
   void note_lost_writes() { has_lost_writes_ = true; }
@@ -41,8 +43,6 @@ class UpObserver {
   UserConfig given_;
   UserConfig user_;
   std::string invite_file_;
-  /// How long a new node waits for etcd to give it the keys of its invite.
-  Duration patience_;
   bool has_tried_invite_ = false;
   std::optional<cluster::Invite> unopened_;
   std::optional<cluster::Invite> invite_;

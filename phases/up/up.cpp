@@ -48,12 +48,12 @@ class Up {
   Up(Executor& executor, const UpRequest& request, UserConfig user)
       : executor_(executor),
         world_(executor.world),
-        observer_(world_, std::move(user), request.invite, executor.patience()),
+        observer_(world_, std::move(user), request.invite),
         timer_(timer_wish(request.skipped_phases)) {}
 
   UpReport run() {
     executor_.check([&] { return check_holds_database(world_, executor_.observer.node()); });
-    look();
+    look_first();
     for (std::optional<Deadline> last_try;;) {
       executor_.housekeeping([&] { await_action(); });
       try {
@@ -84,6 +84,24 @@ class Up {
           check_no_backups(observe_store(world_, given_backup_settings(observer_.user()), executor_.timeout()));
     choice_ = choose_action(view_);
     if (choice_.reason.id == ProblemId::two_clusters) note_own_copy_is_live();
+  }
+
+  // An invite's keys wait in a cluster that may be starting too.
+  void look_first() {
+    if (executor_.patience() == 0s) return look();
+    as_refusal(world_, [&] {
+      executor_.await_others([&]() -> std::optional<Pending> {
+        try {
+          look();
+          return std::nullopt;
+        } catch (const Error& error) {
+          if (!observer_.lacks_keys() || !(is_transient(error) || error.id() == ProblemId::etcd_failed)) throw;
+          world_.clock.pause(500ms);
+          return Pending{"etcd to give the keys of the invite", 0,         0, error.problems().front().what,
+                         error.problems().back().fix,           error.id()};
+        }
+      });
+    });
   }
 
   bool is_worth_another_try(const Error& error) {

@@ -38,6 +38,23 @@ def test_the_last_key_outlasts_every_purge_and_no_other_does(hosts):
     assert keys_on(third) == key
 
 
+def test_a_key_that_was_set_aside_is_purged_only_while_a_member_has_it(hosts):
+    first, second, third = grow(hosts(3, **ONLY_SYSTEMD), 3, unit_cluster())
+    key = first.read(f"{PKI}/ca.key")
+    share_ca(first, second, third)
+    for node in second, third:
+        node.boot("maintain")
+    first.boot("reset", "--force")
+    first.boot("reset", "--purge", "--force")
+    assert keys_on(first) == ""
+
+    second.boot("reset", "--force")
+    third.sh(f"rm {PKI}/ca.key")
+    third.boot("maintain")
+    second.boot("reset", "--purge", "--force").expect(0, "kept the CA key")
+    assert keys_on(second) == key
+
+
 def test_the_loss_of_the_only_holder_is_named_by_its_removal_and_is_a_fault(hosts):
     net = hosts(3, **ONLY_SYSTEMD)
     first, second, third = grow(net, 3, unit_cluster())

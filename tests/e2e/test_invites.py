@@ -61,8 +61,9 @@ def test_an_invite_that_has_ended_opens_nothing_and_one_for_a_repair_needs_no_qu
     first.etcdctl("put", key, json.dumps({"format": 1, "sealed": "AAAA" * 20}))
     second.fails("InviteEnded", "join", "--control-plane", "--invite", tampered)
 
-    early = invite(first, first)
+    early, waiting = invite(first, first), invite(first, second)
     lose_quorum(first)
+    second.boot("up", "--invite", waiting, "--timeout", "2s", status=2).expect(2, "to give the keys", "--offline")
     first.boot("certs", "renew", "--invite", early, status=2).expect(2, "invite --offline")
     first.boot("invite", "node1", first.ip, "--file", early, status=2).expect(2, "pass --offline")
     first.boot("certs", "renew", "--invite", invite(first, first, "--offline")).expect(0, "delete")
