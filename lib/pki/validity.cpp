@@ -51,7 +51,10 @@ Duration validity_period_of(const Certificate& certificate) {
 }
 
 bool is_due(const Certificate& certificate, std::time_t now) {
-  return certificate.not_before > now || certificate.not_after - now <= validity_period_of(certificate) / 1s / 3;
+  const auto life = validity_period_of(certificate);
+  // A renewal through etcd takes three passes, a minute apart.
+  const auto lead = std::max<Duration>(life / 3, std::min<Duration>(life / 4 * 3, 4min));
+  return certificate.not_before > now || certificate.not_after - now <= lead / 1s;
 }
 
 }  // namespace etcdboot::pki

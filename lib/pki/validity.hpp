@@ -20,7 +20,8 @@ std::optional<Validity> validity_of(const Bundle& bundle, Role role);
 
 /// The validity period that the certificate was issued with.
 Duration validity_period_of(const Certificate& certificate);
-/// Whether a third or less of the certificate's validity period is left, or that period has not begun.
+/// Whether a third or less of the certificate's validity period is left, or that period has not begun. One
+/// that lasts only minutes is due sooner.
 bool is_due(const Certificate& certificate, std::time_t now);
 
 }  // namespace etcdboot::pki
