@@ -15,6 +15,7 @@ Output run_maintain(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::maintain(call.world, {.controls = controls_in(arguments),
                                                     .applies = arguments.has("apply"),
+                                                    .stays = arguments.has("stay"),
                                                     .metrics_file = arguments.last("metrics-file")});
   auto data = Value::map({{"done", report.done}, {"config", phases::name_of(report.config)}});
   if (report.newest_backup != 0) data.slot("newestBackup") = text::format_time(report.newest_backup);

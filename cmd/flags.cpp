@@ -46,6 +46,7 @@ const std::vector<Flag>& all_flags() {
       {"apply", "", "Also restart this member for a newer stored config, a revocation or a new CA"},
       {"no-apply", "", "Take --apply from the timer"},
       {"every", "DURATION", "The pause between two passes (default: 1m)"},
+      {"stay", "", "Go on making passes for as long as the database fills too fast for the timer"},
       {"metrics-file", "FILE", "Write metrics there, for node-exporter's text file collector"},
       {"no-metrics-file", "", "Take --metrics-file from the timer"},
       {"keep-ca", "", "Leave the CA in place"},

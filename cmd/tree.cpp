@@ -286,7 +286,7 @@ Command build_tree() {
            "compacts and defragments, saves and prunes backups, and reports this node to the cluster. "
            "It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
            "stop a member. It takes its variables from /etc/default/etcdboot.",
-           "--apply", "apply metrics-file force dry-run timeout", run_maintain},
+           "--apply", "apply stay metrics-file force dry-run timeout", run_maintain},
           timer_command(),
           rollout_command(),
           {"defrag", "Defragment each member, and clear a NOSPACE alarm once there is room", "",

@@ -12,6 +12,7 @@ constexpr const char* pass_file = "/var/lib/etcdboot/upkeep.lock";
 // These locks are in /run, since a node that has no member yet keeps no state folder.
 constexpr const char* up_file = "/run/etcdboot-up.lock";
 constexpr const char* give_way_file = "/run/etcdboot-give-way.lock";
+constexpr const char* stay_file = "/run/etcdboot-stay.lock";
 
 // Without the file a node only has to wait for its own lease to expire, so neither damage nor a full disk fails here.
 std::string persistent_id(const host::Files& files) {
@@ -55,6 +56,8 @@ std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files) {
   if (!files.is_folder(state_dir)) files.make_folder(state_dir, 0700);
   return files.try_lock(pass_file);
 }
+
+std::unique_ptr<host::FileLock> try_lock_to_stay(const host::Files& files) { return files.try_lock(stay_file); }
 
 std::unique_ptr<host::FileLock> try_lock_as_up(const host::Files& files) { return files.try_lock(up_file); }
 

@@ -28,6 +28,8 @@ class Guard {
 
 /// Keeps two passes apart, but not other commands. `save_upkeep` needs this lock. Null if it is held already.
 std::unique_ptr<host::FileLock> try_lock_upkeep(const host::Files& files);
+/// Lets only one `maintain --stay` stay, however often cron starts another. Null if it is held already.
+std::unique_ptr<host::FileLock> try_lock_to_stay(const host::Files& files);
 
 /// `up` may wait for as long as its cluster is down, yet the commands that repair the cluster must be able to run. So
 /// `up` holds one lock while it runs, and exits at its next wait if a command holds a second, the give-way lock. The

@@ -50,7 +50,7 @@ std::string value_in(const host::Files& files, const char* file, std::string_vie
 }  // namespace
 
 Strings Timer::Schedule::command() const {
-  Strings words{program, "maintain"};
+  Strings words{program, "maintain", "--stay"};
   if (options.applies) words.emplace_back("--apply");
   if (!options.metrics_file.empty()) words.push_back("--metrics-file=" + options.metrics_file);
   if (!options.timeout.empty()) words.push_back("--timeout=" + options.timeout);

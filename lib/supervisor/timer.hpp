@@ -19,6 +19,7 @@ class Timer {
     node::TimerOptions options;
 
     Strings command() const;
+    bool operator==(const Schedule&) const = default;
   };
 
   Timer(const host::Files& files, host::System& system, Clock& clock, Events& events)

@@ -13,6 +13,14 @@ namespace {
 // The Kubernetes API server writes this key each time that it compacts.
 constexpr const char* api_server_key = "compact_rev_key";
 
+// A pass leaves a third of the quota free. To fill that in the timer's minute takes more than this step in this time.
+constexpr auto watch_time = 20s;
+std::uint64_t step_of(std::uint64_t quota) { return quota / 10; }
+
+std::uint64_t difference(std::uint64_t left, std::uint64_t right) {
+  return std::max(left, right) - std::min(left, right);
+}
+
 bool has_retention(const NodeView& node, const cluster::Survey& survey, const SharedView& shared) {
   return sets_retention(node.require_member()) || std::ranges::any_of(survey.members, [&](const auto& health) {
            const auto* report = shared.report_of(health.member.id);
@@ -28,6 +36,22 @@ void clear_own_alarm(Executor& executor, etcd::Client& member, etcd::Id id, std:
 
 }  // namespace
 
+bool await_more_load(Executor& executor, DatabaseLoad load) {
+  if (load.quota == 0) return false;
+  auto member = executor.observer.client().at({load.endpoint});
+  const auto has_changed = [&] {
+    const auto in_use = member.status().database_in_use;
+    load.in_use = std::min(load.in_use, in_use);  // Another node may have compacted.
+    return in_use - load.in_use >= step_of(load.quota) || member.alarms().size() != load.alarms;
+  };
+  const auto is_due = [&] {
+    bool result = false;
+    executor.world.if_possible("", [&] { result = has_changed(); });
+    return result;
+  };
+  return poll_until(executor.world.clock, watch_time, is_due, 200ms);
+}
+
 std::optional<etcd::Client> DatabaseUpkeep::own_client(Executor& executor) const {
   const auto* own = survey_.find(node_.identity.member_id);
   if (own == nullptr || !own->is_healthy() || !own->is_voter()) return std::nullopt;
@@ -41,7 +65,11 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
   auto& member = *own;
   const auto id = node_.identity.member_id;
   const auto metrics = member.metrics();
-  quota_ = known_quota(id, metrics, node_);
+  const auto& health = *survey_.find(id);
+  const auto quota = known_quota(id, metrics, node_);
+  const auto in_use = health.status->database_in_use;
+  load_ = {health.endpoint, quota, in_use, survey_.alarms.size(),
+           !survey_.alarms.empty() || difference(in_use, note_.in_use) >= step_of(quota)};
   note_.compacted = std::max(note_.compacted, metrics.compacted);
   const auto& tls = executor.observer.cluster().leads.peer_tls;
   trusts_clock_ =
@@ -52,7 +80,7 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
 
   const auto compaction = etcd::retrying(member, 3s, [&] {
     return plan_compaction({.status = member.status(),
-                            .quota = quota_,
+                            .quota = load_.quota,
                             .is_full = alarms != 0,
                             .note = note_,
                             .now = trusts_clock_ ? std::optional(world.clock.now()) : std::nullopt,
@@ -81,7 +109,7 @@ void DatabaseUpkeep::defragment(Executor& executor) {
 
   auto& access = executor.observer.cluster();
   const auto plan_for = [&](cluster::Survey survey) {
-    return plan_timed_defrag(std::move(survey), {id, quota_, free(), note_, world.clock.now()});
+    return plan_timed_defrag(std::move(survey), {id, load_.quota, free(), note_, world.clock.now()});
   };
   const auto draft = plan_for(has_compacted_ ? access.survey() : survey_);
   executor.require(draft.findings);
@@ -95,7 +123,7 @@ void DatabaseUpkeep::defragment(Executor& executor) {
     const auto& own = plan.members.front();
     if (action.kind == DefragAction::Kind::clear_alarm) {
       auto member = access.client.at({own.endpoint});
-      return clear_own_alarm(executor, member, id, quota_);
+      return clear_own_alarm(executor, member, id, load_.quota);
     }
     if (locked.lock) locked.lock->use(plan.survey.endpoints(id));
     locked.confirm();
@@ -111,8 +139,8 @@ void DatabaseUpkeep::take_notes(Executor& executor) {
   const auto status = member->status();
   if (trusts_clock_) add_mark(note_, status.revision, executor.world.clock.now());
   // A quiet pass should not rewrite its notes for a page or two.
-  const auto change = std::max(status.database_in_use, note_.in_use) - std::min(status.database_in_use, note_.in_use);
-  if (note_.in_use == 0 || change > quota_ / 100) note_.in_use = status.database_in_use;
+  if (note_.in_use == 0 || difference(status.database_in_use, note_.in_use) > load_.quota / 100)
+    note_.in_use = status.database_in_use;
 }
 
 }  // namespace etcdboot::phases

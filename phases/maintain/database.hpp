@@ -6,6 +6,21 @@
 
 namespace etcdboot::phases {
 
+/// How full a pass has found this member's database.
+struct DatabaseLoad {
+  net::Url endpoint = {};
+  /// 0 if the member has none.
+  std::uint64_t quota = 0;
+  std::uint64_t in_use = 0;
+  std::size_t alarms = 0;
+  /// Whether it has changed so much since the pass before that the timer's next pass may come too late.
+  bool is_heavy = false;
+};
+
+/// Watches the database for a short while. True as soon as it has grown by a good part of its quota, or an alarm has
+/// come or gone.
+bool await_more_load(Executor& executor, DatabaseLoad load);
+
 /// A pass's tasks for this member's database. It lives no longer than what it is given.
 class DatabaseUpkeep {
  public:
@@ -18,6 +33,7 @@ class DatabaseUpkeep {
   void defragment(Executor& executor);
   /// Notes how far the database has come, for the next pass to compare.
   void take_notes(Executor& executor);
+  const DatabaseLoad& load() const { return load_; }
 
  private:
   /// Nothing unless the member serves as a voter.
@@ -26,7 +42,7 @@ class DatabaseUpkeep {
   const NodeView& node_;
   const cluster::Survey& survey_;
   node::DatabaseNote& note_;
-  std::uint64_t quota_ = 0;
+  DatabaseLoad load_;
   bool trusts_clock_ = false;
   bool has_compacted_ = false;
 };

@@ -10,6 +10,8 @@ struct MaintainRequest {
   Controls controls;
   /// Whether the pass may restart the member.
   bool applies = false;
+  /// Whether more passes follow while the database fills fast.
+  bool stays = false;
   /// The file to write for node-exporter; or "".
   std::string metrics_file = {};
 };
@@ -24,7 +26,7 @@ struct MaintainReport {
   Findings failures = {};
 };
 
-/// Runs one pass. A task that fails stops no other task.
+/// Runs one pass, or more if it stays. A task that fails stops no other task.
 MaintainReport maintain(const World& world, const MaintainRequest& request);
 
 }  // namespace etcdboot::phases

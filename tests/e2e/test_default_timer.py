@@ -10,26 +10,29 @@ from support.units import ONLY_SYSTEMD, WITH_PASSES, unit_cluster
 
 SERVICE = "/etc/systemd/system/etcdboot-maintain.service"
 TIMER = "etcdboot-maintain.timer"
+STAY_LOCK = "/run/etcdboot-stay.lock"
 
 
 def has_timer(node):
     return node.run("/bin/systemctl", "is-active", TIMER, status=None).status == 0
 
 
+def rewrite(node, megabytes):
+    """Writes over four keys as fast as it can. It tries a refused write again, and gives up after four minutes."""
+    put = f"head -c 1000000 /dev/urandom | {etcd_folder()}/etcdctl put key$((n % 4)) &>/dev/null"
+    again = f"SECONDS=0; until {put}; do ((SECONDS < 240)) || exit 1; sleep 0.5; done"
+    return Job(node, ["bash", "-c", f'eval "$(etcdboot env)"; for ((n = 0; n < {megabytes}; n++)); do {again}; done'])
+
+
 def test_three_nodes_outlive_their_certificates_and_write_ten_times_their_quota(hosts):
-    quota, life = 48, 210
+    quota, life = 48, 300
     document = unit_cluster({"quota-backend-bytes": str(quota * 10**6)})
     nodes = grow(hosts(3, **WITH_PASSES), 3, {**document, "certificateValidityPeriod": f"{life}s"})
     first = nodes[0]
-    # At the usual minute a pass, this load would take half an hour.
-    for node in nodes:
-        node.boot("timer", "enable", "--every", "3s")
     ends = time.monotonic() + life
     processes = [node.etcd_process() for node in nodes]
 
-    put = f'eval "$(etcdboot env)"; head -c 1000000 /dev/urandom | {etcd_folder()}/etcdctl put key%d'
-    for number in range(10 * quota):
-        eventually("a write", lambda: first.run("bash", "-c", put % (number % 4), status=None).status == 0)
+    rewrite(first, 10 * quota).finish()
     time.sleep(max(ends - time.monotonic(), 0))
 
     for node in nodes:
@@ -38,6 +41,33 @@ def test_three_nodes_outlive_their_certificates_and_write_ten_times_their_quota(
         node.etcdctl("put", "last", node.name)
         assert "--apply" not in node.read(SERVICE)
     assert [node.etcd_process() for node in nodes] == processes and not nodes[1].has(f"{PKI}/ca.key")
+
+
+def test_passes_follow_a_heavy_writer_until_it_ends_or_the_timer_is_off(hosts):
+    (node,) = hosts(1, **WITH_PASSES).nodes
+    found(node, unit_cluster({"quota-backend-bytes": "30000000"}))
+    node.boot("timer", "enable", "--every", "1s")
+
+    def is_staying():
+        return STAY_LOCK in node.sh("for each in /proc/[0-9]*/fd/*; do readlink $each; done; true")
+
+    writer = rewrite(node, 10**6)
+    eventually("a pass to stay", is_staying)
+    # Neither a person nor cron is kept waiting by it.
+    assert "still at work" not in node.boot("maintain", "--stay").err
+    node.boot("timer", "disable")
+    eventually("the passes to end", lambda: not is_staying())
+    writer.signal(signal.SIGTERM)
+    writer.finish(None)
+
+    node.boot("defrag", "--compact", "--force")
+    node.boot("maintain")
+    rewrite(node, 10).finish()
+    passes = node.start("maintain", "--stay")
+    eventually("the pass to stay", is_staying)
+    rewrite(node, 150).finish()
+    passes.finish()
+    node.await_healthy()
 
 
 def test_the_timer_keeps_its_options_and_the_users_choice(hosts):
@@ -119,7 +149,7 @@ def test_without_systemd_init_names_the_line_for_cron_whose_pass_starts_a_member
     line = (
         node.boot("init", "--config", config).err.partition("/etc/cron.d/etcdboot: * * * * * root ")[2].splitlines()[0]
     )
-    assert line == f"{ETCDBOOT} maintain"
+    assert line == f"{ETCDBOOT} maintain --stay"
     node.etcdctl("put", "key", "value")
 
     node.cut_short(f"removed {MANIFEST}", "apply", "--force", "--etcd-arg", "max-wals=7")

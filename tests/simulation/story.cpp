@@ -76,7 +76,9 @@ class Story {
   Choice recover(Node& /*node*/) { return Command{"recover"}; }
   Choice status(Node& /*node*/) { return Command{"status"}; }
   Choice doctor(Node& /*node*/) { return Command{"doctor"}; }
-  Choice maintain(Node& /*node*/) { return Command{"maintain", random_.percent(85) ? Strings{"--apply"} : Strings()}; }
+  Choice maintain(Node& /*node*/) {
+    return Command{"maintain", random_.percent(85) ? Strings{"--stay", "--apply"} : Strings()};
+  }
   Choice save(Node& /*node*/) { return Command{"snapshot save", {snapshot_file}}; }
   Choice defrag(Node& /*node*/) { return Command{"defrag", random_.percent(30) ? Strings{"--compact"} : Strings()}; }
 
