@@ -23,11 +23,12 @@ void compact_history(const Executor& executor, etcd::Client& client, std::uint64
 
 void await_compaction(const Executor& executor, etcd::Client& member) {
   std::uint64_t in_use = UINT64_MAX;
-  const auto is_steady = [&] {
+  // A client may write all the while, so the figure need never be steady.
+  const auto has_stopped_falling = [&] {
     const auto before = std::exchange(in_use, member.status().database_in_use);
-    return before == in_use;
+    return in_use >= before;
   };
-  poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), is_steady,
+  poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), has_stopped_falling,
              300ms);
 }
 

@@ -92,9 +92,11 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
     compact_history(executor, member, compaction.revision);
     note_.compacted = compaction.revision;
     has_compacted_ = true;
-    // Pages count as free only after a later write.
-    world.if_possible("", [&] { member.revoke_lease(member.grant_lease(5s)); });
-    world.clock.pause(200ms);
+    // etcd counts the freed pages as in use for a few more commits, which would hide the growth from the next pass.
+    for (int commit = 0; commit < 4; ++commit) {
+      world.if_possible("", [&] { member.revoke_lease(member.grant_lease(5s)); });
+      world.clock.pause(120ms);  // It commits every 100 ms.
+    }
     await_compaction(executor, member);
   });
 }

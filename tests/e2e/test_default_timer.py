@@ -49,7 +49,7 @@ def test_passes_follow_a_heavy_writer_until_it_ends_or_the_timer_is_off(hosts):
     node.boot("timer", "enable", "--every", "1s")
 
     def is_staying():
-        return STAY_LOCK in node.sh("for each in /proc/[0-9]*/fd/*; do readlink $each; done; true")
+        return STAY_LOCK in node.sh("for each in /proc/[0-9]*/fd/*; do readlink $each || true; done")
 
     writer = rewrite(node, 10**6)
     eventually("a pass to stay", is_staying)

@@ -82,3 +82,12 @@ def test_defrag_asks_before_it_destroys_history(sandbox):
     assert has_revision(sandbox, first)
     sandbox.boot("defrag", "--compact", "--force")
     assert not has_revision(sandbox, first)
+
+
+def test_a_compaction_does_not_wait_for_a_writer_to_stop(sandbox):
+    sandbox.found()
+    command = shlex.join(map(str, sandbox.etcdctl("healthcheck-client")))
+    write = f"while [ ! -e stop ]; do head -c 100000 /dev/urandom | {command} put large >/dev/null; done"
+    defrag = f"{ETCDBOOT} defrag --compact --force"
+    said = sandbox.run("sh", "-c", f"{write} & {defrag}; status=$?; touch stop; wait; exit $status").err
+    assert "dropped the history" in said and "waiting for the compaction" not in said
