@@ -28,8 +28,8 @@ void await_compaction(const Executor& executor, etcd::Client& member) {
     const auto before = std::exchange(in_use, member.status().database_in_use);
     return in_use >= before;
   };
-  poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(), has_stopped_falling,
-             300ms);
+  poll_until(executor.world.clock, executor.world.events, "the compaction to end", executor.timeout(),
+             has_stopped_falling, 300ms);
 }
 
 std::uint64_t defragment(Executor& executor, const cluster::Survey& survey, const cluster::MemberHealth& health) {
