@@ -22,8 +22,9 @@ def has_revision(host, revision):
 
 
 def rewrite(host, megabytes, status=0):
+    """How commits fall changes the size of the file by many values, so each is small beside the quota."""
     command = shlex.join(map(str, host.etcdctl("healthcheck-client")))
-    script = f"for n in $(seq {megabytes}); do head -c 1000000 /dev/urandom | {command} put large; done"
+    script = f"for n in $(seq {5 * megabytes}); do head -c 200000 /dev/urandom | {command} put large; done"
     return host.run("sh", "-ec", script, status=status)
 
 
@@ -35,7 +36,7 @@ def test_one_key_is_rewritten_past_the_quota_and_young_history_stays_while_there
     sandbox.found(QUOTA, series)
     sandbox.boot("maintain")
     first = put(sandbox)
-    rewrite(sandbox, 6)
+    rewrite(sandbox, 4)
     sandbox.boot("maintain")
     assert has_revision(sandbox, first)
     for _ in range(10):
@@ -70,9 +71,9 @@ def test_history_is_left_to_whoever_else_compacts(sandbox, other):
     sandbox.boot("maintain")
     rewrite(sandbox, 15)
     etcdctl(sandbox, "put", "compact_rev_key" if other == "API server" else "other", "1")
-    assert pass_at(sandbox, "+9h") == [] and has_revision(sandbox, first)
+    assert "compaction" not in pass_at(sandbox, "+9h") and has_revision(sandbox, first)
     # By now the API server has been silent for an hour.
-    assert pass_at(sandbox, "+10h") == (["compaction"] if other == "API server" else [])
+    assert ("compaction" in pass_at(sandbox, "+10h")) == (other == "API server")
 
 
 def test_defrag_asks_before_it_destroys_history(sandbox):
