@@ -9,7 +9,7 @@ namespace etcdboot::phases {
 /// How full a pass has found this member's database.
 struct DatabaseLoad {
   net::Url endpoint = {};
-  /// 0 if the member has none.
+  /// 0 if the member has none, or was not seen. There is then nothing to watch.
   std::uint64_t quota = 0;
   std::uint64_t in_use = 0;
   std::size_t alarms = 0;

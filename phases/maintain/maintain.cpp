@@ -32,17 +32,13 @@ PassResult pass_in_turn(Executor& executor, const MaintainRequest& request) {
   return {};
 }
 
-bool awaits_next_pass(Executor& executor, const PassResult& last) {
-  return last.load && await_more_load(executor, *last.load);
-}
-
 // Makes passes for as long as the database fills too fast for the timer. Each takes the place of `last`.
 void stay(Executor& first, const MaintainRequest& request, PassResult& last) {
   const auto& world = first.world;
   std::unique_ptr<host::FileLock> only_one;
   first.housekeeping([&] { only_one = node::try_lock_to_stay(world.files); });
   const auto schedule = timer_of(world).installed();
-  bool goes_on = only_one && awaits_next_pass(first, last);
+  bool goes_on = only_one && await_more_load(first, last.load);
   // A user who changes the timer, or turns it off, no longer wants passes with these options.
   while (goes_on && timer_of(world).installed() == schedule && !has_been_reset(first)) {
     auto executor = executor_for_pass(world, request);
@@ -50,7 +46,7 @@ void stay(Executor& first, const MaintainRequest& request, PassResult& last) {
     for (const auto& task : next.report.done) add_once(last.report.done, task);
     next.report.done = last.report.done;
     last = std::move(next);
-    goes_on = awaits_next_pass(executor, last);
+    goes_on = await_more_load(executor, last.load);
   }
 }
 
@@ -62,7 +58,7 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
   if (has_been_reset(executor)) return {};
   take_variables(executor);
   auto result = pass_in_turn(executor, request);
-  if (request.stays && result.load && result.load->is_heavy) stay(executor, request, result);
+  if (request.stays && result.load.is_heavy) stay(executor, request, result);
   return result.report;
 }
 

@@ -1,7 +1,5 @@
 #include "phases/maintain/pass.hpp"
 
-#include <fmt/core.h>
-
 #include "lib/certs/renewal.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/certs/renew.hpp"
@@ -64,7 +62,7 @@ class MaintainPass {
     }
     tasks_.attempt("metrics", [this] { write_metrics(); });
     report_.failures = tasks_.failures();
-    return {report_, database_ ? std::optional(database_->load()) : std::nullopt};
+    return {report_, database_ ? database_->load() : DatabaseLoad()};
   }
 
  private:

@@ -7,8 +7,8 @@ namespace etcdboot::phases {
 
 struct PassResult {
   MaintainReport report;
-  /// Nothing unless the pass has seen the cluster, to which the executor's observer is then connected.
-  std::optional<DatabaseLoad> load = {};
+  /// It has a quota only if the pass has seen the cluster, to which the executor's observer is then connected.
+  DatabaseLoad load = {};
 };
 
 /// Runs each task once. The caller holds the lock that keeps two passes apart.
