@@ -19,10 +19,6 @@ def host(sandbox, tmp_path):
     assert not list((tmp_path / "scratch").iterdir())
 
 
-def etcdctl(host, *words):
-    return host.run(*host.etcdctl("healthcheck-client"), *words).out
-
-
 def names_in(host, folder):
     return sorted(path.name for path in host.path(folder).iterdir())
 
@@ -125,24 +121,24 @@ def test_nothing_is_stored_unless_age_encrypts_it(host):
 def test_verify_reads_every_key_beside_a_live_member(host, series):
     host.found(series=series)
     host.fill(3)
-    lease = etcdctl(host, "lease", "grant", "600").split()[1]
-    etcdctl(host, "put", "leased", "value", "--lease", lease)
-    etcdctl(host, "put", "deleted", "value")
-    etcdctl(host, "del", "deleted")
+    lease = host.ask("lease", "grant", "600").out.split()[1]
+    host.ask("put", "leased", "value", "--lease", lease)
+    host.ask("put", "deleted", "value")
+    host.ask("del", "deleted")
     host.boot("snapshot", "save", "plain.db")
     for words in (["add", "root:pw"], ["grant-role", "root", "root"]):
-        etcdctl(host, "user", *words)
-    etcdctl(host, "user", "add", "kube-etcd-healthcheck-client", "--no-password")
-    etcdctl(host, "user", "grant-role", "kube-etcd-healthcheck-client", "root")
-    etcdctl(host, "auth", "enable")
+        host.ask("user", *words)
+    host.ask("user", "add", "kube-etcd-healthcheck-client", "--no-password")
+    host.ask("user", "grant-role", "kube-etcd-healthcheck-client", "root")
+    host.ask("auth", "enable")
     host.boot("snapshot", "save", "auth.db")
 
     host.variables["PATH"] = f"{etcd_folder(series)}:{os.environ['PATH']}"
-    before = etcdctl(host, "endpoint", "status")
+    before = host.ask("endpoint", "status").out
     for file in ("plain.db", "auth.db"):
         report = host.boot("snapshot", "verify", file, "-o", "json").json()
         assert report["keysRead"] == 4 and report["bytesRead"] > 3 << 20 and report["servedBy"].startswith(series)
-    assert etcdctl(host, "endpoint", "status") == before
+    assert host.ask("endpoint", "status").out == before
 
 
 @needs_etcd

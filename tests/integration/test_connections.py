@@ -68,7 +68,7 @@ def test_replies_streams_and_etcds_errors_arrive(host):
     host.boot("status")
     host.boot("snapshot", "save", "snapshot.db")
     for words in (["user", "add", "root:password"], ["user", "grant-role", "root", "root"], ["auth", "enable"]):
-        host.run(*host.etcdctl("healthcheck-client"), *words)
+        host.ask(*words)
     host.boot("config", "view", "-o", "json", status=1).error("EtcdDenied")
 
 

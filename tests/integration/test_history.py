@@ -1,6 +1,5 @@
 """One member's history never fills its database, and is kept for as long as that allows."""
 import json
-import shlex
 
 import pytest
 from support.programs import ETCDBOOT
@@ -9,21 +8,17 @@ pytestmark = pytest.mark.needs("root", "etcd", "faketime")
 QUOTA = {"quota-backend-bytes": "30000000"}
 
 
-def etcdctl(host, *words, status=0):
-    return host.run(*host.etcdctl("healthcheck-client"), *words, status=status)
-
-
 def put(host):
-    return json.loads(etcdctl(host, "put", "small", "value", "-w", "json").out)["header"]["revision"]
+    return json.loads(host.ask("put", "small", "value", "-w", "json").out)["header"]["revision"]
 
 
 def has_revision(host, revision):
-    return etcdctl(host, "get", "small", "--rev", str(revision), status=None).status == 0
+    return host.ask("get", "small", "--rev", str(revision), status=None).status == 0
 
 
 def rewrite(host, megabytes, status=0):
     """How commits fall changes the size of the file by many values, so each is small beside the quota."""
-    command = shlex.join(map(str, host.etcdctl("healthcheck-client")))
+    command = host.etcdctl_line()
     script = f"for n in $(seq {5 * megabytes}); do head -c 200000 /dev/urandom | {command} put large; done"
     return host.run("sh", "-ec", script, status=status)
 
@@ -70,7 +65,7 @@ def test_history_is_left_to_whoever_else_compacts(sandbox, other):
     first = put(sandbox)
     sandbox.boot("maintain")
     rewrite(sandbox, 15)
-    etcdctl(sandbox, "put", "compact_rev_key" if other == "API server" else "other", "1")
+    sandbox.ask("put", "compact_rev_key" if other == "API server" else "other", "1")
     assert "compaction" not in pass_at(sandbox, "+9h") and has_revision(sandbox, first)
     # By now the API server has been silent for an hour.
     assert ("compaction" in pass_at(sandbox, "+10h")) == (other == "API server")
@@ -87,7 +82,7 @@ def test_defrag_asks_before_it_destroys_history(sandbox):
 
 def test_a_compaction_does_not_wait_for_a_writer_to_stop(sandbox):
     sandbox.found()
-    command = shlex.join(map(str, sandbox.etcdctl("healthcheck-client")))
+    command = sandbox.etcdctl_line()
     write = f"while [ ! -e stop ]; do head -c 100000 /dev/urandom | {command} put large >/dev/null; done"
     defrag = f"{ETCDBOOT} defrag --compact --force"
     said = sandbox.run("sh", "-c", f"{write} & {defrag}; status=$?; touch stop; wait; exit $status").err

@@ -15,12 +15,8 @@ RULES = ROOT / "docs/alerts.yaml"
 pytestmark = pytest.mark.needs("root", "etcd", "faketime", PROMTOOL)
 
 
-def etcdctl(host, *words):
-    return host.run(*host.etcdctl("healthcheck-client"), *words).out
-
-
 def revision(host):
-    return json.loads(etcdctl(host, "get", "none", "-w", "json"))["header"]["revision"]
+    return json.loads(host.ask("get", "none", "-w", "json").out)["header"]["revision"]
 
 
 def samples(file):
@@ -91,15 +87,15 @@ def test_certificates_are_renewed_in_their_last_third_also_when_the_backup_fails
 def test_a_config_that_is_forged_deleted_or_put_back_is_not_acted_on(sandbox):
     sandbox.found()
     sandbox.upload_backup({"to": "/srv/b", "keep": 1})
-    older = json.loads(etcdctl(sandbox, "get", "/etcdboot/config", "--print-value-only"))
+    older = json.loads(sandbox.ask("get", "/etcdboot/config", "--print-value-only").out)
     sandbox.upload_backup({"to": "/srv/b", "keep": 5})
-    newer = json.loads(etcdctl(sandbox, "get", "/etcdboot/config", "--print-value-only"))
+    newer = json.loads(sandbox.ask("get", "/etcdboot/config", "--print-value-only").out)
     sandbox.boot("maintain")
     (saved,) = sandbox.path("/srv/b").iterdir()
     kept = saved.rename(saved.with_name(s3.dated(saved.name, "20200101T000000Z")))
 
     def error_with(value):
-        etcdctl(sandbox, *(["put", "/etcdboot/config", json.dumps(value)] if value else ["del", "/etcdboot/config"]))
+        sandbox.ask(*(["put", "/etcdboot/config", json.dumps(value)] if value else ["del", "/etcdboot/config"]))
         return sandbox.boot("maintain", "--apply", "-o", "json", status=1).json()["errors"][0]
 
     for value in ({**newer, "founding": "other"}, None, older, {**older, "order": 10**9}):

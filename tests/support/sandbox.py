@@ -91,7 +91,7 @@ class Sandbox:
 
     def fill(self, megabytes: int) -> None:
         """With keys whose values are random."""
-        put = shlex.join(map(str, self.etcdctl("healthcheck-client")))
+        put = self.etcdctl_line()
         self.run("sh", "-ec", f"for n in $(seq {megabytes}); do head -c 1M /dev/urandom | {put} put /large/$n; done")
 
     def stop_etcd(self) -> None:
@@ -109,6 +109,14 @@ class Sandbox:
     def etcdctl(self, stem: str) -> list[Word]:
         files = [f"--cacert={PKI}/ca.crt", f"--cert={PKI}/{stem}.crt", f"--key={PKI}/{stem}.key"]
         return [etcd_folder("3.5") / "etcdctl", *files, f"--endpoints=https://{ADDRESS}:2379"]
+
+    def etcdctl_line(self) -> str:
+        """For a shell, as a client that the member takes."""
+        return shlex.join(map(str, self.etcdctl("healthcheck-client")))
+
+    def ask(self, *words: Word, status: int | None = 0) -> Result:
+        """Runs etcdctl as a client that the member takes."""
+        return self.run(*self.etcdctl("healthcheck-client"), *words, status=status)
 
     def takes_client(self, stem: str) -> bool:
         return self.run(*self.etcdctl(stem), "get", "key", status=None).status == 0
