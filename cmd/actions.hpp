@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "cmd/arguments.hpp"
 #include "cmd/output.hpp"
 
@@ -16,6 +18,8 @@ struct Call {
   const Arguments& arguments;
   const phases::World& world;
   Terminal& terminal;
+  /// Makes a silent dry run of another command, and returns why that would fail.
+  std::function<std::vector<Problem>(const Strings& words)> rehearse;
 };
 
 Output run_init(const Call& call);
@@ -33,6 +37,7 @@ Output run_maintain(const Call& call);
 Output run_timer_enable(const Call& call);
 Output run_timer_disable(const Call& call);
 Output run_rollout_wait(const Call& call);
+Output run_rollout_cancel_downgrade(const Call& call);
 Output run_member_list(const Call& call);
 Output run_member_remove(const Call& call);
 

@@ -14,7 +14,7 @@ using doc::Value;
 Output run_env(const Call& call) {
   const auto settings = phases::etcdctl_settings(call.world, target_in(call.arguments));
   const std::vector<std::pair<std::string, std::string>> wanted{
-      {"ETCDCTL_API", "3"},
+      {"ETCDCTL_API", settings.names_api ? "3" : ""},
       {"ETCDCTL_ENDPOINTS", net::comma_list(settings.endpoints)},
       {"ETCDCTL_CACERT", settings.files.authority},
       {"ETCDCTL_CERT", settings.files.certificate},

@@ -16,13 +16,16 @@ Output run_defrag(const Call& call) {
   std::vector<Strings> rows{{"NAME", "BEFORE", "AFTER", "FREED"}};
   auto members = Value::list();
   for (const auto& each : report.members) {
-    const auto freed = each.bytes_before - std::min(each.bytes_before, each.bytes_after);
-    rows.push_back({each.name, text::format_size(each.bytes_before), text::format_size(each.bytes_after),
-                    text::format_size(freed)});
-    members.push(Value::map({{"name", each.name},
-                             {"bytesBefore", each.bytes_before},
-                             {"bytesAfter", each.bytes_after},
-                             {"bytesFreed", freed}}));
+    auto& row = rows.emplace_back(Strings{each.name, text::format_size(each.bytes_before), "", ""});
+    auto item = Value::map({{"name", each.name}, {"bytesBefore", each.bytes_before}});
+    if (const auto after = each.bytes_after) {
+      const auto freed = each.bytes_before - std::min(each.bytes_before, *after);
+      row[2] = text::format_size(*after);
+      row[3] = text::format_size(freed);
+      item.slot("bytesAfter") = *after;
+      item.slot("bytesFreed") = freed;
+    }
+    members.push(std::move(item));
   }
   for (const auto& problem : report.problems) call.terminal.warn(problem.message + "; " + problem.fix);
   return failing_on(report.problems,

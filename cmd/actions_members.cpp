@@ -45,15 +45,24 @@ Output init_output(const phases::InitReport::Address& member) {
                                 .with(member.endpoints.empty() ? "ENDPOINT" : member.endpoints.front().host_port())
                                 .with("--control-plane")
                                 .str();
+  const auto connect = ShellCommand::eval("etcdboot env").str();
+  const auto backups = member.backup_store.empty()
+                           ? "No backups are kept yet. To turn them on, put this into backup.yaml, with a folder or "
+                             "s3://BUCKET/PREFIX:\n\n"
+                             "  kind: ClusterConfiguration\n  etcd: {local: {backup: {to: /var/backups/etcd}}}\n\n"
+                             "Then run:\n\n  etcdboot config upload --config backup.yaml\n"
+                           : "The timer keeps backups in " + text::printable(member.backup_store) + ".\n";
   return {fmt::format("To add a member, invite it here:\n\n  {}\n\n"
                       "Then copy the file to that node, and run there:\n\n  {}\n\n"
-                      "A node that has the CA and its key needs no invite:\n\n  {}\n",
-                      invite, join, join_with_ca),
+                      "A node that has the CA and its key needs no invite:\n\n  {}\n\n"
+                      "To connect with etcdctl:\n\n  {}\n  etcdctl member list\n\n{}",
+                      invite, join, join_with_ca, connect, backups),
           Value::map({{"name", member.name},
                       {"endpoints", net::to_strings(member.endpoints)},
                       {"inviteCommand", invite},
                       {"joinCommand", join},
-                      {"joinWithCACommand", join_with_ca}})};
+                      {"joinWithCACommand", join_with_ca},
+                      {"connectCommand", connect}})};
 }
 
 std::string print_invite(const phases::InviteReport& report, const std::string& file) {

@@ -16,7 +16,7 @@ using doc::Value;
 
 const char* member_role(const etcd::Member& member) { return member.is_learner ? "learner" : "voter"; }
 const char* severity_word(const Finding& finding) {
-  return finding.severity == Severity::warning ? "warning" : "fault";
+  return finding.severity == Severity::hint ? "hint" : finding.severity == Severity::warning ? "warning" : "fault";
 }
 
 phases::MemberUpkeep upkeep_of(const phases::StatusReport& report, const etcd::Member& member) {
@@ -69,6 +69,7 @@ Value describe_health(const phases::StatusReport& report, const cluster::MemberH
   if (!health.status) return item;
   const auto& status = *health.status;
   item.slot("version") = status.version;
+  if (health.data.storage) item.slot("storageVersion") = health.data.storage->series();
   item.slot("databaseBytes") = status.database_size;
   item.slot("databaseBytesInUse") = status.database_in_use;
   if (const auto percent = quota_percent(health, upkeep)) {
@@ -93,7 +94,7 @@ Value describe_findings(const Findings& findings) {
                             {"severity", severity_word(each)},
                             {"subject", each.subject},
                             {"message", without_secrets(each.message)},
-                            {"fix", each.fix}});
+                            {"fix", without_secrets(each.fix)}});
     if (!each.command.empty()) item.slot("command") = each.command.str();
     list.push(std::move(item));
   }
@@ -130,7 +131,7 @@ std::string print_finding(const std::string& label, const Finding& finding) {
   const auto line = [](const std::string& start, const std::string& rest) {
     return rest.empty() ? "" : start + text::printable(rest) + "\n";
   };
-  return line(label, without_secrets(finding.message)) + line("  fix: ", finding.fix);
+  return line(label, without_secrets(finding.message)) + line("  fix: ", without_secrets(finding.fix));
 }
 
 std::string print_verdict(const phases::StatusReport& report) {
@@ -139,9 +140,20 @@ std::string print_verdict(const phases::StatusReport& report) {
   };
   const auto& survey = report.survey;
   std::string verdict = report.problems.empty() ? "The cluster is healthy" : "The cluster is unhealthy";
-  if (!survey.members.empty())
-    verdict += fmt::format(": {} of {} up", survey.healthy_voters(), counted(survey.voters(), "voter"));
-  if (survey.quorum.is_yes()) verdict += "; it survives " + counted(survey.spare_voters(), "more failure");
+  if (!survey.members.empty()) {
+    const auto voters_that = [&](const auto& test) {
+      return std::ranges::count_if(survey.members, [&](const auto& each) { return each.is_voter() && test(each); });
+    };
+    const auto up = voters_that([](const auto& each) { return each.votes() || each.denies_access; });
+    const auto hidden =
+        voters_that([](const auto& each) { return each.presence == cluster::Presence::hidden && !each.denies_access; });
+    const auto all = counted(survey.voters(), "voter");
+    verdict += hidden == 0 ? fmt::format(": {} of {} up", up, all)
+                           : fmt::format(": of {}, {} up, and {} that will not tell this node", all, up, hidden);
+    if (up > survey.healthy_voters())
+      verdict += fmt::format("; this node may not read from {}", up - survey.healthy_voters());
+  }
+  if (survey.voting() > 0) verdict += "; it survives " + counted(survey.spare_voters(), "more failure");
   return verdict + ".\n";
 }
 
@@ -150,6 +162,12 @@ std::string print_status(const phases::StatusReport& report) {
       {"NAME", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LAG", "ALARMS", "QUOTA", "CONFIG", "CERTS EXPIRE"}};
   for (const auto& health : report.survey.members) rows.push_back(health_row(report, health));
   auto lines = (report.survey.members.empty() ? "" : table(rows) + "\n") + print_verdict(report);
+  const auto agreed = report.survey.cluster_version();
+  const auto runs_newer = [&](const cluster::MemberHealth& each) {
+    return each.version() && each.version()->minor > agreed->minor;
+  };
+  if (agreed && std::ranges::any_of(report.survey.members, runs_newer))
+    lines += "The cluster works at version " + agreed->series() + ".\n";
   if (!report.key_holders.empty()) lines += "The CA key is on " + text::join(report.key_holders, ", ") + ".\n";
   if (report.backup && report.newest_backup != 0)
     lines += fmt::format("The newest backup is {} old, in {}.\n", print_age(report.newest_backup, report.now),
@@ -196,16 +214,21 @@ Output run_status(const Call& call) {
                           {"caKeyHolders", report.key_holders},
                           {"findings", describe_findings(report.problems)},
                           {"warnings", sentences_of(report.warnings)}});
+  if (const auto agreed = survey.cluster_version()) data.slot("clusterVersion") = agreed->series();
+  data.slot("downgradeEnabled") = survey.is_downgrading;
   if (report.backup) data.slot("backup") = describe_backup(*report.backup, report.newest_backup, report.now);
   return failing_on(report.problems, {print_status(report), data});
 }
 
 Output run_doctor(const Call& call) {
-  const auto findings = phases::doctor(call.world, target_in(call.arguments), controls_in(call.arguments));
-  auto faults = findings;
+  const auto report = phases::doctor(call.world, target_in(call.arguments), controls_in(call.arguments), call.rehearse);
+  auto faults = report.findings;
   std::erase_if(faults, [](const Finding& each) { return each.severity == Severity::warning; });
-  return failing_on(faults, {print_doctor(findings) + (faults.empty() ? "No fault was found.\n" : ""),
-                             Value::map({{"healthy", faults.empty()}, {"findings", describe_findings(findings)}})});
+  return failing_on(faults, {print_doctor(report.findings) + print_doctor(report.hints) +
+                                 (faults.empty() ? "No fault was found.\n" : ""),
+                             Value::map({{"healthy", faults.empty()},
+                                         {"findings", describe_findings(report.findings)},
+                                         {"hints", describe_findings(report.hints)}})});
 }
 
 Output run_member_list(const Call& call) {

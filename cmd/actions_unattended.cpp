@@ -4,6 +4,7 @@
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
 #include "phases/maintain/maintain.hpp"
+#include "phases/rollout/cancel.hpp"
 #include "phases/rollout/wait.hpp"
 #include "phases/timer/timer.hpp"
 
@@ -27,8 +28,9 @@ Output run_maintain(const Call& call) {
 Output run_timer_enable(const Call& call) {
   const auto& arguments = call.arguments;
   phases::TimerRequest request{.controls = controls_in(arguments), .pause = period_in(arguments, "every")};
-  if (request.pause.value_or(1s) < 1s)
-    throw Error(Exit::invalid, "--every " + text::quote(arguments.last("every")) + " is less than a second",
+  if (const auto pause = request.pause.value_or(1s); pause < 1s || pause % 1s != 0s)
+    throw Error(Exit::invalid,
+                "--every " + text::quote(arguments.last("every")) + " is less than a second, or has a fraction of one",
                 "write it as 1m");
   for (const std::string flag : {"apply", "metrics-file"}) {
     if (arguments.has(flag) && arguments.has("no-" + flag))
@@ -47,6 +49,11 @@ Output run_timer_enable(const Call& call) {
 
 Output run_timer_disable(const Call& call) {
   phases::disable_timer(call.world, controls_in(call.arguments));
+  return {};
+}
+
+Output run_rollout_cancel_downgrade(const Call& call) {
+  phases::cancel_enabled_downgrade(call.world, target_in(call.arguments), controls_in(call.arguments));
   return {};
 }
 

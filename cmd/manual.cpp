@@ -126,6 +126,7 @@ std::string refusals_markdown() {
       {"{errors}", rows_of(Section::errors)},
       {"{warnings}", rows_of(Section::warnings)},
       {"{doctor}", rows_of_doctor()},
+      {"{hints}", rows_of(Section::hints)},
       {"{must_be_named}", names_with(&ProblemInfo::must_be_named)},
       {"{can_pass_by_waiting}", names_with(&ProblemInfo::can_pass_by_waiting)},
   };

@@ -120,6 +120,20 @@ void check_flags(const Respelled& typed, const Parsed& parsed) {
                 "write text, json or yaml");
 }
 
+// What people type who know other tools, and the command that does that here.
+std::string command_meant_by(const std::string& word) {
+  static const std::map<std::string, std::string> meant{
+      {"upgrade",
+       "`etcdboot config upload --config FILE` with the new release, and then `etcdboot apply` on each node"},
+      {"downgrade",
+       "`etcdboot config upload --config FILE` with the old release, and then `etcdboot apply` on each node"},
+      {"backup", "`etcdboot snapshot save FILE`"},
+      {"restore", "`etcdboot snapshot restore FILE`"},
+      {"health", "`etcdboot status`, or `etcdboot doctor` for a closer look"}};
+  const auto found = meant.find(word);
+  return found != meant.end() ? found->second : "";
+}
+
 void check_words(const Parsed& parsed) {
   const auto& command = *parsed.command;
   const auto& words = parsed.arguments.words;
@@ -128,10 +142,11 @@ void check_words(const Parsed& parsed) {
     Strings names;
     for (const auto& child : command.children) names.push_back(child.name);
     const auto& stray = words[wanted.size()];
+    const auto meant = &command == &command_tree() ? command_meant_by(stray) : "";
     throw usage_error(parsed,
                       "`" + parsed.path + "` has no " + (names.empty() ? "place for " : "command ") +
                           text::quote(member::shown_word(stray)),
-                      text::closest(stray, names));
+                      meant.empty() ? text::closest(stray, names) : meant);
   }
   if (words.size() < wanted.size() && !wanted[words.size()].starts_with('['))
     throw usage_error(parsed, "`" + parsed.path + "` needs " + command.arguments);

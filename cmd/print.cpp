@@ -30,8 +30,7 @@ std::string table(std::vector<Strings> rows) {
 std::time_t age_in_seconds(std::time_t moment, std::time_t now) { return std::max<std::time_t>(now - moment, 0); }
 
 std::string print_age(std::time_t moment, std::time_t now) {
-  const auto seconds = age_in_seconds(moment, now);
-  return seconds == 0 ? "0s" : text::format_duration(from_seconds(seconds));
+  return text::format_duration(from_seconds(age_in_seconds(moment, now)));
 }
 
 std::string print_definition(const doc::Value& definition) {

@@ -82,6 +82,13 @@ These stop nothing.
 
 | Finding | When | A fault? |
 |---|---|---|
-{doctor})page";
+{doctor}
+## Hints of doctor
+
+These leave its exit status at 0, and are `hints` in its JSON.
+
+| Hint | When |
+|---|---|
+{hints})page";
 
 }  // namespace etcdboot::cmd

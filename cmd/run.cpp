@@ -19,7 +19,32 @@ std::unique_ptr<phases::Operation> resume_operation(phases::Executor& executor, 
   return std::visit([&](const auto& record) { return phases::resume(executor, record); }, journal);
 }
 
-Exit run_command(const Strings& words, const Platform& platform, Terminal& terminal) {
+class NoStreams : public Streams {
+ public:
+  void write_output(const std::string& /*text*/) override {}
+  void write_message(const std::string& /*text*/) override {}
+  bool shows_progress() const override { return false; }
+  bool is_output_shown() const override { return false; }
+  std::string read_answer() override { return ""; }
+};
+
+Exit run_command(const Strings& words, const Platform& platform, Terminal& terminal, phases::Ledger& ledger);
+
+std::vector<Problem> rehearse(Strings words, const Platform& platform) {
+  NoStreams streams;
+  Terminal terminal(streams, platform.clock, "");
+  phases::Ledger ledger;
+  words.emplace_back("--dry-run");
+  try {
+    run_command(words, platform, terminal, ledger);
+  } catch (const Error& error) {
+    platform.clock.cancellation.check();
+    append(ledger.refusals, error.problems());
+  }
+  return ledger.refusals;
+}
+
+Exit run_command(const Strings& words, const Platform& platform, Terminal& terminal, phases::Ledger& ledger) {
   const auto parsed = parse(words);
   const auto& command = *parsed.command;
   if (parsed.wants_help || words.empty()) {
@@ -36,7 +61,6 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
   terminal.enter_phase(text::cut(text::cut(parsed.path, " ").after, " phase").before);
 
   Permissions permissions;
-  phases::Ledger ledger;
   const host::Files files(platform.disk, arguments.last("rootfs"), permissions);
   auto& clock = platform.clock;
   supervisor::Services services(files, platform.system, clock, platform.transport, terminal);
@@ -54,7 +78,8 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
                             ledger,
                             resume_operation};
   try {
-    const auto output = command.action({arguments, world, terminal});
+    const auto output =
+        command.action({arguments, world, terminal, [&](const Strings& other) { return rehearse(other, platform); }});
     const auto accepted = command.accepted_flags();
     const bool can_change =
         std::ranges::any_of(accepted, [](const Flag* flag) { return std::string_view(flag->name) == "dry-run"; });
@@ -69,8 +94,9 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
 
 Exit run(const Strings& arguments, const Platform& platform) {
   Terminal terminal(platform.streams, platform.clock, format_in(arguments));
+  phases::Ledger ledger;
   try {
-    return run_command(arguments, platform, terminal);
+    return run_command(arguments, platform, terminal, ledger);
   } catch (const Error& error) {
     terminal.print(error);
     return error.status();

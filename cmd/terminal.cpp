@@ -50,8 +50,7 @@ Terminal::Terminal(Streams& streams, const Clock& clock, std::string format)
     : streams_(streams), clock_(clock), format_(std::move(format)), next_bar_(clock, 0s) {}
 
 void Terminal::tell(const std::string& line) {
-  streams_.write_message((std::exchange(shows_bar_, false) ? "\n" : "") + text::printable(without_secrets(line)) +
-                         "\n");
+  streams_.write_message((shows_bar_.exchange(false) ? "\n" : "") + text::printable(without_secrets(line)) + "\n");
 }
 
 void Terminal::step(const std::string& text) { tell("[" + phase_ + "] " + text); }
@@ -100,7 +99,7 @@ void Terminal::print(const Output& output, const phases::Ledger* ledger) {
 }
 
 void Terminal::print(const std::string& text) {
-  if (std::exchange(shows_bar_, false)) streams_.write_message("\n");
+  if (shows_bar_.exchange(false)) streams_.write_message("\n");
   if (is_stdout_reserved_) return streams_.write_message(text::printable_lines(text));
   streams_.write_output(text::printable_lines(text));
 }

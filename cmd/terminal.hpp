@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "cmd/output.hpp"
 #include "cmd/streams.hpp"
 #include "lib/diag/clock.hpp"
@@ -49,7 +51,7 @@ class Terminal : public Events {
   bool is_verbose_ = false;
   bool has_previewed_ = false;
   bool is_stdout_reserved_ = false;
-  bool shows_bar_ = false;
+  std::atomic<bool> shows_bar_ = false;
   Deadline next_bar_;
 };
 

@@ -223,10 +223,13 @@ Command timer_command() {
 }
 
 Command rollout_command() {
-  return group(
-      "rollout", "Follow a change as it reaches each member",
-      {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
-        "It fails as soon as a member cannot get there by its timer.", "", with_cluster(""), run_rollout_wait}});
+  return group("rollout", "Follow a change as it reaches each member",
+               {{"wait", "Wait until every member is healthy, and has the stored config and trust", "",
+                 "It fails as soon as a member cannot get there by its timer, or no member runs an uploaded value.", "",
+                 with_cluster("ignore-preflight-errors"), run_rollout_wait},
+                {"cancel-downgrade", "Cancel etcd's downgrade, so that members can join again", "",
+                 "Every member keeps the release that it runs. Those that have not gone back still can.", "",
+                 with_cluster("dry-run"), run_rollout_cancel_downgrade}});
 }
 
 Command completion_command() {
@@ -265,7 +268,7 @@ Command build_tree() {
            "-o json", with_cluster("ignore-preflight-errors"), run_status},
           {"doctor", "Find what is wrong here and in the cluster, and say how to fix it", "",
            "It makes every check, also while this node's member is down, and changes nothing. The worst comes first. "
-           "The exit status is 1 for a fault, and 0 for mere warnings.",
+           "The exit status is 1 for a fault, and 0 for mere warnings and hints. -v lists what is checked.",
            "", with_cluster("ignore-preflight-errors"), run_doctor},
           {"apply", "Render this member again, and restart it if that changes it", "",
            "Renders from the stored config, the node's remembered layer and what is given now, and prints the "

@@ -1,7 +1,48 @@
-# Prometheus rules for the file that `etcdboot maintain --metrics-file` writes. unattended.md has the metrics.
+# Prometheus rules for the file that `etcdboot maintain --metrics-file` writes. monitoring.md has the metrics.
 groups:
 - name: etcdboot
   rules:
+  - alert: EtcdbootNoQuorum
+    expr: etcdboot_quorum == 0
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.instance }} finds no quorum, so etcd takes no reads or writes there."
+      description: "`etcdboot doctor` there says what to do."
+
+  - alert: EtcdbootAlarm
+    expr: etcdboot_alarm == 1
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: The alarm {{ $labels.name }} blocks all writes, as seen on {{ $labels.instance }}.
+      description: "`etcdboot doctor` there says what to do."
+
+  - alert: EtcdbootMemberDown
+    expr: etcdboot_member_up == 0
+    for: 3m
+    labels: {severity: critical}
+    annotations:
+      summary: The etcd member on {{ $labels.instance }} is down.
+      description: "`etcdboot doctor` there says what to do."
+
+  # A host that is off reports nothing, so the others do.
+  - alert: EtcdbootVoterDown
+    expr: etcdboot_voters_down > 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.instance }} gets no answer from {{ $value }} of the voters."
+      description: "`etcdboot status` there names them."
+
+  - alert: EtcdbootQuotaFilling
+    expr: etcdboot_database_bytes / etcdboot_quota_bytes > 0.8
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The database on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its quota.
+      description: "`etcdboot doctor` there says what to do."
+
   - alert: EtcdbootNotRunning
     expr: time() - etcdboot_last_run_timestamp_seconds > 3600
     labels: {severity: warning}
@@ -62,3 +103,22 @@ groups:
     annotations:
       summary: "{{ $labels.instance }} has had the finding {{ $labels.id }} for half an hour."
       description: "`etcdboot doctor` there says what to do."
+
+# These read etcd's own metrics, and so need no pass.
+- name: etcd
+  rules:
+  - alert: EtcdNotScraped
+    expr: up{job="etcd"} == 0
+    for: 3m
+    labels: {severity: warning}
+    annotations:
+      summary: The metrics listener of etcd at {{ $labels.instance }} does not answer.
+      description: Run `etcdboot doctor` there.
+
+  - alert: EtcdNoLeader
+    expr: etcd_server_has_leader == 0
+    for: 1m
+    labels: {severity: critical}
+    annotations:
+      summary: The etcd at {{ $labels.instance }} has no leader.
+      description: Run `etcdboot doctor` there.

@@ -56,6 +56,18 @@ void remove_member(etcd::Client& client, etcd::Id member, Duration patience) {
   }
 }
 
+etcd::Client client_of_leader(etcd::Client& client, const etcd::MemberList& members) {
+  const auto leader = client.status().leader;
+  const auto* listed = members.find(leader);
+  auto places = listed != nullptr ? listed->client_urls : net::Urls();
+  append(places, client.endpoints());
+  for (const auto& place : places) {
+    auto one = client.at({place});
+    if (etcd::confirms([&] { return one.status().member_id == leader; })) return one;
+  }
+  return client.at(client.endpoints());
+}
+
 void update_peer_urls(etcd::Client& client, etcd::Id member, const net::Urls& urls, Duration patience) {
   etcd::retrying(client, patience, [&] {
     const auto list = client.members();

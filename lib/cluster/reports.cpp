@@ -43,6 +43,10 @@ TrustNote note_from_json(const Value& json) {
 Value report_to_json(const Report& report) {
   auto attempts = Value::list();
   for (const auto& each : report.attempts) attempts.push(each.to_json());
+  auto own_values = Value::list();
+  for (const auto& each : report.own_values)
+    own_values.push(Value::map(
+        {{"name", each.name}, {"value", each.value}, {"source", each.source}, {"patched", each.is_patched}}));
   return Value::map({{"config", report.config},
                      {"edited", report.is_edited},
                      {"attempts", attempts},
@@ -54,7 +58,8 @@ Value report_to_json(const Report& report) {
                      {"replacedBy", report.replaced_by},
                      {"overwritten", report.is_overwritten},
                      {"setsRetention", report.sets_retention},
-                     {"lacksRoom", report.lacks_room}});
+                     {"lacksRoom", report.lacks_room},
+                     {"ownValues", own_values}});
 }
 
 }  // namespace
@@ -62,13 +67,17 @@ Value report_to_json(const Report& report) {
 bool Report::operator==(const Report& other) const { return report_to_json(*this) == report_to_json(other); }
 
 Value Attempt::to_json() const {
-  return Value::map({{"kind", attempt_words.at(static_cast<std::size_t>(kind))}, {"upload", upload}, {"cause", cause}});
+  auto json =
+      Value::map({{"kind", attempt_words.at(static_cast<std::size_t>(kind))}, {"upload", upload}, {"cause", cause}});
+  if (!subjects.empty()) json.slot("subjects") = subjects;
+  return json;
 }
 
 Attempt Attempt::from_json(const Value& json) {
   const auto* word = std::find(attempt_words.begin(), attempt_words.end(), json["kind"].str());
   if (word == attempt_words.end()) return {};
-  return {static_cast<Kind>(word - attempt_words.begin()), json["upload"].str(), json["cause"].str()};
+  return {static_cast<Kind>(word - attempt_words.begin()), json["upload"].str(), json["cause"].str(),
+          json["subjects"].strings()};
 }
 
 Value BackupNote::to_json() const { return Value::map({{"store", store}, {"newest", newest}, {"fault", fault}}); }
@@ -105,6 +114,9 @@ std::optional<Report> verify_report(const std::string& value, etcd::Id cluster_i
   report.is_overwritten = said["overwritten"].truth();
   report.sets_retention = said["setsRetention"].truth();
   report.lacks_room = said["lacksRoom"].truth();
+  for (const auto& each : said["ownValues"].items())
+    report.own_values.push_back(
+        {each["name"].str(), each["value"].str(), each["source"].str(), each["patched"].truth()});
   return report;
 }
 

@@ -27,6 +27,8 @@ struct Attempt {
   /// `Upload::id`; or `Trust::id`, for a restart that only the record of trust asks for.
   std::string upload = {};
   std::string cause = {};
+  /// What a refusal is about, such as another member's name or peer URL.
+  Strings subjects = {};
 
   doc::Value to_json() const;
   static Attempt from_json(const doc::Value& json);
@@ -72,6 +74,15 @@ struct TrustNote {
   bool has_key(const std::string& pin) const { return !pin.empty() && (key == pin || contains(spare_keys, pin)); }
 };
 
+/// A value that a node's own layer gives, as it may be shown.
+struct OwnValue {
+  std::string name;
+  std::string value;
+  /// The file, the patch or the command line.
+  std::string source;
+  bool is_patched = false;
+};
+
 /// A report has no timestamp, so that it changes only when the node does.
 struct Report {
   /// A digest of the stored config that the member was last rendered with.
@@ -98,6 +109,7 @@ struct Report {
   bool sets_retention = false;
   /// Whether the member's disk had no room for a defragmentation at the last pass.
   bool lacks_room = false;
+  std::vector<OwnValue> own_values = {};
 
   /// The attempt at this upload; its kind is `none` if there was none.
   Attempt attempt_at(const std::string& upload) const;

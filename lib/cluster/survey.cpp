@@ -43,6 +43,7 @@ void ask_client_port(MemberHealth& health, etcd::Id cluster_id, const etcd::Clie
       if (health.fault.empty()) {
         health.fault = failure.brief();
         health.has_certificate_fault = cause == Cause::certificate;
+        health.denies_access = cause == Cause::denied;
         // Not EHOSTUNREACH, which a dead neighbour gives too.
         health.is_network_unreachable = failure.os_error() == ENETUNREACH;
       }
@@ -307,6 +308,18 @@ flags::Release Survey::version() const {
   return oldest;
 }
 
+flags::Release Survey::cluster_version() const {
+  flags::Release highest;
+  for (const auto& health : members) highest = std::max(highest, health.data.cluster);
+  return highest;
+}
+
+flags::Release Survey::downgrade_target() const {
+  flags::Release target;
+  for (const auto& health : members) target = std::max(target, health.status.value_or(etcd::Status()).downgrade_target);
+  return target;
+}
+
 std::string Survey::faults(etcd::Id except) const {
   Strings lines;
   for (const auto& health : members) {
@@ -314,6 +327,33 @@ std::string Survey::faults(etcd::Id except) const {
       lines.push_back(health.member.label() + " (" + health.fault + ")");
   }
   return text::join(lines, ", ");
+}
+
+Survey with_versions(Survey survey, const etcd::Client& client, const net::Tls& peer_tls) {
+  const auto& network = client.network();
+  std::vector<Clock::Task> tasks;
+  for (auto& health : survey.members) {
+    if (!health.may_be_alive()) continue;
+    tasks.emplace_back([&] {
+      if (health.status) health.data = etcd::versions_at(network, health.endpoint, client.tls());
+      for (const auto& url : health.member.peer_urls) {
+        if (!health.data.cluster && !url.is_unix()) health.data = etcd::versions_at(network, url, peer_tls);
+      }
+    });
+  }
+  survey.is_downgrading = survey.downgrade_target().has_value();
+  // etcd 3.5 tells of a downgrade only on its peer port.
+  const auto is_newer = [](const MemberHealth& each) { return each.version() >= flags::Version{6}; };
+  const auto* voter = first_where(survey.members, [](const MemberHealth& each) {
+    return each.votes() && each.version() >= flags::Version{5} && !each.member.peer_urls.empty();
+  });
+  if (voter != nullptr && std::ranges::none_of(survey.members, is_newer)) {
+    tasks.emplace_back([&] {
+      survey.is_downgrading = etcd::is_downgrade_enabled(network, voter->member.peer_urls.front(), peer_tls).is_yes();
+    });
+  }
+  network.clock.run_together(tasks);
+  return survey;
 }
 
 Survey take_survey(etcd::Client& client, const Leads& leads, Duration patience) {

@@ -38,6 +38,10 @@ struct MemberHealth {
   bool is_said_empty = false;
   /// Whether the connection to its client port failed because this host has no route to that network.
   bool is_network_unreachable = false;
+  /// Whether it answers, and its authentication does not allow this node's user to read.
+  bool denies_access = false;
+  /// Empty until `with_versions` has asked.
+  etcd::DataVersions data = {};
 
   bool is_healthy() const { return fault.empty(); }
   bool is_voter() const { return !member.is_learner; }
@@ -67,6 +71,8 @@ struct Survey {
   std::optional<etcd::Failure> failure = {};
   std::vector<MemberHealth> members = {};
   std::vector<etcd::Alarm> alarms = {};
+  /// Whether etcd's downgrade is enabled. False until `with_versions` has asked.
+  bool is_downgrading = false;
 
   /// Only with a confirmed list is an unlisted member known to be gone, and can the cluster be changed.
   bool is_confirmed() const { return source == ListSource::quorum; }
@@ -91,6 +97,10 @@ struct Survey {
   net::Urls peer_urls(etcd::Id except = 0) const;
   /// The oldest version that a member reports.
   flags::Release version() const;
+  /// The highest cluster version that a member reports.
+  flags::Release cluster_version() const;
+  /// Where an enabled downgrade leads, which only a member of etcd 3.6 or later tells.
+  flags::Release downgrade_target() const;
   /// Each unhealthy voter with its fault, for a message.
   std::string faults(etcd::Id except = 0) const;
 
@@ -110,5 +120,7 @@ struct Leads {
 /// Asks every member at once, on both ports where need be, and points `client` at the healthy voters first. It sits
 /// out an election for up to `patience`. What cannot be found out is unknown in the result; it throws no Failure.
 Survey take_survey(etcd::Client& client, const Leads& leads, Duration patience = 0s);
+/// Adds the versions of each member's data, and whether a downgrade is enabled. It costs a connection to each.
+Survey with_versions(Survey survey, const etcd::Client& client, const net::Tls& peer_tls);
 
 }  // namespace etcdboot::cluster

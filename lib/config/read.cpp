@@ -58,7 +58,7 @@ Node read_node(const Cursor& root, Node::Kind kind) {
       {"etcd", "nodeRegistration", "localAPIEndpoint", "patches", "dryRun", "timeouts", "discovery", "controlPlane"});
   root["nodeRegistration"].warn_of_near_misses({"name", "kubeletExtraArgs"});
   root["patches"].warn_of_near_misses({"directory"});
-  root["timeouts"].warn_of_near_misses({"etcdAPICall"});
+  root["timeouts"].warn_of_near_misses({"etcdAPICall", "controlPlaneComponentHealthCheck"});
   const auto endpoint = root[joins ? "controlPlane.localAPIEndpoint" : "localAPIEndpoint"];
   endpoint.warn_of_near_misses({"advertiseAddress"});
 
@@ -67,6 +67,7 @@ Node read_node(const Cursor& root, Node::Kind kind) {
   node.node_ip = foreign_arg(root["nodeRegistration.kubeletExtraArgs"], "node-ip");
   node.patches_dir = root["patches.directory"].field();
   node.etcd_api_timeout = root["timeouts.etcdAPICall"].field();
+  node.startup_timeout = root["timeouts.controlPlaneComponentHealthCheck"].field();
 
   node.etcd = read_etcd(root["etcd"], Reach::node);
   if (!joins) return node;

@@ -123,7 +123,9 @@ Value node_document(const Strings& flag_names, Node::Kind kind) {
   auto node = open_map({{"nodeRegistration", open_map({{"name", scalar("The node's name; default: the host name.")}})},
                         {"patches", open_map({{"directory", scalar("A folder of kubeadm patches.")}})},
                         {"dryRun", scalar("true or false.")},
-                        {"timeouts", open_map({{"etcdAPICall", scalar("How long a wait may go without progress.")}})},
+                        {"timeouts", open_map({{"etcdAPICall", scalar("How long a wait may go without progress.")},
+                                               {"controlPlaneComponentHealthCheck",
+                                                scalar("How long the kubelet gives etcd to become ready.")}})},
                         {"etcd", etcd_section(flag_names, Reach::node)}});
   auto& properties = node.slot("properties");
   if (!joins) properties.slot("localAPIEndpoint") = endpoint;

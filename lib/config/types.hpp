@@ -93,6 +93,8 @@ struct Cluster {
   Field ca_validity;
   Field dns_domain;
   Field control_plane_endpoint;
+  /// What `Node::startup_timeout` was before v1beta4.
+  Field startup_timeout;
   /// The API server's `etcd-servers` argument.
   Field etcd_servers;
   LocalEtcd etcd;
@@ -118,6 +120,8 @@ struct Node {
   Field node_ip;
   Field patches_dir;
   Field etcd_api_timeout;
+  /// How long the kubelet gives etcd to become ready.
+  Field startup_timeout;
   Field certificate_key;
   bool control_plane = false;
   Discovery discovery;
@@ -169,6 +173,7 @@ inline constexpr FieldPath<Cluster> cluster_fields[] = {
     {"caCertificateValidityPeriod", &Cluster::ca_validity},
     {"networking.dnsDomain", &Cluster::dns_domain},
     {"controlPlaneEndpoint", &Cluster::control_plane_endpoint},
+    {"apiServer.timeoutForControlPlane", &Cluster::startup_timeout},
 };
 
 }  // namespace etcdboot::config

@@ -69,6 +69,7 @@ Value to_value(const Node& node) {
   const bool joins = node.kind == Node::Kind::join;
   auto root = header(joins ? "JoinConfiguration" : "InitConfiguration");
   put_field(root, "nodeRegistration.name", node.name);
+  put_field(root, "timeouts.controlPlaneComponentHealthCheck", node.startup_timeout);
   put_field(root, std::string(joins ? "controlPlane." : "") + "localAPIEndpoint.advertiseAddress", node.api_address);
   put_foreign_arg(root, "nodeRegistration.kubeletExtraArgs", "node-ip", node.node_ip);
   put_etcd(root, node.etcd);

@@ -30,6 +30,8 @@ struct Problem {
   std::string id_suffix = {};
   /// The line of etcd's log that `what` quotes, for code that must know why etcd failed.
   std::string log_line = {};
+  /// The subject of the finding that this was, or "".
+  std::string subject = {};
 
   /// Whether this only tells what became of the work that an earlier problem cut short.
   bool is_sequel() const { return id == ProblemId::outcome; }

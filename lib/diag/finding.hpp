@@ -37,7 +37,7 @@ struct Finding {
   ShellCommand command;
 
   std::string id_name() const { return name_of(id) + id_suffix; }
-  Problem as_problem() const { return {{}, message, fix, id, id_suffix}; }
+  Problem as_problem() const { return {{}, message, fix, id, id_suffix, "", subject}; }
   bool operator==(const Finding&) const = default;
 };
 using Findings = std::vector<Finding>;

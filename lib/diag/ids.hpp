@@ -15,6 +15,7 @@ enum class ProblemId {
 };
 
 enum class Severity {
+  hint,     ///< Nothing is wrong yet. Only `doctor` has these, and keeps them apart from its findings.
   warning,  ///< Stops nothing.
   check,    ///< Stops the command, unless `--ignore-preflight-errors` names its id.
   guard,    ///< Stops the command whatever is ignored, since it guards the data.
@@ -23,7 +24,7 @@ enum class Severity {
 /// One row of ids.def.
 struct ProblemInfo {
   /// The tables of docs/refusals.md.
-  enum class Section { fatal_rules, policy_rules, checks, guards, errors, warnings, doctor };
+  enum class Section { fatal_rules, policy_rules, checks, guards, errors, warnings, doctor, hints };
 
   ProblemId id = ProblemId::none;
   /// A name that ends in a dash is completed by a finding's `id_suffix`.

@@ -37,6 +37,12 @@ ShellCommand ShellCommand::then(const ShellCommand& next) const {
   return both;
 }
 
+bool ShellCommand::runs(const char* fixed_words) const {
+  const auto start = text::words(fixed_words);
+  return std::ranges::any_of(
+      steps_, [&](const Step& step) { return std::ranges::mismatch(start, step.words).in1 == start.end(); });
+}
+
 std::string ShellCommand::str() const {
   Strings commands;
   for (const auto& step : steps_) {

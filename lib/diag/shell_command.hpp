@@ -21,6 +21,10 @@ class ShellCommand {
   ShellCommand then(const ShellCommand& next) const;
 
   bool empty() const { return steps_.empty(); }
+  /// Whether one of the commands begins with these words.
+  bool runs(const char* fixed_words) const;
+  /// The words of the first command, which must exist.
+  const std::vector<std::string>& first_words() const { return steps_.at(0).words; }
   /// One line for a POSIX shell; "" if there is no command.
   std::string str() const;
   /// The line as it stands in a sentence.

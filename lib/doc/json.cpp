@@ -112,20 +112,23 @@ struct Extent {
 };
 
 // A copy can double the pod's size, and a copy or a move can double its depth. Repeating that would use up the memory
-// or the stack.
-void require_room(const Json& root, const Place& place, const Json& value, const std::string& operation) {
+// or the stack. `copied` adds up the pod as it was, and every copy since.
+void require_room(const Place& place, const Json& value, Extent* copied) {
   constexpr std::size_t most_values = 50'000;
   Extent extent;
   extent.add(value, static_cast<std::size_t>(std::ranges::count(place.pointer, '/')));
   if (extent.depth > max_nesting) throw Error("values are nested too deep");
-  if (operation != "copy") return;
-  extent.add(root, 0);
-  if (extent.values > most_values || extent.bytes > max_file_size)
-    throw Error(fmt::format("the pod would have more than {} values or {} MB", most_values, max_file_size >> 20U));
+  if (copied == nullptr) return;
+  copied->values += extent.values;
+  copied->bytes += extent.bytes;
+  if (copied->values > most_values || copied->bytes > max_file_size) {
+    throw Error(fmt::format("the pod and its copies would have more than {} values or {} MB", most_values,
+                            max_file_size >> 20U));
+  }
 }
 
 // To kubeadm a key that a map lacks, and a `value` that is left out, are null.
-void apply_operation(Json& root, const Value& operation) {
+void apply_operation(Json& root, const Value& operation, Extent& copied) {
   const auto& name = operation["op"].str();
   if (!operation["path"].is_scalar()) throw Error("it has no path");
   const auto run = [&](const std::string& op, const Place& place, const Json& value) {
@@ -141,7 +144,7 @@ void apply_operation(Json& root, const Value& operation) {
   }
   const auto place = resolve(root, operation["path"].str(), takes || name == "add" ? Purpose::insert : Purpose::read);
   if (name == "test" && place.is_missing_key && value.is_null()) return;
-  require_room(root, place, value, name);
+  require_room(place, value, name == "copy" ? &copied : nullptr);
   run(takes || (name == "replace" && place.is_missing_key) ? "add" : name, place, value);
 }
 
@@ -175,20 +178,16 @@ std::string quote_json(const std::string& text) {
 }
 
 Value apply_json_patch(const Value& target, const Value& patch) {
-  // Each copy can double the pod.
-  constexpr std::ptrdiff_t most_copies = 8;
-  const auto copies = [](const Value& step) { return step["op"].str() == "copy"; };
-  if (std::count_if(patch.items().begin(), patch.items().end(), copies) > most_copies) {
-    throw Error("it has more than " + std::to_string(most_copies) + " copy operations");
-  }
   auto json = export_tree(target);
+  Extent copied;
+  copied.add(json, 0);
   for (const auto& operation : patch.items()) {
     const auto failure = [&](const std::string& cause) {
       return Error(fmt::format("the operation {} on {} fails: {}", text::quote(operation["op"].str()),
                                text::quote(operation["path"].str()), cause));
     };
     try {
-      apply_operation(json, operation);
+      apply_operation(json, operation, copied);
     } catch (const Json::exception& error) {
       throw failure(text::cut(error.what(), "] ").after);
     } catch (const Error& error) {

@@ -35,6 +35,8 @@ class TreeBuilder final : public YAML::EventHandler {
   explicit TreeBuilder(std::string source) : source_(std::move(source)) {}
 
   std::vector<Value> take_documents() { return std::move(documents_); }
+  /// Where the last scalar that was read begins. All before that is valid.
+  const YAML::Mark& last_scalar() const { return last_scalar_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // On a stray "," the parser yields empty documents for ever, without moving.
@@ -50,6 +52,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
+    last_scalar_ = mark;
     const bool plain = tag == "?" || tag.ends_with(":int") || tag.ends_with(":bool");
     const auto kind = plain ? kind_of_plain(text) : Value::Kind::string;
     finish({Value(kind == Value::Kind::null ? Value::Kind::string : kind, text, mark.line + 1), anchor});
@@ -162,6 +165,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t values_ = 0;
   std::size_t size_ = 0;
   int last_start_ = -1;
+  YAML::Mark last_scalar_;
 };
 
 // The parser queues every token of a [...] or {...} before its first event, so their number is bounded beforehand.
@@ -183,11 +187,39 @@ void bound_flow_tokens(std::string_view text, const std::string& source) {
   }
 }
 
+// Where a quoted string that starts at `start` ends, or npos.
+std::size_t closing_quote(const std::string& text, std::size_t start) {
+  const char quote = text[start];
+  for (auto place = start + 1; place + 1 < text.size(); ++place) {
+    const bool escapes = quote == '"' ? text[place] == '\\' : text[place] == quote && text[place + 1] == quote;
+    if (!escapes && text[place] == quote) return place;
+    if (escapes) ++place;
+  }
+  return std::string::npos;
+}
+
+// The first line that may be at fault. A string that spans lines and ends properly may hold anything.
+int first_suspect(const std::string& text, const Strings& lines, const YAML::Mark& last_scalar) {
+  const auto start = std::min(static_cast<std::size_t>(last_scalar.pos), text.size() - 1);
+  const auto first = static_cast<std::size_t>(last_scalar.line);
+  auto next = first;
+  if (text[start] == '|' || text[start] == '>') {
+    const auto indent = [&](std::size_t index) { return lines[index].find_first_not_of(' '); };
+    for (++next; next < lines.size() && indent(next) > indent(first);) ++next;
+  } else if (const auto end = text[start] == '"' || text[start] == '\'' ? closing_quote(text, start) : text.npos;
+             end != text.npos && std::string_view(" \r\n,]}").find(text[end + 1]) != text.npos) {
+    const auto spanned = static_cast<std::size_t>(std::count(&text[start], &text[end], '\n'));
+    if (spanned != 0) next += spanned + 1;
+  }
+  return static_cast<int>(next) + 1;
+}
+
 // yaml-cpp reports the line where it gave up, but the most common mistakes are on an earlier line.
-[[noreturn]] void refuse_syntax(const YAML::Exception& error, const std::string& text, const std::string& source) {
+[[noreturn]] void refuse_syntax(const YAML::Exception& error, const YAML::Mark& last_scalar, const std::string& text,
+                                const std::string& source) {
   const auto lines = text::split(text, '\n');
   const int reported = std::clamp(error.mark.line + 1, 1, std::max(static_cast<int>(lines.size()) - 2, 1));
-  for (int number = 1; number <= reported; ++number) {
+  for (int number = first_suspect(text, lines, last_scalar); number <= reported; ++number) {
     const auto& line = lines.at(static_cast<std::size_t>(number) - 1);
     const auto content = text::trim(line);
     if (content.empty() || content.starts_with('#')) continue;
@@ -231,7 +263,7 @@ std::vector<Value> read_yaml(std::string_view bytes, const std::string& source) 
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    refuse_syntax(error, text, source);
+    refuse_syntax(error, builder.last_scalar(), text, source);
   }
   return builder.take_documents();
 }

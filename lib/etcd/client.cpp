@@ -196,11 +196,31 @@ void Client::clear(const Alarm& alarm) {
        Kind::change);
 }
 
+void Client::enable_downgrade(const flags::Version& target) {
+  constexpr std::uint64_t enable = 1;
+  call("Maintenance/Downgrade", MessageWriter().number(1, enable).text(2, target.series()), Kind::change);
+}
+
+void Client::cancel_downgrade() {
+  constexpr std::uint64_t cancel = 2;
+  call("Maintenance/Downgrade", MessageWriter().number(1, cancel), Kind::change);
+}
+
 Status Client::status() {
   const auto reply = call("Maintenance/Status", {}, Kind::local_read);
   const auto header = reply.message(1);
-  return {header.number(1), header.number(2), reply.number(4), reply.text(2),   header.number(3),
-          reply.number(3),  reply.number(9),  reply.number(5), reply.number(7), reply.number(10) != 0};
+  const auto downgrade = reply.message(13);
+  return {header.number(1),
+          header.number(2),
+          reply.number(4),
+          reply.text(2),
+          header.number(3),
+          reply.number(3),
+          reply.number(9),
+          reply.number(5),
+          reply.number(7),
+          reply.number(10) != 0,
+          downgrade.number(1) != 0 ? flags::Version::parse(downgrade.text(2)) : std::nullopt};
 }
 
 Metrics Client::metrics() {

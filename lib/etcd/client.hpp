@@ -58,6 +58,11 @@ class Client {
   std::vector<Alarm> alarms();
   void clear(const Alarm& alarm);
 
+  /// Has the leader lower the cluster's version, some seconds later. Never call it on etcd 3.5.
+  void enable_downgrade(const flags::Version& target);
+  /// etcd 3.5 carries it out, and may time out all the same.
+  void cancel_downgrade();
+
   // The calls from here on act only on the member that answers.
   Status status();
   /// Empty if the member serves no metrics on this port.

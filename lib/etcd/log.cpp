@@ -42,7 +42,10 @@ std::string fatal_line(std::string_view log) {
                              "error verifying flags",
                              removed_mark};
   for (const auto& message : log_messages(log)) {
-    if (first_where(marks, [&](const std::string& mark) { return text::has(message, mark); }) != nullptr)
+    // Go's own runtime says this, or names a signal, ahead of the stacks of all threads.
+    const bool is_crash =
+        message.starts_with("fatal error: ") || (message.starts_with("SIG") && text::has(message, ": "));
+    if (is_crash || first_where(marks, [&](const std::string& mark) { return text::has(message, mark); }) != nullptr)
       return readable(message);
   }
   return "";
@@ -56,11 +59,15 @@ bool says_wal_damaged(const std::string& line) {
 ExitCause exit_cause_in(const std::string& line) {
   static const std::vector<std::pair<ExitCause, Strings>> marks{
       {ExitCause::disk_space, {"no space left on device", "disk quota exceeded"}},
-      {ExitCause::port, {"address already in use", "cannot assign requested address"}},
+      {ExitCause::port, {"address already in use"}},
+      {ExitCause::address, {"cannot assign requested address"}},
       {ExitCause::file,
        {"permission denied", "read-only file system", "tls: ", "x509: ", ".crt: no such", ".key: no such"}},
       {ExitCause::flag, {"flag provided but not defined", "invalid value ", "verify flags", "verifying flags"}},
-      {ExitCause::version, {"invalid downgrade", "cannot be downgraded", "unsupported storage version"}},
+      {ExitCause::downgrade, {"not allowed to join when downgrade is enabled"}},
+      {ExitCause::version,
+       {"invalid downgrade", "cannot be downgraded", "unsupported storage version", ".0\" is not supported"}},
+      {ExitCause::other_data, {"found data inconsistency with peers"}},
       {ExitCause::lost_data,
        {"has already been bootstrapped", "is out of range [lastIndex", "cannot fetch cluster info"}},
       {ExitCause::database,

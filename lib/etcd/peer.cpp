@@ -86,11 +86,27 @@ net::Urls client_urls_in(const std::vector<PeerAnswer>& answers) {
 }
 
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls) {
+  const auto answer = is_downgrade_enabled(network, url, tls);
+  return answer.is_unknown() ? answer : Fact::known(true);
+}
+
+Fact is_downgrade_enabled(const net::Network& network, const net::Url& url, const net::Tls& tls) {
   try {
-    const auto status = network.transport.client(tls)->send({url.str() + "/downgrade/enabled", 2s}).status;
-    return status == 200 ? Fact::known(true) : Fact::unknown("HTTP status " + std::to_string(status));
+    const auto reply = network.transport.client(tls)->send({url.str() + "/downgrade/enabled", 2s});
+    return reply.status == 200 ? Fact::known(text::trim(reply.body) == "true")
+                               : Fact::unknown("HTTP status " + std::to_string(reply.status));
   } catch (const net::TransportError& error) {
     return Fact::unknown(error.what());
+  }
+}
+
+DataVersions versions_at(const net::Network& network, const net::Url& url, const net::Tls& tls) {
+  try {
+    const auto reply = network.transport.client(tls)->send({url.str() + "/version", 2s});
+    const auto json = doc::parse_json(reply.body).value_or(doc::Value());
+    return {flags::Version::of_cluster(json["etcdcluster"].str()), flags::Version::of_cluster(json["storage"].str())};
+  } catch (const net::TransportError&) {
+    return {};
   }
 }
 

@@ -51,6 +51,10 @@ net::Urls client_urls_in(const std::vector<PeerAnswer>& answers);
 /// Yes if the member at `url` completes a linearizable read, and otherwise unknown: never no. etcd 3.4 has no such
 /// call.
 Fact is_in_quorum(const net::Network& network, const net::Url& url, const net::Tls& tls);
+/// Known only from a member of etcd 3.5 or later that is in a quorum.
+Fact is_downgrade_enabled(const net::Network& network, const net::Url& url, const net::Tls& tls);
+/// A client port answers this too, unless it speaks gRPC alone. Empty if there is no answer.
+DataVersions versions_at(const net::Network& network, const net::Url& url, const net::Tls& tls);
 
 /// The revision of the member at `url`, with or without quorum; nothing if it does not tell. The member reads its whole
 /// database to answer.

@@ -26,6 +26,14 @@ std::uint64_t revision_number(std::string_view bytes) {
   return number;
 }
 
+std::string value_in(const Bolt& database, const char* bucket, std::string_view key) {
+  std::string found;
+  database.for_each(bucket, [&](std::string_view name, std::string_view value) {
+    if (name == key) found = value;
+  });
+  return found;
+}
+
 Strings wal_segments(const host::Files& files, const std::string& folder) {
   auto names = files.list(folder);
   std::erase_if(names, [](const std::string& name) { return !name.ends_with(".wal") || name == dummy_wal_segment; });
@@ -101,16 +109,13 @@ std::string wal_fingerprint(const host::Files& files, const std::string& folder)
 
 bool has_applied_wal(const host::Files& files, const std::string& database, const std::string& folder) {
   const auto names = wal_segments(files, folder);
-  std::uint64_t applied = 0;
   std::uint64_t committed = 0;
   const auto note_commit = [&](const net::Message& record) {
     if (record.number(1) == state_record) committed = record.message(3).number(3);
     return true;
   };
   try {
-    Bolt(files, database).for_each("meta", [&](std::string_view name, std::string_view value) {
-      if (name == "consistent_index") applied = revision_number(value);
-    });
+    const auto applied = revision_number(value_in(Bolt(files, database), "meta", "consistent_index"));
     return !names.empty() && read_records(*files.open(path::join(folder, names.back())), 256U << 20U, note_commit) &&
            committed != 0 && applied >= committed;
   } catch (const Interrupted&) {
@@ -145,6 +150,16 @@ std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::strin
   return alarms;
 }
 
+DataVersions read_stored_versions(const host::Files& files, const std::string& path) {
+  try {
+    const Bolt database(files, path);
+    return {flags::Version::of_cluster(value_in(database, "cluster", "clusterVersion")),
+            flags::Version::of_cluster(value_in(database, "meta", "storageVersion"))};
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 Contents read_contents(const host::Files& files, const std::string& path, const Strings& keys) {
   const Bolt database(files, path);
   Contents contents;
@@ -162,12 +177,8 @@ Contents read_contents(const host::Files& files, const std::string& path, const 
     contents.largest_change = std::max<std::uint64_t>(contents.largest_change, bytes.size());
   });
   contents.keys = live.size();
-  database.for_each("meta", [&](std::string_view name, std::string_view value) {
-    if (name == "finishedCompactRev") contents.revision = std::max(contents.revision, revision_number(value));
-  });
-  database.for_each("cluster", [&](std::string_view name, std::string_view value) {
-    if (name == "clusterVersion") contents.cluster_version = value;
-  });
+  contents.revision = std::max(contents.revision, revision_number(value_in(database, "meta", "finishedCompactRev")));
+  contents.cluster_version = value_in(database, "cluster", "clusterVersion");
   return contents;
 }
 

@@ -44,6 +44,8 @@ bool has_applied_wal(const host::Files& files, const std::string& database, cons
 std::vector<Member> read_stored_members(const host::Files& files, const std::string& path);
 /// The alarms that a database file lists; none if it cannot be read.
 std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::string& path);
+/// The versions that a closed database is at; none if it cannot be read.
+DataVersions read_stored_versions(const host::Files& files, const std::string& path);
 
 struct Contents {
   std::uint64_t revision = 0;

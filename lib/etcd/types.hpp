@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/doc/value.hpp"
+#include "lib/flags/version.hpp"
 #include "lib/net/url.hpp"
 
 namespace etcdboot::etcd {
@@ -51,6 +52,16 @@ struct Status {
   std::uint64_t committed_index = 0;
   std::uint64_t applied_index = 0;
   bool is_learner = false;
+  /// From etcd 3.6: the minor to which a downgrade is enabled.
+  flags::Release downgrade_target = {};
+};
+
+/// The minors that a member's data is at. Either may be lower than its binary's.
+struct DataVersions {
+  /// What the members have agreed on, as far as this one has heard.
+  flags::Release cluster = {};
+  /// The layout of its database, which follows the cluster's version. Only 3.6 and later have one.
+  flags::Release storage = {};
 };
 
 struct Alarm {
@@ -61,6 +72,9 @@ struct Alarm {
 
   std::string name() const { return type == no_space ? "NOSPACE" : "CORRUPT"; }
 };
+
+/// The Kubernetes API server writes this key each time that it compacts.
+constexpr const char* api_server_compaction_key = "compact_rev_key";
 
 struct KeyValue {
   std::string value;

@@ -68,6 +68,8 @@ struct Settings {
   /// The effective value, or `fallback` if the flag is not set or is opaque.
   std::string get(std::string_view name, std::string_view fallback = "") const;
   bool is_on(std::string_view name) const;
+  /// Whether etcd locks its database in memory, of which a process may lock only 8 MiB without a capability.
+  bool locks_memory() const { return is_on("memory-mlock") || is_on("experimental-memory-mlock"); }
   net::Urls urls(std::string_view name) const;
   /// The origin of whichever of these flags the highest layer set.
   Origin origin_of(const Strings& names) const;

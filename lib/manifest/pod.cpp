@@ -78,15 +78,14 @@ Value assemble(const std::string& name, Value container, std::vector<config::Vol
 }  // namespace
 
 Value build_pod(const flags::Settings& settings, const std::string& image, const flags::Release& release,
-                const std::vector<config::Volume>& volumes, StartupProbe startup) {
+                const std::vector<config::Volume>& volumes, Duration startup) {
   Strings command{"etcd"};
   for (const auto& [name, setting] : settings.flags) {
     if (!setting.variable) command.push_back("--" + name + "=" + setting.value);
   }
   const auto url = flags::probe_url(settings);
   const auto paths = probe_paths(release.value_or(flags::Version{5, 3}));
-  // A learner is never ready, and may take long to catch up. It gets a day, where kubeadm gives 4 minutes.
-  const int startup_failures = startup == StartupProbe::for_learner ? 8640 : 24;
+  const auto startup_failures = static_cast<int>((startup + 10s - 1ns) / 10s);
   auto container = Value::map({
       {"command", command},
       {"image", image},
@@ -96,6 +95,7 @@ Value build_pod(const flags::Settings& settings, const std::string& image, const
       {"ports", Value::list({Value::map({{"containerPort", url.port}, {"name", "probe-port"}, {"protocol", "TCP"}})})},
       {"resources", Value::map({{"requests", Value::map({{"cpu", "100m"}, {"memory", "100Mi"}})}})},
   });
+  if (settings.locks_memory()) container.slot("securityContext").slot("capabilities").slot("add").push("IPC_LOCK");
   if (auto variables = environment(settings); variables.is_list()) container.slot("env") = std::move(variables);
   auto pod = assemble("etcd", std::move(container), volumes);
   auto& metadata = pod.slot("metadata");

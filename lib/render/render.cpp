@@ -58,6 +58,17 @@ manifest::MountInputs mount_inputs(const Inputs& inputs, const host::Facts& fact
   return result;
 }
 
+Duration startup_time(const Inputs& inputs, Diagnostics& diagnostics) {
+  auto field = highest(inputs, &config::Cluster::startup_timeout);
+  field.override_with(highest(inputs, &config::Node::startup_timeout));
+  const auto given = field ? text::parse_duration(field.value).value_or(0s) : 4min;
+  if (given <= 0s)
+    diagnostics.refuse(field.origin, "the time-out " + text::quote(field.value) + " is not a positive duration",
+                       "write it as 4m");
+  // A learner is never ready, and may take long to catch up.
+  return std::clamp<Duration>(given, inputs.begins_as_learner ? 24h : Duration(1s), 24h * 365 * 200);
+}
+
 // kubeadm gives every API server the cluster-wide advertise-client-urls as they are typed, or else loopback.
 void check_api_server(const Inputs& inputs, const flags::Settings& settings, Diagnostics& diagnostics) {
   if (highest(inputs, &config::Cluster::etcd_servers) || !diagnostics.problems.empty()) return;
@@ -143,8 +154,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   auto layers = layers_of(inputs, diagnostics);
   auto mounts = mount_inputs(inputs, facts, context);
   Strings removed_variables;
-  const auto startup =
-      inputs.begins_as_learner ? manifest::StartupProbe::for_learner : manifest::StartupProbe::for_voter;
+  const auto startup = startup_time(inputs, diagnostics);
   const auto build = [&](Diagnostics& findings) {
     plan.settings = flags::resolve(layers, context, findings);
     for (const auto& name : removed_variables) plan.settings.variables.erase(name);

@@ -93,6 +93,11 @@ RestartTraits Supervisor::restart_traits(const member::Spec& member) {
   return current().restart_traits();
 }
 
+// A kind grants access only to a user that its definition names, and the other kind's user may own the files.
+void Supervisor::give_back_to_root(const member::Spec& member) const {
+  if (system_.is_root()) node::grant_access(files_, member, {});
+}
+
 bool Supervisor::change_kind(const member::Spec& next, Duration timeout) {
   auto& wanted = use(next);
   auto& installed = current();
@@ -101,10 +106,16 @@ bool Supervisor::change_kind(const member::Spec& next, Duration timeout) {
   const auto old = parse_installed(installed, *text);
   try {
     installed.member().stop(old, Stop::for_good, timeout);
-    if (system_.is_root()) node::grant_access(files_, next, {});
+    give_back_to_root(next);
     files_.is_rooted() ? wanted.install(next, TakesEffect::now) : wanted.member().start(next);
   } catch (const Error&) {
-    if (!is_installed(wanted)) installed.install(old, TakesEffect::now);
+    if (is_installed(wanted)) throw;
+    try {
+      give_back_to_root(old);
+    } catch (const Error&) {
+      // The member must be set to start all the same, and the first error is the one to tell.
+    }
+    installed.install(old, TakesEffect::now);
     throw;
   }
   return true;
@@ -133,8 +144,10 @@ void Supervisor::restart(const member::Spec& running, const member::Spec& next, 
   if (change_kind(next, timeout)) return;
   auto& wanted = use(next);
   // A change of kind was cut short, and the old kind's etcd may still be stopping.
-  if (auto& old = kind_for(kinds_, running.text()); &old != &wanted && !is_installed(wanted))
+  if (auto& old = kind_for(kinds_, running.text()); &old != &wanted && !is_installed(wanted)) {
     old.member().stop(running, Stop::for_good, timeout);
+    give_back_to_root(next);
+  }
   wanted.member().restart(running, next, restart, timeout);
 }
 

@@ -62,6 +62,7 @@ class Supervisor : private Service {
   member::Spec parse_installed(const Kind& kind, const std::string& text) const;
   /// False, with nothing done, unless a member of another kind is installed.
   bool change_kind(const member::Spec& next, Duration timeout);
+  void give_back_to_root(const member::Spec& member) const;
 
   const host::Files& files_;
   host::System& system_;

@@ -73,6 +73,8 @@ bool Timer::runs(const Schedule& schedule) {
   return !timer.is_at_rest && !timer.needs_reload && !systemctl_.status(path::base_name(service_file)).needs_reload;
 }
 
+bool Timer::is_running() { return exists() && systemctl_.is_booted() && !systemctl_.status(name).is_at_rest; }
+
 bool Timer::exists() const {
   const auto& files = systemctl_.files;
   return files.exists(service_file) || files.exists(timer_file) || files.is_link(timer_link);

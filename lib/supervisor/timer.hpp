@@ -28,6 +28,8 @@ class Timer {
   /// Whether this host can have the timer. Under `--rootfs` it can, as only the files are written.
   Findings check() const;
   bool runs(const Schedule& schedule);
+  /// Whether systemd runs it, with any schedule.
+  bool is_running();
   /// Whether any of its files is there.
   bool exists() const;
 

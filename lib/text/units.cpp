@@ -108,11 +108,18 @@ std::optional<long double> parse_real(std::string_view text) {
 }
 
 std::string format_duration(Duration duration) {
-  if (duration < 1s) return fmt::format("{}ms", duration / 1ms);
-  if (duration < 2min) return fmt::format("{}s", duration / 1s);
-  if (duration < 2h) return fmt::format("{}m", duration / 1min);
-  if (duration < 48h) return fmt::format("{}h", duration / 1h);
-  return fmt::format("{}d", duration / 24h);
+  std::string text;
+  const auto take = [&](Duration unit, const char* name, bool is_used = true) {
+    if (!is_used || duration < unit) return;
+    text += std::to_string(duration / unit) + name;
+    duration %= unit;
+  };
+  take(24h, "d", duration >= 48h);
+  take(1h, "h", duration >= 2h || !text.empty());
+  take(1min, "m", duration >= 2min || !text.empty());
+  take(1s, "s");
+  take(1ms, "ms");
+  return text.empty() ? "0s" : text;
 }
 
 std::string format_size(std::uint64_t bytes) {

@@ -32,6 +32,7 @@ std::optional<std::int64_t> parse_go_signed(std::string_view text);
 /// A finite decimal number, with any sign and exponent.
 std::optional<long double> parse_real(std::string_view text);
 
+/// Such as 90s or 2h59m. Nothing above a millisecond is left out.
 std::string format_duration(Duration duration);
 std::string format_size(std::uint64_t bytes);
 /// RFC 3339, in UTC.

@@ -84,7 +84,10 @@ Unit build_unit(const flags::Settings& settings, const Program& program, const f
   Parts parts;
   set_values(parts, settings, context.machine, diagnostics);
   const auto paths = paths_of(volumes, program, context);
-  const std::string capabilities = has_privileged_port(settings) ? "CAP_NET_BIND_SERVICE" : "";
+  Strings needed;
+  if (has_privileged_port(settings)) needed.emplace_back("CAP_NET_BIND_SERVICE");
+  if (settings.locks_memory()) needed.emplace_back("CAP_IPC_LOCK");
+  const auto capabilities = text::join(needed, " ");
   const char* section = "Unit";
   const auto set = [&](const char* key, const std::string& value) {
     parts.directives.push_back({section, key, value});

@@ -11,6 +11,7 @@
 #include "phases/checks/trust_files.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/clock.hpp"
+#include "phases/steps/downgrade.hpp"
 #include "phases/steps/issuer.hpp"
 #include "phases/steps/member_config.hpp"
 #include "phases/steps/node_files.hpp"
@@ -22,6 +23,14 @@
 
 namespace etcdboot::phases {
 namespace {
+
+void observe_versions(const World& world, const ClusterAccess& access, ChangeView& view) {
+  view.survey = access.with_versions(std::move(view.survey));
+  if (view.own() != nullptr) view.data_versions = view.own()->data;
+  if (!view.data_versions.cluster && view.node.data.has_database)
+    view.data_versions =
+        etcd::read_stored_versions(world.files, node::Data(world.files, view.node.require_member()).database());
+}
 
 class Apply {
  public:
@@ -88,7 +97,8 @@ class Apply {
     view.trust =
         cluster::verify_trust(client.get(cluster::trust_key).value, view.node.certificates, request_.ca_pin).trust;
     const auto upload = read_upload(client, view.trust);
-    view.node.state.stored_config = upload.yaml;
+    // With none stored the node keeps the one that it has, such as the file that `up` was given.
+    if (!upload.yaml.empty()) view.node.state.stored_config = upload.yaml;
     view.upload = upload.id();
     view.answers = cluster::read_renewals(client, view.survey.cluster_id)[view.listed_id].answers;
   }
@@ -106,8 +116,10 @@ class Apply {
                 user_);
     });
     const auto& next = plan.rendered.member();
-    const auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
-                                        observe_data(world_, next));
+    auto findings = decide_change(plan, world_.resolver.resolve_hosts({plan.listed_urls, next.peer_urls()}),
+                                  observe_data(world_, next));
+    if (plan.restarts) observe_versions(world_, access_, plan.view);
+    append(findings, decide_version(plan));
     if (const auto& upload = request_.timed_upload) {
       const auto shared = plan.view.is_alone
                               ? SharedView()
@@ -161,10 +173,6 @@ class Apply {
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
     if (!tls.certificate.empty() && plan.restarts)
       append(plan.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
-    if (!tls.certificate.empty() && plan.old().image() != plan.rendered.image.reference) {
-      const auto agreed = observe_cluster_version(world_, plan.view.survey.peer_urls(), tls);
-      append(plan.findings, check_cluster_version(agreed, plan.rendered.image.release));
-    }
     return plan;
   }
 
@@ -177,7 +185,7 @@ class Apply {
         if (locked.lock) executor_.approve(plan = final_plan());
         return;
       case ApplyAction::change_member:
-        if (plan.changes_member()) return change_member(executor_, locked, snapshot_);
+        if (plan.changes_member()) return change_member_and_version(locked);
         // The plan that was made after the snapshot has other steps.
         return executor_.run(plan, [&](ApplyAction other) { perform(other, locked); });
       case ApplyAction::write_certificates:
@@ -189,6 +197,23 @@ class Apply {
         require_serving(plan);  // The old copy stays until the new one is known to work.
         return close_former_places(world_, plan.old(), plan.next);
     }
+  }
+
+  void change_member_and_version(const Locked<ChangePlan>& locked) {
+    const auto& plan = locked.plan;
+    if (plan.cancels_downgrade) cancel_downgrade(executor_, access_);
+    try {
+      if (plan.lowers_to) lower_versions(executor_, access_, *plan.lowers_to, [&] { locked.confirm(); });
+      change_member(executor_, locked, snapshot_);
+    } catch (const Error&) {
+      // With a journal the change may yet be finished, and needs the versions to stay low.
+      if (plan.lowers_to && !plan.view.survey.is_downgrading && !node::has_journal(world_.files)) {
+        const HoldCancellation hold(world_.cancellation);
+        world_.events.warn_on_failure([&] { cancel_downgrade(executor_, access_); }, "see `etcdboot status`");
+      }
+      throw;
+    }
+    if (plan.lowers_to || plan.view.survey.is_downgrading) await_end_if_all_are_back(executor_, access_);
   }
 
   // The member stays as it runs, and the node notes the config that it has now been compared with.

@@ -4,6 +4,7 @@
 #include "lib/certs/rollback.hpp"
 #include "lib/cluster/membership.hpp"
 #include "lib/etcd/peer.hpp"
+#include "phases/apply/peers.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/founders.hpp"
 #include "phases/steps/certificate_files.hpp"
@@ -136,6 +137,7 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
     if (!plan.restarts) return service_.start(next_);
     if (plan.restart_due == node::RestartDue::member_and_clients) world_.api_server.hold_for_new_ca();
     if (plan.view.survey.voters() == 1) world_.api_server.hold_for_outage();
+    was_reached_ = PeerPort(world_, old_, record_.next.peer_urls).longest_connection() >= 0s;
     world_.events.step("restarting " + next_.name());
     has_restarted_ = true;
     service_.restart(old_, next_, plan.is_carried_by_others() && !is_same() ? Restart::steadily : Restart::quickly,
@@ -187,7 +189,7 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
     has_failed_ = record_.member_id != 0 && status_->member_id != record_.member_id;
     if (has_failed_) throw Error("etcd has come up as another member, " + etcd::to_string(status_->member_id));
     record_.member_id = status_->member_id;
-    if (record_.new_peer_urls.empty()) return;
+    if (record_.new_peer_urls.empty()) return require_peers_connect();
     try {
       await_peer_url();
     } catch (const Error&) {
@@ -196,6 +198,23 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
                     check_restart(access(next_).survey(), record_.member_id).empty();
       throw;
     }
+  }
+
+  void require_peers_connect() {
+    // `up` corrects the member list only afterwards.
+    const bool has_moved = !net::same_urls(old_.peer_urls(), next_.peer_urls());
+    const auto listeners = next_.peer_listeners();
+    if (record_.endpoints.empty() || has_moved || std::ranges::any_of(listeners, &net::Url::is_unix)) return;
+    const auto reach = await_peers(world_, next_, record_.next.peer_urls, was_reached_,
+                                   std::clamp<Duration>(executor_.timeout(), 5s, 15s));
+    if (reach.is_reached) return;
+    const auto what =
+        "no other member can connect to this one's peer port" + (reach.fault.empty() ? "" : ": " + reach.fault);
+    has_failed_ = !is_same() && (was_reached_ || !reach.fault.empty()) &&
+                  (fresh_ != nullptr || check_restart(access(next_).survey(), record_.member_id).empty());
+    if (!has_failed_) return world_.events.warn(what + "; see `etcdboot doctor` on another member");
+    throw Error(Exit::failed, ProblemId::peer_reachable, what,
+                "check listen-peer-urls and the flags that begin with peer-, which are to let the other members in");
   }
 
   // A stale peer URL looks healthy until another member stops, since a member also dials out.
@@ -292,6 +311,8 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
   bool has_failed_ = false;
   bool has_worked_ = false;
   bool has_restarted_ = false;
+  /// Whether another member had a connection to the old process.
+  bool was_reached_ = false;
   bool is_interrupted_ = false;
   std::string fault_;
 };

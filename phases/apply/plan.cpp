@@ -10,6 +10,7 @@
 #include "phases/checks/host.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/checks/versions.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -22,27 +23,12 @@ bool has_old_address(const NodeView& node) {
   });
 }
 
-flags::Release running_version(const ChangePlan& plan) {
-  const auto* own = plan.view.own();
-  return own != nullptr && own->version() ? own->version() : render::release_of(plan.old().image());
-}
-
-Findings check_upgrade(const ChangePlan& plan) {
-  const auto running = running_version(plan);
+std::optional<VersionStep> version_step(const ChangePlan& plan) {
   const auto& image = plan.rendered.image;
-  if (plan.old().image() == image.reference || !image.release || (running && running->minor == image.release->minor))
-    return {};
-  const auto& wanted = *image.release;
-  auto fault = version_fault(plan.view.survey, wanted, plan.member_id(), running);
-  if (running && (wanted.minor < running->minor || wanted.minor > running->minor + 1)) {
-    fault = fmt::format("this member runs etcd {}, and {} would {} a minor", running->str(), wanted.str(),
-                        wanted.minor < running->minor ? "go back" : "skip");
-  }
-  if (fault.empty()) return advise_on_version(plan.view.survey, wanted, running);
-  return {{ProblemId::version_skew, image.reference, fault,
-           "with every member up, bring them all to the last patch level of their minor, and then go one minor at a "
-           "time; until then, `etcdboot config upload` can name the present minor again; to take a cluster back, "
-           "restore a snapshot"}};
+  if (plan.old().image() == image.reference || !image.release) return std::nullopt;
+  const auto* own = plan.view.own();
+  const auto running = own != nullptr && own->version() ? own->version() : render::release_of(plan.old().image());
+  return VersionStep{plan.member_id(), running, plan.view.data_versions, *image.release};
 }
 
 void decide_restart(ChangePlan& plan, const DataView& new_data) {
@@ -80,17 +66,6 @@ void drop_repeated_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
   std::erase_if(notices, [&](const Notice& notice) {
     return is_shared(notice) &&
            first_where(told.notices, [&](const Notice& old) { return old.what == notice.what; }) != nullptr;
-  });
-}
-
-// Once the last member has run a new minor, the old binary refuses the data.
-bool takes_cluster_to_new_minor(const ChangePlan& plan) {
-  const auto running = running_version(plan);
-  const auto& wanted = plan.rendered.image.release;
-  if (!wanted || !running || wanted->minor == running->minor) return false;
-  const auto& members = plan.view.survey.members;
-  return std::none_of(members.begin(), members.end(), [&](const cluster::MemberHealth& other) {
-    return other.member.id != plan.member_id() && other.version() && other.version()->minor < wanted->minor;
   });
 }
 
@@ -227,7 +202,7 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
   if (plan.changes_member()) decide_restart(plan, new_data);
 
   auto findings = check_same_data(plan.old(), node.data, new_data);
-  append(findings, check_upgrade(plan));
+  if (plan.moves) append(findings, check_can_move(plan.view.survey, plan.member_id()));
   append(findings, check_list_is_read(next, plan.rendered.image.release, plan.view.trust));
   if (stays.is_unknown() && !net::same_urls(plan.old().peer_urls(), next.peer_urls())) {
     findings.push_back({ProblemId::dns, Severity::guard, next.name(),
@@ -240,11 +215,31 @@ Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView
   return findings;
 }
 
+Findings decide_version(ChangePlan& plan) {
+  const auto& survey = plan.view.survey;
+  if (plan.restarts && !plan.is_down() && survey.is_downgrading && !survey.downgrade_target())
+    return describe_downgrade(survey);
+  const auto step = version_step(plan);
+  if (!step) return plan.is_down() ? check_runs_data(plan.rendered.image.release, plan.view.data_versions) : Findings();
+  auto verdict = judge_step(survey, *step);
+  if (verdict.needs_downgrade && plan.view.is_alone) {
+    return {{ProblemId::version_skew, step->wanted.str(),
+             "going back to etcd " + step->wanted.str() + " takes etcd's downgrade, and so the cluster's lock",
+             "leave out --local"}};
+  }
+  if (verdict.needs_downgrade) plan.lowers_to = step->wanted;
+  const auto target = survey.downgrade_target();
+  plan.cancels_downgrade = !plan.view.is_alone && target && step->running && step->running->minor == target->minor &&
+                           step->wanted.minor > target->minor;
+  return std::move(verdict.findings);
+}
+
 std::string fallback_member(const ChangePlan& plan) {
   const auto& next = plan.rendered.member();
   // A binary that was replaced in place is gone, and the old flags must fit the new one.
   const bool is_replaced = plan.old().has_same_program(next) && plan.old().image() != next.image();
-  const bool keeps_image = takes_cluster_to_new_minor(plan) || is_replaced;
+  const auto step = version_step(plan);
+  const bool keeps_image = (step && may_end_upgrade(plan.view.survey, *step)) || is_replaced;
   const bool keeps_place = !plan.old().has_same_data(next);
   if (!keeps_image && !keeps_place) return "";
   auto before = plan.view.node;

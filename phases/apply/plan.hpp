@@ -36,6 +36,8 @@ struct ChangeView {
   /// The record of trust in force, and the certificates that another node has signed for this one.
   cluster::Trust trust = {};
   cluster::Leaves answers = {};
+  /// As the member tells them, or else its closed database. Like those of the survey, they are read only for a restart.
+  etcd::DataVersions data_versions = {};
 
   const cluster::MemberHealth* own() const { return survey.find(listed_id); }
 };
@@ -56,6 +58,10 @@ struct ChangePlan : Plan<ApplyAction> {
   std::vector<Difference> differences = {};
   bool restarts = false;
   bool moves = false;
+  /// The minor to which etcd's downgrade must lower the cluster before the restart.
+  flags::Release lowers_to = {};
+  /// Whether the member goes up again in the middle of a downgrade, which would then never end.
+  bool cancels_downgrade = false;
   /// The id of the upload or of the record of trust from which all that is new comes; or "".
   std::string rollout = {};
   /// The certificates as the record of trust wants them, and what must restart for that. No rollback undoes these.
@@ -84,6 +90,8 @@ void add_trust(ChangePlan& plan, const pki::Bundle& on_disk, const UserConfig& u
 /// Works out whether the member restarts or moves, given where the names lead and what lies in the new data directory.
 /// Returns the findings that leave nothing to plan with.
 Findings decide_change(ChangePlan& plan, const net::Names& names, const DataView& new_data);
+/// Works out what the member's new release asks of the cluster, and returns the findings that forbid it.
+Findings decide_version(ChangePlan& plan);
 /// Completes the plan with its steps, once its certificates and former places are known.
 void add_apply_steps(ChangePlan& plan);
 /// The node as it is once the plan has been carried out.

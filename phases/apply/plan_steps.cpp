@@ -2,6 +2,7 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/checks/versions.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -10,6 +11,8 @@ void add_change_of_member(ChangePlan& plan) {
   const auto& survey = plan.view.survey;
   const auto name = plan.old().name();
   const auto add = [&](std::string step) { plan.add(ApplyAction::change_member, std::move(step)); };
+  if (plan.lowers_to) add("have etcd's downgrade lower every member's versions to " + plan.lowers_to->series());
+  if (plan.cancels_downgrade) add(cancelling_downgrade);
   if (plan.restarts && survey.is_confirmed() && hands_over_leadership(survey, plan.member_id())) add(moving_leadership);
   if (plan.moves) add("set the peer URL of " + name + " to " + net::comma_list(plan.rendered.member().peer_urls()));
   if (!plan.restarts) return;

@@ -7,9 +7,10 @@ namespace {
 
 using AttemptKind = cluster::Attempt::Kind;
 
-// Why this node's restart has to wait for another voter, or "".
+// Why this node's restart has to wait for another voter, or "". A member that others refuse to restart beside goes
+// first.
 std::string wait_for_voter(const cluster::MemberHealth& other, const cluster::MemberHealth& own,
-                           const SharedView& shared) {
+                           const SharedView& shared, bool is_blamed) {
   const auto name = other.member.label();
   const auto* report = shared.report_of(other.member.id);
   // The report may have been deleted to hide a failure.
@@ -17,12 +18,14 @@ std::string wait_for_voter(const cluster::MemberHealth& other, const cluster::Me
   const auto attempt = attempt_of(report, shared);
   if (attempt == AttemptKind::failed) return "it has failed on " + name;
   if (attempt == AttemptKind::running) return name + " is trying it";
+  if (refuses_because_of(report, shared, own.member)) return "";
   // Two nodes that both refuse the upload must not wait for each other.
   if (attempt == AttemptKind::refused && attempt_of(shared.report_of(own.member.id), shared) != AttemptKind::refused)
     return name + " refuses it";
   const bool is_through =
       rollout_due(*report, shared).empty() && trust_state(report, shared.trust) != TrustState::behind;
-  return own.is_leader() && !is_through ? "the leader goes last, and " + name + " does not have it yet" : "";
+  return own.is_leader() && !is_blamed && !is_through ? "the leader goes last, and " + name + " does not have it yet"
+                                                      : "";
 }
 
 // Why the member may not restart now, or "".
@@ -33,9 +36,12 @@ std::string wait_for_cluster(const ChangeView& view, const SharedView& shared) {
   if (survey.healthy_voters() < survey.voters()) return "not every voter is healthy: " + survey.faults();
   if (!survey.alarms.empty()) return "an alarm is raised";
   if (!view.node.installed) return "this node's member has been taken away by hand";
+  const bool is_blamed = std::ranges::any_of(survey.members, [&](const cluster::MemberHealth& other) {
+    return &other != own && refuses_because_of(shared.report_of(other.member.id), shared, own->member);
+  });
   for (const auto& other : survey.members) {
     if (&other == own || !other.is_voter()) continue;
-    if (auto reason = wait_for_voter(other, *own, shared); !reason.empty()) return reason;
+    if (auto reason = wait_for_voter(other, *own, shared, is_blamed); !reason.empty()) return reason;
   }
   return "";
 }

@@ -2,30 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include "phases/checks/versions.hpp"
 
 namespace etcdboot::phases {
-namespace {
-
-/// The patch level from which a minor may be left for the next, and the level that etcd's guide asks for.
-struct UpgradeGate {
-  flags::Version needed;
-  flags::Version advised;
-};
-
-// Earlier releases of 3.5 leave stale members in the store that 3.6 reads.
-constexpr std::array upgrade_gates{UpgradeGate{{5, 26}, {5, 32}}, UpgradeGate{{6, 11}, {6, 11}}};
-
-const UpgradeGate* gate_before(const flags::Version& wanted) {
-  return first_where(upgrade_gates, [&](const UpgradeGate& gate) { return gate.needed.minor + 1 == wanted.minor; });
-}
-
-flags::Release oldest_version(const cluster::Survey& survey, const flags::Release& running) {
-  const auto reported = survey.version();
-  return reported && running ? std::min(reported, running) : reported ? reported : running;
-}
-
-}  // namespace
 
 Findings check_quorum(const cluster::Survey& survey, const std::string& otherwise) {
   if (survey.is_confirmed()) return {};
@@ -40,13 +19,6 @@ Findings check_quorum(const cluster::Survey& survey, const std::string& otherwis
   return {{ProblemId::quorum_unknown, "cluster", message,
            otherwise +
                (fix.empty() ? "check that the members run, and that their client ports are open to this node" : fix)}};
-}
-
-Findings check_live_changes(const flags::Release& version) {
-  if (!version || version->minor > 3) return {};
-  return {{ProblemId::no_learners, version->str(),
-           "a member runs etcd " + version->str() + ", and a live change needs 3.4 or later, which has learners",
-           "upgrade etcd first"}};
 }
 
 Findings check_changeable(const cluster::Survey& survey) {
@@ -100,49 +72,6 @@ Findings check_restart(const cluster::Survey& survey, etcd::Id member) {
   return {{ProblemId::breaks_quorum, etcd::to_string(member),
            "restarting this member would break quorum, as these are down: " + survey.faults(member),
            "bring them back or remove them first"}};
-}
-
-std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member,
-                          const flags::Release& running) {
-  const auto oldest = oldest_version(survey, running);
-  if (!oldest) return "";
-  if (wanted.minor < oldest->minor) {
-    return fmt::format("etcd {} cannot run in a cluster of {}: that would go back a minor", wanted.str(),
-                       oldest->series());
-  }
-  if (wanted.minor > oldest->minor + 1) {
-    return fmt::format("etcd {} would skip a minor: a member runs {}, so 3.{} comes first", wanted.str(), oldest->str(),
-                       oldest->minor + 1);
-  }
-  if (const auto* gate = gate_before(wanted); gate != nullptr && *oldest < gate->needed) {
-    return fmt::format("etcd {} needs every member on {} or later first, and one runs {}", wanted.series(),
-                       gate->needed.str(), oldest->str());
-  }
-  // A learner that does not answer holds the cluster version back, as a voter does.
-  const auto* silent = first_where(survey.members, [&](const cluster::MemberHealth& health) {
-    return !health.status && health.member.id != member;
-  });
-  if (wanted.minor == oldest->minor || silent == nullptr) return "";
-  return fmt::format("etcd {} is a new minor, and the version of {} is not known while it is down", wanted.str(),
-                     silent->member.label());
-}
-
-Findings advise_on_version(const cluster::Survey& survey, const flags::Version& wanted, const flags::Release& running) {
-  const auto oldest = oldest_version(survey, running);
-  const auto* gate = gate_before(wanted);
-  if (!oldest || gate == nullptr || *oldest < gate->needed || *oldest >= gate->advised) return {};
-  return {{ProblemId::version_skew, Severity::warning, wanted.str(),
-           fmt::format("etcd's guide asks for every member on {} or later before {}, and one runs {}",
-                       gate->advised.str(), wanted.series(), oldest->str())}};
-}
-
-Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted) {
-  if (!agreed || !wanted || wanted->minor <= agreed->minor + 1) return {};
-  return {{ProblemId::version_skew, wanted->str(),
-           fmt::format("etcd {} would skip a minor: whatever its members run, the cluster still works at {}",
-                       wanted->str(), agreed->series()),
-           "run this again in some seconds, when the cluster has taken up its members' version; if a downgrade has "
-           "been enabled, `etcdctl downgrade cancel` cancels it"}};
 }
 
 ShellCommand member_remove_command(const std::string& name_or_id) {

@@ -9,8 +9,6 @@ namespace etcdboot::phases {
 
 /// A quorum serves this node. `otherwise` is one more piece of advice, ending in "; ".
 Findings check_quorum(const cluster::Survey& survey, const std::string& otherwise = "");
-/// The release has learners, which a live change needs.
-Findings check_live_changes(const flags::Release& version);
 /// A quorum serves this node, and its release allows a live change.
 Findings check_changeable(const cluster::Survey& survey);
 
@@ -21,15 +19,6 @@ const cluster::MemberHealth& find_member(const cluster::Survey& survey, const st
 Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealth& health);
 /// The other voters keep quorum while this member restarts.
 Findings check_restart(const cluster::Survey& survey, etcd::Id member);
-/// Why a member of version `wanted` cannot run in this cluster, in place of `member` or besides the others; or "".
-/// `running` is what `member` has run so far, which the survey lacks if it is down.
-std::string version_fault(const cluster::Survey& survey, const flags::Version& wanted, etcd::Id member,
-                          const flags::Release& running = {});
-/// A warning if the step is allowed, and etcd advises a later patch level first.
-Findings advise_on_version(const cluster::Survey& survey, const flags::Version& wanted,
-                           const flags::Release& running = {});
-/// `wanted` skips no minor after the one that the members have agreed on, which lags behind their own versions.
-Findings check_cluster_version(const flags::Release& agreed, const flags::Release& wanted);
 
 /// For advice that knows no endpoint.
 constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";

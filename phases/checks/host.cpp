@@ -5,6 +5,8 @@
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/render/allowed_names.hpp"
+#include "lib/render/image.hpp"
+#include "phases/checks/loadable.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -113,6 +115,13 @@ Findings check_host(const HostView& host, const member::Spec& member, const flag
   append(findings, host.supervisor);
   append(findings, check_mounted(host.missing_mounts));
   for (const auto& port : host.busy_ports) {
+    if (port.lacks_address) {
+      add_once(findings, {ProblemId::missing_address, port.url.host,
+                          "etcd is to listen on " + port.url.host + ", and this host has no such address",
+                          "give the host that address; or name one that it has with --advertise-address, as in "
+                          "`etcdboot apply --advertise-address ADDRESS`"});
+      continue;
+    }
     findings.push_back(
         {ProblemId::port, port.url.host_port(),
          fmt::format("etcd cannot listen on {} ({}): {}", port.url.host_port(), port.flag, text::lower(port.fault)),
@@ -199,7 +208,13 @@ Findings check_certificates(const HostView& host, const member::Spec& member, co
     contents[pki::revocations_path(member.certificates_dir())] = certificates.revocations;
   for (const auto& flag : member::file_flags()) {
     const auto path = member.host_path_of(flag);
-    if (path.empty() || contents[path]) continue;
+    if (path.empty()) continue;
+    if (const auto& content = contents[path]) {
+      const auto leaf = contents[member.host_path_of(flag.starts_with("peer-") ? "peer-cert-file" : "cert-file")];
+      for (auto& each : check_loadable(path, *content, leaf.value_or(""), render::release_of(member.image())))
+        add_once(findings, std::move(each));
+      continue;
+    }
     findings.push_back({ProblemId::certificate_files, path, fmt::format("{} names {}, which is not there", flag, path),
                         "put the file there, or remove the flag"});
   }

@@ -4,9 +4,12 @@
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
 #include "lib/flags/flatten.hpp"
+#include "lib/pki/chain.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/saved_inputs.hpp"
+#include "phases/checks/versions.hpp"
+#include "phases/rollout/check.hpp"
 #include "phases/steps/report.hpp"
 #include "phases/views/kubeadm_config.hpp"
 #include "phases/views/shared.hpp"
@@ -41,9 +44,13 @@ void check_renders_for(const host::Facts& here, const net::Names& names, const U
     told.push_back(problem.what);
     diagnostics.refuse(problem.origin, "for " + member.label() + ": " + problem.what, problem.fix, problem.id);
   }
-  if (const auto fault = plan.image.release ? version_fault(survey, *plan.image.release, 0) : ""; !fault.empty()) {
-    diagnostics.warn(plan.image.origin,
-                     std::string("apply and join will refuse this ") + plan.member().terms().source + ": " + fault);
+  if (const auto& wanted = plan.image.release) {
+    const auto verdict = judge_step(survey, {member.id, health.version(), health.data, *wanted});
+    for (const auto& each : verdict.findings) {
+      if (each.severity != Severity::warning)
+        diagnostics.warn(plan.image.origin, "apply on " + member.label() + " will refuse this " +
+                                                plan.member().terms().source + ": " + each.message);
+    }
   }
   for (const auto& full : check_quota(plan.member(), health.status ? health.status->database_size : 0))
     diagnostics.warn({}, "apply on " + member.label() + " may refuse this config: " + full.message);
@@ -71,13 +78,36 @@ std::vector<config::Cluster> clusters_to_upload(const World& world, const Upload
   return inputs.clusters;
 }
 
+// An upload is how a stored config that does not verify is replaced.
+SharedView observe_for_upload(const World& world, etcd::Client& client, const NodeView& node,
+                              const cluster::Survey& survey) {
+  auto shared = observe_shared_trust(client, survey.cluster_id, node.certificates);
+  world.if_possible("", [&] { shared = with_stored_config(client, shared); });
+  return with_own_report(world, node, survey, std::move(shared));
+}
+
+// Timers try only a new upload again, and take none that is older than one they have seen.
+bool is_worth_repeating(const World& world, const NodeView& node, const cluster::Survey& survey,
+                        const SharedView& shared) {
+  const auto has_failed = [&](const cluster::MemberHealth& health) {
+    return attempt_of(shared.report_of(health.member.id), shared) == cluster::Attempt::Kind::failed;
+  };
+  const bool is_own = node.member && node.identity.cluster_id == survey.cluster_id;
+  return shared.upload.order == 0 || std::ranges::any_of(survey.members, has_failed) ||
+         (is_own && (shared.upload.order < node.last_seen.upload_order ||
+                     !check_not_replayed(shared.upload, node::load_upkeep(world.files, node.identity)).empty()));
+}
+
 }  // namespace
 
 std::optional<etcd::Failure> refresh_shared_config(const World& world, NodeView& node, const ClusterTarget& target) {
   auto client = access_cluster(world, node, target.endpoints).client;
   read_kubeadm_config(world, node.state);
   try {
-    node.state.stored_config = etcd::retrying(client, 3s, [&] { return read_stored_config(client); });
+    const auto stored = etcd::retrying(client, 3s, [&] { return read_stored_config(client); });
+    if (stored.empty() && !node.state.stored_config.empty())
+      world.events.warn("no config is stored in etcd, so this node keeps to the copy that it has");
+    if (!stored.empty()) node.state.stored_config = stored;
     for (const auto& finding : check_kubeadm_config(world, node.state)) world.events.warn(finding.message);
     return std::nullopt;
   } catch (const etcd::Failure& failure) {
@@ -113,7 +143,7 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
   auto& client = executor.observer.connect(node).client;
   const auto signer = signing_pair(world, node);
   executor.require_live();
-  const auto survey = executor.observer.survey(executor.timeout());
+  const auto survey = executor.observer.cluster().with_versions(executor.observer.survey(executor.timeout()));
   executor.require(check_changeable(survey));
   read_kubeadm_config(world, node.state);
   const auto names = world.resolver.resolve_hosts({survey.peer_urls()});
@@ -138,7 +168,13 @@ UploadReport upload_config(const World& world, const UploadRequest& request) {
     world.events.report(diagnostics);
 
     const auto yaml = config::to_yaml({{merged}, {}});
-    if (yaml == before) {
+    const auto shared = observe_for_upload(world, client, node, survey);
+    for (const auto& each : describe_overrides(survey, shared, layers::values_in(merged)))
+      world.events.warn(each.message + "; " + each.fix);
+    // A signature from under another CA stops counting when that CA is dropped.
+    const bool has_same_issuer =
+        pki::keeps_issuer(cluster::signer_of_config(current.value), signer.certificate, client.tls().authority);
+    if (yaml == shared.upload.yaml && has_same_issuer && !is_worth_repeating(world, node, survey, shared)) {
       world.events.step("the stored config says this already");
       return {merged};
     }

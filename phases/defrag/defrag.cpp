@@ -37,8 +37,8 @@ Strings members_without_room(const etcd::Client& client, const NodeView& node, c
     const auto& health = plan.members[i];
     const auto& sizes = report.members.at(i);
     const auto quota = known_quota(health.member.id, client.at({health.endpoint}).metrics(), node);
-    if (!has_margin(sizes.bytes_after, quota))
-      full.push_back(fmt::format("{} holds {} of its {}", sizes.name, text::format_size(sizes.bytes_after),
+    if (sizes.bytes_after && !has_margin(*sizes.bytes_after, quota))
+      full.push_back(fmt::format("{} holds {} of its {}", sizes.name, text::format_size(*sizes.bytes_after),
                                  text::format_size(quota)));
   }
   return full;
@@ -106,8 +106,10 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
   const auto& plan = locked.plan;
 
   DefragReport report;
-  for (const auto& health : plan.members)
-    report.members.push_back({health.member.label(), health.status->database_size, health.status->database_in_use});
+  for (const auto& health : plan.members) {
+    report.members.push_back({health.member.label(), health.status->database_size});
+    if (!request.compacts) report.members.back().bytes_after = health.status->database_in_use;
+  }
   Strings full;
   executor.run(plan, [&](const DefragAction& action) {
     if (action.kind == DefragAction::Kind::compact) return compact_history(executor, client, client.status().revision);

@@ -15,7 +15,8 @@ struct DefragReport {
   struct Member {
     std::string name;
     std::uint64_t bytes_before = 0;
-    std::uint64_t bytes_after = 0;
+    /// Nothing if it cannot be foreseen, since etcd does not tell how much of its database is history.
+    std::optional<std::uint64_t> bytes_after = {};
   };
 
   std::vector<Member> members = {};

@@ -4,62 +4,11 @@
 
 #include "lib/pki/issue.hpp"
 #include "phases/checks/cluster.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/status/check.hpp"
 
 namespace etcdboot::phases {
 namespace {
-
-struct KnownFault {
-  flags::Version from;
-  flags::Version fixed;
-  Severity severity;
-  const char* what;
-};
-
-// From etcd's change logs. It recommends nothing before 3.4.22 and 3.5.6 for production.
-constexpr std::array known_faults{
-    KnownFault{
-        {5, 0}, {5, 3}, Severity::guard, "a member that is killed under load may silently lack committed writes"},
-    KnownFault{
-        {5, 3}, {5, 5}, Severity::warning, "an only voter that crashes may lose a write that it has acknowledged"},
-    KnownFault{{5, 5},
-               {5, 6},
-               Severity::warning,
-               "a crash while it is defragmented may leave it with other revisions than the rest"},
-    KnownFault{
-        {0, 0}, {4, 21}, Severity::warning, "an only voter that crashes may lose a write that it has acknowledged"},
-};
-
-Findings check_release(const cluster::MemberHealth& health) {
-  const auto version = health.version();
-  const auto* fault =
-      first_where(known_faults, [&](const KnownFault& each) { return version >= each.from && version < each.fixed; });
-  if (fault == nullptr || !version) return {};
-  const auto name = health.member.label();
-  return {{ProblemId::known_fault, fault->severity, name,
-           fmt::format("{} runs etcd {}, in which {}", name, version->str(), fault->what),
-           fmt::format("upload a config with the last release of {}, and run `etcdboot apply` on each node",
-                       fault->fixed.series())}};
-}
-
-Findings check_quota_use(const std::string& name, const etcd::Status& status, std::uint64_t quota) {
-  if (quota == 0 || status.database_size < quota / 5 * 4) return {};
-  Finding finding{
-      ProblemId::quota_nearly_full,
-      status.database_size < quota - quota / 20 ? Severity::warning : Severity::guard,
-      name,
-      fmt::format("the database of {} has {}, {}% of its quota, of which {} is in use; at 100% all writes stop", name,
-                  text::format_size(status.database_size), status.database_size * 100 / quota,
-                  text::format_size(status.database_in_use)),
-      "free the space that is not in use",
-      "etcdboot defrag"};
-  if (status.database_in_use < quota / 10 * 7) return {finding};
-  finding.fix = "raise the quota, and apply it on every node; or drop all history with `etcdboot defrag --compact`";
-  finding.command = ShellCommand("etcdboot config upload --etcd-arg")
-                        .with(fmt::format("quota-backend-bytes={}", 2 * std::max(quota, status.database_size)))
-                        .then("etcdboot apply");
-  return {finding};
-}
 
 Findings check_syncs(const std::string& name, const etcd::Metrics& metrics) {
   // etcd wants 99% below 10 ms. A few slow syncs are usual as it starts.
@@ -89,10 +38,9 @@ ShellCommand grant_root_role() {
 Findings diagnose_members(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Metrics>& metrics) {
   Findings findings;
   for (const auto& health : survey.members) {
-    append(findings, check_release(health));
+    append(findings, check_known_faults(health));
     const auto reported = metrics.find(health.member.id);
     if (reported == metrics.end() || !health.status) continue;
-    append(findings, check_quota_use(health.member.label(), *health.status, reported->second.quota));
     append(findings, check_syncs(health.member.label(), reported->second));
   }
   return findings;
@@ -200,10 +148,8 @@ Findings worst_first(const Findings& findings) {
 
   Findings kept;
   for (const auto& finding : sorted) {
-    const auto is_same = [&](const Finding& other) {
-      return other.id == finding.id && other.subject == finding.subject;
-    };
-    if (first_where(kept, is_same) == nullptr) kept.push_back(finding);
+    if (std::ranges::none_of(kept, [&](const Finding& other) { return is_same(finding, other); }))
+      kept.push_back(finding);
   }
   return kept;
 }

@@ -5,7 +5,7 @@
 /// What `doctor` finds in a cluster, and in which order it says all that it has found.
 namespace etcdboot::phases {
 
-/// Checks each member's release, its use of its quota, and the speed of its disk.
+/// Checks each member's release, and the speed of its disk.
 Findings diagnose_members(const cluster::Survey& survey, const std::map<etcd::Id, etcd::Metrics>& metrics);
 /// Every learner is stale, given a confirmed list and that no join holds the cluster's lock.
 Findings diagnose_learners(const cluster::Survey& survey);
@@ -19,6 +19,7 @@ Findings describe_failed_check(const std::string& subject, const Error& error);
 /// the survey. It is null if the user named the cluster by its endpoints, as that member has then not been checked.
 Findings beside_own_findings(Findings shared, const Findings& own, const NodeView& node, const cluster::Survey& survey,
                              const cluster::MemberHealth* listed);
+inline bool is_same(const Finding& a, const Finding& b) { return a.id == b.id && a.subject == b.subject; }
 /// Faults before warnings, and causes before their effects. Repeats are dropped.
 Findings worst_first(const Findings& findings);
 

@@ -9,6 +9,7 @@
 #include "lib/pki/store.hpp"
 #include "lib/pki/validity.hpp"
 #include "lib/text/path.hpp"
+#include "phases/checks/host.hpp"
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/views/shared.hpp"
@@ -65,9 +66,9 @@ Meaning meaning_of(ExitCause blame) {
   const auto* start = "etcdboot apply";
   switch (blame) {
     case ExitCause::port:
-      return {"it cannot bind its address",
-              {"stop the program that has the port; if the host has a new address, run `etcdboot apply "
-               "--advertise-address ADDRESS`"}};
+      return {"another program has its port", {"stop that program, and etcd starts by itself"}};
+    case ExitCause::address:
+      return {"this host lacked its address", {"once the host has that address, start it", start}};
     case ExitCause::flag:
       return {"it refuses one of its flags",
               {"render the member again from the config, which drops any edit by hand", start}};
@@ -79,7 +80,7 @@ Meaning meaning_of(ExitCause blame) {
               {"free some space there, as in /var/lib/etcdboot/backups, and etcd starts by itself"}};
     case ExitCause::version:
       return {"it is older than its data",
-              {"render the member again; the config must name the cluster's version", start}};
+              {"run `etcdboot apply` with a config that names the cluster's version", start}};
     default:
       return {"", {"render the member again from the config, and start it", start}};
   }
@@ -117,6 +118,11 @@ Findings describe_damage(const NodeView& node, const cluster::Survey& survey, co
   if (data.wal.kind == etcd::Wal::Kind::damaged || blame == ExitCause::wal)
     return finding(ProblemId::damaged_data, "the write-ahead log in " + data.wal_dir + " is damaged",
                    data.has_database ? Database::usable : Database::lost);
+  if (blame == ExitCause::other_data)
+    return finding(ProblemId::damaged_data, "the data in " + data.directory + " differs from the other members'");
+  if (blame == ExitCause::downgrade)
+    return finding(ProblemId::damaged_data,
+                   "the data in " + data.directory + " is marked for a downgrade, on which etcd 3.5 never starts");
   if (blame == ExitCause::lost_data)
     return finding(ProblemId::damaged_data,
                    "the data in " + data.directory + " lacks writes that this member has acknowledged");
@@ -152,6 +158,16 @@ Findings describe_expired_certificates(const NodeView& node) {
          can_renew ? "etcdboot certs renew" : ""});
   }
   return findings;
+}
+
+// An address on another network may be one that the other members cannot reach.
+std::string address_in_place_of(const std::string& lost, const NodeView& node, const cluster::Survey& survey) {
+  const auto old = net::Ip::parse(lost).value_or(net::Ip());
+  for (const auto& [name, subnets] : node.facts.interfaces) {
+    if (const auto* same = first_where(subnets, [&](const net::Subnet& each) { return each.holds(old); }))
+      return same->address.str();
+  }
+  return has_no_others(node, survey) && node.facts.default_address ? node.facts.default_address->str() : "";
 }
 
 }  // namespace
@@ -204,8 +220,8 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust) {
                                "every client and peer",
                         "have the list written again", "etcdboot maintain"});
   }
-  // Every member refuses an expired or revoked certificate, whichever CAs it trusts.
-  if (!findings.empty()) return findings;
+  // Every member refuses a certificate that is revoked or not valid now, whichever CAs it trusts.
+  if (!findings.empty() || !check_clock(node.certificates, node.now).empty()) return findings;
 
   const auto name = node.require_member().name();
   append(findings, describe_refusals(trust.present, name, "this node's peer certificate"));
@@ -250,11 +266,22 @@ Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, 
   return findings;
 }
 
-Findings with_commands(Findings findings, const NodeView& node) {
+Findings with_commands(Findings findings, const NodeView& node, const cluster::Survey& survey) {
+  const bool can_sign = pki::can_sign(node.certificates[pki::Role::ca]);
+  // If the CA is not valid yet either, it is this clock that is behind.
+  const bool is_ca_valid =
+      pki::validity_of(node.certificates, pki::Role::ca).value_or(pki::Validity()).starts <= node.now;
   for (auto& finding : findings) {
-    if (finding.id == ProblemId::certificate_files && path::within(finding.subject, node.certificates_dir) &&
-        pki::can_sign(node.certificates[pki::Role::ca]))
+    if (finding.id == ProblemId::certificate_files && path::within(finding.subject, node.certificates_dir) && can_sign)
       finding.command = "etcdboot apply";
+    const auto* role = first_where(pki::roles, [&](const pki::RoleInfo& each) { return finding.subject == each.name; });
+    if (finding.id == ProblemId::clock && role != nullptr && is_ca_valid &&
+        certs::can_renew_alike(node.certificates, role->role))
+      finding.command = "etcdboot certs renew";
+    const auto address =
+        finding.id == ProblemId::missing_address ? address_in_place_of(finding.subject, node, survey) : "";
+    if (!address.empty() && can_sign)
+      finding.command = ShellCommand("etcdboot apply --advertise-address").with(address);
   }
   return findings;
 }

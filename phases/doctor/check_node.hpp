@@ -15,6 +15,6 @@ Findings diagnose_trust(const NodeView& node, const TrustView& trust);
 Findings diagnose_peer_url(const NodeView& node, const cluster::Survey& survey, const net::Names& names);
 
 /// Preflight's findings, each with its command if it has one.
-Findings with_commands(Findings findings, const NodeView& node);
+Findings with_commands(Findings findings, const NodeView& node, const cluster::Survey& survey);
 
 }  // namespace etcdboot::phases

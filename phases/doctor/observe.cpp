@@ -4,6 +4,7 @@
 #include "lib/node/data.hpp"
 #include "lib/node/guard.hpp"
 #include "lib/pki/issue.hpp"
+#include "phases/steps/timer.hpp"
 #include "phases/views/cluster.hpp"
 #include "phases/views/credentials.hpp"
 
@@ -75,6 +76,18 @@ TrustView observe_running_trust(const World& world, const NodeView& node, const 
     view.shown = etcd::ask_peer(world.network(), listeners.front().dialable(), tls).certificate;
     view.on_disk = peer_server_tls(world, node.certificates, member).certificate;
   }
+  return view;
+}
+
+UpkeepView observe_upkeep(const Checker& checker, etcd::Client& client) {
+  const auto& world = checker.world;
+  auto timer = timer_of(world);
+  UpkeepView view{.has_api_server_compacted = client.get(etcd::api_server_compaction_key).revision != 0};
+  if (world.files.exists(cron_file) || timer.is_running()) return view;
+  view.passes = !timer.check().empty() ? Passes::no_systemd
+                : timer.is_masked()    ? Passes::timer_is_masked
+                                       : Passes::timer_is_off;
+  view.cron_advice = cron_advice(present_schedule(checker));
   return view;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "phases/doctor/check_readiness.hpp"
+#include "phases/engine/checker.hpp"
 #include "phases/views/host.hpp"
 #include "phases/views/trust.hpp"
 
@@ -32,6 +34,7 @@ struct TrustView {
   std::string on_disk = {};
 };
 TrustView observe_running_trust(const World& world, const NodeView& node, const cluster::Survey& survey);
+UpkeepView observe_upkeep(const Checker& checker, etcd::Client& client);
 /// The hash of each healthy voter that answers, at one revision if all of them still have that revision.
 std::map<etcd::Id, etcd::Hash> observe_hashes(const etcd::Client& client, const cluster::Survey& survey,
                                               Duration timeout);

@@ -32,6 +32,7 @@ void Checker::attempt(const std::function<void()>& look) {
   } catch (const Error& error) {
     if (!controls_.dry_run) throw;
     would_refuse_ = true;
+    append(world.ledger.refusals, error.problems());
     for (const auto& problem : error.problems()) warn_once(problem.str() + "; the real run would refuse");
   }
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/render/image.hpp"
 #include "lib/text/path.hpp"
 #include "phases/status/status.hpp"
 #include "phases/views/observer.hpp"
@@ -56,6 +57,14 @@ net::Urls etcdctl_endpoints(const World& world, const NodeView& node, const Clus
   if (node.data.is_open.is_no())
     world.events.warn("this node's etcd is not running; to reach another member, name it with --endpoints");
   return {own};
+}
+
+// Without an etcdctl on PATH, the one that comes with the member is the likeliest.
+bool etcdctl_takes_api(const World& world, const NodeView& node) {
+  const auto told = world.system.run_program({"etcdctl", "version"}, {"ETCDCTL_API=3"});
+  auto version = told ? flags::Version::parse(text::trim(text::cut(told->output, "version:").after)) : std::nullopt;
+  if (!version && node.member) version = render::release_of(node.member->image());
+  return version && version->minor < 6;
 }
 
 bool serves_other_hosts(const net::Url& url) { return !url.is_loopback() && !url.is_wildcard() && !url.is_unix(); }
@@ -114,7 +123,7 @@ net::Urls external_endpoints(const World& world, const cluster::Survey& survey) 
 
 ClientSettings etcdctl_settings(const World& world, const ClusterTarget& target) {
   const auto node = observe_client_host(world, target);
-  ClientSettings settings{etcdctl_endpoints(world, node, target), {}};
+  ClientSettings settings{etcdctl_endpoints(world, node, target), {}, etcdctl_takes_api(world, node)};
   // `etcdctl --cluster` goes on to the advertised URLs.
   const bool advertises_tls = target.endpoints.empty() && node.member && has_secure(node.member->client_urls());
   if (!has_secure(settings.endpoints) && !advertises_tls) return settings;

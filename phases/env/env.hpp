@@ -10,6 +10,8 @@ struct ClientSettings {
   net::Urls endpoints;
   /// All empty for plain HTTP.
   ClientFiles files;
+  /// For etcdctl: whether it takes ETCDCTL_API. From 3.6 it warns of that.
+  bool names_api = false;
 };
 
 /// The settings for etcdctl on this host. No member is asked.

@@ -14,6 +14,7 @@
 #include "phases/steps/report.hpp"
 #include "phases/steps/timer.hpp"
 #include "phases/steps/waits.hpp"
+#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -37,7 +38,8 @@ class Init {
     if (observer_.includes("show-join-command")) {
       executor_.housekeeping([&] {
         const auto member = world_.supervisor.installed_member().value_or(rendered().member());
-        report.member = {member.name(), member.client_urls()};
+        const auto backup = backup_settings_in(node::load_state_or_none(world_.files).stored_config);
+        report.member = {member.name(), member.client_urls(), backup ? backup->to : ""};
       });
     }
     return report;

@@ -19,6 +19,8 @@ struct InitReport {
   struct Address {
     std::string name;
     net::Urls endpoints;
+    /// Where the cluster keeps its backups, or "".
+    std::string backup_store;
   };
 
   /// The definition that the engine shows in place of installing it.

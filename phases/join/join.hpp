@@ -18,6 +18,8 @@ struct JoinRequest {
   /// Whether to first remove a dead member that has this node's name or address.
   bool replaces = false;
   std::optional<SlotTakeover> takeover = {};
+  /// From `up`: what counts as the stored config if the cluster has none.
+  std::string stand_in_config = {};
 };
 
 struct JoinReport {

@@ -170,6 +170,7 @@ node::State JoinObserver::starting_state(const cluster::Survey& survey, const cl
   state.began_as_learner = true;
   state.kubeadm_config = found_.kubeadm_config;
   state.stored_config = etcd::retrying(client, checker_.timeout(), [&] { return read_upload(client, trust).yaml; });
+  if (state.stored_config.empty()) state.stored_config = request_.stand_in_config;
   if (request_.replaces) {
     checker_.check([&] {
       const auto node = checker_.observer.node(OnDamage::pass_over);
@@ -296,15 +297,11 @@ JoinPlan JoinObserver::checked(JoinPlan plan) {
     peers = observe_peers(world_, voters_to_reach(plan), access().leads.peer_tls);
     return Findings();
   });
+  plan.survey = access().with_versions(std::move(plan.survey));
   plan.findings = check_join(plan);
   append(plan.findings, plan.trust_findings);
   append(plan.findings, check_still_accepted(plan.certificates.bundle, plan.trust));
   append(plan.findings, check_peers(peers, plan.rendered.member()));
-  const auto& release = plan.rendered.image.release;
-  if (release && release->minor > plan.survey.version().value_or(*release).minor) {
-    const auto agreed = observe_cluster_version(world_, voters_to_reach(plan), access().leads.peer_tls);
-    append(plan.findings, check_cluster_version(agreed, release));
-  }
   return plan;
 }
 

@@ -223,13 +223,14 @@ class JoinOperation : public RecordedOperation<node::JoinRecord> {
     // etcd would promote a learner that is dead, or that no voter can reach.
     if (auto pending = catching_up(own_, list)) return pending;
     if (auto pending = awaited_inbound(world_, member_, list, credentials_.peer)) return pending;
+    auto leader = cluster::client_of_leader(client_, list);
     confirm_lock();
     world_.cancellation.check();
     const bool was_in_doubt = record_.stage == Stage::promoting;
     executor_.enter(record_, Stage::promoting);
     try {
       const HoldCancellation hold(world_.cancellation);
-      client_.promote(record_.member_id);
+      leader.promote(record_.member_id);
       return std::nullopt;
     } catch (const etcd::Failure& failure) {
       const auto cause = failure.cause();

@@ -12,6 +12,7 @@
 #include "phases/checks/loopback.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/checks/saved_inputs.hpp"
+#include "phases/checks/versions.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -199,12 +200,11 @@ Findings check_join(const JoinPlan& plan) {
   const auto& release = plan.rendered.image.release;
   append(findings, check_live_changes(release));
   const auto own = plan.partition.replaced != 0 ? plan.partition.replaced : plan.partition.waiting_learner;
-  if (const auto fault = release ? version_fault(survey, *release, own) : ""; !fault.empty()) {
-    findings.push_back({ProblemId::version_skew, plan.rendered.image.reference, fault,
-                        "set " + render::version_field(plan.rendered.image) + " to what the members run" +
-                            (plan.rendered.member().runs_host_binary() ? "" : ", or leave it out")});
-  } else if (release) {
-    append(findings, advise_on_version(survey, *release));
+  append(findings, check_no_downgrade(survey));
+  if (release && !survey.is_downgrading) {
+    append(findings, check_newcomer(survey, *release, own,
+                                    "set " + render::version_field(plan.rendered.image) + " to what the members run" +
+                                        (plan.rendered.member().runs_host_binary() ? "" : ", or leave it out")));
   }
   append(findings, check_quota(plan.rendered.member(), database_to_copy(survey)));
   append(findings, check_leftovers(plan));

@@ -10,9 +10,6 @@
 namespace etcdboot::phases {
 namespace {
 
-// The Kubernetes API server writes this key each time that it compacts.
-constexpr const char* api_server_key = "compact_rev_key";
-
 // A pass leaves a third of the quota free. To fill that in the timer's minute takes more than this step in this time.
 constexpr auto watch_time = 20s;
 std::uint64_t step_of(std::uint64_t quota) { return quota / 10; }
@@ -85,7 +82,7 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
                             .note = note_,
                             .now = trusts_clock_ ? std::optional(world.clock.now()) : std::nullopt,
                             .has_retention = has_retention(node_, survey_, shared),
-                            .api_server_compacted_at = member.get(api_server_key).revision});
+                            .api_server_compacted_at = member.get(etcd::api_server_compaction_key).revision});
   });
   if (compaction.revision == 0) return;
   executor.run(fmt::format("drop the history before revision {}, {}", compaction.revision, compaction.reason), [&] {

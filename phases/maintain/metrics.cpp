@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "lib/pki/validity.hpp"
+#include "phases/checks/room.hpp"
 #include "phases/status/check_standing.hpp"
 
 namespace etcdboot::phases {
@@ -23,11 +24,48 @@ class MetricsPage {
   std::string last_name_;
 };
 
+void add_health(MetricsPage& page, const NodeView& node, const cluster::Survey& survey) {
+  const auto is_up = [](const cluster::MemberHealth& each) {
+    return each.presence >= cluster::Presence::alive || each.denies_access;
+  };
+  const auto* own = survey.find(node.identity.member_id);
+  page.add("member_up", "Whether this node's member answers.", own != nullptr && is_up(*own) ? 1 : 0);
+  page.add("quorum", "Whether this node finds that the cluster has quorum.", survey.quorum.is_yes() ? 1 : 0);
+  if (!survey.is_guessed()) {
+    page.add("voters_down", "How many voters do not answer this node.",
+             std::ranges::count_if(survey.members, [&](const auto& each) { return each.is_voter() && !is_up(each); }));
+  }
+  for (const std::string name : {"NOSPACE", "CORRUPT"}) {
+    page.add("alarm", "Whether this alarm of etcd is raised, and so blocks all writes.",
+             std::ranges::count(survey.alarms, name, &etcd::Alarm::name) != 0 ? 1 : 0,
+             fmt::format(R"(name="{}")", name));
+  }
+  const auto quota = quota_of(node.require_member());
+  if (own == nullptr || !own->status || !quota) return;
+  page.add("database_bytes", "The size of this member's database.",
+           static_cast<std::int64_t>(own->status->database_size));
+  page.add("quota_bytes", "The size at which this member takes no more writes.", static_cast<std::int64_t>(*quota));
+}
+
+void add_findings(MetricsPage& page, const PassOutcome& outcome) {
+  // A pass meets these as the failure of a task.
+  std::vector ids{ProblemId::two_clusters, ProblemId::superseded,   ProblemId::old_member,
+                  ProblemId::data_covered, ProblemId::not_a_member, ProblemId::config_replayed};
+  ids.insert(ids.begin(), standing_ids.begin(), standing_ids.end());
+  auto findings = outcome.standing;
+  append(findings, outcome.failures);
+  for (const auto id : ids) {
+    page.add("finding", "Whether this finding of status and doctor stands.",
+             std::ranges::count(findings, id, &Finding::id) != 0 ? 1 : 0, fmt::format(R"(id="{}")", name_of(id)));
+  }
+}
+
 }  // namespace
 
 std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const PassOutcome& outcome) {
   MetricsPage page;
   page.add("last_run_timestamp_seconds", "When the last pass of maintain ended.", node.now);
+  add_health(page, node, outcome.survey);
   for (const auto& task : outcome.tasks) {
     const bool has_failed =
         first_where(outcome.failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
@@ -52,11 +90,7 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const
     page.add("config_state", "How this member stands to the stored config.", state == name_of(outcome.config) ? 1 : 0,
              fmt::format(R"(state="{}")", state));
   }
-  for (const auto id : standing_ids) {
-    page.add("finding", "Whether this finding of status and doctor stands.",
-             std::ranges::count(outcome.standing, id, &Finding::id) != 0 ? 1 : 0,
-             fmt::format(R"(id="{}")", name_of(id)));
-  }
+  add_findings(page, outcome);
   return page.text;
 }
 

@@ -11,6 +11,8 @@ struct PassOutcome {
   /// The subject of each is one of the `tasks`.
   Findings failures = {};
   Findings standing = {};
+  /// The cluster as the pass has left it. It lists no member if it could not be asked.
+  cluster::Survey survey = {};
 };
 
 /// A node after a pass, in Prometheus' text format.

@@ -192,7 +192,7 @@ class MaintainPass {
     // An etcd without its database gives no sound snapshot, and must not restart.
     executor.require(check_holds_database(world_, node_));
     auto& access = whole_.observer.connect(node_);
-    auto survey = whole_.observer.survey(std::min<Duration>(executor.timeout(), 30s));
+    auto survey = last_survey_.emplace(whole_.observer.survey(std::min<Duration>(executor.timeout(), 30s)));
     const auto copies = observe_copies(world_, node_, access, survey);
     const auto disputes = check_one_history(copies);
     tasks_.attempt("history", [&] { executor.require(disputes); });
@@ -339,17 +339,7 @@ class MaintainPass {
       }
       sent_ = own;
     }
-    drop_reports_of_former_members();
-  }
-
-  void drop_reports_of_former_members() {
-    auto& reports = seen_->shared.reports;
-    std::erase_if(reports, [&](const auto& report) {
-      // The member may have joined since the survey.
-      const bool is_gone = survey().find(report.first) == nullptr && client().members().find(report.first) == nullptr;
-      if (is_gone) cluster::erase_report(client(), report.first);
-      return is_gone;
-    });
+    drop_reports_of_former_members(client(), survey(), seen_->shared.reports);
   }
 
   void save_notes() {
@@ -363,10 +353,17 @@ class MaintainPass {
     PassOutcome outcome{
         report_.config, report_.newest_backup, {"history"}, tasks_.failures(), check_standing_of_node(node_)};
     for (const auto& each : tasks()) add_once(outcome.tasks, std::string(each.name));
+    // A task may have cleared an alarm, or shrunk the database.
+    world_.if_possible("", [&] {
+      auto& access = last_survey_ ? whole_.observer.cluster() : whole_.observer.connect(node_);
+      outcome.survey =
+          access.with_versions(last_survey_ && report_.done.empty() ? *last_survey_ : access.survey_briefly(3s));
+    });
     if (seen_) {
       auto told = shared();
       told.reports[node_.identity.member_id] = report_of(node_, upkeep_);
-      append(outcome.standing, check_standing_of_cluster(survey(), told));
+      append(outcome.standing,
+             check_standing_of_cluster(outcome.survey.is_guessed() ? survey() : outcome.survey, told));
     }
     whole_.housekeeping([&] {
       world_.files.write(host::absolute(request_.metrics_file), metrics_page(node_, upkeep_, outcome), 0644);
@@ -381,6 +378,8 @@ class MaintainPass {
   node::Upkeep upkeep_;
   /// Null unless a quorum has returned a stored config that can be acted on.
   std::unique_ptr<ClusterView> seen_;
+  /// Also if it shows no quorum.
+  std::optional<cluster::Survey> last_survey_;
   std::unique_ptr<DatabaseUpkeep> database_;
   std::optional<cluster::Report> sent_;
   Tasks tasks_{whole_, upkeep_};

@@ -5,6 +5,7 @@
 #include "lib/render/needs.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/trust_files.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/snapshot/restore_tool.hpp"
 #include "phases/steps/report.hpp"
 

@@ -124,6 +124,9 @@ class RestoreOperation : public RecordedOperation<node::RestoreRecord> {
       give_up(error);
     }
     clear_alarms(starting.client());
+    // A snapshot from the middle of a downgrade carries that along, and no member could join.
+    if (starting.status().downgrade_target)
+      world_.events.warn_on_failure([&] { starting.client().cancel_downgrade(); }, "see `etcdboot status`");
     tidy_keys(starting.client(), starting.status().cluster_id);
     save({starting.status().cluster_id, starting.status().member_id});
   }

@@ -7,8 +7,8 @@
 #include "phases/checks/alarms.hpp"
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/room.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/restore/plan_config.hpp"
-#include "phases/snapshot/plan_verify.hpp"
 #include "phases/trust/plan_record.hpp"
 
 namespace etcdboot::phases {
@@ -150,7 +150,7 @@ void add_restore_steps(RestorePlan& plan, const NodeView& node, const DataView& 
   append(plan.findings, check_not_corrupt(snapshot.alarms, 0, snapshot.origin));
   const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
   const auto& release = plan.rendered.image.release;
-  if (written_by && release && !can_run_snapshot(release, snapshot)) {
+  if (written_by && release && !can_run_data(release, written_by)) {
     plan.findings.push_back(
         {ProblemId::version_skew, snapshot.origin,
          fmt::format("the snapshot is from etcd {}, which etcd {} cannot run", written_by->series(), release->str()),

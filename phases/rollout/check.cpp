@@ -1,5 +1,8 @@
 #include "phases/rollout/check.hpp"
 
+#include <fmt/core.h>
+
+#include "lib/flags/table.hpp"
 #include "phases/trust/check_members.hpp"
 
 namespace etcdboot::phases {
@@ -9,6 +12,19 @@ using AttemptKind = cluster::Attempt::Kind;
 
 bool has_config(const cluster::Report& report, const SharedView& shared) {
   return shared.upload.yaml.empty() || report.config == shared.digest;
+}
+
+std::string shown_name(const std::string& name) { return text::replace_all(name, flags::gate_prefix, "the gate "); }
+
+std::string quoted_value(const std::string& value) { return value.empty() ? "left out" : text::quote(value); }
+
+// `--forget` finds a flag, a variable or a field of `etcd.local` in a document. All else goes with its whole source.
+std::string name_to_forget(const cluster::OwnValue& own) {
+  const auto is_field = [&](const auto& field) { return own.name == field.path; };
+  if (own.is_patched || own.name.starts_with(flags::gate_prefix) ||
+      (std::ranges::any_of(config::cluster_fields, is_field) && std::ranges::none_of(config::local_fields, is_field)))
+    return own.source;
+  return own.name.starts_with('$') ? own.name.substr(1) : own.name;
 }
 
 Finding describe_config_state(const std::string& name, const cluster::Report* report, const SharedView& shared) {
@@ -67,19 +83,65 @@ ConfigState config_state(const cluster::Report* report, const SharedView& shared
   const auto attempt = has_config(*report, shared) ? AttemptKind::none : attempt_of(report, shared);
   if (attempt == AttemptKind::failed || attempt == AttemptKind::refused) return ConfigState::failed;
   if (report->is_overwritten) return ConfigState::overwritten;
-  return report->is_edited             ? ConfigState::edited
-         : has_config(*report, shared) ? ConfigState::current
-                                       : ConfigState::behind;
+  if (report->is_edited) return ConfigState::edited;
+  if (!has_config(*report, shared)) return ConfigState::behind;
+  return layers::overriding(report->own_values, shared.values).empty() ? ConfigState::current : ConfigState::overridden;
 }
 
 Findings check_config_states(const cluster::Survey& survey, const SharedView& shared) {
   Findings findings;
   for (const auto& health : survey.members) {
     const auto* report = shared.report_of(health.member.id);
-    if (config_state(report, shared) != ConfigState::current)
-      findings.push_back(describe_config_state(health.member.label(), report, shared));
+    const auto state = config_state(report, shared);
+    if (state == ConfigState::current || state == ConfigState::overridden) continue;
+    auto& finding = findings.emplace_back(describe_config_state(health.member.label(), report, shared));
+    // The member that is to blame has yet to get what may repair it.
+    for (const auto& other : survey.members) {
+      if (&other != &health && refuses_because_of(report, shared, other.member) &&
+          config_state(shared.report_of(other.member.id), shared) == ConfigState::behind)
+        finding.severity = Severity::warning;
+    }
   }
   return findings;
+}
+
+Findings describe_overrides(const cluster::Survey& survey, const SharedView& shared,
+                            const layers::NamedValues& uploaded) {
+  Findings findings;
+  for (const auto& health : survey.members) {
+    const auto* report = shared.report_of(health.member.id);
+    if (report == nullptr) continue;
+    const auto name = health.member.label();
+    Strings values;
+    ShellCommand forget = "etcdboot apply";
+    for (const auto& own : layers::overriding(report->own_values, uploaded)) {
+      values.push_back(fmt::format("{} is {} (from {}), and not {}", shown_name(own.name), quoted_value(own.value),
+                                   own.source, quoted_value(uploaded.at(own.name))));
+      forget = forget.with("--forget").with(name_to_forget(own));
+    }
+    if (values.empty()) continue;
+    findings.push_back({ProblemId::config_overridden, Severity::warning, name,
+                        "the own layer of " + name + " overrides the stored config: " + text::join(values, "; "),
+                        "unless that is meant, run " + forget.in_backticks() + " there"});
+  }
+  return findings;
+}
+
+Findings check_each_value_runs(const cluster::Survey& survey, const SharedView& shared) {
+  std::map<std::string, std::size_t> overriders;
+  for (const auto& health : survey.members) {
+    if (const auto* report = shared.report_of(health.member.id)) {
+      for (const auto& own : layers::overriding(report->own_values, shared.values)) ++overriders[own.name];
+    }
+  }
+  Strings names;
+  for (const auto& [name, count] : overriders) {
+    if (count == survey.members.size()) names.push_back(shown_name(name));
+  }
+  if (names.empty()) return {};
+  return {{ProblemId::config_overridden, "cluster",
+           "no member runs the stored " + text::join(names, ", ") + ", as the own layer of each overrides that",
+           "drop the override on each node with `etcdboot apply --forget NAME`; or upload what they run"}};
 }
 
 Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& upkeep) {
@@ -95,7 +157,20 @@ Findings check_not_replayed(const cluster::Upload& upload, const node::Upkeep& u
 cluster::Attempt attempt_after(const Error& error, const std::string& upload) {
   const auto& first = error.problems().front();
   if (can_pass_by_waiting(first.id)) return {};
-  return {first.id == ProblemId::needs_outage ? AttemptKind::needs_outage : AttemptKind::refused, upload, first.str()};
+  cluster::Attempt attempt{first.id == ProblemId::needs_outage ? AttemptKind::needs_outage : AttemptKind::refused,
+                           upload, first.str()};
+  for (const auto& each : error.problems()) {
+    if (!each.subject.empty()) add_once(attempt.subjects, each.subject);
+  }
+  return attempt;
+}
+
+bool refuses_because_of(const cluster::Report* report, const SharedView& shared, const etcd::Member& member) {
+  if (attempt_of(report, shared) != AttemptKind::refused) return false;
+  auto names = net::to_strings(member.peer_urls);
+  names.push_back(member.label());
+  const auto subjects = report->attempt_at(rollout_due(*report, shared)).subjects;
+  return std::ranges::find_first_of(subjects, names) != subjects.end();
 }
 
 cluster::Attempt::Kind attempt_of(const cluster::Report* report, const SharedView& shared) {

@@ -2,6 +2,7 @@
 
 #include "lib/pki/store.hpp"
 #include "phases/checks/cluster.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/plan_rotation.hpp"
@@ -47,6 +48,7 @@ cluster::Survey await_rollout(const World& world, const ClusterTarget& target, c
   auto node = observer.node(OnDamage::pass_over);
   observer.connect(node);
   cluster::Survey survey;
+  SharedView shared;
   bool is_first = true;
   // A step takes a timer's period, an image's download and a restart.
   await(world.clock, world.events, controls.given_timeout.value_or(10min), [&]() -> std::optional<Pending> {
@@ -59,12 +61,18 @@ cluster::Survey await_rollout(const World& world, const ClusterTarget& target, c
     survey = observer.cluster().survey();
     if (!survey.is_confirmed()) return pending_on("a quorum", check_quorum(survey).front());
     try {
-      return rest_of_rollout(survey, observe_shared(observer.client(), survey.cluster_id, node.certificates));
+      shared = observe_shared(observer.client(), survey.cluster_id, node.certificates);
+      return rest_of_rollout(survey, shared);
     } catch (const etcd::Failure& failure) {
       if (!failure.is_passing()) throw;
       return Pending{"a quorum", 0, 0, failure.what(), "see `etcdboot status`"};
     }
   });
+  auto findings = describe_overrides(survey, shared, shared.values);
+  append(findings, describe_downgrade(observer.cluster().with_versions(survey)));
+  for (const auto& each : findings) world.events.warn(each.message + "; " + each.fix);
+  const auto idle = controls.ignores(ProblemId::config_overridden) ? Findings() : check_each_value_runs(survey, shared);
+  if (!idle.empty()) throw Error(Exit::failed, std::vector{idle.front().as_problem()});
   return survey;
 }
 

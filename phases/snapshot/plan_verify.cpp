@@ -7,12 +7,6 @@
 
 namespace etcdboot::phases {
 
-bool can_run_snapshot(const flags::Release& release, const SnapshotView& snapshot) {
-  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
-  if (!written_by) return release.has_value();
-  return release && (release->minor == written_by->minor || release->minor == written_by->minor + 1);
-}
-
 render::Plan render_verifier(const VerifySetup& setup, const SnapshotView& snapshot, const host::Facts& facts) {
   const Origin origin{"snapshot verify"};
   const auto url = [](std::uint16_t port) { return fmt::format("https://127.0.0.1:{}", port); };

@@ -6,9 +6,6 @@
 /// The throw-away member on which `snapshot verify` tries a snapshot.
 namespace etcdboot::phases {
 
-/// Whether this etcd takes the snapshot's data.
-bool can_run_snapshot(const flags::Release& release, const SnapshotView& snapshot);
-
 struct VerifySetup {
   /// A binary of this host's, or an image.
   std::string program;

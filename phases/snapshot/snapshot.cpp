@@ -5,6 +5,7 @@
 #include "phases/checks/alarms.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/snapshot/backup.hpp"
 #include "phases/snapshot/plan_verify.hpp"
 #include "phases/steps/node_files.hpp"
@@ -91,15 +92,16 @@ std::string choose_etcd(const World& world, const UserConfig& user, const Snapsh
   const auto inputs = user.inputs();
   const auto given = render::highest(inputs, &config::LocalEtcd::binary).value;
   const auto own = node.member && node.member->runs_host_binary() ? node.member->program() : "";
+  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
   for (const auto& binary : {given, own, world.system.find_program("etcd")}) {
     const auto version = binary.starts_with('/') ? etcd::version_of(world.system, binary) : "";
-    if (can_run_snapshot(flags::Version::parse(version), snapshot)) return member::binary_reference(binary, version);
+    if (can_run_data(flags::Version::parse(version), written_by)) return member::binary_reference(binary, version);
   }
 
   Diagnostics ignored;
   if (render::highest(inputs, &config::LocalEtcd::image_tag)) return render::choose_image(inputs, ignored).reference;
   if (node.member && own.empty()) return node.member->image();
-  const auto written_by = flags::Version::of_cluster(snapshot.contents.cluster_version);
+
   const auto series = written_by ? " " + written_by->series() : "";
   throw Error(
       Exit::preflight, ProblemId::etcd_binary, "this host has no etcd" + series + " to try the snapshot on",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "phases/checks/host.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/trust/check_members.hpp"
 
@@ -23,6 +24,7 @@ Finding describe_replaced(const cluster::MemberHealth& health, const cluster::Re
 Findings check_standing_of_cluster(const cluster::Survey& survey, const SharedView& shared) {
   auto findings = check_revoked_are_refused(survey, shared);
   append(findings, check_key_is_held(survey, shared));
+  append(findings, describe_downgrade(survey));
   for (const auto& health : survey.members) {
     const auto* report = shared.report_of(health.member.id);
     if (report == nullptr) continue;

@@ -8,11 +8,11 @@
 namespace etcdboot::phases {
 
 /// The ids that the two checks below can find.
-inline constexpr std::array standing_ids{ProblemId::still_accepted,     ProblemId::no_key_holder,
-                                         ProblemId::config_overwritten, ProblemId::binary_replaced,
-                                         ProblemId::open_key,           ProblemId::clock};
+inline constexpr std::array standing_ids{
+    ProblemId::still_accepted, ProblemId::no_key_holder, ProblemId::config_overwritten, ProblemId::binary_replaced,
+    ProblemId::open_key,       ProblemId::clock,         ProblemId::downgrade};
 
-/// By the members' reports, among which this node's should be fresh.
+/// By the members' reports, among which this node's should be fresh; and by a survey with its versions.
 Findings check_standing_of_cluster(const cluster::Survey& survey, const SharedView& shared);
 Findings check_standing_of_node(const NodeView& node);
 

@@ -46,9 +46,11 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
   }
   // The table already shows the states that are only warnings.
   for (const auto& finding : check_config_states(survey, shared)) {
-    if (finding.severity != Severity::warning && finding.id != ProblemId::config_overwritten)
+    if (finding.id == ProblemId::config_failed ||
+        (finding.severity != Severity::warning && finding.id != ProblemId::config_overwritten))
       report.warnings.push_back(finding);
   }
+  append(report.warnings, describe_overrides(survey, shared, shared.values));
   report.key_holders = key_holders(survey, shared);
   add_standing(check_standing_of_cluster(survey, shared), controls, report);
   append(report.warnings, check_stored_trust(shared));
@@ -69,7 +71,7 @@ StatusReport status(const World& world, const ClusterTarget& target, const Contr
   auto covered = is_own ? check_holds_database(world, node) : Findings();
   if (!covered.empty()) node = as_its_process_is(world, node);
   auto access = access_of(world, node, target);
-  const auto whole = access.survey_briefly(controls.timeout());
+  const auto whole = access.with_versions(access.survey_briefly(controls.timeout()));
   StatusReport report{without_guesses(whole), {}, {}};
   const auto& survey = report.survey;
   report.now = world.clock.now();

@@ -19,6 +19,15 @@ void send_report(const World& world) {
   note_last_seen(world, client, node);
 }
 
+void drop_reports_of_former_members(etcd::Client& client, const cluster::Survey& survey, cluster::Reports& reports) {
+  std::erase_if(reports, [&](const auto& report) {
+    // The member may have joined since the survey.
+    const bool is_gone = survey.find(report.first) == nullptr && client.members().find(report.first) == nullptr;
+    if (is_gone) cluster::erase_report(client, report.first);
+    return is_gone;
+  });
+}
+
 void note_last_seen(const World& world, etcd::Client& client, const NodeView& node, Duration slack) {
   world.if_possible("what this node knows of its cluster stays as it is: ", [&] {
     const auto stored = client.get(cluster::config_key);

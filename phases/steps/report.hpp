@@ -16,4 +16,7 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
 /// shown with `-v`.
 void report_quietly(const Executor& executor);
 
+/// Drops them from etcd, and from `reports`.
+void drop_reports_of_former_members(etcd::Client& client, const cluster::Survey& survey, cluster::Reports& reports);
+
 }  // namespace etcdboot::phases

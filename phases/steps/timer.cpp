@@ -7,8 +7,6 @@ namespace {
 
 using supervisor::Timer;
 
-constexpr const char* cron_file = "/etc/cron.d/etcdboot";
-
 std::string command_line_of(const Timer::Schedule& schedule) {
   ShellCommand command;
   for (const auto& word : schedule.command()) command = command.with(word);

@@ -7,6 +7,8 @@
 /// The timer comes with the member and goes with it, unless the user has turned it off.
 namespace etcdboot::phases {
 
+constexpr const char* cron_file = "/etc/cron.d/etcdboot";
+
 supervisor::Timer timer_of(const World& world);
 
 /// What `timer enable` starts from: this program, with the options that the node's timer has, or had until a reset.

@@ -63,27 +63,38 @@ void StartingMember::await_alive(Duration timeout) {
   });
 }
 
+PeerPort::PeerPort(const World& world, const member::Spec& member, const net::Urls& peers)
+    : world_(world), listeners_(member.peer_listeners()), facts_(world.facts()) {
+  has_neighbour_ =
+      std::ranges::any_of(peers, [&](const net::Url& url) { return is_here(url.ip().value_or(net::Ip())); });
+}
+
+Duration PeerPort::longest_connection() {
+  const auto now = world_.clock.elapsed();
+  std::map<std::uint64_t, Duration> open;
+  Duration longest = -1ns;
+  for (const auto& url : listeners_) {
+    for (const auto& each : world_.system.inbound_connections(url.port)) {
+      if (is_here(each.from) && !has_neighbour_) continue;
+      const auto since = open[each.socket] = seen_since_.contains(each.socket) ? seen_since_.at(each.socket) : now;
+      longest = std::max(longest, now - since);
+    }
+  }
+  seen_since_ = std::move(open);
+  return longest;
+}
+
 std::optional<Pending> awaited_inbound(const World& world, const member::Spec& member, const etcd::MemberList& list,
                                        const net::Tls& peer_tls) {
   net::Urls voters;
   for (const auto& listed : list.members) {
     if (!listed.is_learner) append(voters, listed.peer_urls);
   }
-  const auto facts = world.facts();
-  const auto is_here = [&](const net::Ip& ip) { return ip.is_loopback() || facts.has(ip); };
-  const bool has_neighbour = std::any_of(voters.begin(), voters.end(),
-                                         [&](const net::Url& url) { return is_here(url.ip().value_or(net::Ip())); });
-  const auto connections = [&] {
-    std::vector<host::Inbound> all;
-    for (const auto& url : member.peer_listeners()) append(all, world.system.inbound_connections(url.port));
-    std::erase_if(all, [&](const host::Inbound& each) { return is_here(each.from) && !has_neighbour; });
-    return all;
-  };
+  PeerPort port(world, member, voters);
   const auto urls = net::comma_list(member.peer_urls());
   const Pending unreached{"a voter to connect to this node's peer port", 4, 0, "no member has reached " + urls,
                           "open that port to the other members in the firewall"};
-  const auto before = connections();
-  if (before.empty()) return unreached;
+  if (port.longest_connection() < 0s) return unreached;
   for (const auto& answer : etcd::ask_peers(world.network(), voters, peer_tls)) {
     if (!answer.fault.empty())
       return Pending{"a fresh connection to every voter", 4, 1, answer.url.str() + ": " + answer.fault,
@@ -91,9 +102,7 @@ std::optional<Pending> awaited_inbound(const World& world, const member::Spec& m
   }
   // A voter's stream lasts. A port scan, or a handshake that fails, does not.
   world.clock.pause(20ms);
-  const auto after = connections();
-  const bool lasts = std::find_first_of(before.begin(), before.end(), after.begin(), after.end()) != before.end();
-  return lasts ? std::nullopt : std::optional(unreached);
+  return port.longest_connection() > 0s ? std::nullopt : std::optional(unreached);
 }
 
 }  // namespace etcdboot::phases

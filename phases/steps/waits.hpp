@@ -32,6 +32,25 @@ class StartingMember {
   bool is_launched_ = false;
 };
 
+/// The connections that other members have opened to a member's peer port.
+class PeerPort {
+ public:
+  /// Connections from this host count only if one of the `peers` is on it.
+  PeerPort(const World& world, const member::Spec& member, const net::Urls& peers);
+
+  /// For how long the oldest that is open has been seen by these calls; negative if none is open.
+  Duration longest_connection();
+
+ private:
+  bool is_here(const net::Ip& ip) const { return ip.is_loopback() || facts_.has(ip); }
+
+  const World& world_;
+  net::Urls listeners_;
+  host::Facts facts_;
+  bool has_neighbour_ = false;
+  std::map<std::uint64_t, Duration> seen_since_;
+};
+
 /// Pending until a voter has connected to this member's peer port, and stays so while each voter in `list` takes a
 /// fresh connection from here.
 std::optional<Pending> awaited_inbound(const World& world, const member::Spec& member, const etcd::MemberList& list,

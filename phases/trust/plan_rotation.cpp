@@ -6,6 +6,7 @@
 #include "lib/pki/issue.hpp"
 #include "lib/pki/store.hpp"
 #include "phases/checks/cluster.hpp"
+#include "phases/checks/loadable.hpp"
 #include "phases/checks/trust_files.hpp"
 #include "phases/trust/check_members.hpp"
 #include "phases/trust/check_renewals.hpp"
@@ -79,7 +80,9 @@ Findings check_new_ca(const pki::Chain& chain, const cluster::Trust& next, const
   }
   if (!signer.is_root() && pki::is_revoked(links_of(chain), next.revoked))
     return {unfit_ca(name + " comes with a serial number that is revoked here", "have it issued again")};
-  return {};
+  // A new CA has to last, so it must suit the newest etcd too.
+  const auto unloadable = check_loadable("the new CA", links_of(chain), signer.pem, std::nullopt);
+  return unloadable.empty() ? Findings() : Findings{unfit_ca(unloadable.front().message, unloadable.front().fix)};
 }
 
 Findings check_usual_files(const member::Spec& member) {

@@ -241,8 +241,10 @@ void UpObserver::look_at_cluster(UpView& view) {
   view.surveyed = {.history = cluster::History{{view.survey.cluster_id}}, .members = view.survey.list().members};
   const bool is_new_here = view.volume || !view.has_data() || !why_data_is_spent(view).empty();
   if (!view.survey.is_confirmed()) return find_members_ahead(world_, view, answers, credentials.peer);
-  if (!is_new_here) return;
+  if (!is_new_here && node.last_seen.upload_order != 0) return;
   const auto stored = etcd::retrying(client, 10s, [&] { return client.get(cluster::config_key); }).value;
+  view.lacks_stored_config = stored.empty() && node.last_seen.upload_order == 0;
+  if (!is_new_here) return;
   stored_config_ =
       stored.empty() ? "" : cluster::verify_config(stored, credentials.client.authority, credentials.client.revoked);
   const auto record = etcd::retrying(client, 10s, [&] { return client.get(cluster::history_key); }).value;
@@ -259,6 +261,8 @@ UpView UpObserver::look() {
   if (view.volume) look_up_more(world_, view.inventory.names, view.volume->own_urls);
   view.stored_config =
       stored_config_.value_or(view.volume ? view.volume->stored_config : view.node.state.stored_config);
+  if (view.volume && !stored_config_) view.lacks_stored_config = view.stored_config.empty();
+  if (view.stored_config.empty() && given_.has_cluster_file()) view.stored_config = cluster_wide_part_of(given_);
   return view;
 }
 

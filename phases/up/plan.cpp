@@ -7,6 +7,7 @@
 #include "phases/checks/founders.hpp"
 #include "phases/checks/host.hpp"
 #include "phases/checks/inventory.hpp"
+#include "phases/checks/versions.hpp"
 #include "phases/up/plan_data.hpp"
 
 namespace etcdboot::phases {
@@ -296,6 +297,7 @@ net::Urls slot_to_follow(const UpView& view) {
 net::Urls urls_to_move_to(const UpView& view) {
   const auto* own = view.own();
   if (own == nullptr || !view.survey.is_confirmed() || unreachable_here(view)) return {};
+  if (!check_can_move(view.survey, own->member.id).empty()) return {};
   const auto& listed = own->member.peer_urls;
   auto slot = slot_to_follow(view);
   // A restore without DNS lists its member under an address, as does a join by a release that knew no slots.

@@ -31,7 +31,10 @@ struct UpView {
   std::vector<etcd::PeerAnswer> answers = {};
   cluster::Survey survey = {};
   /// The stored config from etcd, if a quorum answers; or else from the node or its volume.
+  /// If none is known, the file stands in for it.
   std::string stored_config = {};
+  /// Whether the cluster has never had one, as far as this node can tell.
+  bool lacks_stored_config = false;
   /// The data here, and the cluster that the survey is of.
   cluster::Copy own_copy = {};
   cluster::Copy surveyed = {};

@@ -7,20 +7,9 @@
 #include "lib/layers/node_layer.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/saved_inputs.hpp"
+#include "phases/checks/versions.hpp"
 
 namespace etcdboot::phases {
-namespace {
-
-// A resume is no upgrade: that takes the gates and the snapshot of `apply`.
-bool can_run_data(const flags::Release& release, const VolumeView& volume, const cluster::Survey& survey) {
-  if (!release || !volume.version || release->minor == volume.version->minor) return true;
-  const auto runs_it = [&](const cluster::MemberHealth& each) {
-    return each.version().value_or(flags::Version()).minor == release->minor;
-  };
-  return release->minor == volume.version->minor + 1 && first_where(survey.members, runs_it) != nullptr;
-}
-
-}  // namespace
 
 void require_one_node(const UserConfig& user) {
   config::Field first;
@@ -45,13 +34,14 @@ UserConfig node_part_of(UserConfig user) {
   return user;
 }
 
+std::string cluster_wide_part_of(UserConfig user) {
+  user.parts.pop_back();  // The command line is this node's.
+  return layers::storable_config(user.inputs().clusters);
+}
+
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics) {
   auto own = node_part_of(user);
-  if (view.stored_config.empty()) {
-    for (std::size_t i = 0; i < own.parts.size(); ++i)
-      own.parts[i].documents.clusters = user.parts[i].documents.clusters;
-    return own;
-  }
+  if (view.stored_config.empty()) return own;
   node::State state;
   state.stored_config = view.stored_config;
   user.parts.pop_back();
@@ -90,8 +80,10 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   if (view.own() != nullptr) layers::note_membership(plan.next, view.survey, node.identity.member_id);
 
   auto& inputs = saved.inputs;
-  if (can_run_data(view.survey.version(), volume, view.survey)) inputs.running_version = view.survey.version();
-  if (volume.version && !can_run_data(render::draft(inputs, node.facts).image.release, volume, view.survey)) {
+  if (can_resume_data(view.survey.version(), volume.version, view.survey))
+    inputs.running_version = view.survey.version();
+  if (volume.version &&
+      !can_resume_data(render::draft(inputs, node.facts).image.release, volume.version, view.survey)) {
     const auto tag =
         inputs.running_version ? inputs.running_version->str() + "-0" : render::newest_tag(volume.version->minor);
     inputs.nodes.emplace_back().etcd.image_tag = {tag, {"the data's minor"}};
@@ -104,7 +96,7 @@ VolumePlan plan_volume(const UpView& view, const VolumeView& volume, const UserC
   std::erase_if(plan.diagnostics.notices,
                 [](const Notice& notice) { return !notice.warning && notice.origin.source == layers::stored_source; });
   const auto& release = plan.rendered.image.release;
-  if (release && volume.version && !can_run_data(release, volume, view.survey)) {
+  if (release && volume.version && !can_resume_data(release, volume.version, view.survey)) {
     plan.findings.push_back(
         {ProblemId::version_skew, view.node.data.directory,
          fmt::format("the data is from etcd {}, and this host would run {}", volume.version->series(), release->str()),

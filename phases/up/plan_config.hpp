@@ -10,6 +10,8 @@ namespace etcdboot::phases {
 void require_one_node(const UserConfig& user);
 /// `user` less what describes the founding, and less the files' ClusterConfiguration but for `certificatesDir`.
 UserConfig node_part_of(UserConfig user);
+/// The files' ClusterConfiguration, as etcd would store it.
+std::string cluster_wide_part_of(UserConfig user);
 /// The config for a member that is new to this host. A stored config wins, but the data stays where `up` looks.
 UserConfig config_for_newcomer(UserConfig user, const UpView& view, Diagnostics& diagnostics);
 

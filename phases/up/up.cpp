@@ -4,6 +4,7 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/init/init.hpp"
+#include "phases/init/operation.hpp"
 #include "phases/steps/announce.hpp"
 #include "phases/steps/certificate_files.hpp"
 #include "phases/steps/report.hpp"
@@ -169,8 +170,19 @@ class Up {
     const JoinSources sources{.endpoints = endpoints,
                               .typed_endpoints = net::to_strings(endpoints),
                               .invite = observer_.invite() ? observer_.invite_file() : ""};
-    const JoinRequest request{.cluster = sources, .replaces = true, .takeover = choice_.takeover};
+    const JoinRequest request{
+        .cluster = sources, .replaces = true, .takeover = choice_.takeover, .stand_in_config = view_.stored_config};
     return join(executor_, request, user, {.invite = observer_.invite(), .endpoints = endpoints}).definition;
+  }
+
+  // Otherwise the first upload, which may name a single flag, would take the place of the whole file.
+  void store_config_if_none_is() {
+    const bool uses_file = view_.volume || choice_.action != Action::resume || !view_.node.state.stored_config.empty();
+    if (!observer_.user().has_cluster_file() || !view_.lacks_stored_config || !uses_file) return;
+    executor_.run("store the cluster-wide config, as the cluster has none", [&] {
+      world_.events.warn_on_failure([&] { store_first_config(executor_, cluster_wide_part_of(observer_.user())); },
+                                    "run this again, or `etcdboot config upload --config FILE`");
+    });
   }
 
   UpReport carry_out() {
@@ -186,6 +198,7 @@ class Up {
                         : action == Action::resume ? resume_member(executor_, observer_, view_)
                                                    : join_cluster();
     executor_.housekeeping([&] { report.member = describe_own_member(world_); });
+    if (action != Action::found) store_config_if_none_is();
     if (action == Action::resume) close_open_keys(executor_);
     report_quietly(executor_);
     begin_upkeep(executor_, timer_);

@@ -20,6 +20,9 @@ struct ClusterAccess {
   cluster::Survey survey(Duration patience = 0s) { return cluster::take_survey(client, leads, patience); }
   /// A survey that waits out an election, if `timeout` allows.
   cluster::Survey survey_briefly(Duration timeout) { return survey(std::min<Duration>(timeout, 3s)); }
+  cluster::Survey with_versions(cluster::Survey survey) const {
+    return cluster::with_versions(std::move(survey), client, leads.peer_tls);
+  }
 };
 /// Uses only `endpoints` if there are any; else this node's member, and all others that the node has heard of.
 ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints = {});

@@ -1,6 +1,7 @@
 #include "phases/views/host.hpp"
 
-#include "lib/doc/json.hpp"
+#include <system_error>
+
 #include "lib/etcd/client.hpp"
 #include "lib/text/path.hpp"
 
@@ -13,11 +14,17 @@ std::vector<HostView::BusyPort> busy_ports(const World& world, const member::Spe
   for (const auto& flag : flags::listen_flags()) {
     for (const auto& url : running ? running->settings().urls(flag) : net::Urls()) held.push_back(url.port);
   }
+  const auto facts = world.facts();
   std::vector<HostView::BusyPort> busy;
   for (const auto& flag : flags::listen_flags()) {
     for (const auto& url : member.settings().urls(flag)) {
-      const auto fault = contains(held, url.port) ? "" : world.system.bind_fault(url);
-      if (!fault.empty()) busy.push_back({flag, url, fault});
+      const auto ip = url.ip();
+      const bool lacks_address = ip && ip->is_routable() && !facts.has(*ip);
+      const auto fault = contains(held, url.port) && !lacks_address ? "" : world.system.bind_fault(url);
+      // A host may be set to let programs bind an address that it lacks, and then the member itself has the port.
+      const bool is_in_use = fault == std::generic_category().message(EADDRINUSE);
+      if (!fault.empty() && !(is_in_use && contains(held, url.port)))
+        busy.push_back({flag, url, fault, lacks_address && !is_in_use});
     }
   }
   return busy;
@@ -86,19 +93,6 @@ RoomView observe_room(const World& world, const member::Spec& member) {
   constexpr std::uint64_t ahead = 16U << 20U;
   room.database_bytes = std::max(world.files.size_of_tree(node::Data(world.files, member).database()), ahead) - ahead;
   return room;
-}
-
-flags::Release observe_cluster_version(const World& world, const net::Urls& peers, const net::Tls& tls) {
-  for (const auto& peer : peers) {
-    try {
-      const auto reply = doc::parse_json(world.transport.client(tls)->send({peer.str() + "/version", 2s}).body);
-      if (const auto version = reply ? flags::Version::parse((*reply)["etcdcluster"].str()) : std::nullopt)
-        return version;
-    } catch (const net::TransportError&) {
-      continue;  // The check of the peer ports reports this failure.
-    }
-  }
-  return std::nullopt;
 }
 
 std::vector<PeerView> observe_peers(const World& world, const net::Urls& peers, const net::Tls& tls) {

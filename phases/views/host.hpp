@@ -13,6 +13,8 @@ struct HostView {
     std::string flag;
     net::Url url;
     std::string fault;
+    /// Whether it is the address that is missing, and not the port that is taken.
+    bool lacks_address = false;
   };
   struct Folder {
     std::string path;
@@ -47,8 +49,6 @@ struct RoomView {
   std::uint64_t free_for_backups = 0;
 };
 RoomView observe_room(const World& world, const member::Spec& member);
-/// The minor that the members have agreed to work at, from the first of these peer ports that tells.
-flags::Release observe_cluster_version(const World& world, const net::Urls& peers, const net::Tls& tls);
 
 /// A fresh connection to a peer port.
 struct PeerView {

@@ -32,12 +32,20 @@ NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const 
       node.damage.emplace_back(error.what());
     }
   };
-  // A newer etcdboot's state is never passed over, as it would then be overwritten.
-  node.state = node::load_state_or_none(world.files);
-  read([&] { node::load_state(world.files); });
+  // Root's notes, such as its id for the lock, must not keep other users from a cluster that they name themselves.
+  const bool reads_notes =
+      target.endpoints.empty() || world.system.is_root() || world.files.write_fault(node::state_dir).empty();
+  if (reads_notes) {
+    // A newer etcdboot's state is never passed over, as it would then be overwritten.
+    node.state = node::load_state_or_none(world.files);
+    read([&] { node::load_state(world.files); });
+    read([&] { node.journal = node::load_journal(world.files); });
+    node.spares = node::load_spares(world.files);
+    node.restart_due = node::load_restart_due(world.files);
+    if (node.restart_due != node::RestartDue::none) node.refused = node::load_refused(world.files);
+  }
   read([&] { node.member = node.installed = world.supervisor.installed_member(); });
   if (!node.installed) node.absence = world.supervisor.describe_absence();
-  read([&] { node.journal = node::load_journal(world.files); });
   const auto in_journal = node.journal ? std::visit(MemberInRecord(), *node.journal) : "";
   for (const auto& text : {in_journal, node.state.member}) {
     if (!node.member && !text.empty()) read([&] { node.member = world.saved_member(text); });
@@ -46,9 +54,6 @@ NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const 
                           : certificates_dir.empty() ? pki::Needs().directory
                                                      : certificates_dir;
   node.certificates = pki::load(world.files, node.certificates_dir);
-  node.spares = node::load_spares(world.files);
-  node.restart_due = node::load_restart_due(world.files);
-  if (node.restart_due != node::RestartDue::none) node.refused = node::load_refused(world.files);
   node.open_keys = observe_open_keys(world, node.certificates_dir);
   if (node.member) node.data = observe_data(world, *node.member);
 
@@ -59,7 +64,7 @@ NodeView Observer::node(OnDamage on_damage, std::string certificates_dir) const 
   }
   if (const auto* change = node.unfinished<node::ApplyRecord>()) append(node.state.endpoints, change->endpoints);
   if (node.data.wal.identity.member_id != 0) node.identity = node.data.wal.identity;
-  read([&] { node.last_seen = node::load_last_seen(world.files, node.identity.cluster_id); });
+  if (reads_notes) read([&] { node.last_seen = node::load_last_seen(world.files, node.identity.cluster_id); });
   return node;
 }
 

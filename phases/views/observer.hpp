@@ -17,6 +17,8 @@ struct Ledger {
   std::atomic<bool> has_changed = false;
   /// If the steps were only named: the node as they would have left it.
   std::optional<NodeView> expected_node = {};
+  /// What a dry run has only warned of, and the real run would refuse.
+  std::vector<Problem> refusals = {};
 };
 
 /// For the commands that are the way out of damage, a file that cannot be understood counts as missing.

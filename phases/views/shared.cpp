@@ -85,6 +85,7 @@ SharedView with_stored_config(etcd::Client& client, SharedView shared) {
   shared.upload = read_upload(client, shared.trust);
   shared.digest = config_digest(shared.upload.yaml);
   shared.backup = backup_settings_in(shared.upload.yaml);
+  shared.values = layers::values_in(stored_document(shared.upload.yaml));
   return shared;
 }
 
@@ -139,6 +140,7 @@ cluster::Report report_of(const NodeView& node, const node::Upkeep& upkeep) {
   report.program = node.member->image();
   report.replaced_by = replacement_of(*node.member, node.facts);
   report.sets_retention = sets_retention(*node.member);
+  report.own_values = layers::own_values(node.state, node.facts);
   return report;
 }
 

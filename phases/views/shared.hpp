@@ -5,6 +5,7 @@
 #include "lib/cluster/stored_config.hpp"
 #include "lib/cluster/survey.hpp"
 #include "lib/cluster/trust.hpp"
+#include "lib/layers/overrides.hpp"
 #include "lib/node/upkeep.hpp"
 #include "phases/views/node.hpp"
 
@@ -16,6 +17,7 @@ struct SharedView {
   /// The digest that a member reports once it has this config.
   std::string digest = {};
   std::optional<backup::Settings> backup = {};
+  layers::NamedValues values = {};
   cluster::Reports reports = {};
   /// The record of trust in etcd if it is sound, and else this node's copy.
   cluster::Trust trust = {};

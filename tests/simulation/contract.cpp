@@ -32,6 +32,7 @@ class Contract {
       founding();
       learners();
       keys_and_leases();
+      versions();
       alarms();
       wiped_member();
       lost_quorum();
@@ -122,6 +123,24 @@ class Contract {
     expect(soon([&] { return client_.get("lock").revision == 0; }), "a key ends with its lease");
     expect(!client_.renew_lease(lease), "a lease that has ended is not renewed");
     expect(cause_of([&] { client_.revoke_lease(lease); }) == Cause::not_found, "nor is it revoked");
+  }
+
+  void versions() {
+    const auto own = flags::Version::parse(client_.status().version).value_or(flags::Version());
+    const auto are_at = [&](int minor) {
+      const auto told = etcd::versions_at(network_, rig_.peer_url(1), {});
+      return told.cluster == flags::Version{minor} && told.storage == (own.minor >= 6 ? told.cluster : std::nullopt);
+    };
+    const auto is_enabled = [&] { return etcd::is_downgrade_enabled(network_, rig_.peer_url(0), {}).is_yes(); };
+    expect(soon([&] { return are_at(own.minor); }) && !is_enabled(), "the versions are those of the members");
+    if (own.minor < 6) return;
+    expect(cause_of([&] { client_.enable_downgrade({own.minor - 2}); }).has_value(), "a downgrade skips no minor");
+    client_.enable_downgrade({own.minor - 1});
+    expect(is_enabled() && client_.status().downgrade_target == flags::Version{own.minor - 1},
+           "both ports show a downgrade");
+    expect(soon([&] { return are_at(own.minor - 1); }), "it lowers the cluster and storage versions");
+    client_.cancel_downgrade();
+    expect(!is_enabled() && soon([&] { return are_at(own.minor); }), "they rise again once it is cancelled");
   }
 
   void alarms() {

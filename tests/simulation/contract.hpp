@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "lib/flags/version.hpp"
 #include "lib/host/disk.hpp"
 #include "lib/net/network.hpp"
 
@@ -31,7 +32,7 @@ class Rig {
 
 /// These print each check that fails.
 bool check_contract(Rig& rig, const net::Network& network, host::Disk& disk);
-bool check_fake_contract();
+bool check_fake_contract(const flags::Version& version);
 /// Starts `program` on 127.0.0.11 to 127.0.0.14, with its data below the working directory.
 bool check_real_contract(const std::string& program);
 

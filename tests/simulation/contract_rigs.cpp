@@ -25,13 +25,13 @@ std::vector<flags::Peer> first_members(const Rig& rig, std::size_t member, std::
 
 class FakeRig : public Rig {
  public:
-  explicit FakeRig(World& world) : world_(world) {}
+  FakeRig(World& world, flags::Version version) : world_(world), version_(version) {}
 
   std::string host(std::size_t member) const override { return world_.nodes[member].addresses.front(); }
 
   void start(std::size_t member, std::size_t size, Start how) override {
     auto pod = std::make_shared<Pod>();
-    pod->version = {5, 16};
+    pod->version = version_;
     pod->name = name(member);
     pod->data_dir = "/data";
     pod->wal_dir = "/data/member/wal";
@@ -57,6 +57,7 @@ class FakeRig : public Rig {
 
  private:
   World& world_;
+  flags::Version version_;
   std::map<std::size_t, EtcdPointer> running_;
 };
 
@@ -118,10 +119,10 @@ class RealRig : public Rig {
 
 }  // namespace
 
-bool check_fake_contract() {
+bool check_fake_contract(const flags::Version& version) {
   Counts ignored;
   World world(1, 4, ignored);
-  FakeRig rig(world);
+  FakeRig rig(world, version);
   Process process(world, world.nodes.front(), {"contract"});
   bool holds = false;
   process.start([&](const cmd::Platform& platform) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "lib/net/transport.hpp"
@@ -46,6 +47,8 @@ struct Etcd : Wal {
   bool is_ready = false;
   bool is_leaving = false;
   bool is_running = true;
+  /// Whether its next look at the versions is set.
+  bool will_check_versions = false;
 
   /// A leader's: how many entries each member has acknowledged, and when each lease ends.
   std::map<Id, std::size_t> matched;
@@ -103,6 +106,9 @@ class Raft {
   void send_log(Etcd& leader, Etcd& follower);
   void commit(Etcd& etcd, std::size_t index);
   void do_chores(Etcd& leader);
+  /// What the leader would do about the versions now.
+  std::optional<Entry> version_change(const Etcd& leader) const;
+  void watch_versions(Etcd& etcd);
   void hold_elections();
   bool would_win(const Etcd& candidate) const;
   bool has_quorum(const Etcd& leader) const;

@@ -13,6 +13,7 @@ using Kind = Entry::Kind;
 
 enum GrpcCode : std::uint8_t {
   unknown = 2,
+  invalid_argument = 3,
   not_found = 5,
   permission_denied = 7,
   exhausted = 8,
@@ -165,7 +166,20 @@ class Call {
     auto message = reply().text(2, etcd_.pod->version.str()).number(3, etcd_.node->is_fragmented ? 200'000'000 : 40960);
     message.number(4, leader ? leader->member_id : 0).number(5, etcd_.committed).number(6, etcd_.term);
     message.number(7, etcd_.committed).number(9, 20480).number(10, state_.is_voter(etcd_.member_id) ? 0 : 1);
+    if (etcd_.pod->version.minor >= 6 && state_.downgrade != 0)
+      message.message(13, MessageWriter().number(1, 1).text(2, fmt::format("3.{}.0", state_.downgrade)));
     return Answer::grpc(message);
+  }
+
+  Answer downgrade() {
+    constexpr std::uint64_t cancel = 2;
+    if (!raft_.is_in_quorum(etcd_)) return timed_out();
+    if (subject() == cancel) return state_.downgrade == 0 ? Answer::grpc(reply()) : change({Kind::downgrade, 0});
+    if (etcd_.pod->version.minor < 6) world_.fail("no downgrade is enabled on 3.5", etcd_.node->name + " was asked to");
+    if (state_.downgrade != 0) return refusal(failed_precondition, "cluster has a downgrade job in progress");
+    if (argument_.text(2) != fmt::format("3.{}", state_.minor - 1))
+      return refusal(invalid_argument, "invalid downgrade target version");
+    return change({Kind::downgrade, state_.minor - 1});
   }
 
   Answer move_leader() {
@@ -257,6 +271,7 @@ const Method* find_method(const std::string& name) {
       {"Cluster/MemberUpdate", {&Call::update, true, true}},
       {"Maintenance/Alarm", {&Call::alarm, true, false}},
       {"Maintenance/Status", {&Call::status, false, false}},
+      {"Maintenance/Downgrade", {&Call::downgrade, true, true}},
       {"Maintenance/HashKV", {&Call::hash, false, true}},
       {"Maintenance/MoveLeader", {&Call::move_leader, true, false}},
       {"Maintenance/Defragment", {&Call::defragment, true, true}},
@@ -317,6 +332,10 @@ Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool
     }
     return {{200, lines + "etcd_server_quota_backend_bytes 2.147483648e+09\n", {}}};
   }
+  if (path == "/version") {
+    const auto storage = etcd.pod->version.minor >= 6 ? fmt::format(R"(,"storage":"3.{}.0")", etcd.state.storage) : "";
+    return {{200, fmt::format(R"({{"etcdcluster":"3.{}.0"{}}})", etcd.state.minor, storage), {}}};
+  }
   if (is_peer_port && path == "/members") {
     Strings members;
     for (const auto& member : etcd.known_members()) members.push_back(member.json());
@@ -325,7 +344,7 @@ Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool
   if (is_peer_port && path == "/members/hashkv")
     return {{200, fmt::format(R"({{"header":{{"revision":{}}}}})", etcd.state.revision), headers}};
   if (is_peer_port && path == "/downgrade/enabled") {
-    if (world.raft.is_in_quorum(etcd)) return {{200, "false", headers}};
+    if (world.raft.is_in_quorum(etcd)) return {{200, etcd.state.downgrade != 0 ? "true" : "false", headers}};
     return {net::Response{500, "failed linearized read: context deadline exceeded\n", headers}, 7s};
   }
   return {{404, "404 page not found\n", {}}};

@@ -150,7 +150,8 @@ std::string database_bytes(const State& state, std::size_t applied) {
        {"key", inline_bucket(keys)},
        {"members", inline_bucket(members)},
        {"meta", inline_bucket({{"consistent_index", revision_key(applied).substr(0, 8)},
-                               {"finishedCompactRev", revision_key(state.revision)}})},
+                               {"finishedCompactRev", revision_key(state.revision)},
+                               {"storageVersion", fmt::format("3.{}.0", state.storage)}})},
        {"z",
         inline_bucket({{std::string(state_mark), fmt::format("{:08}{}", encoded.bytes().size(), encoded.bytes())}})}},
       true);

@@ -159,6 +159,7 @@ void Raft::advance() {
     }
   }
   is_advancing_ = false;
+  for (const auto& etcd : running_) watch_versions(*etcd);
   const auto is_adrift = [&](const EtcdPointer& etcd) {
     return !is_in_quorum(*etcd) && (etcd->leader != 0 || would_win(*etcd));
   };
@@ -230,23 +231,16 @@ void Raft::commit(Etcd& etcd, std::size_t index) {
   leave(etcd);
 }
 
-// Members publish their names, and the leader raises the cluster's version once it has heard from them all.
+// Members publish their names, and the leader gives a new cluster its version.
 void Raft::do_chores(Etcd& leader) {
   const auto before = leader.log.size();
-  auto oldest = leader.pod->version.minor;
-  std::size_t heard = 0;
   for (const auto& etcd : running_) {
-    if (leader_of(*etcd).get() != &leader) continue;
-    ++heard;
-    oldest = std::min(oldest, etcd->pod->version.minor);
-    if (etcd->is_ready || etcd->pod->is_mute) continue;
+    if (leader_of(*etcd).get() != &leader || etcd->is_ready || etcd->pod->is_mute) continue;
     etcd->is_ready = true;
     const auto& pod = *etcd->pod;
     append_as_leader(leader, {Entry::Kind::publish, etcd->member_id, 0, pod.name, join_urls(pod.client_urls)});
   }
-  const auto minor = static_cast<std::uint64_t>(oldest);
-  if (minor > leader.state.minor && (heard == leader.state.members.size() || leader.state.minor == 0))
-    append_as_leader(leader, {Entry::Kind::version, minor});
+  if (const auto change = version_change(leader); change && leader.state.minor == 0) append_as_leader(leader, *change);
   for (const auto& [lease, seconds] : leader.state.leases) {
     if (!leader.lease_ends.contains(lease)) renew_lease(leader, lease);
     if (leader.lease_ends[lease] <= world_.now()) append_as_leader(leader, {Entry::Kind::revoke, lease});

@@ -67,6 +67,8 @@ std::string Raft::join(Etcd& etcd, const std::vector<flags::Peer>& peers) {
     if (!other && peer.name != etcd.pod->name) other = dial(etcd, peer.urls.front());
   }
   if (!other) return fatal("cannot fetch cluster info from peer urls: could not retrieve cluster information");
+  if (other->state.downgrade != 0 || other->state.minor > static_cast<std::uint64_t>(etcd.pod->version.minor))
+    return fatal("incompatible with current running cluster");
   etcd.cluster_id = other->cluster_id;
   etcd.fetched = other->known_members();
   if (etcd.fetched.size() != peers.size()) return fatal("error validating peerURLs: member count is unequal");
@@ -122,9 +124,12 @@ std::string Raft::open_data(Etcd& etcd) {
   if (!etcd.database) etcd.database = disk.write(pod.database(), "");
   const auto ahead =
       etcd.log.empty() ? Writes() : state_in_database(etcd.database->content).writes & ~etcd.state.writes;
+  etcd.state.storage = state_in_database(etcd.database->content).storage;
   etcd.state.writes |= ahead;
   etcd.state.revision += ahead.count();
   etcd.database->content = database_bytes(etcd.state, etcd.committed);
+  if (pod.version.minor >= 6 && etcd.state.storage > static_cast<std::uint64_t>(pod.version.minor))
+    return fatal(fmt::format(R"(version \"3.{}.0\" is not supported)", etcd.state.storage));
   if (etcd.state.minor > static_cast<std::uint64_t>(pod.version.minor))
     return R"({"level":"fatal","msg":"invalid downgrade; server version is lower than determined cluster version"})";
   if (pod.crashes) return "panic: runtime error: invalid memory address or nil pointer dereference";

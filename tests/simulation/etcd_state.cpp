@@ -87,6 +87,9 @@ void State::apply(const Entry& entry) {
     case Kind::version:
       minor = entry.subject;
       break;
+    case Kind::downgrade:
+      downgrade = entry.subject;
+      break;
   }
 }
 
@@ -116,7 +119,7 @@ std::string State::encode() const {
   using net::MessageWriter;
   auto bits = writes.to_string();
   bits.erase(0, bits.find('1'));
-  auto all = MessageWriter().number(1, revision).number(2, minor).text(3, bits);
+  auto all = MessageWriter().number(1, revision).number(2, minor).text(3, bits).number(7, downgrade).number(8, storage);
   for (const auto& [key, each] : keys)
     all.message(4, MessageWriter().text(1, key).text(2, each.value).number(3, each.revision).number(4, each.lease));
   for (const auto& [id, seconds] : leases) all.message(5, MessageWriter().number(1, id).number(2, seconds));
@@ -129,6 +132,8 @@ State State::decode(const std::string& bytes) {
   State state;
   state.revision = all.number(1);
   state.minor = all.number(2);
+  state.downgrade = all.number(7);
+  state.storage = all.number(8);
   state.writes = Writes(all.text(3));
   for (const auto& each : all.messages(4)) state.keys[each.text(1)] = {each.text(2), each.number(3), each.number(4)};
   for (const auto& each : all.messages(5)) state.leases[each.number(1)] = each.number(2);

@@ -23,22 +23,23 @@ constexpr std::uint64_t corrupt_alarm = 2;
 struct Entry {
   /// Each comment names what the fields below hold, in their order.
   enum class Kind : std::uint8_t {
-    elected,  ///< The history that begins here, if none has yet.
-    refound,  ///< The history that begins here.
-    base,     ///< -, -, -, a whole State.
-    write,    ///< The client's number for it.
-    put,      ///< The revision that the key must have, a lease, key, value.
-    erase,    ///< -, -, key.
-    grant,    ///< Lease, seconds.
-    revoke,   ///< Lease.
-    add,      ///< Member, whether a learner, name, peer URLs.
-    promote,  ///< Member.
-    remove,   ///< Member.
-    update,   ///< Member, -, -, peer URLs.
-    publish,  ///< Member, -, name, client URLs.
-    alarm,    ///< Member, type.
-    disarm,   ///< Member, type.
-    version,  ///< The cluster's minor.
+    elected,    ///< The history that begins here, if none has yet.
+    refound,    ///< The history that begins here.
+    base,       ///< -, -, -, a whole State.
+    write,      ///< The client's number for it.
+    put,        ///< The revision that the key must have, a lease, key, value.
+    erase,      ///< -, -, key.
+    grant,      ///< Lease, seconds.
+    revoke,     ///< Lease.
+    add,        ///< Member, whether a learner, name, peer URLs.
+    promote,    ///< Member.
+    remove,     ///< Member.
+    update,     ///< Member, -, -, peer URLs.
+    publish,    ///< Member, -, name, client URLs.
+    alarm,      ///< Member, type.
+    disarm,     ///< Member, type.
+    version,    ///< The cluster's minor.
+    downgrade,  ///< The minor that it leads to; 0 cancels it.
   };
 
   Kind kind = Kind::elected;
@@ -76,6 +77,10 @@ struct State {
   std::uint64_t history = 0;
   std::uint64_t revision = 1;
   std::uint64_t minor = 0;
+  /// The target of an enabled downgrade, or 0.
+  std::uint64_t downgrade = 0;
+  /// The storage version. No entry sets it: each member of 3.6 or later has it follow `minor`.
+  std::uint64_t storage = 0;
   Writes writes;
   std::map<std::string, StoredValue> keys;
   /// Seconds to live, by id.

@@ -126,6 +126,7 @@ class Invariants {
   void check_dates(const Process& process);
   void before_snapshot_goes(const Process& process, const std::string& path);
   void check_keeps_keys(const Process& process, std::string_view text, const char* place);
+  void check_release_fits(const Process& process, const Etcd& etcd, const Pod& next);
   void check_restart(const Process& process, const Etcd& etcd);
   void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
   void check_promote(const Process& process, const Etcd& etcd, Id learner);

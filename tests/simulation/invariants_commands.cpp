@@ -114,12 +114,22 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   if (pod && !is_repair && process.command.verb == "apply" && run.lease != 0 && is_calm(process) && run.wal &&
       cluster_.removed.contains(run.wal->member_id))
     fail(process, "a plan is made under the lock", "it restarts a member that has been removed");
+  if (pod && etcd && !is_repair && !process.command.refounds() && is_calm(process) && etcd->member_id != 0 &&
+      contains(Strings{"apply", "maintain"}, process.command.verb))
+    check_release_fits(process, *etcd, *pod);
   if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
   if (has_ended(*etcd)) return check_rival_stays(process, *etcd);
   if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
   if (!is_repair && process.command.verb == "maintain" && is_calm(process))
     check_timed_restart(process, *etcd, pod.get());
   if (run.lease == 0) world_.disturb();
+}
+
+void Invariants::check_release_fits(const Process& process, const Etcd& etcd, const Pod& next) {
+  if (next.version.minor >= etcd.pod->version.minor) return;
+  ++world_.counts["a member goes back a minor"];
+  if (std::max(etcd.state.minor, etcd.state.storage) > static_cast<std::uint64_t>(next.version.minor))
+    fail(process, "a member goes back only once its versions have", "it installs etcd " + next.version.str());
 }
 
 void Invariants::check_promote(const Process& process, const Etcd& etcd, Id learner) {
@@ -154,6 +164,10 @@ void Invariants::before_call(const Process& process, const Etcd& etcd, const std
   if (method == "Lease/LeaseRevoke" && subject == run.lease) run.lease = 0;
   if (method == "Maintenance/Defragment") check_defragment(process, etcd);
   check_timed_stall(process, etcd, method);
+  if (method == "Maintenance/Downgrade" && subject == 1) check_lock(process, etcd, "enables a downgrade");
+  if (method == "Cluster/MemberRemove" && contains(Strings{"join", "up"}, process.command.verb) &&
+      etcd.state.downgrade != 0 && etcd.state.is_voter(subject) && is_calm(process))
+    fail(process, "nobody is replaced during a downgrade", "it removes a voter");
   if (!method.starts_with("Cluster/")) return;
   world_.note(process.node, "sends " + method + " to " + etcd.node->name);
   const bool is_undo = (method == "Cluster/MemberRemove" && !etcd.state.is_voter(subject)) ||

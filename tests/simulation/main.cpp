@@ -98,7 +98,7 @@ int run(const Strings& words) {
   if (is("--dry-runs", 2)) return run_seeds(number(1), number(2), 1, run_rehearsals) ? 0 : 1;
   if (is("--dry-runs", 1)) return show_seed(number(1), run_rehearsals) ? 0 : 1;
   if (is("--repeat", 2)) return repeat_seeds(number(1), number(2)) ? 0 : 1;
-  if (is("--contract", 0)) return check_fake_contract() ? 0 : 1;
+  if (is("--contract", 0)) return check_fake_contract({5, 16}) && check_fake_contract({6, 5}) ? 0 : 1;
   if (is("--contract", 1)) return check_real_contract(words[1]) ? 0 : 1;
   if (is("--seed", 1)) return show_seed(number(1), run_seed) ? 0 : 1;
   fmt::print(stderr, "{}", usage);

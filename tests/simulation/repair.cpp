@@ -203,16 +203,21 @@ class Repair {
     }
     if (!world_.raft.serving_leader()) return "there is no quorum";
     if (person_.serving_nodes().size() < cluster_.members.size()) return "a member does not serve";
+    if (cluster_.downgrade != 0) return "a downgrade is enabled";
     return cluster_.alarms.empty() ? "" : "an alarm is raised";
   }
 
-  // `status` on each node that is not well, and on one that is.
+  // `doctor` and `status` on each node that is not well, and on one that is.
   void consult() {
     std::vector<Node*> nodes;
     for (auto& node : world_.nodes) {
       if (!trouble_on(node).empty()) nodes.push_back(&node);
     }
     if (const auto serving = person_.serving_nodes(); !serving.empty()) add_once(nodes, world_.random.pick(serving));
+    for (auto* node : nodes) {
+      for (int lines = 0; lines < 3 && !world_.verdict && follow_run_line(world_, person_, *node); ++lines)
+        wait_for_rest();
+    }
     // With no member left there is no one to ask, and the manual says to restore.
     if (nodes.empty()) follow({&world_.nodes.front(), "snapshot restore"}, 0);
     for (auto* node : nodes) {
@@ -341,7 +346,8 @@ class Repair {
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
     const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() ||
                                                   moved_voters() == sound_voters() || is_majority_apart());
-    if (verb == "status" || verb == "defrag") return Command{verb};
+    if (verb == "status" || verb == "defrag" || line == "rollout cancel-downgrade")
+      return Command{verb == "rollout" ? line : verb};
     if (verb == "maintain") {
       for (auto* each : person_.serving_nodes()) {
         if (each != node) world_.run(*each, {verb});

@@ -60,7 +60,7 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   Random random(seed);
   Founding founding{random.pick({Method::alone, Method::alone, Method::alone, Method::list, Method::srv})};
   if (founding.method != Method::alone) founding.founders = random.pick<std::size_t>({2, 3, 3, 3});
-  if (random.percent(40)) founding.image_tag = "3.5.32-0";
+  if (random.percent(55)) founding.image_tag = random.pick({"3.5.32-0", "3.6.5-0"});
   const auto members = std::max(founding.founders, random.pick<std::size_t>({1, 1, 2, 2, 3, 3, 3, 3, 4, 5}));
   const auto* beginning = random.percent(88) ? &beginning_of(founding, members) : nullptr;
   if (beginning != nullptr && beginning->outcome.verdict) return beginning->outcome;
@@ -104,9 +104,11 @@ Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts) {
   World world(random.next(), members + 1, counts);
   world.is_verbose = is_verbose;
   world.first_date += 24h / 1s;
-  Operator person(world, {});
+  Founding founding;
+  if (seed % 4 == 1) founding.image_tag = "3.6.5-0";
+  Operator person(world, founding);
   Faults faults(world);
-  if (members > 0) start_from(beginning_of({}, members), members, world, person);
+  if (members > 0) start_from(beginning_of(founding, members), members, world, person);
   for (std::size_t i = 0; i < members; ++i) world.power_on(world.nodes[i]);
   world.scheduler.run_for(10s);
   world.rehearses = true;

@@ -34,6 +34,8 @@ void tell_trust_story(World& world, Operator& person, Faults& faults);
 
 /// With the faults ended, follows what etcdboot advises until the cluster is healthy, or fails the world.
 void repair(World& world, Operator& person);
+/// Runs `doctor` on the node, and one of the commands that it prints. Returns whether that has succeeded.
+bool follow_run_line(World& world, Operator& person, Node& node);
 
 /// Each seed that is one above a multiple of this, and has several members, tells the story below.
 constexpr std::uint64_t history_period = 5;

@@ -37,6 +37,7 @@ class Story {
     if (kind < (person_.founding().founders > 1 ? 15 : 8)) return wipe_founders();
     if (kind >= (person_.founding().founders > 1 ? 65 : 88)) return boot_all();
     if (kind < 26) return run_timers();
+    if (kind < 33) return change_minor();
     if (random_.percent(45)) faults_.strike(node);
     if (random_.percent(12)) faults_.strike(node);
     if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
@@ -51,6 +52,8 @@ class Story {
     if (random_.percent(10)) {
       for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
     }
+    if (random_.percent(5) && node.kubelet.etcd()) return act(node, cancel_downgrade(node));
+    if (random_.percent(5)) return change_minor();
     if (random_.percent(8)) return act(node, Command{"certs issue", {"client", "--dir", "/root/client"}});
     if (random_.percent(8) && node.kubelet.etcd()) return lose_quorum(node);
     act(node, choose(node));
@@ -143,13 +146,24 @@ class Story {
   }
 
   Choice change_image(Node& node) {
-    const auto tag = random_.pick<std::string>({"3.5.32-0", "3.6.5-0", "3.6.5-0", missing_tag});
+    const auto tag = random_.pick<std::string>({"3.5.32-0", "3.5.32-0", "3.6.5-0", "3.6.5-0", missing_tag});
     auto upload = person_.upload_image(node, tag);
     if (tag != missing_tag) {
       world_.run(node, upload);
       return apply(node);
     }
     return Command{"apply", upload.arguments};
+  }
+
+  // Someone else may have enabled one.
+  Choice cancel_downgrade(Node& /*node*/) {
+    const auto leader = world_.raft.serving_leader();
+    if (leader && leader->state.minor >= 6 && leader->state.downgrade == 0) {
+      world_.note(*leader->node, "a downgrade is enabled by hand");
+      world_.raft.propose(*leader, {Entry::Kind::downgrade, leader->state.minor - 1});
+      if (!world_.rehearses) world_.disturb();
+    }
+    return world_.rehearses || random_.percent(50) ? Choice(Command{"rollout cancel-downgrade"}) : std::nullopt;
   }
 
   Choice upload(Node& /*node*/) {
@@ -171,11 +185,11 @@ class Story {
 
   Choice choose(Node& node) {
     static const std::vector<Action> on_member{
-        {26, &Story::apply}, {7, &Story::move_address}, {2, &Story::move_data}, {6, &Story::change_image},
+        {26, &Story::apply}, {7, &Story::move_address}, {2, &Story::move_data}, {12, &Story::change_image},
         {12, &Story::reset}, {8, &Story::remove},       {4, &Story::defrag},    {5, &Story::renew},
         {3, &Story::upload}, {2, &Story::save},         {8, &Story::restore},   {7, &Story::recover},
         {4, &Story::status}, {5, &Story::init},         {2, &Story::join},      {5, &Story::replace},
-        {8, &Story::up},     {3, &Story::doctor},       {5, &Story::maintain}};
+        {8, &Story::up},     {3, &Story::doctor},       {5, &Story::maintain},  {3, &Story::cancel_downgrade}};
     static const std::vector<Action> on_bare_host{{60, &Story::join},   {18, &Story::replace}, {12, &Story::init},
                                                   {4, &Story::restore}, {3, &Story::reset},    {1, &Story::apply},
                                                   {25, &Story::up}};
@@ -222,6 +236,7 @@ class Story {
   // A dry run, and then the real one.
   void rehearse(Node& node, Command command) {
     if (command.refounds()) person_.destroy_unreachable({&node});
+    node.clock_jump = {};  // It would strike only the first of the two.
     running_.push_back(world_.rehearse(node, std::move(command)));
     finish_step();
   }
@@ -344,6 +359,8 @@ class Story {
     const auto flag = is_bad ? fmt::format("{}={}", crashing_flag, bad_value)
                              : fmt::format("max-snapshots={}", 5 + random_.below(90));
     const bool is_uploaded = upload(flag);
+    if (const auto serving = person_.serving_nodes(); !is_quiet && !serving.empty() && random_.percent(40))
+      world_.run(*serving.front(), person_.upload_image(*serving.front(), random_.pick({"3.5.32-0", "3.6.5-0"})));
     for (auto& node : world_.nodes) node.is_fragmented = random_.percent(20);
 
     const auto began = world_.now();
@@ -354,6 +371,20 @@ class Story {
     if (is_uploaded && is_quiet && !is_bad) world_.invariants.check_rollout(running_, flag, began);
     if (is_bad) upload(std::string(crashing_flag) + "=5");
     finish_step();
+  }
+
+  // The other minor is uploaded, and the nodes apply it one after the other, or some of them do.
+  void change_minor() {
+    const auto serving = person_.serving_nodes();
+    if (serving.empty()) return;
+    auto& first = *random_.pick(serving);
+    world_.run(first,
+               person_.upload_image(first, first.kubelet.etcd()->pod->version.minor < 6 ? "3.6.5-0" : "3.5.32-0"));
+    for (auto* node : serving) {
+      if (world_.verdict || random_.percent(15)) continue;
+      if (!world_.rehearses && random_.percent(15)) faults_.strike(*node);
+      act(*node, Command{"apply"});
+    }
   }
 
   void follow_up() {

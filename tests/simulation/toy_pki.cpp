@@ -7,6 +7,7 @@
 
 #include "lib/net/ip.hpp"
 #include "lib/pki/crypto.hpp"
+#include "lib/pki/go_limits.hpp"
 #include "lib/pki/issue.hpp"
 #include "lib/pki/tls_server.hpp"
 #include "lib/text/encoding.hpp"
@@ -133,6 +134,9 @@ bool Certificate::covers(const std::string& host) const {
 bool is_key(std::string_view pem) { return !key_id(pem).empty(); }
 
 bool key_matches(const Pair& pair) { return is_key(pair.key) && Toy(pair.certificate)[Toy::key] == key_id(pair.key); }
+
+std::string go_parse_fault(const Certificate& /*certificate*/) { return ""; }
+std::string go_key_fault(const Certificate& /*certificate*/) { return ""; }
 
 bool Certificate::is_issued_by(const Certificate& authority) const { return issuer == authority.public_key; }
 

@@ -223,6 +223,8 @@ TEST_CASE("a patch cannot copy or move a pod beyond all bounds") {
   };
   CHECK_HAS(error_in(starting_with("[" + text::join(Strings(1000, "1"), ",") + "]")), "more than 50000 values or 4 MB");
   CHECK_HAS(error_in(starting_with(std::string(100'000, 'a'))), "more than 50000 values or 4 MB");
+  CHECK(error_in(text::join(Strings(9, "- {op: copy, from: /metadata/name, path: /metadata/labels/a}\n"), "")).empty());
+  CHECK_HAS(error_in(text::join(Strings(1000, "- {op: copy, from: /spec, path: /x}\n"), "")), "more than 50000 values");
 
   // Each round moves the whole value to the bottom of 90 new nested lists.
   const auto lists = std::string(90, '[') + std::string(90, ']');

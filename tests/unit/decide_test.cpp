@@ -40,18 +40,6 @@ TEST_CASE("a removal is refused exactly when the rest would have no quorum") {
   CHECK_HAS(verdict("3.5.1 learner"), "LastVoter");
 }
 
-TEST_CASE("a version is judged against all members") {
-  const auto fault = [](const char* members, int minor) {
-    return phases::version_fault(survey_of(members), {minor, 0}, 1);
-  };
-  CHECK(fault("3.4.23 3.5.16", 5).empty());
-  CHECK(fault("3.5.26 3.6.5", 6).empty());
-  CHECK_HAS(fault("3.5.26 3.4.23", 6), "skip a minor");
-  CHECK_HAS(fault("3.5.26 3.5.25", 6), "3.5.26 or later");
-  CHECK_HAS(fault("3.5.16 3.5.16", 4), "go back");
-  CHECK_HAS(fault("3.4.23 3.4.23 down", 5), "not known while it is down");
-}
-
 TEST_CASE("a quorum that is not known is neither there nor lost") {
   auto survey = survey_of("down down down");
   survey.source = cluster::ListSource::memory;

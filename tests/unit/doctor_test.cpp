@@ -33,21 +33,6 @@ TEST_CASE("only a majority's hash, of the same span, says whose data is wrong") 
   CHECK(verdict({{0, 9, 7}, {0, 9, 8}}) == "cluster: ");
 }
 
-TEST_CASE("a database near its quota is defragmented if that helps, and else gets a larger one") {
-  const auto advice = [](std::uint64_t size, std::uint64_t in_use) {
-    auto survey = survey_of("3.5.6");
-    survey.members.front().status = etcd::Status{.version = "3.5.6", .database_size = size, .database_in_use = in_use};
-    const auto findings = phases::diagnose_members(survey, {{1, etcd::Metrics{1000}}});
-    return findings.empty()
-               ? ""
-               : findings.front().command.str() + (findings.front().severity == Severity::warning ? "" : "!");
-  };
-  CHECK(advice(799, 799).empty());
-  CHECK(advice(800, 100) == "etcdboot defrag");
-  CHECK(advice(950, 100) == "etcdboot defrag!");
-  CHECK_HAS(advice(800, 790), "quota-backend-bytes=2000");
-}
-
 TEST_CASE("recover is offered only once a majority is known to be gone, and for this node's own cluster") {
   phases::NodeView node;
   node.identity.member_id = 1;
@@ -133,6 +118,22 @@ TEST_CASE("a full disk is not taken for a damaged log") {
   CHECK(etcd::exit_cause_in("failed to read WAL, cannot be repaired: walpb: crc mismatch") == etcd::ExitCause::wal);
   CHECK(etcd::exit_cause_in("listen tcp 127.0.0.1:2379: bind: address already in use") == etcd::ExitCause::port);
   CHECK(etcd::exit_cause_in("closed etcd server") == etcd::ExitCause::unknown);
+}
+
+TEST_CASE("an address that is missing, data that differs and data that is too new are each told apart") {
+  using etcd::ExitCause;
+  CHECK(etcd::exit_cause_in("listen tcp 192.0.2.9:2380: bind: cannot assign requested address") == ExitCause::address);
+  CHECK(etcd::exit_cause_in("discovery failed: 8e9e found data inconsistency with peers") == ExitCause::other_data);
+  CHECK(etcd::exit_cause_in(R"(discovery failed: version "3.7.0" is not supported)") == ExitCause::version);
+  CHECK(etcd::exit_cause_in("invalid downgrade; server version is not allowed to join when downgrade is enabled") ==
+        ExitCause::downgrade);
+}
+
+TEST_CASE("a crash of Go's runtime is quoted by its cause, and not by the end of its stacks") {
+  const std::string stacks =
+      "\n\ngoroutine 1 [running]:\nruntime.throw({0x1, 0x2})\n\t/src/runtime/panic.go:1023 +0x5c\n";
+  CHECK(etcd::exit_message("started\nfatal error: out of memory" + stacks) == "fatal error: out of memory");
+  CHECK(etcd::exit_message("started\nSIGABRT: abort" + stacks) == "SIGABRT: abort");
 }
 
 }  // namespace etcdboot::test

@@ -6,7 +6,6 @@
 #include "phases/checks/histories.hpp"
 #include "phases/checks/latest.hpp"
 #include "phases/restore/plan_config.hpp"
-#include "phases/snapshot/plan_verify.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -166,14 +165,6 @@ TEST_CASE("a restore keeps the backup settings that the node saw last") {
   const auto config = phases::config_for_restore(node, {}, snapshot, "", plan);
   CHECK_HAS(config, "/new");
   CHECK_HAS(config, "age1example");
-}
-
-TEST_CASE("a snapshot from the first seconds of a cluster is not taken for etcd 3.0's") {
-  phases::SnapshotView snapshot;
-  snapshot.contents.cluster_version = "3.0.0";
-  CHECK(phases::can_run_snapshot(flags::Version{5, 16}, snapshot));
-  snapshot.contents.cluster_version = "3.3.0";
-  CHECK_FALSE(phases::can_run_snapshot(flags::Version{5, 16}, snapshot));
 }
 
 TEST_CASE("a sealed member can neither found a cluster nor find its own") {

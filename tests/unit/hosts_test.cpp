@@ -14,16 +14,6 @@ Rendered with_args(const std::string& args, const std::string& tag = "3.5.16-0",
 }
 
 // A member for each of these versions, with ids from 1. One that is no version does not answer.
-cluster::Survey cluster_running(const Strings& versions) {
-  cluster::Survey survey{1, cluster::ListSource::quorum, Fact::known(true)};
-  for (const auto& version : versions) {
-    auto& health = survey.members.emplace_back();
-    health.member.id = survey.members.size();
-    health.member.is_learner = version == "learner";
-    if (flags::Version::parse(version)) health.status.emplace().version = version;
-  }
-  return survey;
-}
 
 // A lone member that was rendered from `before` and `patch`, and is to become `after`.
 phases::ChangePlan change_of(const std::string& before, const std::string& after, const std::string& patch = "") {
@@ -38,7 +28,7 @@ phases::ChangePlan change_of(const std::string& before, const std::string& after
   const Rendered old(before, [&](render::Inputs& inputs) { inputs.patches = layer.patches; });
   REQUIRE(old.problems.empty());
   node.member = old.plan.member();
-  plan.view.survey = cluster_running({"down"});
+  plan.view.survey = survey_of("down");
   plan.view.listed_id = 1;
   plan.rendered = Rendered(after).plan;
   return plan;
@@ -115,22 +105,6 @@ TEST_CASE("a kubelet that has ended, or only tells its version, hides no other")
   CHECK(kube::Kubelet::command_line(root.files) == running);
 }
 
-TEST_CASE("a minor is left only from a late patch level") {
-  const auto fault = [](const Strings& versions, int minor, const flags::Release& running = {}) {
-    return phases::version_fault(cluster_running(versions), {minor, 0}, 1, running);
-  };
-  CHECK_HAS(fault({"3.6.11", "3.6.10"}, 7), "3.6.11 or later");
-  CHECK(fault({"3.6.11", "3.7.1"}, 7).empty());
-  CHECK_HAS(fault({"down"}, 6, flags::Version{5, 16}), "3.5.26 or later");
-  CHECK_HAS(fault({"down", "3.5.32"}, 6, flags::Version{5, 16}), "3.5.26 or later");
-  CHECK_HAS(fault({"3.5.32", "learner"}, 6), "not known while it is down");
-  CHECK_HAS(told(phases::advise_on_version(cluster_running({"3.5.32", "3.5.31"}), {6, 5})), "3.5.32 or later");
-  CHECK(phases::advise_on_version(cluster_running({"3.5.32"}), {6, 5}).empty());
-  CHECK(phases::advise_on_version(cluster_running({"3.5.26"}), {5, 27}).empty());
-  CHECK_HAS(told(phases::check_cluster_version(flags::Version{5}, flags::Version{7, 1})), "still works at 3.5");
-  CHECK(phases::check_cluster_version(flags::Version{6}, flags::Version{7, 1}).empty());
-}
-
 TEST_CASE("the flags that a failed upgrade falls back to fit the new minor, whatever set them") {
   const auto fallback = [](const std::string& local, const std::string& patch) {
     const auto plan = change_of(cluster_with(local, "3.5.32-0"), cluster_with("", "3.6.5-0"), patch);
@@ -184,7 +158,7 @@ TEST_CASE("defrag does not hold a member without a quota to the default one") {
 TEST_CASE("an invite names a member that only listens on loopback") {
   const auto verdict = [](const char* args) {
     const auto own = with_args(args).plan.member();
-    const auto findings = phases::check_invited_cluster(cluster_running({"3.5.16"}), own, own.client_urls());
+    const auto findings = phases::check_invited_cluster(survey_of("3.5.16"), own, own.client_urls());
     return findings.empty() ? "" : findings.front().fix;
   };
   CHECK(verdict("").empty());

@@ -74,4 +74,13 @@ TEST_CASE("JSON keeps all 64 bits of an id") {
   CHECK(doc::parse_json(R"({"id":18446744073709551615})").value_or(doc::Value())["id"].number() == UINT64_MAX);
 }
 
+TEST_CASE("a duration is shown as it is, and not as a rounder one") {
+  CHECK(text::format_duration(179min) == "2h59m");
+  CHECK(text::format_duration(150s) == "2m30s");
+  CHECK(text::format_duration(90s) == "90s");
+  CHECK(text::format_duration(1500ms) == "1s500ms");
+  CHECK(text::format_duration(49h + 1s) == "2d1h1s");
+  CHECK(text::format_duration(0s) == "0s");
+}
+
 }  // namespace etcdboot::test

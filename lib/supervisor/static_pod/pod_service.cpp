@@ -14,6 +14,13 @@ namespace etcdboot::supervisor {
 namespace {
 
 constexpr std::size_t log_tail = 128U << 10U;
+
+// The end of a log, from the line that names a crash if the stacks after that are long.
+std::string end_of_log(const host::Files& files, const std::string& path) {
+  auto end = files.read_tail(path, log_tail);
+  const bool is_in_stacks = text::has(end, " F goroutine ") && etcd::fatal_line(end).empty();
+  return is_in_stacks ? files.read_tail(path, etcd::longest_crash_log) : end;
+}
 // Longer than the kubelet takes to replace a pod in place.
 constexpr auto nudge_interval = 35s;
 // The kubelet waits 34 s on an API server that has no etcd, and anew for each time that a manifest comes or goes.
@@ -213,7 +220,7 @@ std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
     if (!container.has_exited || !is_new(container.id)) continue;
     try {
       const auto ending = agents_.runtime()->exit_status(container.id);
-      const auto log = files.read_tail(ending.log_path, log_tail);
+      const auto log = end_of_log(files, ending.log_path);
       const auto fatal = etcd::fatal_line(log);
       if (fatal.empty() && ending.message.empty() && is_member() && is_being_removed(container.pod_uid)) {
         earlier_.push_back(container.id);
@@ -229,7 +236,7 @@ std::optional<Ended> PodService::ended(const std::optional<Pod>& pod) {
     }
   }
   for (const auto& log : agents_.runtime() != nullptr ? Strings() : logs()) {
-    const auto fatal = is_new(log) ? etcd::fatal_line(files.read_tail(log, log_tail)) : "";
+    const auto fatal = is_new(log) ? etcd::fatal_line(end_of_log(files, log)) : "";
     if (!fatal.empty()) return Ended{1, fatal};
   }
   return std::nullopt;
@@ -316,7 +323,7 @@ std::string PodService::exit_message() {
     newest_line = lines.back();
     newest_log = log;
   }
-  const auto fatal = newest_log.empty() ? "" : etcd::fatal_line(agents_.files.read_tail(newest_log, log_tail));
+  const auto fatal = newest_log.empty() ? "" : etcd::fatal_line(end_of_log(agents_.files, newest_log));
   return fatal.empty() ? etcd::last_line(newest_line) : fatal;
 }
 

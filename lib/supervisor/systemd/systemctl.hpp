@@ -50,6 +50,8 @@ class Systemctl {
 
   /// The end of what the processes of one start wrote.
   std::string output(const std::string& invocation);
+  /// As `output`, and far enough back to get past the stacks of a crash.
+  std::string long_output(const std::string& invocation);
   /// What systemd itself said of a start that failed; or the unit's last line, if no start is known.
   std::string complaint(const std::string& unit, const std::string& invocation);
   /// Returns once the journal holds all that was written so far.

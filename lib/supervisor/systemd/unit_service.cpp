@@ -151,7 +151,9 @@ void UnitService::stop(const member::Spec& running, Stop stop, Duration timeout)
 
 std::string UnitService::cause_of_end(const UnitStatus& status) {
   systemctl_.sync_journal();
-  const auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(status.invocation);
+  auto log = is_systemds_own(status.exit_status) ? "" : systemctl_.output(status.invocation);
+  constexpr int crashed = 2;  // Go's status.
+  if (status.exit_status == crashed && etcd::fatal_line(log).empty()) log = systemctl_.long_output(status.invocation);
   const auto said = etcd::exit_message(log);
   return said.empty() ? systemctl_.complaint(name_, status.invocation) : said;
 }
