@@ -26,9 +26,13 @@ def is_left_to_another_share(item):
     return item.path.parent.name == "e2e" and not is_usual and not is_due
 
 
+def is_left_out(item):
+    return is_left_to_another_share(item) or any(mark.args[0] > SERIES for mark in item.iter_markers("from_series"))
+
+
 def pytest_collection_modifyitems(config, items):
-    config.hook.pytest_deselected(items=[item for item in items if is_left_to_another_share(item)])
-    items[:] = [item for item in items if not is_left_to_another_share(item)]
+    config.hook.pytest_deselected(items=[item for item in items if is_left_out(item)])
+    items[:] = [item for item in items if not is_left_out(item)]
     # The tests of a group are too heavy to run beside each other. One after the other they take long, so go first.
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from support import configs
+from support.programs import SERIES, etcd_folder, release_in
 from support.units import systemd
 
 from .round import Round
@@ -15,7 +16,7 @@ def apply(now: Round) -> None:
 
 
 def change_user(now: Round) -> None:
-    document = configs.cluster(local=systemd(user=now.random.choice(["root", "nobody"])))
+    document = configs.cluster(local={"systemd": {"user": now.random.choice(["root", "nobody"])}})
     now.cut_short(now.a, "apply", "--force", "--config", now.cluster.net.config(document))
 
 
@@ -30,6 +31,16 @@ def fatal_upload(now: Round) -> None:
     now.cluster.boot(now.a, "config", "upload", "--config", now.cluster.net.config(document))
     now.has_fatal_upload = True
     now.cut_short(now.b, "maintain", "--apply")
+
+
+def other_minor(now: Round) -> None:
+    """Either minor is uploaded, where etcd can go back and up again. Otherwise the cancel has nothing to do."""
+    older = f"3.{int(SERIES[2:]) - 1}"
+    if older == "3.5" and int(release_in(etcd_folder(older)).split(".")[2]) >= 26:
+        config = now.cluster.net.config(configs.cluster(local=systemd(now.choose(SERIES, older))))
+        now.cluster.boot(now.a, "config", "upload", "--config", config)
+        now.cut_short(now.b, "maintain", "--apply")
+    now.cut_short(now.c, "rollout", "cancel-downgrade")
 
 
 def renew(now: Round) -> None:
@@ -142,4 +153,4 @@ def moved_volume(now: Round) -> None:
 
 
 ACTS = [apply, change_user, upload, fatal_upload, renew, revoke, rotate, defrag, save, reset, remove]
-ACTS += [wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]
+ACTS += [other_minor, wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]

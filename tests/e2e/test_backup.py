@@ -156,8 +156,10 @@ def test_recover_on_a_new_address_after_a_restart_without_quorum(hosts):
     first.ip = "10.77.0.101"
     first.start_etcd()
     assert not first.status()["healthy"]
-    report = first.boot("recover", "--force", "-o", "json").expect(0, "reset --local", "10.77.0.2, 10.77.0.3").json()
-    assert report["formerMembers"] == ["10.77.0.2", "10.77.0.3"]
+    # Only from 3.6 does a member that starts without quorum answer, and tell the others' names.
+    former = ["node2", "node3"] if SERIES >= "3.6" else ["10.77.0.2", "10.77.0.3"]
+    report = first.boot("recover", "--force", "-o", "json").expect(0, "reset --local", ", ".join(former)).json()
+    assert report["formerMembers"] == former
     assert first.members()["node1"]["peerURLs"] == ["https://10.77.0.101:2380"] and before <= keys_on(first)
     second.boot("reset", "--local", "--force")
     join(first, second)

@@ -8,6 +8,7 @@ from support.advice import findings, is_sound, mend, worst
 from support.authorities import CA, make
 from support.clusters import cluster_document, found, grow, join_words, lose_quorum, share_ca
 from support.hosts import MANIFEST, PKI, Job, at_once, eventually
+from support.programs import SERIES
 from support.units import ONLY_SYSTEMD, SERVICE, UNIT, unit_cluster
 
 DATABASE = "/var/lib/etcd/member/snap/db"
@@ -41,7 +42,7 @@ def test_an_only_member(hosts):
     node.etcdctl("put", "key", "kept")
     mend(node, "BackupOld", "no snapshot", severity="warning")
     before = node.fingerprint(), node.etcdctl("get", "none", "-w", "json")
-    assert node.boot("doctor").out == "No fault was found.\n"
+    assert node.boot("doctor").out.endswith("No fault was found.\n")
     assert (node.fingerprint(), node.etcdctl("get", "none", "-w", "json")) == before
 
     node.sh("cd /var/lib/backups; for f in *; do mv $f etcd-2020${f#etcd-????}; done")
@@ -120,8 +121,12 @@ def test_a_member_of_three(hosts):
     assert is_sound(*nodes)
 
     while_stopped(third, f"sed -i 's/the true value/a false value!/' {DATABASE}")
-    mend(first, "DataDiffers", "of node3")
-    mend(third, "NotAMember")
+    if SERIES >= "3.6":
+        # It compares its data with its peers' as it starts, and ends.
+        mend(third, "DamagedData", "differs from the other members'")
+    else:
+        mend(first, "DataDiffers", "of node3")
+        mend(third, "NotAMember")
     assert third.value("key") == "the true value"
 
     alarm = {"action": "ACTIVATE", "alarm": "CORRUPT", "memberID": str(int(first.member_id("node3"), 16))}

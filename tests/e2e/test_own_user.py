@@ -10,8 +10,9 @@ from support.clusters import (
     save_snapshot,
     tear_wal,
 )
-from support.hosts import PKI
+from support.hosts import MANIFEST, PKI, eventually
 from support.programs import ETCDBOOT
+from support.units import systemd
 
 
 def patches_for(net, user, at_container=False):
@@ -72,3 +73,17 @@ def test_apply_changes_the_user_and_follows_no_link(hosts):
         node.boot("apply", "--force", "--forget", net.folder / "patches")
         assert user_of(node) == 0
         assert not node.sh(f"find /var/lib/etcd {PKI} ! -user 0")
+
+
+def test_undoing_a_change_to_a_unit_gives_the_data_back(hosts):
+    net = hosts(1, systemd=True)
+    (node,) = grow(net, 1)
+    words = ["apply", "--force", "--config", net.config(configs.cluster(local=systemd(user="nobody")))]
+    node.cut_short(f"removed {MANIFEST}", *words)
+    # As the killed command would have gone on to.
+    eventually("the pod to stop", lambda: not node.etcd_process())
+    node.sh(f"chown -R nobody /var/lib/etcd {PKI}/peer.key")
+    node.boot("apply", "--force")
+    assert not node.sh(f"find /var/lib/etcd {PKI} ! -user 0")
+    node.boot(*words)
+    assert user_of(node) == 65534

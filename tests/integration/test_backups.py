@@ -82,7 +82,7 @@ def test_a_snapshot_goes_to_a_folder_or_to_standard_output(host, tmp_path):
 
     command = shlex.join(map(str, [*host.etcdboot(), "snapshot", "save", "-"]))
     host.run("sh", "-c", f"{command} >piped.db").expect(0, "Saved to standard output")
-    host.run(etcd_folder("3.5") / "etcdutl", "snapshot", "restore", "piped.db", "--data-dir", tmp_path / "restored")
+    host.run(etcd_folder() / "etcdutl", "snapshot", "restore", "piped.db", "--data-dir", tmp_path / "restored")
     host.run("sh", "-c", f"{command} >/dev/full", status=1).expect(1, "No space left")
     assert "terminal" in host.run("script", "-qec", command, "/dev/null", status=3).out
     host.boot("snapshot", "save", "-", "-o", "json", status=3).error("Usage")
@@ -152,7 +152,7 @@ def test_verify_needs_only_etcd_on_a_spare_host_and_lets_no_other_user_in(host, 
     # An etcd that notes its flags, and then waits.
     tools = tmp_path / "tools"
     tools.mkdir()
-    real = etcd_folder("3.5")
+    real = etcd_folder()
     (tools / "etcdutl").symlink_to(real / "etcdutl")
     script = f'[ "$1" != --version ] || exec {real}/etcd "$1"\necho "$$ $*" >{tmp_path}/flags\nexec /bin/sleep 600\n'
     (tools / "etcd").write_text("#!/bin/sh\n" + script)

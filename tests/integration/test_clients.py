@@ -6,7 +6,7 @@ import yaml
 from support import configs, manual
 from support.authorities import CA, LEAF, make
 from support.hosts import MANIFEST, PKI, eventually
-from support.programs import BUILD, ETCDBOOT, KUBERNETES, etcd_folder, run
+from support.programs import BUILD, ETCDBOOT, KUBERNETES, SERIES, etcd_folder, run
 from support.sandbox import ADDRESS
 
 pytestmark = pytest.mark.needs("root", "etcd", "faketime")
@@ -19,7 +19,7 @@ USUAL_FILES = {
 }
 
 
-def shell(host, script, *words, series="3.5", program="sh"):
+def shell(host, script, *words, series=SERIES, program="sh"):
     path = f"PATH={BUILD}:{etcd_folder(series)}:/usr/bin:/bin"
     return host.run("env", path, program, "-ec", script, program, *words)
 
@@ -81,7 +81,7 @@ def add_member(host, name, port, client_url, votes=True):
     }
     flags |= dict.fromkeys(["listen-peer-urls", "initial-advertise-peer-urls"], peer_url)
     flags |= dict.fromkeys(["listen-client-urls", "advertise-client-urls"], client_url)
-    process = host.serve(port + 1, etcd_folder("3.5") / "etcd", *(f"--{flag}={value}" for flag, value in flags.items()))
+    process = host.serve(port + 1, etcd_folder() / "etcd", *(f"--{flag}={value}" for flag, value in flags.items()))
     eventually(f"{name} to be listed", lambda: client_url in host.boot("member", "list", status=None).out)
     if votes:
         eventually("its promotion", lambda: host.run(*member, "promote", added.split()[1], status=None).status == 0)
@@ -97,7 +97,7 @@ def test_the_manuals_etcdctl_commands_work(sandbox, series):
 
 
 def test_env_needs_no_running_member(sandbox):
-    sandbox.found()
+    sandbox.found(series="3.5")
     running = sandbox.boot("env")
     sandbox.stop_etcd()
     stopped = sandbox.boot("env").expect(0, "etcd is not running", "--endpoints")
@@ -113,6 +113,18 @@ def test_env_needs_no_running_member(sandbox):
         "unset": [],
     }
     assert sandbox.boot("config", "print", "external", "--timeout=1s", status=1).out == ""
+
+
+@pytest.mark.parametrize(
+    "tag, on_path, wanted", [("3.6.5-0", "", None), ("3.5.16-0", "", "3"), ("3.6.5-0", etcd_folder("3.5"), "3")]
+)
+def test_env_sets_the_api_only_for_an_etcdctl_that_takes_it(sandbox, tag, on_path, wanted):
+    config = sandbox.config(imageTag=tag)
+    sandbox.boot("init", "phase", "certs", "all", "--config", config)
+    sandbox.boot("init", "phase", "etcd", "local", "--config", config)
+    sandbox.variables["PATH"] = str(on_path or sandbox.folder)
+    told = sandbox.boot("env", "-o", "json").json()
+    assert told["variables"].get("ETCDCTL_API") == wanted and ("ETCDCTL_API" in told["unset"]) == (not wanted)
 
 
 def test_env_takes_the_files_that_flags_name_and_a_url_that_they_cover(sandbox, series):

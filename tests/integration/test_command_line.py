@@ -136,3 +136,11 @@ def test_man_pages_format_without_a_warning():
 @pytest.mark.parametrize("page", ["commands.md", "refusals.md"])
 def test_the_generated_pages_are_up_to_date(page):
     assert (ROOT / "docs" / page).read_text() == (MANUAL / page).read_text()
+
+
+@pytest.mark.parametrize(
+    "word, meant",
+    [("upgrade", "config upload"), ("backup", "snapshot save"), ("restore", "snapshot restore"), ("health", "status")],
+)
+def test_a_command_of_other_tools_points_to_ours(word, meant):
+    run(ETCDBOOT, word, "now", "--force", status=3).expect(3, f"did you mean `etcdboot {meant}")

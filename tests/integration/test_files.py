@@ -68,6 +68,10 @@ BEYOND_LIMITS = {
     "an alias bomb": (BOMB.encode(), "alias"),
     "too many values": (b"x: [" + b"a," * 2_000_000 + b"]", "limit of 250000 values"),
     "a lone comma": (b",", "config.yaml:1: this is not valid YAML"),
+    "a fault after a long string": (b'a:\n  b: "one \\\n    two"\n c: 1\n', "config.yaml:4: this is not valid YAML"),
+    "a fault after a block": (b"a:\n  b: |\n    // it 's\n    \tx\n c: 1\n", "config.yaml:5: this is not valid YAML"),
+    "a fault long after": (b"a: 'one\n  two'\nb:\n  c: 1\n d: 1\n", "config.yaml:5: this is not valid YAML"),
+    "a quote that a later one ends": (b'a: "one\nb: "two"\n', "config.yaml:1: this is not valid YAML: a quote"),
 }
 
 

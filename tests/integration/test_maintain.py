@@ -121,9 +121,10 @@ def test_the_metrics_are_valid_and_cover_a_cluster_that_is_down(sandbox, tmp_pat
     assert down['etcdboot_task_failed{task="cluster"}'] == down['etcdboot_config_state{state="unknown"}'] == "1"
     assert down["etcdboot_backup_timestamp_seconds"] == good["etcdboot_backup_timestamp_seconds"]
     run(PROMTOOL, "check", "metrics", stdin=file.read_text())
-    written = {name.partition("{")[0] for name in down}
+    assert (good["etcdboot_member_up"], down["etcdboot_member_up"], down["etcdboot_quorum"]) == ("1", "0", "0")
+    written = {name.partition("{")[0] for name in {**good, **down}}
     assert set(re.findall(r"etcdboot_\w+", RULES.read_text())) <= written
-    assert set(re.findall(r"etcdboot_\w+", (ROOT / "docs/unattended.md").read_text())) == written
+    assert set(re.findall(r"etcdboot_\w+", (ROOT / "docs/monitoring.md").read_text())) == written
 
 
 def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
@@ -136,8 +137,13 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("RolloutFailed", {'config_state{state="failed"}': 1}, 120, 600),
         ("ConfigDrift", {'config_state{state="edited"}': 1}, 1.9 * hour, 2.1 * hour),
         ("FindingStands", {'finding{id="StillAccepted"}': 1}, 1500, 2100),
+        ("NoQuorum", {"quorum": 0}, 60, 240),
+        ("Alarm", {'alarm{name="NOSPACE"}': 1}, 60, 240),
+        ("MemberDown", {"member_up": 0}, 120, 300),
+        ("VoterDown", {"voters_down": 1}, 240, 420),
+        ("QuotaFilling", {"database_bytes": 81, "quota_bytes": 100}, 600, 1200),
     ]
-    assert {"Etcdboot" + case[0] for case in cases} == set(re.findall(r"alert: (\w+)", RULES.read_text()))
+    assert {"Etcdboot" + case[0] for case in cases} == set(re.findall(r"alert: (Etcdboot\w+)", RULES.read_text()))
 
     def firing(name, seconds, count):
         query = f'count(ALERTS{{alertname="Etcdboot{name}",alertstate="firing"}}) or vector(0)'
@@ -169,3 +175,4 @@ def test_the_timer_is_written_for_an_image_and_users_text_stays_text(tmp_path):
     assert r'"--metrics-file=/m/%%h $$HOME \"a\";\x0ab.prom"' in (units / "etcdboot-maintain.service").read_text()
     assert "OnUnitInactiveSec=300s" in (units / "etcdboot-maintain.timer").read_text()
     assert timer("disable") and not timer("disable") and not list(units.rglob("etcdboot*"))
+    run(ETCDBOOT, "timer", "enable", "--every", "1500ms", "--rootfs", tmp_path, status=None).expect(3, "a fraction")

@@ -91,6 +91,18 @@ def lose_quorum(member: Host, dead_voters: int = 1) -> None:
     eventually("the loss of quorum", lambda: not member.status()["quorum"])
 
 
+def enable_downgrade(member: Host) -> None:
+    """Behind etcdboot's back. On 3.5 the call is never answered, and takes effect all the same."""
+    curl = f"curl -s --max-time 1 --http1.1 --cacert {PKI}/ca.crt --cert {PKI}/peer.crt --key {PKI}/peer.key"
+    request = json.dumps({"action": "ENABLE", "version": f"3.{int(SERIES[2:]) - 1}"})
+
+    def is_enabled() -> bool:
+        member.sh(f"{curl} https://{member.ip}:2379/v3/maintenance/downgrade -d '{request}'", None)
+        return member.sh(f"{curl} https://{member.ip}:2380/downgrade/enabled", None) == "true"
+
+    eventually("the downgrade", is_enabled)
+
+
 def tear_wal(member: Host, folder: str = "/var/lib/etcd/member/wal") -> None:
     """A stray byte behind the log's end, as a power cut may leave. A recovery then has etcd read it, in the helper."""
     member.sh(

@@ -26,16 +26,16 @@ def series_of(release: str) -> str:
     return ".".join(release.split(".")[:2])
 
 
-# By series: Debian's programs, and those that ETCDBOOT_ETCD names.
+# By series: Debian's programs, and those that ETCDBOOT_ETCD names, of which the last is the one to test.
 ETCD_RELEASES = {"3.4": "3.4.23", "3.5": "3.5.16"}
 ETCD_FOLDERS = {series: TOOLS / f"etcd-{series}" for series in ETCD_RELEASES}
 # The tests that depend on the series run on each of these, and all others on the last.
 TESTED_SERIES = sorted(ETCD_RELEASES)
-if CHOSEN_ETCD := os.environ.get("ETCDBOOT_ETCD"):
-    chosen_release = release_in(Path(CHOSEN_ETCD))
+for chosen in os.environ.get("ETCDBOOT_ETCD", "").split():
+    chosen_release = release_in(Path(chosen))
     TESTED_SERIES = [series_of(chosen_release)]
     ETCD_RELEASES[TESTED_SERIES[0]] = chosen_release
-    ETCD_FOLDERS[TESTED_SERIES[0]] = Path(CHOSEN_ETCD).resolve()
+    ETCD_FOLDERS[TESTED_SERIES[0]] = Path(chosen).resolve()
 SERIES = TESTED_SERIES[-1]
 
 

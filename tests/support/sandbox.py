@@ -9,7 +9,7 @@ from . import configs
 from .authorities import Pair
 from .hosts import MANIFEST, PKI, eventually
 from .isolation import isolated
-from .programs import ETCD_RELEASES, ETCDBOOT, Result, Word, etcd_folder, run
+from .programs import ETCD_RELEASES, ETCDBOOT, SERIES, Result, Word, etcd_folder, run
 
 ADDRESS = "192.168.0.2"
 
@@ -70,7 +70,7 @@ class Sandbox:
     def get(self, stem: str) -> Pair:
         return Pair(self.path(f"{PKI}/{stem}.crt").read_text(), self.path(f"{PKI}/{stem}.key").read_text())
 
-    def config(self, args: Mapping[str, str] | None = None, series: str = "3.5", **local: object) -> Path:
+    def config(self, args: Mapping[str, str] | None = None, series: str = SERIES, **local: object) -> Path:
         """For the founder cp1. Its elections are quick."""
         args = {"heartbeat-interval": "10", "election-timeout": "100", **(args or {})}
         local = {"imageTag": ETCD_RELEASES[series] + "-0", **local}
@@ -79,7 +79,7 @@ class Sandbox:
         path.write_text(configs.dump(cluster, configs.founder("cp1", ADDRESS)))
         return path
 
-    def found(self, args: Mapping[str, str] | None = None, series: str = "3.5", **local: object) -> None:
+    def found(self, args: Mapping[str, str] | None = None, series: str = SERIES, **local: object) -> None:
         config = self.config(args, series, **local)
         self.boot("init", "phase", "certs", "all", "--config", config)
         self.boot("init", "phase", "etcd", "local", "--config", config)
@@ -99,7 +99,7 @@ class Sandbox:
             self.etcd.kill()
             self.etcd.wait()
 
-    def restart_etcd(self, series: str = "3.5") -> None:
+    def restart_etcd(self, series: str = SERIES) -> None:
         self.stop_etcd()
         command = configs.container_of(self.path(MANIFEST).read_text())["command"]
         self.etcd = self.serve(2381, etcd_folder(series) / "etcd", *command[1:])
@@ -108,7 +108,7 @@ class Sandbox:
 
     def etcdctl(self, stem: str) -> list[Word]:
         files = [f"--cacert={PKI}/ca.crt", f"--cert={PKI}/{stem}.crt", f"--key={PKI}/{stem}.key"]
-        return [etcd_folder("3.5") / "etcdctl", *files, f"--endpoints=https://{ADDRESS}:2379"]
+        return [etcd_folder() / "etcdctl", *files, f"--endpoints=https://{ADDRESS}:2379"]
 
     def etcdctl_line(self) -> str:
         """For a shell, as a client that the member takes."""
