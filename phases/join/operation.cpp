@@ -196,7 +196,7 @@ class JoinOperation : public RecordedOperation<node::JoinRecord> {
 
   std::optional<Pending> catching_up(StartingMember& learner, const etcd::MemberList& list) {
     const auto target = client_.status().committed_index;
-    if (auto pending = learner.unanswered()) return pending;
+    if (auto pending = learner.unanswered_as_learner(list)) return pending;
     const auto& status = learner.status();
     if (status.member_id != record_.member_id || status.cluster_id != list.cluster_id) {
       throw Error(fmt::format("the etcd on this host is member {} of cluster {}, and not the learner {}",

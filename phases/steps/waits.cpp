@@ -6,6 +6,23 @@
 #include "phases/views/cluster.hpp"
 
 namespace etcdboot::phases {
+namespace {
+
+net::Urls peer_urls_of_voters(const etcd::MemberList& list) {
+  net::Urls urls;
+  for (const auto& listed : list.members) {
+    if (!listed.is_learner) append(urls, listed.peer_urls);
+  }
+  return urls;
+}
+
+Pending unreached(const member::Spec& member) {
+  return {"a voter to connect to this node's peer port", 4, 0,
+          "no member has reached " + net::comma_list(member.peer_urls()),
+          "open that port to the other members in the firewall"};
+}
+
+}  // namespace
 
 StartingMember::StartingMember(const World& world, supervisor::Service& service, member::Spec member)
     : world_(world), service_(service), member_(std::move(member)), client_(own_client(world, member_)) {}
@@ -28,6 +45,16 @@ std::optional<Pending> StartingMember::unanswered() {
     silent.log_line = words;
     return silent;
   }
+}
+
+std::optional<Pending> StartingMember::unanswered_as_learner(const etcd::MemberList& list) {
+  auto silent = unanswered();
+  if (!silent || !is_launched_ || PeerPort(world_, member_, peer_urls_of_voters(list)).longest_connection() >= 0s)
+    return silent;
+  auto pending = unreached(member_);
+  pending.detail += "; etcd does not answer: " + silent->detail;
+  pending.log_line = silent->log_line;
+  return pending;
 }
 
 std::optional<Pending> StartingMember::unhealthy() {
@@ -86,15 +113,9 @@ Duration PeerPort::longest_connection() {
 
 std::optional<Pending> awaited_inbound(const World& world, const member::Spec& member, const etcd::MemberList& list,
                                        const net::Tls& peer_tls) {
-  net::Urls voters;
-  for (const auto& listed : list.members) {
-    if (!listed.is_learner) append(voters, listed.peer_urls);
-  }
+  const auto voters = peer_urls_of_voters(list);
   PeerPort port(world, member, voters);
-  const auto urls = net::comma_list(member.peer_urls());
-  const Pending unreached{"a voter to connect to this node's peer port", 4, 0, "no member has reached " + urls,
-                          "open that port to the other members in the firewall"};
-  if (port.longest_connection() < 0s) return unreached;
+  if (port.longest_connection() < 0s) return unreached(member);
   for (const auto& answer : etcd::ask_peers(world.network(), voters, peer_tls)) {
     if (!answer.fault.empty())
       return Pending{"a fresh connection to every voter", 4, 1, answer.url.str() + ": " + answer.fault,
@@ -102,7 +123,7 @@ std::optional<Pending> awaited_inbound(const World& world, const member::Spec& m
   }
   // A voter's stream lasts. A port scan, or a handshake that fails, does not.
   world.clock.pause(20ms);
-  return port.longest_connection() > 0s ? std::nullopt : std::optional(unreached);
+  return port.longest_connection() > 0s ? std::nullopt : std::optional(unreached(member));
 }
 
 }  // namespace etcdboot::phases

@@ -17,6 +17,8 @@ class StartingMember {
 
   /// What is still awaited before the member answers at all.
   std::optional<Pending> unanswered();
+  /// Likewise. A learner that needs a snapshot is silent until a voter in `list` has connected to it, and sent one.
+  std::optional<Pending> unanswered_as_learner(const etcd::MemberList& list);
   /// What is still awaited before the member serves a linearizable read.
   std::optional<Pending> unhealthy();
   void await_healthy(Duration timeout);

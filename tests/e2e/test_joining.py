@@ -111,11 +111,12 @@ def test_bad_input_is_refused_before_any_change(hosts):
 
 def test_a_failed_join_is_undone_and_the_retry_works(hosts, series):
     first, second = hosts(2, series).nodes
-    found(first, cluster_document(series))
+    # So the learner needs a snapshot, as in any cluster that has run for a while.
+    found(first, cluster_document(series, {"snapshot-count": "1"}))
     words = join_words(first, second)
     with Writer(first):
         second.firewall("input tcp dport 2380 drop")
-        second.boot(*words, "--timeout", "10s", status=1).expect(1, "peer port", "the join is undone")
+        second.boot(*words, "--timeout", "10s", status=1).expect(1, "no member has reached", "the join is undone")
         assert_undone(first, second, ["node1"])
         assert second.sh("ls -d /var/lib/etcd/member.aside-*")
         for number in signal.SIGINT, signal.SIGTERM:
