@@ -211,8 +211,8 @@ Findings check_certificates(const HostView& host, const member::Spec& member, co
     if (path.empty()) continue;
     if (const auto& content = contents[path]) {
       const auto leaf = contents[member.host_path_of(flag.starts_with("peer-") ? "peer-cert-file" : "cert-file")];
-      for (auto& each : check_loadable(path, *content, leaf.value_or(""), render::release_of(member.image())))
-        add_once(findings, std::move(each));
+      for (const auto& each : check_loadable(path, *content, leaf.value_or(""), render::release_of(member.image())))
+        add_once(findings, each);
       continue;
     }
     findings.push_back({ProblemId::certificate_files, path, fmt::format("{} names {}, which is not there", flag, path),
