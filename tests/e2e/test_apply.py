@@ -93,18 +93,18 @@ def test_an_upgrade_from_3_4_goes_node_by_node(hosts):
 
     with Writer(nodes[0]):
         nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "would skip a minor")
-        unchecked = ["--dry-run", "--ignore-preflight-errors=VersionSkew"]
-        nodes[0].boot("apply", "--config", tagged("3.6.5-0"), *unchecked).expect(0, "still works at 3.4")
         nodes[0].boot("config", "upload", "--config", tagged(image_tag("3.5")))
         for node in nodes[:2]:
             node.boot("apply").expect(0, "saved a snapshot")
             node.sh("etcdboot snapshot status /var/lib/etcdboot/backups/snapshot-*.db")
-        nodes[0].boot("apply", "--config", tagged(image_tag("3.4")), status=2).expect(2, "would go back a minor")
+        go_back = ["apply", "--config", tagged(image_tag("3.4"))]
+        assert nodes[0].boot(*go_back, "--dry-run").would("restart node1")
         # On the last member, the old binary may no longer take the data.
         forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
         nodes[2].boot("apply", *forked, status=1).expect(1, "the new image stays", "snapshot-")
         nodes[2].await_healthy()
         nodes[2].boot("apply").expect(0, "no restart")
+        nodes[0].boot(*go_back, status=2).expect(2, "cannot go back to 3.4")
     assert {member["version"] for member in nodes[0].status()["members"]} == {ETCD_RELEASES["3.5"]}
     if int(ETCD_RELEASES["3.5"].split(".")[2]) < 26:
         nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "3.5.26")

@@ -6,7 +6,7 @@ import pytest
 from support import authorities as made
 from support.clusters import found, invite, save_snapshot
 from support.hosts import KILLED, PKI
-from support.programs import ETCDBOOT
+from support.programs import ETCD_RELEASES, ETCDBOOT, SERIES
 from support.trust import SPARE_KEYS, TRUST_KEY, Credential, apply_on, authorities, issuers, listed, rotation
 from support.units import ONLY_SYSTEMD, add_user, systemd, unit_cluster
 
@@ -142,9 +142,12 @@ def test_bad_input_changes_nothing_and_a_record_that_does_not_count_is_not_acted
     assert Credential.of(node).is_taken_by(node) and not first.is_taken_by(node)
     node.fails("RevocationList", "apply", "--force", "--etcd-arg", "client-crl-file=")
     split = ["--etcd-arg", f"listen-client-http-urls=https://{node.ip}:2382"]
-    node.boot("apply", "--force", *split).expect(0, "skips the revocation list")
-    Credential.issued(node, "third")
-    node.boot("certs", "revoke", "third", "--force").expect(0, "until it runs 3.5.32")
+    fixed = {"3.5": 32, "3.6": 13}.get(SERIES, 0)
+    is_skipped = int(ETCD_RELEASES[SERIES].split(".")[2]) < fixed
+    assert ("skips the revocation list" in node.boot("apply", "--force", *split).err) == is_skipped
+    third = Credential.issued(node, "third")
+    assert (f"until it runs {SERIES}.{fixed}" in node.boot("certs", "revoke", "third", "--force").err) == is_skipped
+    assert is_skipped or not third.is_taken_by(node)
 
 
 def test_a_snapshot_from_before_a_revocation_and_a_rotation_restores_with_its_config(bare):

@@ -6,7 +6,7 @@ from support import configs, s3
 from support.clusters import Writer, cluster_document, grow, join_words, leader_of
 from support.groups import Group
 from support.hosts import JOURNAL, MANIFEST, Job, at_once, eventually
-from support.programs import etcd_folder
+from support.programs import ETCD_RELEASES, etcd_folder
 from support.units import ONLY_SYSTEMD, UNIT, WITH_PASSES, fatal_flag, power_cycle, systemd, unit_cluster
 
 SERVICE = "etcdboot-maintain.service"
@@ -129,7 +129,7 @@ def test_timers_roll_a_flag_and_an_upgrade_and_stop_at_a_config_that_kills_etcd(
         assert all("--max-wals=7" in node.running_flags() for node in nodes)
 
         waited, order = roll("--config", net.config(configs.cluster(local=systemd("3.5"))))
-        assert len(order) == 3 and {member["version"] for member in waited.json()["members"]} == {"3.5.16"}
+        assert len(order) == 3 and {member["version"] for member in waited.json()["members"]} == {ETCD_RELEASES["3.5"]}
 
         waited, order = roll(*fatal, status=1)
         (tried,) = set(order)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from support import configs, s3
-from support.programs import ETCDBOOT, TESTED_SERIES, etcd_folder, run
+from support.programs import ETCDBOOT, SERIES, TESTED_SERIES, etcd_folder, run
 
 needs_etcd = pytest.mark.needs("root", "etcd", "age")
 RECIPIENT = "age1" + "q" * 58
@@ -14,7 +14,7 @@ RECIPIENT = "age1" + "q" * 58
 @pytest.fixture
 def host(sandbox, tmp_path):
     (tmp_path / "scratch").mkdir()
-    sandbox.variables = {"TMPDIR": str(tmp_path / "scratch"), "PATH": f"{etcd_folder('3.5')}:{os.environ['PATH']}"}
+    sandbox.variables = {"TMPDIR": str(tmp_path / "scratch"), "PATH": f"{etcd_folder()}:{os.environ['PATH']}"}
     yield sandbox
     assert not list((tmp_path / "scratch").iterdir())
 
@@ -166,9 +166,8 @@ def test_verify_needs_only_etcd_on_a_spare_host_and_lets_no_other_user_in(host, 
     assert all("=https://127.0.0.1:2" in flag for flag in flags if flag.startswith("--listen-"))
 
     host.variables["PATH"] = "/none"
-    assert (
-        "no etcd 3.5" in host.boot("snapshot", "verify", "s.db", "-o", "json", status=2).error("EtcdBinary")["message"]
-    )
+    refusal = host.boot("snapshot", "verify", "s.db", "-o", "json", status=2).error("EtcdBinary")
+    assert f"no etcd {SERIES}" in refusal["message"]
 
 
 @needs_etcd

@@ -42,7 +42,7 @@ def host(shared_host, tmp_path):
     (shared_host.folder / "requests").write_text("")
     spoil(shared_host)
     shared_host.variables = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path / "scratch"), **KEYS}
-    shared_host.variables["PATH"] = f"{etcd_folder('3.5')}:{os.environ['PATH']}"
+    shared_host.variables["PATH"] = f"{etcd_folder()}:{os.environ['PATH']}"
     yield shared_host
     assert not list((tmp_path / "scratch").iterdir())
 

@@ -86,6 +86,7 @@ def confirm(series: str, drawn: Draw, message: str) -> bool:
         for each in drawn.settings
         if re.search(rf"(?<![\w-])({re.escape(each.name)}|{each.variable()})(?![\w-])", message)
         or each.name in ("name", "heartbeat-interval")
+        or (each.name == "feature-gates" and "feature gate" in message)
     ]
     named.sort(key=lambda each: LAYERS.index(each.layer))
     final = {each.name: each.value.replace("{node.ip}", ADDRESS).replace("{node.name}", "cp1") for each in named}
