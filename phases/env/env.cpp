@@ -123,7 +123,7 @@ net::Urls external_endpoints(const World& world, const cluster::Survey& survey) 
 
 ClientSettings etcdctl_settings(const World& world, const ClusterTarget& target) {
   const auto node = observe_client_host(world, target);
-  ClientSettings settings{etcdctl_endpoints(world, node, target), {}, etcdctl_takes_api(world, node)};
+  ClientSettings settings{etcdctl_endpoints(world, node, target), ClientFiles{}, etcdctl_takes_api(world, node)};
   // `etcdctl --cluster` goes on to the advertised URLs.
   const bool advertises_tls = target.endpoints.empty() && node.member && has_secure(node.member->client_urls());
   if (!has_secure(settings.endpoints) && !advertises_tls) return settings;
