@@ -49,7 +49,13 @@ std::optional<Pending> StartingMember::unanswered() {
 
 std::optional<Pending> StartingMember::unanswered_as_learner(const etcd::MemberList& list) {
   auto silent = unanswered();
-  if (!silent || !is_launched_ || PeerPort(world_, member_, peer_urls_of_voters(list)).longest_connection() >= 0s)
+  if (!silent || !is_launched_) {
+    start_up_.reset();
+    return silent;
+  }
+  // An etcd that has only just started is silent too, and no voter has found it yet.
+  if (!start_up_) start_up_.emplace(world_.clock, 2s);
+  if (!start_up_->has_passed() || PeerPort(world_, member_, peer_urls_of_voters(list)).longest_connection() >= 0s)
     return silent;
   auto pending = unreached(member_);
   pending.detail += "; etcd does not answer: " + silent->detail;

@@ -32,6 +32,7 @@ class StartingMember {
   etcd::Client client_;
   etcd::Status status_;
   bool is_launched_ = false;
+  std::optional<Deadline> start_up_;
 };
 
 /// The connections that other members have opened to a member's peer port.

@@ -155,7 +155,9 @@ def test_a_dead_joiners_learner_is_named_and_a_killed_join_goes_on(hosts):
         job.await_saying("a voter to connect")
         job.signal(signal.SIGKILL)
         job.finish(None)
-        return f"{first.members()['node2']['ID']:x}"
+        # A learner that waits for a snapshot has no name yet.
+        (listed,) = [member for member in first.members().values() if member.get("isLearner")]
+        return f"{listed['ID']:x}"
 
     with Writer(first):
         learner = kill_a_join()
