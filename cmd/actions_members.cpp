@@ -117,13 +117,6 @@ Output apply_output(const phases::ApplyReport& report) {
                                              {"certificatesChange", report.changes_certificates}})};
 }
 
-std::string pin_in(const Arguments& arguments) {
-  const auto pin = arguments.has("ca-pin") ? pki::parse_pin(arguments.last("ca-pin")) : "";
-  if (pin) return *pin;
-  throw Error(Exit::invalid, "--ca-pin is malformed: it must be sha256: and 64 hex digits",
-              "copy it from `etcdboot certs rotate-ca status` on the node that started the rotation");
-}
-
 }  // namespace
 
 Output run_init(const Call& call) {

@@ -28,7 +28,8 @@ phases::SnapshotChoice choice_in(const Arguments& arguments) {
   return {.typed = arguments.words.at(0),
           .identity = arguments.last("identity"),
           .checksum = arguments.has("skip-hash-check") ? etcd::Checksum::optional : etcd::Checksum::required,
-          .history = arguments.last("history")};
+          .history = arguments.last("history"),
+.pin = pin_in(arguments)};
 }
 
 std::string place_of(const phases::SaveReport& report) {

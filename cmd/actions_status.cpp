@@ -170,8 +170,8 @@ std::string print_status(const phases::StatusReport& report) {
     lines += "The cluster works at version " + agreed->series() + ".\n";
   if (!report.key_holders.empty()) lines += "The CA key is on " + text::join(report.key_holders, ", ") + ".\n";
   if (report.backup && report.newest_backup != 0)
-    lines += fmt::format("The newest backup is {} old, in {}.\n", print_age(report.newest_backup, report.now),
-                         report.backup->to);
+    lines += fmt::format("The newest backup is {} old, in {}{}.\n", print_age(report.newest_backup, report.now),
+                         report.backup->to, report.is_backup_hearsay ? ", as the nodes report; it cannot be read from here" : "");
   for (const auto& problem : report.problems) lines += print_finding("problem: ", problem);
   return lines;
 }
@@ -216,7 +216,10 @@ Output run_status(const Call& call) {
                           {"warnings", sentences_of(report.warnings)}});
   if (const auto agreed = survey.cluster_version()) data.slot("clusterVersion") = agreed->series();
   data.slot("downgradeEnabled") = survey.is_downgrading;
-  if (report.backup) data.slot("backup") = describe_backup(*report.backup, report.newest_backup, report.now);
+  if (report.backup) {
+    data.slot("backup") = describe_backup(*report.backup, report.newest_backup, report.now);
+    data.slot("backup").slot("storeRead") = !report.is_backup_hearsay;
+  }
   return failing_on(report.problems, {print_status(report), data});
 }
 

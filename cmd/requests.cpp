@@ -1,5 +1,6 @@
 #include "cmd/requests.hpp"
 
+#include "lib/pki/authorities.hpp"
 #include "lib/member/secrets.hpp"
 
 namespace etcdboot::cmd {
@@ -45,6 +46,13 @@ phases::ClusterTarget target_in(const Arguments& arguments) {
 }
 
 phases::PhaseChoice phases_in(const Arguments& arguments) { return {arguments.phase, arguments.list("skip-phases")}; }
+
+std::string pin_in(const Arguments& arguments) {
+  const auto pin = arguments.has("ca-pin") ? pki::parse_pin(arguments.last("ca-pin")) : "";
+  if (pin) return *pin;
+  throw Error(Exit::invalid, "--ca-pin is malformed: it must be sha256: and 64 hex digits",
+              "copy it from `etcdboot certs rotate-ca status`, on a node that has that CA");
+}
 
 std::optional<Duration> period_in(const Arguments& arguments, const std::string& flag) {
   if (!arguments.has(flag)) return std::nullopt;

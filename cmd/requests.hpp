@@ -12,6 +12,8 @@ phases::Controls controls_in(const Arguments& arguments);
 phases::ConfigSources config_in(const Arguments& arguments);
 phases::ClusterTarget target_in(const Arguments& arguments);
 phases::PhaseChoice phases_in(const Arguments& arguments);
+/// The value of `--ca-pin`, or "".
+std::string pin_in(const Arguments& arguments);
 /// The value of a flag such as `--within 30d`; nothing if it is not given.
 std::optional<Duration> period_in(const Arguments& arguments, const std::string& flag);
 

@@ -192,23 +192,23 @@ Command snapshot_command() {
       "snapshot", "Back up and restore",
       {{"save", "Save a snapshot of the database", "[FILE|DIR|-]",
         "An earlier file of that name is replaced only once the new one's checksum matches. In a folder it gets a "
-        "dated name, and - is standard output. With none of these it goes to the backup store, encrypted and pruned as "
+        "dated name, and - is standard output. With none of these it goes to the backup store: compressed, signed, and encrypted and pruned as "
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save},
        {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]",
         "It also lists those that this node has saved before upgrades.", "", with_cluster("config"), run_snapshot_list},
        {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
-        "skip-hash-check identity history config timeout", run_snapshot_status},
+        "skip-hash-check identity history ca-pin config timeout", run_snapshot_status},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
         "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
         "is safe beside a live member. " +
             which,
-        "latest --identity key.txt", "skip-hash-check identity history config timeout", run_snapshot_verify},
+        "latest --identity key.txt", "skip-hash-check identity history ca-pin config timeout", run_snapshot_verify},
        {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
-        "backup.db", with_render("invite identity history former-ca skip-hash-check skip-phases force dry-run timeout"),
+        "backup.db", with_render("invite identity history ca-pin former-ca skip-hash-check skip-phases force dry-run timeout"),
         run_snapshot_restore}});
 }
 

@@ -8,7 +8,7 @@ etcdboot_library(config config USES doc)
 etcdboot_library(flags flags USES config net)
 etcdboot_library(host host USES net)
 etcdboot_library(pki pki USES host LINKS OpenSSL::SSL Threads::Threads)
-etcdboot_library(backup backup USES config pki)
+etcdboot_library(backup backup USES config pki LINKS ${ZSTD_LIBRARY})
 etcdboot_library(member member USES flags)
 etcdboot_library(manifest manifest USES member)
 etcdboot_library(unit unit USES manifest pki)
@@ -26,6 +26,8 @@ target_compile_options(etcdboot_etcd PRIVATE $<$<CONFIG:Release>:-O2>)
 
 # libcurl is loaded at its first use, so only its headers are needed here.
 target_include_directories(etcdboot_net SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${PROTOZERO_INCLUDE_DIR})
+
+target_include_directories(etcdboot_backup SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 
 configure_file(diag/version.hpp.in diag/version.hpp @ONLY)
 

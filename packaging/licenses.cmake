@@ -6,7 +6,7 @@ function(install_license file name)
 endfunction()
 
 string(REGEX MATCH "^[0-9]+" gcc ${CMAKE_CXX_COMPILER_VERSION})
-foreach(library libcli11 libfmt libprotozero libpugixml libssl libstdc++-${gcc} libyaml-cpp nlohmann-json3)
+foreach(library libcli11 libfmt libprotozero libpugixml libssl libstdc++-${gcc} libyaml-cpp libzstd nlohmann-json3)
   install_license(/usr/share/doc/${library}-dev/copyright ${library})
 endforeach()
 # Those files only refer to these two.

@@ -2,18 +2,29 @@
 
 #include "lib/backup/store.hpp"
 
-/// Encrypts and decrypts by running the program `age`. Paths are not taken below `--rootfs`.
+/// Encrypts and decrypts by running the program `age`.
 namespace etcdboot::backup {
 
-/// Whether the file starts with age's header.
-bool is_encrypted(const host::Files& files, const std::string& path);
+/// Whether a file that begins with these bytes is age's.
+bool is_encrypted(std::string_view start);
 
 /// Throws unless age is on PATH.
 void require_age(host::System& system);
 
-/// The file's content, encrypted or decrypted as it is read. `subject` names it in messages.
-Source encrypted(host::System& system, const std::string& path, const Strings& recipients, Duration stall);
-Source decrypted(host::System& system, const std::string& path, const std::string& identity_file,
-                 const std::string& subject, Duration stall);
+/// A file with private keys. It is read once, as it may be a pipe.
+struct Identity {
+  /// Its real path, or `-`.
+  std::string file;
+  /// As age can read it.
+  std::string content;
+
+  /// Throws an invalid-input Error.
+  static Identity read(const host::Files& files, const std::string& typed);
+};
+
+Source encrypted(host::System& system, Source plain, const Strings& recipients, Duration stall);
+/// The content of the file at this real path, decrypted as it is read. `subject` names it in messages.
+Source decrypted(host::System& system, const std::string& path, const Identity& identity, const std::string& subject,
+                 Duration stall);
 
 }  // namespace etcdboot::backup

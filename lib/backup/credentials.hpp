@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "lib/host/files.hpp"
-#include "lib/host/system.hpp"
+#include "lib/backup/aws_profile.hpp"
 
 /// Credentials are looked for where AWS's own tools look, except on the network: no metadata address is ever asked.
 namespace etcdboot::backup {
@@ -16,9 +15,6 @@ struct Credentials {
 
 /// Reads the environment; failing that, the profile in the shared files, or its `credential_process`. Throws an Error,
 /// which quotes no secret, if there are no credentials.
-Credentials find_credentials(const host::Files& files, host::System& system);
-
-/// The region in the environment, or else in the profile; "" if neither has one.
-std::string find_region(const host::Files& files, host::System& system);
+Credentials find_credentials(const AwsProfile& profile, host::System& system);
 
 }  // namespace etcdboot::backup

@@ -11,37 +11,66 @@ class Folder : public Store {
   Folder(std::string folder, host::Files files, host::System& system)
       : folder_(std::move(folder)), files_(std::move(files)), system_(system) {}
 
-  void put(const Snapshot& snapshot, const Source& source) override {
+  Listing list() override {
+    // Listing comes first, since it triggers an automount.
+    const auto names = all_names();
     require_mount();
-    // etcd may share the disk.
-    constexpr auto spare = host::room_for_wal;
-    if (const auto free = files_.free_space(folder_); free < snapshot.size + spare) {
-      throw Error(Exit::failed, ProblemId::backup_store_full,
-                  folder_ + " has " + text::format_size(free) + " free, and a snapshot needs " +
-                      text::format_size(snapshot.size) + ", with " + text::format_size(spare) + " to spare",
-                  "free some space there; the folder must hold one snapshot more than `keep`");
+    Listing found;
+    for (const auto& name : names) {
+      if (date_and_history(name) && !files_.is_folder(path_of(name))) found[name] = files_.size_of_tree(path_of(name));
     }
+    return found;
+  }
+
+  void put(const std::string& name, std::uint64_t /*size*/, const Source& source) override {
+    require_mount();
+    require_room();
     files_.make_folder(folder_, 0700);
-    files_.write_with(path_of(snapshot), 0600, [&](host::Writer& file) { copy_all(source, file); });
+    files_.make_folder(path::parent(path_of(name)), 0700);
+    files_.write_with(path_of(name), 0600, [&](host::Writer& file) {
+      copy_all(source, [&](std::string_view bytes) {
+        require_room();
+        file.append(bytes);
+      });
+    });
   }
 
-  void get(const Snapshot& snapshot, const Sink& sink) override {
-    const auto file = files_.open(path_of(snapshot));
-    for (std::uint64_t offset = 0; offset < file->size(); offset += piece_size) sink(file->read(offset, piece_size));
+  void get(const std::string& name, std::uint64_t size, const Sink& sink) override {
+    const auto file = files_.open(path_of(name));
+    for (std::uint64_t offset = 0; offset < std::min(size, file->size()); offset += piece_size)
+      sink(file->read(offset, std::min<std::uint64_t>(piece_size, size - offset)));
   }
 
-  void remove(const Snapshot& snapshot) override { files_.remove(path_of(snapshot)); }
+  bool remove(const std::string& name) override {
+    files_.remove(path_of(name));
+    return false;
+  }
 
-  void drop_unfinished(const std::function<bool(const Snapshot&)>& is_dead) override {
-    for (const auto& name : files_.list(folder_)) {
-      const auto snapshot = Snapshot::parse(text::cut(name.substr(1), host::temporary_ending).before);
-      const auto path = path::join(folder_, name);
-      if (snapshot && path == host::temporary_name(path_of(*snapshot)) && is_dead(*snapshot)) files_.remove(path);
+  void drop_unfinished(const NameTest& is_dead) override {
+    for (const auto& each : all_names()) {
+      const auto name = text::cut(text::cut(each, ".").before + text::cut(each, ".").after, host::temporary_ending);
+      if (path_of(each) == host::temporary_name(path_of(name.before)) && is_dead(name.before))
+        files_.remove(path_of(each));
     }
   }
 
  private:
-  std::string path_of(const Snapshot& snapshot) const { return path::join(folder_, snapshot.name()); }
+  std::string path_of(const std::string& name) const { return path::join(folder_, name); }
+
+  Strings all_names() const {
+    auto names = files_.list(folder_);
+    for (const auto& name : files_.list(path_of(trust_folder))) names.push_back(trust_folder + name);
+    return names;
+  }
+
+  // etcd may share the disk.
+  void require_room() const {
+    const auto free = files_.free_space(folder_);
+    if (free >= host::room_for_wal) return;
+    throw Error(Exit::failed, ProblemId::backup_store_full,
+                folder_ + " has no room for this backup, with " + text::format_size(host::room_for_wal) + " to spare",
+                "free some space there; the folder must hold one snapshot more than are kept");
+  }
 
   // An unmounted mount point looks like an empty store, and a later mount would hide what is saved there.
   void require_mount() const {
@@ -52,18 +81,6 @@ class Folder : public Store {
         Exit::failed, ProblemId::backup_unreachable,
         "the backups are in " + missing.front() + ", which /etc/fstab or a mount unit names, and which is not mounted",
         "mount it");
-  }
-
-  std::map<std::string, std::uint64_t> sizes() override {
-    // Listing comes first, since it triggers an automount.
-    const auto names = files_.list(folder_);
-    require_mount();
-    std::map<std::string, std::uint64_t> found;
-    for (const auto& name : names) {
-      const auto path = path::join(folder_, name);
-      if (name.starts_with(name_prefix) && !files_.is_folder(path)) found[name] = files_.size_of_tree(path);
-    }
-    return found;
   }
 
   std::string folder_;

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <ctime>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
-/// A store has no index: a snapshot's name says all that is known of it.
+/// A store has no index: its files' names say what it holds.
 namespace etcdboot::backup {
 
 /// Identifies a history: one line of writes. It takes both fields, since a cluster that is founded again under the same
@@ -27,15 +29,51 @@ struct Snapshot {
   std::time_t time = 0;
   HistoryName history = {};
   bool is_encrypted = false;
+  /// As it is stored.
   std::uint64_t size = 0;
+  bool is_compressed = false;
 
-  /// Such as `etcd-20260131T120000Z-cdf818194e3a8c32-5e1f07ab.db.age`.
+  /// Such as `etcd-20260131T120000Z-cdf818194e3a8c32-5e1f07ab.db.zst.age`.
   std::string name() const;
   /// Nothing unless `name` is exactly what `name()` gives for some snapshot.
   static std::optional<Snapshot> parse(const std::string& name);
 };
 
-/// How every snapshot's name begins.
+/// What a store holds besides snapshots, so that it is enough alone.
+struct TrustFile {
+  enum class Kind { record, ca_key };
+
+  Kind kind = Kind::record;
+  std::time_t time = 0;
+  HistoryName history = {};
+  /// Hex digits that differ for each content, so that a listing shows what the store lacks.
+  std::string tag = {};
+
+  /// Such as `trust/record-20260131T120000Z-cdf818194e3a8c32-5e1f07ab-90c3a1d4.json`.
+  std::string name() const;
+  static std::optional<TrustFile> parse(const std::string& name);
+};
+
+/// How every snapshot's name begins, and the name of every other file.
 constexpr const char* name_prefix = "etcd-";
+constexpr const char* trust_folder = "trust/";
+
+/// The name of the file that has the signature of a snapshot or a trust file.
+std::string signature_name(const std::string& name);
+/// The reverse; "" if `name` is no such signature's.
+std::string signed_name(const std::string& name);
+
+struct Dated {
+  std::time_t time;
+  HistoryName history;
+};
+/// Nothing unless it is a snapshot, a trust file or a signature. Every other file in a store is somebody else's.
+std::optional<Dated> date_and_history(const std::string& name);
+
+/// The size of each file, by name.
+using Listing = std::map<std::string, std::uint64_t>;
+/// Both give the oldest first.
+std::vector<Snapshot> snapshots_in(const Listing& listing);
+std::vector<TrustFile> trust_files_in(const Listing& listing, TrustFile::Kind kind);
 
 }  // namespace etcdboot::backup

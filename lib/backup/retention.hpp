@@ -1,8 +1,9 @@
 #pragma once
 
-#include <vector>
+#include <functional>
 
 #include "lib/backup/names.hpp"
+#include "lib/backup/settings.hpp"
 
 /// Which snapshots belong to a cluster, and which may be deleted. Every list is oldest first.
 namespace etcdboot::backup {
@@ -14,8 +15,9 @@ bool is_from_the_future(std::time_t time, std::time_t now);
 /// The snapshots of this history, except those dated in the future.
 std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& history, std::time_t now);
 
-/// The snapshots to delete once `saved` is stored: those of its history that are older than `saved`, and are not among
-/// the newest `keep`.
-std::vector<Snapshot> to_prune(const std::vector<Snapshot>& all, const Snapshot& saved, std::size_t keep);
+/// The snapshots of one history that retention does not keep. Those that fail `is_sound` count too, but push no sound
+/// one out. It asks about as few as it can.
+std::vector<Snapshot> to_prune(const std::vector<Snapshot>& own, const Retention& keep,
+                               const std::function<bool(const Snapshot&)>& is_sound);
 
 }  // namespace etcdboot::backup

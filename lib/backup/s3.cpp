@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <utility>
 
 #include "lib/backup/s3_client.hpp"
 
@@ -15,6 +16,11 @@ constexpr std::uint64_t least_part_size = 8U << 20U;
 constexpr std::uint64_t most_parts = 9000;
 // A page of a listing has up to 1,000 names.
 constexpr std::size_t most_pages = 1000;
+constexpr std::size_t most_listed_bytes = 16'000'000;
+// No sound store comes near these.
+constexpr std::size_t longest_key = 1024;
+constexpr std::size_t longest_token = 8192;
+constexpr std::uint64_t largest_object = 1ULL << 46U;
 
 /// The parts of one multipart upload, which several threads take in turn.
 class Parts {
@@ -63,81 +69,142 @@ class Parts {
   std::map<int, std::string> tags_;
 };
 
+Error odd_listing(const std::string& what, const std::string& fix = "see the store's own log") {
+  return {Exit::failed, ProblemId::backup_failed, "the store's listing " + what, fix};
+}
+
+/// An id or a token of the store's, which goes into the next request.
+const std::string& checked_token(const doc::Value& value) {
+  if (value.str().size() <= longest_token) return value.str();
+  throw Error(Exit::failed, ProblemId::backup_failed,
+              "the store gives an id of " + text::format_size(value.str().size()) + ", which no request can carry",
+              "see the store's own log");
+}
+
 class Bucket : public Store {
  public:
   Bucket(const Settings& settings, const host::Files& files, host::System& system, const net::Network& network,
-         Duration stall)
-      : prefix_(settings.prefix), clock_(network.clock), client_(settings, files, system, network, stall) {}
+         Patience patience)
+      : prefix_(settings.prefix), clock_(network.clock), timeout_(patience.timeout),
+        client_(settings, files, system, network, patience) {}
 
-  void put(const Snapshot& snapshot, const Source& source) override {
-    const auto key = prefix_ + snapshot.name();
-    if (snapshot.size >= least_part_size)
-      return put_in_parts(key, source, std::max(least_part_size, snapshot.size / most_parts));
-    std::string whole;
-    for (std::string more; !(more = source(least_part_size)).empty();) whole += more;
-    client_.send(*http_, {"upload", "PUT", key, {}, whole});
+  Listing list() override {
+    Listing found;
+    const Paging paging{"ListBucketResult", {{"continuation-token", "NextContinuationToken"}}};
+    for_each_entry({{"list-type", "2"}}, paging, [&](const std::string& name, const doc::Entry& entry) {
+      const auto& listed = entry.value["Size"].str();
+      const auto size = text::parse_unsigned(listed).value_or(UINT64_MAX);
+      if (size > largest_object)
+        throw odd_listing("gives " + name + " the size " + text::quote(listed) + ", which no object can have");
+      found[name] = size;
+    });
+    return found;
   }
 
-  void get(const Snapshot& snapshot, const Sink& sink) override {
+  void put(const std::string& name, std::uint64_t size, const Source& source) override {
+    const auto part_size = std::max(least_part_size, size / most_parts);
+    auto first = source(part_size);
+    if (first.size() < part_size) return void(client_.send(*http_, {"upload", "PUT", prefix_ + name, {}, first}));
+    put_in_parts(name, [&](std::size_t wanted) { return first.empty() ? source(wanted) : std::exchange(first, {}); }, part_size);
+  }
+
+  void get(const std::string& name, std::uint64_t size, const Sink& sink) override {
     std::uint64_t received = 0;
     // A store that ignores ranges, and cuts each transfer, could fill the disk.
     const Sink bounded = [&](std::string_view bytes) {
-      if ((received += bytes.size()) > snapshot.size)
-        throw Error(Exit::failed, ProblemId::backup_failed,
-                    "the store sends more of " + snapshot.name() + " than it has listed", "run the command again");
+      if ((received += bytes.size()) > size)
+        throw Error(Exit::failed, ProblemId::backup_failed, "the store sends more of " + name + " than it has listed",
+                    "run the command again");
       sink(bytes);
     };
-    client_.send(*http_, {"download", "GET", prefix_ + snapshot.name(), {}, {}, bounded});
+    client_.send(*http_, {"download", "GET", prefix_ + name, {}, {}, bounded});
   }
 
-  void remove(const Snapshot& snapshot) override {
-    client_.send(*http_, {"delete", "DELETE", prefix_ + snapshot.name()});
+  bool remove(const std::string& name) override {
+    auto headers = client_.send(*http_, {"delete", "DELETE", prefix_ + name}).headers;
+    return headers["x-amz-delete-marker"] == "true";
   }
 
   // Reading one page is enough, since each backup calls this again.
-  void drop_unfinished(const std::function<bool(const Snapshot&)>& is_dead) override {
+  void drop_unfinished(const NameTest& is_dead) override {
     const Fields query{{"uploads", ""}, {"prefix", prefix_ + name_prefix}};
     const auto page =
         client_.ask(*http_, {"list the unfinished uploads of", "GET", "", query}, "ListMultipartUploadsResult");
     for (const auto& entry : page.entries()) {
-      const auto snapshot = Snapshot::parse(name_in(entry.value));
-      if (snapshot && is_dead(*snapshot)) abort(prefix_ + snapshot->name(), entry.value["UploadId"].str());
+      const auto name = name_in(entry.value);
+      if (!name.empty() && is_dead(name)) abort(prefix_ + name, checked_token(entry.value["UploadId"]));
     }
+  }
+
+  Hidden hidden() override {
+    Hidden versions;
+    Hidden markers;
+    Strings shown;
+    const Paging paging{"ListVersionsResult", {{"key-marker", "NextKeyMarker"}, {"version-id-marker", "NextVersionIdMarker"}}};
+    for_each_entry({{"versions", ""}}, paging, [&](const std::string& name, const doc::Entry& entry) {
+      const bool is_marker = entry.key == "DeleteMarker";
+      (is_marker ? markers : versions)[name].push_back(checked_token(entry.value["VersionId"]));
+      if (!is_marker && entry.value["IsLatest"].truth()) shown.push_back(name);
+    });
+    for (const auto& name : shown) markers.erase(name);
+    // A file would show again if its marker went first.
+    for (auto& [name, ids] : markers) ids.insert(ids.begin(), versions[name].begin(), versions[name].end());
+    return markers;
+  }
+
+  void remove_version(const std::string& name, const std::string& version) override {
+    const Fields query{{"versionId", version}};
+    if (!version.empty()) client_.send(*http_, {"delete an old version of", "DELETE", prefix_ + name, query});
   }
 
  private:
-  /// The name of an entry in a listing; "" if the entry is outside the prefix.
+  /// The name of an entry in a listing; "" if it is none of ours.
   std::string name_in(const doc::Value& entry) const {
     const auto& key = entry["Key"].str();
-    return key.starts_with(prefix_) ? key.substr(prefix_.size()) : "";
+    if (key.size() > longest_key)
+      throw odd_listing(fmt::format("has a key of {} bytes, and S3's have at most {}", key.size(), longest_key));
+    const auto name = key.starts_with(prefix_) ? key.substr(prefix_.size()) : "";
+    return date_and_history(name) ? name : "";
   }
 
-  std::map<std::string, std::uint64_t> sizes() override {
-    std::map<std::string, std::uint64_t> found;
-    Fields query{{"list-type", "2"}, {"prefix", prefix_ + name_prefix}, {"delimiter", "/"}};
-    for (Strings tokens{""};;) {
-      const auto page = client_.ask(*http_, {"list", "GET", "", query}, "ListBucketResult");
-      for (const auto& entry : page.entries()) {
-        if (entry.key == "Contents")
-          found[name_in(entry.value)] = text::parse_unsigned(entry.value["Size"].str()).value_or(0);
+  struct Paging {
+    const char* root;
+    /// Each field of the query that asks for the next page, and the element that has its value.
+    Fields markers;
+  };
+
+  void for_each_entry(const Fields& kind, const Paging& paging,
+                      const std::function<void(const std::string& name, const doc::Entry&)>& visit) {
+    std::size_t bytes = 0;
+    for (const auto* start : {name_prefix, trust_folder}) {
+      auto query = kind;
+      query.insert({{"prefix", prefix_ + start}, {"delimiter", "/"}});
+      for (std::vector<Fields> asked{query};; asked.push_back(query)) {
+        const auto page = client_.ask(*http_, {"list", "GET", "", query}, paging.root);
+        for (const auto& entry : page.entries()) {
+          const auto name = name_in(entry.value);
+          if (!name.starts_with(start)) continue;
+          if ((bytes += name.size() + entry.value["VersionId"].str().size()) > most_listed_bytes)
+            throw odd_listing("has more than " + text::format_size(most_listed_bytes) + " of names", "delete old backups");
+          visit(name, entry);
+        }
+        if (!page["IsTruncated"].truth()) break;
+        for (const auto& [field, element] : paging.markers) {
+          if (!page[element].str().empty()) query[field] = checked_token(page[element]);
+        }
+        if (contains(asked, query))
+          throw odd_listing("is cut short, and has no next page", "use a store that has ListObjectsV2");
+        if (asked.size() >= most_pages)
+          throw odd_listing(fmt::format("goes on after {} pages", most_pages), "give the snapshots a prefix of their own");
       }
-      if (!page["IsTruncated"].truth()) return found;
-      const auto& token = page["NextContinuationToken"].str();
-      if (contains(tokens, token))
-        throw Error(Exit::failed, ProblemId::backup_failed, "the store's listing is cut short, and has no next page",
-                    "use a store that has ListObjectsV2");
-      if (tokens.size() >= most_pages)
-        throw Error(Exit::failed, ProblemId::backup_failed,
-                    fmt::format("the store's listing goes on after {} pages", most_pages),
-                    "give the snapshots a prefix of their own, in a store that has ListObjectsV2");
-      query["continuation-token"] = tokens.emplace_back(token);
     }
   }
 
-  void put_in_parts(const std::string& key, const Source& source, std::size_t part_size) {
+  void put_in_parts(const std::string& name, const Source& source, std::size_t part_size) {
+    const auto key = prefix_ + name;
     const auto begun =
         client_.ask(*http_, {"upload", "POST", key, Fields{{"uploads", ""}}}, "InitiateMultipartUploadResult");
-    const auto& upload = begun["UploadId"].str();
+    const auto& upload = checked_token(begun["UploadId"]);
     // Without an id, a store may take each part for the whole object.
     if (upload.empty())
       throw Error(Exit::failed, ProblemId::backup_failed,
@@ -146,7 +213,7 @@ class Bucket : public Store {
     try {
       Parts parts(source, part_size);
       clock_.run_together(std::vector<Clock::Task>(parts_at_once, [&] { parts.send_some(client_, key, upload); }));
-      complete(key, upload, parts.manifest());
+      complete(name, upload, parts.manifest());
     } catch (const Error&) {
       try {
         const HoldCancellation hold(clock_.cancellation);
@@ -158,13 +225,15 @@ class Bucket : public Store {
     }
   }
 
-  void complete(const std::string& key, const std::string& upload, const std::string& manifest) {
+  void complete(const std::string& name, const std::string& upload, const std::string& manifest) {
     const Fields query{{"uploadId", upload}};
     try {
-      client_.ask(*http_, {"finish the upload of", "POST", key, query, manifest}, "CompleteMultipartUploadResult");
+      client_.ask(*http_, {"finish the upload of", "POST", prefix_ + name, query, manifest, {}, true},
+                  "CompleteMultipartUploadResult");
     } catch (const S3Error& error) {
-      // A retry gets NoSuchUpload if the first try succeeded and only its reply was lost.
-      if (error.code() != "NoSuchUpload" || !sizes().contains(key.substr(prefix_.size()))) throw;
+      // A retry is refused if the first try has succeeded and only its reply was lost, or if it is still at work.
+      const auto is_there = [&] { return list().contains(name); };
+      if (!poll_until(clock_, error.was_unanswered ? timeout_ : 0s, is_there, 2s)) throw;
     }
   }
 
@@ -176,6 +245,7 @@ class Bucket : public Store {
 
   std::string prefix_;
   Clock& clock_;
+  Duration timeout_;
   S3Client client_;
   std::unique_ptr<net::HttpClient> http_ = client_.connect();
 };
@@ -183,8 +253,8 @@ class Bucket : public Store {
 }  // namespace
 
 std::unique_ptr<Store> open_bucket(const Settings& settings, const host::Files& files, host::System& system,
-                                   const net::Network& network, Duration stall) {
-  return std::make_unique<Bucket>(settings, files, system, network, stall);
+                                   const net::Network& network, Patience patience) {
+  return std::make_unique<Bucket>(settings, files, system, network, patience);
 }
 
 }  // namespace etcdboot::backup

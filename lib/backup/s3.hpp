@@ -5,6 +5,6 @@
 namespace etcdboot::backup {
 
 std::unique_ptr<Store> open_bucket(const Settings& settings, const host::Files& files, host::System& system,
-                                   const net::Network& network, Duration stall);
+                                   const net::Network& network, Patience patience);
 
 }  // namespace etcdboot::backup

@@ -6,95 +6,142 @@
 
 #include "lib/doc/xml.hpp"
 #include "lib/host/proxy.hpp"
-#include "lib/pki/certificate.hpp"
 #include "lib/pki/crypto.hpp"
 
 namespace etcdboot::backup {
 namespace {
-
-constexpr int most_tries = 4;
 
 struct Meaning {
   ProblemId id;
   const char* fix;
 };
 
-Meaning meaning_of(long status, const std::string& code) {
+// As Tencent's, Alibaba's, Huawei's and Volcengine's stores say it.
+bool refuses_path_style(const std::string& code) {
+  return contains(Strings{"PathStyleDomainForbidden", "SecondLevelDomainForbidden", "VirtualHostDomainRequired",
+                          "InvalidPathAccess"}, code);
+}
+
+// Whether it is the request that makes an object, and so may ask for its encryption.
+bool begins_object(const S3Client::Call& call) {
+  return call.method == "PUT" ? call.query.empty() : call.method == "POST" && call.query.contains("uploads");
+}
+
+Meaning meaning_of_denial(const S3Client::Call& call, const std::string& message, const Settings& settings) {
+  const auto advise = [](const char* fix) { return Meaning{ProblemId::backup_credentials, fix}; };
+  if (text::has(text::lower(message), "kms"))
+    return advise("check the KMS key, and that the keys may use kms:GenerateDataKey and kms:Decrypt on it");
+  if (call.query.contains("versions") || call.query.contains("versionId"))
+    return advise("allow s3:ListBucketVersions and s3:DeleteObjectVersion, or give the bucket a lifecycle rule for "
+                  "old versions");
+  if (call.method == "DELETE")
+    return advise("check that the keys may delete the bucket's objects, and that no hold or retention rule keeps this one");
+  if (begins_object(call) && settings.server_side_encryption.empty())
+    return advise("check that the keys may put objects; if the bucket's policy demands encryption, set "
+                  "etcd.local.backup.serverSideEncryption");
+  return advise("check the keys, and that they may list the bucket, and get, put and delete its objects");
+}
+
+std::optional<Meaning> meaning_of_code(const std::string& code) {
   if (contains(Strings{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code))
-    return {ProblemId::backup_credentials, "correct the keys in AWS's variables or shared files on this host"};
-  if (code == "RequestTimeTooSkewed") return {ProblemId::clock, "set this host's clock right"};
-  if (code == "NoSuchBucket") return {ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
+    return Meaning{ProblemId::backup_credentials, "correct the keys in AWS's variables or shared files on this host"};
+  if (code == "RequestTimeTooSkewed") return Meaning{ProblemId::clock, "set this host's clock right"};
+  if (code == "NoSuchBucket") return Meaning{ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
+  if (code == "InvalidObjectState")
+    return Meaning{ProblemId::backup_archived,
+            "it is archived; bring it back in the store, as with `aws s3api restore-object`, or use a newer snapshot"};
+  if (refuses_path_style(code))
+    return Meaning{ProblemId::backup_bucket, "this store wants the bucket in the host name, so name the store by DNS, "
+            "without the bucket; and the bucket's name must be in lower case, with no underscore"};
+  return std::nullopt;
+}
+
+Meaning meaning_of(const S3Client::Call& call, long status, const doc::Value& error, const Settings& settings) {
+  const auto& code = error["Code"].str();
+  if (const auto meaning = meaning_of_code(code)) return *meaning;
   if (status == 507 || text::has(code, "Quota") || text::has(code, "StorageFull"))
-    return {ProblemId::backup_store_full, "make room in the store; it must hold one snapshot more than `keep`"};
-  if (status == 401 || status == 403)
-    return {ProblemId::backup_credentials,
-            "check the keys, and that they may list the bucket, and get, put and delete its objects"};
+    return {ProblemId::backup_store_full, "make room in the store; it must hold one snapshot more than are kept"};
+  if (status == 401 || status == 403 || code.starts_with("KMS."))
+    return meaning_of_denial(call, code + error["Message"].str(), settings);
   if (status >= 500) return {ProblemId::backup_failed, "see the store's own log; a full store may give this answer"};
+  if (begins_object(call) && !settings.server_side_encryption.empty())
+    return {ProblemId::backup_failed, "check that the store offers etcd.local.backup.serverSideEncryption"};
   return {ProblemId::backup_failed, "check etcd.local.backup's endpoint and region"};
+}
+
+const char* advice_on(net::TransportError::TlsFault fault) {
+  using enum net::TransportError::TlsFault;
+  switch (fault) {
+    case untrusted: return "name the server's CA in etcd.local.backup.caFile, or in AWS_CA_BUNDLE";
+    case dates: return "check this host's clock; if that is right, renew the server's certificate";
+    case name: return "write the endpoint with a name that the server's certificate has";
+    case ours: return "etcdboot shows S3 no client certificate; use an endpoint that asks for none";
+    case handshake: return "check the endpoint's port; if the server speaks no TLS, write http://";
+    default: return "check the store, the network path to it, and HTTPS_PROXY and NO_PROXY";
+  }
 }
 
 bool is_worth_retrying(long status, const std::string& code) {
   // The end of a multipart upload may fail after its status 200 has been sent.
-  return status == 200 || status == 429 || (status >= 500 && status != 501 && status != 507) ||
+  return status == 200 || status == 408 || status == 429 || (status >= 500 && status != 501 && status != 507) ||
          contains(Strings{"RequestTimeout", "IncompleteBody", "BadDigest", "ExpiredToken"}, code);
+}
+
+// Some stores answer 404 where there is nothing left to delete.
+bool is_success(const S3Client::Call& call, long status, const doc::Value& error) {
+  if (call.method == "DELETE" && status == 404) return error["Code"].str() != "NoSuchBucket";
+  return status / 100 == 2 && error.is_null();
 }
 
 }  // namespace
 
 S3Client::S3Client(Settings settings, host::Files files, host::System& system, const net::Network& network,
-                   Duration stall)
-    : settings_(std::move(settings)), files_(std::move(files)), system_(system), network_(network), stall_(stall) {
-  auto& region = settings_.region;
-  if (region.empty()) region = find_region(files_, system_);
-  if (region.empty()) region = "us-east-1";
-  if (!is_region(region))
-    throw Error(Exit::failed, ProblemId::backup_failed, text::quote(region) + " is no region's name",
-                "correct AWS_REGION, or the profile's region");
+                   Patience patience)
+    : settings_(std::move(settings)), files_(std::move(files)), system_(system), network_(network), patience_(patience),
+      profile_(files_, system_), server_(S3Server::find(settings_, files_, profile_)),
+      has_bucket_in_host_(server_.has_bucket_in_host) {}
 
-  const auto& bucket = settings_.bucket;
-  // AWS's wildcard certificates cover only one label, so a bucket name with dots cannot go into the host name.
-  const bool is_in_host =
-      !settings_.endpoint && bucket == text::lower(bucket) && bucket.find_first_of("._") == std::string::npos;
-  const auto aws = fmt::format("{}s3.{}.amazonaws.com{}", is_in_host ? bucket + "." : "", region,
-                               region.starts_with("cn-") ? ".cn" : "");
-  server_ = settings_.endpoint.value_or(net::Url{"https", aws, 443});
-  root_ = is_in_host ? "" : "/" + bucket;
-
-  if (settings_.ca_file.empty()) return;
-  tls_.authority = pki::certificates_only(files_.read(settings_.ca_file).value_or(""));
-  if (tls_.authority.empty()) {
-    throw Error(Exit::failed, ProblemId::backup_unreachable,
-                "etcd.local.backup.caFile names " + settings_.ca_file + ", which is not there or holds no certificate",
-                "put the S3 server's CA there, in PEM");
-  }
+net::Url S3Client::url() const {
+  auto url = server_.url;
+  if (has_bucket_in_host_) url.host = settings_.bucket + "." + url.host;
+  return url;
 }
 
 Credentials S3Client::credentials() {
   const std::lock_guard lock(mutex_);
-  return credentials_ ? *credentials_ : credentials_.emplace(find_credentials(files_, system_));
+  return credentials_ ? *credentials_ : credentials_.emplace(find_credentials(profile_, system_));
 }
 
 void S3Client::reload_credentials() {
   const std::lock_guard lock(mutex_);
-  credentials_ = find_credentials(files_, system_);
+  credentials_ = find_credentials(AwsProfile(files_, system_), system_);
 }
 
 net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::uint64_t& received) {
-  const bool has_usual_port = server_.port == (server_.is_secure() ? 443 : 80);
-  const auto host_port = server_.host_port();
-  Unsigned plain{call.method, call.key.empty() && !root_.empty() ? root_ : root_ + "/" + call.key, call.query};
+  const auto server = url();
+  const auto root = server.host == server_.url.host ? "/" + settings_.bucket : "";
+  const bool has_usual_port = server.port == (server.is_secure() ? 443 : 80);
+  const auto host_port = server.host_port();
+  Unsigned plain{call.method, call.key.empty() && !root.empty() ? root : root + "/" + call.key, call.query};
   plain.headers["host"] = has_usual_port ? host_port.substr(0, host_port.rfind(':')) : host_port;
+  if (begins_object(call) && !settings_.server_side_encryption.empty())
+    plain.headers["x-amz-server-side-encryption"] = settings_.server_side_encryption;
+  if (begins_object(call) && !settings_.kms_key_id.empty())
+    plain.headers["x-amz-server-side-encryption-aws-kms-key-id"] = settings_.kms_key_id;
   plain.body = call.body;
   // Some stores check a body only by this header, and a bucket with object locks demands it.
   if (call.method == "PUT") plain.headers["content-md5"] = pki::to_base64(pki::md5(call.body));
   if (call.method == "PUT" || call.method == "POST") plain.headers["content-type"] = "application/octet-stream";
   if (received > 0) plain.headers["range"] = fmt::format("bytes={}-", received);
-  auto [target, headers] = sign_request(std::move(plain), credentials(), settings_.region, network_.clock.now());
+  auto [target, headers] = sign_request(std::move(plain), credentials(), server_.region, network_.clock.now());
 
-  net::Request request{server_.str() + target, stall_, std::move(headers)};
+  // Any other request is tried again, which helps sooner than a longer wait.
+  const auto stall = call.is_slow ? patience_.timeout : std::min<Duration>(patience_.timeout, 30s);
+  net::Request request{server.str() + target, stall, std::move(headers)};
+  if (call.is_slow) request.longest_trickle = 30min;
   request.headers.emplace_back("expect:");
-  request.proxy = host::proxy_for(server_);
-  request.connect_timeout = std::min<Duration>(stall_, 5s);
+  request.proxy = host::proxy_for(server);
+  request.connect_timeout = std::min<Duration>(stall, 5s);
   request.method = call.method == "GET" ? "" : call.method;
   request.body = call.body;
   if (call.sink) {
@@ -106,13 +153,10 @@ net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::u
   return http.send(request);
 }
 
-S3Error S3Client::failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix,
-                          const std::string& code) const {
-  const auto* route = host::proxy_for(server_).empty() ? "" : " through the proxy";
+S3Error S3Client::failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix) const {
+  const auto* route = host::proxy_for(url()).empty() ? "" : " through the proxy";
   const auto place = call.key.empty() ? settings_.to : "s3://" + settings_.bucket + "/" + call.key;
-  return {Error(Exit::failed, id,
-                fmt::format("cannot {} {} at {}{}: {}", call.purpose, place, server_.str(), route, cause), fix),
-          code};
+  return {Exit::failed, id, fmt::format("cannot {} {} at {}{}: {}", call.purpose, place, url().str(), route, cause), fix};
 }
 
 S3Error S3Client::refusal(const Call& call, net::Response reply, const doc::Value& error) {
@@ -125,10 +169,24 @@ S3Error S3Client::refusal(const Call& call, net::Response reply, const doc::Valu
   cause = text::printable(cause.substr(0, 300));
 
   const auto& region = error["Region"].is_null() ? reply.headers["x-amz-bucket-region"] : error["Region"].str();
-  if (is_region(region) && region != settings_.region)
-    return failure(call, ProblemId::backup_bucket, cause, "set etcd.local.backup.region to " + region, code);
-  const auto meaning = meaning_of(reply.status, code);
-  return failure(call, meaning.id, cause, meaning.fix, code);
+  if (is_region(region) && region.size() < 64 && region != server_.region)
+    return failure(call, ProblemId::backup_bucket, cause, "set etcd.local.backup.region to " + region);
+  const auto meaning = meaning_of(call, reply.status, error, settings_);
+  return failure(call, meaning.id, cause, meaning.fix);
+}
+
+S3Error S3Client::unreachable(const Call& call, const net::TransportError& error, int tries) const {
+  return failure(call, ProblemId::backup_unreachable,
+                 tries > 1 ? fmt::format("{}, in each of {} tries", error.what(), tries) : error.what(),
+                 advice_on(error.tls_fault()));
+}
+
+doc::Value S3Client::parse(const Call& call, const std::string& body) const {
+  // Each tag or attribute takes some hundred bytes of memory. A full page of a listing has about 30,000.
+  constexpr std::ptrdiff_t most = 200'000;
+  if (std::ranges::count(body, '<') + std::ranges::count(body, '=') <= most) return doc::parse_xml(body);
+  throw failure(call, ProblemId::backup_failed, fmt::format("the reply has more than {} tags, which none of S3's has", most),
+                "check etcd.local.backup.endpoint");
 }
 
 net::Response S3Client::send(net::HttpClient& http, const Call& call) {
@@ -136,40 +194,44 @@ net::Response S3Client::send(net::HttpClient& http, const Call& call) {
     throw std::logic_error("a store was to be changed by a run that may change none");
   if (call.method != "GET") network_.permissions.note_use();
 
+  const int most_tries = patience_.asks_once ? 1 : 4;
   std::uint64_t received = 0;
+  bool was_unanswered = false;
+  const auto marked = [&](S3Error error) {
+    error.was_unanswered = was_unanswered;
+    return error;
+  };
   Duration pause = 200ms;
   for (int tries = 1;; ++tries, network_.clock.pause(std::exchange(pause, pause * 3))) {
     const auto received_before = received;
     try {
       auto reply = try_once(http, call, received);
-      const auto error = doc::parse_xml(reply.body)["Error"];
+      const auto error = parse(call, reply.body)["Error"];
       if (reply.status / 100 == 2 && reply.status != 206 && received_before > 0)
         throw failure(call, ProblemId::backup_failed,
                       "the transfer was cut, and the store began again at the first byte", "run the command again");
-      if (reply.status / 100 == 2 && error.is_null()) return reply;
+      if (is_success(call, reply.status, error)) return reply;
       const auto& code = error["Code"].str();
-      if (tries >= most_tries || !is_worth_retrying(reply.status, code)) throw refusal(call, std::move(reply), error);
+      if (refuses_path_style(code) && server_.can_have_in_host(settings_.bucket) && !has_bucket_in_host_.exchange(true))
+        return send(http, call);
+      if (tries >= most_tries || !is_worth_retrying(reply.status, code))
+        throw marked(refusal(call, std::move(reply), error));
       if (code == "ExpiredToken") reload_credentials();
     } catch (const net::TransportError& error) {
-      if (error.kind() == net::TransportError::Kind::certificate)
-        throw failure(call, ProblemId::backup_unreachable, error.what(),
-                      "name the server's CA in etcd.local.backup.caFile");
+      if (error.kind() == net::TransportError::Kind::certificate) throw unreachable(call, error, 1);
+      was_unanswered = was_unanswered || error.kind() == net::TransportError::Kind::unanswered;
       // A long download may be cut many times and still make progress, so progress resets the count of tries.
       if (received - received_before >= 1U << 20U) {
         tries = 0;
         pause = 200ms;
       }
-      if (tries >= most_tries) {
-        throw failure(call, ProblemId::backup_unreachable,
-                      fmt::format("{}, in each of {} tries", error.what(), most_tries),
-                      "check the store, the network path to it, and HTTPS_PROXY and NO_PROXY");
-      }
+      if (tries >= most_tries) throw marked(unreachable(call, error, tries));
     }
   }
 }
 
 doc::Value S3Client::ask(net::HttpClient& http, const Call& call, const std::string& root) {
-  auto content = doc::parse_xml(send(http, call).body)[root];
+  auto content = parse(call, send(http, call).body)[root];
   // A proxy's own page must not pass for an empty bucket.
   if (content.is_null())
     throw failure(call, ProblemId::backup_failed, "the reply is not S3's", "check etcd.local.backup.endpoint");

@@ -11,6 +11,18 @@ bool is_made_of(const std::string& word, std::string_view marks) {
   return !word.empty() && text::lower(word).find_first_not_of(letters) == std::string::npos;
 }
 
+struct RetentionField {
+  const char* name;
+  config::Field config::LocalEtcd::*field;
+  std::size_t Retention::*count;
+};
+constexpr RetentionField retention_fields[] = {
+    {"keep", &config::LocalEtcd::backup_keep, &Retention::last},
+    {"keepDaily", &config::LocalEtcd::backup_keep_daily, &Retention::daily},
+    {"keepWeekly", &config::LocalEtcd::backup_keep_weekly, &Retention::weekly},
+    {"keepMonthly", &config::LocalEtcd::backup_keep_monthly, &Retention::monthly},
+};
+
 class SettingsReader {
  public:
   SettingsReader(config::LocalEtcd given, Diagnostics& diagnostics)
@@ -18,7 +30,7 @@ class SettingsReader {
 
   Settings read() {
     if (given_.backup_to) read_store(given_.backup_to);
-    if (given_.backup_endpoint) read_endpoint(given_.backup_endpoint);
+    if (given_.backup_endpoint) read_server(given_.backup_endpoint);
     if (given_.backup_recipients) read_recipients(given_.backup_recipients);
 
     settings_.region = given_.backup_region.value;
@@ -31,8 +43,15 @@ class SettingsReader {
     if (given_.backup_every) settings_.every = text::parse_period(given_.backup_every.value).value_or(0s);
     if (settings_.every < 1s || settings_.every > 24h * 3650)
       refuse("every", given_.backup_every, "is no period from 1s to 3650d", "write it as 30m, 6h or 1d");
-    if (given_.backup_keep) settings_.keep = text::parse_unsigned(given_.backup_keep.value).value_or(0);
-    if (settings_.keep == 0) refuse("keep", given_.backup_keep, "is no number from 1 up", "write it as 28");
+    for (const auto& [name, field, count] : retention_fields) {
+      if (!(given_.*field)) continue;
+      const auto number = text::parse_unsigned((given_.*field).value);
+      const bool is_last = count == &Retention::last;
+      if (!number || (is_last && *number == 0))
+        refuse(name, given_.*field, is_last ? "is no number from 1 up" : "is no number from 0 up", "write it as 12");
+      settings_.keep.*count = number.value_or(0);
+    }
+    read_server_side_encryption(given_.backup_server_side_encryption, given_.backup_kms_key_id);
     return settings_;
   }
 
@@ -75,22 +94,28 @@ class SettingsReader {
     }
   }
 
-  void read_endpoint(const config::Field& endpoint) {
-    if (holds_credentials("endpoint", endpoint, endpoint.value)) return;
-    const auto url = net::parse_endpoint(endpoint.value, text::lower(endpoint.value).starts_with("http://") ? 80 : 443);
-    if (!url)
-      return refuse("endpoint", endpoint, "is no URL of a server",
-                    "write https://HOST or https://HOST:PORT, with no path");
-    if (const auto ip = url->ip(); ip && !ip->is_routable() && !ip->is_loopback())
-      return refuse("endpoint", endpoint, "is a link-local, multicast or wildcard address", "name the S3 server");
-    settings_.endpoint = url;
+  void read_server(const config::Field& field) {
+    if (holds_credentials("endpoint", field, field.value)) return;
+    const auto endpoint = read_endpoint(field.value);
+    if (!endpoint.url) refuse("endpoint", field, endpoint.fault, endpoint.fix);
+    settings_.endpoint = endpoint.url;
+  }
+
+  void read_server_side_encryption(const config::Field& kind, const config::Field& key) {
+    auto& header = settings_.server_side_encryption = kind ? kind.value : key ? "aws:kms" : "";
+    settings_.kms_key_id = key.value;
+    if (!contains(Strings{"", "AES256", "aws:kms", "aws:kms:dsse"}, header))
+      refuse("serverSideEncryption", kind, "S3 does not know", "write AES256, aws:kms or aws:kms:dsse");
+    if (key && !is_made_of(key.value, ":/_-."))
+      refuse("kmsKeyId", key, "is no key's id, alias or ARN", "copy it from KMS");
+    if (key && header == "AES256")
+      refuse("kmsKeyId", key, "AES256 has no use for", "set serverSideEncryption to aws:kms");
   }
 
   void read_recipients(const config::Field& recipients) {
-    if (recipients.value == config::no_recipients) return;
-    settings_.recipients = text::split(recipients.value, '\n');
+    settings_.recipients = config::recipients_in(given_);
     for (const auto& each : settings_.recipients) {
-      const bool is_age_key = each.starts_with("age1") && each.size() >= 62 && is_made_of(each, "-_.");
+      const bool is_age_key = each.starts_with("age1") && each.size() >= 62 && is_made_of(each, "-_.+");
       if (is_age_key || each.starts_with("ssh-ed25519 ") || each.starts_with("ssh-rsa ")) continue;
       // The item may be a private key, which the message must not repeat.
       diagnostics_.refuse(recipients.origin,
@@ -105,6 +130,43 @@ class SettingsReader {
 };
 
 }  // namespace
+
+bool is_same_store(const config::LocalEtcd& one, const config::LocalEtcd& other) {
+  return path::clean(one.backup_to.value) == path::clean(other.backup_to.value);
+}
+
+config::LocalEtcd as_safe_as(config::LocalEtcd wanted, const config::LocalEtcd& stored, Diagnostics& diagnostics) {
+  if (wanted.backup_to.value == config::no_backup || stored.backup_to.value == config::no_backup) return wanted;
+  const auto take = [&](const char* name, config::Field& field, const std::string& value) {
+    if (field && field.value != value) {
+      diagnostics.warn(field.origin, std::string("the stored config's etcd.local.backup.") + name +
+                                         " holds, and not this one; `etcdboot config upload` changes it");
+    }
+    field.value = value;
+  };
+  if (auto recipients = config::recipients_in(stored); !recipients.empty()) {
+    // An older file may name a key that has been taken out since. Another store may have readers of its own.
+    if (!is_same_store(wanted, stored))
+      append(recipients, config::recipients_in(wanted));
+    take("recipients", wanted.backup_recipients, text::join(text::distinct(recipients), "\n"));
+  }
+  for (const auto& [name, field, count] : retention_fields) {
+    const auto number = [usual = Retention().*count](const config::Field& each) {
+      return each ? text::parse_unsigned(each.value) : usual;
+    };
+    if (stored.backup_to && number(wanted.*field) && number(wanted.*field) < number(stored.*field))
+      take(name, wanted.*field, std::to_string(number(stored.*field).value_or(0)));
+  }
+  return wanted;
+}
+
+Endpoint read_endpoint(const std::string& typed) {
+  const auto url = net::parse_endpoint(typed, text::lower(typed).starts_with("http://") ? 80 : 443);
+  if (!url) return {{}, "is no URL of a server", "write https://HOST or https://HOST:PORT, with no path"};
+  if (const auto ip = url->ip(); ip && !ip->is_routable() && !ip->is_loopback())
+    return {{}, "is a link-local, multicast or wildcard address", "name the S3 server"};
+  return {url};
+}
 
 bool is_region(const std::string& name) { return is_made_of(name, "-_"); }
 

@@ -8,6 +8,14 @@
 
 namespace etcdboot::backup {
 
+/// How many snapshots stay: the newest, and the last of each of so many days, weeks and months that have one.
+struct Retention {
+  std::size_t last = 28;
+  std::size_t daily = 0;
+  std::size_t weekly = 0;
+  std::size_t monthly = 0;
+};
+
 /// `etcd.local.backup`, merged and checked.
 struct Settings {
   /// A clean absolute path, or `s3://BUCKET/PREFIX` with no final slash.
@@ -20,8 +28,11 @@ struct Settings {
   std::string region = {};
   std::string ca_file = {};
   Duration every = 6h;
-  std::size_t keep = 28;
+  Retention keep = {};
   Strings recipients = {};
+  /// The values of S3's two headers for encryption by the server, or "".
+  std::string server_side_encryption = {};
+  std::string kms_key_id = {};
 
   bool is_folder() const { return bucket.empty(); }
   /// The path or URL of the snapshot with this name, for messages.
@@ -35,6 +46,18 @@ enum class Layers { complete, partial };
 /// has no new problem.
 std::optional<Settings> read_settings(const std::vector<config::Cluster>& clusters, Diagnostics& diagnostics,
                                       Layers layers = Layers::complete);
+
+bool is_same_store(const config::LocalEtcd& one, const config::LocalEtcd& other);
+/// `wanted`, but with no fewer recipients and no shorter retention than `stored`. A warning names each field that differs.
+config::LocalEtcd as_safe_as(config::LocalEtcd wanted, const config::LocalEtcd& stored, Diagnostics& diagnostics);
+
+/// The URL of an S3 server; or else why the text is none, worded to follow "which", and what to do.
+struct Endpoint {
+  std::optional<net::Url> url = {};
+  const char* fault = "";
+  const char* fix = "";
+};
+Endpoint read_endpoint(const std::string& typed);
 
 /// Whether `name` can be a region, which becomes part of a host name and of a signature.
 bool is_region(const std::string& name);

@@ -80,10 +80,14 @@ Attempt Attempt::from_json(const Value& json) {
           json["subjects"].strings()};
 }
 
-Value BackupNote::to_json() const { return Value::map({{"store", store}, {"newest", newest}, {"fault", fault}}); }
+Value BackupNote::to_json() const {
+  auto json = Value::map({{"store", store}, {"newest", newest}, {"fault", fault}});
+  if (!versions_fault.empty()) json.slot("versionsFault") = versions_fault;
+  return json;
+}
 
 BackupNote BackupNote::from_json(const Value& json) {
-  return {json["store"].str(), date_in(json["newest"]), json["fault"].str()};
+  return {json["store"].str(), date_in(json["newest"]), json["fault"].str(), json["versionsFault"].str()};
 }
 
 Attempt Report::attempt_at(const std::string& upload) const {

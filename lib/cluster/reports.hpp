@@ -43,6 +43,8 @@ struct BackupNote {
   std::time_t newest = 0;
   /// Why this node's last backup failed, or "".
   std::string fault = {};
+  /// Why the old versions of what this node has last pruned stay in a versioned bucket, or "".
+  std::string versions_fault = {};
 
   doc::Value to_json() const;
   static BackupNote from_json(const doc::Value& json);

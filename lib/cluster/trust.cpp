@@ -19,6 +19,8 @@ std::string signed_trust(const std::string& body) { return "etcdboot trust, form
 
 const char* Trust::stage_name() const { return stage_words.at(static_cast<std::size_t>(stage)); }
 
+std::size_t Trust::count_ended() const { return revoked.size() + pki::pins_in(former).size(); }
+
 std::string Trust::anchors(const std::string& authority) const {
   return is_by_pin && is_rotating() ? to : pki::without_authorities(authority, former);
 }
@@ -55,7 +57,7 @@ void Trust::copy_into(pki::Bundle& certificates) const {
 }
 
 void Trust::sign(const Strings& keys) {
-  const auto body = doc::to_json(Value::map({{"order", order},
+  auto fields = Value::map({{"order", order},
                                              {"stage", stage_name()},
                                              {"from", from},
                                              {"to", to},
@@ -63,7 +65,9 @@ void Trust::sign(const Strings& keys) {
                                              {"byPin", is_by_pin},
                                              {"former", former},
                                              {"revoked", revoked},
-                                             {"list", pki::to_base64(list)}}));
+                                             {"list", pki::to_base64(list)}});
+  for (const auto& [what, time] : ended) fields.slot("ended").slot(what) = time;
+  const auto body = doc::to_json(fields);
   Strings signatures;
   for (const auto& key : keys) signatures.push_back(pki::to_base64(pki::sign(signed_trust(body), key)));
   text = doc::to_json(Value::map({{"format", 1}, {"trust", body}, {"signatures", signatures}}));
@@ -74,6 +78,8 @@ std::optional<Trust> Trust::parse(const std::string& text) {
   const auto body = doc::parse_json(json["trust"].str()).value_or(Value());
   const auto* word = std::find(stage_words.begin(), stage_words.end(), body["stage"].str());
   if (json["format"].number() != 1 || body["order"].number() == 0 || word == stage_words.end()) return std::nullopt;
+  std::map<std::string, std::time_t> ended;
+  for (const auto& each : body["ended"].entries()) ended[each.key] = static_cast<std::time_t>(each.value.number());
   return Trust{.order = body["order"].number(),
                .stage = static_cast<Stage>(word - stage_words.begin()),
                .from = body["from"].str(),
@@ -83,6 +89,7 @@ std::optional<Trust> Trust::parse(const std::string& text) {
                .former = body["former"].str(),
                .revoked = body["revoked"].strings(),
                .list = pki::from_base64(body["list"].str()).value_or(""),
+               .ended = std::move(ended),
                .text = text};
 }
 

@@ -38,12 +38,16 @@ struct Trust {
   /// The revoked serial numbers, and the CRL from which etcd reads them.
   Strings revoked = {};
   std::string list = {};
+  /// When each serial was revoked, and each former CA dropped, by its pin. Earlier releases have left no date.
+  std::map<std::string, std::time_t> ended = {};
   /// The whole record with its signatures, as it is stored.
   std::string text = {};
 
   /// Names this record in `Attempt::upload`.
   std::string id() const { return "trust-" + std::to_string(order); }
   const char* stage_name() const;
+  /// Grows whenever somebody's signature stops counting.
+  std::size_t count_ended() const;
   bool is_rotating() const { return stage == Stage::trusting || stage == Stage::issuing || stage == Stage::returning; }
   bool has_ended() const { return stage == Stage::finished || stage == Stage::aborted; }
   bool is_on_new_ca() const { return stage == Stage::issuing || stage == Stage::finished; }

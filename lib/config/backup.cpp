@@ -40,9 +40,13 @@ doc::Value backup_to_value(const LocalEtcd& etcd) {
   for (const auto& field : backup_fields) {
     if (const auto& given = etcd.*field.member) section.slot(field.path) = given.value;
   }
-  if (const auto& recipients = etcd.backup_recipients)
-    section.slot("recipients") = recipients.value == no_recipients ? Strings() : text::split(recipients.value, '\n');
+  if (etcd.backup_recipients) section.slot("recipients") = recipients_in(etcd);
   return section;
+}
+
+Strings recipients_in(const LocalEtcd& etcd) {
+  const auto& lines = etcd.backup_recipients.value;
+  return lines == no_recipients ? Strings() : text::split(lines, '\n');
 }
 
 bool has_backup(const LocalEtcd& etcd) { return !backup_to_value(etcd).is_null(); }

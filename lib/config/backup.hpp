@@ -10,6 +10,7 @@ void read_backup(const Cursor& backup, LocalEtcd& etcd);
 /// Null if `etcd` has no backup section.
 doc::Value backup_to_value(const LocalEtcd& etcd);
 
+Strings recipients_in(const LocalEtcd& etcd);
 bool has_backup(const LocalEtcd& etcd);
 /// Overrides the backup section of `low` with the fields that `high` sets.
 void overlay_backup(LocalEtcd& low, const LocalEtcd& high);

@@ -79,7 +79,12 @@ struct LocalEtcd {
   Field backup_ca_file;
   Field backup_every;
   Field backup_keep;
+  Field backup_keep_daily;
+  Field backup_keep_weekly;
+  Field backup_keep_monthly;
   Field backup_recipients;
+  Field backup_server_side_encryption;
+  Field backup_kms_key_id;
 };
 
 /// A ClusterConfiguration.
@@ -161,7 +166,12 @@ inline constexpr FieldPath<LocalEtcd> backup_fields[] = {
     {"caFile", &LocalEtcd::backup_ca_file},
     {"every", &LocalEtcd::backup_every},
     {"keep", &LocalEtcd::backup_keep},
+    {"keepDaily", &LocalEtcd::backup_keep_daily},
+    {"keepWeekly", &LocalEtcd::backup_keep_weekly},
+    {"keepMonthly", &LocalEtcd::backup_keep_monthly},
     {"recipients", &LocalEtcd::backup_recipients},
+    {"serverSideEncryption", &LocalEtcd::backup_server_side_encryption},
+    {"kmsKeyId", &LocalEtcd::backup_kms_key_id},
 };
 
 inline constexpr FieldPath<Cluster> cluster_fields[] = {

@@ -33,4 +33,7 @@ class Bolt {
   std::uint64_t root_ = 0;
 };
 
+/// The size that a database says it has, in its first 80 bytes. Nothing if those are no database's.
+std::optional<std::uint64_t> size_of_database(std::string_view start);
+
 }  // namespace etcdboot::etcd

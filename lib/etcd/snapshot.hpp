@@ -6,6 +6,7 @@
 
 #include "lib/etcd/client.hpp"
 #include "lib/host/files.hpp"
+#include "lib/pki/crypto.hpp"
 
 /// Snapshot files as etcdctl has them: the database, and then its SHA-256.
 namespace etcdboot::etcd {
@@ -29,6 +30,22 @@ SnapshotFile save_snapshot(Client& client, const host::Files& files, const std::
 
 /// A database file that was copied from a data directory has no checksum.
 enum class Checksum { required, optional };
+
+/// Hashes all of a stream but its last 32 bytes, which should be that hash.
+class DigestCheck {
+ public:
+  void add(std::string_view bytes);
+  std::uint64_t size() const { return size_; }
+  /// The result's digest is empty unless the checksum matches.
+  SnapshotFile finish();
+  /// As `finish`, but throws as `verify_snapshot` does.
+  SnapshotFile verify(const std::string& path, Checksum checksum);
+
+ private:
+  pki::Sha256 hash_;
+  std::string tail_;
+  std::uint64_t size_ = 0;
+};
 
 /// Throws an Error if the file is truncated or corrupt, or lacks a checksum that is required.
 SnapshotFile verify_snapshot(const host::Files& files, const std::string& path, Checksum checksum);

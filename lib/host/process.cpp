@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -30,19 +31,27 @@ std::vector<char*> pointers_to(const Strings& words) {
 class RealChild : public Child {
  public:
   /// `errors` receives the child's stderr. If it is empty, stderr is mixed into the output.
-  RealChild(std::string program, const Strings& command, const Strings& variables, Descriptor errors)
-      : program_(std::move(program)), errors_(std::move(errors)) {
+  RealChild(std::string program, const Strings& command, const Strings& variables, Descriptor errors, Input input = {})
+      : program_(std::move(program)), errors_(std::move(errors)), input_(std::move(input)) {
     const auto arguments = pointers_to(command);
     const auto environment = pointers_to(variables);
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("run " + program_);
     output_ = Descriptor(ends[0]);
     const Descriptor writer(ends[1]);
+    // A write to a socket can be told to raise no SIGPIPE.
+    Descriptor reader;
+    if (input_) {
+      if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_failure("run " + program_);
+      reader = Descriptor(ends[0]);
+      feeder_ = Descriptor(ends[1]);
+    }
 
     id_ = ::fork();
     if (id_ < 0) throw system_failure("run " + program_);
     if (id_ != 0) return;
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (reader) ::dup2(reader.get(), STDIN_FILENO);
     ::dup2(writer.get(), STDOUT_FILENO);
     ::dup2(errors_ ? errors_.get() : writer.get(), STDERR_FILENO);
     ::execve(program_.c_str(), arguments.data(), environment.data());
@@ -65,8 +74,13 @@ class RealChild : public Child {
       if (deadline.has_passed())
         throw Error(Exit::failed, ProblemId::timed_out,
                     program_ + " has written nothing for " + text::format_duration(stall), "");
-      pollfd waiting{output_.get(), POLLIN, 0};
-      if (::poll(&waiting, 1, 100) <= 0) continue;
+      std::array waiting{pollfd{output_.get(), POLLIN, 0}, pollfd{feeder_.get(), POLLOUT, 0}};
+      if (::poll(waiting.data(), waiting.size(), 100) <= 0) continue;
+      if (waiting[1].revents != 0) {
+        feed();
+        deadline = Deadline(real_clock(), stall);
+      }
+      if (waiting[0].revents == 0) continue;
       const auto got = ::read(output_.get(), &bytes[filled], size - filled);
       if (got <= 0) break;
       filled += static_cast<std::size_t>(got);
@@ -87,6 +101,18 @@ class RealChild : public Child {
   }
 
  private:
+  void feed() {
+    if (unsent_.empty()) unsent_ = input_();
+    const auto sent = unsent_.empty() ? 0 : ::send(feeder_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) {
+      unsent_.erase(0, static_cast<std::size_t>(sent));
+    } else if (sent == 0 || errno == EPIPE || errno == ECONNRESET) {
+      feeder_ = Descriptor();
+    } else if (errno != EAGAIN && errno != EINTR) {
+      throw system_failure("write to " + program_);
+    }
+  }
+
   std::string last_errors() const {
     std::string bytes(kept_output, '\0');
     const auto start = std::max<off_t>(::lseek(errors_.get(), 0, SEEK_END) - static_cast<off_t>(kept_output), 0);
@@ -98,6 +124,9 @@ class RealChild : public Child {
   std::string program_;
   Descriptor errors_;
   Descriptor output_;
+  Input input_;
+  Descriptor feeder_;
+  std::string unsent_;
   pid_t id_ = 0;
   std::optional<int> status_;
 };
@@ -129,13 +158,13 @@ std::optional<Finished> run_program(const Strings& command, const Strings& varia
   return Finished{status, std::move(output)};
 }
 
-std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) {
+std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables, Input input) {
   const auto program = find_program(command.at(0));
   if (program.empty()) return nullptr;
   // stderr goes to a file and not a pipe, so that the child never blocks on it.
   Descriptor errors(::memfd_create("errors", MFD_CLOEXEC));
   if (!errors) throw system_failure("run " + program);
-  return std::make_unique<RealChild>(program, command, variables, std::move(errors));
+  return std::make_unique<RealChild>(program, command, variables, std::move(errors), std::move(input));
 }
 
 bool started_after(int process, const std::string& path) {

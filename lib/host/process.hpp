@@ -6,7 +6,7 @@
 namespace etcdboot::host {
 
 std::optional<Finished> run_program(const Strings& command, const Strings& variables);
-std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables);
+std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables, Input input);
 std::string find_program(const std::string& name);
 bool started_after(int process, const std::string& path);
 

@@ -113,8 +113,8 @@ class RealSystem : public System {
   std::optional<Finished> run_program(const Strings& command, const Strings& variables) override {
     return host::run_program(command, variables);
   }
-  std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) override {
-    return host::start_program(command, variables);
+  std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables, Input input) override {
+    return host::start_program(command, variables, std::move(input));
   }
   std::string find_program(const std::string& name) override { return host::find_program(name); }
 

@@ -44,6 +44,9 @@ struct Finished {
   std::string output;
 };
 
+/// Gives the next bytes for a child's standard input, and none at the end.
+using Input = std::function<std::string()>;
+
 /// A child process that runs in the background. It is killed when this object is destroyed, or this process exits.
 class Child {
  public:
@@ -73,8 +76,9 @@ class System {
   /// Runs a program, by its path or from PATH, with `variables` for its whole environment. Nothing if there is no such
   /// program. The program dies with this process, even if this process is killed.
   virtual std::optional<Finished> run_program(const Strings& command, const Strings& variables) = 0;
-  /// As `run_program`, but returns without waiting. Null if there is no such program.
-  virtual std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables) = 0;
+  /// As `run_program`, but returns without waiting. Null if there is no such program. Any `input` is passed on while
+  /// the child's output is read.
+  virtual std::unique_ptr<Child> start_program(const Strings& command, const Strings& variables, Input input) = 0;
   /// The path that `run_program` would run for this name, or "".
   virtual std::string find_program(const std::string& name) = 0;
 

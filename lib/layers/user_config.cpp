@@ -1,5 +1,6 @@
 #include "lib/layers/user_config.hpp"
 
+#include "lib/backup/recipients.hpp"
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
 #include "lib/doc/decode.hpp"
@@ -138,7 +139,10 @@ UserConfig read_user_config(const host::Files& files, const ConfigSources& sourc
     }
   }
   user.parts.push_back({command_line_source, command_line(sources, user.diagnostics)});
-  for (const auto& part : user.parts) refuse_hidden_values(part.documents, user.diagnostics);
+  for (const auto& part : user.parts) {
+    refuse_hidden_values(part.documents, user.diagnostics);
+    backup::check_recipients(part.documents.clusters, user.diagnostics);
+  }
   return user;
 }
 

@@ -79,6 +79,7 @@ struct Transfer {
   Response response = {};
   std::exception_ptr failure = {};
   Deadline stall{real_clock(), request.timeout};
+  Deadline end_of_trickle{real_clock(), request.longest_trickle};
   /// The bytes that had passed when `stall` was last set.
   curl_off_t passed = 0;
 };
@@ -112,7 +113,7 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t size, Trans
 
 int watch_transfer(Transfer* transfer, curl_off_t /*down*/, curl_off_t got, curl_off_t /*up*/, curl_off_t sent) {
   // A trickle counts as a stall too, or the transfer might never end.
-  constexpr curl_off_t least_progress = 16 << 10;
+  const curl_off_t least_progress = transfer->end_of_trickle.has_passed() ? 16 << 10 : 1;
   if (got + sent >= transfer->passed + least_progress) {
     transfer->passed = got + sent;
     transfer->stall = Deadline(real_clock(), transfer->request.timeout);
@@ -185,6 +186,14 @@ struct Fault {
     return text::has(alert, "certificate") || text::has(alert, "unknown ca") ? alert : "";
   }
 };
+
+using TlsFault = TransportError::TlsFault;
+
+// By OpenSSL's X509_V_ERR numbers. libcurl checks the name itself, and then leaves 0 or 1.
+TlsFault fault_in_certificate(long result) {
+  if (result == 9 || result == 10) return TlsFault::dates;
+  return contains(std::array{0L, 1L, 62L, 64L}, result) ? TlsFault::name : TlsFault::untrusted;
+}
 
 // libcurl keeps only its first error, which on a closed connection may not be the cause. Its debug log has every error.
 int take_alert(CURL* /*handle*/, curl_infotype kind, char* data, std::size_t size, Fault* fault) {
@@ -290,8 +299,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   const bool is_sent = number_from(handle_.get(), CURLINFO_REQUEST_SIZE) > 0 || fault.is_broken_connection();
   // When an open connection dies under a request, libcurl tries a new one, and reports only how that one fared.
   const bool was_sent_before = connected_.erase(server_of(request)) > 0 && is_sent;
-  const auto failure = [&](Kind kind, const std::string& what, int os_error = 0) {
-    return TransportError(was_sent_before ? Kind::unanswered : kind, what, os_error);
+  const auto failure = [&](Kind kind, const std::string& what, int os_error = 0, TlsFault tls = TlsFault::none) {
+    return TransportError(was_sent_before ? Kind::unanswered : kind, what, os_error, tls);
   };
   const bool may_be_refusal = fault.is_broken_connection() && fault.refusal().empty() &&
                               request.url.starts_with("https:") &&
@@ -299,7 +308,7 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   const auto heard = may_be_refusal ? read_alert_after_handshake(request, route) : fault;
   if (const auto alert = heard.refusal(); !alert.empty()) {
     return failure(Kind::certificate, tls_.certificate.empty() ? "it wants a client certificate, and there is none"
-                                                               : "it refused our certificate: " + alert);
+                                                               : "it refused our certificate: " + alert, 0, TlsFault::ours);
   }
   if (may_be_refusal && heard.code == CURLE_GOT_NOTHING && !tls_.certificate.empty()) {
     return {Kind::unanswered,
@@ -307,7 +316,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
             "certificate lacks its source address"};
   }
   if (code == CURLE_PEER_FAILED_VERIFICATION)
-    return failure(Kind::certificate, "its certificate is not trusted: " + fault.text());
+    return failure(Kind::certificate, "its certificate is not trusted: " + fault.text(), 0,
+                   fault_in_certificate(number_from(handle_.get(), CURLINFO_SSL_VERIFYRESULT)));
   if (code == CURLE_COULDNT_RESOLVE_HOST) return failure(Kind::not_sent, "the name does not resolve");
   if (code == CURLE_COULDNT_CONNECT) {
     const auto cause = static_cast<int>(number_from(handle_.get(), CURLINFO_OS_ERRNO));
@@ -315,7 +325,8 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
                    cause);
   }
   const bool is_late = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK;
-  return {is_sent ? Kind::unanswered : Kind::not_sent, is_late ? "no answer in time" : fault.text()};
+  return {is_sent ? Kind::unanswered : Kind::not_sent, is_late ? "no answer in time" : fault.text(), 0,
+  code == CURLE_SSL_CACERT_BADFILE ? TlsFault::untrusted : code == CURLE_SSL_CONNECT_ERROR ? TlsFault::handshake : TlsFault::none};
 }
 
 Response CurlClient::send(const Request& request) {

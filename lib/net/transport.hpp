@@ -42,6 +42,8 @@ struct Request {
   /// The method, if it is not GET. PUT and POST send `body`.
   std::string method = {};
   std::string_view body = {};
+  /// For a server that sends a blank now and then while it works: how long it may go on so.
+  Duration longest_trickle = {};
 
   /// Whether `timeout` is how long the transfer may stall, and not how long it may take.
   bool may_take_long() const { return on_data || !body.empty(); }
@@ -68,8 +70,13 @@ class TransportError : public Error {
     certificate,  ///< One side refused the other's certificate.
     unanswered,   ///< The server may have acted.
   };
-  TransportError(Kind kind, std::string what, int os_error = 0)
-      : Error(std::move(what)), kind_(kind), os_error_(os_error) {}
+  /// What went wrong with TLS: no trusted CA has signed the server's certificate, it is not valid now, or it is for
+  /// another name; the server refused ours; or there was no handshake at all.
+  enum class TlsFault { none, untrusted, dates, name, ours, handshake };
+
+  TransportError(Kind kind, std::string what, int os_error = 0, TlsFault tls_fault = TlsFault::none)
+      : Error(std::move(what)), kind_(kind), os_error_(os_error), tls_fault_(tls_fault) {}
+  TlsFault tls_fault() const { return tls_fault_; }
   Kind kind() const { return kind_; }
   /// The errno with which the connection attempt failed, or 0.
   int os_error() const { return os_error_; }
@@ -77,6 +84,7 @@ class TransportError : public Error {
  private:
   Kind kind_;
   int os_error_;
+  TlsFault tls_fault_;
 };
 
 /// An HTTP client for one thread. It keeps TLS connections open, and follows no redirect.

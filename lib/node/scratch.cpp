@@ -33,6 +33,10 @@ Scratch::~Scratch() {
 
 std::string Scratch::path(const std::string& name) const { return path::join(folder_, name); }
 
+void Scratch::write(const std::string& path, const std::function<void(host::Writer&)>& fill) const {
+  files_.write_with(path, 0600, fill);
+}
+
 void Scratch::remove_abandoned() const {
   const auto parent = path::parent(folder_);
   for (const auto& name : files_.list(parent)) {
@@ -51,7 +55,7 @@ void Scratch::remove_abandoned() const {
 
 void Scratch::require_room(std::uint64_t bytes) const {
   const auto free = files_.free_space(folder_);
-  if (free >= bytes + host::room_for_wal) return;
+  if (free >= host::room_for_wal && free - host::room_for_wal >= bytes) return;
   throw Error(Exit::failed, ProblemId::disk_space,
               fmt::format("{} has {} free, and the work on the snapshot needs {} there, with {} to spare",
                           path::parent(folder_), text::format_size(free), text::format_size(bytes),

@@ -33,34 +33,35 @@ Findings check_were_plain(const StoreView& store, const backup::HistoryName& his
            "give etcd.local.backup.recipients in --config; `recipients: []` turns encryption off"}};
 }
 
-std::time_t newest_of(const std::vector<backup::Snapshot>& snapshots, const backup::HistoryName& history,
-                      std::time_t now) {
-  const auto own = backup::of_history(snapshots, history, now);
-  return own.empty() ? 0 : own.back().time;
-}
-
-std::time_t newest_reported(const cluster::Survey& survey, const SharedView& shared, std::time_t now) {
-  std::time_t newest = 0;
+std::time_t newest_backup(std::optional<std::time_t> found, etcd::Id own_member, const cluster::Survey& survey,
+                          const SharedView& shared, std::time_t now) {
+  if (!shared.backup || (found && !shared.backup->is_folder())) return found.value_or(0);
+  const auto reported_by = [&](etcd::Id member) {
+    const auto* report = shared.report_of(member);
+    const bool counts = report != nullptr && report->backup.store == shared.backup->to &&
+                        !backup::is_from_the_future(report->backup.newest, now);
+    return counts ? report->backup.newest : 0;
+  };
+  auto newest = found.value_or(0);
   for (const auto& health : survey.members) {
-    const auto* report = shared.report_of(health.member.id);
-    if (report == nullptr || !shared.backup || report->backup.store != shared.backup->to) continue;
-    if (!backup::is_from_the_future(report->backup.newest, now)) newest = std::max(newest, report->backup.newest);
+    // The folder of a node that is down is out of reach, and a snapshot that this node has seen was in its own.
+    const auto reported = reported_by(health.member.id);
+    if (!found || (health.is_healthy() && reported != reported_by(own_member))) newest = std::max(newest, reported);
   }
   return newest;
 }
 
-bool is_backup_due(const backup::Settings& settings, std::time_t newest, const cluster::Survey& survey,
-                   const SharedView& shared, std::time_t now) {
-  // A folder may be each node's own. A snapshot on a node that is down does not count.
-  if (settings.is_folder()) newest = std::max(newest, newest_reported(survey.only_healthy(), shared, now));
-  return now - newest >= settings.every / 1s;
+bool is_outdated(const NewestBackup& newest, const backup::Settings& settings, const cluster::Trust& trust) {
+  const auto& signature = newest.signature;
+  return signature && (signature->recipients != cluster::tag_of(settings.recipients) || signature->ended < trust.count_ended());
 }
 
 bool seems_superseded(const std::vector<backup::Snapshot>& stored, const cluster::History& history,
                       const backup::Settings& settings, std::time_t now) {
-  const auto newest = newest_of(stored, history.name, now);
+  const auto own = backup::of_history(stored, history.name, now);
+  const auto newest = own.empty() ? 0 : own.back().time;
   // With one snapshot each, two copies would answer each other for ever.
-  return settings.keep > 1 && std::ranges::any_of(by_history(stored), [&](const StoredHistory& other) {
+  return settings.keep.last > 1 && std::ranges::any_of(by_history(stored), [&](const StoredHistory& other) {
            return other.snapshots.front().time < now && may_have_taken_over(other, history, newest);
          });
 }
@@ -101,6 +102,16 @@ Findings check_reported_backups(const cluster::Survey& survey, const SharedView&
                         "run `etcdboot maintain` there to see what to do"});
   }
   return findings;
+}
+
+Findings hint_at_old_versions(const SharedView& shared) {
+  for (const auto& [id, report] : shared.reports) {
+    if (!report || !shared.backup || report->backup.store != shared.backup->to || report->backup.versions_fault.empty()) continue;
+    return {{ProblemId::old_versions, shared.backup->to,
+             shared.backup->to + " is versioned, and pruning frees nothing there: " + report->backup.versions_fault,
+             "unless the bucket has a lifecycle rule for old versions, allow s3:ListBucketVersions and s3:DeleteObjectVersion"}};
+  }
+  return {};
 }
 
 }  // namespace etcdboot::phases

@@ -1,5 +1,6 @@
 #include "phases/config/explain.hpp"
 
+#include "lib/backup/recipients.hpp"
 #include "lib/render/machine.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/config/stored.hpp"
@@ -67,6 +68,7 @@ std::optional<NodeView> member_meant(const World& world, const ExplainRequest& r
 Diagnostics validate_config(const World& world, const ExplainRequest& request) {
   Diagnostics diagnostics;
   const auto user = layers::read_user_config(world.files, request.config);
+  backup::check_plugins(user.inputs().clusters, world.system, diagnostics);
   if (const auto node = request.config.files.empty() ? member_meant(world, request) : std::nullopt) {
     plan_from_member(world, request, *node, user, OnLoss::refuse, diagnostics);
   } else if (request.config.files.empty()) {

@@ -1,5 +1,6 @@
 #include "phases/config/stored.hpp"
 
+#include "lib/backup/recipients.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/config/read.hpp"
 #include "lib/config/write.hpp"
@@ -58,6 +59,7 @@ void check_renders_for(const host::Facts& here, const net::Names& names, const U
 
 // What the files and flags say for every node.
 std::vector<config::Cluster> clusters_to_upload(const World& world, const UploadRequest& request, UserConfig user) {
+  backup::check_plugins(user.inputs().clusters, world.system, user.diagnostics);
   raise_file_problems(user, world.facts());
   if (!user.has_cluster_file() && request.config.etcd_args.empty()) {
     throw Error(Exit::invalid, "there is nothing to upload",

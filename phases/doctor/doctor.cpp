@@ -239,12 +239,11 @@ class Doctor {
   }
 
   Findings backups(const backup::Settings& settings, SharedView shared) {
-    const auto store = observe_store(world_, settings, timeout_);
+    const auto store = observe_own_backups(world_, node_, shared, survey_.cluster_id, {timeout_});
+    const auto newest = newest_backup(store.newest, node_.identity.member_id, survey_, shared, node_.now);
+    append(hints_, hint_at_old_versions(shared));
     // This look at the store is fresher than this node's report.
     if (!store.fault) shared.reports.erase(node_.identity.member_id);
-    auto newest =
-        newest_of(store.snapshots, backup::HistoryName::of(survey_.cluster_id, shared.upload.founding_mark), node_.now);
-    if (store.fault || settings.is_folder()) newest = std::max(newest, newest_reported(survey_, shared, node_.now));
     auto findings = check_backup_age(settings, newest, node_.now);
     append(findings, check_reported_backups(survey_, shared));
     // This shell may lack credentials that the timer has.

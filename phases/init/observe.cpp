@@ -1,5 +1,6 @@
 #include "phases/init/observe.hpp"
 
+#include "lib/backup/recipients.hpp"
 #include "lib/certs/keys.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/pki/store.hpp"
@@ -87,6 +88,9 @@ void FounderObserver::preflight(const UserConfig& user) {
     auto findings = check_not_formed(rendered_, founders(), answers);
     // If the cluster runs already, the snapshots in the store may be its own.
     if (!findings.empty() || !is_empty || cluster_in(answers) != 0) return findings;
+    Diagnostics plugins;
+    backup::check_plugins(user.inputs().clusters, world_.system, plugins);
+    plugins.raise();
     return check_no_backups(observe_store(world_, given_backup_settings(user), checker_.timeout()));
   });
   if (!checker_.would_refuse()) world_.events.step("all checks passed");

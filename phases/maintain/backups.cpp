@@ -4,7 +4,7 @@
 
 #include "lib/pki/crypto.hpp"
 #include "phases/checks/backups.hpp"
-#include "phases/snapshot/backup.hpp"
+#include "phases/snapshot/prune.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -35,40 +35,73 @@ etcd::Client source_of_snapshot(const BackupRound& round) {
 
 }  // namespace
 
-void back_up_if_due(Executor& executor, const BackupRound& round, cluster::BackupNote& note,
-                    const std::function<void()>& tell_others) {
-  const auto given = round.shared.backup;
-  if (!given) return;
-  const auto& settings = *given;
+BackupWriter& BackupUpkeep::open(const Executor& executor) {
+  if (fault_) throw Error(*fault_);
+  if (writer_) return *writer_;
   const auto& world = executor.world;
-  const auto& survey = round.survey;
-  const auto& history = round.history.name;
-  const auto store = open_backup_store(world, settings, executor.timeout());
-  const auto is_due = [&](SharedView told) {
-    const auto stored = store->list();
-    note.newest = newest_of(stored, history, world.clock.now());
-    if (seems_superseded(stored, round.history, settings, world.clock.now())) return true;
-    told.reports.erase(round.node.identity.member_id);
-    return is_backup_due(settings, note.newest, survey, told, world.clock.now());
-  };
-  if (!is_due(round.shared)) return;
-  executor.require(check_worth_saving(survey));
+  try {
+    store_ = std::make_unique<cluster::SignedStore>(open_backup_store(world, settings_, {executor.timeout()}));
+  } catch (const Error& error) {
+    fault_ = error;
+    throw;
+  }
+  writer_ = std::make_unique<BackupWriter>(world, *store_, round_.node, round_.history, round_.shared.trust, round_.shared.upload);
+  newest = note_.newest = observe_newest(world, *store_, round_.history.name, writer_->signers()).time;
+  return *writer_;
+}
+
+void BackupUpkeep::store_trust(Executor& executor) {
+  auto& writer = open(executor);
+  const auto is_own = [&](const backup::Snapshot& each) { return each.history == round_.history.name; };
+  if (std::ranges::any_of(backup::snapshots_in(store_->listing()), is_own)) writer.store_trust(executor);
+}
+
+bool BackupUpkeep::is_due(const World& world, const SharedView& told) {
+  const auto now = world.clock.now();
+  const auto found = observe_newest(world, *store_, round_.history.name, writer_->signers());
+  newest = note_.newest = found.time;
+  const bool lacks_signature = found.time != 0 && !found.is_signed;
+  if (writer_->can_sign() && (lacks_signature || is_outdated(found, settings_, round_.shared.trust))) return true;
+  return seems_superseded(backup::snapshots_in(store_->listing()), round_.history, settings_, now) ||
+         now - newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now) >= settings_.every / 1s;
+}
+
+void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& tell_others) {
+  const auto& world = executor.world;
+  auto& writer = open(executor);
+  if (!is_due(world, round_.shared)) return;
+  executor.require(check_worth_saving(round_.survey));
 
   std::optional<cluster::Lock> lock;
   bool is_left_to_others = false;
   executor.housekeeping([&] {
-    is_left_to_others = !try_lock_backups(world, round, lock) ||
-                        !is_due(observe_shared(round.client, survey.cluster_id, round.node.certificates));
+    is_left_to_others = !try_lock_backups(world, round_, lock);
+    if (is_left_to_others) return;
+    store_->list_again();
+    is_left_to_others = !is_due(world, observe_shared(round_.client, round_.survey.cluster_id, round_.node.certificates));
   });
   if (is_left_to_others) return;
-  executor.run("save a snapshot in " + settings.to, [&] {
-    auto source = source_of_snapshot(round);
-    const auto saved = back_up(executor, source, *store, settings, history);
-    note = {settings.to, saved.snapshot.time};
-    world.events.step(
-        fmt::format("saved {} ({})", settings.place_of(saved.snapshot.name()), text::format_size(saved.snapshot.size)));
+  saved_ = backup::Snapshot{world.clock.now() + 1, round_.history.name}.name();
+  executor.run("save a snapshot in " + settings_.to, [&] {
+    saved_.clear();
+    // After a failure, a small file shows whether the store takes uploads, before etcd sends its whole database.
+    writer.store_trust(executor, !note_.fault.empty());
+    auto source = source_of_snapshot(round_);
+    const auto snapshot = writer.save(executor, source).snapshot;
+    newest = note_.newest = snapshot.time;
+    note_.fault.clear();
+    world.events.step(fmt::format("saved {} ({})", settings_.place_of(snapshot.name()), text::format_size(snapshot.size)));
     tell_others();
-    if (round.may_prune) prune(executor, *store, settings, saved);
+  });
+}
+
+void BackupUpkeep::prune(Executor& executor) {
+  const auto& writer = open(executor);
+  Pruner pruner(executor.world, *store_, writer, round_.history.name);
+  if (!check_worth_saving(round_.survey).empty() || !pruner.has_work(saved_)) return;
+  executor.run("delete the old backups in " + settings_.to, [&] {
+    pruner.run();
+    note_.versions_fault = pruner.versions_fault;
   });
 }
 

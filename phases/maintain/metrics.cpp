@@ -67,8 +67,10 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const
   page.add("last_run_timestamp_seconds", "When the last pass of maintain ended.", node.now);
   add_health(page, node, outcome.survey);
   for (const auto& task : outcome.tasks) {
-    const bool has_failed =
-        first_where(outcome.failures, [&](const Finding& each) { return each.subject == task; }) != nullptr;
+    // An alert on `backup` covers all work on the store.
+    const bool has_failed = std::ranges::any_of(outcome.failures, [&](const Finding& each) {
+      return each.subject == task || (each.subject == "prune" && task == "backup");
+    });
     page.add("task_failed", "Whether this task has failed, and not succeeded since.", has_failed ? 1 : 0,
              fmt::format(R"(task="{}")", task));
   }

@@ -58,7 +58,8 @@ class MaintainPass {
     if (seen_) {
       const auto own = report_of(node_, upkeep_);
       report_.config = config_state(&own, shared());
-      report_.newest_backup = std::max(report_.newest_backup, newest_reported(survey(), shared(), now()));
+      report_.newest_backup = has_read_store() ? newest_backup(backups_->newest, node_.identity.member_id, survey(), shared(), now())
+  : std::max(report_.newest_backup, newest_backup({}, 0, survey(), shared(), now()));
     }
     tasks_.attempt("metrics", [this] { write_metrics(); });
     report_.failures = tasks_.failures();
@@ -66,7 +67,7 @@ class MaintainPass {
   }
 
  private:
-  enum class Needs { nothing, quorum, quorum_and_one_history };
+  enum class Needs { nothing, quorum, quorum_and_one_history, all_that_and_store };
   using Retry = Tasks::Retry;
   struct Task {
     /// The task's name in the report and in the metrics.
@@ -91,7 +92,9 @@ class MaintainPass {
             {"compaction", "compaction", quorum_and_one_history, &MaintainPass::compact},
             {"defrag", "defrag", quorum_and_one_history, &MaintainPass::defragment, Retry::slowly},
             {"report", "report", quorum, &MaintainPass::send},  // Before a backup too, which may take long.
-            {"backup", "backup", quorum, &MaintainPass::keep_backups, Retry::slowly},
+            {"backup", "storedTrust", quorum, &MaintainPass::store_trust, Retry::slowly},
+            {"backup", "backup", quorum, &MaintainPass::save_backup, Retry::slowly},
+            {"prune", "prune", all_that_and_store, &MaintainPass::prune, Retry::slowly},
             {"report", "report", quorum, &MaintainPass::send}};
   }
 
@@ -102,6 +105,7 @@ class MaintainPass {
   void run_task(const Task& each) {
     if (each.needs != Needs::nothing && (!seen_ || (each.needs != Needs::quorum && !seen_->is_undisputed)))
       return tasks_.leave_out(each.step);
+    if (each.needs == Needs::all_that_and_store && shared().backup && !has_read_store()) return tasks_.leave_out(each.step);
     tasks_.run(each.name, each.step, request_.controls.force ? Retry::at_each_pass : each.retry,
                [&] { (this->*each.run)(); });
   }
@@ -187,6 +191,7 @@ class MaintainPass {
 
   void look() {
     database_.reset();
+    backups_.reset();
     seen_.reset();
     auto executor = executor_for(Reach::cluster);
     // An etcd without its database gives no sound snapshot, and must not restart.
@@ -299,16 +304,22 @@ class MaintainPass {
     on_database("defrag", [this](Executor& executor) { database_->defragment(executor); });
   }
 
-  void keep_backups() {
+  bool has_read_store() const { return backups_ && backups_->newest; }
+
+  // Null if there is no store. It refers to what the pass has seen last.
+  BackupUpkeep* backups() {
+    if (const auto& settings = shared().backup; settings && !backups_) {
+      const BackupRound round{client(), survey(), shared(), node_, seen_->history};
+      backups_ = std::make_unique<BackupUpkeep>(round, *settings, upkeep_.backup);
+    }
+    return backups_.get();
+  }
+
+  void on_store(const std::function<void(BackupUpkeep&, Executor&)>& work) {
+    if (backups() == nullptr) return;
     auto executor = executor_for(Reach::cluster);
-    const auto tell_others = [&] {
-      note_done("backup", executor);
-      tasks_.attempt("report", [this] { send(); });
-    };
     try {
-      back_up_if_due(executor, {client(), seen_->survey, seen_->shared, node_, seen_->history, seen_->is_undisputed},
-                     upkeep_.backup, tell_others);
-      upkeep_.backup.fault.clear();
+      work(*backups(), executor);
       note_done("backup", executor);
     } catch (const Error& error) {
       // The words of one failure differ from pass to pass, and the report is to change only with the cause.
@@ -317,6 +328,25 @@ class MaintainPass {
         upkeep_.backup.fault = first.what;
       throw;
     }
+  }
+
+  void store_trust() {
+    on_store([](BackupUpkeep& store, Executor& executor) { store.store_trust(executor); });
+  }
+
+  void save_backup() {
+    on_store([&](BackupUpkeep& store, Executor& executor) {
+      store.save_if_due(executor, [&] { tasks_.attempt("report", [this] { send(); }); });
+    });
+    if (!upkeep_.failing.contains("storedTrust")) upkeep_.backup.fault.clear();
+  }
+
+  // Where another copy of the data runs, its snapshots may have the same names. So this needs one history.
+  void prune() {
+    if (backups() == nullptr) return;
+    auto executor = executor_for(Reach::cluster);
+    backups()->prune(executor);
+    note_done("prune", executor);
   }
 
   void send() {
@@ -381,6 +411,7 @@ class MaintainPass {
   /// Also if it shows no quorum.
   std::optional<cluster::Survey> last_survey_;
   std::unique_ptr<DatabaseUpkeep> database_;
+  std::unique_ptr<BackupUpkeep> backups_;
   std::optional<cluster::Report> sent_;
   Tasks tasks_{whole_, upkeep_};
   MaintainReport report_;

@@ -24,7 +24,9 @@ void check_restore(Executor& executor, const NodeView& node, RestorePlan& plan,
   executor.require(check_live_changes(plan.rendered.image.release));
   executor.require_live();
   executor.check([&] {
-    plan.certificates = try_member_certificates(world, pki::load(world.files, plan.rendered.needs.directory),
+    auto have = pki::load(world.files, plan.rendered.needs.directory);
+    if (!plan.authority.certificate.empty()) have[pki::Role::ca] = plan.authority;
+    plan.certificates = try_member_certificates(world, have,
                                                 plan.rendered.needs, invite, plan.trust, missing_ca);
     return check_still_accepted(plan.certificates.bundle, cluster::own_trust(plan.certificates.bundle));
   });

@@ -17,6 +17,8 @@ struct RestorePlan : Plan<OnlyStep> {
   node::State next = {};
   /// The newest record of trust that this host vouches for.
   cluster::Trust trust = {};
+  /// The CA from the backup store, if it takes the place of the one on disk.
+  pki::Pair authority = {};
   certs::TrialCertificates certificates = {};
   /// Nodes that may have been members, and must not start again as they are.
   Strings former_members = {};

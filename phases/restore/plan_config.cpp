@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/backup/settings.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/config/backup.hpp"
 #include "lib/config/read.hpp"
@@ -99,7 +100,9 @@ std::string config_for_restore(const NodeView& node, const UserConfig& user, con
   std::vector clusters{document_in(base)};
   take_newest_backup(clusters.front(), upload, snapshot, node);
   append(clusters, user.inputs().clusters);
-  return layers::storable_config(clusters);
+  auto merged = flags::flatten(clusters);
+  merged.etcd = backup::as_safe_as(merged.etcd, clusters.front().etcd, plan.diagnostics);
+  return layers::storable_config({merged});
 }
 
 std::string bring_release_back(NodeView& node, const UserConfig& user, const SnapshotView& snapshot,

@@ -6,6 +6,7 @@
 #include "lib/pki/authorities.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/checks/inventory.hpp"
+#include "phases/restore/from_store.hpp"
 #include "phases/restore/observe.hpp"
 #include "phases/restore/operation.hpp"
 #include "phases/snapshot/restore_tool.hpp"
@@ -36,7 +37,7 @@ class SnapshotData : public NewData {
   std::function<Findings()> ask_old_members_;
 };
 
-// A new host has seen no settings that are newer than the snapshot's, but the store shows whether they encrypted.
+// A store of an earlier release has no record of the newest settings, but shows whether they encrypted.
 Findings check_stays_encrypted(const World& world, const UserConfig& user, const SnapshotView& snapshot,
                                const RestorePlan& plan) {
   const auto settings = backup_settings_in(plan.next.stored_config);
@@ -46,18 +47,33 @@ Findings check_stays_encrypted(const World& world, const UserConfig& user, const
   return check_were_plain(observe_store(world, settings, 5s), snapshot.history.name);
 }
 
+// A file may be older than what its cluster's store knows.
+std::unique_ptr<TrustedStore> store_beside(const World& world, SnapshotFetcher& fetcher, const SnapshotView& snapshot,
+                                           const std::string& config, bool is_needed) {
+  const auto settings = backup_settings_in(config);
+  try {
+    return settings ? fetcher.open_beside(snapshot, *settings) : nullptr;
+  } catch (const Error& error) {
+    if (is_needed || world.cancellation.is_due()) throw;
+    world.events.warn(std::string("what only the backup store knows of the CA and of revocations is left out: ") + error.what());
+    return nullptr;
+  }
+}
+
 }  // namespace
 
 RestoreReport restore_snapshot(const World& world, const RestoreRequest& request) {
   auto user = read_member_config(world, request.config);
   const auto timer = timer_wish(request.skipped_phases);
   const auto invite = take_invite(world, request.invite);
-  const auto former_ca = request.former_ca.empty() ? "" : pki::certificates_only(read_pem(world, request.former_ca));
+  auto former_ca = request.former_ca.empty() ? "" : pki::certificates_only(read_pem(world, request.former_ca));
   if (!request.former_ca.empty() && former_ca.empty())
     throw Error(Exit::invalid, request.former_ca + " is not a certificate in PEM format", "name the old ca.crt");
   auto choice = request.snapshot;
-  choice.authorities = pki::with_authorities(former_ca, invite ? invite->certificates[pki::Role::ca].certificate : "");
-  auto fetched = fetch_snapshot(world, choice, user, request.controls.with(user).timeout());
+  choice.former_ca = former_ca;
+  if (invite) choice.offered_ca = invite->certificates[pki::Role::ca].certificate;
+  SnapshotFetcher fetcher(world, choice, user, request.controls.with(user).timeout());
+  auto fetched = fetcher.fetch();
   auto& snapshot = fetched.view;
   Executor executor(world, request.controls.with(user),
                     {"snapshot restore", Intent::Reach::node, OnUnfinished::try_even_if_damaged,
@@ -73,6 +89,13 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
     trusting.certificates = certs::with_offered(node.certificates, invite->certificates, node.certificates_dir);
   const bool lists_own_member = etcd::MemberList{0, snapshot.members}.find(node.identity.member_id) != nullptr;
   if (snapshot.history.name.cluster_id == 0 && lists_own_member) snapshot.set_cluster(node.identity.cluster_id);
+  if (!fetched.source && executor.can_check_host()) {
+    const auto config = render_restored(trusting, user, snapshot, former_ca).next.stored_config;
+    fetched.source = store_beside(world, fetcher, snapshot, config, !choice.pin.empty());
+  }
+  const auto stored = fetched.source ? take_from_store(world, *fetched.source, fetcher.unpacker, trusting, snapshot) : FromStore{trusting};
+  trusting = stored.node;
+  former_ca = pki::with_authorities(former_ca, stored.lost_ca);
   auto plan = render_restored(trusting, user, snapshot, former_ca);
   const auto inventory = observe_inventory(world, draft_with_slots(node, plan.next.stored_config, user).settings);
   // A new machine takes its slot's name and address, as it would from `up`.
@@ -81,6 +104,7 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
   const auto& member = plan.rendered.member();
   auto named = snapshot.members;
   append(named, members_on_disk(world, node));
+  plan.authority = stored.authority;
   find_slot(world, trusting, inventory, named, plan);
   check_restore(executor, node, plan, invite, snapshot.file.size,
                 world.supervisor.installed() ? MissingCa::refuse : MissingCa::make);
@@ -98,9 +122,10 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
     append(plan.findings, check_stays_encrypted(world, user, snapshot, plan));
     append(plan.findings, ask_old_members());
   }
-  executor.approve(Decision{plan.findings, fetched.question});
+  executor.approve(Decision{plan.findings, text::trim(stored.question + " " + fetched.question)});
   RestoreReport report{.definition = executor.preview(member)};
   executor.run(plan, [&](OnlyStep /*step*/) {
+    for (const auto& [pin, key] : stored.spare_keys) node::save_spare_key(world.files, pin, key);
     restore_member(executor, node, plan, std::make_unique<SnapshotData>(executor, snapshot, plan, ask_old_members));
     world.events.step(
         fmt::format("restored {} keys into a new cluster with this node as its one member", snapshot.contents.keys));

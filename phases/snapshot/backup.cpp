@@ -1,14 +1,20 @@
 #include "phases/snapshot/backup.hpp"
 
-#include <fmt/core.h>
-
 #include "lib/backup/age.hpp"
-#include "lib/backup/retention.hpp"
+#include "lib/backup/compression.hpp"
+#include "lib/certs/trust.hpp"
 #include "lib/etcd/bolt.hpp"
 #include "lib/node/scratch.hpp"
+#include "lib/pki/authorities.hpp"
+#include "lib/pki/crypto.hpp"
+#include "lib/text/encoding.hpp"
+#include "phases/views/credentials.hpp"
+#include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
 namespace {
+
+using backup::TrustFile;
 
 // etcd computes the checksum as it sends, so it matches for a damaged database too.
 void require_whole_database(const node::Scratch& scratch, const std::string& path, const net::Url& member) {
@@ -23,71 +29,103 @@ void require_whole_database(const node::Scratch& scratch, const std::string& pat
   }
 }
 
-backup::Source plain_source(const node::Scratch& scratch, const std::string& path) {
-  return [file = std::shared_ptr(scratch.files().open(path)), offset = std::uint64_t{0}](std::size_t size) mutable {
-    auto bytes = file->read(offset, std::min<std::uint64_t>(size, file->size() - offset));
-    offset += bytes.size();
-    return bytes;
-  };
-}
-
 }  // namespace
 
-Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& store, const backup::Settings& settings,
-               const backup::HistoryName& history) {
-  const auto& world = executor.world;
-  Backup saved{backup::Snapshot{world.clock.now(), history, !settings.recipients.empty()}};
-  auto& snapshot = saved.snapshot;
-  if (snapshot.is_encrypted) backup::require_age(world.system);
+BackupWriter::BackupWriter(const World& world, cluster::SignedStore& store, const NodeView& node,
+                           const cluster::History& history, const cluster::Trust& trust, const cluster::Upload& upload)
+    : world_(world),
+      store_(store),
+      record_{history, node.certificates[pki::Role::ca].certificate, trust, with_backup_of("", upload.yaml), upload.order},
+      signers_(signers_under(node.certificates, trust)) {
+  world.if_possible("", [&] {
+    if (auto pair = signing_pair(world, node); signers_.may_sign(pair.certificate, history.name)) signer_ = std::move(pair);
+  });
+  const auto& recipients = store.settings().recipients;
+  if (recipients.empty()) return;
+  for (const auto& each : pki::Certificate::parse_all(pki::without_authorities(trust.with_new_ca(record_.authority), trust.former))) {
+    if (const auto key = certs::key_for(each.pem, node.certificates, node.spares); !key.empty())
+      keys_[cluster::tag_of({pki::pin_of(each)}) + cluster::tag_of(recipients)] = pki::key_only(key);
+  }
+}
 
-  const node::Scratch scratch(world.files, world.system);
+std::vector<TrustFile> BackupWriter::wanted_files() const {
+  if (!can_sign()) return {};
+  std::vector<TrustFile> files{{TrustFile::Kind::record, 0, record_.history.name, record_.tag()}};
+  for (const auto& [tag, key] : keys_) files.push_back({TrustFile::Kind::ca_key, 0, record_.history.name, tag});
+  return files;
+}
+
+bool BackupWriter::has(const TrustFile& wanted) {
+  auto files = backup::trust_files_in(store_.listing(), wanted.kind);
+  return std::any_of(files.rbegin(), files.rend(), [&](const TrustFile& each) {
+    return each.history == wanted.history && each.tag == wanted.tag && seems_sound(world_, store_, each.name(), signers_);
+  });
+}
+
+// A name tells no finer time than seconds, and no file is ever replaced.
+std::time_t BackupWriter::free_second(const std::function<std::string(std::time_t)>& name_at) const {
+  for (;; world_.clock.pause(100ms)) {
+    if (const auto now = world_.clock.now(); !store_.listing().contains(name_at(now))) return now;
+  }
+}
+
+void BackupWriter::put(const Executor& executor, cluster::BackupSignature signature, backup::Source source) {
+  const auto& recipients = store_.settings().recipients;
+  if (signature.name.ends_with(".age"))
+    source = backup::encrypted(world_.system, std::move(source), recipients, executor.timeout());
+  signature.recipients = cluster::tag_of(recipients);
+  signature.ended = record_.trust.count_ended();
+  store_.put(std::move(signature), source, signer_);
+}
+
+void BackupWriter::store_trust(Executor& executor, bool as_probe) {
+  for (auto file : wanted_files()) {
+    const bool is_record = file.kind == TrustFile::Kind::record;
+    if (!(is_record && as_probe) && has(file)) continue;
+    const std::string what = is_record ? "the CA's certificate and the record of trust" : "the CA's key, encrypted,";
+    executor.run("store " + what + " in " + store_.settings().to, [&] {
+      file.time = free_second([&](std::time_t time) { return TrustFile{file.kind, time, file.history, file.tag}.name(); });
+      const auto content = is_record ? record_.text() : keys_.at(file.tag);
+      put(executor, {file.name(), 0, content.size(), text::to_hex(pki::sha256(content))}, backup::source_of_bytes(content));
+      world_.events.step("stored " + what + " as " + store_.settings().place_of(file.name()));
+    });
+  }
+}
+
+Backup BackupWriter::save(const Executor& executor, etcd::Client& client) {
+  const auto named = [&](std::time_t time) {
+    return backup::Snapshot{time, record_.history.name, !store_.settings().recipients.empty(), 0, true};
+  };
+  Backup saved{named(free_second([&](std::time_t time) { return named(time).name(); }))};
+  if (saved.snapshot.is_encrypted) backup::require_age(world_.system);
+
+  const node::Scratch scratch(world_.files, world_.system);
   const auto path = scratch.path("snapshot.db");
   scratch.require_room(client.status().database_size);
-  const auto show = [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); };
+  const auto show = [&](std::uint64_t done, std::uint64_t total) { world_.events.progress(done, total); };
   saved.file = etcd::save_snapshot(client, scratch.files(), path, executor.timeout(), show);
   require_whole_database(scratch, path, client.endpoints().front());
 
-  const auto source = snapshot.is_encrypted
-                          ? backup::encrypted(world.system, path, settings.recipients, executor.timeout())
-                          : plain_source(scratch, path);
-  snapshot.size = saved.file.size;
   std::uint64_t sent = 0;
-  store.put(snapshot, [&](std::size_t size) {
-    world.cancellation.check();
-    auto bytes = source(size);
-    show(std::min(sent += bytes.size(), saved.file.size), saved.file.size);
+  const auto read = [&, file = backup::source_of_file(scratch.files(), path)](std::size_t size) {
+    world_.cancellation.check();
+    auto bytes = file(size);
+    show(sent += bytes.size(), saved.file.size);
     return bytes;
-  });
-  snapshot.size = sent;
+  };
+  const auto name = saved.snapshot.name();
+  put(executor, {name, 0, saved.file.size, saved.file.sha256}, backup::compressed(read, saved.file.size));
+  saved.snapshot.size = store_.listing().at(name);
 
-  const auto place = settings.place_of(snapshot.name());
-  saved.stored = store.list();
-  const auto is_it = [&](const backup::Snapshot& each) { return each.name() == snapshot.name() && each.size == sent; };
-  if (first_where(saved.stored, is_it) == nullptr) {
-    throw Error(Exit::failed, ProblemId::backup_failed,
-                fmt::format("the store took {}, and does not list it with its {} bytes", place, sent),
-                "see the store's own log; no snapshot was deleted");
-  }
-  return saved;
-}
-
-Strings prune(const Executor& executor, backup::Store& store, const backup::Settings& settings, const Backup& saved) {
-  const auto& world = executor.world;
-  Strings names;
-  for (const auto& old : backup::to_prune(saved.stored, saved.snapshot, settings.keep)) {
-    store.remove(old);
-    world.events.step("deleted " + settings.place_of(names.emplace_back(old.name())));
-  }
-  try {
-    // A more recent partial upload may belong to another command, which is still running.
-    store.drop_unfinished([&](const backup::Snapshot& each) {
-      return each.history == saved.snapshot.history && each.time < saved.snapshot.time - 1h / 1s;
+  // Cleaning up takes permissions which a backup does not need. A more recent partial upload may belong to another
+  // command, which is still running.
+  world_.if_possible("", [&] {
+    store_.files().drop_unfinished([&](const std::string& each) {
+      const auto dated = backup::date_and_history(each);
+      return dated && dated->history == saved.snapshot.history && dated->time < saved.snapshot.time - 1h / 1s;
     });
-  } catch (const Error& error) {
-    world.cancellation.check();
-    world.events.detail(error.what());  // Cleaning up takes permissions which a backup does not need.
-  }
-  return names;
+  });
+  return saved;
 }
 
 }  // namespace etcdboot::phases

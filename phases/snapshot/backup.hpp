@@ -4,22 +4,45 @@
 #include "phases/engine/executor.hpp"
 #include "phases/views/backups.hpp"
 
-/// A snapshot appears in a store whole or not at all, and only older ones are deleted after that. So a kill at any step
+/// A file appears in a store whole or not at all, and counts only once its signature follows. So a kill at any step
 /// leaves a sound store, and no journal is needed.
 namespace etcdboot::phases {
 
 struct Backup {
   backup::Snapshot snapshot;
-  /// The snapshot before any encryption.
+  /// The snapshot before compression and encryption.
   etcd::SnapshotFile file = {};
-  /// All that the store held afterwards.
-  std::vector<backup::Snapshot> stored = {};
 };
 
-/// Takes a snapshot from the client's first endpoint, reads it through, and stores it. Returns once the store lists it.
-Backup back_up(const Executor& executor, etcd::Client& client, backup::Store& store, const backup::Settings& settings,
-               const backup::HistoryName& history);
-/// Deletes the snapshots that `saved` has made surplus, and returns their names.
-Strings prune(const Executor& executor, backup::Store& store, const backup::Settings& settings, const Backup& saved);
+/// Puts what one node has of one cluster into a store.
+class BackupWriter {
+ public:
+  BackupWriter(const World& world, cluster::SignedStore& store, const NodeView& node, const cluster::History& history,
+               const cluster::Trust& trust, const cluster::Upload& upload);
+
+  const cluster::Signers& signers() const { return signers_; }
+  /// False on a host that has no member's key. It stores only snapshots, and those unsigned.
+  bool can_sign() const { return !signer_.key.empty(); }
+  /// The trust files that this node would store now, with no date.
+  std::vector<backup::TrustFile> wanted_files() const;
+
+  /// One step for the record, and one for each CA key, that the store lacks. With `as_probe` the record is stored anyway.
+  void store_trust(Executor& executor, bool as_probe = false);
+  /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. For use within a step.
+  Backup save(const Executor& executor, etcd::Client& client);
+
+ private:
+  bool has(const backup::TrustFile& wanted);
+  std::time_t free_second(const std::function<std::string(std::time_t)>& name_at) const;
+  void put(const Executor& executor, cluster::BackupSignature signature, backup::Source source);
+
+  const World& world_;
+  cluster::SignedStore& store_;
+  cluster::BackupRecord record_;
+  cluster::Signers signers_;
+  pki::Pair signer_;
+  /// The CA keys to store, by the tags of their files.
+  std::map<std::string, std::string> keys_;
+};
 
 }  // namespace etcdboot::phases

@@ -6,8 +6,8 @@
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/checks/versions.hpp"
-#include "phases/snapshot/backup.hpp"
 #include "phases/snapshot/plan_verify.hpp"
+#include "phases/snapshot/prune.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
 
@@ -30,15 +30,14 @@ backup::HistoryName history_of(etcd::Client& client) {
 }
 
 // Notes the backup so that `status` knows of it. A running pass of `maintain` finds the backup by itself.
-void note_backup(const Executor& executor, const NodeView& node, const backup::Settings& settings,
-                 const backup::Snapshot& saved) {
+void note_backup(const Executor& executor, const NodeView& node, const backup::HistoryName& history, const cluster::BackupNote& note) {
   const auto& world = executor.world;
-  if (node.identity.cluster_id != saved.history.cluster_id) return;
+  if (node.identity.cluster_id != history.cluster_id) return;
   world.if_possible("", [&] {
     const auto lock = node::try_lock_upkeep(world.files);
     if (!lock) return;
     auto upkeep = node::load_upkeep(world.files, node.identity);
-    upkeep.backup = {settings.to, saved.time};
+    upkeep.backup = note;
     node::save_upkeep(world.files, node.identity, upkeep);
     report_quietly(executor);
   });
@@ -51,9 +50,28 @@ NodeView observe_saving_node(Checker& checker) {
   return node;
 }
 
+std::string describe_retention(const backup::Retention& keep) {
+  auto text = "the last " + std::to_string(keep.last);
+  for (const auto& [count, kind] : {std::pair{keep.daily, " daily"}, {keep.weekly, " weekly"}, {keep.monthly, " monthly"}}) {
+    if (count != 0) text += ", " + std::to_string(count) + kind;
+  }
+  return text;
+}
+
+// A snapshot may be saved without a quorum, so this takes what the member knows.
+BackupWriter writer_for(const World& world, cluster::SignedStore& store, const NodeView& node, etcd::Client& client,
+                        const cluster::History& history) {
+  const auto trust = cluster::verify_trust(client.last_known_value(cluster::trust_key).value, node.certificates).trust;
+  cluster::Upload upload;
+  world.if_possible("", [&] {
+    upload = cluster::verify_upload(client.last_known_value(cluster::config_key), client.tls().authority, trust.revoked);
+  });
+  return {world, store, node, history, trust, upload};
+}
+
 SaveReport save_to_store(const World& world, const SaveRequest& request) {
   const auto user = layers::read_user_config(world.files, request.config);
-  const auto settings = find_backup_settings(world, user, request.target);
+  const auto settings = find_backup_settings(world, user, request.target, StoreUse::write);
   Executor executor(world, request.controls.with(user), {"snapshot save", Intent::Reach::cluster, OnUnfinished::leave},
                     request.target);
   executor.require_live();
@@ -61,27 +79,33 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
   auto& access = executor.observer.connect(node);
   auto client = access.client.at(access.client.endpoints());
   catch_up(world, client);
-  const auto history = history_of(client);
-  const auto store = open_backup_store(world, settings, executor.timeout());
+  const auto history = cluster::read_history(client, client.status().cluster_id);
   // What is wrong with the store shows before a download that may take long.
-  store->list();
+  auto store = open_backup_store(world, settings, {executor.timeout()});
+  auto writer = writer_for(world, store, node, client, history);
+  if (!writer.can_sign())
+    world.events.warn("this host has no member's key, so the snapshot is not signed, and `latest` prefers any that is");
 
   SaveReport report{settings.to};
-  executor.run("save a snapshot in " + settings.to + ", and keep the last " + std::to_string(settings.keep), [&] {
+  executor.run("save a snapshot in " + settings.to + ", and keep " + describe_retention(settings.keep), [&] {
     const auto survey = access.survey();
     auto doubts = check_worth_saving(survey);
     append(doubts, check_one_history(
                        observe_copies(world, request.target.endpoints.empty() ? node : NodeView(), access, survey)));
-    const auto saved = back_up(executor, client, *store, settings, history);
+    writer.store_trust(executor);
+    const auto saved = writer.save(executor, client);
     report = {settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
               saved.snapshot.is_encrypted};
-    note_backup(executor, node, settings, saved.snapshot);
-    if (!doubts.empty()) return world.events.warn("no older snapshot is deleted: " + doubts.front().message);
+    Pruner pruner(world, store, writer, history.name);
+    std::optional<Error> failure;
     try {
-      report.deleted = prune(executor, *store, settings, saved);
+      doubts.empty() ? pruner.run() : world.events.warn("no older snapshot is deleted: " + doubts.front().message);
     } catch (const Error& error) {
-      throw error.followed_by(report.file + " is saved all the same");
+      failure = error.followed_by(report.file + " is saved all the same");
     }
+    report.deleted = pruner.deleted;
+    note_backup(executor, node, saved.snapshot.history, {settings.to, saved.snapshot.time, "", pruner.versions_fault});
+    if (failure) throw Error(*failure);
   });
   return report;
 }
@@ -147,9 +171,9 @@ SnapshotList list_snapshots(const World& world, const ConfigSources& config, con
   world.if_possible("", [&] { list.from_upgrades = observe_upgrade_snapshots(world, folder); });
   try {
     const auto settings = place.empty()
-                              ? find_backup_settings(world, layers::read_user_config(world.files, config), target)
+                              ? find_backup_settings(world, layers::read_user_config(world.files, config), target, StoreUse::read)
                               : backup::Settings{folder};
-    list.store = {settings.to, open_backup_store(world, settings, timeout)->list()};
+    list.store = {settings.to, backup::snapshots_in(open_backup_store(world, settings, {timeout}).listing())};
   } catch (const Error& error) {
     if (error.id() != ProblemId::no_backup_store || list.from_upgrades.empty()) throw;
     world.events.note(error.what());
@@ -160,13 +184,13 @@ SnapshotList list_snapshots(const World& world, const ConfigSources& config, con
 SnapshotView inspect_snapshot(const World& world, const InspectRequest& request) {
   const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
-  return fetch_snapshot(world, request.snapshot, user, request.controls.timeout()).view;
+  return SnapshotFetcher(world, request.snapshot, user, request.controls.timeout()).fetch().view;
 }
 
 VerifyReport verify_snapshot(const World& world, const InspectRequest& request) {
   const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
-  const auto fetched = fetch_snapshot(world, request.snapshot, user, request.controls.timeout());
+  const auto fetched = SnapshotFetcher(world, request.snapshot, user, request.controls.timeout()).fetch();
   const auto& snapshot = fetched.view;
   const auto program = choose_etcd(world, user, snapshot);
 

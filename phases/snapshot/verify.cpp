@@ -38,7 +38,7 @@ class ThrowawayEtcd {
     for (const auto& [name, setting] : member.settings().flags) {
       if (name != no_metrics.front().first) command.push_back("--" + name + "=" + setting.effective);
     }
-    child_ = world_.system.start_program(command, {});
+    child_ = world_.system.start_program(command, {}, {});
     if (!child_) throw Error("cannot run " + member.program());
   }
 

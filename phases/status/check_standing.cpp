@@ -59,7 +59,7 @@ Findings describe_failing_tasks(const node::Upkeep& upkeep) {
   Findings findings;
   for (const auto& [step, failing] : upkeep.failing) {
     // What fails the others is looked at anew, which is better than a pass's memory.
-    if (!contains(Strings{"certificates", "upgrade", "compaction", "defrag"}, failing.task)) continue;
+    if (!contains(Strings{"certificates", "upgrade", "compaction", "defrag", "prune"}, failing.task)) continue;
     findings.push_back({ProblemId::task_failing, failing.task,
                         fmt::format("the task {} of maintain failed at {}: {}", failing.task,
                                     text::format_time(failing.time), failing.what),

@@ -26,6 +26,8 @@ struct StatusReport {
   std::optional<backup::Settings> backup = {};
   /// The date of the newest backup, as the nodes report it; 0 if none does.
   std::time_t newest_backup = 0;
+  /// Whether that is only what the nodes report, as the store cannot be read from here.
+  bool is_backup_hearsay = false;
   std::time_t now = 0;
   /// The members that have the CA key.
   Strings key_holders = {};

@@ -62,6 +62,11 @@ std::optional<cluster::Trust> signed_successor(const NodeView& node, const clust
   next.order = std::max(before.order + 1, revision);
   if (next.revoked != before.revoked)
     next.list = pki::revocation_list(next.revoked, pki::Signer::of({known, keys.front()}), node.now);
+  next.ended = before.ended;
+  for (const auto& serial : next.revoked) {
+    if (!contains(before.revoked, serial)) next.ended[serial] = node.now;
+  }
+  for (const auto& pin : pki::pins_in(pki::without_authorities(next.former, before.former))) next.ended[pin] = node.now;
   next.sign(keys);
   return next.is_signed_by(needed_signers(known, before, next)) ? std::optional(std::move(next)) : std::nullopt;
 }

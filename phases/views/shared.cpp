@@ -13,11 +13,6 @@
 namespace etcdboot::phases {
 namespace {
 
-config::Cluster stored_document(const std::string& yaml) {
-  const auto clusters = config::read_saved(yaml, layers::stored_source).clusters;
-  return clusters.empty() ? config::Cluster() : clusters.front();
-}
-
 std::string replacement_of(const member::Spec& member, const host::Facts& facts) {
   if (!member.runs_host_binary() || !facts.version_of) return "";
   const auto now = flags::Version::parse(facts.version_of(member.program()));
@@ -97,6 +92,11 @@ SharedView with_own_report(const World& world, const NodeView& node, const clust
   if (node.member && node.identity.cluster_id == survey.cluster_id && survey.find(node.identity.member_id) != nullptr)
     shared.reports[node.identity.member_id] = report_of(node, node::load_upkeep(world.files, node.identity));
   return shared;
+}
+
+config::Cluster stored_document(const std::string& yaml) {
+  const auto clusters = config::read_saved(yaml, layers::stored_source).clusters;
+  return clusters.empty() ? config::Cluster() : clusters.front();
 }
 
 std::optional<backup::Settings> backup_settings_in(const std::string& yaml) {

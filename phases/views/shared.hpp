@@ -43,6 +43,7 @@ std::string read_stored_config(etcd::Client& client);
 /// `shared` with what this node would report now, if the survey lists its member.
 SharedView with_own_report(const World& world, const NodeView& node, const cluster::Survey& survey, SharedView shared);
 
+config::Cluster stored_document(const std::string& yaml);
 /// The backup settings of a stored config. Throws if they are not valid.
 std::optional<backup::Settings> backup_settings_in(const std::string& yaml);
 /// The stored config `yaml`, with the backup section of `other` in the place of its own.

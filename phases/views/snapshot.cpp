@@ -36,11 +36,4 @@ SnapshotView observe_database(const World& world, const std::string& real_path) 
   return snapshot;
 }
 
-SnapshotView observe_snapshot(const World& world, const std::string& real_path, etcd::Checksum checksum) {
-  const auto file = etcd::verify_snapshot(world.files.unrooted(), host::absolute(real_path), checksum);
-  auto snapshot = observe_database(world, real_path);
-  snapshot.file = file;
-  return snapshot;
-}
-
 }  // namespace etcdboot::phases

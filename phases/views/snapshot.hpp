@@ -26,8 +26,7 @@ struct SnapshotView {
   /// Sets the cluster's id, when the snapshot's name or the node that it is from tells it.
   void set_cluster(etcd::Id cluster_id);
 };
-SnapshotView observe_snapshot(const World& world, const std::string& real_path, etcd::Checksum checksum);
-/// As `observe_snapshot`, for a database that is known to be whole and has no checksum.
+/// For a database that is known to be whole. Of `file` it sets only the size.
 SnapshotView observe_database(const World& world, const std::string& real_path);
 
 }  // namespace etcdboot::phases

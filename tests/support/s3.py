@@ -52,6 +52,10 @@ class Bucket:
         entries = listing.json()["Entries"] if listing.status == 0 else None
         return sorted(entry["FullPath"].rpartition("/")[2] for entry in entries or [])
 
+    def snapshots(self, folder: str = "etcd") -> list[str]:
+        """All that is beside the folder of the trust files."""
+        return [name for name in self.names(folder) if name != "trust"]
+
     def put(self, key: str, file: Word = "/etc/passwd") -> None:
         """The key may be one of curl's patterns, such as `a[1-9]`."""
         self.curl("--upload-file", file, f"{self.url}/{key}")

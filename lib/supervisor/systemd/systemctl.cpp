@@ -86,7 +86,7 @@ std::string Systemctl::output(const std::string& invocation) {
 std::string Systemctl::long_output(const std::string& invocation) {
   const auto child = system.start_program(
       {"journalctl", "--quiet", "--no-pager", "--output=cat", "--reverse", "_SYSTEMD_INVOCATION_ID=" + invocation},
-      {"LC_ALL=C"});
+      {"LC_ALL=C"}, {});
   auto lines = text::split(child ? child->read(etcd::longest_crash_log, time_to_answer) : "", '\n');
   std::ranges::reverse(lines);
   return text::join(lines, "\n");

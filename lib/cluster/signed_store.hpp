@@ -1,0 +1,42 @@
+#pragma once
+
+#include "lib/backup/store.hpp"
+#include "lib/cluster/backup_trust.hpp"
+
+namespace etcdboot::cluster {
+
+/// A backup store as it was last listed, with its files' signatures, each of which is read once.
+class SignedStore {
+ public:
+  /// Lists the store.
+  SignedStore(backup::Settings settings, std::unique_ptr<backup::Store> store);
+
+  const backup::Settings& settings() const { return settings_; }
+  backup::Store& files() { return *store_; }
+  const backup::Listing& listing() const { return listing_; }
+  void list_again() { listing_ = store_->list(); }
+
+  /// Null if the file has none that is sound in itself. Throws if the store does not give it.
+  const BackupSignature* signature(const std::string& name);
+  Signer signer_of(const std::string& name, const Signers& signers);
+  /// Whether a member has signed the file, and it is listed with the size that was signed.
+  bool is_sound(const std::string& name, const Signers& signers);
+  /// The content of a trust file. Throws if it is larger than any is.
+  std::string read(const std::string& name);
+  /// The records that are whole, whoever has signed them; the oldest first.
+  std::vector<BackupRecord> records();
+
+  /// Stores a file of at most about `signature.size` bytes, and once the store lists it whole, the signature that
+  /// `signer` gives it. With no key there the file stays unsigned.
+  void put(BackupSignature signature, const backup::Source& source, const pki::Pair& signer);
+  /// Deletes a file and then its signature. Returns true if the store has only hidden them.
+  bool remove(const std::string& name);
+
+ private:
+  backup::Settings settings_;
+  std::unique_ptr<backup::Store> store_;
+  backup::Listing listing_;
+  std::map<std::string, std::optional<BackupSignature>> signatures_;
+};
+
+}  // namespace etcdboot::cluster

@@ -1,0 +1,91 @@
+#include "phases/snapshot/prune.hpp"
+
+#include <fmt/core.h>
+
+#include "phases/snapshot/plan_prune.hpp"
+
+namespace etcdboot::phases {
+namespace {
+
+// One file that is held must not keep the others, but a store that does not answer would only be waited for again.
+void for_each_despite_refusals(const World& world, const Strings& names, const std::function<void(const std::string&)>& work) {
+  std::vector<Error> refusals;
+  for (const auto& name : names) {
+    try {
+      work(name);
+    } catch (const Error& error) {
+      world.cancellation.check();
+      refusals.push_back(error);
+      if (error.id() == ProblemId::backup_unreachable) break;
+    }
+  }
+  if (refusals.size() > 1) throw refusals.front().followed_by(fmt::format("{} more could not be deleted", refusals.size() - 1));
+  if (!refusals.empty()) throw Error(refusals.front());
+}
+
+}  // namespace
+
+Strings Pruner::surplus(const backup::Listing& listing) {
+  const auto wanted = writer_.wanted_files();
+  const auto is_sound = [&](const std::string& name) {
+    try {
+      return name == expected_ || store_.is_sound(name, writer_.signers());
+    } catch (const Error& error) {
+      // Another node may have pruned it just now, and a signature may have been archived with its snapshot.
+      if (error.id() != ProblemId::backup_archived) store_.list_again();
+      if (error.id() != ProblemId::backup_archived && store_.listing().contains(backup::signature_name(name))) throw;
+      return store_.listing().contains(name);
+    }
+  };
+  return surplus_files(listing, {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag, is_sound});
+}
+
+bool Pruner::has_work(const std::string& expected) {
+  auto listing = store_.listing();
+  if (!(expected_ = expected).empty()) listing.emplace(expected, 0);
+  return !surplus(listing).empty();
+}
+
+void Pruner::run() {
+  bool is_versioned = false;
+  std::optional<Error> failure;
+  try {
+    for_each_despite_refusals(world_, surplus(backup::Listing(store_.listing())), [&](const std::string& name) {
+      if (store_.remove(name)) is_versioned = true;
+      if (backup::Snapshot::parse(name)) deleted.push_back(name);
+      world_.events.step("deleted " + store_.settings().place_of(name));
+    });
+  } catch (const Error& error) {
+    world_.cancellation.check();
+    failure = error;
+  }
+  if (is_versioned) free_versions();
+  if (failure) throw Error(*failure);
+}
+
+// Only what retention would drop is freed. Whoever else has deleted a backup, its version may be all that is left of it.
+// Keys that may not do this are a choice that guards the backups, so that is no failure.
+void Pruner::free_versions() {
+  try {
+    const auto hidden = store_.files().hidden();
+    auto all = store_.listing();
+    for (const auto& [name, versions] : hidden) all.emplace(name, 0);
+    Strings names;
+    for (const auto& name : surplus(all)) {
+      for (const auto& each : {name, backup::signature_name(name)}) {
+        if (hidden.contains(each)) names.push_back(each);
+      }
+    }
+    for_each_despite_refusals(world_, names, [&](const std::string& name) {
+      for (const auto& version : hidden.at(name)) store_.files().remove_version(name, version);
+    });
+    if (!names.empty()) world_.events.step("the bucket is versioned, so their old versions were deleted too");
+  } catch (const Error& error) {
+    world_.cancellation.check();
+    const auto& first = error.problems().front();
+    versions_fault = first.what;
+    world_.events.warn("the bucket is versioned, and keeps the bytes of what is pruned: " + first.what + "; " + first.fix);
+  }
+}
+
+}  // namespace etcdboot::phases
