@@ -11,7 +11,7 @@ constexpr auto meanings = std::to_array<OwnMeaning>({
     {"config", "certs check-expiration,certs renew", "A config file that names the certificates' folder and settings"},
     {"config", "snapshot save,snapshot list,snapshot status",
      "A config file that names the backup store; it cannot weaken the stored recipients or retention"},
-    {"ca-pin", "snapshot", "Trust the CA in the backup store that has this pin, as sha256:HEX"},
+    {"ca-pin", "snapshot status,snapshot verify,snapshot restore", "Trust the CA in the backup store that has this pin, as sha256:HEX"},
     {"config", "snapshot verify", "A config file that names the backup store, or the etcd to try the snapshot with"},
     {"config", "reset", "A config file that says where the data and certificates are, if the node has no member"},
     {"etcd-arg", "config upload", "An etcd flag for every member; an empty value removes it"},

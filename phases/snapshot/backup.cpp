@@ -44,7 +44,7 @@ BackupWriter::BackupWriter(const World& world, cluster::SignedStore& store, cons
   if (recipients.empty()) return;
   for (const auto& each : pki::Certificate::parse_all(pki::without_authorities(trust.with_new_ca(record_.authority), trust.former))) {
     if (const auto key = certs::key_for(each.pem, node.certificates, node.spares); !key.empty())
-      keys_[cluster::tag_of({pki::pin_of(each)}) + cluster::tag_of(recipients)] = pki::key_only(key);
+      keys_[cluster::tag_of({pki::pin_of(each)}) + cluster::tag_of(recipients)] = key;
   }
 }
 

@@ -13,6 +13,7 @@ from typing import Any, TextIO, TypeVar
 from support import configs
 from support.hosts import FRUGAL_GO, PKI, Host, Job, Net, at_once
 from support.programs import ETCDBOOT, SERIES, Result, Word, run
+from support.s3 import make_identity
 from support.units import SERVICE, systemd, unit_cluster
 
 from .ledger import Ledger
@@ -62,6 +63,7 @@ class Cluster:
         self.running = set(self.nodes)
         self.config = self.net.state / "cluster.yaml"
         self.store = self.net.state / "store"
+        self.identity = self.net.state / "identity"
         self.ledger = Ledger(self.net.state / "acknowledged")
         # The cluster that is meant to serve, and those that have taken writes beside such a one and were ended.
         self.id = ""
@@ -84,7 +86,8 @@ class Cluster:
         args |= random.choice([{}, {"wal-dir": "/var/lib/etcd-wal/wal"}])
         args["snapshot-count"] = random.choice(["100", "10000"])
         user = random.choice(["root", "nobody"])
-        backup = {"to": str(self.store), "every": "30s", "keep": 3}
+        backup = {"to": str(self.store), "every": "30s", "keep": 3, "keepDaily": 2}
+        backup["recipients"] = [make_identity(self.identity)]
         self.config.write_text(configs.dump(unit_cluster(args, {**systemd(user=user), "backup": backup})))
 
         self.net.up(SERIES, kubelets=False, systemd=True, passes=True)
@@ -196,16 +199,17 @@ class Cluster:
         if len(kept) > 3:
             shutil.rmtree(kept.pop(1).folder)
 
-    def new_machine(self, node: Host, volume: Path | None = None) -> None:
-        """In this node's slot, with the secrets and a copy of that volume."""
+    def new_machine(self, node: Host, volume: Path | None = None, is_bare: bool = False) -> None:
+        """In this node's slot, with a copy of that volume; and unless it is bare, with the secrets and the units."""
         self.halt(node)
         self.log(f"{node.name} is a new machine, with {volume or 'an empty disk'}")
         self.net.rig("wipe", node.name)
         self.start(node)
         if volume:
             self.copy_volume(volume, self.disk(node) / "var/lib")
-        self.give_secrets(node)
-        self.equip(node)
+        if not is_bare:
+            self.give_secrets(node)
+            self.equip(node)
 
     def equip(self, node: Host) -> None:
         node.write("/etc/systemd/system/etcdboot-up.service", BOOT_UNIT.format(etcdboot=ETCDBOOT, config=self.config))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from support.hosts import JOURNAL, Host, at_once
 from support.programs import SERIES, Word, restore_tool, run
+from support.stores import signature_of, unpack
 
 from .cluster import Broken, Cluster, await_that
 from .healing import order
@@ -132,25 +133,32 @@ def restore(now: Round) -> None:
     time.sleep(2)
 
     end = now.choose("all members are reset", "all machines are new", "two hosts go off")
+    is_bare = False
     if end == "two hosts go off":
         cluster.halt(now.b, now.c)
     elif end == "all machines are new" and cluster.rotation_stage(now.a) == "none":
+        is_bare = is_latest and cluster.has_ca_key(now.a)
+        is_bare = is_bare and now.choose("with the CA", "the first has only the identity") != "with the CA"
         cluster.halt(*cluster.nodes)
         for node in cluster.nodes:
-            cluster.new_machine(node)
+            cluster.new_machine(node, is_bare=is_bare and node == now.a)
     else:
         for node in cluster.nodes:
             order(cluster, node, "reset", "--local", "--keep-ca", "--force")
 
     words: list[Word] = [file]
+    more: list[Word] = ["--config", cluster.config, "--identity", cluster.identity]
     if is_latest:
-        file = max(cluster.store.glob(f"etcd-*-{old}-*.db"))
+        signed = [each for each in cluster.store.glob(f"etcd-*-{old}-*") if signature_of(each).exists()]
+        unpack(max(signed), file, cluster.identity)
         words = ["latest"]
         # Only beside the backups of a rival may etcdboot leave the choice to the operator.
         if cluster.ended_rivals:
-            asked = cluster.boot(now.a, "snapshot", "restore", "latest", "--config", cluster.config, "--dry-run")
+            asked = cluster.boot(now.a, "snapshot", "restore", "latest", *more, "--dry-run")
             words += ["--history", old] * ("WhichHistory" in asked.out)
-    begin_history(now, revision_of(file), "snapshot", "restore", *words, "--config", cluster.config, "--force")
+    begin_history(now, revision_of(file), "snapshot", "restore", *words, *more, "--force")
+    if is_bare:
+        cluster.equip(now.a)
     if end == "two hosts go off":
         let_old_members_return(now, old)
 

@@ -5,6 +5,7 @@ from support.clusters import await_peer_port, contents_of, grow, header_of, make
 from support.groups import DATA, Group, founded, is_in_database, set_aside_on, slot_list
 from support.hosts import eventually
 from support.programs import ETCDBOOT, SERIES, etcd_folder
+from support.stores import snapshots_in
 from support.units import ONLY_SYSTEMD, SERVICE, systemd, unit_cluster
 
 
@@ -175,7 +176,7 @@ def test_a_majority_that_wrote_on_beside_a_recovery_is_a_rival_and_stays(hosts):
     for node in group.nodes:
         node.sh(f"mkdir -p {store}; mount --bind {shared} {store}")
     second.boot("snapshot", "save")
-    (majoritys,) = shared.iterdir()
+    (majoritys,) = snapshots_in(shared)
 
     make_leader(second, first, third)
     first.firewall(*(f"input ip saddr {node.ip} drop" for node in (second, third)))
@@ -184,7 +185,7 @@ def test_a_majority_that_wrote_on_beside_a_recovery_is_a_rival_and_stays(hosts):
     first.etcdctl("put", "side", "minority")
     second.etcdctl("put", "side", "majority")
     first.boot("snapshot", "save")
-    assert majoritys.exists() and len(list(shared.iterdir())) == 2
+    assert majoritys.exists() and len(snapshots_in(shared)) == 2
 
     first.firewall()
     assert is_named_by_every_look(first, "TwoClusters") and is_named_by_every_look(second, "TwoClusters")

@@ -14,6 +14,7 @@ from support.draw import draw
 from support.hosts import JOURNAL, MANIFEST, at_once, eventually
 from support.programs import ETCDBOOT, run
 from support.trust import Credential
+from support.stores import snapshots_in
 from support.units import ONLY_SYSTEMD, unit_cluster
 
 
@@ -199,9 +200,11 @@ def test_its_cluster_is_sealed_and_its_store_goes_on_and_restores(hosts, release
     assert len(listed["histories"]) == 1 and len(listed["snapshots"]) == 2
     assert [path.exists() for path in theirs] == [is_first, True]
 
-    for path in set(store.iterdir()) - set(theirs):
+    for path in set(snapshots_in(store)) - set(theirs):
         path.unlink()
     at_once(*[partial(node.boot, "reset", "--local", "--keep-ca", "--force") for node in (second, third)])
     give_restore_tool(first)
+    if not is_first:
+        first.boot("snapshot", "restore", "latest", status=2).expect(2, "has no signature", "not confirmed")
     first.boot("snapshot", "restore", theirs[-1] if is_first else "latest", "--force")
     assert first.value("generation") == "released" and first.voters() == ["node1"]

@@ -8,6 +8,7 @@ from support.clusters import await_peer_port, found, header_of, save_snapshot, s
 from support.groups import Group, founded, slot_list
 from support.hosts import PKI, eventually
 from support.programs import ETCD_RELEASES, run
+from support.stores import snapshots_in
 from support.units import ONLY_SYSTEMD, SERVICE, UNIT, systemd, unit_cluster
 
 
@@ -100,12 +101,16 @@ def test_latest_is_never_a_snapshot_that_another_ca_has_signed(hosts):
         node.boot("config", "upload", "--config", config)
     share_ca(production, spare)
     save(staging)
-    assert "has signed none" in spare.fails("WhichHistory", *restore, "--force")["message"]
+    assert "has signed none" in spare.fails("UnsignedSnapshot", *restore, "--force")["message"]
 
     save(production)
     save(staging)
     for node in production, staging:
         net.rig("halt", node.name)
+    # With no CA of its own, a host cannot tell the two apart.
+    spare.sh(f"mv {PKI} {PKI}.away")
+    spare.fails("WhichCA", *restore, "--force")
+    spare.sh(f"mv {PKI}.away {PKI}")
     spare.boot(*restore)
     assert spare.value("whose") == production.name
 
@@ -171,13 +176,13 @@ def test_an_older_snapshot_does_not_end_the_encryption_of_backups(hosts, known_f
 
     node.etcdctl("put", "secret", "in plain words")
     node.boot("maintain")
-    (saved,) = (net.folder / "store").iterdir()
-    assert saved.name.endswith(".db.age") and b"in plain words" not in saved.read_bytes()
+    (saved,) = snapshots_in(net.folder / "store")
+    assert saved.name.endswith(".db.zst.age") and b"in plain words" not in saved.read_bytes()
     assert node.boot("snapshot", "status", "latest", "--identity", key, "-o", "json").json()["file"] == str(saved)
 
 
 @pytest.mark.needs("age")
-def test_a_host_that_knows_nothing_ends_the_encryption_only_on_request(hosts):
+def test_a_host_that_knows_nothing_learns_of_the_encryption_from_the_store(hosts):
     net = hosts(1, **ONLY_SYSTEMD)
     (node,) = net.nodes
     key = net.folder / "age.key"
@@ -189,6 +194,13 @@ def test_a_host_that_knows_nothing_ends_the_encryption_only_on_request(hosts):
     save(node)
     node.boot("reset", "--local", "--keep-ca", "--purge", "--force")
 
+    older = net.config(with_store(net, recipients=[], keep=2))
+    node.boot(*restore, "--config", older).expect(0, "backup.recipients holds", "backup.keep holds")
+    assert node.boot("snapshot", "save", "-o", "json").json()["encrypted"]
+
+    # An earlier release has stored no record. Then it is only the names that tell.
+    node.boot("reset", "--local", "--keep-ca", "--purge", "--force")
+    run("rm", "-r", net.folder / "store/trust")
     node.fails("BackupsEncrypted", *restore, "--force", "--ignore-preflight-errors=all")
     assert not node.has(UNIT) and "BackupsEncrypted" not in node.boot(*restore, "--config", encrypting, "--dry-run").err
     node.boot(*restore, "--config", net.config(with_store(net, recipients=[])))

@@ -64,7 +64,7 @@ def test_each_package_has_the_program_its_manual_and_its_licences(packages, kind
         return
     checked.expect(0)
     licenses = {path.name: path.read_text() for path in (share / "doc/etcdboot/licenses").iterdir()}
-    for library in "cli11", "fmt", "json", "protozero", "pugixml", "ssl", "stdc++", "yaml-cpp":
+    for library in "cli11", "fmt", "json", "protozero", "pugixml", "ssl", "stdc++", "yaml-cpp", "zstd":
         assert any(library in name and "Copyright" in text for name, text in licenses.items()), library
     assert "Apache License" in licenses["Apache-2.0"]
 

@@ -58,14 +58,14 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
 
     def await_new_history():
         """Until every snapshot that is there now has been pushed out by `keep` new ones."""
-        old = set(bucket.names()) - set(strangers)
+        old = set(bucket.snapshots()) - set(strangers)
 
         def new_history():
-            names = set(bucket.names())
+            names = set(bucket.snapshots())
             assert set(strangers) <= names and len(old) <= len(names) - len(strangers) <= 4, names
             return len(names) == 5 and not names & old and sorted(names - set(strangers))
 
-        assert all(name.endswith(".db.age") for name in eventually("new snapshots", new_history))
+        assert all(name.endswith(".db.zst.age") for name in eventually("new snapshots", new_history))
 
     for node in group.nodes:
         give_keys(node)
@@ -85,7 +85,7 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
     assert first.status()["backup"]["newest"]
 
     group.halt(first, second)
-    left = bucket.names()
+    left = bucket.snapshots()
     # The end may have come between an upload and its pruning.
     assert len(left) - len(strangers) in (3, 4)
     group.new_machines(*group.nodes)
@@ -101,7 +101,7 @@ def test_timers_keep_encrypted_snapshots_from_which_a_destroyed_cluster_comes_ba
     # The new cluster prunes only its own.
     for _ in range(4):
         eventually("a new second", lambda: first.changes("maintain"))
-    assert set(left) < set(bucket.names()) and len(bucket.names()) == len(left) + 3
+    assert set(left) < set(bucket.snapshots()) and len(bucket.snapshots()) == len(left) + 3
     assert len(first.etcdctl("get", "--prefix", "--keys-only", "/etcdboot/reports/").split()) == 3
 
 

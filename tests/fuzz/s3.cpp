@@ -14,7 +14,7 @@ constexpr std::string_view s3_object = "the bytes of a snapshot";
 // No reply may turn a request into one that replaces or deletes a whole object, or that is malformed.
 void check_s3_request(const net::Request& request) {
   must(text::is_printable(request.url) && request.url.find_first_of(" #") == std::string::npos);
-  if (request.method == "PUT" || request.method == "DELETE") must(!text::cut(request.url, "uploadId=").after.empty());
+  if (request.method == "PUT" || request.method == "DELETE") must(!text::cut(request.url, "Id=").after.empty());
   if (request.method == "POST" && !request.body.empty())
     must(!doc::parse_xml(request.body)["CompleteMultipartUpload"]["Part"]["ETag"].is_null());
 }
@@ -45,17 +45,20 @@ net::Response play_s3_reply(const std::string& script, const net::Request& reque
 }
 
 void use_store(backup::Store& store, char operation) {
-  const backup::Snapshot snapshot{1'800'000'000, {1, "0123abcd"}, false, 100U << 20U};
+  const auto name = backup::Snapshot{1'800'000'000, {1, "0123abcd"}}.name();
   std::string bytes;
   if (operation == 'l') {
-    const auto listed = store.list();
-    must(std::ranges::is_sorted(listed, {}, &backup::Snapshot::name));
+    for (const auto& [listed, size] : store.list()) must(backup::date_and_history(listed) && size < UINT64_MAX / 4);
   } else if (operation == 'd') {
-    store.drop_unfinished([](const backup::Snapshot& /*snapshot*/) { return true; });
+    store.drop_unfinished([](const std::string& /*name*/) { return true; });
+  } else if (operation == 'v') {
+    for (const auto& [hidden, versions] : store.hidden()) {
+      for (const auto& version : versions) store.remove_version(hidden, version);
+    }
   } else if (operation == 'u') {
-    store.put(snapshot, [](std::size_t /*size*/) { return std::string(s3_object); });
+    store.put(name, 100U << 20U, backup::source_of_bytes(std::string(8U << 20U, 'x')));
   } else {
-    store.get(snapshot, [&](std::string_view more) { bytes += more; });
+    store.get(name, 100U << 20U, [&](std::string_view more) { bytes += more; });
     must(bytes == s3_object);
   }
 }
@@ -63,7 +66,7 @@ void use_store(backup::Store& store, char operation) {
 }  // namespace
 }  // namespace etcdboot::test
 
-// The first byte says what is done: `l` lists, `d` drops unfinished uploads, `u` uploads in parts, and any other
+// The first byte says what is done: `l` lists, `d` drops unfinished uploads, `v` frees old versions, `u` uploads in parts, and any other
 // downloads, `w` from a server that ignores ranges. Each form feed starts a reply.
 void fuzz_one(std::string_view input) {
   using namespace etcdboot;
@@ -81,7 +84,7 @@ void fuzz_one(std::string_view input) {
   });
   test::MemoryDisk disk;
   const backup::Settings settings{"s3://bucket/p", "bucket", "p/", net::Url::parse("http://127.0.0.1:9000"), "here-1"};
-  const auto store = backup::open_bucket(settings, disk.files, host::real_system(), server.network(), 1s);
+  const auto store = backup::open_bucket(settings, disk.files, host::real_system(), server.network(), {1s});
   try {
     test::use_store(*store, input[0]);
   } catch (const Error& error) {

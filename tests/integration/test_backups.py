@@ -8,7 +8,8 @@ from support import configs, s3
 from support.programs import ETCDBOOT, SERIES, TESTED_SERIES, etcd_folder, run
 
 needs_etcd = pytest.mark.needs("root", "etcd", "age")
-RECIPIENT = "age1" + "q" * 58
+# Well-formed, but it is the point zero, to which nothing can be encrypted.
+RECIPIENT = "age1" + "q" * 52 + "5cu47z"
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def host(sandbox, tmp_path):
 
 
 def names_in(host, folder):
-    return sorted(path.name for path in host.path(folder).iterdir())
+    return sorted(path.name for path in host.path(folder).iterdir() if path.name != "trust")
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,9 @@ def names_in(host, folder):
         ({"to": "s3://b", "secretKey": "hush"}, "secretKey is not a known field"),
         ({"to": "/b", "every": 6}, "no period"),
         ({"to": "/b", "keep": 0}, "no number from 1 up"),
+        ({"to": "/b", "keepWeekly": "all"}, "no number from 0 up"),
+        ({"to": "s3://b", "serverSideEncryption": "kms"}, "write AES256, aws:kms"),
+        ({"to": "s3://b", "kmsKeyId": "a\r\nhost: b"}, "kmsKeyId"),
         ({"to": "/b", "recipients": ["AGE-SECRET-KEY-1hush"]}, "no public key"),
         ({"to": "/b", "recipients": [None]}, "empty item"),
         ({"to": "/b", "recipients": RECIPIENT}, "must be a list"),
@@ -113,7 +117,7 @@ def test_nothing_is_stored_unless_age_encrypts_it(host):
     host.boot("snapshot", "save", "-o", "json", status=1).error("BackupRecipients")
     host.variables["PATH"] = "/none"
     host.boot("snapshot", "save", "-o", "json", status=1).error("NoAge")
-    assert names_in(host, "/srv/b") == []
+    assert names_in(host, "/srv/b") == [] and not list(host.path("/srv/b/trust").glob("ca-*"))
 
 
 @needs_etcd

@@ -5,7 +5,7 @@ import re
 
 import pytest
 import yaml
-from support import s3
+from support import s3, stores
 from support.authorities import end_of
 from support.hosts import PKI, at_once
 from support.programs import ETCDBOOT, ROOT, TOOLS, run
@@ -28,7 +28,7 @@ def test_a_pass_with_nothing_due_says_and_writes_nothing(sandbox):
     sandbox.upload_backup({"to": "/srv/b"})
     assert sandbox.boot("maintain", "--dry-run").would("save a snapshot") and not sandbox.path("/srv/b").exists()
     at_once(*[lambda: sandbox.boot("maintain")] * 3)
-    assert len(list(sandbox.path("/srv/b").iterdir())) == 1
+    assert len(stores.snapshots_in(sandbox.path("/srv/b"))) == 1
 
     def files():
         return sandbox.run("find", "/var/lib/etcdboot", "/srv/b", "-printf", "%p %C@\\n").out
@@ -91,7 +91,7 @@ def test_a_config_that_is_forged_deleted_or_put_back_is_not_acted_on(sandbox):
     sandbox.upload_backup({"to": "/srv/b", "keep": 5})
     newer = json.loads(sandbox.ask("get", "/etcdboot/config", "--print-value-only").out)
     sandbox.boot("maintain")
-    (saved,) = sandbox.path("/srv/b").iterdir()
+    (saved,) = stores.snapshots_in(sandbox.path("/srv/b"))
     kept = saved.rename(saved.with_name(s3.dated(saved.name, "20200101T000000Z")))
 
     def error_with(value):
@@ -101,7 +101,7 @@ def test_a_config_that_is_forged_deleted_or_put_back_is_not_acted_on(sandbox):
     for value in ({**newer, "founding": "other"}, None, older, {**older, "order": 10**9}):
         assert error_with(value)["id"] == "ConfigReplayed"
     assert "no valid signature" in error_with({**older, "config": older["config"] + "\n"})["message"]
-    assert list(sandbox.path("/srv/b").iterdir()) == [kept]
+    assert stores.snapshots_in(sandbox.path("/srv/b")) == [kept]
     sandbox.upload_backup({"to": "/srv/b"})
     assert sandbox.boot("maintain", "-o", "json").json()["done"] == ["backup"]
 

@@ -1,19 +1,20 @@
 """Backups to S3: SeaweedFS, with a proxy before it that spoils chosen requests."""
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import pytest
-from support import s3
+from support import s3, stores
 from support.authorities import CA, LEAF, make
 from support.programs import ROOT, TOOLS, etcd_folder, run
 from support.sandbox import ADDRESS, Sandbox
 
 # The tests share one server, and one etcd.
-pytestmark = [pytest.mark.needs("root", "etcd", "age", s3.WEED), pytest.mark.xdist_group("s3")]
+pytestmark = [pytest.mark.needs("root", "etcd", "age", "zstd", s3.WEED), pytest.mark.xdist_group("s3")]
 FAULTY = 9000
 KEYS = {"AWS_ACCESS_KEY_ID": s3.KEY_ID, "AWS_SECRET_ACCESS_KEY": s3.SECRET}
 
@@ -69,7 +70,7 @@ def with_old_snapshots(host, bucket, **settings):
         "POST",
         f"{bucket.url}/etcd/{s3.dated(name, '20200101T000000Z')}?mv.from=/buckets/{bucket.name}/etcd/{name}",
     )
-    return bucket.names()
+    return bucket.snapshots()
 
 
 @pytest.mark.parametrize(
@@ -86,10 +87,9 @@ def test_a_snapshot_goes_up_in_parts_and_comes_back_whole(host, bucket, tmp_path
     (listed,) = host.boot("snapshot", "list", "-o", "json").json()["snapshots"]
     stored = bucket.get(f"a%20b/%C3%BC%2B$%26=/{listed['name']}", tmp_path / "stored")
     assert listed["bytes"] == stored.stat().st_size
-    run("age", "--decrypt", "--identity", tmp_path / "first", "--output", tmp_path / "plain", stored)
-    assert run("sha256sum", tmp_path / "plain").out.startswith(saved["sha256"])
+    assert run("sha256sum", stores.unpack(stored, tmp_path / "plain", tmp_path / "first")).out.startswith(saved["sha256"])
 
-    spoil(host, ("GET .*age", "cut reply", 2))
+    spoil(host, ("GET .*zst.age$", "cut reply", 2))
     verified = host.boot("snapshot", "verify", "latest", "--identity", tmp_path / "second", "-o", "json").json()
     assert (verified["file"], verified["sha256"]) == (saved["file"], saved["sha256"])
     assert verified["keysRead"] == verified["keys"] > 18 and verified["bytesRead"] > 18 << 20
@@ -97,7 +97,7 @@ def test_a_snapshot_goes_up_in_parts_and_comes_back_whole(host, bucket, tmp_path
 
 def test_only_this_clusters_oldest_are_pruned_from_a_listing_of_several_pages(host, bucket):
     (old,) = with_old_snapshots(host, bucket)
-    start, stamp, cluster, founding = old.removesuffix(".db").split("-")
+    start, stamp, cluster, founding = old.partition(".")[0].split("-")
     strangers = [
         old + ".bak",
         old.replace(cluster, cluster[:-1] + ("0" if cluster[-1] != "0" else "1")),
@@ -114,12 +114,10 @@ def test_only_this_clusters_oldest_are_pruned_from_a_listing_of_several_pages(ho
     host.upload_backup(bucket.settings(port=FAULTY, keep=2))
     saved = save(host)
     assert saved["deleted"] == older and "continuation-token=" in (host.folder / "requests").read_text()
-    left = [name for name in bucket.names() if not name.startswith("etcd-0")]
+    left = [name for name in bucket.snapshots() if not name.startswith("etcd-0")]
     assert left == sorted([*strangers, old, "below", saved["file"].rpartition("/")[2]])
-    assert bucket.names("etcd/below") == bucket.names("etcd-other") == [old] and len(bucket.names()) == len(left) + 1100
-    assert (
-        "cannot be told" in host.boot("snapshot", "status", "latest", "-o", "json", status=2).error("Clock")["message"]
-    )
+    assert bucket.names("etcd/below") == bucket.names("etcd-other") == [old] and len(bucket.snapshots()) == len(left) + 1100
+    assert host.boot("snapshot", "status", "latest", "-o", "json").json()["file"] == saved["file"]
 
 
 @pytest.mark.parametrize(
@@ -139,14 +137,14 @@ def test_a_failed_upload_is_named_and_leaves_the_store_as_it_was(host, bucket, t
     metrics = tmp_path / "etcdboot.prom"
     failed = host.boot("maintain", "--timeout", "2s", "--metrics-file", metrics, "-o", "json", status=1)
     assert phrase in failed.error(error_id)["message"] and phrase in failed.err
-    assert bucket.names() == before and not bucket.unfinished_uploads()
+    assert bucket.snapshots() == before and not bucket.unfinished_uploads()
     assert 'task_failed{task="backup"} 1' in metrics.read_text() and f'id="{error_id}"' in metrics.read_text()
     assert phrase in host.boot("status").err
 
     spoil(host)
-    assert host.boot("maintain", "--metrics-file", metrics, "-o", "json").json()["done"] == ["backup"]
+    assert host.boot("maintain", "--metrics-file", metrics, "-o", "json").json()["done"] == ["backup", "prune"]
     assert 'task_failed{task="backup"} 0' in metrics.read_text() and f'id="{error_id}"' in metrics.read_text()
-    assert len(bucket.names()) == 1 and bucket.names() != before and not host.boot("status").err
+    assert len(bucket.snapshots()) == 1 and bucket.snapshots() != before and not host.boot("status").err
 
 
 def test_passing_faults_are_tried_again(host, bucket):
@@ -155,6 +153,7 @@ def test_passing_faults_are_tried_again(host, bucket):
         ("list-type", "503 SlowDown"),
         ("Number=1", "cut"),
         ("Number=2", "flip"),
+        ("Number=3", "408 "),
         ("POST .*uploadId", "lose reply"),
     ]
     spoil(host, *((on, do, 1) for on, do in faults))
@@ -229,22 +228,131 @@ def test_the_proxy_variables_apply(host, bucket):
     host.boot("snapshot", "list")
 
 
-@pytest.mark.needs("haproxy")
-def test_a_server_with_a_ca_of_its_own_needs_the_ca_file(host, bucket, tmp_path):
+@pytest.mark.needs("haproxy", "faketime")
+def test_advice_on_tls_fits_the_cause(host, bucket, tmp_path):
     authority = make("store-ca", *CA)
-    server = make("store", *LEAF, f"subjectAltName=IP:{ADDRESS}", issuer=authority)
-    (tmp_path / "server.pem").write_text(server.certificate + server.key)
-    (tmp_path / "ca.crt").write_text(authority.certificate)
+    for name, address in ("right", ADDRESS), ("other", "192.168.0.9"):
+        server = make("store", *LEAF, f"subjectAltName=IP:{address}", issuer=authority)
+        (tmp_path / f"{name}.pem").write_text(server.certificate + server.key)
+    ca_file = tmp_path / "ca.crt"
+    ca_file.write_text(authority.certificate)
     (tmp_path / "haproxy.cfg").write_text(
-        f"listen s3\n bind :443 ssl crt {tmp_path}/server.pem\n server s3 {ADDRESS}:{s3.PORT}\n"
+        f"listen s3\n bind :444 ssl crt {tmp_path}/other.pem\n"
+        f" bind :445 ssl crt {tmp_path}/right.pem verify required ca-file {ca_file}\n"
+        f" bind :443 ssl crt {tmp_path}/right.pem\n server s3 {ADDRESS}:{s3.PORT}\n"
     )
     host.serve(443, "haproxy", "-f", tmp_path / "haproxy.cfg")
 
+    def advice(port, *before):
+        config = host.config(backup={**bucket.settings(), "endpoint": f"https://{ADDRESS}:{port}"})
+        failed = host.run(*before, *host.etcdboot(), "snapshot", "list", "--config", config, "-o", "json", status=1)
+        return failed.error("BackupUnreachable")["fix"]
+
+    assert "caFile" in advice(443)
+    host.variables["AWS_CA_BUNDLE"] = str(ca_file)
+    assert "a name that the server's certificate has" in advice(444)
+    assert "no client certificate" in advice(445)
+    assert "write http://" in advice(s3.PORT)
+    assert "this host's clock" in advice(443, "faketime", "-f", "+9000d")
+
     settings = {**bucket.settings(), "endpoint": f"https://{ADDRESS}"}
     host.upload_backup(settings)
-    assert "caFile" in host.boot("snapshot", "save", "-o", "json", status=1).error("BackupUnreachable")["fix"]
-    host.upload_backup({**settings, "caFile": str(tmp_path / "ca.crt")})
-    assert bucket.names() == [] and save(host)["file"].endswith(bucket.names()[0])
+    host.boot("snapshot", "list")
+    del host.variables["AWS_CA_BUNDLE"]
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/config").write_text(f"[default]\nca_bundle = {ca_file}\n")
+    host.boot("snapshot", "list")
+    host.variables["AWS_CA_BUNDLE"] = "/etc/passwd"
+    host.upload_backup({**settings, "caFile": str(ca_file)})
+    assert bucket.snapshots() == [] and save(host)["file"].endswith(bucket.snapshots()[0])
+
+
+def test_pruning_goes_on_past_a_held_object_and_stays_failed_until_that_goes(host, bucket, tmp_path):
+    (held,) = with_old_snapshots(host, bucket)
+    for day in 2, 3:
+        bucket.put("etcd/" + s3.dated(held, f"2020010{day}T000000Z"))
+    spoil(host, (f"DELETE .*{held}", "403 AccessDenied", 99), ("DELETE .*20200102", "404 NoSuchKey", 1))
+    metrics = tmp_path / "etcdboot.prom"
+
+    def failing(*more, status):
+        host.boot("maintain", "--metrics-file", metrics, *more, status=status)
+        return re.findall(r'task_failed{task="(\w+)"} 1', metrics.read_text())
+
+    assert failing(status=1) == ["backup", "prune"]
+    _, not_found, newest = bucket.snapshots()
+    assert "20200102" in not_found
+    for _ in range(2):
+        assert failing(status=1) == ["backup", "prune"] and bucket.snapshots() == [held, newest]
+    assert "the task prune of maintain failed" in host.boot("status").err
+
+    spoil(host)
+    assert not failing("--force", status=0) and bucket.snapshots() == [newest]
+
+
+def test_a_versioned_bucket_is_freed_of_what_is_pruned_and_of_nothing_else(host, bucket):
+    bucket.keep_versions()
+    host.upload_backup(bucket.settings(port=FAULTY, keep=3))
+    first, second, third = [save(host)["file"].partition(bucket.name + "/")[2] for _ in range(3)]
+    # Somebody else deletes one that is to stay.
+    bucket.ask(third, "-X", "DELETE")
+    host.upload_backup(bucket.settings(port=FAULTY, keep=2))
+    spoil(host, ("versionId", "403 AccessDenied", 99))
+    fourth = host.boot("snapshot", "save", "-o", "json").expect(0, "keeps the bytes", "s3:DeleteObjectVersion").json()
+    assert first in bucket.versions() and fourth["deleted"] == [first.partition("/")[2]]
+    assert "OldVersions" in host.boot("doctor", "-o", "json", status=None).out
+
+    spoil(host)
+    bucket.ask("etcd/etcd-notes", "-T", "/etc/passwd")
+    bucket.ask("etcd/etcd-notes", "-X", "DELETE")
+    host.upload_backup(bucket.settings(port=FAULTY, keep=3))
+    bucket.ask(s3.dated(first, "20200101T000000Z"), "-T", "/etc/passwd")
+    save(host)
+    left = "\n".join(bucket.versions())
+    assert first.partition("/")[2] not in left and "20200101" not in left
+    assert second in left and third in left and "etcd-notes" in left
+    assert "OldVersions" not in host.boot("doctor", "-o", "json", status=None).out
+
+
+def test_a_store_that_refuses_uploads_costs_etcd_no_more_snapshots_and_names_what_it_may_want(host, bucket):
+    def pulled():
+        return (host.folder / "2381.log").read_text().count("sending database snapshot to client")
+
+    with_old_snapshots(host, bucket)
+    spoil(host, ("PUT|POST", "need encryption", 99))
+    before = pulled()
+    for _ in range(3):
+        failed = host.boot("maintain", "--force", "-o", "json", status=1)
+        assert "serverSideEncryption" in failed.error("BackupCredentials")["fix"]
+    assert pulled() == before + 1
+
+    host.upload_backup(bucket.settings(port=FAULTY, serverSideEncryption="AES256"))
+    host.boot("maintain")
+    assert pulled() == before + 2
+    host.boot("snapshot", "status", "latest")
+
+
+@pytest.mark.parametrize("fault", ["trickle", "finish in silence"])
+def test_an_upload_that_the_store_is_slow_to_finish_is_awaited(host, bucket, fault):
+    host.upload_backup(bucket.settings(port=FAULTY))
+    spoil(host, ("POST .*uploadId", fault, 1), ("POST .*uploadId", "500 InternalError", 99))
+    saved = host.boot("snapshot", "save", "--timeout", "3s", "-o", "json").json()
+    requests = (host.folder / "requests").read_text()
+    assert "DELETE" not in requests and len(re.findall("POST .*uploadId", requests)) == (1 if fault == "trickle" else 4)
+    assert host.boot("snapshot", "status", "latest", "-o", "json").json()["sha256"] == saved["sha256"]
+
+
+def test_an_archived_snapshot_and_a_refusal_of_path_style_are_not_blamed_on_the_keys(host, bucket):
+    host.upload_backup(bucket.settings(port=FAULTY, keep=2))
+    for _ in range(2):
+        save(host)
+    spoil(host, ("GET .*/etcd/(etcd|trust)[-/]", "403 InvalidObjectState", 99))
+    assert "archived" in host.boot("snapshot", "status", "latest", "-o", "json", status=1).error("BackupArchived")["fix"]
+    assert len(save(host)["deleted"]) == 1
+
+    spoil(host, ("", "403 PathStyleDomainForbidden", 99))
+    assert "host name" in host.boot("snapshot", "list", "-o", "json", status=1).error("BackupBucket")["fix"]
+    status = host.boot("status")
+    assert "it cannot be read from here" in status.out and "no snapshot" not in status.err
 
 
 def test_a_damaged_object_and_a_wrong_identity_are_told_apart(host, bucket, tmp_path):
@@ -263,7 +371,7 @@ def test_a_damaged_object_and_a_wrong_identity_are_told_apart(host, bucket, tmp_
 
     (plain,) = with_old_snapshots(host, bucket)
     damage(plain)
-    assert f"s3://{bucket.name}/etcd/{plain} is corrupt" in fault("DamagedSnapshot")
+    assert f"s3://{bucket.name}/etcd/{plain} is damaged" in fault("DamagedSnapshot")
 
     (encrypted,) = with_old_snapshots(host, bucket, recipients=[s3.make_identity(key)])
     assert "is encrypted" in fault("WrongIdentity", status=3)

@@ -113,6 +113,7 @@ def test_each_library_stays_inside_its_folder():
         "nlohmann/": "doc",
         "pugixml": "doc",
         "openssl/": "pki",
+        "zstd": "backup",
         "curl/": "net",
         "protozero/": "net",
     }

@@ -67,6 +67,8 @@ class Invariants {
   // In invariants_timers.cpp: what `maintain` may do unasked.
   /// After passes that began at `began`, with no other command, for a config that has this flag.
   void check_rollout(const std::vector<ProcessPointer>& passes, const std::string& flag, Duration began);
+  /// After passes, however they have ended.
+  void check_store(Node& node);
 
   // In invariants_trust.cpp: revocations and rotations.
   /// Whether no fault touches a certificate, so that each member must be able to meet each other at every moment.

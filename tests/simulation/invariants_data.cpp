@@ -172,6 +172,8 @@ void Invariants::before_data_arrives(const Process& process, const std::string& 
 void Invariants::before_change(Process& process, const FileChange& change) {
   using Kind = FileChange::Kind;
   if (process.command.form == Command::Form::rooted && change.path.starts_with(copy_root)) return;
+  // A snapshot from the store must be unpacked before anything can be said of it.
+  if (process.command.verb == "snapshot restore" && change.path.starts_with("/var/tmp")) return;
   check_may_change(process, change.str());
   auto& run = runs_[process.id];
   const auto& disk = process.node.disk;

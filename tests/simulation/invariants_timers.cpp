@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/backup/names.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/pki/certificate.hpp"
 #include "lib/text/path.hpp"
@@ -73,13 +74,36 @@ void Invariants::check_timed_stall(const Process& process, const Etcd& etcd, con
 }
 
 void Invariants::before_snapshot_goes(const Process& process, const std::string& path) {
-  ++world_.counts["timer prunes a snapshot"];
   const auto& disk = process.node.disk;
-  const auto name = path::base_name(path);
-  const auto owner = [](const std::string& each) { return text::cut(each, "Z-").after; };
-  const auto is_successor = [&](const std::string& other) { return other > name && owner(other) == owner(name); };
+  const auto name = path.substr(std::string_view(backup_folder).size() + 1);
+  const auto has = [&](const std::string& each) { return disk.has(path::join(backup_folder, each)); };
+  if (const auto file = backup::signed_name(name); !file.empty() && has(file))
+    fail(process, "a signature outlasts its file", "it deletes " + name);
+  const auto old = backup::Snapshot::parse(name);
+  if (!old) return;
+  ++world_.counts["timer prunes a snapshot"];
+  const auto is_successor = [&](const std::string& other) {
+    const auto next = backup::Snapshot::parse(other);
+    return next && other > name && next->history == old->history &&
+           (has(backup::signature_name(other)) || !has(backup::signature_name(name)));
+  };
   if (std::ranges::none_of(disk.list(backup_folder), is_successor))
-    fail(process, "the newest snapshot stays", "it deletes " + name);
+    fail(process, "the newest signed snapshot stays", "it deletes " + name);
+}
+
+void Invariants::check_store(Node& node) {
+  const auto names = node.disk.list(path::join(backup_folder, "trust"));
+  for (const auto& name : names) {
+    const auto snapshot = backup::Snapshot::parse(backup::signed_name(backup::trust_folder + name));
+    if (!snapshot || !node.disk.has(path::join(backup_folder, snapshot->name()))) continue;
+    const auto is_its_record = [&](const std::string& other) {
+      const auto file = backup::TrustFile::parse(backup::signed_name(backup::trust_folder + other));
+      return file && file->history == snapshot->history && node.disk.has(path::join(backup_folder, file->name()));
+    };
+    ++world_.counts["a signed snapshot has its record"];
+    if (std::ranges::none_of(names, is_its_record))
+      world_.fail("a store is enough alone", node.name + " has no signed record for " + snapshot->name());
+  }
 }
 
 void Invariants::check_rollout(const std::vector<ProcessPointer>& passes, const std::string& flag, Duration began) {

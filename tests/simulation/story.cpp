@@ -71,7 +71,14 @@ class Story {
   Choice up(Node& node) { return person_.up(node); }
   Choice join(Node& node) { return person_.join(node, false); }
   Choice replace(Node& node) { return person_.join(node, true); }
-  Choice restore(Node& node) { return person_.restore(node); }
+  Choice restore(Node& node) {
+    auto command = person_.restore(node);
+    if (command && !node.disk.list(backup_folder).empty() && random_.percent(70)) {
+      ++world_.counts["the store's latest is to be restored"];
+      command->arguments.front() = "latest";
+    }
+    return command;
+  }
   Choice renew(Node& node) {
     if (random_.percent(30)) faults_.jump_clock(node);
     return person_.with_certificates(node, {"certs renew"});
@@ -369,8 +376,12 @@ class Story {
       world_.scheduler.run_for(random_.between(0s, 8s));
     }
     if (is_uploaded && is_quiet && !is_bad) world_.invariants.check_rollout(running_, flag, began);
+    for (auto& node : world_.nodes) world_.invariants.check_store(node);
     if (is_bad) upload(std::string(crashing_flag) + "=5");
     finish_step();
+    auto* saver = first_where(world_.nodes, [](Node& each) { return each.is_on && !each.disk.list(backup_folder).empty(); });
+    if (saver == nullptr || world_.verdict || !random_.percent(20)) return;
+    if (const auto command = restore(*saver)) restore_member({saver}, *command);
   }
 
   // The other minor is uploaded, and the nodes apply it one after the other, or some of them do.

@@ -49,17 +49,31 @@ class Handler(BaseHTTPRequestHandler):
             return
         if fault == "page":
             return self.reply(200, b"<html><body>Please sign in</body></html>", [])
+        is_new_object = "uploadId" not in self.path
+        if fault == "need encryption" and is_new_object != ("x-amz-server-side-encryption" in self.headers):
+            fault = "403 AccessDenied"
+        if fault == "408 ":
+            return self.reply(408, b"", [])
         if refusal := re.fullmatch(r"(\d+) (\w+)", fault):
             error = f"<Error><Code>{refusal[2]}</Code><Message>as the test wants</Message></Error>"
             return self.reply(int(refusal[1]), error.encode(), [])
         if fault == "flip":
             body = bytes([body[0] ^ 1]) + body[1:]
+        if fault == "finish in silence":
+            time.sleep(7)
 
         upstream = http.client.HTTPConnection(UPSTREAM)
         upstream.request(self.command, re.sub("^http://[^/]*", "", self.path), body, dict(self.headers))
         response = upstream.getresponse()
         content = response.read()
-        if fault != "lose reply":
+        if fault == "trickle":
+            self.send_response(response.status)
+            self.end_headers()
+            for _ in range(10):
+                self.wfile.write(b" ")
+                time.sleep(0.5)
+            self.wfile.write(content)
+        elif fault not in ("lose reply", "finish in silence"):
             cut_at = len(content) // 2 if fault == "cut reply" else None
             self.reply(response.status, content, response.getheaders(), cut_at)
 

@@ -12,6 +12,9 @@ TESTDATA = ROOT / "testdata"
 BUILD = Path(os.environ.get("ETCDBOOT_BUILD", ROOT / "build/dev")).resolve()
 ETCDBOOT = BUILD / "etcdboot"
 TOOLS = Path(os.environ.get("ETCDBOOT_TOOLS", "/opt/etcdboot-tools"))
+# The settings of whoever runs the tests must not reach the program.
+for name in [each for each in os.environ if each.startswith("AWS_")]:
+    del os.environ[name]
 KUBERNETES = TOOLS / "kubernetes/bin"
 
 Word = str | Path

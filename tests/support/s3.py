@@ -1,5 +1,6 @@
 """SeaweedFS as an S3 server. Tests reach its files through its filer, so not by the API that is under test."""
 import json
+import re
 import secrets
 from pathlib import Path
 from typing import Any, Protocol
@@ -64,9 +65,22 @@ class Bucket:
         self.curl("--output", file, f"{self.url}/{key}")
         return file
 
-    def begin_upload(self, key: str) -> None:
+    def ask(self, target: str, *words: Word) -> str:
+        """Through S3's API, for what the filer does not show."""
         signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{KEY_ID}:{SECRET}"]
-        self.curl(*signed, "-X", "POST", f"http://{self.address}:{PORT}/{self.name}/{key}?uploads=")
+        url = f"http://{self.address}:{PORT}/{self.name}" + ("" if target.startswith("?") else "/") + target
+        return self.curl(*signed, "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", *words, url).out
+
+    def begin_upload(self, key: str) -> None:
+        self.ask(f"{key}?uploads=", "-X", "POST")
+
+    def keep_versions(self) -> None:
+        enabled = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
+        self.ask("?versioning=", "-X", "PUT", "-H", "content-type: text/xml", "--data", enabled)
+
+    def versions(self) -> list[str]:
+        """The key of each version and of each marker."""
+        return re.findall("<Key>(.*?)</Key>", self.ask("?versions="))
 
     def unfinished_uploads(self) -> list[str]:
         return self.names(".uploads")

@@ -1,7 +1,10 @@
+#include <random>
+
 #include "lib/backup/retention.hpp"
 #include "lib/backup/signing.hpp"
 #include "lib/doc/xml.hpp"
 #include "phases/checks/backups.hpp"
+#include "phases/snapshot/plan_prune.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -74,32 +77,58 @@ TEST_CASE("only a name in exactly our format counts as a snapshot") {
 }
 
 TEST_CASE("pruning spares the newest, other clusters' and those from the future") {
-  const auto surplus = [](const char* all, const char* saved, std::size_t keep) {
-    return names_of(backup::to_prune(snapshots_of(all), snapshots_of(saved).front(), keep));
+  const auto surplus = [](const char* all, const char* now, std::size_t keep, const char* unsound = "") {
+    backup::Listing listing;
+    for (const auto& name : names_of(snapshots_of(all))) listing[name] = 1;
+    const auto present = snapshots_of(now).front();
+    phases::PruneRequest request{present.history, backup::Settings(), present.time};
+    request.settings.keep.last = keep;
+    request.is_sound = [&](const std::string& name) { return !contains(names_of(snapshots_of(unsound)), name); };
+    return phases::surplus_files(listing, request);
   };
   CHECK(surplus("1a1 1a2 1a3 1a4", "1a4", 2) == names_of(snapshots_of("1a1 1a2")));
   CHECK(surplus("1a1 1a2", "1a2", 5).empty());
   CHECK(surplus("1b1 2a2 1a3 1a4", "1a4", 1) == names_of(snapshots_of("1a3")));
   CHECK(surplus("1a1 1a2 1a900 1a901", "1a2", 2).empty());
-
-  // Another node has saved one a moment later.
-  auto all = snapshots_of("1a1 1a2 1a2");
-  ++all.back().time;
-  CHECK(names_of(backup::to_prune(all, all[1], 1)) == names_of(snapshots_of("1a1")));
+  // Those that no member has signed age out, and push no signed one out.
+  CHECK(surplus("1a1 1a2 1a3", "1a3", 2, "1a1 1a2") == names_of(snapshots_of("1a1")));
+  CHECK(surplus("1a1 1a2 1a3 1a4 1a5", "1a5", 2, "1a3 1a4 1a5") == names_of(snapshots_of("1a3")));
 }
 
-TEST_CASE("another node's report postpones a backup only to a folder, and only while that node is up") {
-  const auto is_due = [](const std::string& bucket, const char* members, std::time_t reported) {
+TEST_CASE("pruning after each snapshot keeps what pruning them all at once would") {
+  std::minstd_rand draw(26);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  const auto all_sound = [](const backup::Snapshot& /*each*/) { return true; };
+  for (int round = 0; round < 20; ++round) {
+    const backup::Retention keep{1 + draw() % 3, draw() % 4, draw() % 3, draw() % 3};
+    const auto prune = [&](std::vector<backup::Snapshot>& snapshots) {
+      const auto surplus = names_of(backup::to_prune(snapshots, keep, all_sound));
+      std::erase_if(snapshots, [&](const backup::Snapshot& each) { return contains(surplus, each.name()); });
+    };
+    std::vector<backup::Snapshot> all;
+    std::vector<backup::Snapshot> stored;
+    for (auto time = some_day; all.size() < 60; time += static_cast<std::time_t>(1 + draw() % 300'000)) {
+      stored.push_back(all.emplace_back(backup::Snapshot{time}));
+      prune(stored);
+      CHECK((stored.back().time == time && stored.size() <= keep.last + keep.daily + keep.weekly + keep.monthly));
+    }
+    prune(all);
+    CHECK(names_of(stored) == names_of(all));
+  }
+}
+
+TEST_CASE("another node's report counts only for a folder of its own, and only while that node is up") {
+  const auto newest = [](const std::string& bucket, const char* members, std::time_t reported, std::time_t seen_here = 0) {
     phases::SharedView shared;
-    const auto settings = shared.backup.emplace(backup::Settings{"store", bucket});
+    shared.backup.emplace(backup::Settings{"store", bucket});
+    shared.reports[1].emplace().backup = {"store", seen_here};
     shared.reports[2].emplace().backup = {"store", reported};
-    return phases::is_backup_due(settings, 0, survey_of(members), shared, some_day);
+    return phases::newest_backup(7, 1, survey_of(members), shared, some_day);
   };
-  CHECK_FALSE(is_due("", "3.5.1 3.5.1", some_day - 60));
-  CHECK(is_due("", "3.5.1 3.5.1", some_day - 6h / 1s));
-  CHECK(is_due("", "3.5.1 3.5.1", some_day + 24h / 1s));
-  CHECK(is_due("", "3.5.1 down", some_day - 60));
-  CHECK(is_due("bucket", "3.5.1 3.5.1", some_day - 60));
+  CHECK(newest("", "3.5.1 3.5.1", some_day - 60) == some_day - 60);
+  CHECK(newest("", "3.5.1 3.5.1", some_day - 60, some_day - 60) == 7);
+  CHECK(newest("", "3.5.1 3.5.1", some_day + 24h / 1s) == 7);
+  CHECK(newest("", "3.5.1 down", some_day - 60) == 7);
+  CHECK(newest("bucket", "3.5.1 3.5.1", some_day - 60) == 7);
 }
 
 TEST_CASE("no snapshot is saved under a CORRUPT alarm") {

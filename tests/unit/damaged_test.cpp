@@ -52,22 +52,6 @@ std::string database_with_root(const std::string& root) {
   return with_meta_checksums(database.replace(8192, root.size(), root));
 }
 
-/// The error that `use` gets from a bucket whose server gives these answers.
-std::string bucket_error(const FakeServer::Answer& answer, const std::function<void(backup::Store&)>& use) {
-  FakeServer server(answer);
-  MemoryDisk disk;
-  ::setenv("AWS_ACCESS_KEY_ID", "id", 1);
-  ::setenv("AWS_SECRET_ACCESS_KEY", "secret", 1);
-  const backup::Settings settings{"s3://bucket", "bucket", "", net::Url::parse("http://127.0.0.1:9000"), "here-1"};
-  auto error =
-      error_of([&] { use(*backup::open_bucket(settings, disk.files, host::real_system(), server.network(), 1s)); });
-  ::unsetenv("AWS_ACCESS_KEY_ID");
-  ::unsetenv("AWS_SECRET_ACCESS_KEY");
-  return error;
-}
-
-backup::Snapshot large_snapshot() { return {some_day, backup::HistoryName::of(1, ""), false, 100U << 20U}; }
-
 }  // namespace
 
 TEST_CASE("the fuzzers' seeds open") {
@@ -247,57 +231,6 @@ TEST_CASE("a key of any length reads back from YAML") {
       CHECK(doc::read_yaml(doc::to_yaml(tree), "").at(0) == tree);
     }
   }
-}
-
-TEST_CASE("a download that was cut resumes only where it stopped") {
-  const auto error_at = [](long status) {
-    int requests = 0;
-    const auto answer = [&](const net::Request& request) {
-      request.on_data("bytes");
-      if (++requests == 1) throw net::TransportError(net::TransportError::Kind::unanswered, "cut");
-      return net::Response{status};
-    };
-    return bucket_error(answer,
-                        [](backup::Store& store) { store.get(large_snapshot(), [](std::string_view /*bytes*/) {}); });
-  };
-  CHECK(error_at(206).empty());
-  CHECK_HAS(error_at(200), "the store began again at the first byte");
-}
-
-TEST_CASE("a download ends at the size that was listed") {
-  const std::string piece(30U << 20U, 'x');
-  int requests = 0;
-  const auto answer = [&](const net::Request& request) {
-    request.on_data(piece);
-    if (++requests < 10) throw net::TransportError(net::TransportError::Kind::unanswered, "cut");
-    return net::Response{206};
-  };
-  const auto get = [](backup::Store& store) { store.get(large_snapshot(), [](std::string_view /*bytes*/) {}); };
-  CHECK_HAS(bucket_error(answer, get), "than it has listed");
-}
-
-TEST_CASE("no part is sent for an upload that has no id") {
-  Strings methods;
-  const auto answer = [&](const net::Request& request) {
-    methods.push_back(request.method);
-    return net::Response{200, "<InitiateMultipartUploadResult><Key>k</Key></InitiateMultipartUploadResult>"};
-  };
-  const auto put = [](backup::Store& store) {
-    store.put(large_snapshot(), [](std::size_t /*size*/) { return "part"; });
-  };
-  CHECK_HAS(bucket_error(answer, put), "gives no id");
-  CHECK(methods == Strings{"POST"});
-}
-
-TEST_CASE("a listing that never ends is given up") {
-  int pages = 0;
-  const auto answer = [&](const net::Request& /*request*/) {
-    ++pages;
-    return net::Response{200, fmt::format("<ListBucketResult><IsTruncated>{}</IsTruncated><NextContinuationToken>{}"
-                                          "</NextContinuationToken></ListBucketResult>",
-                                          pages < 2000, pages)};
-  };
-  CHECK_HAS(bucket_error(answer, [](backup::Store& store) { store.list(); }), "goes on after 1000 pages");
 }
 
 TEST_CASE("a revocation list takes only serial numbers") {
