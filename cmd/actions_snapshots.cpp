@@ -29,7 +29,7 @@ phases::SnapshotChoice choice_in(const Arguments& arguments) {
           .identity = arguments.last("identity"),
           .checksum = arguments.has("skip-hash-check") ? etcd::Checksum::optional : etcd::Checksum::required,
           .history = arguments.last("history"),
-.pin = pin_in(arguments)};
+          .pin = pin_in(arguments)};
 }
 
 std::string place_of(const phases::SaveReport& report) {
@@ -38,7 +38,8 @@ std::string place_of(const phases::SaveReport& report) {
 
 std::string print_saved(const phases::SaveReport& report) {
   return fmt::format("Saved {} ({}) from {}; its checksum matches.\n", place_of(report),
-                     text::format_size(report.saved.size), report.endpoint.str());
+                     text::format_size(report.saved.size), report.endpoint.str()) +
+         (report.ca_pin.empty() ? "" : "It is signed under the CA " + report.ca_pin + ".\n");
 }
 
 std::string print_store(const phases::StoreView& store, std::time_t now) {
@@ -117,6 +118,7 @@ Output run_snapshot_save(const Call& call) {
                                            {"sha256", report.saved.sha256},
                                            {"endpoint", report.endpoint.str()},
                                            {"encrypted", report.is_encrypted},
+                                           {"caPin", report.ca_pin},
                                            {"deleted", report.deleted}})};
 }
 

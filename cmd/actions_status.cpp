@@ -171,7 +171,8 @@ std::string print_status(const phases::StatusReport& report) {
   if (!report.key_holders.empty()) lines += "The CA key is on " + text::join(report.key_holders, ", ") + ".\n";
   if (report.backup && report.newest_backup != 0)
     lines += fmt::format("The newest backup is {} old, in {}{}.\n", print_age(report.newest_backup, report.now),
-                         report.backup->to, report.is_backup_hearsay ? ", as the nodes report; it cannot be read from here" : "");
+                         report.backup->to,
+                         report.is_backup_hearsay ? ", as the nodes report; it cannot be read from here" : "");
   for (const auto& problem : report.problems) lines += print_finding("problem: ", problem);
   return lines;
 }

@@ -1,7 +1,7 @@
 #include "cmd/requests.hpp"
 
-#include "lib/pki/authorities.hpp"
 #include "lib/member/secrets.hpp"
+#include "lib/pki/authorities.hpp"
 
 namespace etcdboot::cmd {
 
@@ -51,7 +51,8 @@ std::string pin_in(const Arguments& arguments) {
   const auto pin = arguments.has("ca-pin") ? pki::parse_pin(arguments.last("ca-pin")) : "";
   if (pin) return *pin;
   throw Error(Exit::invalid, "--ca-pin is malformed: it must be sha256: and 64 hex digits",
-              "copy it from `etcdboot certs rotate-ca status`, on a node that has that CA");
+              "copy it from `etcdboot certs rotate-ca status` on the node that started a rotation, or from `etcdboot "
+              "snapshot save`");
 }
 
 std::optional<Duration> period_in(const Arguments& arguments, const std::string& flag) {

@@ -192,7 +192,8 @@ Command snapshot_command() {
       "snapshot", "Back up and restore",
       {{"save", "Save a snapshot of the database", "[FILE|DIR|-]",
         "An earlier file of that name is replaced only once the new one's checksum matches. In a folder it gets a "
-        "dated name, and - is standard output. With none of these it goes to the backup store: compressed, signed, and encrypted and pruned as "
+        "dated name, and - is standard output. With none of these it goes to the backup store: compressed, signed, and "
+        "encrypted and pruned as "
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save},
        {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]",
@@ -208,7 +209,8 @@ Command snapshot_command() {
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
-        "backup.db", with_render("invite identity history ca-pin former-ca skip-hash-check skip-phases force dry-run timeout"),
+        "backup.db",
+        with_render("invite identity history ca-pin former-ca skip-hash-check skip-phases force dry-run timeout"),
         run_snapshot_restore}});
 }
 

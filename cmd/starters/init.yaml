@@ -29,7 +29,8 @@ etcd:
     #backup:                        # saved by `etcdboot maintain`; see `etcdboot timer enable`
     #  to: /mnt/backups/etcd        # or s3://bucket/prefix
     #  every: 6h
-    #  keep: 28
+    #  keep: 28                     # also keepDaily, keepWeekly and keepMonthly
+    #  recipients: []               # public keys of age; with them the store also keeps the CA's key
     #advertiseSubnets: [192.0.2.0/24]
     #serverCertSANs: [etcd.example.com]
     #extraArgs:

@@ -52,7 +52,8 @@ Sections read_sections(const host::Files& files, const std::string& path) {
       key_indent = indent;
       (*section)[key] = text::trim(content.substr(mark + 1));
     } else {
-      throw bad_aws_file(place, section == nullptr ? "this line comes before any [section]" : "this line is not NAME = VALUE",
+      throw bad_aws_file(place,
+                         section == nullptr ? "this line comes before any [section]" : "this line is not NAME = VALUE",
                          "correct it; AWS's own tools refuse it too");
     }
   }
@@ -100,7 +101,8 @@ std::string AwsProfile::setting(const Strings& variables, const std::string& key
 
 std::string bare_value(const std::string& value) {
   const auto trimmed = text::trim(value);
-  if (trimmed.starts_with('"') || trimmed.starts_with('\'')) return text::cut(trimmed.substr(1), trimmed.substr(0, 1)).before;
+  if (trimmed.starts_with('"') || trimmed.starts_with('\''))
+    return text::cut(trimmed.substr(1), trimmed.substr(0, 1)).before;
   const auto spaced = text::replace_all(trimmed, "\t", " ");
   return text::trim(text::cut(text::cut(spaced, " #").before, " ;").before);
 }

@@ -18,7 +18,8 @@ class AwsProfile {
 
   /// The value in the credentials file, or else in the config file; or "".
   std::string operator[](const std::string& key) const;
-  /// The first of these variables that is set, or else the value of `key`, less any quotes around it or comment after it.
+  /// The first of these variables that is set, or else the value of `key`, less any quotes around it or comment after
+  /// it.
   std::string setting(const Strings& variables, const std::string& key) const;
 
   std::string name;

@@ -53,13 +53,15 @@ void check_recipients(const std::vector<config::Cluster>& clusters, Diagnostics&
   for (const auto& cluster : clusters) {
     for (const auto& each : config::recipients_in(cluster.etcd)) {
       const bool is_ssh = each.starts_with("ssh-ed25519 ") || each.starts_with("ssh-rsa ");
-      if (is_ssh ? is_whole_ssh_key(text::words(each)) : !each.starts_with("age1") || has_right_checksum(each)) continue;
+      if (is_ssh ? is_whole_ssh_key(text::words(each)) : !each.starts_with("age1") || has_right_checksum(each))
+        continue;
       // A private key may have been pasted after it.
-      diagnostics.refuse(cluster.etcd.backup_recipients.origin,
-                         fmt::format("the recipient that begins {} is mistyped or cut short{}",
-                                     text::quote(each.substr(0, is_ssh ? 48 : 12)), is_ssh ? "" : ": its checksum is wrong"),
-                         is_ssh ? "copy it again from the .pub file" : "copy it again, as `age-keygen -y FILE` prints it",
-                         ProblemId::backup_recipients);
+      diagnostics.refuse(
+          cluster.etcd.backup_recipients.origin,
+          fmt::format("the recipient that begins {} is mistyped or cut short{}",
+                      text::quote(each.substr(0, is_ssh ? 48 : 12)), is_ssh ? "" : ": its checksum is wrong"),
+          is_ssh ? "copy it again from the .pub file" : "copy it again, as `age-keygen -y FILE` prints it",
+          ProblemId::backup_recipients);
     }
   }
 }
@@ -71,7 +73,8 @@ void check_plugins(const std::vector<config::Cluster>& clusters, host::System& s
     if (!each.starts_with("age1") || !has_right_checksum(each)) continue;
     const auto kind = text::cut(name_in_bech32(each), "age1").after;
     // age has the last three built in from 1.3.
-    if (contains(Strings{"", "pq", "tag", "tagpq"}, kind) || !system.find_program("age-plugin-" + kind).empty()) continue;
+    if (contains(Strings{"", "pq", "tag", "tagpq"}, kind) || !system.find_program("age-plugin-" + kind).empty())
+      continue;
     diagnostics.refuse(merged.backup_recipients.origin,
                        "a recipient needs the program " + text::quote("age-plugin-" + kind) + ", which is not on PATH",
                        "install it here and on every node", ProblemId::no_age);

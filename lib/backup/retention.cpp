@@ -11,7 +11,8 @@ using SnapshotTest = std::function<bool(const Snapshot&)>;
 // The snapshot itself, and its day, week and month in UTC. A week begins on Monday, and 1970 began on a Thursday.
 std::array<std::string, 4> periods_of(const Snapshot& snapshot) {
   const auto stamp = text::time_stamp(snapshot.time);
-  return {snapshot.name(), stamp.substr(0, 8), std::to_string((snapshot.time / (24h / 1s) + 3) / 7), stamp.substr(0, 6)};
+  return {snapshot.name(), stamp.substr(0, 8), std::to_string((snapshot.time / (24h / 1s) + 3) / 7),
+          stamp.substr(0, 6)};
 }
 
 std::set<std::string> kept(const std::vector<Snapshot>& own, const Retention& keep, const SnapshotTest& counts) {

@@ -85,7 +85,9 @@ class Bucket : public Store {
  public:
   Bucket(const Settings& settings, const host::Files& files, host::System& system, const net::Network& network,
          Patience patience)
-      : prefix_(settings.prefix), clock_(network.clock), timeout_(patience.timeout),
+      : prefix_(settings.prefix),
+        clock_(network.clock),
+        timeout_(patience.timeout),
         client_(settings, files, system, network, patience) {}
 
   Listing list() override {
@@ -105,7 +107,8 @@ class Bucket : public Store {
     const auto part_size = std::max(least_part_size, size / most_parts);
     auto first = source(part_size);
     if (first.size() < part_size) return void(client_.send(*http_, {"upload", "PUT", prefix_ + name, {}, first}));
-    put_in_parts(name, [&](std::size_t wanted) { return first.empty() ? source(wanted) : std::exchange(first, {}); }, part_size);
+    put_in_parts(
+        name, [&](std::size_t wanted) { return first.empty() ? source(wanted) : std::exchange(first, {}); }, part_size);
   }
 
   void get(const std::string& name, std::uint64_t size, const Sink& sink) override {
@@ -140,7 +143,8 @@ class Bucket : public Store {
     Hidden versions;
     Hidden markers;
     Strings shown;
-    const Paging paging{"ListVersionsResult", {{"key-marker", "NextKeyMarker"}, {"version-id-marker", "NextVersionIdMarker"}}};
+    const Paging paging{"ListVersionsResult",
+                        {{"key-marker", "NextKeyMarker"}, {"version-id-marker", "NextVersionIdMarker"}}};
     for_each_entry({{"versions", ""}}, paging, [&](const std::string& name, const doc::Entry& entry) {
       const bool is_marker = entry.key == "DeleteMarker";
       (is_marker ? markers : versions)[name].push_back(checked_token(entry.value["VersionId"]));
@@ -185,7 +189,8 @@ class Bucket : public Store {
           const auto name = name_in(entry.value);
           if (!name.starts_with(start)) continue;
           if ((bytes += name.size() + entry.value["VersionId"].str().size()) > most_listed_bytes)
-            throw odd_listing("has more than " + text::format_size(most_listed_bytes) + " of names", "delete old backups");
+            throw odd_listing("has more than " + text::format_size(most_listed_bytes) + " of names",
+                              "delete old backups");
           visit(name, entry);
         }
         if (!page["IsTruncated"].truth()) break;
@@ -195,7 +200,8 @@ class Bucket : public Store {
         if (contains(asked, query))
           throw odd_listing("is cut short, and has no next page", "use a store that has ListObjectsV2");
         if (asked.size() >= most_pages)
-          throw odd_listing(fmt::format("goes on after {} pages", most_pages), "give the snapshots a prefix of their own");
+          throw odd_listing(fmt::format("goes on after {} pages", most_pages),
+                            "give the snapshots a prefix of their own");
       }
     }
   }

@@ -19,7 +19,8 @@ struct Meaning {
 // As Tencent's, Alibaba's, Huawei's and Volcengine's stores say it.
 bool refuses_path_style(const std::string& code) {
   return contains(Strings{"PathStyleDomainForbidden", "SecondLevelDomainForbidden", "VirtualHostDomainRequired",
-                          "InvalidPathAccess"}, code);
+                          "InvalidPathAccess"},
+                  code);
 }
 
 // Whether it is the request that makes an object, and so may ask for its encryption.
@@ -32,13 +33,16 @@ Meaning meaning_of_denial(const S3Client::Call& call, const std::string& message
   if (text::has(text::lower(message), "kms"))
     return advise("check the KMS key, and that the keys may use kms:GenerateDataKey and kms:Decrypt on it");
   if (call.query.contains("versions") || call.query.contains("versionId"))
-    return advise("allow s3:ListBucketVersions and s3:DeleteObjectVersion, or give the bucket a lifecycle rule for "
-                  "old versions");
+    return advise(
+        "allow s3:ListBucketVersions and s3:DeleteObjectVersion, or give the bucket a lifecycle rule for "
+        "old versions");
   if (call.method == "DELETE")
-    return advise("check that the keys may delete the bucket's objects, and that no hold or retention rule keeps this one");
+    return advise(
+        "check that the keys may delete the bucket's objects, and that no hold or retention rule keeps this one");
   if (begins_object(call) && settings.server_side_encryption.empty())
-    return advise("check that the keys may put objects; if the bucket's policy demands encryption, set "
-                  "etcd.local.backup.serverSideEncryption");
+    return advise(
+        "check that the keys may put objects; if the bucket's policy demands encryption, set "
+        "etcd.local.backup.serverSideEncryption");
   return advise("check the keys, and that they may list the bucket, and get, put and delete its objects");
 }
 
@@ -46,13 +50,16 @@ std::optional<Meaning> meaning_of_code(const std::string& code) {
   if (contains(Strings{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken"}, code))
     return Meaning{ProblemId::backup_credentials, "correct the keys in AWS's variables or shared files on this host"};
   if (code == "RequestTimeTooSkewed") return Meaning{ProblemId::clock, "set this host's clock right"};
-  if (code == "NoSuchBucket") return Meaning{ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
+  if (code == "NoSuchBucket")
+    return Meaning{ProblemId::backup_bucket, "make the bucket, or correct etcd.local.backup.to"};
   if (code == "InvalidObjectState")
-    return Meaning{ProblemId::backup_archived,
-            "it is archived; bring it back in the store, as with `aws s3api restore-object`, or use a newer snapshot"};
+    return Meaning{
+        ProblemId::backup_archived,
+        "it is archived; bring it back in the store, as with `aws s3api restore-object`, or use a newer snapshot"};
   if (refuses_path_style(code))
-    return Meaning{ProblemId::backup_bucket, "this store wants the bucket in the host name, so name the store by DNS, "
-            "without the bucket; and the bucket's name must be in lower case, with no underscore"};
+    return Meaning{ProblemId::backup_bucket,
+                   "this store wants the bucket in the host name, so name the store by DNS, "
+                   "without the bucket; and the bucket's name must be in lower case, with no underscore"};
   return std::nullopt;
 }
 
@@ -72,12 +79,18 @@ Meaning meaning_of(const S3Client::Call& call, long status, const doc::Value& er
 const char* advice_on(net::TransportError::TlsFault fault) {
   using enum net::TransportError::TlsFault;
   switch (fault) {
-    case untrusted: return "name the server's CA in etcd.local.backup.caFile, or in AWS_CA_BUNDLE";
-    case dates: return "check this host's clock; if that is right, renew the server's certificate";
-    case name: return "write the endpoint with a name that the server's certificate has";
-    case ours: return "etcdboot shows S3 no client certificate; use an endpoint that asks for none";
-    case handshake: return "check the endpoint's port; if the server speaks no TLS, write http://";
-    default: return "check the store, the network path to it, and HTTPS_PROXY and NO_PROXY";
+    case untrusted:
+      return "name the server's CA in etcd.local.backup.caFile, or in AWS_CA_BUNDLE";
+    case dates:
+      return "check this host's clock; if that is right, renew the server's certificate";
+    case name:
+      return "write the endpoint with a name that the server's certificate has";
+    case ours:
+      return "etcdboot shows S3 no client certificate; use an endpoint that asks for none";
+    case handshake:
+      return "check the endpoint's port; if the server speaks no TLS, write http://";
+    default:
+      return "check the store, the network path to it, and HTTPS_PROXY and NO_PROXY";
   }
 }
 
@@ -97,8 +110,13 @@ bool is_success(const S3Client::Call& call, long status, const doc::Value& error
 
 S3Client::S3Client(Settings settings, host::Files files, host::System& system, const net::Network& network,
                    Patience patience)
-    : settings_(std::move(settings)), files_(std::move(files)), system_(system), network_(network), patience_(patience),
-      profile_(files_, system_), server_(S3Server::find(settings_, files_, profile_)),
+    : settings_(std::move(settings)),
+      files_(std::move(files)),
+      system_(system),
+      network_(network),
+      patience_(patience),
+      profile_(files_, system_),
+      server_(S3Server::find(settings_, files_, profile_)),
       has_bucket_in_host_(server_.has_bucket_in_host) {}
 
 net::Url S3Client::url() const {
@@ -156,7 +174,8 @@ net::Response S3Client::try_once(net::HttpClient& http, const Call& call, std::u
 S3Error S3Client::failure(const Call& call, ProblemId id, const std::string& cause, const std::string& fix) const {
   const auto* route = host::proxy_for(url()).empty() ? "" : " through the proxy";
   const auto place = call.key.empty() ? settings_.to : "s3://" + settings_.bucket + "/" + call.key;
-  return {Exit::failed, id, fmt::format("cannot {} {} at {}{}: {}", call.purpose, place, url().str(), route, cause), fix};
+  return {Exit::failed, id, fmt::format("cannot {} {} at {}{}: {}", call.purpose, place, url().str(), route, cause),
+          fix};
 }
 
 S3Error S3Client::refusal(const Call& call, net::Response reply, const doc::Value& error) {
@@ -185,7 +204,8 @@ doc::Value S3Client::parse(const Call& call, const std::string& body) const {
   // Each tag or attribute takes some hundred bytes of memory. A full page of a listing has about 30,000.
   constexpr std::ptrdiff_t most = 200'000;
   if (std::ranges::count(body, '<') + std::ranges::count(body, '=') <= most) return doc::parse_xml(body);
-  throw failure(call, ProblemId::backup_failed, fmt::format("the reply has more than {} tags, which none of S3's has", most),
+  throw failure(call, ProblemId::backup_failed,
+                fmt::format("the reply has more than {} tags, which none of S3's has", most),
                 "check etcd.local.backup.endpoint");
 }
 

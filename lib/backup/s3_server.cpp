@@ -12,8 +12,12 @@ namespace {
 
 // The DNS ending of each of AWS's partitions, by how its regions' names begin.
 constexpr auto partitions = std::to_array<std::pair<const char*, const char*>>({
-    {"cn-", "amazonaws.com.cn"},   {"eusc-", "amazonaws.eu"},      {"us-iso-", "c2s.ic.gov"},
-    {"us-isob-", "sc2s.sgov.gov"}, {"eu-isoe-", "cloud.adc-e.uk"}, {"us-isof-", "csp.hci.ic.gov"},
+    {"cn-", "amazonaws.com.cn"},
+    {"eusc-", "amazonaws.eu"},
+    {"us-iso-", "c2s.ic.gov"},
+    {"us-isob-", "sc2s.sgov.gov"},
+    {"eu-isoe-", "cloud.adc-e.uk"},
+    {"us-isof-", "csp.hci.ic.gov"},
 });
 
 bool is_on(const AwsProfile& profile, const std::string& key) {
@@ -47,19 +51,22 @@ std::string authority_of(const Settings& settings, const host::Files& files, con
   constexpr std::size_t largest = 4U << 20U;
   const auto file = settings.ca_file.empty() ? profile.setting({"AWS_CA_BUNDLE"}, "ca_bundle") : settings.ca_file;
   if (file.empty()) return "";
-  auto authority = pki::certificates_only(files.exists(file) ? doc::decode_text(files.read_input(file, largest), file) : "");
+  auto authority =
+      pki::certificates_only(files.exists(file) ? doc::decode_text(files.read_input(file, largest), file) : "");
   if (!authority.empty()) return authority;
-  throw Error(Exit::failed, ProblemId::backup_unreachable,
-              fmt::format("{} names {}, which is not there or holds no certificate",
-                          settings.ca_file.empty() ? "AWS_CA_BUNDLE or the profile's ca_bundle" : "etcd.local.backup.caFile",
-                          text::printable(file)),
-              "put the S3 server's CA there, in PEM");
+  throw Error(
+      Exit::failed, ProblemId::backup_unreachable,
+      fmt::format("{} names {}, which is not there or holds no certificate",
+                  settings.ca_file.empty() ? "AWS_CA_BUNDLE or the profile's ca_bundle" : "etcd.local.backup.caFile",
+                  text::printable(file)),
+      "put the S3 server's CA there, in PEM");
 }
 
 }  // namespace
 
 S3Server S3Server::find(const Settings& settings, const host::Files& files, const AwsProfile& profile) {
-  auto region = settings.region.empty() ? profile.setting({"AWS_REGION", "AWS_DEFAULT_REGION"}, "region") : settings.region;
+  auto region =
+      settings.region.empty() ? profile.setting({"AWS_REGION", "AWS_DEFAULT_REGION"}, "region") : settings.region;
   if (region.empty()) region = "us-east-1";
   if (!is_region(region))
     throw Error(Exit::failed, ProblemId::backup_failed, text::quote(region) + " is no region's name",

@@ -15,8 +15,8 @@ struct S3Server {
   /// The CAs to trust, in PEM; the system's if empty.
   std::string authority = {};
 
-  /// Takes what the settings leave open from AWS's variables and the profile. Throws an Error that names the source of a
-  /// bad value.
+  /// Takes what the settings leave open from AWS's variables and the profile. Throws an Error that names the source of
+  /// a bad value.
   static S3Server find(const Settings& settings, const host::Files& files, const AwsProfile& profile);
   bool can_have_in_host(const std::string& bucket) const;
 };

@@ -146,8 +146,7 @@ config::LocalEtcd as_safe_as(config::LocalEtcd wanted, const config::LocalEtcd& 
   };
   if (auto recipients = config::recipients_in(stored); !recipients.empty()) {
     // An older file may name a key that has been taken out since. Another store may have readers of its own.
-    if (!is_same_store(wanted, stored))
-      append(recipients, config::recipients_in(wanted));
+    if (!is_same_store(wanted, stored)) append(recipients, config::recipients_in(wanted));
     take("recipients", wanted.backup_recipients, text::join(text::distinct(recipients), "\n"));
   }
   for (const auto& [name, field, count] : retention_fields) {

@@ -48,7 +48,8 @@ std::optional<Settings> read_settings(const std::vector<config::Cluster>& cluste
                                       Layers layers = Layers::complete);
 
 bool is_same_store(const config::LocalEtcd& one, const config::LocalEtcd& other);
-/// `wanted`, but with no fewer recipients and no shorter retention than `stored`. A warning names each field that differs.
+/// `wanted`, but with no fewer recipients and no shorter retention than `stored`. A warning names each field that
+/// differs.
 config::LocalEtcd as_safe_as(config::LocalEtcd wanted, const config::LocalEtcd& stored, Diagnostics& diagnostics);
 
 /// The URL of an S3 server; or else why the text is none, worded to follow "which", and what to do.

@@ -54,8 +54,13 @@ std::optional<BackupSignature> BackupSignature::verify(const std::string& text, 
   if (json["format"].number() != 1 || body["name"].str() != name || !pki::Certificate::parse(signer) ||
       !pki::verify(signed_backup(json["file"].str()), pki::from_base64(json["signature"].str()).value_or(""), signer))
     return std::nullopt;
-  return BackupSignature{name, body["storedSize"].number(), body["size"].number(), body["sha256"].str(),
-                         body["recipients"].str(), body["ended"].number(), signer};
+  return BackupSignature{name,
+                         body["storedSize"].number(),
+                         body["size"].number(),
+                         body["sha256"].str(),
+                         body["recipients"].str(),
+                         body["ended"].number(),
+                         signer};
 }
 
 std::string tag_of(Strings texts) {
@@ -80,8 +85,10 @@ std::string BackupRecord::text() const {
 std::optional<BackupRecord> BackupRecord::parse(const std::string& text) {
   const auto json = known_format(text);
   BackupRecord record{History::from_json(json["history"]), pki::certificates_only(json["ca"].str()),
-                      Trust::parse(json["trust"].str()).value_or(Trust()), json["backup"].str(), json["uploadOrder"].number()};
-  return record.authority.empty() || record.trust.text != json["trust"].str() ? std::nullopt : std::optional(std::move(record));
+                      Trust::parse(json["trust"].str()).value_or(Trust()), json["backup"].str(),
+                      json["uploadOrder"].number()};
+  return record.authority.empty() || record.trust.text != json["trust"].str() ? std::nullopt
+                                                                              : std::optional(std::move(record));
 }
 
 std::string BackupRecord::tag() const {

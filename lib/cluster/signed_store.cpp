@@ -61,14 +61,16 @@ std::vector<BackupRecord> SignedStore::records() {
     const auto content = read(file.name());
     if ((bytes += content.size()) > most_record_bytes) {
       throw Error(Exit::failed, ProblemId::backup_failed,
-                  settings_.place_of(backup::trust_folder) + " has more than " + text::format_size(most_record_bytes) + " of records",
+                  settings_.place_of(backup::trust_folder) + " has more than " + text::format_size(most_record_bytes) +
+                      " of records",
                   "delete the oldest");
     }
     auto record = text::to_hex(pki::sha256(content)) == said->sha256 ? BackupRecord::parse(content) : std::nullopt;
     // To pass over it might bring back what only it revokes.
     if (!record) {
-      throw Error(Exit::failed, ProblemId::backup_failed, settings_.place_of(file.name()) + " is damaged",
-                  "delete it; unless a pass of `etcdboot maintain` can store it anew, what only it revokes is then valid");
+      throw Error(
+          Exit::failed, ProblemId::backup_failed, settings_.place_of(file.name()) + " is damaged",
+          "delete it; unless a pass of `etcdboot maintain` can store it anew, what only it revokes is then valid");
     }
     record->history.name = file.history;
     record->time = file.time;

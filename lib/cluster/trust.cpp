@@ -58,14 +58,14 @@ void Trust::copy_into(pki::Bundle& certificates) const {
 
 void Trust::sign(const Strings& keys) {
   auto fields = Value::map({{"order", order},
-                                             {"stage", stage_name()},
-                                             {"from", from},
-                                             {"to", to},
-                                             {"bridge", bridge},
-                                             {"byPin", is_by_pin},
-                                             {"former", former},
-                                             {"revoked", revoked},
-                                             {"list", pki::to_base64(list)}});
+                            {"stage", stage_name()},
+                            {"from", from},
+                            {"to", to},
+                            {"bridge", bridge},
+                            {"byPin", is_by_pin},
+                            {"former", former},
+                            {"revoked", revoked},
+                            {"list", pki::to_base64(list)}});
   for (const auto& [what, time] : ended) fields.slot("ended").slot(what) = time;
   const auto body = doc::to_json(fields);
   Strings signatures;

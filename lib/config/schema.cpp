@@ -57,18 +57,22 @@ Value or_false(Value section, const char* description) {
 
 Value backup_section() {
   return or_false(
-      closed_map({{"to", scalar("s3://BUCKET/PREFIX, or a folder's absolute path.")},
-                  {"endpoint", scalar("The URL of an S3 server that is not AWS's; default: from AWS's variables or the profile.")},
-                  {"region", scalar("Default: AWS_REGION, the profile's, or us-east-1.")},
-                  {"caFile", scalar("The CAs by which to check that server; default: AWS_CA_BUNDLE, the profile's, or the system's.")},
-                  {"every", scalar("Such as 30m or 1d; default: 6h.")},
-                  {"keep", scalar("How many of the newest snapshots stay; default: 28.")},
-{"keepDaily", scalar("For how many days the last snapshot of each stays too; default: 0.")},
-{"keepWeekly", scalar("Likewise, for weeks.")},
-{"keepMonthly", scalar("Likewise, for months.")},
-{"serverSideEncryption", offering(scalar("The encryption to ask S3 for."), {"AES256", "aws:kms", "aws:kms:dsse"})},
-{"kmsKeyId", scalar("The KMS key for that: its id, alias or ARN.")},
-                  {"recipients", list_of(scalar("An age or SSH public key."), "Snapshots are encrypted to these.")}}),
+      closed_map(
+          {{"to", scalar("s3://BUCKET/PREFIX, or a folder's absolute path.")},
+           {"endpoint",
+            scalar("The URL of an S3 server that is not AWS's; default: from AWS's variables or the profile.")},
+           {"region", scalar("Default: AWS_REGION, the profile's, or us-east-1.")},
+           {"caFile",
+            scalar("The CAs by which to check that server; default: AWS_CA_BUNDLE, the profile's, or the system's.")},
+           {"every", scalar("Such as 30m or 1d; default: 6h.")},
+           {"keep", scalar("How many of the newest snapshots stay; default: 28.")},
+           {"keepDaily", scalar("For how many days the last snapshot of each stays too; default: 0.")},
+           {"keepWeekly", scalar("Likewise, for weeks.")},
+           {"keepMonthly", scalar("Likewise, for months.")},
+           {"serverSideEncryption",
+            offering(scalar("The encryption to ask S3 for."), {"AES256", "aws:kms", "aws:kms:dsse"})},
+           {"kmsKeyId", scalar("The KMS key for that: its id, alias or ARN.")},
+           {"recipients", list_of(scalar("An age or SSH public key."), "Snapshots are encrypted to these.")}}),
       "Where `etcdboot maintain` saves snapshots. With false it saves none.");
 }
 

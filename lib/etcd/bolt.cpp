@@ -43,7 +43,8 @@ std::optional<std::uint64_t> size_of_database(std::string_view start) {
   const auto page_size = number_at<std::uint32_t>(start, 24);
   const auto pages = number_at<std::uint64_t>(start, 56);
   // bbolt maps at most 256 TB.
-  return page_size >= smallest_page && pages <= (1ULL << 48U) / page_size ? std::optional(pages * page_size) : std::nullopt;
+  return page_size >= smallest_page && pages <= (1ULL << 48U) / page_size ? std::optional(pages * page_size)
+                                                                          : std::nullopt;
 }
 
 Bolt::Bolt(const host::Files& files, const std::string& path) : file_(files.open(path)), size_(file_->size()) {

@@ -43,7 +43,7 @@ void AtomicFile::append(std::string_view bytes) {
   }
   // Start the disk on a large file early, so that the final sync has little left to do.
   constexpr std::uint64_t batch = 16U << 20U;
-  if (size_ - flushed_ < batch) return;
+  if (!syncs_ || size_ - flushed_ < batch) return;
   ::sync_file_range(file_.get(), static_cast<off_t>(flushed_), static_cast<off_t>(size_ - flushed_),
                     SYNC_FILE_RANGE_WRITE);
   flushed_ = size_;
@@ -58,7 +58,7 @@ void AtomicFile::set_access(const Access& access) {
 }
 
 void AtomicFile::commit() {
-  if (::fsync(file_.get()) != 0) throw system_failure("write " + path_);
+  if (syncs_ && ::fsync(file_.get()) != 0) throw system_failure("write " + path_);
   if (!named_) {
     ::unlink(temporary_.c_str());
     const auto self = "/proc/self/fd/" + std::to_string(file_.get());

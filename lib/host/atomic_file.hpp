@@ -19,6 +19,7 @@ class AtomicFile : public Writer {
 
   void append(std::string_view bytes) override;
   void set_access(const Access& access) override;
+  void never_sync() override { syncs_ = false; }
   void commit() override;
 
  private:
@@ -26,6 +27,7 @@ class AtomicFile : public Writer {
   std::string temporary_;
   Descriptor file_;
   bool named_ = false;
+  bool syncs_ = true;
   std::uint64_t size_ = 0;
   std::uint64_t flushed_ = 0;
 };

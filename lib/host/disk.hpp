@@ -34,6 +34,8 @@ class Writer {
   virtual void append(std::string_view bytes) = 0;
   /// Does nothing if this user may not change the file's owner.
   virtual void set_access(const Access& access) = 0;
+  /// For a file that need not outlast a power cut.
+  virtual void never_sync() {}
   /// Syncs the content, and renames it onto its path.
   virtual void commit() = 0;
 };

@@ -42,7 +42,8 @@ class RealChild : public Child {
     // A write to a socket can be told to raise no SIGPIPE.
     Descriptor reader;
     if (input_) {
-      if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw system_failure("run " + program_);
+      if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw system_failure("run " + program_);
       reader = Descriptor(ends[0]);
       feeder_ = Descriptor(ends[1]);
     }
@@ -103,7 +104,8 @@ class RealChild : public Child {
  private:
   void feed() {
     if (unsent_.empty()) unsent_ = input_();
-    const auto sent = unsent_.empty() ? 0 : ::send(feeder_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const auto sent =
+        unsent_.empty() ? 0 : ::send(feeder_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0) {
       unsent_.erase(0, static_cast<std::size_t>(sent));
     } else if (sent == 0 || errno == EPIPE || errno == ECONNRESET) {

@@ -307,8 +307,10 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
                               number_from(handle_.get(), CURLINFO_RESPONSE_CODE) == 0;
   const auto heard = may_be_refusal ? read_alert_after_handshake(request, route) : fault;
   if (const auto alert = heard.refusal(); !alert.empty()) {
-    return failure(Kind::certificate, tls_.certificate.empty() ? "it wants a client certificate, and there is none"
-                                                               : "it refused our certificate: " + alert, 0, TlsFault::ours);
+    return failure(Kind::certificate,
+                   tls_.certificate.empty() ? "it wants a client certificate, and there is none"
+                                            : "it refused our certificate: " + alert,
+                   0, TlsFault::ours);
   }
   if (may_be_refusal && heard.code == CURLE_GOT_NOTHING && !tls_.certificate.empty()) {
     return {Kind::unanswered,
@@ -326,7 +328,9 @@ TransportError CurlClient::explain(const Request& request, const List& route, co
   }
   const bool is_late = code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK;
   return {is_sent ? Kind::unanswered : Kind::not_sent, is_late ? "no answer in time" : fault.text(), 0,
-  code == CURLE_SSL_CACERT_BADFILE ? TlsFault::untrusted : code == CURLE_SSL_CONNECT_ERROR ? TlsFault::handshake : TlsFault::none};
+          code == CURLE_SSL_CACERT_BADFILE  ? TlsFault::untrusted
+          : code == CURLE_SSL_CONNECT_ERROR ? TlsFault::handshake
+                                            : TlsFault::none};
 }
 
 Response CurlClient::send(const Request& request) {

@@ -34,7 +34,10 @@ Scratch::~Scratch() {
 std::string Scratch::path(const std::string& name) const { return path::join(folder_, name); }
 
 void Scratch::write(const std::string& path, const std::function<void(host::Writer&)>& fill) const {
-  files_.write_with(path, 0600, fill);
+  files_.write_with(path, 0600, [&](host::Writer& file) {
+    file.never_sync();
+    fill(file);
+  });
 }
 
 void Scratch::remove_abandoned() const {

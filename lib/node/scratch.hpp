@@ -17,7 +17,7 @@ class Scratch {
   /// These files are writable even in a dry run, and their paths are not taken below `--rootfs`.
   const host::Files& files() const { return files_; }
   std::string path(const std::string& name) const;
-  /// Makes a file of what `fill` appends.
+  /// Makes a file of what `fill` appends, without waiting for the disk.
   void write(const std::string& path, const std::function<void(host::Writer&)>& fill) const;
   /// Throws unless the disk has room for `bytes` and for etcd's WAL, since etcd may share the disk.
   void require_room(std::uint64_t bytes) const;

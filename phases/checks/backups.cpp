@@ -53,7 +53,8 @@ std::time_t newest_backup(std::optional<std::time_t> found, etcd::Id own_member,
 
 bool is_outdated(const NewestBackup& newest, const backup::Settings& settings, const cluster::Trust& trust) {
   const auto& signature = newest.signature;
-  return signature && (signature->recipients != cluster::tag_of(settings.recipients) || signature->ended < trust.count_ended());
+  return signature &&
+         (signature->recipients != cluster::tag_of(settings.recipients) || signature->ended < trust.count_ended());
 }
 
 bool seems_superseded(const std::vector<backup::Snapshot>& stored, const cluster::History& history,
@@ -106,10 +107,12 @@ Findings check_reported_backups(const cluster::Survey& survey, const SharedView&
 
 Findings hint_at_old_versions(const SharedView& shared) {
   for (const auto& [id, report] : shared.reports) {
-    if (!report || !shared.backup || report->backup.store != shared.backup->to || report->backup.versions_fault.empty()) continue;
+    if (!report || !shared.backup || report->backup.store != shared.backup->to || report->backup.versions_fault.empty())
+      continue;
     return {{ProblemId::old_versions, shared.backup->to,
              shared.backup->to + " is versioned, and pruning frees nothing there: " + report->backup.versions_fault,
-             "unless the bucket has a lifecycle rule for old versions, allow s3:ListBucketVersions and s3:DeleteObjectVersion"}};
+             "unless the bucket has a lifecycle rule for old versions, allow s3:ListBucketVersions and "
+             "s3:DeleteObjectVersion"}};
   }
   return {};
 }

@@ -15,8 +15,8 @@ Findings check_were_plain(const StoreView& store, const backup::HistoryName& his
 /// store, if it could look. The reports of the other members stand in for that, and tell of their own folders.
 std::time_t newest_backup(std::optional<std::time_t> found, etcd::Id own_member, const cluster::Survey& survey,
                           const SharedView& shared, std::time_t now);
-/// Whether the snapshot is from before a change of recipients, a revocation, or the end of a rotation. A signer that has
-/// been revoked could date a forged snapshot after that one.
+/// Whether the snapshot is from before a change of recipients, a revocation, or the end of a rotation. A signer that
+/// has been revoked could date a forged snapshot after that one.
 bool is_outdated(const NewestBackup& newest, const backup::Settings& settings, const cluster::Trust& trust);
 /// Whether a copy of this history, as on a test host, has begun to save since its newest snapshot. Until it saves one
 /// more, the store reads as if that copy had taken over.

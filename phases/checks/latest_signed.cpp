@@ -55,41 +55,53 @@ LatestDoubts doubt_latest(const StoreView& store, const backup::Snapshot& chosen
                           const LatestRequest& request) {
   if (is_wrongly_plain(chosen, provenance)) {
     throw Error(Exit::preflight, ProblemId::unsigned_snapshot,
-                "the latest snapshot, " + chosen.name() + ", is not encrypted, and the backup settings have recipients", name_one);
+                "the latest snapshot, " + chosen.name() + ", is not encrypted, and the backup settings have recipients",
+                name_one);
   }
   LatestDoubts doubts;
   if (provenance.signer_of(chosen) == Signer::nobody) {
-    doubts.question = chosen.name() + " has no signature, as when an earlier release has saved it, so anybody who can write "
+    doubts.question = chosen.name() +
+                      " has no signature, as when an earlier release has saved it, so anybody who can write "
                       "to the store may have put it there. Restore it?";
   }
   for (const auto& each : store.snapshots) {
     if (each.name() <= chosen.name()) continue;
     if (each.history == chosen.history && provenance.signer_of(each) == Signer::other_ca) {
-      throw Error(Exit::preflight, ProblemId::which_ca,
-                  each.name() + " is newer than " + chosen.name() + ", and " + describe_signer(Signer::other_ca),
-                  "if the CA has been rotated since, pass the new one's pin with --ca-pin; if not, name the older snapshot");
+      throw Error(
+          Exit::preflight, ProblemId::which_ca,
+          each.name() + " is newer than " + chosen.name() + ", and " + describe_signer(Signer::other_ca),
+          "if the CA has been rotated since, pass the new one's pin with --ca-pin; if not, name the older snapshot");
     }
     if (each.history == chosen.history) {
       doubts.warnings.push_back(each.name() + " is newer, and is passed over: it " + why_passed_over(each, provenance));
     } else if (doubts.question.empty() && request.wanted.empty() && !is_own_history(chosen.history, request) &&
                each.time > chosen.time && is_merely_unsigned(each, provenance)) {
-      doubts.question = fmt::format("{} is newer and of another history, and has no signature, as when an earlier release "
-                                    "has saved it. Restore the signed {}?", each.name(), chosen.name());
+      doubts.question = fmt::format(
+          "{} is newer and of another history, and has no signature, as when an earlier release "
+          "has saved it. Restore the signed {}?",
+          each.name(), chosen.name());
     }
   }
   constexpr std::size_t most_warnings = 5;
-  if (doubts.warnings.size() > most_warnings) doubts.warnings.erase(doubts.warnings.begin(), doubts.warnings.end() - most_warnings);
+  if (doubts.warnings.size() > most_warnings)
+    doubts.warnings.erase(doubts.warnings.begin(), doubts.warnings.end() - most_warnings);
   return doubts;
 }
 
 std::string describe_signer(Signer signer) {
   switch (signer) {
-    case Signer::member: return "is signed by a member";
-    case Signer::nobody: return "has no signature";
-    case Signer::forged: return "has a signature that is damaged, or is another file's";
-    case Signer::other_ca: return "is signed under another CA";
-    case Signer::client: return "is signed by a client, and not by a member";
-    default: return "is signed by a member whose certificate had been revoked, or whose CA had been replaced";
+    case Signer::member:
+      return "is signed by a member";
+    case Signer::nobody:
+      return "has no signature";
+    case Signer::forged:
+      return "has a signature that is damaged, or is another file's";
+    case Signer::other_ca:
+      return "is signed under another CA";
+    case Signer::client:
+      return "is signed by a client, and not by a member";
+    default:
+      return "is signed by a member whose certificate had been revoked, or whose CA had been replaced";
   }
 }
 

@@ -15,8 +15,8 @@ struct Provenance {
   std::function<bool(const backup::HistoryName&)> has_recipients;
 };
 
-/// Each history up to its newest signed snapshot. One that has none gives its unsigned ones, if the request is for it or
-/// the store has no better. Throws a preflight Error if that leaves nothing of a store that has snapshots.
+/// Each history up to its newest signed snapshot. One that has none gives its unsigned ones, if the request is for it
+/// or the store has no better. Throws a preflight Error if that leaves nothing of a store that has snapshots.
 StoreView only_eligible(const StoreView& store, const Provenance& provenance, const LatestRequest& request);
 
 struct LatestDoubts {

@@ -35,9 +35,10 @@ StoreTrust trust_by_pin(const std::vector<BackupRecord>& records, const std::str
       return trust_under(StoreTrust::Basis::pin, as_on_host(each.pem, trust), records);
     }
   }
-  throw Error(Exit::preflight, ProblemId::which_ca,
-              "no CA in the backup store has the pin " + pin + (pins.empty() ? "" : "; it has " + text::join(pins, ", ")),
-              "check the pin, and etcd.local.backup.to");
+  throw Error(
+      Exit::preflight, ProblemId::which_ca,
+      "no CA in the backup store has the pin " + pin + (pins.empty() ? "" : "; it has " + text::join(pins, ", ")),
+      "check the pin, and etcd.local.backup.to");
 }
 
 }  // namespace
@@ -48,7 +49,8 @@ const BackupRecord* StoreTrust::newest_for(const cluster::Copy& copy) const {
   for (const auto& each : records) {
     using cluster::Relation;
     const auto relation = cluster::compare({.history = each.history, .live_at = each.time}, copy);
-    const decltype(highest) rank{relation != Relation::parent, each.trust.order, each.history.forks.size(), each.upload_order};
+    const decltype(highest) rank{relation != Relation::parent, each.trust.order, each.history.forks.size(),
+                                 each.upload_order};
     if (!contains(std::array{Relation::same, Relation::parent, Relation::child}, relation) || rank < highest) continue;
     highest = rank;
     newest = &each;
@@ -67,7 +69,8 @@ std::vector<StoreTrust> trusts_in_store(const std::vector<BackupRecord>& records
     const auto covers = [&](const StoreTrust& each) {
       const auto signer = each.signers.judge(record->signer, record->history.name, record->time);
       // A CA that goes on after a rotation has dropped it may be the real one, and the rotation a forgery.
-      return signer == cluster::Signer::revoked ? pki::is_signed_by(record->signer, each.signers.in_use) : signer != cluster::Signer::other_ca;
+      return signer == cluster::Signer::revoked ? pki::is_signed_by(record->signer, each.signers.in_use)
+                                                : signer != cluster::Signer::other_ca;
     };
     if (first_where(trusts, covers) != nullptr) continue;
     auto trust = trust_under(StoreTrust::Basis::nothing, as_on_host(record->authority, record->trust), records);

@@ -21,9 +21,9 @@ struct StoreTrust {
   const cluster::BackupRecord* newest_for(const cluster::Copy& copy) const;
 };
 
-/// The one that has `pin`, if that is given; or else that of the host's CA. On a host with no CA, one for each CA that the
-/// store has. `records` are oldest first. Throws a preflight Error if no CA has the pin.
-std::vector<StoreTrust> trusts_in_store(const std::vector<cluster::BackupRecord>& records, const pki::Bundle& certificates,
-                                        const std::string& pin);
+/// The one that has `pin`, if that is given; or else that of the host's CA. On a host with no CA, one for each CA that
+/// the store has. `records` are oldest first. Throws a preflight Error if no CA has the pin.
+std::vector<StoreTrust> trusts_in_store(const std::vector<cluster::BackupRecord>& records,
+                                        const pki::Bundle& certificates, const std::string& pin);
 
 }  // namespace etcdboot::phases

@@ -45,7 +45,8 @@ BackupWriter& BackupUpkeep::open(const Executor& executor) {
     fault_ = error;
     throw;
   }
-  writer_ = std::make_unique<BackupWriter>(world, *store_, round_.node, round_.history, round_.shared.trust, round_.shared.upload);
+  writer_ = std::make_unique<BackupWriter>(world, *store_, round_.node, round_.history, round_.shared.trust,
+                                           round_.shared.upload);
   newest = note_.newest = observe_newest(world, *store_, round_.history.name, writer_->signers()).time;
   return *writer_;
 }
@@ -63,7 +64,8 @@ bool BackupUpkeep::is_due(const World& world, const SharedView& told) {
   const bool lacks_signature = found.time != 0 && !found.is_signed;
   if (writer_->can_sign() && (lacks_signature || is_outdated(found, settings_, round_.shared.trust))) return true;
   return seems_superseded(backup::snapshots_in(store_->listing()), round_.history, settings_, now) ||
-         now - newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now) >= settings_.every / 1s;
+         now - newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now) >=
+             settings_.every / 1s;
 }
 
 void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& tell_others) {
@@ -78,7 +80,8 @@ void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& 
     is_left_to_others = !try_lock_backups(world, round_, lock);
     if (is_left_to_others) return;
     store_->list_again();
-    is_left_to_others = !is_due(world, observe_shared(round_.client, round_.survey.cluster_id, round_.node.certificates));
+    is_left_to_others =
+        !is_due(world, observe_shared(round_.client, round_.survey.cluster_id, round_.node.certificates));
   });
   if (is_left_to_others) return;
   saved_ = backup::Snapshot{world.clock.now() + 1, round_.history.name}.name();
@@ -90,7 +93,8 @@ void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& 
     const auto snapshot = writer.save(executor, source).snapshot;
     newest = note_.newest = snapshot.time;
     note_.fault.clear();
-    world.events.step(fmt::format("saved {} ({})", settings_.place_of(snapshot.name()), text::format_size(snapshot.size)));
+    world.events.step(
+        fmt::format("saved {} ({})", settings_.place_of(snapshot.name()), text::format_size(snapshot.size)));
     tell_others();
   });
 }

@@ -58,8 +58,9 @@ class MaintainPass {
     if (seen_) {
       const auto own = report_of(node_, upkeep_);
       report_.config = config_state(&own, shared());
-      report_.newest_backup = has_read_store() ? newest_backup(backups_->newest, node_.identity.member_id, survey(), shared(), now())
-  : std::max(report_.newest_backup, newest_backup({}, 0, survey(), shared(), now()));
+      report_.newest_backup = has_read_store()
+                                  ? newest_backup(backups_->newest, node_.identity.member_id, survey(), shared(), now())
+                                  : std::max(report_.newest_backup, newest_backup({}, 0, survey(), shared(), now()));
     }
     tasks_.attempt("metrics", [this] { write_metrics(); });
     report_.failures = tasks_.failures();
@@ -105,7 +106,8 @@ class MaintainPass {
   void run_task(const Task& each) {
     if (each.needs != Needs::nothing && (!seen_ || (each.needs != Needs::quorum && !seen_->is_undisputed)))
       return tasks_.leave_out(each.step);
-    if (each.needs == Needs::all_that_and_store && shared().backup && !has_read_store()) return tasks_.leave_out(each.step);
+    if (each.needs == Needs::all_that_and_store && shared().backup && !has_read_store())
+      return tasks_.leave_out(each.step);
     tasks_.run(each.name, each.step, request_.controls.force ? Retry::at_each_pass : each.retry,
                [&] { (this->*each.run)(); });
   }

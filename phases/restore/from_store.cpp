@@ -8,14 +8,16 @@ namespace etcdboot::phases {
 namespace {
 
 // A key needs no signature, as it either is the certificate's or is not.
-std::string key_in_store(const World& world, cluster::SignedStore& store, Unpacker& unpacker, const pki::Certificate& authority) {
+std::string key_in_store(const World& world, cluster::SignedStore& store, Unpacker& unpacker,
+                         const pki::Certificate& authority) {
   const auto files = backup::trust_files_in(store.listing(), backup::TrustFile::Kind::ca_key);
   std::optional<Error> failure;
   for (auto each = files.rbegin(); each != files.rend(); ++each) {
     if (!each->tag.starts_with(cluster::tag_of({pki::pin_of(authority)}))) continue;
     try {
       if (auto key = unpacker.decrypt(store, each->name()); pki::key_matches({authority.pem, key})) return key;
-      throw Error(Exit::failed, ProblemId::backup_failed, store.settings().place_of(each->name()) + " is not the CA's key", "");
+      throw Error(Exit::failed, ProblemId::backup_failed,
+                  store.settings().place_of(each->name()) + " is not the CA's key", "");
     } catch (const Error& error) {
       world.cancellation.check();
       if (!failure) failure = error;
@@ -28,11 +30,13 @@ std::string key_in_store(const World& world, cluster::SignedStore& store, Unpack
 }
 
 /// The keys that can be had of the CAs in `authority`, by pin, with the one that is to sign first.
-std::vector<std::pair<std::string, std::string>> find_keys(const World& world, cluster::SignedStore& store, Unpacker& unpacker,
-                                                           const NodeView& node, const std::string& authority, const cluster::Trust& trust) {
+std::vector<std::pair<std::string, std::string>> find_keys(const World& world, cluster::SignedStore& store,
+                                                           Unpacker& unpacker, const NodeView& node,
+                                                           const std::string& authority, const cluster::Trust& trust) {
   std::vector<std::pair<std::string, std::string>> keys;
   const auto in_use = pki::without_authorities(authority, trust.former);
-  for (const auto& each : pki::Certificate::parse_all(pki::with_authorities(pki::common_authorities(in_use, trust.wanted()), in_use))) {
+  for (const auto& each :
+       pki::Certificate::parse_all(pki::with_authorities(pki::common_authorities(in_use, trust.wanted()), in_use))) {
     auto key = certs::key_for(each.pem, node.certificates, node.spares);
     if (key.empty()) key = key_in_store(world, store, unpacker, each);
     if (!key.empty()) keys.emplace_back(pki::pin_of(each), key);
@@ -44,14 +48,16 @@ std::vector<std::pair<std::string, std::string>> find_keys(const World& world, c
 std::time_t last_heard(const backup::Listing& listing, const backup::HistoryName& history) {
   std::time_t time = 0;
   for (const auto& [name, size] : listing) {
-    if (const auto dated = backup::date_and_history(name); dated && dated->history == history) time = std::max(time, dated->time);
+    if (const auto dated = backup::date_and_history(name); dated && dated->history == history)
+      time = std::max(time, dated->time);
   }
   return time;
 }
 
 }  // namespace
 
-FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& unpacker, NodeView node, const SnapshotView& snapshot) {
+FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& unpacker, NodeView node,
+                          const SnapshotView& snapshot) {
   FromStore taken{std::move(node)};
   const auto basis = source.trust.basis;
   if (basis == StoreTrust::Basis::nothing) {
@@ -90,8 +96,10 @@ FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& un
   if (keys.empty() && !(ca.certificate.empty() && pki::is_signed_by(peer, authority))) {
     if (!ca.certificate.empty()) return taken;
     taken.lost_ca = record->trust.with_all_known(authority);
-    world.events.warn("the store lacks the CA's key, which only a node that has it stores, and only under `recipients`; "
-                      "if you have a copy, put ca.crt and ca.key into " + taken.node.certificates_dir + "/etcd first");
+    world.events.warn(
+        "the store lacks the CA's key, which only a node that has it stores, and only under `recipients`; "
+        "if you have a copy, put ca.crt and ca.key into " +
+        taken.node.certificates_dir + "/etcd first");
     return taken;
   }
   ca = taken.authority = {authority, keys.empty() ? "" : keys.front().second};

@@ -19,6 +19,7 @@ struct FromStore {
 };
 
 /// Throws if the host needs the CA's key, and cannot open the one that the store has.
-FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& unpacker, NodeView node, const SnapshotView& snapshot);
+FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& unpacker, NodeView node,
+                          const SnapshotView& snapshot);
 
 }  // namespace etcdboot::phases

@@ -26,8 +26,7 @@ void check_restore(Executor& executor, const NodeView& node, RestorePlan& plan,
   executor.check([&] {
     auto have = pki::load(world.files, plan.rendered.needs.directory);
     if (!plan.authority.certificate.empty()) have[pki::Role::ca] = plan.authority;
-    plan.certificates = try_member_certificates(world, have,
-                                                plan.rendered.needs, invite, plan.trust, missing_ca);
+    plan.certificates = try_member_certificates(world, have, plan.rendered.needs, invite, plan.trust, missing_ca);
     return check_still_accepted(plan.certificates.bundle, cluster::own_trust(plan.certificates.bundle));
   });
   if (!executor.can_check_host()) return;

@@ -25,7 +25,7 @@ cluster::Trust fitted_to_host(const cluster::Trust& trust, const NodeView& node)
                              .former = pki::without_authorities(trust.with_all_known(""), file),
                              .revoked = trust.revoked,
                              .list = trust.list,
-.ended = trust.ended};
+                             .ended = trust.ended};
   return signed_successor(node, plain, plain, 0).value_or(trust);
 }
 

@@ -6,7 +6,8 @@
 namespace etcdboot::phases {
 
 /// The snapshot's config, or this node's copy if no CA of the cluster vouches for the snapshot's; with the newest
-/// backup settings; and over those the given ClusterConfiguration, which cannot weaken those. "" if none of these exists.
+/// backup settings; and over those the given ClusterConfiguration, which cannot weaken those. "" if none of these
+/// exists.
 std::string config_for_restore(const NodeView& node, const UserConfig& user, const SnapshotView& snapshot,
                                const std::string& former_ca, RestorePlan& plan);
 /// The config may name a newer release than the snapshot's members ran, as it does just before an upgrade. Unless the

@@ -55,7 +55,8 @@ std::unique_ptr<TrustedStore> store_beside(const World& world, SnapshotFetcher& 
     return settings ? fetcher.open_beside(snapshot, *settings) : nullptr;
   } catch (const Error& error) {
     if (is_needed || world.cancellation.is_due()) throw;
-    world.events.warn(std::string("what only the backup store knows of the CA and of revocations is left out: ") + error.what());
+    world.events.warn(std::string("what only the backup store knows of the CA and of revocations is left out: ") +
+                      error.what());
     return nullptr;
   }
 }
@@ -93,7 +94,8 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
     const auto config = render_restored(trusting, user, snapshot, former_ca).next.stored_config;
     fetched.source = store_beside(world, fetcher, snapshot, config, !choice.pin.empty());
   }
-  const auto stored = fetched.source ? take_from_store(world, *fetched.source, fetcher.unpacker, trusting, snapshot) : FromStore{trusting};
+  const auto stored = fetched.source ? take_from_store(world, *fetched.source, fetcher.unpacker, trusting, snapshot)
+                                     : FromStore{trusting};
   trusting = stored.node;
   former_ca = pki::with_authorities(former_ca, stored.lost_ca);
   auto plan = render_restored(trusting, user, snapshot, former_ca);

@@ -6,6 +6,7 @@
 #include "lib/etcd/bolt.hpp"
 #include "lib/node/scratch.hpp"
 #include "lib/pki/authorities.hpp"
+#include "lib/pki/chain.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
 #include "phases/views/credentials.hpp"
@@ -35,17 +36,25 @@ BackupWriter::BackupWriter(const World& world, cluster::SignedStore& store, cons
                            const cluster::History& history, const cluster::Trust& trust, const cluster::Upload& upload)
     : world_(world),
       store_(store),
-      record_{history, node.certificates[pki::Role::ca].certificate, trust, with_backup_of("", upload.yaml), upload.order},
+      record_{history, node.certificates[pki::Role::ca].certificate, trust, with_backup_of("", upload.yaml),
+              upload.order},
       signers_(signers_under(node.certificates, trust)) {
   world.if_possible("", [&] {
-    if (auto pair = signing_pair(world, node); signers_.may_sign(pair.certificate, history.name)) signer_ = std::move(pair);
+    if (auto pair = signing_pair(world, node); signers_.may_sign(pair.certificate, history.name))
+      signer_ = std::move(pair);
   });
   const auto& recipients = store.settings().recipients;
   if (recipients.empty()) return;
-  for (const auto& each : pki::Certificate::parse_all(pki::without_authorities(trust.with_new_ca(record_.authority), trust.former))) {
+  for (const auto& each :
+       pki::Certificate::parse_all(pki::without_authorities(trust.with_new_ca(record_.authority), trust.former))) {
     if (const auto key = certs::key_for(each.pem, node.certificates, node.spares); !key.empty())
       keys_[cluster::tag_of({pki::pin_of(each)}) + cluster::tag_of(recipients)] = key;
   }
+}
+
+std::string BackupWriter::ca_pin() const {
+  const auto chain = pki::chain_of(signer_.certificate, record_.authority);
+  return chain.is_trusted() ? pki::pin_of(chain.links.at(chain.checked - 1)) : "";
 }
 
 std::vector<TrustFile> BackupWriter::wanted_files() const {
@@ -58,7 +67,8 @@ std::vector<TrustFile> BackupWriter::wanted_files() const {
 bool BackupWriter::has(const TrustFile& wanted) {
   auto files = backup::trust_files_in(store_.listing(), wanted.kind);
   return std::any_of(files.rbegin(), files.rend(), [&](const TrustFile& each) {
-    return each.history == wanted.history && each.tag == wanted.tag && seems_sound(world_, store_, each.name(), signers_);
+    return each.history == wanted.history && each.tag == wanted.tag &&
+           seems_sound(world_, store_, each.name(), signers_);
   });
 }
 
@@ -84,9 +94,12 @@ void BackupWriter::store_trust(Executor& executor, bool as_probe) {
     if (!(is_record && as_probe) && has(file)) continue;
     const std::string what = is_record ? "the CA's certificate and the record of trust" : "the CA's key, encrypted,";
     executor.run("store " + what + " in " + store_.settings().to, [&] {
-      file.time = free_second([&](std::time_t time) { return TrustFile{file.kind, time, file.history, file.tag}.name(); });
+      file.time = free_second([&](std::time_t time) {
+        return TrustFile{file.kind, time, file.history, file.tag}.name();
+      });
       const auto content = is_record ? record_.text() : keys_.at(file.tag);
-      put(executor, {file.name(), 0, content.size(), text::to_hex(pki::sha256(content))}, backup::source_of_bytes(content));
+      put(executor, {file.name(), 0, content.size(), text::to_hex(pki::sha256(content))},
+          backup::source_of_bytes(content));
       world_.events.step("stored " + what + " as " + store_.settings().place_of(file.name()));
     });
   }
@@ -103,7 +116,10 @@ Backup BackupWriter::save(const Executor& executor, etcd::Client& client) {
   const auto path = scratch.path("snapshot.db");
   scratch.require_room(client.status().database_size);
   const auto show = [&](std::uint64_t done, std::uint64_t total) { world_.events.progress(done, total); };
-  saved.file = etcd::save_snapshot(client, scratch.files(), path, executor.timeout(), show);
+  scratch.write(path, [&](host::Writer& file) {
+    saved.file = etcd::stream_snapshot(
+        client, [&](std::string_view bytes) { file.append(bytes); }, executor.timeout(), show);
+  });
   require_whole_database(scratch, path, client.endpoints().front());
 
   std::uint64_t sent = 0;

@@ -23,10 +23,13 @@ class BackupWriter {
   const cluster::Signers& signers() const { return signers_; }
   /// False on a host that has no member's key. It stores only snapshots, and those unsigned.
   bool can_sign() const { return !signer_.key.empty(); }
+  /// The pin of the CA under which this node signs, or "".
+  std::string ca_pin() const;
   /// The trust files that this node would store now, with no date.
   std::vector<backup::TrustFile> wanted_files() const;
 
-  /// One step for the record, and one for each CA key, that the store lacks. With `as_probe` the record is stored anyway.
+  /// One step for the record, and one for each CA key, that the store lacks. With `as_probe` the record is stored
+  /// anyway.
   void store_trust(Executor& executor, bool as_probe = false);
   /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. For use within a step.
   Backup save(const Executor& executor, etcd::Client& client);

@@ -36,12 +36,14 @@ NodeView SnapshotFetcher::observe_node() const {
 // A host with no CA of its own takes the store's that `fits`.
 StoreTrust SnapshotFetcher::choose_trust(cluster::SignedStore& store, const NodeView& node, const Fits& fits) const {
   auto trusts = trusts_in_store(store.records(), node.certificates, choice_.pin);
-  std::erase_if(trusts, [&](const StoreTrust& each) { return each.basis == StoreTrust::Basis::nothing && !fits(each); });
+  std::erase_if(trusts,
+                [&](const StoreTrust& each) { return each.basis == StoreTrust::Basis::nothing && !fits(each); });
   if (trusts.size() > 1) {
     Strings listed;
     for (const auto& each : trusts) listed.push_back(each.pins + ", for " + each.records.back().history.name.str());
     throw Error(Exit::preflight, ProblemId::which_ca,
-                "this host has no CA, and " + store.settings().to + " holds snapshots under several: " + text::join(listed, "; "),
+                "this host has no CA, and " + store.settings().to +
+                    " holds snapshots under several: " + text::join(listed, "; "),
                 "choose yours with --ca-pin");
   }
   auto trust = trusts.empty() ? StoreTrust() : std::move(trusts.front());
@@ -140,9 +142,11 @@ FetchedSnapshot SnapshotFetcher::fetch() {
               "see `etcdboot snapshot list`");
 }
 
-std::unique_ptr<TrustedStore> SnapshotFetcher::open_beside(const SnapshotView& snapshot, const backup::Settings& settings) {
+std::unique_ptr<TrustedStore> SnapshotFetcher::open_beside(const SnapshotView& snapshot,
+                                                           const backup::Settings& settings) {
   auto store = open_backup_store(world_, settings, {std::min<Duration>(timeout_, 5s)});
-  auto trust = choose_trust(store, observe_node(), [&](const StoreTrust& each) { return has_signed_config(snapshot, each).is_yes(); });
+  auto trust = choose_trust(store, observe_node(),
+                            [&](const StoreTrust& each) { return has_signed_config(snapshot, each).is_yes(); });
   return std::make_unique<TrustedStore>(TrustedStore{std::move(store), std::move(trust)});
 }
 

@@ -38,7 +38,11 @@ struct FetchedSnapshot : UnpackedSnapshot {
 class SnapshotFetcher {
  public:
   SnapshotFetcher(const World& world, SnapshotChoice choice, const UserConfig& user, Duration timeout)
-      : unpacker(world, choice.identity, choice.checksum, timeout), world_(world), choice_(std::move(choice)), user_(user), timeout_(timeout) {}
+      : unpacker(world, choice.identity, choice.checksum, timeout),
+        world_(world),
+        choice_(std::move(choice)),
+        user_(user),
+        timeout_(timeout) {}
 
   FetchedSnapshot fetch();
   /// For a snapshot that is from a file: the store, under the CA that has signed the snapshot's config.

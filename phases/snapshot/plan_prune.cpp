@@ -7,13 +7,16 @@ namespace etcdboot::phases {
 namespace {
 
 // A file goes once there is a sound one that `replaces` it.
-Strings replaced_files(const backup::Listing& listing, backup::TrustFile::Kind kind, const PruneRequest& request,
-                       const std::function<bool(const backup::TrustFile& old, const backup::TrustFile& next)>& replaces) {
+Strings replaced_files(
+    const backup::Listing& listing, backup::TrustFile::Kind kind, const PruneRequest& request,
+    const std::function<bool(const backup::TrustFile& old, const backup::TrustFile& next)>& replaces) {
   auto own = backup::trust_files_in(listing, kind);
   std::erase_if(own, [&](const backup::TrustFile& each) { return each.history != request.history; });
   Strings names;
   for (const auto& old : own) {
-    const auto is_heir = [&](const backup::TrustFile& next) { return replaces(old, next) && request.is_sound(next.name()); };
+    const auto is_heir = [&](const backup::TrustFile& next) {
+      return replaces(old, next) && request.is_sound(next.name());
+    };
     if (std::any_of(own.rbegin(), own.rend(), is_heir)) names.push_back(old.name());
   }
   return names;

@@ -8,7 +8,8 @@ namespace etcdboot::phases {
 namespace {
 
 // One file that is held must not keep the others, but a store that does not answer would only be waited for again.
-void for_each_despite_refusals(const World& world, const Strings& names, const std::function<void(const std::string&)>& work) {
+void for_each_despite_refusals(const World& world, const Strings& names,
+                               const std::function<void(const std::string&)>& work) {
   std::vector<Error> refusals;
   for (const auto& name : names) {
     try {
@@ -19,7 +20,8 @@ void for_each_despite_refusals(const World& world, const Strings& names, const s
       if (error.id() == ProblemId::backup_unreachable) break;
     }
   }
-  if (refusals.size() > 1) throw refusals.front().followed_by(fmt::format("{} more could not be deleted", refusals.size() - 1));
+  if (refusals.size() > 1)
+    throw refusals.front().followed_by(fmt::format("{} more could not be deleted", refusals.size() - 1));
   if (!refusals.empty()) throw Error(refusals.front());
 }
 
@@ -37,7 +39,8 @@ Strings Pruner::surplus(const backup::Listing& listing) {
       return store_.listing().contains(name);
     }
   };
-  return surplus_files(listing, {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag, is_sound});
+  return surplus_files(
+      listing, {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag, is_sound});
 }
 
 bool Pruner::has_work(const std::string& expected) {
@@ -63,8 +66,8 @@ void Pruner::run() {
   if (failure) throw Error(*failure);
 }
 
-// Only what retention would drop is freed. Whoever else has deleted a backup, its version may be all that is left of it.
-// Keys that may not do this are a choice that guards the backups, so that is no failure.
+// Only what retention would drop is freed. Whoever else has deleted a backup, its version may be all that is left of
+// it. Keys that may not do this are a choice that guards the backups, so that is no failure.
 void Pruner::free_versions() {
   try {
     const auto hidden = store_.files().hidden();
@@ -84,7 +87,8 @@ void Pruner::free_versions() {
     world_.cancellation.check();
     const auto& first = error.problems().front();
     versions_fault = first.what;
-    world_.events.warn("the bucket is versioned, and keeps the bytes of what is pruned: " + first.what + "; " + first.fix);
+    world_.events.warn("the bucket is versioned, and keeps the bytes of what is pruned: " + first.what + "; " +
+                       first.fix);
   }
 }
 

@@ -7,7 +7,8 @@ namespace etcdboot::phases {
 /// Deletes what one history no longer needs in a store.
 class Pruner {
  public:
-  Pruner(const World& world, cluster::SignedStore& store, const BackupWriter& writer, const backup::HistoryName& history)
+  Pruner(const World& world, cluster::SignedStore& store, const BackupWriter& writer,
+         const backup::HistoryName& history)
       : world_(world), store_(store), writer_(writer), history_(history) {}
 
   /// `expected` is the name of a snapshot that is taken to be there, or "".

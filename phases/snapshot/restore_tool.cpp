@@ -102,7 +102,8 @@ class RestoreTool {
                   "--initial-cluster=" + flags::peers_to_string({{member.name(), peer_urls_}}),
                   "--initial-advertise-peer-urls=" + net::comma_list(peer_urls_),
                   "--initial-cluster-token=restored-" + pki::random_hex(16)};
-    if (snapshot_.file.digest.empty()) words.emplace_back("--skip-hash-check");
+    // One that was unpacked has been checked, in a folder where nobody else can change it.
+    if (snapshot_.file.digest.empty() || snapshot_.origin != snapshot_.path) words.emplace_back("--skip-hash-check");
     has_bumped_ = revision_ == Revision::bump && can_bump_revision(version);
     if (has_bumped_) append(words, {"--bump-revision=1000000000", "--mark-compacted"});
     return words;

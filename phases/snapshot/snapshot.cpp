@@ -30,7 +30,8 @@ backup::HistoryName history_of(etcd::Client& client) {
 }
 
 // Notes the backup so that `status` knows of it. A running pass of `maintain` finds the backup by itself.
-void note_backup(const Executor& executor, const NodeView& node, const backup::HistoryName& history, const cluster::BackupNote& note) {
+void note_backup(const Executor& executor, const NodeView& node, const backup::HistoryName& history,
+                 const cluster::BackupNote& note) {
   const auto& world = executor.world;
   if (node.identity.cluster_id != history.cluster_id) return;
   world.if_possible("", [&] {
@@ -52,7 +53,8 @@ NodeView observe_saving_node(Checker& checker) {
 
 std::string describe_retention(const backup::Retention& keep) {
   auto text = "the last " + std::to_string(keep.last);
-  for (const auto& [count, kind] : {std::pair{keep.daily, " daily"}, {keep.weekly, " weekly"}, {keep.monthly, " monthly"}}) {
+  for (const auto& [count, kind] :
+       {std::pair{keep.daily, " daily"}, {keep.weekly, " weekly"}, {keep.monthly, " monthly"}}) {
     if (count != 0) text += ", " + std::to_string(count) + kind;
   }
   return text;
@@ -64,7 +66,8 @@ BackupWriter writer_for(const World& world, cluster::SignedStore& store, const N
   const auto trust = cluster::verify_trust(client.last_known_value(cluster::trust_key).value, node.certificates).trust;
   cluster::Upload upload;
   world.if_possible("", [&] {
-    upload = cluster::verify_upload(client.last_known_value(cluster::config_key), client.tls().authority, trust.revoked);
+    upload =
+        cluster::verify_upload(client.last_known_value(cluster::config_key), client.tls().authority, trust.revoked);
   });
   return {world, store, node, history, trust, upload};
 }
@@ -104,6 +107,7 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
       failure = error.followed_by(report.file + " is saved all the same");
     }
     report.deleted = pruner.deleted;
+    report.ca_pin = writer.ca_pin();
     note_backup(executor, node, saved.snapshot.history, {settings.to, saved.snapshot.time, "", pruner.versions_fault});
     if (failure) throw Error(*failure);
   });
@@ -170,9 +174,9 @@ SnapshotList list_snapshots(const World& world, const ConfigSources& config, con
   const auto folder = place.empty() ? node::backups_dir : host::absolute(place);
   world.if_possible("", [&] { list.from_upgrades = observe_upgrade_snapshots(world, folder); });
   try {
-    const auto settings = place.empty()
-                              ? find_backup_settings(world, layers::read_user_config(world.files, config), target, StoreUse::read)
-                              : backup::Settings{folder};
+    const auto settings = place.empty() ? find_backup_settings(world, layers::read_user_config(world.files, config),
+                                                               target, StoreUse::read)
+                                        : backup::Settings{folder};
     list.store = {settings.to, backup::snapshots_in(open_backup_store(world, settings, {timeout}).listing())};
   } catch (const Error& error) {
     if (error.id() != ProblemId::no_backup_store || list.from_upgrades.empty()) throw;

@@ -25,6 +25,8 @@ struct SaveReport {
   bool is_encrypted = false;
   /// The names of the older snapshots that were pruned.
   Strings deleted = {};
+  /// The pin of the CA under which it is signed, or "".
+  std::string ca_pin = {};
 };
 
 SaveReport save_snapshot(const World& world, const SaveRequest& request);

@@ -12,7 +12,8 @@ namespace {
 constexpr std::size_t telling_start = 80;
 
 Error damaged_snapshot(const std::string& what) {
-  return {Exit::failed, ProblemId::damaged_snapshot, what, "use another snapshot; `etcdboot snapshot list` shows those in the store"};
+  return {Exit::failed, ProblemId::damaged_snapshot, what,
+          "use another snapshot; `etcdboot snapshot list` shows those in the store"};
 }
 
 /// The first bytes of the source, which it then gives again.
@@ -24,6 +25,15 @@ std::string peek(backup::Source& source) {
     return bytes.size() < size ? bytes + rest(size - bytes.size()) : bytes;
   };
   return start;
+}
+
+// The next piece is unpacked while this one is checked and written.
+void copy_on_two_cores(Clock& clock, const backup::Source& source, const backup::Sink& sink) {
+  constexpr auto size = 4 * backup::piece_size;
+  auto piece = source(size);
+  for (std::string next; piece.size() == size; std::swap(piece, next))
+    clock.run_together({[&] { next = source(size); }, [&] { sink(piece); }});
+  sink(piece);
 }
 
 // A few compressed bytes can stand for any amount, but a database says at its start how large it is.
@@ -48,8 +58,8 @@ const backup::Identity& Unpacker::identity(const std::string& subject) {
   return identity_ ? *identity_ : identity_.emplace(backup::Identity::read(world_.files, identity_file_));
 }
 
-UnpackedSnapshot Unpacker::unpack(std::unique_ptr<node::Scratch> scratch, const std::string& path, const std::string& origin,
-                                  std::optional<std::uint64_t> signed_size) {
+UnpackedSnapshot Unpacker::unpack(std::unique_ptr<node::Scratch> scratch, const std::string& path,
+                                  const std::string& origin, std::optional<std::uint64_t> signed_size) {
   const auto files = world_.files.unrooted();
   auto source = backup::source_of_file(files, path);
   const bool is_encrypted = backup::is_encrypted(peek(source));
@@ -63,17 +73,20 @@ UnpackedSnapshot Unpacker::unpack(std::unique_ptr<node::Scratch> scratch, const 
   auto plain = path;
   std::optional<etcd::DigestCheck> digest;
   if (is_encrypted || is_compressed) {
-    const auto size = signed_size ? *signed_size : is_compressed ? size_in_header(source, origin) : files.size_of_tree(path);
+    const auto size = signed_size     ? *signed_size
+                      : is_compressed ? size_in_header(source, origin)
+                                      : files.size_of_tree(path);
     // etcd's own file is larger than its database, and a copy of it has no checksum.
     const auto most = checksum_ == etcd::Checksum::optional && !signed_size ? 2 * size + (32U << 20U) : size;
     const bool is_download = scratch != nullptr;
     if (!is_download) scratch = make_scratch();
     scratch->require_room(most);
     scratch->write(plain = scratch->path("plain"), [&, &check = digest.emplace()](host::Writer& file) {
-      backup::copy_all(source, [&](std::string_view bytes) {
+      copy_on_two_cores(world_.clock, source, [&](std::string_view bytes) {
         world_.cancellation.check();
         if (check.size() + bytes.size() > most)
-          throw damaged_snapshot(origin + " unpacks to more than the " + text::format_size(most) + " that it should have");
+          throw damaged_snapshot(origin + " unpacks to more than the " + text::format_size(most) +
+                                 " that it should have");
         check.add(bytes);
         file.append(bytes);
         world_.events.progress(std::min(check.size(), size), size);
@@ -104,7 +117,8 @@ UnpackedSnapshot Unpacker::from_store(cluster::SignedStore& store, const backup:
   // A missing identity file is reported before a download that may take long.
   if (snapshot.is_encrypted) identity(origin);
   if (signature != nullptr && signature->stored_size != snapshot.size) {
-    throw damaged_snapshot(fmt::format("{} has {} bytes, and had {} when it was signed", origin, snapshot.size, signature->stored_size));
+    throw damaged_snapshot(
+        fmt::format("{} has {} bytes, and had {} when it was signed", origin, snapshot.size, signature->stored_size));
   }
   auto scratch = make_scratch();
   scratch->require_room(snapshot.size);
@@ -117,7 +131,8 @@ UnpackedSnapshot Unpacker::from_store(cluster::SignedStore& store, const backup:
       world_.events.progress(received += bytes.size(), snapshot.size);
     });
   });
-  auto unpacked = unpack(std::move(scratch), path, origin, signature != nullptr ? std::optional(signature->size) : std::nullopt);
+  auto unpacked =
+      unpack(std::move(scratch), path, origin, signature != nullptr ? std::optional(signature->size) : std::nullopt);
   if (signature != nullptr && signature->sha256 != unpacked.view.file.sha256)
     throw damaged_snapshot(origin + " is not the snapshot that was signed under that name");
   return unpacked;

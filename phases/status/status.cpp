@@ -58,7 +58,8 @@ void add_what_nodes_report(const World& world, const NodeView& node, etcd::Clien
   append(report.warnings, describe_trust(survey, shared));
 
   report.backup = shared.backup;
-  const auto store = observe_own_backups(world, node, shared, survey.cluster_id, {std::min<Duration>(controls.timeout(), 3s), true});
+  const auto store =
+      observe_own_backups(world, node, shared, survey.cluster_id, {std::min<Duration>(controls.timeout(), 3s), true});
   report.newest_backup = newest_backup(store.newest, node.identity.member_id, survey, shared, report.now);
   report.is_backup_hearsay = store.fault.has_value();
   if (store.fault) world.events.detail(store.fault->what);

@@ -14,7 +14,8 @@ std::optional<backup::Settings> given_backup_settings(const UserConfig& user) {
   return settings;
 }
 
-backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target, StoreUse use) {
+backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target,
+                                      StoreUse use) {
   const bool is_given = given_backup_settings(user).has_value();
   Observer observer(world, target);
   const auto node = observer.node(OnDamage::pass_over);
@@ -43,7 +44,8 @@ backup::Settings find_backup_settings(const World& world, const UserConfig& user
       "pass --config with a ClusterConfiguration that has it; `etcdboot config upload` stores that for all nodes");
 }
 
-cluster::SignedStore open_backup_store(const World& world, const backup::Settings& settings, backup::Patience patience) {
+cluster::SignedStore open_backup_store(const World& world, const backup::Settings& settings,
+                                       backup::Patience patience) {
   return {settings, backup::open_store(settings, world.files, world.system, world.network(), patience)};
 }
 
@@ -52,7 +54,8 @@ cluster::Signers signers_under(pki::Bundle certificates, const cluster::Trust& t
   return cluster::Signers::of(certificates);
 }
 
-bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name, const cluster::Signers& signers) {
+bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name,
+                 const cluster::Signers& signers) {
   bool is_sound = true;
   world.if_possible("", [&] { is_sound = store.is_sound(name, signers); });
   return is_sound;

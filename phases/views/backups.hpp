@@ -12,7 +12,8 @@ std::optional<backup::Settings> given_backup_settings(const UserConfig& user);
 enum class StoreUse { read, write };
 /// The given settings, made as safe as the stored config's; or else those. The node's copy of them stands in if etcd is
 /// silent, and to read a store that is given. Throws if there are none.
-backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target, StoreUse use);
+backup::Settings find_backup_settings(const World& world, const UserConfig& user, const ClusterTarget& target,
+                                      StoreUse use);
 /// Lists the store, or throws.
 cluster::SignedStore open_backup_store(const World& world, const backup::Settings& settings, backup::Patience patience);
 
@@ -30,7 +31,8 @@ StoreView observe_store(const World& world, const std::optional<backup::Settings
 cluster::Signers signers_under(pki::Bundle certificates, const cluster::Trust& trust);
 /// As `SignedStore::is_sound`, but true if the store does not give the signature. That must keep no backup from being
 /// saved, and no backup that is there from being counted.
-bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name, const cluster::Signers& signers);
+bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name,
+                 const cluster::Signers& signers);
 
 /// The snapshot of one history that a restore would take.
 struct NewestBackup {

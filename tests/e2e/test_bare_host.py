@@ -75,10 +75,14 @@ def test_three_nodes_are_destroyed_after_a_revocation_and_come_back_from_s3(host
     for node in first, second:
         join(third, node)
     assert kept.taken_by(net.nodes) == third.voters() == ["node1", "node2", "node3"] and not leaked.taken_by(net.nodes)
-    files = [f"--{flag}={kept.folder}/{name}" for flag, name in zip(("cacert", "cert", "key"), ("ca.crt", "tls.crt", "tls.key"))]
+    files = [
+        f"--{flag}={kept.folder}/{name}"
+        for flag, name in zip(("cacert", "cert", "key"), ("ca.crt", "tls.crt", "tls.key"))
+    ]
     read = net.hub.run(etcd_folder() / "etcdctl", *files, f"--endpoints=https://{first.ip}:2379", "get", "key")
     assert "from before the end" in read.out and "--max-wals=7" in first.running_flags()
-    assert third.boot("snapshot", "save", "-o", "json").json()["encrypted"]
+    saved = third.boot("snapshot", "save", "-o", "json").json()
+    assert saved["encrypted"] and saved["caPin"] == pin
 
 
 def test_without_recipients_the_store_gives_the_revocations_and_no_key(hosts):

@@ -4,14 +4,15 @@
 #include "tests/fuzz/memory_disk.hpp"
 #include "tests/fuzz/target.hpp"
 
-// The input is read as each file that a backup involves: a name, a signature, a record, a compressed snapshot, and AWS's
-// config.
+// The input is read as each file that a backup involves: a name, a signature, a record, a compressed snapshot, and
+// AWS's config.
 void fuzz_one(std::string_view input) {
   using namespace etcdboot;
   const std::string bytes(input);
   if (backup::date_and_history(bytes)) must(text::is_printable(bytes) && !text::has(bytes, ".."));
   if (const auto signature = cluster::BackupSignature::verify(bytes, "name")) must(signature->name == "name");
-  must(backup::decompressed(backup::compressed(backup::source_of_bytes(bytes), bytes.size()), "it")(bytes.size() + 1) == bytes);
+  must(backup::decompressed(backup::compressed(backup::source_of_bytes(bytes), bytes.size()), "it")(bytes.size() + 1) ==
+       bytes);
   const auto refused_or = [](const auto& read) {
     try {
       read();
@@ -21,7 +22,8 @@ void fuzz_one(std::string_view input) {
   };
   refused_or([&] {
     const auto record = cluster::BackupRecord::parse(bytes);
-    if (record) must(cluster::BackupRecord::parse(record->text()).value_or(cluster::BackupRecord()).tag() == record->tag());
+    if (record)
+      must(cluster::BackupRecord::parse(record->text()).value_or(cluster::BackupRecord()).tag() == record->tag());
   });
   refused_or([&] { backup::decompressed(backup::source_of_bytes(bytes), "it")(backup::piece_size); });
   refused_or([&] {

@@ -66,8 +66,8 @@ void use_store(backup::Store& store, char operation) {
 }  // namespace
 }  // namespace etcdboot::test
 
-// The first byte says what is done: `l` lists, `d` drops unfinished uploads, `v` frees old versions, `u` uploads in parts, and any other
-// downloads, `w` from a server that ignores ranges. Each form feed starts a reply.
+// The first byte says what is done: `l` lists, `d` drops unfinished uploads, `v` frees old versions, `u` uploads in
+// parts, and any other downloads, `w` from a server that ignores ranges. Each form feed starts a reply.
 void fuzz_one(std::string_view input) {
   using namespace etcdboot;
   if (input.empty()) return;

@@ -87,7 +87,9 @@ def test_a_snapshot_goes_up_in_parts_and_comes_back_whole(host, bucket, tmp_path
     (listed,) = host.boot("snapshot", "list", "-o", "json").json()["snapshots"]
     stored = bucket.get(f"a%20b/%C3%BC%2B$%26=/{listed['name']}", tmp_path / "stored")
     assert listed["bytes"] == stored.stat().st_size
-    assert run("sha256sum", stores.unpack(stored, tmp_path / "plain", tmp_path / "first")).out.startswith(saved["sha256"])
+    assert run("sha256sum", stores.unpack(stored, tmp_path / "plain", tmp_path / "first")).out.startswith(
+        saved["sha256"]
+    )
 
     spoil(host, ("GET .*zst.age$", "cut reply", 2))
     verified = host.boot("snapshot", "verify", "latest", "--identity", tmp_path / "second", "-o", "json").json()
@@ -116,7 +118,10 @@ def test_only_this_clusters_oldest_are_pruned_from_a_listing_of_several_pages(ho
     assert saved["deleted"] == older and "continuation-token=" in (host.folder / "requests").read_text()
     left = [name for name in bucket.snapshots() if not name.startswith("etcd-0")]
     assert left == sorted([*strangers, old, "below", saved["file"].rpartition("/")[2]])
-    assert bucket.names("etcd/below") == bucket.names("etcd-other") == [old] and len(bucket.snapshots()) == len(left) + 1100
+    assert (
+        bucket.names("etcd/below") == bucket.names("etcd-other") == [old]
+        and len(bucket.snapshots()) == len(left) + 1100
+    )
     assert host.boot("snapshot", "status", "latest", "-o", "json").json()["file"] == saved["file"]
 
 
@@ -346,7 +351,9 @@ def test_an_archived_snapshot_and_a_refusal_of_path_style_are_not_blamed_on_the_
     for _ in range(2):
         save(host)
     spoil(host, ("GET .*/etcd/(etcd|trust)[-/]", "403 InvalidObjectState", 99))
-    assert "archived" in host.boot("snapshot", "status", "latest", "-o", "json", status=1).error("BackupArchived")["fix"]
+    assert (
+        "archived" in host.boot("snapshot", "status", "latest", "-o", "json", status=1).error("BackupArchived")["fix"]
+    )
     assert len(save(host)["deleted"]) == 1
 
     spoil(host, ("", "403 PathStyleDomainForbidden", 99))

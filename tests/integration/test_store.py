@@ -20,7 +20,11 @@ class Store:
     def __init__(self, host, is_encrypted=False, **settings):
         self.host, self.folder, self.key = host, host.folder / "store", host.folder / "identity"
         self.recipient = s3.make_identity(self.key)
-        self.settings = {"to": str(self.folder), **({"recipients": [self.recipient]} if is_encrypted else {}), **settings}
+        self.settings = {
+            "to": str(self.folder),
+            **({"recipients": [self.recipient]} if is_encrypted else {}),
+            **settings,
+        }
         host.found()
         host.upload_backup(self.settings)
 
@@ -28,7 +32,9 @@ class Store:
         return Path(self.host.boot("snapshot", "save", "-o", "json", *more).json()["file"])
 
     def latest(self, *more, status=0):
-        return self.host.boot("snapshot", "status", "latest", "--identity", self.key, "-o", "json", *more, status=status)
+        return self.host.boot(
+            "snapshot", "status", "latest", "--identity", self.key, "-o", "json", *more, status=status
+        )
 
     def plant(self, like, stamp, signer=None, is_encrypted=None):
         """A sound snapshot that is not the store's own, under the name that `like` would have at another time."""
@@ -52,6 +58,7 @@ class Store:
         return b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.needs("jq")
 def test_the_manuals_commands_open_a_backup_and_its_ca_with_standard_tools(sandbox):
     store = Store(sandbox, is_encrypted=True)
     sandbox.ask("put", "secret", "in plain words " * 5000)

@@ -228,7 +228,8 @@ class FakeSystem : public host::System {
     return host::Finished{fault.empty() ? 0 : 1, fault};
   }
 
-  std::unique_ptr<host::Child> start_program(const Strings& /*command*/, const Strings& /*variables*/, host::Input /*input*/) override {
+  std::unique_ptr<host::Child> start_program(const Strings& /*command*/, const Strings& /*variables*/,
+                                             host::Input /*input*/) override {
     return nullptr;
   }
   std::string find_program(const std::string& /*name*/) override { return ""; }

@@ -379,7 +379,8 @@ class Story {
     for (auto& node : world_.nodes) world_.invariants.check_store(node);
     if (is_bad) upload(std::string(crashing_flag) + "=5");
     finish_step();
-    auto* saver = first_where(world_.nodes, [](Node& each) { return each.is_on && !each.disk.list(backup_folder).empty(); });
+    auto* saver =
+        first_where(world_.nodes, [](Node& each) { return each.is_on && !each.disk.list(backup_folder).empty(); });
     if (saver == nullptr || world_.verdict || !random_.percent(20)) return;
     if (const auto command = restore(*saver)) restore_member({saver}, *command);
   }

@@ -11,7 +11,9 @@ def pod(draw: random.Random, name: str) -> dict[str, Any]:
         return draw.randbytes(count // 2).hex()
 
     def moment() -> str:
-        return f"2026-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}T{draw.randint(0, 23):02}:{draw.randint(0, 59):02}Z"
+        return (
+            f"2026-{draw.randint(1, 12):02}-{draw.randint(1, 28):02}T{draw.randint(0, 23):02}:{draw.randint(0, 59):02}Z"
+        )
 
     containers = [
         {

@@ -117,7 +117,8 @@ TEST_CASE("pruning after each snapshot keeps what pruning them all at once would
 }
 
 TEST_CASE("another node's report counts only for a folder of its own, and only while that node is up") {
-  const auto newest = [](const std::string& bucket, const char* members, std::time_t reported, std::time_t seen_here = 0) {
+  const auto newest = [](const std::string& bucket, const char* members, std::time_t reported,
+                         std::time_t seen_here = 0) {
     phases::SharedView shared;
     shared.backup.emplace(backup::Settings{"store", bucket});
     shared.reports[1].emplace().backup = {"store", seen_here};

@@ -12,13 +12,15 @@ namespace {
 constexpr const char* object_name = "etcd-20270115T080000Z-1-0123abcd.db.zst";
 constexpr std::uint64_t large_size = 100U << 20U;
 
-backup::Settings bucket_at(const char* endpoint, const std::string& region = "here-1", const std::string& name = "bucket") {
+backup::Settings bucket_at(const char* endpoint, const std::string& region = "here-1",
+                           const std::string& name = "bucket") {
   return {"s3://" + name, name, "", net::Url::parse(endpoint), region};
 }
 
 /// The error that `use` gets from a bucket whose server gives these answers. `profile` has lines of AWS's config.
 std::string bucket_error(const FakeServer::Answer& answer, const std::function<void(backup::Store&)>& use,
-                         const backup::Settings& settings = bucket_at("http://127.0.0.1:9000"), const std::string& profile = "") {
+                         const backup::Settings& settings = bucket_at("http://127.0.0.1:9000"),
+                         const std::string& profile = "") {
   FakeServer server(answer);
   MemoryDisk disk;
   disk.contents["/config"] = "[default]\naws_access_key_id = id\naws_secret_access_key = secret\n" + profile;
@@ -26,7 +28,8 @@ std::string bucket_error(const FakeServer::Answer& answer, const std::function<v
     if (each.starts_with("AWS_")) ::unsetenv(text::cut(each, "=").before.c_str());
   }
   ::setenv("AWS_CONFIG_FILE", "/config", 1);
-  auto error = error_of([&] { use(*backup::open_bucket(settings, disk.files, host::real_system(), server.network(), {1s})); });
+  auto error =
+      error_of([&] { use(*backup::open_bucket(settings, disk.files, host::real_system(), server.network(), {1s})); });
   ::unsetenv("AWS_CONFIG_FILE");
   return error;
 }
@@ -109,17 +112,20 @@ TEST_CASE("AWS is asked under the name of its region's partition") {
   CHECK(place("us-isob-east-1") == "b.s3.us-isob-east-1.sc2s.sgov.gov/");
   CHECK(place("eu-isoe-west-1") == "b.s3.eu-isoe-west-1.cloud.adc-e.uk/");
   CHECK(place("us-isof-south-1") == "b.s3.us-isof-south-1.csp.hci.ic.gov/");
-  CHECK(place("us-east-2", "use_fips_endpoint = true\nuse_dualstack_endpoint = True") == "b.s3-fips.dualstack.us-east-2.amazonaws.com/");
+  CHECK(place("us-east-2", "use_fips_endpoint = true\nuse_dualstack_endpoint = True") ==
+        "b.s3-fips.dualstack.us-east-2.amazonaws.com/");
   CHECK(place("us-east-2", "", "a.b") == "s3.us-east-2.amazonaws.com/a.b");
   CHECK(place("us-east-2", "s3 =\n addressing_style = path") == "s3.us-east-2.amazonaws.com/b");
-  CHECK(place("us-east-2", "endpoint_url = https://s3.test\nignore_configured_endpoint_urls = true") == "b.s3.us-east-2.amazonaws.com/");
+  CHECK(place("us-east-2", "endpoint_url = https://s3.test\nignore_configured_endpoint_urls = true") ==
+        "b.s3.us-east-2.amazonaws.com/");
 }
 
 TEST_CASE("a store that refuses path style gets the bucket in its host name from then on") {
   Strings places;
   const auto answer = [&](const net::Request& request) {
     places.push_back(text::cut(request.url, "?").before);
-    return contains(request.headers, "host: bucket.s3.test") ? empty_listing() : refusal_with(403, "PathStyleDomainForbidden");
+    return contains(request.headers, "host: bucket.s3.test") ? empty_listing()
+                                                             : refusal_with(403, "PathStyleDomainForbidden");
   };
   CHECK(bucket_error(answer, list_bucket, bucket_at("https://s3.test:443")).empty());
   CHECK(places == Strings{"https://s3.test:443/bucket", "https://bucket.s3.test:443/", "https://bucket.s3.test:443/"});

@@ -17,7 +17,8 @@ struct SomeCa {
   std::string member = new_member();
 
   std::string new_member() const {
-    return pki::issue({.common_name = "node", .server_auth = true}, key, pki::Signer::of({certificate, key}), some_day, 24h);
+    return pki::issue({.common_name = "node", .server_auth = true}, key, pki::Signer::of({certificate, key}), some_day,
+                      24h);
   }
   pki::Bundle on_host() const {
     pki::Bundle certificates;
@@ -53,7 +54,8 @@ TEST_CASE("a host that has only ca.crt learns of a revocation from the store, an
   auto backdated = ca.record(production(), 5);
   backdated.signer = revoked;
   backdated.upload_order = 999;
-  const auto trust = phases::trusts_in_store({backdated, ca.record(production(), 10, {revoked})}, ca.on_host(), "").at(0);
+  const auto trust =
+      phases::trusts_in_store({backdated, ca.record(production(), 10, {revoked})}, ca.on_host(), "").at(0);
   CHECK(trust.signers.judge(revoked, production().name, some_day + 10) == Signer::member);
   CHECK(trust.signers.judge(revoked, production().name, some_day + 11) == Signer::revoked);
   CHECK(trust.signers.judge(revoked, restored_at(11, true).name, some_day + 12) == Signer::revoked);
@@ -66,7 +68,8 @@ TEST_CASE("a stranger's record revokes nobody, and adds no CA") {
   auto planted = stranger.record(production(), 10, {ca.member});
   planted.authority += ca.certificate;
   const std::vector records{ca.record(production(), 5), planted};
-  for (const auto& trusts : {phases::trusts_in_store(records, ca.on_host(), ""), phases::trusts_in_store(records, {}, pki::pin_of(ca.certificate))}) {
+  for (const auto& trusts : {phases::trusts_in_store(records, ca.on_host(), ""),
+                             phases::trusts_in_store(records, {}, pki::pin_of(ca.certificate))}) {
     CHECK(trusts.at(0).signers.may_sign(ca.member, production().name));
     CHECK(trusts.at(0).signers.judge(stranger.member, production().name, 0) == Signer::other_ca);
     CHECK(trusts.at(0).records.size() == 1);
@@ -92,7 +95,9 @@ TEST_CASE("what a restored copy revokes holds for its parent only if it has take
   const SomeCa ca;
   const auto former = ca.new_member();
   const auto with_child = [&](bool is_in_place) {
-    return phases::trusts_in_store({ca.record(production(), 5), ca.record(restored_at(10, is_in_place), 20, {former})}, ca.on_host(), "").at(0);
+    return phases::trusts_in_store({ca.record(production(), 5), ca.record(restored_at(10, is_in_place), 20, {former})},
+                                   ca.on_host(), "")
+        .at(0);
   };
   CHECK(with_child(false).signers.may_sign(former, production().name));
   CHECK_FALSE(with_child(true).signers.may_sign(former, production().name));
@@ -107,7 +112,8 @@ TEST_CASE("an unsigned snapshot is the latest only where there is no signed one,
     phases::StoreView store{"/b"};
     const auto kinds = text::words(words);
     for (const auto& each : kinds) {
-      store.snapshots.push_back({static_cast<std::time_t>(store.snapshots.size()), backup::HistoryName::of(each[0] - '0', "a")});
+      store.snapshots.push_back(
+          {static_cast<std::time_t>(store.snapshots.size()), backup::HistoryName::of(each[0] - '0', "a")});
     }
     const phases::Provenance provenance{
         [&](const backup::Snapshot& each) { return kinds.at(each.time)[1] == 's' ? Signer::member : Signer::nobody; },
@@ -115,8 +121,10 @@ TEST_CASE("an unsigned snapshot is the latest only where there is no signed one,
     phases::LatestRequest request;
     request.own.name = backup::HistoryName::of(own, "a");
     try {
-      const auto chosen = std::ranges::max(phases::only_eligible(store, provenance, request).snapshots, {}, &backup::Snapshot::time);
-      return std::to_string(chosen.time) + (phases::doubt_latest(store, chosen, provenance, request).question.empty() ? "" : "?");
+      const auto chosen =
+          std::ranges::max(phases::only_eligible(store, provenance, request).snapshots, {}, &backup::Snapshot::time);
+      return std::to_string(chosen.time) +
+             (phases::doubt_latest(store, chosen, provenance, request).question.empty() ? "" : "?");
     } catch (const Error& error) {
       return name_of(error.id());
     }
