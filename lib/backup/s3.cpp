@@ -195,6 +195,7 @@ class Bucket : public Store {
         }
         if (!page["IsTruncated"].truth()) break;
         for (const auto& [field, element] : paging.markers) {
+          query.erase(field);
           if (!page[element].str().empty()) query[field] = checked_token(page[element]);
         }
         if (contains(asked, query))

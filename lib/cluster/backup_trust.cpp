@@ -15,7 +15,8 @@ std::string signed_backup(const std::string& body) { return "etcdboot backup, fo
 doc::Value known_format(const std::string& text) {
   auto json = doc::parse_json(text).value_or(doc::Value());
   if (json["format"].number() > 1)
-    throw Error("the backup store has a file that a newer etcdboot wrote", "upgrade etcdboot on this host");
+    throw Error(Exit::failed, ProblemId::damaged_record, "the backup store has a record that a newer etcdboot wrote",
+                "upgrade etcdboot on this host");
   return json["format"].number() == 1 ? json : doc::Value();
 }
 

@@ -42,7 +42,7 @@ bool SignedStore::is_sound(const std::string& name, const Signers& signers) {
 std::string SignedStore::read(const std::string& name) {
   const auto size = listing_.at(name);
   if (size > largest_trust_file) {
-    throw Error(Exit::failed, ProblemId::backup_failed,
+    throw Error(Exit::failed, ProblemId::damaged_record,
                 fmt::format("{} has {}, and no such file has more than {}", settings_.place_of(name),
                             text::format_size(size), text::format_size(largest_trust_file)),
                 "delete it");
@@ -52,32 +52,54 @@ std::string SignedStore::read(const std::string& name) {
   return content;
 }
 
-std::vector<BackupRecord> SignedStore::records() {
+BackupRecord SignedStore::read_record(const backup::TrustFile& file, const BackupSignature& said) {
+  const auto content = read(file.name());
+  auto record = text::to_hex(pki::sha256(content)) == said.sha256 ? BackupRecord::parse(content) : std::nullopt;
+  if (!record) {
+    throw Error(
+        Exit::failed, ProblemId::damaged_record, settings_.place_of(file.name()) + " is damaged",
+        "delete it; unless a pass of `etcdboot maintain` can store it anew, what only it revokes is then valid");
+  }
+  record->history.name = file.history;
+  record->time = file.time;
+  record->signer = said.signer;
+  return std::move(*record);
+}
+
+std::vector<BackupRecord> SignedStore::read_records() {
   std::vector<BackupRecord> records;
   std::uint64_t bytes = 0;
+  record_files_.clear();
   for (const auto& file : backup::trust_files_in(listing_, backup::TrustFile::Kind::record)) {
-    const auto* said = signature(file.name());
-    if (said == nullptr) continue;
-    const auto content = read(file.name());
-    if ((bytes += content.size()) > most_record_bytes) {
+    if ((bytes += std::min(listing_.at(file.name()), largest_trust_file)) > most_record_bytes) {
       throw Error(Exit::failed, ProblemId::backup_failed,
                   settings_.place_of(backup::trust_folder) + " has more than " + text::format_size(most_record_bytes) +
                       " of records",
                   "delete the oldest");
     }
-    auto record = text::to_hex(pki::sha256(content)) == said->sha256 ? BackupRecord::parse(content) : std::nullopt;
-    // To pass over it might bring back what only it revokes.
-    if (!record) {
-      throw Error(
-          Exit::failed, ProblemId::backup_failed, settings_.place_of(file.name()) + " is damaged",
-          "delete it; unless a pass of `etcdboot maintain` can store it anew, what only it revokes is then valid");
+    RecordFile seen{file.history};
+    try {
+      const auto* said = signature(file.name());
+      if (said == nullptr) continue;
+      seen.signer = said->signer;
+      records.push_back(read_record(file, *said));
+    } catch (const Error& error) {
+      // Only the fault of one file is passed over, and not the store's.
+      if (error.id() != ProblemId::backup_archived && error.id() != ProblemId::damaged_record) throw;
+      seen.fault = error;
     }
-    record->history.name = file.history;
-    record->time = file.time;
-    record->signer = said->signer;
-    records.push_back(std::move(*record));
+    record_files_.push_back(std::move(seen));
   }
   return records;
+}
+
+void SignedStore::require_newest_record(const backup::HistoryName& history, const Signers& signers) const {
+  const auto newest = std::find_if(record_files_.rbegin(), record_files_.rend(), [&](const RecordFile& each) {
+    return each.history == history &&
+           (each.signer.empty() || signers.authorities.empty() || signers.may_sign(each.signer, history));
+  });
+  if (newest == record_files_.rend()) return;
+  if (const auto& fault = newest->fault) throw Error(*fault);
 }
 
 void SignedStore::put(BackupSignature signature, const backup::Source& source, const pki::Pair& signer) {

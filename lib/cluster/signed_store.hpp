@@ -24,7 +24,10 @@ class SignedStore {
   /// The content of a trust file. Throws if it is larger than any is.
   std::string read(const std::string& name);
   /// The records that are whole, whoever has signed them; the oldest first.
-  std::vector<BackupRecord> records();
+  std::vector<BackupRecord> read_records();
+  /// Throws if the newest record of this history that may be a member's was not among those, since to pass over it
+  /// might bring back what only it revokes.
+  void require_newest_record(const backup::HistoryName& history, const Signers& signers) const;
 
   /// Stores a file of at most about `signature.size` bytes, and once the store lists it whole, the signature that
   /// `signer` gives it. With no key there the file stays unsigned.
@@ -33,10 +36,19 @@ class SignedStore {
   bool remove(const std::string& name);
 
  private:
+  struct RecordFile {
+    backup::HistoryName history;
+    /// "" if even the signature could not be read.
+    std::string signer = {};
+    std::optional<Error> fault = {};
+  };
+  BackupRecord read_record(const backup::TrustFile& file, const BackupSignature& said);
+
   backup::Settings settings_;
   std::unique_ptr<backup::Store> store_;
   backup::Listing listing_;
   std::map<std::string, std::optional<BackupSignature>> signatures_;
+  std::vector<RecordFile> record_files_;
 };
 
 }  // namespace etcdboot::cluster

@@ -166,13 +166,13 @@ Contents read_contents(const host::Files& files, const std::string& path, const 
   for (const auto& key : keys) contents.values[key] = "";
   std::unordered_set<std::size_t> live;
   database.for_each("key", [&](std::string_view revision, std::string_view bytes) {
-    const net::Message change{std::string(bytes)};
+    const auto key = net::text_field(bytes, 1);
     const bool deletes = revision.size() == 18 && revision.ends_with('t');
-    const auto hash = std::hash<std::string_view>()(change.view(1));
+    const auto hash = std::hash<std::string_view>()(key);
     if (deletes) live.erase(hash);
     if (!deletes) live.insert(hash);
-    if (const auto asked = contents.values.find(change.view(1)); asked != contents.values.end())
-      asked->second = change.text(5);
+    if (const auto asked = contents.values.find(key); asked != contents.values.end())
+      asked->second = net::text_field(bytes, 5);
     contents.revision = revision_number(revision);
     contents.largest_change = std::max<std::uint64_t>(contents.largest_change, bytes.size());
   });

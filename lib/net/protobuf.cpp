@@ -6,6 +6,13 @@
 #include "lib/diag/error.hpp"
 
 namespace etcdboot::net {
+namespace {
+
+Error malformed(const protozero::exception& error) {
+  return Error(std::string("a protobuf message is malformed: ") + error.what());
+}
+
+}  // namespace
 
 Message::Message(std::string bytes) : bytes_(std::move(bytes)) {
   try {
@@ -21,7 +28,18 @@ Message::Message(std::string bytes) : bytes_(std::move(bytes)) {
       }
     }
   } catch (const protozero::exception& error) {
-    throw Error(std::string("a protobuf message is malformed: ") + error.what());
+    throw malformed(error);
+  }
+}
+
+std::string_view text_field(std::string_view message, unsigned field) {
+  try {
+    protozero::pbf_reader reader(message.data(), message.size());
+    if (!reader.next(field, protozero::pbf_wire_type::length_delimited)) return "";
+    const auto data = reader.get_view();
+    return {data.data(), data.size()};
+  } catch (const protozero::exception& error) {
+    throw malformed(error);
   }
 }
 

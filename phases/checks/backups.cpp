@@ -44,9 +44,10 @@ std::time_t newest_backup(std::optional<std::time_t> found, etcd::Id own_member,
   };
   auto newest = found.value_or(0);
   for (const auto& health : survey.members) {
-    // The folder of a node that is down is out of reach, and a snapshot that this node has seen was in its own.
+    // The folder of a node that is down is out of reach, and this node's own look is fresher for what it has seen
+    // itself.
     const auto reported = reported_by(health.member.id);
-    if (!found || (health.is_healthy() && reported != reported_by(own_member))) newest = std::max(newest, reported);
+    if (!found || (health.is_healthy() && reported > reported_by(own_member))) newest = std::max(newest, reported);
   }
   return newest;
 }

@@ -47,7 +47,13 @@ Findings hint_at_members(const cluster::Survey& survey, const std::optional<memb
 }
 
 Findings hint_at_backups(const SharedView& shared) {
-  if (shared.backup) return {};
+  if (shared.backup && !shared.backup->recipients.empty()) return {};
+  if (shared.backup) {
+    return {{ProblemId::no_recipients, shared.backup->to,
+             "the backups are not encrypted, and so lack the CA's key, without which a restore shuts every client out",
+             "add a public key from `age-keygen` to etcd.local.backup.recipients; or keep a copy of ca.crt and ca.key "
+             "yourself"}};
+  }
   return {
       {ProblemId::no_backups, "cluster", "no backups are kept, so the members' disks hold the only copies",
        "name a folder or s3://BUCKET/PREFIX as etcd.local.backup.to, and run `etcdboot config upload --config FILE`"}};

@@ -66,10 +66,15 @@ std::vector<TrustFile> BackupWriter::wanted_files() const {
 
 bool BackupWriter::has(const TrustFile& wanted) {
   auto files = backup::trust_files_in(store_.listing(), wanted.kind);
-  return std::any_of(files.rbegin(), files.rend(), [&](const TrustFile& each) {
-    return each.history == wanted.history && each.tag == wanted.tag &&
-           seems_sound(world_, store_, each.name(), signers_);
-  });
+  try {
+    return std::any_of(files.rbegin(), files.rend(), [&](const TrustFile& each) {
+      return each.history == wanted.history && each.tag == wanted.tag && store_.is_sound(each.name(), signers_);
+    });
+  } catch (const Error& error) {
+    // One that is archived is no help in a hurry. Any other failure to read must keep no snapshot from being saved.
+    world_.cancellation.check();
+    return error.id() != ProblemId::backup_archived;
+  }
 }
 
 // A name tells no finer time than seconds, and no file is ever replaced.

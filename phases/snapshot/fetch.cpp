@@ -15,8 +15,18 @@ Fact has_signed_config(const SnapshotView& snapshot, const StoreTrust& trust) {
   return Fact::known(pki::is_signed_by(signer, trust.signers.authorities));
 }
 
+// An old history may be archived with its signatures, and must not stand in the way. To fetch such a snapshot fails.
+cluster::Signer likely_signer(cluster::SignedStore& store, const backup::Snapshot& snapshot, const StoreTrust& trust) {
+  try {
+    return store.signer_of(snapshot.name(), trust.signers);
+  } catch (const Error& error) {
+    if (error.id() != ProblemId::backup_archived) throw;
+    return cluster::Signer::member;
+  }
+}
+
 Provenance provenance_in(TrustedStore& source) {
-  return {[&](const backup::Snapshot& each) { return source.store.signer_of(each.name(), source.trust.signers); },
+  return {[&](const backup::Snapshot& each) { return likely_signer(source.store, each, source.trust); },
           [&](const backup::HistoryName& history) {
             const auto* record = source.trust.newest_for({{history}});
             const auto settings = record != nullptr ? backup_settings_in(record->backup) : std::nullopt;
@@ -35,7 +45,7 @@ NodeView SnapshotFetcher::observe_node() const {
 
 // A host with no CA of its own takes the store's that `fits`.
 StoreTrust SnapshotFetcher::choose_trust(cluster::SignedStore& store, const NodeView& node, const Fits& fits) const {
-  auto trusts = trusts_in_store(store.records(), node.certificates, choice_.pin);
+  auto trusts = trusts_in_store(store.read_records(), node.certificates, choice_.pin);
   std::erase_if(trusts,
                 [&](const StoreTrust& each) { return each.basis == StoreTrust::Basis::nothing && !fits(each); });
   if (trusts.size() > 1) {
@@ -61,7 +71,7 @@ FetchedSnapshot SnapshotFetcher::fetch_latest(std::unique_ptr<TrustedStore> sour
   source->trust = choose_trust(store, node, [&](const StoreTrust& trust) {
     return std::any_of(all.snapshots.rbegin(), all.snapshots.rend(), [&](const backup::Snapshot& each) {
       return each.history.str().starts_with(text::lower(choice_.history)) &&
-             store.signer_of(each.name(), trust.signers) == cluster::Signer::member;
+             likely_signer(store, each, trust) == cluster::Signer::member;
     });
   });
   const auto provenance = provenance_in(*source);
@@ -95,6 +105,7 @@ FetchedSnapshot SnapshotFetcher::fetch_latest(std::unique_ptr<TrustedStore> sour
   auto latest = choose_latest(eligible, request);
   for (; latest.must_be_opened; latest = choose_latest(eligible, request))
     request.opened[latest.snapshot.name()] = open(latest.snapshot);
+  store.require_newest_record(latest.snapshot.history, source->trust.signers);
   const auto doubts = doubt_latest(all, latest.snapshot, provenance, request);
 
   for (const auto& warning : doubts.warnings) world_.events.warn(warning);
@@ -115,6 +126,7 @@ FetchedSnapshot SnapshotFetcher::fetch_named(std::unique_ptr<TrustedStore> sourc
     return signature != nullptr ? store.signer_of(name, trust.signers) != cluster::Signer::other_ca
                                 : has_signed_config(unpacked.view, trust).is_yes();
   });
+  store.require_newest_record(snapshot.history, source->trust.signers);
   if (const auto signer = store.signer_of(name, source->trust.signers); signer != cluster::Signer::member)
     world_.events.warn(name + " " + describe_signer(signer));
   return {std::move(unpacked), std::move(source)};
@@ -147,6 +159,7 @@ std::unique_ptr<TrustedStore> SnapshotFetcher::open_beside(const SnapshotView& s
   auto store = open_backup_store(world_, settings, {std::min<Duration>(timeout_, 5s)});
   auto trust = choose_trust(store, observe_node(),
                             [&](const StoreTrust& each) { return has_signed_config(snapshot, each).is_yes(); });
+  store.require_newest_record(snapshot.history.name, trust.signers);
   return std::make_unique<TrustedStore>(TrustedStore{std::move(store), std::move(trust)});
 }
 

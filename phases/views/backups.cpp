@@ -6,6 +6,20 @@
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
+namespace {
+
+cluster::Upload read_best_known_upload(etcd::Client& client) {
+  etcd::KeyValue stored;
+  try {
+    stored = client.get(cluster::config_key);
+  } catch (const etcd::Failure& failure) {
+    if (failure.cause() != etcd::Cause::no_leader && failure.cause() != etcd::Cause::unknown_outcome) throw;
+    stored = client.last_known_value(cluster::config_key);
+  }
+  return cluster::verify_upload(stored, client.tls().authority, client.tls().revoked);
+}
+
+}  // namespace
 
 std::optional<backup::Settings> given_backup_settings(const UserConfig& user) {
   Diagnostics diagnostics{user.diagnostics.problems, {}};
@@ -21,8 +35,11 @@ backup::Settings find_backup_settings(const World& world, const UserConfig& user
   const auto node = observer.node(OnDamage::pass_over);
   auto yaml = node.backup_config();
   try {
-    if ((node.member || !target.endpoints.empty()) && (!is_given || use == StoreUse::write))
-      yaml = read_stored_config(observer.connect(node).client);
+    if ((node.member || !target.endpoints.empty()) && (!is_given || use == StoreUse::write)) {
+      // A client may have deleted the stored config, or put an older one back.
+      const auto upload = read_best_known_upload(observer.connect(node).client);
+      if (!target.endpoints.empty() || upload.order >= node.last_seen.upload_order) yaml = upload.yaml;
+    }
   } catch (const Error& error) {
     if (!target.endpoints.empty() || world.cancellation.is_due()) throw;
     world.events.detail(std::string("using this node's copy of the stored config: ") + error.what());
@@ -52,13 +69,6 @@ cluster::SignedStore open_backup_store(const World& world, const backup::Setting
 cluster::Signers signers_under(pki::Bundle certificates, const cluster::Trust& trust) {
   trust.copy_into(certificates);
   return cluster::Signers::of(certificates);
-}
-
-bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name,
-                 const cluster::Signers& signers) {
-  bool is_sound = true;
-  world.if_possible("", [&] { is_sound = store.is_sound(name, signers); });
-  return is_sound;
 }
 
 NewestBackup observe_newest(const World& world, cluster::SignedStore& store, const backup::HistoryName& history,

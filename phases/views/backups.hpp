@@ -29,10 +29,6 @@ StoreView observe_store(const World& world, const std::optional<backup::Settings
 
 /// Whose signatures count for a node with these certificates, under the cluster's record.
 cluster::Signers signers_under(pki::Bundle certificates, const cluster::Trust& trust);
-/// As `SignedStore::is_sound`, but true if the store does not give the signature. That must keep no backup from being
-/// saved, and no backup that is there from being counted.
-bool seems_sound(const World& world, cluster::SignedStore& store, const std::string& name,
-                 const cluster::Signers& signers);
 
 /// The snapshot of one history that a restore would take.
 struct NewestBackup {

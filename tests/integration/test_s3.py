@@ -354,7 +354,11 @@ def test_an_archived_snapshot_and_a_refusal_of_path_style_are_not_blamed_on_the_
     assert (
         "archived" in host.boot("snapshot", "status", "latest", "-o", "json", status=1).error("BackupArchived")["fix"]
     )
-    assert len(save(host)["deleted"]) == 1
+    records = [name for name in bucket.names("etcd/trust") if name.startswith("record-")]
+    saved = save(host)
+    assert len(saved["deleted"]) == 1
+    spoil(host, *((f"GET .*{name}", "403 InvalidObjectState", 99) for name in records))
+    assert host.boot("snapshot", "status", "latest", "-o", "json").json()["file"] == saved["file"]
 
     spoil(host, ("", "403 PathStyleDomainForbidden", 99))
     assert "host name" in host.boot("snapshot", "list", "-o", "json", status=1).error("BackupBucket")["fix"]

@@ -167,6 +167,22 @@ def test_a_revoked_signer_counts_only_for_what_it_saved_before(sandbox):
     assert serial.lower().lstrip("0") in store.trust_files("record-*.json")[-1].read_text()
 
 
+def test_a_damaged_record_stops_only_while_it_is_the_newest(sandbox):
+    store = Store(sandbox)
+    store.save()
+    (record,) = store.trust_files("record-*.json")
+    record.write_text(record.read_text()[:-9])
+    assert record.name in store.latest(status=1).error("DamagedRecord")["message"]
+    sandbox.boot("maintain")
+    store.latest()
+
+
+def test_a_save_keeps_the_recipients_when_a_client_has_deleted_the_stored_config(sandbox):
+    store = Store(sandbox, is_encrypted=True)
+    sandbox.ask("del", "/etcdboot/config")
+    assert store.save("--config", sandbox.config(backup={"to": str(store.folder)})).suffix == ".age"
+
+
 def test_a_config_file_neither_drops_recipients_nor_shortens_retention(sandbox):
     store = Store(sandbox, is_encrypted=True, keep=3, keepMonthly=2)
     first = store.save()

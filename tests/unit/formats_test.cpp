@@ -1,7 +1,9 @@
 // What a release stored must open in every later one. testdata/formats holds files of each format, and never changes.
-#include "lib/backup/names.hpp"
+#include "lib/backup/compression.hpp"
+#include "lib/backup/folder.hpp"
 #include "lib/cluster/invite.hpp"
 #include "lib/cluster/renewals.hpp"
+#include "lib/cluster/signed_store.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
 #include "lib/layers/node_layer.hpp"
@@ -10,6 +12,8 @@
 #include "lib/node/timer_note.hpp"
 #include "lib/node/upkeep.hpp"
 #include "lib/pki/crypto.hpp"
+#include "lib/text/encoding.hpp"
+#include "phases/checks/store_trust.hpp"
 #include "phases/views/shared.hpp"
 #include "tests/unit/support.hpp"
 
@@ -66,6 +70,22 @@ TEST_CASE("a report, the order of an upload and a snapshot's name of format 1 op
   CHECK(report.config == phases::config_digest(""));
   const backup::Snapshot saved{report.backup.newest, backup::HistoryName::of(cluster_id, upload.founding_mark)};
   CHECK(saved.name() == "etcd-20261229T032537Z-5d24e7aa0605a966-10dd2598.db");
+}
+
+TEST_CASE("a store of format 1 opens, with its record, its signatures and the date of a revocation") {
+  const backup::Settings settings{TESTDATA "/formats/1/store"};
+  const host::Files files(host::real_disk());
+  cluster::SignedStore store(settings, backup::open_folder(settings.to, files, host::real_system()));
+  const auto trust = phases::trusts_in_store(store.read_records(), {}, "").at(0);
+  const auto& record = trust.records.at(0);
+  CHECK(
+      (record.trust.ended.at(record.trust.revoked.at(0)) <= record.time && phases::backup_settings_in(record.backup)));
+  // Were the tag to change, every node would store the record again.
+  CHECK(backup::trust_files_in(store.listing(), backup::TrustFile::Kind::record).at(0).tag == record.tag());
+  const auto name = backup::snapshots_in(store.listing()).at(0).name();
+  REQUIRE(store.is_sound(name, trust.signers));
+  const auto plain = backup::decompressed(backup::source_of_file(files, settings.place_of(name)), name)(1U << 20U);
+  CHECK(text::to_hex(pki::sha256(plain)) == store.signature(name)->sha256);
 }
 
 TEST_CASE("a node's files of format 1 open, and lose nothing when they are saved again") {
