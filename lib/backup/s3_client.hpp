@@ -34,6 +34,11 @@ class S3Client {
     Sink sink = {};
     /// Whether the store may take minutes to answer.
     bool is_slow = false;
+
+    /// Whether it is the request that makes an object, and so may ask for its encryption.
+    bool begins_object() const {
+      return method == "PUT" ? query.empty() : method == "POST" && query.contains("uploads");
+    }
   };
 
   S3Client(Settings settings, host::Files files, host::System& system, const net::Network& network, Patience patience);

@@ -25,7 +25,9 @@ def pod(draw: random.Random, name: str) -> dict[str, Any]:
         }
         for number in range(draw.randint(1, 4))
     ]
-    fields = {f'k:{{"name":"{each["name"]}"}}': {f"f:{key}": {".": {}} for key in each} for each in containers}
+    fields: dict[str, Any] = {
+        f'k:{{"name":"{each["name"]}"}}': {f"f:{key}": {".": {}} for key in each} for each in containers
+    }
     return {
         "apiVersion": "v1",
         "kind": "Pod",
