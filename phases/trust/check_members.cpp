@@ -19,7 +19,11 @@ Finding describe_trust_state(const std::string& name, const cluster::Report* rep
   const std::string apply_there = "run `etcdboot apply` there, unless it has a timer with --apply";
   const auto pin = pki::pin_of(trust.to);
   const auto state = trust_state(report, trust);
-  if (trust.is_by_pin && trust.is_rotating() && (report == nullptr || !contains(report->trust.authorities, pin)))
+  // Without the old key, only the new one can sign an abort.
+  const bool takes_pin =
+      trust.is_rotating() ||
+      (state == TrustState::behind && trust.stage == cluster::Trust::Stage::aborted && !trust.is_signed_by(trust.from));
+  if (trust.is_by_pin && takes_pin && (report == nullptr || !contains(report->trust.authorities, pin)))
     return behind("has not been given the new CA's pin",
                   "run there: " + ShellCommand("etcdboot apply --ca-pin").with(pin).str(), Severity::guard);
   if (state == TrustState::unknown) return behind("has no report with a valid signature", apply_there);

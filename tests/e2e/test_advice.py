@@ -7,6 +7,7 @@ from support.advice import findings, is_sound, mend, worst
 from support.clusters import found, grow, join, join_words, save_snapshot
 from support.hosts import PKI, Job, eventually
 from support.programs import ETCDBOOT, etcd_folder
+from support.s3 import make_identity
 from support.units import ONLY_SYSTEMD, SERVICE, unit_cluster
 
 
@@ -19,6 +20,7 @@ def fill(node, megabytes):
     node.sh(f'eval "$(etcdboot env)"; for n in $(seq {megabytes}); do {put} || break; done')
 
 
+@pytest.mark.needs("age")
 def test_hints_tell_what_a_working_cluster_lacks(hosts):
     net = hosts(2, **ONLY_SYSTEMD)
     first, second = net.nodes
@@ -31,6 +33,9 @@ def test_hints_tell_what_a_working_cluster_lacks(hosts):
     first.write("/var/lib/backup.yaml", "\n".join(lines[2:4]).replace("/var/backups", "/var/lib/backups"))
     assert "node1" in first.sh(f"cd /var/lib; PATH=$PATH:{etcd_folder()}; " + "; ".join([*lines[:2], lines[4]]))
     first.boot("snapshot", "save")
+    assert list(hints(first)) == ["NoRecipients"]
+    backup = {"recipients": [make_identity(net.path("identity"))]}
+    first.boot("config", "upload", "--config", net.config(configs.cluster(local={"backup": backup})))
     assert not hints(first)
 
     join(first, second, "--etcd-arg", "listen-client-urls=https://{node.ip}:2379,http://{node.ip}:2378")

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from support import configs, s3
+from support.hosts import eventually
 from support.programs import ETCDBOOT, SERIES, TESTED_SERIES, etcd_folder, run
 
 needs_etcd = pytest.mark.needs("root", "etcd", "age")
@@ -18,6 +19,10 @@ def host(sandbox, tmp_path):
     sandbox.variables = {"TMPDIR": str(tmp_path / "scratch"), "PATH": f"{etcd_folder()}:{os.environ['PATH']}"}
     yield sandbox
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def version_in(host, file):
+    return host.boot("snapshot", "status", file, "-o", "json").json()["clusterVersion"]
 
 
 def names_in(host, folder):
@@ -148,7 +153,8 @@ def test_verify_reads_every_key_beside_a_live_member(host, series):
 @needs_etcd
 def test_verify_needs_only_etcd_on_a_spare_host_and_lets_no_other_user_in(host, tmp_path):
     host.found()
-    host.boot("snapshot", "save", "s.db")
+    # etcd stores its version only some time after it has begun to serve.
+    eventually("a version", lambda: host.boot("snapshot", "save", "s.db") and version_in(host, "s.db"))
     host.stop_etcd()
     host.run("rm", "-r", "/etc/kubernetes/manifests", "/etc/kubernetes/pki")
     assert "It restores" in host.boot("snapshot", "verify", "s.db").out
