@@ -47,16 +47,19 @@ def why_unwell(cluster: Cluster) -> str:
     return "" if rollout.status == 0 else f"the rollout does not end: {rollout.err[-300:]}"
 
 
-def end_rival(now: Round) -> None:
+def end_rival(now: Round, asked: Host) -> None:
     """As the advice for two clusters has it."""
     cluster = now.cluster
-    nodes = [node for node in cluster.nodes if cluster.served_by(node) == now.rival]
+    serving = [node for node in cluster.nodes if cluster.served_by(node) == now.rival]
+    # A rival that has had a quorum for a moment may be down to one member, which serves nothing.
+    nodes = serving or [node for node in [asked] if not cluster.served_by(node)]
     if not nodes:
         return
     cluster.say(f"  the operator ends cluster {now.rival} on {', '.join(node.name for node in nodes)}")
     cluster.ended_rivals.add(now.rival)
     now.is_split = False
-    order(cluster, nodes[0], "snapshot", "save", cluster.net.state / f"rival-{now.rival}.db")
+    if serving:
+        order(cluster, nodes[0], "snapshot", "save", cluster.net.state / f"rival-{now.rival}.db")
     for node in nodes:
         order(cluster, node, "reset", "--local", "--keep-ca", "--force")
     for node in nodes:
@@ -73,7 +76,7 @@ def follow_advice(now: Round, node: Host) -> None:
         cluster.log(f"doctor on {node.name}: {each['id']}: {each['message']} -> {each.get('command') or each['fix']}")
     command = findings[0].get("command")
     if findings[0]["id"] == "TwoClusters" and now.rival:
-        end_rival(now)
+        end_rival(now, node)
     elif not command:
         cluster.boot(node, "up", "--config", cluster.config, timeout="30s")
     elif "recover" in command:
