@@ -94,6 +94,12 @@ FromStore take_from_store(const World& world, TrustedStore& source, Unpacker& un
     world.events.warn_on_failure(look);
   }
   if (keys.empty() && !(ca.certificate.empty() && pki::is_signed_by(peer, authority))) {
+    if (basis == StoreTrust::Basis::pin && !ca.certificate.empty() && !pki::same_authority(ca.certificate, authority)) {
+      throw Error(Exit::preflight, ProblemId::no_ca_key,
+                  "this host has another CA than the one with that pin, and the store lacks that one's key",
+                  "put its ca.crt and ca.key into " + taken.node.certificates_dir +
+                      "/etcd; or keep this host's CA, by naming the snapshot with no --ca-pin");
+    }
     if (!ca.certificate.empty()) return taken;
     taken.lost_ca = record->trust.with_all_known(authority);
     world.events.warn(

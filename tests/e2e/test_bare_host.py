@@ -101,6 +101,9 @@ def test_without_recipients_the_store_gives_the_revocations_and_no_key(hosts):
     # A file's own config leads to the store.
     restore_on(with_ca, "snapshot", "restore", file)
     assert kept.is_taken_by(with_ca) and not leaked.is_taken_by(with_ca)
+    bare.boot("init", "phase", "certs", "etcd-ca", "--config", net.config(unit_cluster()))
+    bare.fails("NoCAKey", *restore, "--ca-pin", pin_of(with_ca))
+    bare.sh(f"rm -r {PKI}")
     restore_on(bare, *restore, "--force").expect(0, "the store lacks the CA's key", "a new one is made")
     assert "--max-wals=7" in bare.running_flags() and not kept.is_taken_by(bare)
 
