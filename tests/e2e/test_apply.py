@@ -153,7 +153,8 @@ def test_renewal_needs_no_restart_and_works_after_expiry(hosts):
     sans, key = certificate(first, "peer", "-ext", "subjectAltName"), first.read(f"{PKI}/peer.key")
     with Writer(first):
         first.boot("certs", "check-expiration", "--warn-within", "30d")
-        first.boot("certs", "renew", "--config", first.net.config(configs.cluster(certificateValidityPeriod="1s")))
+        # The renewal tries the new certificate on the members, so that must outlast it.
+        first.boot("certs", "renew", "--config", first.net.config(configs.cluster(certificateValidityPeriod="8s")))
         eventually("expiry", lambda: "expired" in first.boot("certs", "check-expiration", status=None).out)
         # Over its old connections the cluster still looks well.
         second.boot("apply", "--etcd-arg", "max-wals=9", "--force", status=2).expect(2, "expired")

@@ -112,10 +112,11 @@ def test_each_fault_fires_its_alert(hosts):
     eventually("a nearly full database", lambda: "OK" not in first.etcdctl("put", "key", "x" * 120_000, status=None))
 
     def is_full():
-        """A pass clears the alarm for as long as a defragmentation makes room."""
+        """Any member may be the first to fill, and its pass clears its alarm while a defragmentation makes room."""
         first.etcdctl("put", "key", "x" * 50_000, status=None)
-        watch.look(first)
-        return watch.firing(first) >= {"NOSPACE", "EtcdbootQuotaFilling"}
+        for node in net.nodes:
+            watch.look(node)
+        return any(watch.firing(node) >= {"NOSPACE", "EtcdbootQuotaFilling"} for node in net.nodes)
 
     eventually("the alerts", is_full)
     first.boot("defrag", "--compact", "--force")
