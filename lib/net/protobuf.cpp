@@ -37,6 +37,7 @@ std::string_view text_field(std::string_view message, unsigned field) {
     protozero::pbf_reader reader(message.data(), message.size());
     if (!reader.next(field, protozero::pbf_wire_type::length_delimited)) return "";
     const auto data = reader.get_view();
+    while (reader.next()) reader.skip();  // The rest must be well-formed too.
     return {data.data(), data.size()};
   } catch (const protozero::exception& error) {
     throw malformed(error);

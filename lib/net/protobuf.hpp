@@ -48,7 +48,7 @@ class MessageWriter {
   std::string bytes_;
 };
 
-/// As `Message::view`, but with no copy of the message, and no look at what follows that field.
+/// As `Message::view`, but with no copy of the message. Throws an Error if that is malformed.
 std::string_view text_field(std::string_view message, unsigned field);
 
 }  // namespace etcdboot::net

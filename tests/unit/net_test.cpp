@@ -85,4 +85,10 @@ TEST_CASE("a resolver's silence does not make two peers differ") {
   CHECK(is_cp1("unasked.test").is_unknown());
 }
 
+TEST_CASE("one field of a message is read in place, and what follows it must be well-formed") {
+  const std::string bytes(net::MessageWriter().text(1, "key").text(5, "value").bytes());
+  CHECK((net::text_field(bytes, 1) == "key" && net::text_field(bytes, 2).empty()));
+  CHECK_HAS(error_of([&] { net::text_field(bytes.substr(0, bytes.size() - 1), 1); }), "malformed");
+}
+
 }  // namespace etcdboot::test
