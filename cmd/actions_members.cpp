@@ -5,7 +5,6 @@
 #include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
-#include "lib/pki/authorities.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/init/init.hpp"
 #include "phases/invite/invite.hpp"

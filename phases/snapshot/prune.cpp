@@ -33,9 +33,11 @@ Strings Pruner::surplus(const backup::Listing& listing) {
     try {
       return name == expected_ || store_.is_sound(name, writer_.signers());
     } catch (const Error& error) {
-      // Another node may have pruned it just now, and a signature may have been archived with its snapshot.
-      if (error.id() != ProblemId::backup_archived) store_.list_again();
-      if (error.id() != ProblemId::backup_archived && store_.listing().contains(backup::signature_name(name))) throw;
+      // A signature may have been archived with its snapshot, or another node may have pruned it just now.
+      if (error.id() != ProblemId::backup_archived) {
+        store_.list_again();
+        if (store_.listing().contains(backup::signature_name(name))) throw;
+      }
       return store_.listing().contains(name);
     }
   };

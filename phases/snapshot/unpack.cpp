@@ -38,7 +38,7 @@ void copy_on_two_cores(Clock& clock, const backup::Source& source, const backup:
 
 // A few compressed bytes can stand for any amount, but a database says at its start how large it is.
 std::uint64_t size_in_header(backup::Source& source, const std::string& origin) {
-  if (const auto size = etcd::size_of_database(peek(source))) return *size + 32;
+  if (const auto size = etcd::size_of_database(peek(source))) return *size + pki::Sha256::size;
   throw damaged_snapshot(origin + " decompresses to something that is no etcd database");
 }
 
