@@ -64,5 +64,10 @@ Output run_snapshot_list(const Call& call);
 Output run_snapshot_verify(const Call& call);
 Output run_snapshot_status(const Call& call);
 Output run_snapshot_restore(const Call& call);
+Output run_snapshot_export(const Call& call);
+
+Output run_keys_usage(const Call& call);
+Output run_keys_changes(const Call& call);
+Output run_keys_restore(const Call& call);
 
 }  // namespace etcdboot::cmd

@@ -24,12 +24,8 @@ std::string path_in(const Arguments& arguments) {
               "name one, or leave it out for the backup store");
 }
 
-phases::SnapshotChoice choice_in(const Arguments& arguments) {
-  return {.typed = arguments.words.at(0),
-          .identity = arguments.last("identity"),
-          .checksum = arguments.has("skip-hash-check") ? etcd::Checksum::optional : etcd::Checksum::required,
-          .history = arguments.last("history"),
-          .pin = pin_in(arguments)};
+phases::InspectRequest inspect_request(const Call& call, const std::string& typed) {
+  return {config_in(call.arguments), controls_in(call.arguments), choice_in(call, typed)};
 }
 
 std::string place_of(const phases::SaveReport& report) {
@@ -66,6 +62,7 @@ std::string print_snapshot(const Call& call, const phases::SnapshotView& snapsho
                 {"sha256", snapshot.file.sha256},
                 {"checksum", snapshot.file.digest.empty() ? "none" : "matches"},
                 {"revision", std::to_string(snapshot.contents.revision)},
+                {"time", snapshot.time == 0 ? "" : text::format_time(snapshot.time)},
                 {"keys", std::to_string(snapshot.contents.keys)},
                 {"etcd", snapshot.contents.cluster_version},
                 {"members", text::join(names, ", ")}});
@@ -87,20 +84,38 @@ Value describe_snapshot(const Call& call, const phases::SnapshotView& snapshot) 
                      {"sha256", snapshot.file.sha256},
                      {"hasChecksum", !snapshot.file.digest.empty()},
                      {"revision", snapshot.contents.revision},
+                     {"time", time_data(snapshot.time)},
                      {"keys", snapshot.contents.keys},
                      {"clusterVersion", snapshot.contents.cluster_version},
                      {"members", members}});
 }
 
+Value moment_data(const backup::Moment& moment) {
+  return Value::map({{"revision", moment.revision}, {"time", time_data(moment.time)}});
+}
+
+std::string print_spans(const std::vector<backup::Span>& spans) {
+  std::vector<Strings> rows{{"RESTORABLE FROM", "REVISION", "TO", "REVISION", "HISTORY"}};
+  for (const auto& [history, from, to] : spans) {
+    rows.push_back({text::format_time(from.time), std::to_string(from.revision), text::format_time(to.time),
+                    std::to_string(to.revision), history.str()});
+  }
+  return table(rows);
+}
+
 Output restore_output(const phases::RestoreReport& report) {
   if (report.definition) return definition_output(*report.definition);
-  return {fmt::format("This node is the one member of cluster {}, at revision {}.\n"
-                      "Grow it again with `etcdboot invite` and `etcdboot join`.\n",
-                      etcd::to_string(report.status.cluster_id), report.status.revision),
-          Value::map({{"id", etcd::to_string(report.status.member_id)},
-                      {"clusterId", etcd::to_string(report.status.cluster_id)},
-                      {"revision", report.status.revision},
-                      {"formerMembers", report.former_members}})};
+  Output output{fmt::format("This node is the one member of cluster {}, at revision {}.\n"
+                            "Grow it again with `etcdboot invite` and `etcdboot join`.\n",
+                            etcd::to_string(report.status.cluster_id), report.status.revision),
+                Value::map({{"id", etcd::to_string(report.status.member_id)},
+                            {"clusterId", etcd::to_string(report.status.cluster_id)},
+                            {"revision", report.status.revision},
+                            {"formerMembers", report.former_members}})};
+  if (report.from.revision == 0) return output;
+  output.text = "Restored " + report.from.str() + ".\n" + output.text.value_or("");
+  output.data.slot("restored") = moment_data(report.from);
+  return output;
 }
 
 }  // namespace
@@ -124,8 +139,8 @@ Output run_snapshot_save(const Call& call) {
 
 Output run_snapshot_list(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto [store, from_upgrades] = phases::list_snapshots(call.world, config_in(arguments), target_in(arguments),
-                                                             path_in(arguments), controls_in(arguments).timeout());
+  const auto [store, spans, from_upgrades] = phases::list_snapshots(
+      call.world, config_in(arguments), target_in(arguments), path_in(arguments), controls_in(arguments).timeout());
   const auto now = call.world.clock.now();
   auto snapshots = Value::list();
   for (const auto& each : store.snapshots) {
@@ -148,26 +163,28 @@ Output run_snapshot_list(const Call& call) {
                            {"bytes", each.size}}));
     rows.push_back({each.path, print_age(each.time, now), text::format_size(each.size)});
   }
+  auto restorable = Value::list();
+  for (const auto& each : spans)
+    restorable.push(
+        Value::map({{"history", each.history.str()}, {"from", moment_data(each.from)}, {"to", moment_data(each.to)}}));
   Strings parts;
   if (!store.snapshots.empty() || from_upgrades.empty()) parts.push_back(print_store(store, now));
+  if (!spans.empty()) parts.push_back(print_spans(spans));
   if (!from_upgrades.empty()) parts.push_back(table(rows));
-  return {
-      text::join(parts, "\n"),
-      Value::map(
-          {{"store", store.place}, {"histories", histories}, {"snapshots", snapshots}, {"upgradeSnapshots", local}})};
+  return {text::join(parts, "\n"), Value::map({{"store", store.place},
+                                               {"histories", histories},
+                                               {"snapshots", snapshots},
+                                               {"spans", restorable},
+                                               {"upgradeSnapshots", local}})};
 }
 
 Output run_snapshot_status(const Call& call) {
-  const auto& arguments = call.arguments;
-  const auto snapshot =
-      phases::inspect_snapshot(call.world, {config_in(arguments), controls_in(arguments), choice_in(arguments)});
+  const auto snapshot = phases::inspect_snapshot(call.world, inspect_request(call, call.arguments.words.at(0)));
   return {print_snapshot(call, snapshot), describe_snapshot(call, snapshot)};
 }
 
 Output run_snapshot_verify(const Call& call) {
-  const auto& arguments = call.arguments;
-  const auto report =
-      phases::verify_snapshot(call.world, {config_in(arguments), controls_in(arguments), choice_in(arguments)});
+  const auto report = phases::verify_snapshot(call.world, inspect_request(call, call.arguments.words.at(0)));
   auto data = describe_snapshot(call, report.snapshot);
   data.slot("keysRead") = report.result.keys;
   data.slot("bytesRead") = report.result.bytes;
@@ -175,11 +192,29 @@ Output run_snapshot_verify(const Call& call) {
   return {print_verified(call, report), data};
 }
 
+Output run_snapshot_export(const Call& call) {
+  const auto& file = call.arguments.words.at(0);
+  if (file.empty()) throw Error(Exit::invalid, "the name of the file is empty", "name one");
+  const auto request = inspect_request(call, named_snapshot(call.arguments, "latest"));
+  backup::Sink stream;
+  if (file == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
+  if (file == "-") stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
+  const auto snapshot = phases::export_snapshot(call.world, request, file, stream);
+  auto data = describe_snapshot(call, snapshot);
+  data.slot("file") = file;
+  data.slot("source") = snapshot.origin;
+  return {fmt::format("{} {}, to {} ({}).\n", call.world.ledger.dry_run ? "Would export" : "Exported",
+                      snapshot.moment().str(), file == "-" ? "standard output" : text::printable(file),
+                      text::format_size(snapshot.file.size)),
+          data};
+}
+
 Output run_snapshot_restore(const Call& call) {
   const auto& arguments = call.arguments;
   return restore_output(phases::restore_snapshot(
-      call.world, {config_in(arguments), controls_in(arguments), arguments.last("invite"), choice_in(arguments),
-                   arguments.last("former-ca"), arguments.list("skip-phases")}));
+      call.world,
+      {config_in(arguments), controls_in(arguments), arguments.last("invite"), choice_in(call, arguments.words.at(0)),
+       arguments.last("former-ca"), arguments.list("skip-phases")}));
 }
 
 Output run_recover(const Call& call) {

@@ -27,6 +27,8 @@ std::string table(std::vector<Strings> rows) {
   return result;
 }
 
+doc::Value time_data(std::time_t time) { return time == 0 ? doc::Value() : doc::Value(text::format_time(time)); }
+
 std::time_t age_in_seconds(std::time_t moment, std::time_t now) { return std::max<std::time_t>(now - moment, 0); }
 
 std::string print_age(std::time_t moment, std::time_t now) {

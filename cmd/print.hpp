@@ -17,6 +17,9 @@ std::string table(std::vector<Strings> rows);
 std::time_t age_in_seconds(std::time_t moment, std::time_t now);
 std::string print_age(std::time_t moment, std::time_t now);
 
+/// For JSON: null for a time of 0, which is not known.
+doc::Value time_data(std::time_t time);
+
 /// The member's pod or unit, as its file would hold it.
 std::string print_definition(const doc::Value& definition);
 /// The output of a dry run that would install this pod or unit.

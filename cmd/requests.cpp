@@ -2,6 +2,7 @@
 
 #include "lib/member/secrets.hpp"
 #include "lib/pki/authorities.hpp"
+#include "phases/snapshot/fetch.hpp"
 
 namespace etcdboot::cmd {
 
@@ -61,6 +62,42 @@ std::optional<Duration> period_in(const Arguments& arguments, const std::string&
   if (period >= 0s) return period;
   throw Error(Exit::invalid, "--" + flag + " " + text::quote(arguments.last(flag)) + " is not a duration",
               "write it as 30d, 720h or 5m");
+}
+
+std::optional<backup::At> moment_in(const Call& call, const std::string& flag) {
+  if (!call.arguments.has(flag)) return std::nullopt;
+  const auto typed = text::trim(call.arguments.last(flag));
+  const auto now = call.world.clock.now();
+  const auto revision = text::parse_unsigned(typed);
+  if (revision.value_or(0) != 0) return backup::At{revision.value_or(0)};
+  const auto span = text::parse_period(typed.ends_with(" ago") ? text::cut(typed, " ").before : typed);
+  const auto time = span && !revision ? now - std::chrono::abs(*span) / 1s : text::parse_date(typed).value_or(0);
+  if (time <= 0 || time > now + 1) {
+    throw Error(
+        Exit::invalid,
+        "--" + flag + " " + text::quote(typed) +
+            (time > now ? " is still to come; it is now " + text::format_local_time(now)
+                        : " is no revision and no time"),
+        "write it as 1234, 2026-01-31T12:00:00Z, '2026-01-31 13:00' in this host's zone, or 20m for so long ago");
+  }
+  call.world.events.step("--" + flag + " is " + text::format_time(time) + ", or " + text::format_local_time(time));
+  return backup::At{0, time};
+}
+
+std::string named_snapshot(const Arguments& arguments, const std::string& usual) {
+  if (!arguments.has("snapshot")) return usual;
+  if (!arguments.last("snapshot").empty()) return arguments.last("snapshot");
+  throw Error(Exit::invalid, "--snapshot is empty", "name a snapshot, or leave it out");
+}
+
+phases::SnapshotChoice choice_in(const Call& call, std::string typed) {
+  const auto& arguments = call.arguments;
+  return {.typed = std::move(typed),
+          .identity = arguments.last("identity"),
+          .checksum = arguments.has("skip-hash-check") ? etcd::Checksum::optional : etcd::Checksum::required,
+          .history = arguments.last("history"),
+          .pin = pin_in(arguments),
+          .at = moment_in(call, "at")};
 }
 
 }  // namespace etcdboot::cmd

@@ -1,9 +1,14 @@
 #pragma once
 
-#include "cmd/arguments.hpp"
+#include "cmd/actions.hpp"
+#include "lib/backup/chain.hpp"
 #include "lib/layers/user_config.hpp"
 #include "phases/engine/phase_list.hpp"
 #include "phases/views/cluster.hpp"
+
+namespace etcdboot::phases {
+struct SnapshotChoice;
+}
 
 /// The parts that several commands' requests share. Each throws an invalid-usage Error for a value that it cannot read.
 namespace etcdboot::cmd {
@@ -16,5 +21,11 @@ phases::PhaseChoice phases_in(const Arguments& arguments);
 std::string pin_in(const Arguments& arguments);
 /// The value of a flag such as `--within 30d`; nothing if it is not given.
 std::optional<Duration> period_in(const Arguments& arguments, const std::string& flag);
+
+/// A revision or a time. It tells the user what it takes a time to be.
+std::optional<backup::At> moment_in(const Call& call, const std::string& flag);
+/// The value of `--snapshot`, or else `usual`.
+std::string named_snapshot(const Arguments& arguments, const std::string& usual);
+phases::SnapshotChoice choice_in(const Call& call, std::string typed);
 
 }  // namespace etcdboot::cmd

@@ -187,7 +187,8 @@ Command certs_command() {
 }
 
 Command snapshot_command() {
-  const std::string which = "SNAPSHOT is a file, or else `latest` or a name in the backup store.";
+  const std::string which =
+      "SNAPSHOT is a file, a name in the backup store, or `latest`: the last change that the store has.";
   return group(
       "snapshot", "Back up and restore",
       {{"save", "Save a snapshot of the database", "[FILE|DIR|-]",
@@ -197,21 +198,49 @@ Command snapshot_command() {
         "etcd.local.backup says.",
         "backup.db", with_cluster("config dry-run"), run_snapshot_save},
        {"list", "List the snapshots in the backup store or in a folder, by history", "[DIR]",
-        "It also lists those that this node has saved before upgrades.", "", with_cluster("config"), run_snapshot_list},
+        "It also lists the spans that can be restored, and what this node has saved before upgrades.", "",
+        with_cluster("config"), run_snapshot_list},
        {"status", "Check a snapshot, with no etcd", "SNAPSHOT", which, "backup.db",
-        "skip-hash-check identity history ca-pin config timeout", run_snapshot_status},
+        "at skip-hash-check identity history ca-pin config timeout", run_snapshot_status},
        {"verify", "Prove that a snapshot restores", "SNAPSHOT",
         "It restores into a scratch folder, starts a throw-away etcd on loopback, reads every key, and cleans up. It "
         "is safe beside a live member. " +
             which,
-        "latest --identity key.txt", "skip-hash-check identity history ca-pin config timeout", run_snapshot_verify},
+        "latest --identity key.txt", "at skip-hash-check identity history ca-pin config timeout", run_snapshot_verify},
        {"restore", "Found a one-member cluster from a snapshot", "SNAPSHOT",
         "It refuses while an old member answers elsewhere, and asks if one runs here. Old data is set aside. "
         "The other nodes then reset and join. " +
             which,
         "backup.db",
-        with_render("invite identity history ca-pin former-ca skip-hash-check skip-phases force dry-run timeout"),
-        run_snapshot_restore}});
+        with_render("at invite identity history ca-pin former-ca skip-hash-check skip-phases force dry-run timeout"),
+        run_snapshot_restore},
+       {"export", "Write a plain snapshot of one moment, for other tools", "FILE|-",
+        "Without --at, that is the last change that the backup store has. It needs no etcd.",
+        "noon.db --at '2026-01-31 12:00' --identity key.txt",
+        "at snapshot identity history ca-pin config dry-run timeout", run_snapshot_export}});
+}
+
+Command keys_command() {
+  const std::string patterns =
+      "In a PREFIX, a * between slashes is any one segment, and a $ at the end makes it a whole key.";
+  const auto with_source = [](const char* more) {
+    return with_cluster(more) + " snapshot skip-hash-check identity history ca-pin config";
+  };
+  return group(
+      "keys", "See what fills the database and what has changed, and put keys back",
+      {{"usage", "Show the keys, bytes, history and writes of each prefix", "[PREFIX]",
+        "It shows the largest prefixes, and those that are written most. It prints no value. " + patterns,
+        "/registry/ --depth 1", with_source("depth limit"), run_keys_usage},
+       {"changes", "List the puts and deletes, by revision and time", "[PREFIX...]",
+        "What etcd has compacted comes from the backup store. A time is that of the next pass. It prints no value. " +
+            patterns,
+        "--deletes --since 30m", with_source("since deletes limit"), run_keys_changes},
+       {"restore", "Put back the keys of one moment that are gone", "PREFIX...",
+        "It reads etcd's history, or else the backup store, shows what it will do, and asks. It deletes nothing, "
+        "leaves out "
+        "keys on a lease and those in /etcdboot/, and is safe to run again. " +
+            patterns,
+        "/service/ --at 20m", with_source("at overwrite force dry-run"), run_keys_restore}});
 }
 
 Command timer_command() {
@@ -286,9 +315,11 @@ Command build_tree() {
           config_command(),
           certs_command(),
           snapshot_command(),
+          keys_command(),
           {"maintain", "One pass of all upkeep that is due", "",
            "It renews certificates, also for nodes without the CA key, applies revocations and stages of a rotation, "
-           "compacts and defragments, saves and prunes backups, and reports this node to the cluster. "
+           "compacts and defragments, saves the latest changes, saves and prunes snapshots, and reports this node to "
+           "the cluster. "
            "It is safe on all nodes at once, and silent when nothing is due. Only with --apply does it "
            "stop a member. It takes its variables from /etc/default/etcdboot.",
            "--apply", "apply stay metrics-file force dry-run timeout", run_maintain},

@@ -87,6 +87,15 @@ Identity Identity::read(const host::Files& files, const std::string& typed) {
   return identity;
 }
 
+Identity Identity::unlocked(host::System& system, Duration stall) const {
+  if (!is_encrypted(content)) return *this;
+  const auto explain = [name = file](const std::string& complaint) {
+    return Error(Exit::failed, ProblemId::wrong_identity, "cannot unlock " + name + ": age says: " + complaint,
+                 "check the identity's passphrase");
+  };
+  return {file, output_of_age(system, {"age", "--decrypt"}, source_of_bytes(content), stall, explain)(content.size())};
+}
+
 Source encrypted(host::System& system, Source plain, const Strings& recipients, Duration stall) {
   Strings command{"age", "--encrypt"};
   for (const auto& recipient : recipients) command.push_back("--recipient=" + recipient);

@@ -20,6 +20,8 @@ struct Identity {
 
   /// Throws an invalid-input Error.
   static Identity read(const host::Files& files, const std::string& typed);
+  /// age would ask for the passphrase of one of its own identities at each file. This has it ask once.
+  Identity unlocked(host::System& system, Duration stall) const;
 };
 
 Source encrypted(host::System& system, Source plain, const Strings& recipients, Duration stall);

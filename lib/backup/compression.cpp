@@ -52,7 +52,7 @@ Source compressed(Source plain, std::uint64_t size) {
   if (!context) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   ZSTD_CCtx_setPledgedSrcSize(context.get(), size);
-  const auto failure = [](const std::string& why) { return Error("cannot compress the snapshot: " + why); };
+  const auto failure = [](const std::string& why) { return Error("cannot compress the backup: " + why); };
   const auto step = [=](ZSTD_outBuffer& output, ZSTD_inBuffer& input, bool is_last) {
     const auto left = ZSTD_compressStream2(context.get(), &output, &input, is_last ? ZSTD_e_end : ZSTD_e_continue);
     if (ZSTD_isError(left) != 0) throw failure(ZSTD_getErrorName(left));

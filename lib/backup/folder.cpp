@@ -15,18 +15,27 @@ class Folder : public Store {
     // Listing comes first, since it triggers an automount.
     const auto names = all_names();
     require_mount();
-    Listing found;
-    for (const auto& name : names) {
-      if (date_and_history(name) && !files_.is_folder(path_of(name))) found[name] = files_.size_of_tree(path_of(name));
+    return with_sizes(names);
+  }
+
+  Listing list_segments(const SegmentDates& dates) override {
+    Strings names;
+    for (const auto& day : files_.list(path_of(dates.folder()))) {
+      const auto folder = dates.folder() + day + "/";
+      if (!dates.has(folder) && !dates.start_of(dates.since).starts_with(folder)) continue;
+      for (const auto& name : files_.list(path_of(folder))) {
+        if (dates.has(folder + name)) names.push_back(folder + name);
+      }
     }
-    return found;
+    return with_sizes(names);
   }
 
   void put(const std::string& name, std::uint64_t /*size*/, const Source& source) override {
     require_mount();
     require_room();
     files_.make_folder(folder_, 0700);
-    files_.make_folder(path::parent(path_of(name)), 0700);
+    for (auto slash = name.find('/'); slash != name.npos; slash = name.find('/', slash + 1))
+      files_.make_folder(path_of(name.substr(0, slash)), 0700);
     files_.write_with(path_of(name), 0600, [&](host::Writer& file) {
       copy_all(source, [&](std::string_view bytes) {
         require_room();
@@ -43,6 +52,7 @@ class Folder : public Store {
 
   bool remove(const std::string& name) override {
     files_.remove(path_of(name));
+    if (Segment::parse(signed_name(name))) remove_if_done(path::parent(path_of(name)));
     return false;
   }
 
@@ -56,6 +66,22 @@ class Folder : public Store {
 
  private:
   std::string path_of(const std::string& name) const { return path::join(folder_, name); }
+
+  Listing with_sizes(const Strings& names) const {
+    Listing found;
+    for (const auto& name : names) {
+      if (date_and_history(name) && !files_.is_folder(path_of(name))) found[name] = files_.size_of_tree(path_of(name));
+    }
+    return found;
+  }
+
+  // Another node may be writing into the newest day's folder.
+  void remove_if_done(const std::string& day) const {
+    const auto days = files_.list(path::parent(day));
+    const auto is_unfinished = [](const std::string& name) { return name.ends_with(host::temporary_ending); };
+    if (!days.empty() && days.back() != path::base_name(day) && std::ranges::all_of(files_.list(day), is_unfinished))
+      files_.remove_tree(day);
+  }
 
   Strings all_names() const {
     auto names = files_.list(folder_);

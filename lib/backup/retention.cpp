@@ -19,7 +19,15 @@ std::set<std::string> kept(const std::vector<Snapshot>& own, const Retention& ke
   std::set<std::string> names;
   std::array left{keep.last, keep.daily, keep.weekly, keep.monthly};
   std::array<std::string, 4> filled;
+  auto extras_left = keep.last;
   for (auto each = own.rbegin(); each != own.rend(); ++each) {
+    // Were these counted with the others, an hour of gaps could push a week of snapshots out.
+    if (each->is_extra) {
+      if (left.front() == 0 || extras_left == 0 || !counts(*each)) continue;
+      --extras_left;
+      names.insert(each->name());
+      continue;
+    }
     const auto periods = periods_of(*each);
     for (std::size_t rule = 0; rule < left.size(); ++rule) {
       if (left.at(rule) == 0 || filled.at(rule) == periods.at(rule) || !counts(*each)) continue;
@@ -49,6 +57,20 @@ std::vector<Snapshot> to_prune(const std::vector<Snapshot>& own, const Retention
     std::erase_if(surplus, [&](const Snapshot& each) { return names.contains(each.name()); });
   }
   return surplus;
+}
+
+std::time_t start_of_changes(const std::vector<Snapshot>& own, const Retention& keep, std::time_t now,
+                             const SnapshotTest& is_sound) {
+  constexpr auto longest_window = 24h * 35;
+  std::time_t start = 0;
+  auto left = keep.last;
+  for (auto each = own.rbegin(); each != own.rend() && left != 0; ++each) {
+    if (!is_sound(*each)) continue;
+    start = each->time;
+    if (!each->is_extra) --left;
+    if (start < now - longest_window / 1s) break;
+  }
+  return start;
 }
 
 }  // namespace etcdboot::backup

@@ -20,4 +20,9 @@ std::vector<Snapshot> of_history(std::vector<Snapshot> all, const HistoryName& h
 std::vector<Snapshot> to_prune(const std::vector<Snapshot>& own, const Retention& keep,
                                const std::function<bool(const Snapshot&)>& is_sound);
 
+/// The date before which no segment is kept: that of the oldest of the last `keep` sound snapshots, or of the first
+/// that is over 35 days old. 0 if none is sound.
+std::time_t start_of_changes(const std::vector<Snapshot>& own, const Retention& keep, std::time_t now,
+                             const std::function<bool(const Snapshot&)>& is_sound);
+
 }  // namespace etcdboot::backup

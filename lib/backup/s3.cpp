@@ -16,7 +16,6 @@ constexpr std::uint64_t least_part_size = 8U << 20U;
 constexpr std::uint64_t most_parts = 9000;
 // A page of a listing has up to 1,000 names.
 constexpr std::size_t most_pages = 1000;
-constexpr std::size_t most_listed_bytes = 16'000'000;
 // No sound store comes near these.
 constexpr std::size_t longest_key = 1024;
 constexpr std::size_t longest_token = 8192;
@@ -81,6 +80,17 @@ const std::string& checked_token(const doc::Value& value) {
               "see the store's own log");
 }
 
+/// A part of the store that is listed by itself.
+struct Stretch {
+  std::string prefix;
+  std::optional<SegmentDates> dates = {};
+  /// Of names.
+  std::size_t most_bytes = 16'000'000;
+
+  // Five nodes save half a million files in the time for which segments are kept.
+  static Stretch of(const SegmentDates& dates) { return {dates.folder(), dates, 48'000'000}; }
+};
+
 class Bucket : public Store {
  public:
   Bucket(const Settings& settings, const host::Files& files, host::System& system, const net::Network& network,
@@ -90,18 +100,8 @@ class Bucket : public Store {
         timeout_(patience.timeout),
         client_(settings, files, system, network, patience) {}
 
-  Listing list() override {
-    Listing found;
-    const Paging paging{"ListBucketResult", {{"continuation-token", "NextContinuationToken"}}};
-    for_each_entry({{"list-type", "2"}}, paging, [&](const std::string& name, const doc::Entry& entry) {
-      const auto& listed = entry.value["Size"].str();
-      const auto size = text::parse_unsigned(listed).value_or(UINT64_MAX);
-      if (size > largest_object)
-        throw odd_listing("gives " + name + " the size " + text::quote(listed) + ", which no object can have");
-      found[name] = size;
-    });
-    return found;
-  }
+  Listing list() override { return list_in({{name_prefix}, {trust_folder}}); }
+  Listing list_segments(const SegmentDates& dates) override { return list_in({Stretch::of(dates)}); }
 
   void put(const std::string& name, std::uint64_t size, const Source& source) override {
     const auto part_size = std::max(least_part_size, size / most_parts);
@@ -130,26 +130,32 @@ class Bucket : public Store {
 
   // Reading one page is enough, since each backup calls this again.
   void drop_unfinished(const NameTest& is_dead) override {
-    const Fields query{{"uploads", ""}, {"prefix", prefix_ + name_prefix}};
-    const auto page =
-        client_.ask(*http_, {"list the unfinished uploads of", "GET", "", query}, "ListMultipartUploadsResult");
-    for (const auto& entry : page.entries()) {
-      const auto name = name_in(entry.value);
-      if (!name.empty() && is_dead(name)) abort(prefix_ + name, checked_token(entry.value["UploadId"]));
+    for (const auto* start : {name_prefix, changes_folder}) {
+      const Fields query{{"uploads", ""}, {"prefix", prefix_ + start}};
+      const auto page =
+          client_.ask(*http_, {"list the unfinished uploads of", "GET", "", query}, "ListMultipartUploadsResult");
+      for (const auto& entry : page.entries()) {
+        const auto name = name_in(entry.value);
+        if (name.starts_with(start) && is_dead(name)) abort(prefix_ + name, checked_token(entry.value["UploadId"]));
+      }
     }
   }
 
-  Hidden hidden() override {
+  Hidden hidden(const SegmentDates& with_segments) override {
     Hidden versions;
     Hidden markers;
     Strings shown;
     const Paging paging{"ListVersionsResult",
-                        {{"key-marker", "NextKeyMarker"}, {"version-id-marker", "NextVersionIdMarker"}}};
-    for_each_entry({{"versions", ""}}, paging, [&](const std::string& name, const doc::Entry& entry) {
+                        {{"versions", ""}},
+                        {{"key-marker", "NextKeyMarker"}, {"version-id-marker", "NextVersionIdMarker"}},
+                        "key-marker"};
+    const auto note = [&](const std::string& name, const doc::Entry& entry) {
       const bool is_marker = entry.key == "DeleteMarker";
       (is_marker ? markers : versions)[name].push_back(checked_token(entry.value["VersionId"]));
       if (!is_marker && entry.value["IsLatest"].truth()) shown.push_back(name);
-    });
+    };
+    for (const auto& stretch : {Stretch{name_prefix}, Stretch{trust_folder}, Stretch::of(with_segments)})
+      for_each_entry(stretch, paging, note);
     for (const auto& name : shown) markers.erase(name);
     // A file would show again if its marker went first.
     for (auto& [name, ids] : markers) ids.insert(ids.begin(), versions[name].begin(), versions[name].end());
@@ -173,37 +179,59 @@ class Bucket : public Store {
 
   struct Paging {
     const char* root;
+    Fields query;
     /// Each field of the query that asks for the next page, and the element that has its value.
     Fields markers;
+    /// The field that has the listing begin after a key.
+    const char* start_after;
   };
 
-  void for_each_entry(const Fields& kind, const Paging& paging,
+  Listing list_in(const std::vector<Stretch>& stretches) {
+    Listing found;
+    const Paging paging{
+        "ListBucketResult", {{"list-type", "2"}}, {{"continuation-token", "NextContinuationToken"}}, "start-after"};
+    for (const auto& stretch : stretches) {
+      for_each_entry(stretch, paging, [&](const std::string& name, const doc::Entry& entry) {
+        const auto& listed = entry.value["Size"].str();
+        const auto size = text::parse_unsigned(listed).value_or(UINT64_MAX);
+        if (size > largest_object)
+          throw odd_listing("gives " + name + " the size " + text::quote(listed) + ", which no object can have");
+        found[name] = size;
+      });
+    }
+    return found;
+  }
+
+  void for_each_entry(const Stretch& stretch, const Paging& paging,
                       const std::function<void(const std::string& name, const doc::Entry&)>& visit) {
     std::size_t bytes = 0;
-    for (const auto* start : {name_prefix, trust_folder}) {
-      auto query = kind;
-      query.insert({{"prefix", prefix_ + start}, {"delimiter", "/"}});
-      for (std::vector<Fields> asked{query};; asked.push_back(query)) {
-        const auto page = client_.ask(*http_, {"list", "GET", "", query}, paging.root);
-        for (const auto& entry : page.entries()) {
-          const auto name = name_in(entry.value);
-          if (!name.starts_with(start)) continue;
-          if ((bytes += name.size() + entry.value["VersionId"].str().size()) > most_listed_bytes)
-            throw odd_listing("has more than " + text::format_size(most_listed_bytes) + " of names",
-                              "delete old backups");
-          visit(name, entry);
-        }
-        if (!page["IsTruncated"].truth()) break;
-        for (const auto& [field, element] : paging.markers) {
-          query.erase(field);
-          if (!page[element].str().empty()) query[field] = checked_token(page[element]);
-        }
-        if (contains(asked, query))
-          throw odd_listing("is cut short, and has no next page", "use a store that has ListObjectsV2");
-        if (asked.size() >= most_pages)
-          throw odd_listing(fmt::format("goes on after {} pages", most_pages),
-                            "give the snapshots a prefix of their own");
+    auto query = paging.query;
+    query["prefix"] = prefix_ + stretch.prefix;
+    if (!stretch.dates) query["delimiter"] = "/";
+    if (stretch.dates) query[paging.start_after] = prefix_ + stretch.dates->start_of(stretch.dates->since);
+    for (std::vector<Fields> asked{query};; asked.push_back(query)) {
+      const auto page = client_.ask(*http_, {"list", "GET", "", query}, paging.root);
+      bool is_past_end = false;
+      for (const auto& entry : page.entries()) {
+        const auto name = name_in(entry.value);
+        if (stretch.dates && name > stretch.dates->start_of(stretch.dates->until)) is_past_end = true;
+        if (!name.starts_with(stretch.prefix) || (stretch.dates && !stretch.dates->has(name))) continue;
+        if ((bytes += name.size() + entry.value["VersionId"].str().size()) > stretch.most_bytes)
+          throw odd_listing("has more than " + text::format_size(stretch.most_bytes) + " of names",
+                            "delete old backups");
+        visit(name, entry);
       }
+      if (is_past_end || !page["IsTruncated"].truth()) return;
+      query.erase(paging.start_after);
+      for (const auto& [field, element] : paging.markers) {
+        query.erase(field);
+        if (!page[element].str().empty()) query[field] = checked_token(page[element]);
+      }
+      if (contains(asked, query))
+        throw odd_listing("is cut short, and has no next page", "use a store that has ListObjectsV2");
+      if (asked.size() >= most_pages)
+        throw odd_listing(fmt::format("goes on after {} pages", most_pages),
+                          "give the snapshots a prefix of their own");
     }
   }
 
@@ -239,7 +267,7 @@ class Bucket : public Store {
                   "CompleteMultipartUploadResult");
     } catch (const S3Error& error) {
       // A retry is refused if the first try has succeeded and only its reply was lost, or if it is still at work.
-      const auto is_there = [&] { return list().contains(name); };
+      const auto is_there = [&] { return list_around(name).contains(name); };
       if (!poll_until(clock_, error.was_unanswered ? timeout_ : 0s, is_there, 2s)) throw;
     }
   }

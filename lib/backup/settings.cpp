@@ -43,6 +43,11 @@ class SettingsReader {
     if (given_.backup_every) settings_.every = text::parse_period(given_.backup_every.value).value_or(0s);
     if (settings_.every < 1s || settings_.every > 24h * 3650)
       refuse("every", given_.backup_every, "is no period from 1s to 3650d", "write it as 30m, 6h or 1d");
+    if (const auto& word = given_.backup_continuous) {
+      if (doc::kind_of_plain(word.value) != doc::Value::Kind::boolean)
+        refuse("continuous", word, "is neither true nor false", "write one of those");
+      settings_.is_continuous = doc::Value(word.value).truth();
+    }
     for (const auto& [name, field, count] : retention_fields) {
       if (!(given_.*field)) continue;
       const auto number = text::parse_unsigned((given_.*field).value);

@@ -28,6 +28,7 @@ struct Settings {
   std::string region = {};
   std::string ca_file = {};
   Duration every = 6h;
+  bool is_continuous = true;
   Retention keep = {};
   Strings recipients = {};
   /// The values of S3's two headers for encryption by the server, or "".

@@ -25,6 +25,11 @@ void copy_all(const Source& source, const Sink& sink) {
   for (std::string bytes; !(bytes = source(piece_size)).empty();) sink(bytes);
 }
 
+Listing Store::list_around(const std::string& name) {
+  const auto segment = Segment::parse(name);
+  return segment ? list_segments({segment->history, segment->time, segment->time + 1}) : list();
+}
+
 std::unique_ptr<Store> open_store(const Settings& settings, const host::Files& files, host::System& system,
                                   const net::Network& network, Patience patience) {
   return settings.is_folder() ? open_folder(settings.to, files, system)

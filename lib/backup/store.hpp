@@ -27,8 +27,12 @@ class Store {
 
   virtual ~Store() = default;
 
-  /// The files of every cluster.
+  /// The snapshots and trust files of every cluster.
   virtual Listing list() = 0;
+  /// With their signatures.
+  virtual Listing list_segments(const SegmentDates& dates) = 0;
+  /// The shortest listing that has this file, if it is there.
+  Listing list_around(const std::string& name);
   /// The file appears under its name whole, or not at all. It has at most about `size` bytes.
   virtual void put(const std::string& name, std::uint64_t size, const Source& source) = 0;
   /// `size` is the one that is listed.
@@ -40,7 +44,7 @@ class Store {
 
   /// The ids of the versions of each hidden file, in the order in which to remove them.
   using Hidden = std::map<std::string, Strings>;
-  virtual Hidden hidden() { return {}; }
+  virtual Hidden hidden(const SegmentDates& /*with_segments*/) { return {}; }
   virtual void remove_version(const std::string& /*name*/, const std::string& /*version*/) {}
 };
 

@@ -35,12 +35,17 @@ Strings ends_of(const std::string& certificate, const Trust& trust, const std::s
 }  // namespace
 
 std::string BackupSignature::signed_with(const pki::Pair& pair) const {
-  const auto body = doc::to_json(doc::Value::map({{"name", name},
-                                                  {"storedSize", stored_size},
-                                                  {"size", size},
-                                                  {"sha256", sha256},
-                                                  {"recipients", recipients},
-                                                  {"ended", ended}}));
+  auto said = doc::Value::map({{"name", name},
+                               {"storedSize", stored_size},
+                               {"size", size},
+                               {"sha256", sha256},
+                               {"recipients", recipients},
+                               {"ended", ended}});
+  if (end.revision != 0) {
+    said.slot("end") = doc::Value::map(
+        {{"revision", end.revision}, {"time", end.time}, {"tag", end.tag}, {"auth", end.auth}, {"series", end.series}});
+  }
+  const auto body = doc::to_json(said);
   return doc::to_json(doc::Value::map({{"format", 1},
                                        {"file", body},
                                        {"signer", pki::certificates_only(pair.certificate)},
@@ -55,13 +60,21 @@ std::optional<BackupSignature> BackupSignature::verify(const std::string& text, 
   if (json["format"].number() != 1 || body["name"].str() != name || !pki::Certificate::parse(signer) ||
       !pki::verify(signed_backup(json["file"].str()), pki::from_base64(json["signature"].str()).value_or(""), signer))
     return std::nullopt;
+  const auto& end = body["end"];
   return BackupSignature{name,
                          body["storedSize"].number(),
                          body["size"].number(),
                          body["sha256"].str(),
                          body["recipients"].str(),
                          body["ended"].number(),
-                         signer};
+                         signer,
+                         {end["revision"].number(), static_cast<std::time_t>(end["time"].number()), end["tag"].str(),
+                          end["auth"].number(), end["series"].str()}};
+}
+
+std::string tag_of_revision(const std::string& digest, const std::string& founding_mark) {
+  if (digest.empty() || founding_mark.empty()) return "";
+  return text::to_hex(pki::hmac_sha256(founding_mark, digest).substr(0, 8));
 }
 
 std::string tag_of(Strings texts) {

@@ -7,6 +7,22 @@
 /// file, and the store holds what it takes to judge the signers.
 namespace etcdboot::cluster {
 
+/// Where a snapshot or a segment ends. A node cannot decrypt either, so the signature tells it.
+struct BackupEnd {
+  /// 0 if it is not told.
+  std::uint64_t revision = 0;
+  /// By this time the cluster had that revision.
+  std::time_t time = 0;
+  /// `tag_of_revision`, or "".
+  std::string tag = {};
+  /// For a snapshot, what no change shows: `etcd::read_auth_state`, and the members' oldest series; or 0 and "".
+  std::uint64_t auth = 0;
+  std::string series = {};
+};
+
+/// Stands for an `etcd::RevisionDigest`, from which one could guess a short value. "" if either is.
+std::string tag_of_revision(const std::string& digest, const std::string& founding_mark);
+
 /// What a member says of one file in the store.
 struct BackupSignature {
   std::string name = {};
@@ -20,6 +36,7 @@ struct BackupSignature {
   std::uint64_t ended = 0;
   /// The signer's certificate, with its intermediates.
   std::string signer = {};
+  BackupEnd end = {};
 
   std::string signed_with(const pki::Pair& pair) const;
   /// Nothing unless the text is about `name`, and is signed by the certificate in it, whoever that may be.

@@ -18,6 +18,31 @@ constexpr std::uint64_t most_record_bytes = 16U << 20U;
 SignedStore::SignedStore(backup::Settings settings, std::unique_ptr<backup::Store> store)
     : settings_(std::move(settings)), store_(std::move(store)), listing_(store_->list()) {}
 
+void SignedStore::list_again() {
+  auto fresh = store_->list();
+  std::erase_if(listing_, [](const auto& each) { return !each.first.starts_with(backup::changes_folder); });
+  listing_.merge(fresh);
+}
+
+std::vector<backup::Segment> SignedStore::list_segments(const backup::SegmentDates& dates) {
+  auto fresh = store_->list_segments(dates);
+  std::vector<backup::Segment> segments;
+  for (const auto& [name, size] : fresh) {
+    auto segment = backup::Segment::parse(name);
+    if (const auto file = segment ? "" : backup::signed_name(name); !file.empty() && !fresh.contains(file))
+      segment = backup::Segment::parse(file);
+    if (segment) segments.push_back(std::move(*segment));
+  }
+  listing_.erase(listing_.lower_bound(dates.start_of(dates.since)),
+                 listing_.lower_bound(dates.start_of(std::max(dates.since, dates.until))));
+  listing_.merge(fresh);
+  return segments;
+}
+
+bool SignedStore::has_signed(const std::string& name) const {
+  return listing_.contains(name) && listing_.contains(backup::signature_name(name));
+}
+
 const BackupSignature* SignedStore::signature(const std::string& name) {
   const auto file = listing_.find(backup::signature_name(name));
   if (file == listing_.end() || file->second > largest_signature) return nullptr;
@@ -109,7 +134,11 @@ void SignedStore::put(BackupSignature signature, const backup::Source& source, c
     signature.stored_size += bytes.size();
     return bytes;
   });
-  list_again();
+  if (const auto segment = backup::Segment::parse(name)) {
+    list_segments({segment->history, segment->time, segment->time + 1});
+  } else {
+    list_again();
+  }
   if (!listing_.contains(name) || listing_.at(name) != signature.stored_size) {
     throw Error(Exit::failed, ProblemId::backup_failed,
                 fmt::format("the store took {}, and does not list it with its {} bytes", settings_.place_of(name),

@@ -14,7 +14,12 @@ class SignedStore {
   const backup::Settings& settings() const { return settings_; }
   backup::Store& files() { return *store_; }
   const backup::Listing& listing() const { return listing_; }
-  void list_again() { listing_ = store_->list(); }
+  /// The segments stay as they were listed.
+  void list_again();
+  /// Lists these anew, and gives each of which the store has the file or the signature; the oldest first.
+  std::vector<backup::Segment> list_segments(const backup::SegmentDates& dates);
+  /// Whether the file and its signature are both listed.
+  bool has_signed(const std::string& name) const;
 
   /// Null if the file has none that is sound in itself. Throws if the store does not give it.
   const BackupSignature* signature(const std::string& name);

@@ -308,6 +308,11 @@ flags::Release Survey::version() const {
   return oldest;
 }
 
+flags::Release Survey::version_of_all() const {
+  const auto has_told = [](const MemberHealth& health) { return health.version().has_value(); };
+  return std::ranges::all_of(members, has_told) ? version() : std::nullopt;
+}
+
 flags::Release Survey::cluster_version() const {
   flags::Release highest;
   for (const auto& health : members) highest = std::max(highest, health.data.cluster);

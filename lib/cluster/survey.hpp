@@ -97,6 +97,8 @@ struct Survey {
   net::Urls peer_urls(etcd::Id except = 0) const;
   /// The oldest version that a member reports.
   flags::Release version() const;
+  /// Likewise, but nothing unless every member reports one.
+  flags::Release version_of_all() const;
   /// The highest cluster version that a member reports.
   flags::Release cluster_version() const;
   /// Where an enabled downgrade leads, which only a member of etcd 3.6 or later tells.

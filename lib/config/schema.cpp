@@ -65,6 +65,7 @@ Value backup_section() {
            {"caFile",
             scalar("The CAs by which to check that server; default: AWS_CA_BUNDLE, the profile's, or the system's.")},
            {"every", scalar("Such as 30m or 1d; default: 6h.")},
+           {"continuous", scalar("Whether each pass saves the changes since the last; default: true.")},
            {"keep", scalar("How many of the newest snapshots stay; default: 28.")},
            {"keepDaily", scalar("For how many days the last snapshot of each stays too; default: 0.")},
            {"keepWeekly", scalar("Likewise, for weeks.")},

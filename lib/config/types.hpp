@@ -78,6 +78,7 @@ struct LocalEtcd {
   Field backup_region;
   Field backup_ca_file;
   Field backup_every;
+  Field backup_continuous;
   Field backup_keep;
   Field backup_keep_daily;
   Field backup_keep_weekly;
@@ -165,6 +166,7 @@ inline constexpr FieldPath<LocalEtcd> backup_fields[] = {
     {"region", &LocalEtcd::backup_region},
     {"caFile", &LocalEtcd::backup_ca_file},
     {"every", &LocalEtcd::backup_every},
+    {"continuous", &LocalEtcd::backup_continuous},
     {"keep", &LocalEtcd::backup_keep},
     {"keepDaily", &LocalEtcd::backup_keep_daily},
     {"keepWeekly", &LocalEtcd::backup_keep_weekly},

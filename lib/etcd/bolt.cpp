@@ -3,14 +3,15 @@
 #include <cstring>
 
 #include "lib/diag/error.hpp"
+#include "lib/etcd/bolt_format.hpp"
 
 namespace etcdboot::etcd {
 namespace {
 
-// A page starts with its id (8 bytes), flags (2), count (2) and number of overflow pages (4). Elements have 16 bytes.
-constexpr std::size_t page_header = 16;
-constexpr std::size_t element_size = 16;
-constexpr std::size_t meta_size = 80;
+using bolt::element_size;
+using bolt::meta_size;
+using bolt::page_header;
+
 constexpr std::uint64_t smallest_page = 512;
 
 Error damaged() { return Error("it is not a whole etcd database"); }
@@ -27,13 +28,13 @@ std::uint64_t number_at(std::string_view bytes, std::uint64_t offset) {
   return number;
 }
 
-// After the page header: magic, version, page size and flags (4 bytes each), then root, sequence, free list, page
-// count, transaction and an FNV-1a checksum (8 each).
 bool is_valid_meta(std::string_view page) {
-  std::uint64_t hash = 0xcbf29ce484222325U;
-  for (const char byte : slice(page, page_header, 56))
-    hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
-  return number_at<std::uint32_t>(page, 16) == 0xED0CDAEDU && number_at<std::uint64_t>(page, 72) == hash;
+  return number_at<std::uint32_t>(page, 16) == bolt::magic &&
+         number_at<std::uint64_t>(page, 72) == bolt::checksum(slice(page, page_header, 56));
+}
+
+std::string_view key_in_branch(std::string_view page, std::uint64_t element) {
+  return slice(page, element + number_at<std::uint32_t>(page, element), number_at<std::uint32_t>(page, element + 4));
 }
 
 }  // namespace
@@ -82,18 +83,18 @@ std::string Bolt::read_page(std::uint64_t id, std::uint64_t& budget) const {
   return size == page_size_ ? page : read(id * page_size_, size);
 }
 
-void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const {
-  constexpr std::uint64_t branch = 1;
-  constexpr std::uint64_t leaf = 2;
+void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit,
+                std::string_view from) const {
   const auto kind = number_at<std::uint16_t>(page, 8);
-  if ((kind != branch && kind != leaf) || depth > 64) throw damaged();
+  if ((kind != bolt::branch && kind != bolt::leaf) || depth > 64) throw damaged();
   const auto count = number_at<std::uint16_t>(page, 10);
   // A leaf's keys and values follow its elements in turn. If they could overlap, a small page could hold any amount.
   auto used = page_header + count * element_size;
   for (std::uint64_t i = 0; i < count; ++i) {
     const auto element = page_header + i * element_size;
-    if (kind == branch) {
-      walk(read_page(number_at<std::uint64_t>(page, element + 8), budget), depth + 1, budget, visit);
+    if (kind == bolt::branch) {
+      if (from.empty() || i + 1 == count || key_in_branch(page, element + element_size) > from)
+        walk(read_page(number_at<std::uint64_t>(page, element + 8), budget), depth + 1, budget, visit, from);
       continue;
     }
     const auto start = element + number_at<std::uint32_t>(page, element + 4);
@@ -105,17 +106,36 @@ void Bolt::walk(std::string_view page, int depth, std::uint64_t& budget, const V
   }
 }
 
-void Bolt::walk_buckets(std::optional<std::string_view> only, const Visitor& visit) const {
+void Bolt::walk_buckets(std::optional<std::string_view> only, const Visitor& visit, std::string_view from) const {
   auto budget = size_;
   walk(read_page(root_, budget), 0, budget, [&](std::string_view name, std::string_view value) {
     if (only && name != *only) return;
     // A bucket is its root page's id and a sequence number. A small one has id 0, and its page follows inline.
     const auto root = number_at<std::uint64_t>(value, 0);
-    walk(root != 0 ? read_page(root, budget) : std::string(slice(value, 16, value.size() - 16)), 0, budget, visit);
+    walk(root != 0 ? read_page(root, budget) : std::string(slice(value, 16, value.size() - 16)), 0, budget, visit,
+         from);
   });
 }
 
-void Bolt::for_each(std::string_view bucket, const Visitor& visit) const { walk_buckets(bucket, visit); }
+void Bolt::for_each(std::string_view bucket, const Visitor& visit, std::string_view from) const {
+  walk_buckets(bucket, visit, from);
+}
+
+std::string Bolt::value(std::string_view bucket, std::string_view key) const {
+  std::string found;
+  for_each(bucket, [&](std::string_view name, std::string_view value) {
+    if (name == key) found = value;
+  });
+  return found;
+}
+
+Strings Bolt::buckets() const {
+  Strings names;
+  auto budget = size_;
+  walk(read_page(root_, budget), 0, budget,
+       [&](std::string_view name, std::string_view /*bucket*/) { names.emplace_back(name); });
+  return names;
+}
 
 void Bolt::check() const {
   walk_buckets(std::nullopt, [](std::string_view /*key*/, std::string_view /*value*/) {});

@@ -16,16 +16,22 @@ class Bolt {
   using Visitor = std::function<void(std::string_view key, std::string_view value)>;
 
   Bolt(const host::Files& files, const std::string& path);
-  /// Visits the entries of a top-level bucket in key order; none if there is no such bucket.
-  void for_each(std::string_view bucket, const Visitor& visit) const;
+  /// Visits the entries of a top-level bucket in key order; none if there is no such bucket. The leaves that lie
+  /// wholly before the key `from` are left out, but for the last.
+  void for_each(std::string_view bucket, const Visitor& visit, std::string_view from = {}) const;
+  /// "" if there is no such entry.
+  std::string value(std::string_view bucket, std::string_view key) const;
+  Strings buckets() const;
+  std::uint64_t page_size() const { return page_size_; }
   /// Reads every bucket, and throws if one is damaged.
   void check() const;
 
  private:
   std::string read(std::uint64_t offset, std::uint64_t size) const;
   std::string read_page(std::uint64_t id, std::uint64_t& budget) const;
-  void walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit) const;
-  void walk_buckets(std::optional<std::string_view> only, const Visitor& visit) const;
+  void walk(std::string_view page, int depth, std::uint64_t& budget, const Visitor& visit,
+            std::string_view from = {}) const;
+  void walk_buckets(std::optional<std::string_view> only, const Visitor& visit, std::string_view from = {}) const;
 
   std::unique_ptr<host::Reader> file_;
   std::uint64_t size_ = 0;

@@ -22,6 +22,13 @@ KeyValue read_value(const net::Message& reply, const net::Message& found) {
 
 KeyValue read_value(const net::Message& reply) { return read_value(reply, reply.message(2)); }
 
+constexpr unsigned serializable = 7;
+
+MessageWriter request_for(const Range& range) {
+  auto request = MessageWriter().text(1, range.from).text(2, range.to).number(3, range.limit);
+  return request.number(4, range.revision).number(8, range.is_keys_only ? 1 : 0);
+}
+
 Cause cause_of(const net::TransportError& error) {
   using Kind = net::TransportError::Kind;
   return error.kind() == Kind::not_sent      ? Cause::unreachable
@@ -145,23 +152,33 @@ KeyValue Client::get(const std::string& key) {
 }
 
 std::map<std::string, KeyValue> Client::get(const Range& range, Duration limit) {
-  auto request = MessageWriter().text(1, range.from).text(2, range.to).number(3, range.limit).number(4, range.revision);
-  const auto reply = call("KV/Range", request.number(8, range.is_keys_only ? 1 : 0), Kind::read, limit);
+  const auto reply = call("KV/Range", request_for(range), Kind::read, limit);
   std::map<std::string, KeyValue> found;
   for (const auto& each : reply.messages(2)) found[each.text(1)] = read_value(reply, each);
   return found;
 }
 
 KeyValue Client::last_known_value(const std::string& key) {
-  constexpr unsigned serializable = 7;
   return read_value(call("KV/Range", MessageWriter().text(1, key).number(serializable, 1), Kind::local_read));
 }
 
+Page Client::read_page(const Range& range) {
+  const auto reply = call("KV/Range", request_for(range).number(serializable, 1), Kind::local_read, 15s);
+  return {reply.texts(2), reply.number(3) != 0};
+}
+
 bool Client::put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease) {
+  return put_if({{key, revision, value, lease}});
+}
+
+bool Client::put_if(const std::vector<GuardedPut>& puts) {
   constexpr std::uint64_t by_last_change = 2;
-  const auto compare = MessageWriter().number(2, by_last_change).text(3, key).number(6, revision);
-  const auto put = MessageWriter().message(2, MessageWriter().text(1, key).text(2, value).number(3, lease));
-  return call("KV/Txn", MessageWriter().message(1, compare).message(2, put), Kind::change).number(2) != 0;
+  MessageWriter request;
+  for (const auto& [key, revision, value, lease] : puts) {
+    request.message(1, MessageWriter().number(2, by_last_change).text(3, key).number(6, revision));
+    request.message(2, MessageWriter().message(2, MessageWriter().text(1, key).text(2, value).number(3, lease)));
+  }
+  return call("KV/Txn", request, Kind::change).number(2) != 0;
 }
 
 void Client::erase(const std::string& key) { call("KV/DeleteRange", MessageWriter().text(1, key), Kind::change); }
@@ -177,6 +194,25 @@ bool Client::renew_lease(std::uint64_t lease) {
 
 void Client::revoke_lease(std::uint64_t lease) {
   call("Lease/LeaseRevoke", MessageWriter().number(1, lease), Kind::repeatable);
+}
+
+std::uint64_t Client::lease_life(std::uint64_t lease) {
+  return call("Lease/LeaseTimeToLive", MessageWriter().number(1, lease), Kind::read).number(4);
+}
+
+AuthStatus Client::auth_status() {
+  const auto reply = call("Auth/AuthStatus", {}, Kind::read);
+  return {reply.number(2) != 0, reply.number(3)};
+}
+
+bool Client::asks_for_passwords() {
+  try {
+    call("Auth/Authenticate", {}, Kind::read);
+  } catch (const Failure& failure) {
+    if (failure.is_passing()) throw;
+    return failure.cause() != Cause::auth_is_off;
+  }
+  return true;
 }
 
 void Client::compact(std::uint64_t revision, Duration limit) {
@@ -252,6 +288,28 @@ std::optional<std::vector<Id>> Client::responding_members() {
 void Client::move_leader(Id target) { call("Maintenance/MoveLeader", MessageWriter().number(1, target), Kind::change); }
 
 void Client::defragment(Duration limit) { call("Maintenance/Defragment", {}, Kind::change, limit); }
+
+void Client::watch(std::uint64_t revision, Duration stall, const std::function<bool(const net::Message&)>& goes_on) {
+  // etcd cuts a large reply into fragments of `max-request-bytes`, which may have been raised.
+  constexpr std::size_t largest_fragment = 1U << 30U;
+  constexpr unsigned in_fragments = 8;
+  struct Enough {};
+  const auto all = Range::below("");
+  const auto create = MessageWriter().text(1, all.from).text(2, all.to).number(3, revision).number(in_fragments, 1);
+  const auto take = [&](const net::Message& reply) {
+    if (!goes_on(reply)) throw Enough();
+  };
+  // As for a snapshot, a stream that has begun must not start over.
+  on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
+    try {
+      net::grpc_stream(*http_, {endpoint.str() + "/etcdserverpb.Watch/Watch", stall, {"hasleader: true"}},
+                       MessageWriter().message(1, create), take, largest_fragment);
+    } catch (const Enough&) {
+      return;
+    }
+    throw net::TransportError(net::TransportError::Kind::unanswered, "the watch has ended early");
+  });
+}
 
 void Client::snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data) {
   // Kind::change keeps a stream that has begun from starting over on another member.

@@ -48,12 +48,21 @@ class Client {
   KeyValue last_known_value(const std::string& key);
   /// Writes only if the key's revision is still `revision`, which is 0 for a key that does not exist.
   bool put_if(const std::string& key, std::uint64_t revision, const std::string& value, std::uint64_t lease = 0);
+  /// All of them in one transaction, or none.
+  bool put_if(const std::vector<GuardedPut>& puts);
   void erase(const std::string& key);
   std::uint64_t grant_lease(Duration life);
   /// False if the lease has expired or was revoked.
   bool renew_lease(std::uint64_t lease);
   void revoke_lease(std::uint64_t lease);
+  /// The seconds for which the lease was granted; 0 if it has ended.
+  std::uint64_t lease_life(std::uint64_t lease);
   void compact(std::uint64_t revision, Duration limit);
+
+  /// Never call it while a member may run etcd 3.4.
+  AuthStatus auth_status();
+  /// Tries to log in with no name.
+  bool asks_for_passwords();
 
   std::vector<Alarm> alarms();
   void clear(const Alarm& alarm);
@@ -65,6 +74,10 @@ class Client {
 
   // The calls from here on act only on the member that answers.
   Status status();
+  /// Reads what the member has, and asks no other.
+  Page read_page(const Range& range);
+  /// Watches all keys from this revision on, for as long as `goes_on` returns true for each of etcd's replies.
+  void watch(std::uint64_t revision, Duration stall, const std::function<bool(const net::Message&)>& goes_on);
   /// Empty if the member serves no metrics on this port.
   Metrics metrics();
   /// Hashes the member's keys up to `revision`, or up to its current revision for 0.

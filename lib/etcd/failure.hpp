@@ -26,6 +26,7 @@ enum class Cause {
   compacted,
   /// etcd's own authentication is on, and this user lacks the permission.
   denied,
+  auth_is_off,
   other_cluster,
   other,
 };

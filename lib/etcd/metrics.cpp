@@ -16,6 +16,7 @@ Metrics Metrics::parse(std::string_view page) {
 
     if (name == "etcd_server_quota_backend_bytes") metrics.quota = value;
     if (name == "etcd_debugging_mvcc_compact_revision") metrics.compacted = value;
+    if (name == "etcd_debugging_auth_revision") metrics.auth_revision = value;
     if (name == "etcd_disk_wal_fsync_duration_seconds_count") metrics.syncs = value;
     if (name == R"(etcd_disk_wal_fsync_duration_seconds_bucket{le="0.128"})") quick_syncs = value;
     if (const auto peer = text::cut(name, "etcd_network_peer_received_bytes_total{From=\""); peer.found)

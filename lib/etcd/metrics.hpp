@@ -17,6 +17,8 @@ struct Metrics {
   std::uint64_t slow_syncs = 0;
   /// The revision before which the member has no history.
   std::uint64_t compacted = 0;
+  /// etcd's count of the changes to users and roles.
+  std::uint64_t auth_revision = 0;
   /// The bytes received from each peer.
   std::map<Id, std::uint64_t> received_bytes = {};
 

@@ -5,8 +5,8 @@
 
 #include "lib/diag/cancellation.hpp"
 #include "lib/doc/json.hpp"
-#include "lib/etcd/bolt.hpp"
 #include "lib/etcd/crc.hpp"
+#include "lib/etcd/rows.hpp"
 #include "lib/net/protobuf.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/path.hpp"
@@ -18,21 +18,6 @@ constexpr std::uint64_t metadata_record = 1;
 constexpr std::uint64_t entry_record = 2;
 constexpr std::uint64_t state_record = 3;
 constexpr std::uint64_t snapshot_record = 5;
-
-// A revision starts with its number, in 8 big-endian bytes. An index is stored alike.
-std::uint64_t revision_number(std::string_view bytes) {
-  std::uint64_t number = 0;
-  for (const char byte : bytes.substr(0, 8)) number = number << 8U | static_cast<unsigned char>(byte);
-  return number;
-}
-
-std::string value_in(const Bolt& database, const char* bucket, std::string_view key) {
-  std::string found;
-  database.for_each(bucket, [&](std::string_view name, std::string_view value) {
-    if (name == key) found = value;
-  });
-  return found;
-}
 
 Strings wal_segments(const host::Files& files, const std::string& folder) {
   auto names = files.list(folder);
@@ -115,7 +100,7 @@ bool has_applied_wal(const host::Files& files, const std::string& database, cons
     return true;
   };
   try {
-    const auto applied = revision_number(value_in(Bolt(files, database), "meta", "consistent_index"));
+    const auto applied = from_big_endian(Bolt(files, database).value("meta", "consistent_index"));
     return !names.empty() && read_records(*files.open(path::join(folder, names.back())), 256U << 20U, note_commit) &&
            committed != 0 && applied >= committed;
   } catch (const Interrupted&) {
@@ -153,8 +138,8 @@ std::vector<Alarm> read_stored_alarms(const host::Files& files, const std::strin
 DataVersions read_stored_versions(const host::Files& files, const std::string& path) {
   try {
     const Bolt database(files, path);
-    return {flags::Version::of_cluster(value_in(database, "cluster", "clusterVersion")),
-            flags::Version::of_cluster(value_in(database, "meta", "storageVersion"))};
+    return {flags::Version::of_cluster(database.value("cluster", "clusterVersion")),
+            flags::Version::of_cluster(database.value("meta", "storageVersion"))};
   } catch (const Error&) {
     return {};
   }
@@ -165,20 +150,17 @@ Contents read_contents(const host::Files& files, const std::string& path, const 
   Contents contents;
   for (const auto& key : keys) contents.values[key] = "";
   std::unordered_set<std::size_t> live;
-  database.for_each("key", [&](std::string_view revision, std::string_view bytes) {
-    const auto key = net::text_field(bytes, 1);
-    const bool deletes = revision.size() == 18 && revision.ends_with('t');
+  for_each_row(database, 0, UINT64_MAX, [&](const Change& change) {
+    const auto key = change.key();
     const auto hash = std::hash<std::string_view>()(key);
-    if (deletes) live.erase(hash);
-    if (!deletes) live.insert(hash);
-    if (const auto asked = contents.values.find(key); asked != contents.values.end())
-      asked->second = net::text_field(bytes, 5);
-    contents.revision = revision_number(revision);
-    contents.largest_change = std::max<std::uint64_t>(contents.largest_change, bytes.size());
+    if (change.is_delete) live.erase(hash);
+    if (!change.is_delete && !key.empty()) live.insert(hash);
+    if (const auto asked = contents.values.find(key); asked != contents.values.end()) asked->second = change.value();
+    contents.largest_change = std::max<std::uint64_t>(contents.largest_change, change.record.size());
   });
   contents.keys = live.size();
-  contents.revision = std::max(contents.revision, revision_number(value_in(database, "meta", "finishedCompactRev")));
-  contents.cluster_version = value_in(database, "cluster", "clusterVersion");
+  contents.revision = revisions_in(database).last;
+  contents.cluster_version = database.value("cluster", "clusterVersion");
   return contents;
 }
 

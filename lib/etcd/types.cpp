@@ -23,9 +23,10 @@ const Member* MemberList::find(Id id) const {
 }
 
 Range Range::below(std::string_view prefix) {
-  Range range{std::string(prefix), std::string(prefix)};
-  ++range.to.back();
-  return range;
+  const std::string zero(1, '\0');
+  std::string end(prefix.substr(0, prefix.find_last_not_of('\xff') + 1));
+  if (!end.empty()) ++end.back();
+  return {prefix.empty() ? zero : std::string(prefix), end.empty() ? zero : end};
 }
 
 }  // namespace etcdboot::etcd

@@ -85,7 +85,7 @@ struct KeyValue {
   std::uint64_t read_at = 0;
 };
 
-/// The keys from `from` up to, but not including, `to`.
+/// The keys from `from` up to, but not including, `to`. If that is a zero byte the range has no end.
 struct Range {
   std::string from;
   std::string to;
@@ -96,6 +96,25 @@ struct Range {
 
   /// All keys that begin with `prefix`.
   static Range below(std::string_view prefix);
+};
+
+/// Some keys of a range, each as etcd's KeyValue message.
+struct Page {
+  Strings records = {};
+  bool has_more = false;
+};
+
+/// A put that takes place only if the key's revision is still this one, which is 0 for a key that does not exist.
+struct GuardedPut {
+  std::string key;
+  std::uint64_t revision = 0;
+  std::string value = {};
+  std::uint64_t lease = 0;
+};
+
+struct AuthStatus {
+  bool is_on = false;
+  std::uint64_t revision = 0;
 };
 
 /// The hash of a member's keys, from its last compaction up to a revision.

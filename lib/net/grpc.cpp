@@ -55,9 +55,9 @@ void FrameReader::feed(std::string_view bytes, const OnMessage& on_message) {
   while (!bytes.empty() && fill(header_, frame_header_size)) {
     std::size_t size = 0;
     for (const char byte : header_.substr(1)) size = size << 8U | static_cast<unsigned char>(byte);
-    if (header_[0] != 0 || size > Response::largest_body)
+    if (header_[0] != 0 || size > largest_)
       throw TransportError(TransportError::Kind::unanswered, "the reply is not a gRPC message of a usual size");
-    body_.reserve(size);
+    body_.reserve(std::min(size, Response::largest_body));
     if (!fill(body_, size)) return;
     header_.clear();
     on_message(Message(std::exchange(body_, {})));
@@ -72,8 +72,9 @@ Message grpc_call(HttpClient& http, Request request, const MessageWriter& argume
   return std::move(*reply);
 }
 
-void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message) {
-  FrameReader reader;
+void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message,
+                 std::size_t largest_message) {
+  FrameReader reader(largest_message);
   request.on_data = [&](std::string_view bytes) { reader.feed(bytes, on_message); };
   send_framed(http, request, argument);
   if (!reader.is_between_frames()) throw cut_short();

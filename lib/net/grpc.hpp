@@ -25,11 +25,13 @@ using OnMessage = std::function<void(Message)>;
 /// Cuts a gRPC body into messages: each is a zero byte, a 4-byte length and that many bytes.
 class FrameReader {
  public:
+  explicit FrameReader(std::size_t largest = Response::largest_body) : largest_(largest) {}
   /// Throws an Error on a compressed or oversized frame.
   void feed(std::string_view bytes, const OnMessage& on_message);
   bool is_between_frames() const { return header_.empty(); }
 
  private:
+  std::size_t largest_;
   std::string header_;
   std::string body_;
 };
@@ -38,6 +40,7 @@ class FrameReader {
 Message grpc_call(HttpClient& http, Request request, const MessageWriter& argument);
 /// Calls a method that streams its replies; `request.timeout` is how long the stream may stall. The caller must tell
 /// from the messages whether the stream is complete, since libcurl 7.76 does not pass on a stream's status.
-void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message);
+void grpc_stream(HttpClient& http, Request request, const MessageWriter& argument, const OnMessage& on_message,
+                 std::size_t largest_message = Response::largest_body);
 
 }  // namespace etcdboot::net

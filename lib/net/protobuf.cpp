@@ -44,6 +44,15 @@ std::string_view text_field(std::string_view message, unsigned field) {
   }
 }
 
+std::uint64_t number_field(std::string_view message, unsigned field) {
+  try {
+    protozero::pbf_reader reader(message.data(), message.size());
+    return reader.next(field, protozero::pbf_wire_type::varint) ? reader.get_uint64() : 0;
+  } catch (const protozero::exception& error) {
+    throw malformed(error);
+  }
+}
+
 std::uint64_t Message::number(unsigned field) const {
   const auto* found = first_where(fields_, [&](const Field& each) { return each.tag == field && !each.is_text; });
   return found != nullptr ? found->number_or_offset : 0;

@@ -50,5 +50,6 @@ class MessageWriter {
 
 /// As `Message::view`, but with no copy of the message. Throws an Error if that is malformed.
 std::string_view text_field(std::string_view message, unsigned field);
+std::uint64_t number_field(std::string_view message, unsigned field);
 
 }  // namespace etcdboot::net

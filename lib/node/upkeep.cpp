@@ -44,6 +44,8 @@ doc::Value upkeep_json(const etcd::Identity& member, const Upkeep& upkeep) {
        {"lastFailure", doc::Value::map({{"task", failure.task}, {"id", failure.id}, {"time", failure.time}})}});
   if (upkeep.recorded != 0) json.slot("recorded") = upkeep.recorded;
   if (!upkeep.saved_for.empty()) json.slot("savedFor") = upkeep.saved_for;
+  if (upkeep.saved_revision != 0) json.slot("savedRevision") = upkeep.saved_revision;
+  if (upkeep.behind_since != 0) json.slot("behindSince") = upkeep.behind_since;
   if (auto database = database_json(upkeep.database); database != database_json({}))
     json.slot("database") = std::move(database);
   for (const auto& [step, each] : upkeep.failing) {
@@ -69,6 +71,8 @@ Upkeep load_upkeep(const host::Files& files, const etcd::Identity& member) {
     upkeep.last_failure = {failure["task"].str(), failure["id"].str(), time_in(failure["time"])};
     upkeep.recorded = json["recorded"].number();
     upkeep.saved_for = json["savedFor"].str();
+    upkeep.saved_revision = json["savedRevision"].number();
+    upkeep.behind_since = time_in(json["behindSince"]);
     upkeep.database = database_in(json["database"]);
     for (const auto& entry : json["failing"].entries()) {
       const auto& each = entry.value;

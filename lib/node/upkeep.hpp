@@ -65,6 +65,10 @@ struct Upkeep {
   DatabaseNote database = {};
   /// The version of a replaced binary for which a snapshot has been saved.
   std::string saved_for = {};
+  /// The last revision that a pass has found in reach in the backup store; 0 unless changes are saved.
+  std::uint64_t saved_revision = 0;
+  /// Since when passes have left the store without the cluster's present revision, or 0.
+  std::time_t behind_since = 0;
 };
 
 /// Empty if the file is damaged, or belongs to another member.

@@ -45,9 +45,9 @@ bool take_sign(std::string_view& text) {
   return negative;
 }
 
-std::string format_utc(std::time_t time, const char* format) {
+std::string format_by(std::time_t time, const char* format, decltype(gmtime_r) take_apart = gmtime_r) {
   std::tm parts{};
-  gmtime_r(&time, &parts);
+  take_apart(&time, &parts);
   std::array<char, 64> buffer{};
   return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &parts)};
 }
@@ -130,8 +130,29 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}B", size, prefixes[0]);
 }
 
-std::string format_time(std::time_t time) { return format_utc(time, "%FT%TZ"); }
-std::string time_stamp(std::time_t time) { return format_utc(time, "%Y%m%dT%H%M%SZ"); }
+std::string format_time(std::time_t time) { return format_by(time, "%FT%TZ"); }
+std::string time_stamp(std::time_t time) { return format_by(time, "%Y%m%dT%H%M%SZ"); }
+std::string format_local_time(std::time_t time) { return format_by(time, "%F %T %Z", localtime_r); }
+
+std::optional<std::time_t> parse_date(const std::string& text) {
+  auto typed = upper(text);
+  if (typed.size() > 10 && typed[10] == ' ') typed[10] = 'T';
+  std::tm parts{};
+  const char* end = strptime(typed.c_str(), "%FT%R", &parts);
+  if (end != nullptr && *end == ':') end = strptime(end, ":%S", &parts);
+  if (end == nullptr) return std::nullopt;
+  std::string_view rest(end);
+  if (rest.starts_with('.')) take_until(rest, rest.find_first_not_of("0123456789", 1));
+  const auto zone = replace_all(trim(rest), "UTC", "Z");
+  std::tm offset{};
+  if (end = zone.empty() ? "" : strptime(zone.c_str(), "%z", &offset); end == nullptr || *end != '\0')
+    return std::nullopt;
+  parts.tm_isdst = -1;
+  const auto given = parts;
+  const auto time = zone.empty() ? std::mktime(&parts) : timegm(&parts) - offset.tm_gmtoff;
+  // Both calls move a day or an hour that does not exist.
+  return parts.tm_mday == given.tm_mday && parts.tm_hour == given.tm_hour ? std::optional(time) : std::nullopt;
+}
 
 std::optional<std::time_t> parse_time(const std::string& text, const char* format) {
   std::tm parts{};

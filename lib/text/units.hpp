@@ -41,5 +41,9 @@ std::string format_time(std::time_t time);
 std::string time_stamp(std::time_t time);
 /// A moment in UTC, by a format of `strptime`.
 std::optional<std::time_t> parse_time(const std::string& text, const char* format);
+/// RFC 3339, which may have a space for its `T`, and may lack its seconds. With no zone it is this host's local time.
+std::optional<std::time_t> parse_date(const std::string& text);
+/// In this host's zone, which it names.
+std::string format_local_time(std::time_t time);
 
 }  // namespace etcdboot::text

@@ -144,7 +144,8 @@ class Chooser {
       const auto* parent = named(fork.parent);
       if (parent == nullptr) continue;
       const auto newest = newest_in(*parent);
-      if (newest.time <= fork.time && opened(newest).revision <= last_shared) return Latest{newest};
+      if (newest.time <= fork.time && opened(newest).revision <= last_shared)
+        return Latest{.snapshot = newest, .last_shared = last_shared};
       refuse("this node's history, " + request_.own.name.str() + ", has none, and the newest of " + parent->name.str() +
              " has writes that it never had");
     }

@@ -46,6 +46,8 @@ struct Latest {
   std::string question = {};
   /// If true, nothing is chosen yet: the choice rests on what this snapshot says of itself. Open it, and ask again.
   bool must_be_opened = false;
+  /// For an ancestor's snapshot: the last revision of the changes after it that this node's history has too.
+  std::uint64_t last_shared = UINT64_MAX;
 };
 /// Throws a preflight Error, which lists the histories, if there is none to take or it cannot tell.
 Latest choose_latest(const StoreView& store, const LatestRequest& request);

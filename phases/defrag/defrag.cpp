@@ -8,6 +8,7 @@
 #include "phases/checks/room.hpp"
 #include "phases/defrag/plan.hpp"
 #include "phases/defrag/steps.hpp"
+#include "phases/snapshot/capture.hpp"
 #include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
@@ -112,7 +113,8 @@ DefragReport defrag(const World& world, const DefragRequest& request) {
   }
   Strings full;
   executor.run(plan, [&](const DefragAction& action) {
-    if (action.kind == DefragAction::Kind::compact) return compact_history(executor, client, client.status().revision);
+    if (action.kind == DefragAction::Kind::compact)
+      return compact_history(executor, client, save_changes_before_compaction(executor, node, plan.survey));
     if (action.kind == DefragAction::Kind::clear_alarm) {
       full = members_without_room(client, node, plan, report);
       if (full.empty()) full = clear_space_alarms(executor, client, plan.members);

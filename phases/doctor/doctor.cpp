@@ -9,6 +9,7 @@
 #include "phases/doctor/check_cluster.hpp"
 #include "phases/doctor/check_node.hpp"
 #include "phases/doctor/check_space.hpp"
+#include "phases/keys/usage.hpp"
 #include "phases/rollout/check.hpp"
 #include "phases/status/check.hpp"
 #include "phases/status/check_standing.hpp"
@@ -61,7 +62,7 @@ class Doctor {
     if (access_ && survey_.is_confirmed()) {
       auto& client = access_->client;
       examine("the stored config", [&] { return upkeep(client); });
-      examine("the quotas", [&] { return space(); });
+      examine("the quotas", [&] { return space(client); });
       examine("the readiness for a failure", [&] { return readiness(client); });
     }
     examine("the advice", [this] { return advice(); });
@@ -186,7 +187,7 @@ class Doctor {
     return findings;
   }
 
-  Findings space() {
+  Findings space(const etcd::Client& client) {
     const auto* own = own_health();
     SpaceView view{.own = own != nullptr ? own->member.id : 0};
     for (const auto& health : survey_.members) {
@@ -207,6 +208,14 @@ class Doctor {
     // These say more than what `status` has found.
     std::erase_if(findings_, [&](const Finding& each) {
       return first_where(findings, [&](const Finding& other) { return is_same(each, other); }) != nullptr;
+    });
+    if (findings.empty()) return findings;
+    world_.if_possible("the largest prefixes are not known: ", [&] {
+      auto member = choose_reading_member(client, survey_, view.own);
+      const auto largest = describe_largest_prefixes(world_, std::move(member), std::min<Duration>(timeout_, 30s));
+      if (!largest.empty())
+        findings.front().message +=
+            "; the largest prefixes are " + largest + ", and `etcdboot keys usage` adds their history";
     });
     return findings;
   }

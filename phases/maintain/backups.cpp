@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/backup/retention.hpp"
 #include "lib/pki/crypto.hpp"
 #include "phases/checks/backups.hpp"
 #include "phases/snapshot/prune.hpp"
@@ -57,45 +58,95 @@ void BackupUpkeep::store_trust(Executor& executor) {
   if (std::ranges::any_of(backup::snapshots_in(store_->listing()), is_own)) writer.store_trust(executor);
 }
 
-bool BackupUpkeep::is_due(const World& world, const SharedView& told) {
+std::optional<Capture> BackupUpkeep::look_at_changes(const Executor& executor) {
+  if (!settings_.is_continuous || !check_worth_saving(round_.survey).empty()) return std::nullopt;
+  auto& writer = open(executor);
+  if (!writer.can_sign()) return std::nullopt;
+  return Capture(executor.world, writer, round_.client, round_.survey, round_.node.identity.member_id);
+}
+
+void BackupUpkeep::save_changes(Executor& executor, bool has_failed) {
+  // This is tried at each pass, and before the tasks that keep etcd from filling. So it soon gives up on a dead store.
+  if (has_failed && settings_.is_continuous) open_backup_store(executor.world, settings_, {5s, true});
+  auto capture = look_at_changes(executor);
+  if (!capture) return;
+  captured = capture->result();
+  if (!capture->has_work()) return;
+  executor.run("save the latest changes in " + settings_.to, [&] {
+    try {
+      writer_->store_trust(executor, has_failed);
+      capture->save(executor);
+    } catch (const Error& error) {
+      throw error.followed_by(fmt::format("the last that can be restored is revision {}", capture->result().revision));
+    }
+    captured = capture->result();
+  });
+}
+
+void BackupUpkeep::catch_up(const Executor& executor) {
+  executor.housekeeping([&] {
+    auto capture = look_at_changes(executor);
+    if (!capture) return;
+    capture->save(executor);
+    captured = capture->result();
+  });
+}
+
+BackupUpkeep::Due BackupUpkeep::is_due(const World& world, const SharedView& told) {
   const auto now = world.clock.now();
   const auto found = observe_newest(world, *store_, round_.history.name, writer_->signers());
   newest = note_.newest = found.time;
   const bool lacks_signature = found.time != 0 && !found.is_signed;
-  if (writer_->can_sign() && (lacks_signature || is_outdated(found, settings_, round_.shared.trust))) return true;
-  return seems_superseded(backup::snapshots_in(store_->listing()), round_.history, settings_, now) ||
-         now - newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now) >=
-             settings_.every / 1s;
+  if (writer_->can_sign() && (lacks_signature || is_outdated(found, settings_, round_.shared.trust))) return Due::yes;
+  const auto stored = backup::snapshots_in(store_->listing());
+  const auto is_past = [&](std::time_t time) { return now - time >= settings_.every / 1s; };
+  if (seems_superseded(stored, round_.history, settings_, now) ||
+      is_past(newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now)))
+    return Due::yes;
+  const bool is_met_by_another =
+      captured && found.signature && found.signature->end.revision != 0 && found.time > captured->base_time;
+  if (!captured || captured->need.empty() || is_met_by_another) return Due::no;
+  const auto is_of_this_period = [&](const backup::Snapshot& each) { return !each.is_extra && !is_past(each.time); };
+  return std::ranges::any_of(backup::of_history(stored, round_.history.name, now), is_of_this_period) ? Due::for_changes
+                                                                                                      : Due::yes;
 }
 
 void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& tell_others) {
   const auto& world = executor.world;
   auto& writer = open(executor);
-  if (!is_due(world, round_.shared)) return;
+  auto due = is_due(world, round_.shared);
+  if (due == Due::no) return;
   executor.require(check_worth_saving(round_.survey));
 
   std::optional<cluster::Lock> lock;
-  bool is_left_to_others = false;
   executor.housekeeping([&] {
-    is_left_to_others = !try_lock_backups(world, round_, lock);
-    if (is_left_to_others) return;
+    due = Due::no;
+    if (!try_lock_backups(world, round_, lock)) return;
     store_->list_again();
-    is_left_to_others =
-        !is_due(world, observe_shared(round_.client, round_.survey.cluster_id, round_.node.certificates));
+    due = is_due(world, observe_shared(round_.client, round_.survey.cluster_id, round_.node.certificates));
   });
-  if (is_left_to_others) return;
-  saved_ = backup::Snapshot{world.clock.now() + 1, round_.history.name}.name();
+  if (due == Due::no) return;
+  const bool is_extra = due == Due::for_changes;
+  saved_ = backup::Snapshot{.time = world.clock.now() + 1, .history = round_.history.name, .is_extra = is_extra}.name();
   executor.run("save a snapshot in " + settings_.to, [&] {
     saved_.clear();
+    if (is_extra && captured) world.events.step("a snapshot is due, as " + captured->need);
     // After a failure, a small file shows whether the store takes uploads, before etcd sends its whole database.
     writer.store_trust(executor, !note_.fault.empty());
     auto source = source_of_snapshot(round_);
-    const auto snapshot = writer.save(executor, source).snapshot;
+    const auto snapshot = writer.save(executor, source, round_.survey, is_extra).snapshot;
     newest = note_.newest = snapshot.time;
     note_.fault.clear();
     world.events.step(
         fmt::format("saved {} ({})", settings_.place_of(snapshot.name()), text::format_size(snapshot.size)));
     tell_others();
+    lock.reset();
+    catch_up(executor);
+    // As a failure this is tried ever more slowly, or one snapshot would follow another.
+    if (!captured || captured->is_present || captured->revision == 0) return;
+    throw Error(
+        Exit::failed, ProblemId::changes_lost, "no changes can follow the new snapshot: " + captured->need,
+        "have etcd keep its history for longer than a backup takes; or set etcd.local.backup.continuous to false");
   });
 }
 

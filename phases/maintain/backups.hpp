@@ -1,6 +1,6 @@
 #pragma once
 
-#include "phases/snapshot/backup.hpp"
+#include "phases/snapshot/capture.hpp"
 #include "phases/views/shared.hpp"
 
 namespace etcdboot::phases {
@@ -22,18 +22,28 @@ class BackupUpkeep {
 
   /// Brings the trust files up to date, in a store that has a snapshot of this cluster.
   void store_trust(Executor& executor);
-  /// Saves the cluster's one snapshot of this period, unless another node has or is at it. `tell_others` runs after the
+  /// Saves the changes since the chain's end. `has_failed` is whether the last try has.
+  void save_changes(Executor& executor, bool has_failed);
+  /// The same, as housekeeping, for what has changed while this pass did other work.
+  void catch_up(const Executor& executor);
+  /// Saves the cluster's one snapshot of this period, or one that the changes need, unless another node has or is at
+  /// it. `tell_others` runs after the
   /// upload and before the lock is free, since only a report tells them of a folder that is this node's own.
   void save_if_due(Executor& executor, const std::function<void()>& tell_others);
   void prune(Executor& executor);
 
   /// The date of the newest snapshot that this pass has found in the store, or 0; nothing if it has not looked.
   std::optional<std::time_t> newest;
+  /// What the last look at the changes has found; nothing if there was none.
+  std::optional<Captured> captured;
 
  private:
   /// Throws what an earlier try has thrown, so that a store that is down is waited for only once.
   BackupWriter& open(const Executor& executor);
-  bool is_due(const World& world, const SharedView& told);
+  enum class Due { no, for_changes, yes };
+  Due is_due(const World& world, const SharedView& told);
+  /// Nothing unless this node is to save changes.
+  std::optional<Capture> look_at_changes(const Executor& executor);
 
   BackupRound round_;
   backup::Settings settings_;

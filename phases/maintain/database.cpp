@@ -55,7 +55,7 @@ std::optional<etcd::Client> DatabaseUpkeep::own_client(Executor& executor) const
   return executor.observer.client().at({own->endpoint});
 }
 
-void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
+void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared, std::uint64_t saved) {
   const auto& world = executor.world;
   auto own = own_client(executor);
   if (!own) return;
@@ -82,7 +82,8 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared) {
                             .note = note_,
                             .now = trusts_clock_ ? std::optional(world.clock.now()) : std::nullopt,
                             .has_retention = has_retention(node_, survey_, shared),
-                            .api_server_compacted_at = member.get(etcd::api_server_compaction_key).revision});
+                            .api_server_compacted_at = member.get(etcd::api_server_compaction_key).revision,
+                            .saved = saved});
   });
   if (compaction.revision == 0) return;
   executor.run(fmt::format("drop the history before revision {}, {}", compaction.revision, compaction.reason), [&] {

@@ -28,8 +28,8 @@ class DatabaseUpkeep {
   DatabaseUpkeep(const NodeView& node, const cluster::Survey& survey, node::DatabaseNote& note)
       : node_(node), survey_(survey), note_(note) {}
 
-  /// Each executor's observer must be connected to the cluster.
-  void compact(Executor& executor, const SharedView& shared);
+  /// Each executor's observer must be connected to the cluster. No compaction goes beyond the revision `saved`.
+  void compact(Executor& executor, const SharedView& shared, std::uint64_t saved);
   void defragment(Executor& executor);
   /// Notes how far the database has come, for the next pass to compare.
   void take_notes(Executor& executor);

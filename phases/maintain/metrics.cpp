@@ -83,6 +83,12 @@ std::string metrics_page(const NodeView& node, const node::Upkeep& upkeep, const
     page.add("backup_period_seconds", "How often a snapshot is due.", static_cast<std::int64_t>(upkeep.backup_period));
     page.add("backup_timestamp_seconds", "The date of the cluster's newest snapshot, or 0.", outcome.newest_backup);
   }
+  if (upkeep.saved_revision != 0 || upkeep.behind_since != 0) {
+    page.add("backup_revision", "The last revision that can be restored from the store.",
+             static_cast<std::int64_t>(upkeep.saved_revision));
+    page.add("backup_behind_seconds", "For how long passes have left the store without the latest changes.",
+             upkeep.behind_since == 0 ? 0 : std::max<std::time_t>(node.now - upkeep.behind_since, 1));
+  }
   for (const auto& each : pki::roles) {
     if (const auto validity = pki::validity_of(node.certificates, each.role))
       page.add("certificate_end_timestamp_seconds", "When the certificate expires.", validity->expires,

@@ -53,6 +53,7 @@ class MaintainPass {
 
   PassResult run() {
     for (const auto& each : tasks()) run_task(each);
+    if (seen_) note_changes();
     tasks_.attempt("report", [this] { save_notes(); });
     report_.newest_backup = upkeep_.backup.newest;
     if (seen_) {
@@ -86,6 +87,7 @@ class MaintainPass {
             {"certificates", "keys", nothing, &MaintainPass::close_keys},
             {"certificates", "renewal", nothing, &MaintainPass::renew, Retry::slowly},
             {"cluster", "cluster", nothing, &MaintainPass::look},
+            {"backup", "changes", quorum, &MaintainPass::save_changes},  // Before all that compacts, or takes long.
             {"trust", "trust", quorum, &MaintainPass::keep_up_trust},
             {"certificates", "record", quorum, &MaintainPass::complete_record},
             {"upgrade", "upgrade", quorum, &MaintainPass::save_for_replaced_binary, Retry::slowly},
@@ -96,7 +98,8 @@ class MaintainPass {
             {"backup", "storedTrust", quorum, &MaintainPass::store_trust, Retry::slowly},
             {"backup", "backup", quorum, &MaintainPass::save_backup, Retry::slowly},
             {"prune", "prune", all_that_and_store, &MaintainPass::prune, Retry::slowly},
-            {"report", "report", quorum, &MaintainPass::send}};
+            {"report", "report", quorum, &MaintainPass::send},
+            {"backup", "lateChanges", quorum, &MaintainPass::catch_up}};
   }
 
   std::time_t now() const { return world_.clock.now(); }
@@ -298,7 +301,7 @@ class MaintainPass {
   }
 
   void compact() {
-    on_database("compaction", [this](Executor& executor) { database_->compact(executor, shared()); });
+    on_database("compaction", [this](Executor& executor) { database_->compact(executor, shared(), saved_up_to()); });
   }
 
   void defragment() {
@@ -317,18 +320,49 @@ class MaintainPass {
     return backups_.get();
   }
 
-  void on_store(const std::function<void(BackupUpkeep&, Executor&)>& work) {
+  void on_store(const std::function<void(BackupUpkeep&, Executor&)>& work, const char* done = "backup") {
     if (backups() == nullptr) return;
     auto executor = executor_for(Reach::cluster);
     try {
       work(*backups(), executor);
-      note_done("backup", executor);
+      note_done(done, executor);
     } catch (const Error& error) {
       // The words of one failure differ from pass to pass, and the report is to change only with the cause.
       const auto& first = error.problems().front();
       if (upkeep_.backup.fault.empty() || upkeep_.last_failure.id != name_of(first.id))
         upkeep_.backup.fault = first.what;
       throw;
+    }
+  }
+
+  void save_changes() {
+    const bool has_failed = upkeep_.failing.contains("changes") || upkeep_.failing.contains("lateChanges");
+    on_store([&](BackupUpkeep& store, Executor& executor) { store.save_changes(executor, has_failed); }, "changes");
+  }
+
+  // Other work may have taken long, and has been a change itself.
+  void catch_up() {
+    const bool has_done_more = report_.done.size() > (contains(report_.done, "changes") ? 1U : 0U);
+    if ((has_done_more || sent_) && !upkeep_.failing.contains("changes"))
+      on_store([](BackupUpkeep& store, Executor& executor) { store.catch_up(executor); });
+  }
+
+  /// The last revision that a compaction may take without breaking the chain.
+  std::uint64_t saved_up_to() {
+    // A restart has had the pass look anew.
+    if (backups() != nullptr && !backups_->captured) world_.if_possible("", [this] { catch_up(); });
+    const auto captured = backups_ ? backups_->captured : std::nullopt;
+    return captured && captured->is_present ? captured->revision : UINT64_MAX;
+  }
+
+  void note_changes() {
+    const bool is_on = shared().backup && shared().backup->is_continuous;
+    const auto captured = backups_ ? backups_->captured : std::nullopt;
+    if (!is_on || captured) upkeep_.saved_revision = captured ? captured->revision : 0;
+    if (!is_on || (captured && captured->is_present)) {
+      upkeep_.behind_since = 0;
+    } else if (upkeep_.behind_since == 0) {
+      upkeep_.behind_since = now();
     }
   }
 
@@ -340,7 +374,7 @@ class MaintainPass {
     on_store([&](BackupUpkeep& store, Executor& executor) {
       store.save_if_due(executor, [&] { tasks_.attempt("report", [this] { send(); }); });
     });
-    if (!upkeep_.failing.contains("storedTrust")) upkeep_.backup.fault.clear();
+    if (!upkeep_.failing.contains("storedTrust") && !upkeep_.failing.contains("changes")) upkeep_.backup.fault.clear();
   }
 
   // Where another copy of the data runs, its snapshots may have the same names. So this needs one history.

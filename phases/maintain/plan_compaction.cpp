@@ -5,6 +5,7 @@ namespace {
 
 constexpr auto history_life = 8h;
 constexpr auto mark_spacing = 15min;
+constexpr auto young_mark_spacing = 1min;
 /// An API server compacts every five minutes.
 constexpr auto api_server_silence = 15min;
 
@@ -38,7 +39,7 @@ Compaction plan_compaction(const HistoryView& view) {
   if (is_left_to_others(view)) return {};
   const auto by_age = view.now ? revision_at_age(view.note, *view.now, history_life) : 0;
   const auto for_room = revision_for_room(view);
-  const auto revision = std::max(by_age, for_room);
+  const auto revision = std::min(std::max(by_age, for_room), view.saved);
   if (revision <= view.note.compacted || revision > view.status.revision) return {};
   return {revision, for_room > by_age ? "as the database nears its quota" : "which is over 8 hours old"};
 }
@@ -48,9 +49,16 @@ void add_mark(node::DatabaseNote& note, std::uint64_t revision, std::time_t now)
   // These are from a clock that was ahead.
   std::erase_if(marks, [&](const auto& mark) { return mark.time > now; });
   if (!marks.empty() && marks.back().revision == revision) return;
-  // The newest mark follows the cluster until it is far enough from the one before.
-  if (marks.size() >= 2 && marks.back().time - marks[marks.size() - 2].time < mark_spacing / 1s) marks.pop_back();
   marks.push_back({now, revision});
+  // A mark goes if its neighbours are near enough to each other. `keys` needs the young ones to tell a time's revision.
+  for (std::size_t i = 1; i + 1 < marks.size();) {
+    const auto spacing = now - marks[i].time < 1h / 1s ? young_mark_spacing : mark_spacing;
+    if (marks[i + 1].time - marks[i - 1].time <= spacing / 1s) {
+      marks.erase(marks.begin() + static_cast<std::ptrdiff_t>(i));
+    } else {
+      ++i;
+    }
+  }
   while (marks.size() >= 2 && now - marks[1].time >= history_life / 1s) marks.erase(marks.begin());
 }
 

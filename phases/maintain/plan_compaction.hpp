@@ -18,6 +18,8 @@ struct HistoryView {
   bool has_retention = false;
   /// The revision at which a Kubernetes API server last compacted, or 0.
   std::uint64_t api_server_compacted_at = 0;
+  /// The last revision that is in the backup store, if changes are saved there. The next segment needs it.
+  std::uint64_t saved = UINT64_MAX;
 };
 
 struct Compaction {

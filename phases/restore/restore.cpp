@@ -81,7 +81,9 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
                      snapshot.origin + " " + snapshot.file.digest});
   if (executor.has_finished_rerun()) {
     begin_upkeep(executor, timer);
-    return report_of_restored(executor, {});
+    auto report = report_of_restored(executor, {});
+    report.from = snapshot.moment();
+    return report;
   }
 
   const auto node = observe_damaged_node(world, user);
@@ -135,6 +137,7 @@ RestoreReport restore_snapshot(const World& world, const RestoreRequest& request
   });
   close_open_keys(executor, plan.rendered.needs.directory);
   begin_upkeep(executor, timer);
+  report.from = snapshot.moment();
   return report;
 }
 

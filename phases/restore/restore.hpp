@@ -21,6 +21,8 @@ struct RestoreReport {
   std::optional<doc::Value> definition = {};
   etcd::Status status = {};
   Strings former_members = {};
+  /// That of the snapshot; its revision is 0 after a recovery.
+  backup::Moment from = {};
 };
 
 RestoreReport restore_snapshot(const World& world, const RestoreRequest& request);

@@ -3,8 +3,8 @@
 #include "lib/backup/age.hpp"
 #include "lib/backup/compression.hpp"
 #include "lib/certs/trust.hpp"
-#include "lib/etcd/bolt.hpp"
-#include "lib/node/scratch.hpp"
+#include "lib/etcd/auth.hpp"
+#include "lib/etcd/rows.hpp"
 #include "lib/pki/authorities.hpp"
 #include "lib/pki/chain.hpp"
 #include "lib/pki/crypto.hpp"
@@ -38,7 +38,8 @@ BackupWriter::BackupWriter(const World& world, cluster::SignedStore& store, cons
       store_(store),
       record_{history, node.certificates[pki::Role::ca].certificate, trust, with_backup_of("", upload.yaml),
               upload.order},
-      signers_(signers_under(node.certificates, trust)) {
+      signers_(signers_under(node.certificates, trust)),
+      founding_mark_(upload.founding_mark) {
   world.if_possible("", [&] {
     if (auto pair = signing_pair(world, node); signers_.may_sign(pair.certificate, history.name))
       signer_ = std::move(pair);
@@ -80,7 +81,11 @@ bool BackupWriter::has(const TrustFile& wanted) {
 // A name tells no finer time than seconds, and no file is ever replaced.
 std::time_t BackupWriter::free_second(const std::function<std::string(std::time_t)>& name_at) const {
   for (;; world_.clock.pause(100ms)) {
-    if (const auto now = world_.clock.now(); !store_.listing().contains(name_at(now))) return now;
+    const auto now = world_.clock.now();
+    // Two snapshots of one second, with different endings, would have no order.
+    const auto stem = text::cut(name_at(now), ".").before;
+    const auto next = store_.listing().lower_bound(stem);
+    if (next == store_.listing().end() || !next->first.starts_with(stem)) return now;
   }
 }
 
@@ -110,32 +115,48 @@ void BackupWriter::store_trust(Executor& executor, bool as_probe) {
   }
 }
 
-Backup BackupWriter::save(const Executor& executor, etcd::Client& client) {
-  const auto named = [&](std::time_t time) {
-    return backup::Snapshot{time, record_.history.name, !store_.settings().recipients.empty(), 0, true};
+void BackupWriter::save_file(const Executor& executor, const cluster::BackupSignature& said,
+                             const node::Scratch& scratch, const std::string& path) {
+  std::uint64_t sent = 0;
+  const auto read = [&, file = backup::source_of_file(scratch.files(), path)](std::size_t size) {
+    world_.cancellation.check();
+    auto bytes = file(size);
+    world_.events.progress(sent += bytes.size(), said.size);
+    return bytes;
   };
+  put(executor, said, backup::compressed(read, said.size));
+}
+
+Backup BackupWriter::save(const Executor& executor, etcd::Client& client, const cluster::Survey& survey,
+                          bool is_extra) {
+  const auto named = [&](std::time_t time) {
+    return backup::Snapshot{time, history(), !store_.settings().recipients.empty(), 0, true, is_extra};
+  };
+  // What changes from here on may be missing from the snapshot, and then brings another.
+  const auto release = survey.version_of_all();
+  cluster::BackupEnd end{.series = release ? release->series() : ""};
+  if (survey.quorum.is_yes()) world_.if_possible("", [&] { end.auth = etcd::read_auth_state(client, release, 0); });
   Backup saved{named(free_second([&](std::time_t time) { return named(time).name(); }))};
   if (saved.snapshot.is_encrypted) backup::require_age(world_.system);
 
   const node::Scratch scratch(world_.files, world_.system);
   const auto path = scratch.path("snapshot.db");
   scratch.require_room(client.status().database_size);
-  const auto show = [&](std::uint64_t done, std::uint64_t total) { world_.events.progress(done, total); };
+  const auto show = [&](std::uint64_t done, std::uint64_t total) {
+    if (end.time == 0) end.time = world_.clock.now() + 1;
+    world_.events.progress(done, total);
+  };
   scratch.write(path, [&](host::Writer& file) {
     saved.file = etcd::stream_snapshot(
         client, [&](std::string_view bytes) { file.append(bytes); }, executor.timeout(), show);
   });
   require_whole_database(scratch, path, client.endpoints().front());
+  const etcd::Bolt database(scratch.files(), path);
+  end.revision = etcd::revisions_in(database).last;
+  end.tag = tag_of(etcd::digest_of_last(database));
 
-  std::uint64_t sent = 0;
-  const auto read = [&, file = backup::source_of_file(scratch.files(), path)](std::size_t size) {
-    world_.cancellation.check();
-    auto bytes = file(size);
-    show(sent += bytes.size(), saved.file.size);
-    return bytes;
-  };
   const auto name = saved.snapshot.name();
-  put(executor, {name, 0, saved.file.size, saved.file.sha256}, backup::compressed(read, saved.file.size));
+  save_file(executor, {.name = name, .size = saved.file.size, .sha256 = saved.file.sha256, .end = end}, scratch, path);
   saved.snapshot.size = store_.listing().at(name);
 
   // Cleaning up takes permissions which a backup does not need. A more recent partial upload may belong to another

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lib/etcd/snapshot.hpp"
+#include "lib/node/scratch.hpp"
 #include "phases/engine/executor.hpp"
 #include "phases/views/backups.hpp"
 
@@ -20,6 +21,8 @@ class BackupWriter {
   BackupWriter(const World& world, cluster::SignedStore& store, const NodeView& node, const cluster::History& history,
                const cluster::Trust& trust, const cluster::Upload& upload);
 
+  cluster::SignedStore& store() const { return store_; }
+  const backup::HistoryName& history() const { return record_.history.name; }
   const cluster::Signers& signers() const { return signers_; }
   /// False on a host that has no member's key. It stores only snapshots, and those unsigned.
   bool can_sign() const { return !signer_.key.empty(); }
@@ -32,7 +35,13 @@ class BackupWriter {
   /// anyway.
   void store_trust(Executor& executor, bool as_probe = false);
   /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. For use within a step.
-  Backup save(const Executor& executor, etcd::Client& client);
+  Backup save(const Executor& executor, etcd::Client& client, const cluster::Survey& survey, bool is_extra = false);
+  /// Compresses, encrypts and signs the scratch file of which `said` tells. For use within a step.
+  void save_file(const Executor& executor, const cluster::BackupSignature& said, const node::Scratch& scratch,
+                 const std::string& path);
+  std::string tag_of(const std::string& revision_digest) const {
+    return cluster::tag_of_revision(revision_digest, founding_mark_);
+  }
 
  private:
   bool has(const backup::TrustFile& wanted);
@@ -43,6 +52,7 @@ class BackupWriter {
   cluster::SignedStore& store_;
   cluster::BackupRecord record_;
   cluster::Signers signers_;
+  std::string founding_mark_;
   pki::Pair signer_;
   /// The CA keys to store, by the tags of their files.
   std::map<std::string, std::string> keys_;

@@ -4,6 +4,7 @@
 #include "lib/pki/authorities.hpp"
 #include "lib/render/needs.hpp"
 #include "phases/checks/latest_signed.hpp"
+#include "phases/snapshot/moment.hpp"
 #include "phases/views/observer.hpp"
 
 namespace etcdboot::phases {
@@ -32,6 +33,16 @@ Provenance provenance_in(TrustedStore& source) {
             const auto settings = record != nullptr ? backup_settings_in(record->backup) : std::nullopt;
             return !source.store.settings().recipients.empty() || (settings && !settings->recipients.empty());
           }};
+}
+
+StoredChain chain_of(TrustedStore& source, const backup::HistoryName& history) {
+  return {source.store, source.trust.signers, history};
+}
+
+// With its ancestors, as a record in the store or this node knows them.
+cluster::History line_of(const backup::HistoryName& name, const StoreTrust& trust, const NodeView& node) {
+  const auto* record = first_where(trust.records, [&](const auto& each) { return each.history.name == name; });
+  return record != nullptr ? record->history : node.history().name == name ? node.history() : cluster::History{name};
 }
 
 }  // namespace
@@ -109,10 +120,16 @@ FetchedSnapshot SnapshotFetcher::fetch_latest(std::unique_ptr<TrustedStore> sour
   const auto doubts = doubt_latest(all, latest.snapshot, provenance, request);
 
   for (const auto& warning : doubts.warnings) world_.events.warn(warning);
-  world_.events.step("the latest snapshot is " + settings.place_of(latest.snapshot.name()));
+  if (choice_.at) {
+    const auto& history = latest.snapshot.history;
+    latest.snapshot = find_snapshot_for(chain_of(*source, history), line_of(history, source->trust, node), *choice_.at);
+  }
+  world_.events.step((choice_.at ? "the snapshot before that moment is " : "the latest snapshot is ") +
+                     settings.place_of(latest.snapshot.name()));
   if (provenance.signer_of(latest.snapshot) != cluster::Signer::member) world_.events.warn("it has no signature");
   if (has_others) world_.events.note("the store also holds snapshots of other histories; see `etcdboot snapshot list`");
-  auto chosen = std::move(fetch(latest.snapshot));
+  auto chosen = go_on_from(world_, chain_of(*source, latest.snapshot.history), unpacker, latest.snapshot,
+                           std::move(fetch(latest.snapshot)), choice_.at, latest.last_shared);
   return {std::move(chosen), std::move(source), text::trim(doubts.question + " " + latest.question)};
 }
 
@@ -129,10 +146,19 @@ FetchedSnapshot SnapshotFetcher::fetch_named(std::unique_ptr<TrustedStore> sourc
   store.require_newest_record(snapshot.history, source->trust.signers);
   if (const auto signer = store.signer_of(name, source->trust.signers); signer != cluster::Signer::member)
     world_.events.warn(name + " " + describe_signer(signer));
+  if (choice_.at)
+    unpacked =
+        go_on_from(world_, chain_of(*source, snapshot.history), unpacker, snapshot, std::move(unpacked), choice_.at);
   return {std::move(unpacked), std::move(source)};
 }
 
 FetchedSnapshot SnapshotFetcher::fetch() {
+  auto fetched = choose_and_fetch();
+  if (choice_.at || fetched.source) world_.events.step("that gives " + fetched.view.moment().str());
+  return fetched;
+}
+
+FetchedSnapshot SnapshotFetcher::choose_and_fetch() {
   const auto files = world_.files.unrooted();
   const auto& typed = choice_.typed;
   const auto path = host::absolute(world_.files.input_path(typed));
@@ -140,9 +166,10 @@ FetchedSnapshot SnapshotFetcher::fetch() {
   const bool is_stored = may_be_stored && (!files.exists(path) || files.is_folder(path));
   if (!choice_.history.empty() && (!is_stored || typed != "latest"))
     throw Error(Exit::invalid, "--history goes only with the store's `latest`", "leave it out, or name `latest`");
+  if (!is_stored && choice_.at) return {go_back_within(world_, unpacker, unpacker.from_file(path), *choice_.at)};
   if (!is_stored) return {unpacker.from_file(path)};
 
-  const auto settings = find_backup_settings(world_, user_, {}, StoreUse::read);
+  const auto settings = find_backup_settings(world_, user_, choice_.target, StoreUse::read);
   auto source = std::make_unique<TrustedStore>(TrustedStore{open_backup_store(world_, settings, {timeout_})});
   if (typed == "latest") return fetch_latest(std::move(source));
   const auto all = backup::snapshots_in(source->store.listing());
@@ -160,6 +187,15 @@ std::unique_ptr<TrustedStore> SnapshotFetcher::open_beside(const SnapshotView& s
   auto trust = choose_trust(store, observe_node(),
                             [&](const StoreTrust& each) { return has_signed_config(snapshot, each).is_yes(); });
   store.require_newest_record(snapshot.history.name, trust.signers);
+  return std::make_unique<TrustedStore>(TrustedStore{std::move(store), std::move(trust)});
+}
+
+std::unique_ptr<TrustedStore> SnapshotFetcher::open_for(const backup::HistoryName& history) {
+  const auto settings = find_backup_settings(world_, user_, choice_.target, StoreUse::read);
+  auto store = open_backup_store(world_, settings, {std::min<Duration>(timeout_, 5s)});
+  auto trust = choose_trust(store, observe_node(), [&](const StoreTrust& each) {
+    return std::ranges::any_of(each.records, [&](const auto& record) { return record.history.name == history; });
+  });
   return std::make_unique<TrustedStore>(TrustedStore{std::move(store), std::move(trust)});
 }
 

@@ -19,6 +19,10 @@ struct SnapshotChoice {
   /// In PEM: the CA of an invite, which stands in for the host's; and a former CA that may have signed for the cluster.
   std::string offered_ca = {};
   std::string former_ca = {};
+  /// Without it, `latest` is the end of its chain, and any other snapshot is taken as it is.
+  std::optional<backup::At> at = {};
+  /// The cluster whose stored config names the store.
+  ClusterTarget target = {};
 };
 
 /// A store, and what this host believes of it.
@@ -47,6 +51,8 @@ class SnapshotFetcher {
   FetchedSnapshot fetch();
   /// For a snapshot that is from a file: the store, under the CA that has signed the snapshot's config.
   std::unique_ptr<TrustedStore> open_beside(const SnapshotView& snapshot, const backup::Settings& settings);
+  /// The store, under the CA that has signed for this history. It is waited for only briefly.
+  std::unique_ptr<TrustedStore> open_for(const backup::HistoryName& history);
 
   Unpacker unpacker;
 
@@ -54,6 +60,7 @@ class SnapshotFetcher {
   using Fits = std::function<bool(const StoreTrust&)>;
   NodeView observe_node() const;
   StoreTrust choose_trust(cluster::SignedStore& store, const NodeView& node, const Fits& fits) const;
+  FetchedSnapshot choose_and_fetch();
   FetchedSnapshot fetch_latest(std::unique_ptr<TrustedStore> source);
   FetchedSnapshot fetch_named(std::unique_ptr<TrustedStore> source, const backup::Snapshot& snapshot);
 

@@ -41,7 +41,16 @@ Strings surplus_files(const backup::Listing& listing, const PruneRequest& reques
            return next.tag == old.tag.substr(0, 8) + recipients && (next.tag != old.tag || next.time > old.time);
          }));
 
+  std::size_t segments_left = 300;
+  const backup::SegmentDates old{request.history, 0, request.start_of_changes};
   for (const auto& [name, size] : listing) {
+    // The signature of a segment that is missing stays, and shows the hole.
+    if (name.starts_with(backup::changes_folder)) {
+      if (segments_left == 0 || !old.has(name) || listing.contains(backup::signed_name(name))) continue;
+      --segments_left;
+      names.push_back(name);
+      continue;
+    }
     const auto file = backup::signed_name(name);
     const auto dated = backup::date_and_history(name);
     // A listing is not of one moment, so it may have a new file's signature and not the file.

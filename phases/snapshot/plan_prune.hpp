@@ -15,10 +15,12 @@ struct PruneRequest {
   std::string record_tag = {};
   /// Whether a member has signed the file of this name, and it is whole.
   std::function<bool(const std::string&)> is_sound = {};
+  /// The segments from before this date go.
+  std::time_t start_of_changes = 0;
 };
 
 /// The files of this history that a store has no more use for, the oldest snapshots first. A signature is named only if
-/// its file is gone.
+/// its file is gone. So that a pass stays short, only so many segments are named at a time.
 Strings surplus_files(const backup::Listing& listing, const PruneRequest& request);
 
 }  // namespace etcdboot::phases

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lib/backup/retention.hpp"
 #include "phases/snapshot/plan_prune.hpp"
 
 namespace etcdboot::phases {
@@ -27,27 +28,45 @@ void for_each_despite_refusals(const World& world, const Strings& names,
 
 }  // namespace
 
+bool Pruner::is_sound(const std::string& name) {
+  try {
+    return name == expected_ || store_.is_sound(name, writer_.signers());
+  } catch (const Error& error) {
+    // A signature may have been archived with its snapshot, or another node may have pruned it just now.
+    if (error.id() != ProblemId::backup_archived) {
+      store_.list_again();
+      if (store_.listing().contains(backup::signature_name(name))) throw;
+    }
+    return store_.listing().contains(name);
+  }
+}
+
+void Pruner::find_old_segments() {
+  const auto now = world_.clock.now();
+  auto all = backup::snapshots_in(store_.listing());
+  if (const auto expected = backup::Snapshot::parse(expected_)) all.push_back(*expected);
+  const auto own = backup::of_history(all, history_, now);
+  const auto start = [&](const std::function<bool(const backup::Snapshot&)>& counts) {
+    return backup::start_of_changes(own, store_.settings().keep, now, counts);
+  };
+  // The signatures are read only if the names leave anything to delete.
+  const auto by_names = start([](const backup::Snapshot& /*each*/) { return true; });
+  const bool has_old = by_names != 0 && !store_.list_segments({history_, 0, by_names}).empty();
+  start_of_changes_ = has_old ? start([&](const backup::Snapshot& each) { return is_sound(each.name()); }) : 0;
+}
+
 Strings Pruner::surplus(const backup::Listing& listing) {
   const auto wanted = writer_.wanted_files();
-  const auto is_sound = [&](const std::string& name) {
-    try {
-      return name == expected_ || store_.is_sound(name, writer_.signers());
-    } catch (const Error& error) {
-      // A signature may have been archived with its snapshot, or another node may have pruned it just now.
-      if (error.id() != ProblemId::backup_archived) {
-        store_.list_again();
-        if (store_.listing().contains(backup::signature_name(name))) throw;
-      }
-      return store_.listing().contains(name);
-    }
-  };
-  return surplus_files(
-      listing, {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag, is_sound});
+  return surplus_files(listing,
+                       {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag,
+                        [&](const std::string& name) { return is_sound(name); }, start_of_changes_});
 }
 
 bool Pruner::has_work(const std::string& expected) {
+  expected_ = expected;
+  find_old_segments();
   auto listing = store_.listing();
-  if (!(expected_ = expected).empty()) listing.emplace(expected, 0);
+  if (!expected.empty()) listing.emplace(expected, 0);
   return !surplus(listing).empty();
 }
 
@@ -55,10 +74,12 @@ void Pruner::run() {
   bool is_versioned = false;
   std::optional<Error> failure;
   try {
+    find_old_segments();
     for_each_despite_refusals(world_, surplus(backup::Listing(store_.listing())), [&](const std::string& name) {
       if (store_.remove(name)) is_versioned = true;
       if (backup::Snapshot::parse(name)) deleted.push_back(name);
-      world_.events.step("deleted " + store_.settings().place_of(name));
+      const auto said = "deleted " + store_.settings().place_of(name);
+      name.starts_with(backup::changes_folder) ? world_.events.detail(said) : world_.events.step(said);
     });
   } catch (const Error& error) {
     world_.cancellation.check();
@@ -72,7 +93,7 @@ void Pruner::run() {
 // it. Keys that may not do this are a choice that guards the backups, so that is no failure.
 void Pruner::free_versions() {
   try {
-    const auto hidden = store_.files().hidden();
+    const auto hidden = store_.files().hidden({history_, 0, start_of_changes_});
     auto all = store_.listing();
     for (const auto& [name, versions] : hidden) all.emplace(name, 0);
     Strings names;

@@ -22,6 +22,9 @@ class Pruner {
   std::string versions_fault;
 
  private:
+  bool is_sound(const std::string& name);
+  /// Lists the segments that no snapshot needs.
+  void find_old_segments();
   Strings surplus(const backup::Listing& listing);
   void free_versions();
 
@@ -30,6 +33,7 @@ class Pruner {
   const BackupWriter& writer_;
   backup::HistoryName history_;
   std::string expected_;
+  std::time_t start_of_changes_ = 0;
 };
 
 }  // namespace etcdboot::phases

@@ -1,5 +1,7 @@
 #include "phases/snapshot/snapshot.hpp"
 
+#include <fmt/core.h>
+
 #include "lib/etcd/program.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/alarms.hpp"
@@ -10,6 +12,7 @@
 #include "phases/snapshot/prune.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/views/chain.hpp"
 
 namespace etcdboot::phases {
 namespace {
@@ -96,7 +99,7 @@ SaveReport save_to_store(const World& world, const SaveRequest& request) {
     append(doubts, check_one_history(
                        observe_copies(world, request.target.endpoints.empty() ? node : NodeView(), access, survey)));
     writer.store_trust(executor);
-    const auto saved = writer.save(executor, client);
+    const auto saved = writer.save(executor, client, survey);
     report = {settings.place_of(saved.snapshot.name()), saved.file, client.endpoints().front(),
               saved.snapshot.is_encrypted};
     Pruner pruner(world, store, writer, history.name);
@@ -177,7 +180,9 @@ SnapshotList list_snapshots(const World& world, const ConfigSources& config, con
     const auto settings = place.empty() ? find_backup_settings(world, layers::read_user_config(world.files, config),
                                                                target, StoreUse::read)
                                         : backup::Settings{folder};
-    list.store = {settings.to, backup::snapshots_in(open_backup_store(world, settings, {timeout}).listing())};
+    auto store = open_backup_store(world, settings, {timeout});
+    list.store = {settings.to, backup::snapshots_in(store.listing())};
+    list.spans = observe_spans(world, store);
   } catch (const Error& error) {
     if (error.id() != ProblemId::no_backup_store || list.from_upgrades.empty()) throw;
     world.events.note(error.what());
@@ -189,6 +194,33 @@ SnapshotView inspect_snapshot(const World& world, const InspectRequest& request)
   const auto user = layers::read_user_config(world.files, request.config);
   user.diagnostics.raise();
   return SnapshotFetcher(world, request.snapshot, user, request.controls.timeout()).fetch().view;
+}
+
+SnapshotView export_snapshot(const World& world, const InspectRequest& request, const std::string& file,
+                             const backup::Sink& stream) {
+  const auto user = layers::read_user_config(world.files, request.config);
+  user.diagnostics.raise();
+  const auto files = world.files.unrooted();
+  const auto path = stream ? "" : world.files.output_path(file);
+  if (!stream && (files.is_folder(path) || !files.is_folder(path::parent(path))))
+    throw Error(Exit::invalid, text::quote(file) + " is a folder, or is in none that exists", "name a file");
+  const auto fetched = SnapshotFetcher(world, request.snapshot, user, request.controls.timeout()).fetch();
+  const auto& snapshot = fetched.view;
+  Executor executor(world, request.controls.with(user),
+                    {"snapshot export", Intent::Reach::cluster, OnUnfinished::leave});
+  if (!stream && files.without_links(host::absolute(path)) == files.without_links(snapshot.origin))
+    throw Error(Exit::invalid, text::quote(file) + " is the snapshot that is read", "name another file");
+  executor.run(fmt::format("write revision {} to {}", snapshot.contents.revision, file), [&] {
+    const auto source = backup::source_of_file(files, snapshot.path);
+    if (stream) return backup::copy_all(source, stream);
+    files.write_with(path, 0600, [&](host::Writer& output) {
+      backup::copy_all(source, [&](std::string_view bytes) {
+        world.cancellation.check();
+        output.append(bytes);
+      });
+    });
+  });
+  return snapshot;
 }
 
 VerifyReport verify_snapshot(const World& world, const InspectRequest& request) {

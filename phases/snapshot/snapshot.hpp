@@ -32,6 +32,7 @@ struct SaveReport {
 SaveReport save_snapshot(const World& world, const SaveRequest& request);
 struct SnapshotList {
   StoreView store;
+  std::vector<backup::Span> spans;
   /// Those that were saved before upgrades: in the named folder, or else on this node.
   std::vector<Leftover> from_upgrades;
 };
@@ -48,6 +49,10 @@ struct InspectRequest {
 
 /// The file that the view names may be gone.
 SnapshotView inspect_snapshot(const World& world, const InspectRequest& request);
+
+/// Writes a plain snapshot of the moment to `file`, or to `stream` if that is set.
+SnapshotView export_snapshot(const World& world, const InspectRequest& request, const std::string& file,
+                             const backup::Sink& stream);
 
 struct VerifyReport {
   SnapshotView snapshot;

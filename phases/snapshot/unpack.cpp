@@ -55,7 +55,8 @@ const backup::Identity& Unpacker::identity(const std::string& subject) {
     throw Error(Exit::invalid, ProblemId::wrong_identity, subject + " is encrypted",
                 "pass --identity with the file of a recipient's private key");
   backup::require_age(world_.system);
-  return identity_ ? *identity_ : identity_.emplace(backup::Identity::read(world_.files, identity_file_));
+  if (identity_) return *identity_;
+  return identity_.emplace(backup::Identity::read(world_.files, identity_file_).unlocked(world_.system, timeout_));
 }
 
 UnpackedSnapshot Unpacker::unpack(std::unique_ptr<node::Scratch> scratch, const std::string& path,
@@ -111,31 +112,51 @@ UnpackedSnapshot Unpacker::unpack(std::unique_ptr<node::Scratch> scratch, const 
 
 UnpackedSnapshot Unpacker::from_file(const std::string& real_path) { return unpack(nullptr, real_path, real_path, {}); }
 
+std::string Unpacker::download(cluster::SignedStore& store, const std::string& name,
+                               const cluster::BackupSignature* signature, const node::Scratch& scratch) {
+  const auto origin = store.settings().place_of(name);
+  const auto size = store.listing().at(name);
+  // A missing identity file is reported before a download that may take long.
+  if (name.ends_with(".age")) identity(origin);
+  if (signature != nullptr && signature->stored_size != size)
+    throw damaged_snapshot(
+        fmt::format("{} has {} bytes, and had {} when it was signed", origin, size, signature->stored_size));
+  scratch.require_room(size);
+  auto path = scratch.path("stored");
+  std::uint64_t received = 0;
+  scratch.write(path, [&](host::Writer& file) {
+    store.files().get(name, size, [&](std::string_view bytes) {
+      world_.cancellation.check();
+      file.append(bytes);
+      if (size > backup::piece_size) world_.events.progress(received += bytes.size(), size);
+    });
+  });
+  return path;
+}
+
 UnpackedSnapshot Unpacker::from_store(cluster::SignedStore& store, const backup::Snapshot& snapshot,
                                       const cluster::BackupSignature* signature) {
   const auto origin = store.settings().place_of(snapshot.name());
-  // A missing identity file is reported before a download that may take long.
-  if (snapshot.is_encrypted) identity(origin);
-  if (signature != nullptr && signature->stored_size != snapshot.size) {
-    throw damaged_snapshot(
-        fmt::format("{} has {} bytes, and had {} when it was signed", origin, snapshot.size, signature->stored_size));
-  }
   auto scratch = make_scratch();
-  scratch->require_room(snapshot.size);
-  const auto path = scratch->path("stored");
-  std::uint64_t received = 0;
-  scratch->write(path, [&](host::Writer& file) {
-    store.files().get(snapshot.name(), snapshot.size, [&](std::string_view bytes) {
-      world_.cancellation.check();
-      file.append(bytes);
-      world_.events.progress(received += bytes.size(), snapshot.size);
-    });
-  });
+  const auto path = download(store, snapshot.name(), signature, *scratch);
   auto unpacked =
       unpack(std::move(scratch), path, origin, signature != nullptr ? std::optional(signature->size) : std::nullopt);
   if (signature != nullptr && signature->sha256 != unpacked.view.file.sha256)
     throw damaged_snapshot(origin + " is not the snapshot that was signed under that name");
+  unpacked.view.time = signature != nullptr && signature->end.time != 0 ? signature->end.time : snapshot.time + 1;
   return unpacked;
+}
+
+void Unpacker::fetch_decrypted(cluster::SignedStore& store, const cluster::BackupSignature& signature,
+                               const node::Scratch& scratch, const std::string& path) {
+  const auto origin = store.settings().place_of(signature.name);
+  const auto stored = download(store, signature.name, &signature, scratch);
+  if (!signature.name.ends_with(".age")) return scratch.files().rename(stored, path);
+  scratch.require_room(signature.stored_size);
+  scratch.write(path, [&](host::Writer& file) {
+    backup::copy_all(backup::decrypted(world_.system, stored, identity(origin), origin, timeout_),
+                     [&](std::string_view bytes) { file.append(bytes); });
+  });
 }
 
 std::string Unpacker::decrypt(cluster::SignedStore& store, const std::string& name) {

@@ -27,9 +27,15 @@ class Unpacker {
   bool has_identity() const { return !identity_file_.empty(); }
   /// The content of a small encrypted file.
   std::string decrypt(cluster::SignedStore& store, const std::string& name);
+  /// Puts the file that was signed at `path`, still compressed. Its content is not checked.
+  void fetch_decrypted(cluster::SignedStore& store, const cluster::BackupSignature& signature,
+                       const node::Scratch& scratch, const std::string& path);
+  std::unique_ptr<node::Scratch> make_scratch() const;
 
  private:
-  std::unique_ptr<node::Scratch> make_scratch() const;
+  /// Returns the path of the copy.
+  std::string download(cluster::SignedStore& store, const std::string& name, const cluster::BackupSignature* signature,
+                       const node::Scratch& scratch);
   const backup::Identity& identity(const std::string& subject);
   UnpackedSnapshot unpack(std::unique_ptr<node::Scratch> scratch, const std::string& path, const std::string& origin,
                           std::optional<std::uint64_t> signed_size);

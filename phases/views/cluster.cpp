@@ -55,6 +55,18 @@ etcd::Client own_client(const World& world, const member::Spec& member) {
   return {world.network(), member.local_endpoints(), credentials_of(world, member).client};
 }
 
+ReadingMember choose_reading_member(const etcd::Client& client, const cluster::Survey& survey, etcd::Id own) {
+  auto healthy = survey.only_healthy();
+  std::ranges::stable_sort(healthy.members, {}, [&](const cluster::MemberHealth& each) {
+    return std::pair(each.is_leader(), each.member.id != own);
+  });
+  auto any = client.at(client.endpoints());
+  any.use(healthy.endpoints());
+  const auto revision = etcd::retrying(any, 3s, [&] { return any.get("health").read_at; });
+  any.use({any.endpoints().front()});
+  return {std::move(any), revision};
+}
+
 Findings check_holds_database(const World& world, const NodeView& node) {
   if (!node.installed || !node.data.is_open.is_no()) return {};
   const node::Data data(world.files, *node.installed);

@@ -27,6 +27,13 @@ struct ClusterAccess {
 /// Uses only `endpoints` if there are any; else this node's member, and all others that the node has heard of.
 ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints = {});
 etcd::Client own_client(const World& world, const member::Spec& member);
+/// One member for a long read, and the cluster's revision, which that member has reached.
+struct ReadingMember {
+  etcd::Client client;
+  std::uint64_t revision = 0;
+};
+/// A follower if one answers, since that holds up no write; and of those this node's own.
+ReadingMember choose_reading_member(const etcd::Client& client, const cluster::Survey& survey, etcd::Id own);
 /// Checks that this node's etcd, if it serves, still has the database that lies at its path. A mount may have covered
 /// the file, or someone may have moved it; a restart would then drop all that only the process has.
 Findings check_holds_database(const World& world, const NodeView& node);

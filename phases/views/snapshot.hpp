@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/backup/chain.hpp"
 #include "lib/cluster/history.hpp"
 #include "lib/etcd/snapshot.hpp"
 #include "lib/etcd/storage.hpp"
@@ -21,7 +22,10 @@ struct SnapshotView {
   cluster::History history = {};
   /// The values of its members' reports.
   std::map<etcd::Id, std::string> reports = {};
+  /// By when the cluster had its revision, if a store tells; or 0.
+  std::time_t time = 0;
 
+  backup::Moment moment() const { return {time, contents.revision}; }
   const std::string& stored_config() const;
   /// Sets the cluster's id, when the snapshot's name or the node that it is from tells it.
   void set_cluster(etcd::Id cluster_id);

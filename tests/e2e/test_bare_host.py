@@ -2,20 +2,12 @@
 import pytest
 from support import s3
 from support.clusters import found, grow, join, save_snapshot, share_ca
-from support.hosts import PKI, Job, at_once
+from support.hosts import PKI, Job, destroy
 from support.programs import etcd_folder
 from support.trust import Credential, apply_on, authorities, rotation
 from support.units import ONLY_SYSTEMD, UNIT, unit_cluster
 
 pytestmark = pytest.mark.needs("age")
-
-
-def destroy(*nodes):
-    def replace(node):
-        for verb in "halt", "wipe", "boot":
-            node.net.rig(verb, node.name)
-
-    at_once(*[lambda node=node: replace(node) for node in nodes])
 
 
 def with_folder(net, is_encrypted=True, args=None):

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "lib/etcd/fold.hpp"
+#include "lib/etcd/rows.hpp"
 #include "lib/etcd/storage.hpp"
 #include "tests/fuzz/etcd_bytes.hpp"
 #include "tests/fuzz/memory_disk.hpp"
@@ -45,6 +47,24 @@ void check_spare_meta(std::string database) {
   if (entries) must(checked_entries(database.replace(0, 2 * size, lost + meta)) == entries);
 }
 
+// What the fold writes is whole, and has the same keys.
+void check_fold(const std::string& database) {
+  MemoryDisk disk;
+  disk.contents["/db"] = database;
+  etcd::Contents before;
+  const bool is_folded = succeeds([&] {
+    const etcd::Bolt base(disk.files, "/db");
+    before = etcd::read_contents(disk.files, "/db");
+    etcd::digest_of_last(base);
+    const etcd::Fold fold(base, UINT64_MAX, [](const etcd::OnChange& /*visit*/) {}, {});
+    fold.write([&](std::string_view bytes) { disk.contents["/folded"] += bytes; });
+  });
+  if (!is_folded) return;
+  must(!etcd::verify_snapshot(disk.files, "/folded", etcd::Checksum::required).digest.empty());
+  etcd::Bolt(disk.files, "/folded").check();
+  must(etcd::read_contents(disk.files, "/folded").keys == before.keys);
+}
+
 }  // namespace
 }  // namespace etcdboot::test
 
@@ -53,5 +73,7 @@ void fuzz_one(std::string_view input) {
   using namespace etcdboot::test;
   const auto repaired = with_meta_checksums(std::string(input));
   if (repaired != input) checked_entries(std::string(input));
-  if (checked_entries(repaired)) check_spare_meta(repaired);
+  if (!checked_entries(repaired)) return;
+  check_spare_meta(repaired);
+  if (page_size_of(repaired) % 512 == 0) check_fold(repaired);
 }

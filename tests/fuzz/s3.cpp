@@ -52,7 +52,7 @@ void use_store(backup::Store& store, char operation) {
   } else if (operation == 'd') {
     store.drop_unfinished([](const std::string& /*name*/) { return true; });
   } else if (operation == 'v') {
-    for (const auto& [hidden, versions] : store.hidden()) {
+    for (const auto& [hidden, versions] : store.hidden({})) {
       for (const auto& version : versions) store.remove_version(hidden, version);
     }
   } else if (operation == 'u') {

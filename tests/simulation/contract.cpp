@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "lib/etcd/client.hpp"
+#include "lib/etcd/live.hpp"
 #include "lib/etcd/peer.hpp"
 #include "lib/etcd/storage.hpp"
 
@@ -32,6 +32,7 @@ class Contract {
       founding();
       learners();
       keys_and_leases();
+      history();
       versions();
       alarms();
       wiped_member();
@@ -193,6 +194,32 @@ class Contract {
     expect(etcd::revision_of_peer(network_, rig_.peer_url(0), {}) == client_.status().revision,
            "the peer port tells the revision without a quorum");
     expect(!is_in_quorum(), "the peer port's linearizable read does not succeed");
+  }
+
+  void history() {
+    client_.put_if({{"past/a", 0, "1"}, {"past/b", 0, "2"}});
+    const auto before = client_.get("past/a").read_at;
+    expect(!client_.put_if({{"past/c", 0, "3"}, {"past/b", 0, "4"}}), "one guard that fails stops all puts");
+    client_.erase("past/a");
+    client_.put_if("past/c", 0, "5");
+    std::string told;
+    const auto tell = [&](const etcd::Change& each) {
+      told.append(each.key()).append(each.is_delete ? "-" : each.value());
+    };
+    const auto changes_after = [&](std::uint64_t revision) {
+      told.clear();
+      return cause_of([&] { etcd::read_changes(client_, revision, before + 2, 5s, tell); });
+    };
+    expect(!changes_after(before) && told == "past/a-past/c5", "a watch tells the changes of the past");
+    told.clear();
+    etcd::scan_keys(client_, {"past/", "past0", before}, tell);
+    expect(told == "past/a1past/b2", "a key that is deleted can be read at an earlier revision");
+    client_.compact(before + 1, 5s);
+    expect(etcd::oldest_revision(client_, before + 2) == before + 1, "the revision of a compaction can still be read");
+    expect(changes_after(before) == Cause::compacted, "a watch from before it is cancelled");
+    expect(!changes_after(before + 1) && told == "past/c5", "a watch from it has all that follows");
+    expect(client_.lease_life(client_.grant_lease(90s)) == 90 && client_.lease_life(1) == 0, "a lease tells its life");
+    expect(!client_.auth_status().is_on, "authentication is off");
   }
 
   void forced_cluster() {

@@ -31,6 +31,8 @@ Answer refusal(GrpcCode code, const std::string& why) { return Answer::grpc_erro
 
 Answer timed_out() { return {refusal(unavailable, "request timed out").response, 7s}; }
 
+Answer is_compacted() { return refusal(out_of_range, "mvcc: required revision has been compacted"); }
+
 MessageWriter member_message(const Member& member) {
   auto message = MessageWriter().number(1, member.id).text(2, member.name);
   for (const auto& url : member.peer_urls) message.text(3, url.str());
@@ -46,29 +48,54 @@ class Call {
 
   Answer range() {
     if (argument_.number(7) == 0 && !raft_.is_in_quorum(etcd_)) return timed_out();
+    const auto revision = argument_.number(4);
+    if (revision != 0 && revision < state_.compacted) return is_compacted();
+    if (revision > state_.revision) return refusal(out_of_range, "mvcc: required revision is a future revision");
+    const auto past =
+        revision != 0 && revision != state_.revision ? std::optional(etcd_.state_at(revision)) : std::nullopt;
+    const auto& keys = past ? past->keys : state_.keys;
     const auto from = argument_.text(1);
     const auto to = argument_.text(2).empty() ? from + '\0' : argument_.text(2);
+    const auto end = to == std::string(1, '\0') ? keys.end() : keys.lower_bound(to);
+    const auto limit = argument_.number(3) == 0 ? UINT64_MAX : argument_.number(3);
     auto message = reply();
     std::uint64_t count = 0;
-    for (auto found = state_.keys.lower_bound(from); found != state_.keys.lower_bound(to); ++found, ++count) {
-      const auto& stored = found->second;
-      message.message(2, MessageWriter()
-                             .text(1, found->first)
-                             .number(3, stored.revision)
-                             .text(5, stored.value)
-                             .number(6, stored.lease));
+    for (auto found = keys.lower_bound(from); found != end; ++found) {
+      if (++count <= limit) message.text(2, Event{found->first, found->second}.record());
     }
-    return Answer::grpc(message.number(4, count));
+    return Answer::grpc(message.number(3, count > limit ? 1 : 0).number(4, count));
   }
 
+  // As on 3.4.23, the deletes of the revision that was compacted are lost.
+  Answer watch() {
+    const auto start = argument_.message(1).number(3);
+    if (start < state_.compacted) return Answer::grpc(reply().number(4, 1).number(5, state_.compacted));
+    std::vector<Event> events;
+    etcd_.state_at(UINT64_MAX, &events);
+    auto message = reply();
+    for (const auto& event : events) {
+      const auto revision = event.stored.revision;
+      if (revision >= start && (revision != state_.compacted || !event.is_delete))
+        message.message(11, MessageWriter().number(1, event.is_delete ? 1 : 0).text(2, event.record()));
+    }
+    return Answer::grpc(message);
+  }
+
+  // Each put has a revision of its own here.
   Answer transact() {
-    const auto put = argument_.message(2).message(2);
-    const auto expected = argument_.message(1).number(6);
     if (const auto refused = alarm_refusal(true)) return *refused;
-    const bool succeeds = state_.get(put.text(1)).revision == expected;
-    if (succeeds && put.number(3) != 0 && !state_.leases.contains(put.number(3)) && raft_.is_in_quorum(etcd_))
-      return refusal(not_found, "requested lease not found");
-    if (!raft_.propose(etcd_, {Kind::put, expected, put.number(3), put.text(1), put.text(2)})) return timed_out();
+    const auto compares = argument_.messages(1);
+    const auto operations = argument_.messages(2);
+    const bool succeeds = std::ranges::all_of(
+        compares, [&](const net::Message& each) { return state_.get(each.text(3)).revision == each.number(6); });
+    if (!succeeds && compares.size() > 1) return raft_.is_in_quorum(etcd_) ? Answer::grpc(reply()) : timed_out();
+    for (std::size_t i = 0; i < operations.size(); ++i) {
+      const auto put = operations[i].message(2);
+      if (succeeds && put.number(3) != 0 && !state_.leases.contains(put.number(3)) && raft_.is_in_quorum(etcd_))
+        return refusal(not_found, "requested lease not found");
+      if (!raft_.propose(etcd_, {Kind::put, compares.at(i).number(6), put.number(3), put.text(1), put.text(2)}))
+        return timed_out();
+    }
     return Answer::grpc(reply().number(2, succeeds ? 1 : 0));
   }
 
@@ -77,7 +104,14 @@ class Call {
     return change({Kind::erase, 0, 0, argument_.text(1)});
   }
 
-  Answer compact() { return raft_.is_in_quorum(etcd_) ? Answer::grpc(reply()) : timed_out(); }
+  Answer compact() { return subject() <= state_.compacted ? is_compacted() : change({Kind::compact, subject()}); }
+
+  Answer lease_life() {
+    if (!raft_.leader_of(etcd_)) return timed_out();
+    return Answer::grpc(reply().number(4, state_.leases.contains(subject()) ? state_.leases.at(subject()) : 0));
+  }
+
+  Answer auth_status() { return raft_.is_in_quorum(etcd_) ? Answer::grpc(reply().number(3, 1)) : timed_out(); }
 
   Answer grant() {
     if (const auto refused = alarm_refusal(true)) return *refused;
@@ -205,10 +239,9 @@ class Call {
     return {Answer::grpc(reply()).response, world_.random.between(100ms, 3s)};
   }
 
-  // It keeps no history, as if it were compacted at each write.
+  // It hashes no history, as if it were compacted at each write.
   Answer hash() {
-    if (subject() != 0 && subject() != state_.revision)
-      return refusal(out_of_range, "mvcc: required revision has been compacted");
+    if (subject() != 0 && subject() != state_.revision) return is_compacted();
     return Answer::grpc(reply().number(2, hash_of(state_.writes.to_string()) >> 32U));
   }
 
@@ -261,6 +294,9 @@ const Method* find_method(const std::string& name) {
       {"KV/Txn", {&Call::transact, true, true}},
       {"KV/DeleteRange", {&Call::erase, true, true}},
       {"KV/Compact", {&Call::compact, true, false}},
+      {"Watch/Watch", {&Call::watch, false, true}},
+      {"Auth/AuthStatus", {&Call::auth_status, false, true}},
+      {"Lease/LeaseTimeToLive", {&Call::lease_life, false, false}},
       {"Lease/LeaseGrant", {&Call::grant, true, false}},
       {"Lease/LeaseKeepAlive", {&Call::keep_alive, false, false}},
       {"Lease/LeaseRevoke", {&Call::revoke, true, false}},

@@ -6,9 +6,11 @@
 
 #include "lib/diag/error.hpp"
 #include "lib/etcd/crc.hpp"
+#include "lib/etcd/rows.hpp"
 #include "lib/net/protobuf.hpp"
 #include "lib/pki/crypto.hpp"
 #include "tests/fuzz/etcd_bytes.hpp"
+#include "tests/fuzz/memory_disk.hpp"
 
 namespace etcdboot::sim {
 namespace {
@@ -74,6 +76,12 @@ std::string revision_key(std::uint64_t revision) {
   return key + '_' + std::string(8, '\0');
 }
 
+std::string encoded_state_in(const std::string& database) {
+  const auto start = database.rfind(state_mark) + state_mark.size();
+  const auto size = text::parse_unsigned(database.substr(start, 8)).value_or(0);
+  return net::Message(database.substr(start + 8, size)).text(1);
+}
+
 std::string flag_value(const Strings& words, const std::string& flag) {
   const auto* word = first_where(words, [&](const std::string& each) { return each.starts_with("--" + flag + "="); });
   return word == nullptr ? "" : word->substr(flag.size() + 3);
@@ -128,18 +136,17 @@ std::optional<Wal> Wal::parse(std::string_view bytes) try {
   return std::nullopt;
 }
 
-State Wal::committed_state() const {
+State Wal::committed_state() const { return state_at(UINT64_MAX); }
+
+State Wal::state_at(std::uint64_t revision, std::vector<Event>* events) const {
   State state;
-  for (std::size_t i = 0; i < committed; ++i) state.apply(*log[i]);
+  for (std::size_t i = 0; i < committed && state.revision < revision; ++i) state.apply(*log[i], events);
   return state;
 }
 
 std::string database_bytes(const State& state, std::size_t applied) {
   Bucket keys;
-  for (const auto& [key, each] : state.keys) {
-    keys.emplace_back(revision_key(each.revision),
-                      MessageWriter().text(1, key).number(3, each.revision).text(5, each.value).bytes());
-  }
+  for (const auto& [key, each] : state.keys) keys.emplace_back(revision_key(each.revision), Event{key, each}.record());
   std::sort(keys.begin(), keys.end());
   Bucket members;
   for (const auto& member : state.members) members.emplace_back(fmt::format("{:x}", member.id), member.as_added);
@@ -166,10 +173,28 @@ bool is_database(std::string_view bytes) {
 }
 
 State state_in_database(const std::string& bytes) {
-  if (!is_database(bytes)) return {};
-  const auto start = bytes.rfind(state_mark) + state_mark.size();
-  const auto size = text::parse_unsigned(bytes.substr(start, 8)).value_or(0);
-  return State::decode(net::Message(bytes.substr(start + 8, size)).text(1));
+  return is_database(bytes) ? State::decode(encoded_state_in(bytes)) : State();
+}
+
+std::optional<State> folded_state(const std::string& bytes) {
+  test::MemoryDisk disk;
+  disk.contents["/db"] = bytes;
+  const etcd::Bolt database(disk.files, "/db");
+  auto state = state_in_database(bytes);
+  const auto revision = etcd::revisions_in(database).last;
+  if (std::exchange(state.revision, revision) == revision) return std::nullopt;
+  state.history = State::history_in(encoded_state_in(bytes));
+  state.keys.clear();
+  etcd::for_each_row(database, 0, revision, [&](const etcd::Change& row) {
+    const std::string key(row.key());
+    if (!key.starts_with(written_prefix)) state.keys[key] = {std::string(row.value()), row.revision, row.lease()};
+    if (key.starts_with(written_prefix))
+      state.writes.set(text::parse_unsigned(key.substr(written_prefix.size())).value_or(0));
+  });
+  database.for_each("lease", [&](std::string_view id, std::string_view lease) {
+    state.leases.emplace(etcd::from_big_endian(id), net::number_field(lease, 2));
+  });
+  return state;
 }
 
 std::string snapshot_bytes(const State& state) {
@@ -182,7 +207,7 @@ std::string restore_snapshot(FileSystem& disk, const Strings& words, std::uint64
   const auto folder = flag_value(words, "data-dir");
   if (!is_database(snapshot)) return "Error: snapshot file integrity check failed";
   if (!disk.list(folder).empty()) return "Error: data-dir \"" + folder + "\" not empty or could not be read";
-  auto state = state_in_database(snapshot);
+  auto state = folded_state(snapshot).value_or(state_in_database(snapshot));
   state.revision += text::parse_unsigned(flag_value(words, "bump-revision")).value_or(0);
 
   const auto urls = flag_value(words, "initial-advertise-peer-urls");

@@ -23,6 +23,8 @@ struct Wal {
   static std::optional<Wal> parse(std::string_view bytes);
   std::string bytes() const;
   State committed_state() const;
+  /// The first that has this revision, or else the last that is committed.
+  State state_at(std::uint64_t revision, std::vector<Event>* events = nullptr) const;
 };
 
 /// An entry replaces those from its index on. Indexes start at 1.
@@ -34,6 +36,8 @@ std::string database_bytes(const State& state, std::size_t applied);
 bool is_database(std::string_view bytes);
 /// All that a restore keeps of it; nothing if it is damaged.
 State state_in_database(const std::string& bytes);
+/// What a snapshot holds, with the history that it is from, if etcdboot has folded changes into it.
+std::optional<State> folded_state(const std::string& bytes);
 /// The database and its digest.
 std::string snapshot_bytes(const State& state);
 

@@ -35,8 +35,20 @@ std::string Member::json() const {
                      client_urls.empty() ? "" : R"(,"clientURLs":)" + json_urls(client_urls));
 }
 
-void State::apply(const Entry& entry) {
+std::string Event::record() const {
+  return net::MessageWriter()
+      .text(1, key)
+      .number(3, stored.revision)
+      .text(5, stored.value)
+      .number(6, stored.lease)
+      .bytes();
+}
+
+void State::apply(const Entry& entry, std::vector<Event>* events) {
   using Kind = Entry::Kind;
+  const auto tell = [&](const std::string& key, const StoredValue& stored, bool is_delete = false) {
+    if (events != nullptr) events->push_back({key, stored, is_delete});
+  };
   switch (entry.kind) {
     case Kind::elected:
       if (history == 0) history = entry.subject;
@@ -49,21 +61,25 @@ void State::apply(const Entry& entry) {
       break;
     case Kind::write:
       // The database may have it already.
-      if (!writes.test(entry.subject)) ++revision;
+      if (!writes.test(entry.subject)) tell(fmt::format("{}{}", written_prefix, entry.subject), {"", ++revision});
       writes.set(entry.subject);
       break;
     case Kind::put:
-      if (get(entry.key).revision == entry.subject) keys[entry.key] = {entry.value, ++revision, entry.number};
+      if (get(entry.key).revision == entry.subject)
+        tell(entry.key, keys[entry.key] = {entry.value, ++revision, entry.number});
       break;
     case Kind::erase:
-      revision += keys.erase(entry.key);
+      if (keys.erase(entry.key) != 0) tell(entry.key, {"", ++revision}, true);
       break;
     case Kind::grant:
       leases[entry.subject] = entry.number;
       break;
     case Kind::revoke:
       leases.erase(entry.subject);
-      revision += std::erase_if(keys, [&](const auto& each) { return each.second.lease == entry.subject; });
+      std::erase_if(keys, [&](const auto& each) {
+        if (each.second.lease == entry.subject) tell(each.first, {"", ++revision}, true);
+        return each.second.lease == entry.subject;
+      });
       break;
     case Kind::add:
       members.push_back({entry.subject, entry.key, net::parse_urls(entry.value), {}, entry.number != 0});
@@ -89,6 +105,9 @@ void State::apply(const Entry& entry) {
       break;
     case Kind::downgrade:
       downgrade = entry.subject;
+      break;
+    case Kind::compact:
+      compacted = std::max(compacted, entry.subject);
       break;
   }
 }
@@ -120,6 +139,7 @@ std::string State::encode() const {
   auto bits = writes.to_string();
   bits.erase(0, bits.find('1'));
   auto all = MessageWriter().number(1, revision).number(2, minor).text(3, bits).number(7, downgrade).number(8, storage);
+  all.number(9, history);
   for (const auto& [key, each] : keys)
     all.message(4, MessageWriter().text(1, key).text(2, each.value).number(3, each.revision).number(4, each.lease));
   for (const auto& [id, seconds] : leases) all.message(5, MessageWriter().number(1, id).number(2, seconds));
@@ -127,10 +147,12 @@ std::string State::encode() const {
   return all.bytes();
 }
 
+std::uint64_t State::history_in(const std::string& bytes) { return net::number_field(bytes, 9); }
+
 State State::decode(const std::string& bytes) {
   const net::Message all(bytes);
   State state;
-  state.revision = all.number(1);
+  state.revision = state.compacted = all.number(1);
   state.minor = all.number(2);
   state.downgrade = all.number(7);
   state.storage = all.number(8);

@@ -40,6 +40,7 @@ struct Entry {
     disarm,     ///< Member, type.
     version,    ///< The cluster's minor.
     downgrade,  ///< The minor that it leads to; 0 cancels it.
+    compact,    ///< Revision.
   };
 
   Kind kind = Kind::elected;
@@ -70,12 +71,27 @@ struct StoredValue {
   std::string value;
   std::uint64_t revision = 0;
   std::uint64_t lease = 0;
+
+  bool operator==(const StoredValue&) const = default;
 };
+
+/// A change, as a watch tells it.
+struct Event {
+  std::string key;
+  StoredValue stored;
+  bool is_delete = false;
+
+  /// etcd's KeyValue message.
+  std::string record() const;
+};
+/// Only a watch shows a client's write as a key: this, and its number.
+constexpr std::string_view written_prefix = "written/";
 
 struct State {
   /// Which founding, restore or recovery this data descends from. Only the invariants know of it.
   std::uint64_t history = 0;
   std::uint64_t revision = 1;
+  std::uint64_t compacted = 0;
   std::uint64_t minor = 0;
   /// The target of an enabled downgrade, or 0.
   std::uint64_t downgrade = 0;
@@ -89,7 +105,7 @@ struct State {
   std::set<Id> removed;
   std::set<std::pair<Id, std::uint64_t>> alarms;
 
-  void apply(const Entry& entry);
+  void apply(const Entry& entry, std::vector<Event>* events = nullptr);
 
   const Member* find(Id id) const;
   bool is_voter(Id id) const;
@@ -101,6 +117,8 @@ struct State {
   /// All that a restore keeps: not the members, nor the history.
   std::string encode() const;
   static State decode(const std::string& bytes);
+  /// That of the State which was encoded.
+  static std::uint64_t history_in(const std::string& bytes);
 };
 
 std::string join_urls(const net::Urls& urls);

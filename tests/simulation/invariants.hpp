@@ -70,6 +70,11 @@ class Invariants {
   /// After passes, however they have ended.
   void check_store(Node& node);
 
+  // In invariants_moments.cpp: going back.
+  /// `restored` has the history that it is from.
+  void check_is_as_it_was(const Process& process, const State& restored);
+  void check_going_back(const Process& process);
+
   // In invariants_trust.cpp: revocations and rotations.
   /// Whether no fault touches a certificate, so that each member must be able to meet each other at every moment.
   bool watches_trust = false;

@@ -274,6 +274,7 @@ void Invariants::on_end(const Process& process) {
   auto& host = hosts_[node.index];
   if (!process.is_killed) check_outcome(process);
   if (!process.is_killed) check_changes_are_told(process);
+  if (!process.is_killed) check_going_back(process);
   if (process.is_interrupted) bad_try_ = {};
   check_certificates(process);
   check_dates(process);

@@ -172,8 +172,10 @@ void Invariants::before_data_arrives(const Process& process, const std::string& 
 void Invariants::before_change(Process& process, const FileChange& change) {
   using Kind = FileChange::Kind;
   if (process.command.form == Command::Form::rooted && change.path.starts_with(copy_root)) return;
-  // A snapshot from the store must be unpacked before anything can be said of it.
-  if (process.command.verb == "snapshot restore" && change.path.starts_with("/var/tmp")) return;
+  // What is in the store must be unpacked before anything can be said of it.
+  if (contains(Strings{"snapshot restore", "snapshot export", "keys restore"}, process.command.verb) &&
+      change.path.starts_with("/var/tmp"))
+    return;
   check_may_change(process, change.str());
   auto& run = runs_[process.id];
   const auto& disk = process.node.disk;

@@ -79,6 +79,16 @@ void Invariants::before_snapshot_goes(const Process& process, const std::string&
   const auto has = [&](const std::string& each) { return disk.has(path::join(backup_folder, each)); };
   if (const auto file = backup::signed_name(name); !file.empty() && has(file))
     fail(process, "a signature outlasts its file", "it deletes " + name);
+  if (const auto segment = backup::Segment::parse(name)) {
+    ++world_.counts["timer prunes a segment"];
+    const auto is_after_it = [&](const std::string& other) {
+      const auto next = backup::Snapshot::parse(other);
+      return next && next->history == segment->history && next->time > segment->time &&
+             has(backup::signature_name(other));
+    };
+    if (std::ranges::none_of(disk.list(backup_folder), is_after_it))
+      fail(process, "pruning keeps the chain whole", "it deletes " + name);
+  }
   const auto old = backup::Snapshot::parse(name);
   if (!old) return;
   ++world_.counts["timer prunes a snapshot"];

@@ -164,8 +164,8 @@ Command Operator::upload_for_timers(Node& node, const std::string& flag) {
   has_uploaded_bad_flag = has_uploaded_bad_flag || flag == fmt::format("{}={}", crashing_flag, bad_value);
   node.disk.write(
       "/root/backup.yaml",
-      fmt::format("kind: ClusterConfiguration\netcd:\n  local:\n    backup: {{to: {}, every: 5s, keep: 1}}\n",
-                  backup_folder));
+      fmt::format("kind: ClusterConfiguration\netcd:\n  local:\n    backup: {{to: {}, every: {}, keep: 1}}\n",
+                  backup_folder, world_.random.pick({"5s", "1h"})));
   return {"config upload", {"--config", "/root/backup.yaml", "--etcd-arg", flag}};
 }
 

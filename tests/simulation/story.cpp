@@ -38,6 +38,7 @@ class Story {
     if (kind >= (person_.founding().founders > 1 ? 65 : 88)) return boot_all();
     if (kind < 26) return run_timers();
     if (kind < 33) return change_minor();
+    if (kind < 36) return undelete(node);
     if (random_.percent(45)) faults_.strike(node);
     if (random_.percent(12)) faults_.strike(node);
     if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
@@ -48,6 +49,7 @@ class Story {
   void quiet_step() {
     auto& node = any_node();
     if (random_.percent(15)) return run_timers();
+    if (random_.percent(5)) return undelete(node);
     // These hosts have no systemd, so the timer's units go into a copy.
     if (random_.percent(10)) {
       for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
@@ -381,8 +383,38 @@ class Story {
     finish_step();
     auto* saver =
         first_where(world_.nodes, [](Node& each) { return each.is_on && !each.disk.list(backup_folder).empty(); });
-    if (saver == nullptr || world_.verdict || !random_.percent(20)) return;
+    if (saver != nullptr && !world_.verdict && random_.percent(30)) undelete(*saver);
+    if (saver == nullptr || !saver->is_on || world_.verdict || !random_.percent(20)) return;
     if (const auto command = restore(*saver)) restore_member({saver}, *command);
+  }
+
+  // A client writes some keys, deletes or changes them, and compacts. Meanwhile a pass may save the changes.
+  void undelete(Node& node) {
+    const auto write = [&](Entry::Kind kind, const std::string& key, std::uint64_t number = 0) {
+      const auto leader = world_.raft.serving_leader();
+      if (!leader) return std::uint64_t{0};
+      const auto subject = kind == Entry::Kind::compact ? number : leader->state.get(key).revision;
+      world_.raft.propose(*leader, {kind, subject, 0, key, std::to_string(number)});
+      return leader->state.revision;
+    };
+    if (!node.pod() || !node.is_on) return;
+    std::uint64_t before = 0;
+    for (const auto* key : {"/app/a", "/app/b", "/app/c"}) before = write(Entry::Kind::put, key, random_.next());
+    if (before == 0) return;
+    world_.write_as_client();
+    for (const auto* key : {"/app/a", "/app/b"}) write(Entry::Kind::erase, key);
+    const auto after = write(Entry::Kind::put, "/app/c");
+    const bool has_store = !node.disk.list(backup_folder).empty();
+    if (has_store) act(node, Command{"maintain"});
+    if (random_.percent(has_store ? 60 : 10)) write(Entry::Kind::compact, "", after);
+
+    Command command{"keys restore", {"/app/", "--at", std::to_string(before)}};
+    if (random_.percent(50)) command.arguments.emplace_back("--overwrite");
+    choose_form(node, command);
+    act(node, command);
+    command = {"snapshot export", {"/root/exported.db"}};
+    if (random_.percent(50)) append(command.arguments, {"--at", std::to_string(before)});
+    if (has_store && node.is_on) act(node, command);
   }
 
   // The other minor is uploaded, and the nodes apply it one after the other, or some of them do.

@@ -50,7 +50,7 @@ listen api
     net.hub.sh("haproxy -D -f /etc/balancer.cfg")
 
 
-def cluster_config(first: Host, endpoint: str, args: Mapping[str, str] | None = None) -> Path:
+def cluster_config(first: Host, endpoint: str, args: Mapping[str, str] | None = None, **fields: object) -> Path:
     cluster = configs.cluster(
         args,
         {"imageTag": image_tag()},
@@ -59,6 +59,7 @@ def cluster_config(first: Host, endpoint: str, args: Mapping[str, str] | None = 
         encryptionAlgorithm="ECDSA-P256",
         dns={"disabled": True},
         proxy={"disabled": True},
+        **fields,
     )
     path = first.net.folder / "cluster.yaml"
     path.write_text(configs.dump(configs.founder(first.name, first.ip), cluster))

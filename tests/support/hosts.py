@@ -215,6 +215,16 @@ class Host:
             self.write(path, other.read(path))
 
 
+def destroy(*nodes: Host) -> None:
+    """Puts empty machines in their places."""
+
+    def replace(node: Host) -> None:
+        for verb in "halt", "wipe", "boot":
+            node.net.rig(verb, node.name)
+
+    at_once(*[partial(replace, node) for node in nodes])
+
+
 class Net:
     """The hub and the nodes. It has no route out."""
 

@@ -26,10 +26,10 @@ def unpack(file: Path, into: Path, identity: Path | None = None) -> Path:
     return into
 
 
-def sign(file: Path, plain: Path, pair: Pair) -> None:
-    """Signs a stored file whose content, once unpacked, is that of `plain`."""
+def sign(file: Path, plain: Path, pair: Pair, segment: Path | None = None) -> None:
+    """Signs a stored file whose content, once unpacked, is that of `plain`. `segment` is its path in the store."""
     said = {
-        "name": file.name,
+        "name": str(segment or file.name),
         "storedSize": file.stat().st_size,
         "size": plain.stat().st_size,
         "sha256": hashlib.sha256(plain.read_bytes()).hexdigest(),
@@ -40,7 +40,6 @@ def sign(file: Path, plain: Path, pair: Pair) -> None:
         key.write_text(pair.key)
         run("openssl", "dgst", "-sha256", "-sign", key, "-out", signature, stdin="etcdboot backup, format 1\n" + body)
         encoded = base64.b64encode(signature.read_bytes()).decode()
-    signature_of(file).parent.mkdir(exist_ok=True)
-    signature_of(file).write_text(
-        json.dumps({"format": 1, "file": body, "signer": pair.certificate, "signature": encoded})
-    )
+    path = Path(f"{file}.sig") if segment else signature_of(file)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"format": 1, "file": body, "signer": pair.certificate, "signature": encoded}))

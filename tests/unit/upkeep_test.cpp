@@ -35,7 +35,7 @@ TEST_CASE("over days of passes, history is dropped at 8 hours and the marks stay
     view.note.compacted = std::max(view.note.compacted, phases::plan_compaction(view).revision);
     phases::add_mark(view.note, view.status.revision, some_day + 60 * minute);
     const auto age = view.status.revision - view.note.compacted;
-    REQUIRE((view.note.marks.size() < 40 && age <= 8 * 60 + 30 && (view.note.compacted == 0 || age >= 8UL * 60)));
+    REQUIRE((view.note.marks.size() < 100 && age <= 8 * 60 + 30 && (view.note.compacted == 0 || age >= 8UL * 60)));
   }
   view.now.reset();
   view.note.compacted = 0;
