@@ -18,7 +18,7 @@ using doc::Value;
 
 phases::KeysRequest keys_request(const Call& call) {
   const auto& arguments = call.arguments;
-  auto choice = choice_in(call, named_snapshot(arguments, ""));
+  auto choice = choice_in(call, arguments.last("snapshot"));
   choice.target = target_in(arguments);
   return {config_in(arguments), controls_in(arguments), choice, arguments.words};
 }

@@ -195,7 +195,8 @@ Output run_snapshot_verify(const Call& call) {
 Output run_snapshot_export(const Call& call) {
   const auto& file = call.arguments.words.at(0);
   if (file.empty()) throw Error(Exit::invalid, "the name of the file is empty", "name one");
-  const auto request = inspect_request(call, named_snapshot(call.arguments, "latest"));
+  const auto request =
+      inspect_request(call, call.arguments.has("snapshot") ? call.arguments.last("snapshot") : "latest");
   backup::Sink stream;
   if (file == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
   if (file == "-") stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };

@@ -58,8 +58,9 @@ struct Respelled {
       parts = {"", *++word, true};
     }
     if (fault.empty() && !flag->value.empty() && !parts.found) fault = name + " needs a value";
-    // An unset shell variable must not quietly turn --rootfs or --config off.
-    if (fault.empty() && parts.after.empty() && contains(Strings{"DIR", "FILE", "ID"}, flag->value))
+    // An unset shell variable must not quietly turn --rootfs, --config or --at off.
+    if (fault.empty() && parts.after.empty() &&
+        contains(Strings{"DIR", "FILE", "ID", "MOMENT", "SNAPSHOT"}, flag->value))
       fault = name + " has an empty value";
     if (flag->name == "output" && !parts.after.empty()) format = parts.after;
     if (!parts.after.empty()) words.push_back(name + "=" + parts.after);

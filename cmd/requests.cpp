@@ -84,12 +84,6 @@ std::optional<backup::At> moment_in(const Call& call, const std::string& flag) {
   return backup::At{0, time};
 }
 
-std::string named_snapshot(const Arguments& arguments, const std::string& usual) {
-  if (!arguments.has("snapshot")) return usual;
-  if (!arguments.last("snapshot").empty()) return arguments.last("snapshot");
-  throw Error(Exit::invalid, "--snapshot is empty", "name a snapshot, or leave it out");
-}
-
 phases::SnapshotChoice choice_in(const Call& call, std::string typed) {
   const auto& arguments = call.arguments;
   return {.typed = std::move(typed),

@@ -24,8 +24,6 @@ std::optional<Duration> period_in(const Arguments& arguments, const std::string&
 
 /// A revision or a time. It tells the user what it takes a time to be.
 std::optional<backup::At> moment_in(const Call& call, const std::string& flag);
-/// The value of `--snapshot`, or else `usual`.
-std::string named_snapshot(const Arguments& arguments, const std::string& usual);
 phases::SnapshotChoice choice_in(const Call& call, std::string typed);
 
 }  // namespace etcdboot::cmd

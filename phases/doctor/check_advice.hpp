@@ -15,6 +15,8 @@ struct Obstacles {
   Rehearse rehearse = {};
   /// The findings of preflight that are faults.
   Findings of_host = {};
+  /// Why the backup store gives no snapshot, or "".
+  std::string of_store = {};
   /// Whether the member is down, and has not been changed outside etcdboot.
   bool can_start_as_it_is = false;
 };

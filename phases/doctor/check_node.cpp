@@ -52,7 +52,7 @@ Remedy remedy_for_lost_data(const NodeView& node, const cluster::Survey& survey,
   if (!backup) return {"no other member has the data; run `etcdboot snapshot restore FILE`"};
   if (!backup->recipients.empty())
     return {"no other member has the data; run `etcdboot snapshot restore latest --identity FILE`"};
-  return {"no other member has the data, so restore a snapshot; the writes since the snapshot are lost",
+  return {"no other member has the data, so restore a snapshot; the writes since the last backup are lost",
           "etcdboot snapshot restore latest"};
 }
 

@@ -230,7 +230,15 @@ class Doctor {
     return {};
   }
 
+  void look_for_a_snapshot() {
+    const auto store = observe_store(world_, backup_settings_in(node_.backup_config()), 5s);
+    if (store.snapshots.empty()) obstacles_.of_store = store.fault ? store.fault->what : "the store holds no snapshot";
+  }
+
   Findings advice() {
+    if (first_where(findings_, [](const Finding& each) { return each.command.runs("etcdboot snapshot restore"); }) !=
+        nullptr)
+      look_for_a_snapshot();
     const bool is_as_rendered = is_own_ && !node_.is_changed_outside();
     const bool is_too_old = exit_cause_ == etcd::ExitCause::version;
     obstacles_.can_start_as_it_is = is_as_rendered && node_.data.is_open.is_no() && !is_too_old;

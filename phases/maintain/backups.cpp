@@ -70,16 +70,17 @@ void BackupUpkeep::save_changes(Executor& executor, bool has_failed) {
   if (has_failed && settings_.is_continuous) open_backup_store(executor.world, settings_, {5s, true});
   auto capture = look_at_changes(executor);
   if (!capture) return;
-  captured = capture->result();
+  changes_.first = changes_.last = capture->result();
   if (!capture->has_work()) return;
   executor.run("save the latest changes in " + settings_.to, [&] {
     try {
-      writer_->store_trust(executor, has_failed);
+      // A small file shows whether the store takes uploads again, before etcd is asked for all that has piled up.
+      if (has_failed) writer_->store_trust(executor, true);
       capture->save(executor);
     } catch (const Error& error) {
       throw error.followed_by(fmt::format("the last that can be restored is revision {}", capture->result().revision));
     }
-    captured = capture->result();
+    changes_.first = changes_.last = capture->result();
   });
 }
 
@@ -88,7 +89,7 @@ void BackupUpkeep::catch_up(const Executor& executor) {
     auto capture = look_at_changes(executor);
     if (!capture) return;
     capture->save(executor);
-    captured = capture->result();
+    changes_.last = capture->result();
   });
 }
 
@@ -103,6 +104,7 @@ BackupUpkeep::Due BackupUpkeep::is_due(const World& world, const SharedView& tol
   if (seems_superseded(stored, round_.history, settings_, now) ||
       is_past(newest_backup(found.time, round_.node.identity.member_id, round_.survey, told, now)))
     return Due::yes;
+  const auto& captured = changes_.first;
   const bool is_met_by_another =
       captured && found.signature && found.signature->end.revision != 0 && found.time > captured->base_time;
   if (!captured || captured->need.empty() || is_met_by_another) return Due::no;
@@ -130,7 +132,7 @@ void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& 
   saved_ = backup::Snapshot{.time = world.clock.now() + 1, .history = round_.history.name, .is_extra = is_extra}.name();
   executor.run("save a snapshot in " + settings_.to, [&] {
     saved_.clear();
-    if (is_extra && captured) world.events.step("a snapshot is due, as " + captured->need);
+    if (is_extra && changes_.first) world.events.step("a snapshot is due, as " + changes_.first->need);
     // After a failure, a small file shows whether the store takes uploads, before etcd sends its whole database.
     writer.store_trust(executor, !note_.fault.empty());
     auto source = source_of_snapshot(round_);
@@ -142,6 +144,7 @@ void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& 
     tell_others();
     lock.reset();
     catch_up(executor);
+    const auto& captured = changes_.last;
     // As a failure this is tried ever more slowly, or one snapshot would follow another.
     if (!captured || captured->is_present || captured->revision == 0) return;
     throw Error(

@@ -14,11 +14,19 @@ struct BackupRound {
   const cluster::History& history;
 };
 
-/// The work of one pass on the backup store. It lists the store at its first use, and keeps `note` up to date.
+/// What one pass has found of the changes; nothing if it has not looked.
+struct ChangesSeen {
+  /// Only this one brings a snapshot, so that the pass does no more than it has planned.
+  std::optional<Captured> first = {};
+  std::optional<Captured> last = {};
+};
+
+/// The work of one pass on the backup store. It lists the store at its first use, and keeps `note` and `changes` up to
+/// date.
 class BackupUpkeep {
  public:
-  BackupUpkeep(const BackupRound& round, backup::Settings settings, cluster::BackupNote& note)
-      : round_(round), settings_(std::move(settings)), note_(note) {}
+  BackupUpkeep(const BackupRound& round, backup::Settings settings, cluster::BackupNote& note, ChangesSeen& changes)
+      : round_(round), settings_(std::move(settings)), note_(note), changes_(changes) {}
 
   /// Brings the trust files up to date, in a store that has a snapshot of this cluster.
   void store_trust(Executor& executor);
@@ -34,8 +42,6 @@ class BackupUpkeep {
 
   /// The date of the newest snapshot that this pass has found in the store, or 0; nothing if it has not looked.
   std::optional<std::time_t> newest;
-  /// What the last look at the changes has found; nothing if there was none.
-  std::optional<Captured> captured;
 
  private:
   /// Throws what an earlier try has thrown, so that a store that is down is waited for only once.
@@ -48,6 +54,7 @@ class BackupUpkeep {
   BackupRound round_;
   backup::Settings settings_;
   cluster::BackupNote& note_;
+  ChangesSeen& changes_;
   std::unique_ptr<cluster::SignedStore> store_;
   std::unique_ptr<BackupWriter> writer_;
   std::optional<Error> fault_;

@@ -315,7 +315,7 @@ class MaintainPass {
   BackupUpkeep* backups() {
     if (const auto& settings = shared().backup; settings && !backups_) {
       const BackupRound round{client(), survey(), shared(), node_, seen_->history};
-      backups_ = std::make_unique<BackupUpkeep>(round, *settings, upkeep_.backup);
+      backups_ = std::make_unique<BackupUpkeep>(round, *settings, upkeep_.backup, changes_);
     }
     return backups_.get();
   }
@@ -348,16 +348,14 @@ class MaintainPass {
   }
 
   /// The last revision that a compaction may take without breaking the chain.
-  std::uint64_t saved_up_to() {
-    // A restart has had the pass look anew.
-    if (backups() != nullptr && !backups_->captured) world_.if_possible("", [this] { catch_up(); });
-    const auto captured = backups_ ? backups_->captured : std::nullopt;
+  std::uint64_t saved_up_to() const {
+    const auto& captured = changes_.last;
     return captured && captured->is_present ? captured->revision : UINT64_MAX;
   }
 
   void note_changes() {
     const bool is_on = shared().backup && shared().backup->is_continuous;
-    const auto captured = backups_ ? backups_->captured : std::nullopt;
+    const auto& captured = changes_.last;
     if (!is_on || captured) upkeep_.saved_revision = captured ? captured->revision : 0;
     if (!is_on || (captured && captured->is_present)) {
       upkeep_.behind_since = 0;
@@ -448,6 +446,7 @@ class MaintainPass {
   std::optional<cluster::Survey> last_survey_;
   std::unique_ptr<DatabaseUpkeep> database_;
   std::unique_ptr<BackupUpkeep> backups_;
+  ChangesSeen changes_;
   std::optional<cluster::Report> sent_;
   Tasks tasks_{whole_, upkeep_};
   MaintainReport report_;

@@ -123,7 +123,7 @@ def test_a_bad_segment_is_refused_by_the_last_revision_that_can_be_reached(saver
     *_, earlier, middle, last = saver.segments()
     signature = middle.with_name(middle.name + ".sig")
     content, signed = middle.read_bytes(), signature.read_bytes()
-    stranger = make("peer", LEAF, make("other", CA))
+    stranger = make("peer", *LEAF, issuer=make("other", *CA))
 
     def forge():
         stores.sign(middle, middle, stranger, middle.relative_to(saver.store))

@@ -75,12 +75,14 @@ def test_usage_and_changes_are_the_same_on_the_cluster_and_in_its_snapshot(host,
 
 
 def test_doctor_names_the_largest_prefixes_of_a_database_that_is_nearly_full(host, etcd):
-    host.found({"quota-backend-bytes": "10000000"})
-    etcd.write(*[put(f"/registry/{kind}/{n}", "x" * 500_000) for kind, count in (("a", 3), ("b", 14)) for n in range(count)])
+    host.found()
+    etcd.write(*[put(f"/registry/{'abbbb'[n % 5]}/{n}", "x" * 500_000) for n in range(15)])
     time.sleep(0.3)
+    size = host.boot("status", "-o", "json").json()["members"][0]["databaseBytes"]
+    host.found({"quota-backend-bytes": str(size + size // 10)})
     findings = host.boot("doctor", "-o", "json", status=None).json()["findings"]
     (message,) = [each["message"] for each in findings if each["id"] == "QuotaNearlyFull"]
-    assert 'largest prefixes are "/registry/b/" (7.0 MB), "/registry/a/" (1.5 MB)' in message
+    assert 'largest prefixes are "/registry/b/" (6.0 MB), "/registry/a/" (1.5 MB)' in message
 
 
 def test_restore_asks_overwrites_nothing_and_outlasts_a_compaction(host, etcd, series):
@@ -166,7 +168,8 @@ def test_restore_takes_a_time_a_file_or_the_store(host, etcd, tmp_path):
         (["restore", "/a/", "--at", "2026-02-30 12:00"], "is no revision and no time"),
         (["restore", "/a/", "--at", "2999-01-01T00:00:00Z"], "is still to come"),
         (["usage", "--depth", "0"], "no number from 1 up"),
-        (["changes", "--snapshot", ""], "is empty"),
+        (["changes", "--snapshot", ""], "has an empty value"),
+        (["restore", "/a/", "--at", ""], "has an empty value"),
     ],
 )
 def test_what_is_mistyped_is_refused_before_anything_is_read(tmp_path, words, phrase):
