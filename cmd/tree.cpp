@@ -216,7 +216,7 @@ Command snapshot_command() {
         run_snapshot_restore},
        {"export", "Write a plain snapshot of one moment, for other tools", "FILE|-",
         "Without --at, that is the last change that the backup store has. It needs no etcd.",
-        "noon.db --at '2026-01-31 12:00' --identity key.txt",
+        "noon.db --at 2026-01-31T12:00:00Z --identity key.txt",
         "at snapshot identity history ca-pin config dry-run timeout", run_snapshot_export}});
 }
 

@@ -66,6 +66,13 @@ groups:
       summary: "{{ $labels.instance }} knows of no snapshot from the last two periods."
       description: Run `etcdboot snapshot save` there; it names the cause if it fails.
 
+  - alert: EtcdbootBackupBehind
+    expr: etcdboot_backup_behind_seconds > 300
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.instance }} has not got the latest changes into the backup store for 5 minutes."
+      description: Run `etcdboot maintain` there; it names the cause.
+
   - alert: EtcdbootCertificateEnding
     expr: etcdboot_certificate_end_timestamp_seconds - time() < 30 * 86400
     labels: {severity: warning}

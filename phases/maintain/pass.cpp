@@ -53,7 +53,7 @@ class MaintainPass {
 
   PassResult run() {
     for (const auto& each : tasks()) run_task(each);
-    if (seen_) note_changes();
+    note_changes();
     tasks_.attempt("report", [this] { save_notes(); });
     report_.newest_backup = upkeep_.backup.newest;
     if (seen_) {
@@ -354,7 +354,8 @@ class MaintainPass {
   }
 
   void note_changes() {
-    const bool is_on = shared().backup && shared().backup->is_continuous;
+    if (!last_survey_ || !last_survey_->quorum.is_yes()) return;  // Then there are none.
+    const bool is_on = seen_ ? shared().backup && shared().backup->is_continuous : upkeep_.saved_revision != 0;
     const auto& captured = changes_.last;
     if (!is_on || captured) upkeep_.saved_revision = captured ? captured->revision : 0;
     if (!is_on || (captured && captured->is_present)) {

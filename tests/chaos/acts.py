@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from support import configs
-from support.programs import SERIES, etcd_folder, release_in
+from support.programs import SERIES, Word, etcd_folder, release_in
 from support.units import systemd
 
+from .cluster import Broken, await_that
+from .healing import order
 from .round import Round
 
 
@@ -85,6 +87,22 @@ def save(now: Round) -> None:
     now.cut_short(now.a, "snapshot", "save")
 
 
+def undelete(now: Round) -> None:
+    """From etcd's history, or from the store if that is compacted first. A rerun must finish it."""
+    cluster, prefix = now.cluster, f"/deleted/{now.random.randrange(10**6)}/"
+    written = [cluster.ask(now.a, "put", f"{prefix}{number}", "value") for number in range(5)]
+    if not all(written) or not cluster.ask(now.a, "del", "--prefix", prefix):
+        return
+    if now.choose("history is kept", "history is compacted") != "history is kept":
+        order(cluster, now.b, "defrag", "--compact", "--force")
+    revision = str(written[-1]["header"]["revision"])
+    words: list[Word] = ["keys", "restore", prefix, "--at", revision, "--identity", cluster.identity, "--force"]
+    now.cut_short(now.a, *words)
+    order(cluster, now.a, *words)
+    if await_that("a read", lambda: cluster.ask(now.a, "get", "--prefix", prefix)).get("count") != len(written):
+        raise Broken(f"the keys in {prefix} have not come back")
+
+
 def reset(now: Round) -> None:
     now.cut_short(now.b if now.a == now.cluster.signer() else now.a, "reset", "--force", "--keep-ca")
     now.may_lose_disk = False
@@ -153,4 +171,4 @@ def moved_volume(now: Round) -> None:
 
 
 ACTS = [apply, change_user, upload, fatal_upload, renew, revoke, rotate, defrag, save, reset, remove]
-ACTS += [other_minor, wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]
+ACTS += [undelete, other_minor, wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]

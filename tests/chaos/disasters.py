@@ -8,7 +8,6 @@ from pathlib import Path
 
 from support.hosts import JOURNAL, Host, at_once
 from support.programs import SERIES, Word, restore_tool, run
-from support.stores import signature_of, unpack
 
 from .cluster import Broken, Cluster, await_that
 from .healing import order
@@ -124,6 +123,12 @@ def revision_of(snapshot: Path) -> int:
     return int(run(restore_tool(), "snapshot", "status", snapshot, "-w", "json").json()["revision"])
 
 
+def last_saved(cluster: Cluster, node: Host) -> int:
+    cluster.boot(node, "maintain")
+    spans = cluster.report(node, "snapshot", "list")[1].get("spans", [])
+    return max((int(each["to"]["revision"]) for each in spans if each["history"].startswith(cluster.id)), default=0)
+
+
 def restore(now: Round) -> None:
     cluster, old = now.cluster, now.cluster.id
     file = cluster.net.state / "saved.db"
@@ -131,6 +136,10 @@ def restore(now: Round) -> None:
     is_latest = now.choose("from a file", "the store's latest") != "from a file"
     order(cluster, now.a, "snapshot", "save", *([] if is_latest else [file]))
     time.sleep(2)
+    # The store owes all that is acknowledged before a pass.
+    last_kept = cluster.ledger.last_revision(old) if is_latest else revision_of(file)
+    if is_latest:
+        await_that("a pass to save the changes", lambda: last_saved(cluster, now.a) >= last_kept)
 
     end = now.choose("all members are reset", "all machines are new", "two hosts go off")
     is_bare = False
@@ -149,14 +158,12 @@ def restore(now: Round) -> None:
     words: list[Word] = [file]
     more: list[Word] = ["--config", cluster.config, "--identity", cluster.identity]
     if is_latest:
-        signed = [each for each in cluster.store.glob(f"etcd-*-{old}-*") if signature_of(each).exists()]
-        unpack(max(signed), file, cluster.identity)
         words = ["latest"]
         # Only beside the backups of a rival may etcdboot leave the choice to the operator.
         if cluster.ended_rivals:
             asked = cluster.boot(now.a, "snapshot", "restore", "latest", *more, "--dry-run")
             words += ["--history", old] * ("WhichHistory" in asked.out)
-    begin_history(now, revision_of(file), "snapshot", "restore", *words, *more, "--force")
+    begin_history(now, last_kept, "snapshot", "restore", *words, *more, "--force")
     if is_bare:
         cluster.equip(now.a)
     if end == "two hosts go off":

@@ -2,6 +2,7 @@
 import os
 import pty
 import select
+import shutil
 
 import pytest
 from support import configs, s3
@@ -24,17 +25,17 @@ def ssh_key(file, *more):
     return file.with_suffix(".pub").read_text().strip()
 
 
-def with_passphrase(passphrase, *words):
+def with_passphrase(passphrase, *words, program=ETCDBOOT):
     """All that etcdboot writes to a terminal, on which somebody answers age."""
     process, terminal = pty.fork()
     if process == 0:
-        os.execv(ETCDBOOT, list(map(str, [ETCDBOOT, *words])))
-    shown, has_answered = b"", False
+        os.execv(program, list(map(str, [program, *words])))
+    shown, answers = b"", 0
     try:
         while select.select([terminal], [], [], 60)[0] and (piece := os.read(terminal, 4096)):
             shown += piece
-            if b"Enter passphrase" in shown and not has_answered:
-                has_answered = bool(os.write(terminal, passphrase + b"\n"))
+            if shown.count(b"Enter passphrase") + shown.count(b"Confirm passphrase") > answers:
+                answers += bool(os.write(terminal, passphrase + b"\n"))
     except OSError:
         pass
     os.close(terminal)
@@ -97,6 +98,14 @@ def test_a_wrong_passphrase_is_no_damage(tmp_path, form):
     assert "matches" in with_passphrase(b"right", *words)
     shown = with_passphrase(b"wrong", *words)
     assert "failed to decrypt SSH key" in shown and "damaged" not in shown
+
+
+def test_the_passphrase_of_an_identity_of_ages_own_is_asked_for(tmp_path):
+    file = encrypted_to(tmp_path, s3.make_identity(tmp_path / "plain"))
+    with_passphrase(b"right", "--passphrase", "-o", tmp_path / "key", tmp_path / "plain", program=shutil.which("age"))
+    words = ["snapshot", "status", file, "--identity", tmp_path / "key"]
+    assert "matches" in with_passphrase(b"right", *words)
+    assert "cannot unlock" in with_passphrase(b"wrong", *words)
 
 
 def test_only_what_age_finds_wrong_with_the_file_is_damage(tmp_path):

@@ -151,6 +151,8 @@ def test_a_bad_segment_is_refused_by_the_last_revision_that_can_be_reached(saver
     foreign.mkdir(parents=True)
     for ending in "", ".sig":
         shutil.copy(f"{last}{ending}", foreign / (last.name.replace(f"-{ends[2]}-", "-9999-") + ending))
+    saver.gives(ends[2])
+    shutil.rmtree(foreign.parent)
     # A pass fills a hole while etcd still has the changes, with a segment that overlaps another.
     middle.unlink()
     assert len(saver.spans()) == 1 and saver.spans()[0][1] == ends[0]
@@ -197,9 +199,11 @@ def test_a_compaction_at_the_chains_end_loses_nothing_and_one_beyond_it_brings_a
 
 
 def test_our_own_compactions_break_no_chain(saver):
-    saver.found(args={"quota-backend-bytes": "8000000"})
-    saver.etcd.write(*[put("/a", os.urandom(500_000)) for _ in range(12)])
-    time.sleep(0.3)
+    saver.found(args={"quota-backend-bytes": "10000000"})
+    # etcd's file grows faster if the writes come in one commit.
+    for _ in range(14):
+        saver.etcd.write(put("/a", os.urandom(500_000)))
+        time.sleep(0.12)
     assert "compaction" in saver.run_pass().json()["done"]
     before = saver.etcd.write(put("/b"))
     wanted = saver.etcd.keys()

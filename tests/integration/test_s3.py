@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -292,6 +293,37 @@ def test_pruning_goes_on_past_a_held_object_and_stays_failed_until_that_goes(hos
 
     spoil(host)
     assert not failing("--force", status=0) and bucket.snapshots() == [newest]
+
+
+def test_segments_are_listed_from_their_snapshot_on_and_go_with_it(host, bucket, tmp_path):
+    bucket.keep_versions()
+    identity = ["--identity", tmp_path / "key"]
+    host.upload_backup(bucket.settings(port=FAULTY, keep=1, recipients=[s3.make_identity(tmp_path / "key")]))
+    host.boot("maintain")
+
+    def segments():
+        return [key for key in bucket.versions() if "/changes/" in key and not key.endswith(".sig")]
+
+    # This one goes up in parts.
+    host.fill(9)
+    host.boot("maintain")
+    host.ask("put", "key", "value")
+    host.boot("maintain")
+    first = segments()
+    folder = first[0].rsplit("/", 2)[0]
+    (span,) = host.boot("snapshot", "list", "-o", "json").json()["spans"]
+    assert host.boot("snapshot", "verify", "latest", *identity, "-o", "json").json()["revision"] == span["to"]["revision"]
+    assert len(first) == 3 and f"start-after={folder}/2".replace("/", "%2F") in (host.folder / "requests").read_text()
+
+    time.sleep(1)
+    save(host)
+    assert not segments()
+    # More than a page of them, which are older than every snapshot. A pass deletes some, and stays short.
+    bucket.put(f"{folder}/20200101/000000-2-[1000-2100]-0badf00d.zst")
+    host.ask("put", "key", "later")
+    host.boot("maintain")
+    assert 700 < len(bucket.names(f"{folder}/20200101")) < 1101
+    assert host.boot("snapshot", "status", "latest", *identity, "-o", "json").json()["revision"] > span["to"]["revision"]
 
 
 def test_a_versioned_bucket_is_freed_of_what_is_pruned_and_of_nothing_else(host, bucket):

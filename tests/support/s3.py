@@ -54,8 +54,8 @@ class Bucket:
         return sorted(entry["FullPath"].rpartition("/")[2] for entry in entries or [])
 
     def snapshots(self, folder: str = "etcd") -> list[str]:
-        """All that is beside the folder of the trust files."""
-        return [name for name in self.names(folder) if name != "trust"]
+        """All that is beside the folders of the trust files and the changes."""
+        return [name for name in self.names(folder) if name not in ("trust", "changes")]
 
     def put(self, key: str, file: Word = "/etc/passwd") -> None:
         """The key may be one of curl's patterns, such as `a[1-9]`."""

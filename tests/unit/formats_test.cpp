@@ -6,6 +6,7 @@
 #include "lib/cluster/signed_store.hpp"
 #include "lib/cluster/stored_config.hpp"
 #include "lib/doc/json.hpp"
+#include "lib/etcd/change_file.hpp"
 #include "lib/layers/node_layer.hpp"
 #include "lib/node/journal.hpp"
 #include "lib/node/last_seen.hpp"
@@ -14,6 +15,7 @@
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
 #include "phases/checks/store_trust.hpp"
+#include "phases/views/chain.hpp"
 #include "phases/views/shared.hpp"
 #include "tests/unit/support.hpp"
 
@@ -70,6 +72,26 @@ TEST_CASE("a report, the order of an upload and a snapshot's name of format 1 op
   CHECK(report.config == phases::config_digest(""));
   const backup::Snapshot saved{report.backup.newest, backup::HistoryName::of(cluster_id, upload.founding_mark)};
   CHECK(saved.name() == "etcd-20261229T032537Z-5d24e7aa0605a966-10dd2598.db");
+}
+
+TEST_CASE("a segment of format 1 opens, and goes on from its snapshot") {
+  const backup::Settings settings{TESTDATA "/formats/1/chain"};
+  const host::Files files(host::real_disk());
+  cluster::SignedStore store(settings, backup::open_folder(settings.to, files, host::real_system()));
+  const auto trust = phases::trusts_in_store(store.read_records(), {}, "").at(0);
+  const phases::StoredChain chain{store, trust.signers, trust.records.at(0).history.name};
+  const auto base = chain.base_for({UINT64_MAX}).value_or(backup::Base());
+  const auto last = backup::end_of_chain(base, chain.list_since(0), chain.soundness()).value_or(backup::Segment());
+  std::string told;
+  etcd::RevisionDigest digest(last.last);
+  const auto plain = backup::decompressed(backup::source_of_file(files, settings.place_of(last.name())), "it");
+  const auto end = etcd::read_change_file(plain, [&](const etcd::Change& change) {
+    told.append(change.key()).append(change.is_delete ? " deleted" : "=").append(change.value()).append(";");
+    digest.add(change);
+  });
+  CHECK((told == "/a=leased;/b=plain;/b deleted;" && end.lease_lives == etcd::LeaseLives{{7, 900}}));
+  // Were the digest to change, no segment would follow an earlier release's.
+  CHECK(text::to_hex(digest.result()) == text::to_hex(pki::sha256("4-\n\x02/b")));
 }
 
 TEST_CASE("a store of format 1 opens, with its record, its signatures and the date of a revocation") {

@@ -1,0 +1,6 @@
+{
+  "file": "{\n  \"end\": {\n    \"auth\": 2,\n    \"revision\": 8,\n    \"series\": \"3.5\",\n    \"tag\": \"0c3ea56473e5310b\",\n    \"time\": 1798882918\n  },\n  \"ended\": 0,\n  \"name\": \"etcd-20270102T094157Z-5d24e7aa0605a966-e36ac4f9.db.zst\",\n  \"recipients\": \"e3b0c442\",\n  \"sha256\": \"f7d892ef9b1e563877693abcec07efb55bbadd4e08536c234679ecacd306da63\",\n  \"size\": 45088,\n  \"storedSize\": 3461\n}\n",
+  "format": 1,
+  "signature": "MEYCIQDp/bWIEp3OgcWROpvo2XRzGws1zdFPlwF4y0B+rugHcgIhAIRLMu9JcSUvzkVPaD9IEqCucfa9HS057+TSBgdzzzRN",
+  "signer": "-----BEGIN CERTIFICATE-----\nMIIBsTCCAVegAwIBAgIIV3IFYAHu/EYwCgYIKoZIzj0EAwIwEjEQMA4GA1UEAwwH\nZXRjZC1jYTAeFw0yNzAxMDIwOTM2NTZaFw0yODAxMDIwOTQxNTZaMA4xDDAKBgNV\nBAMMA2NwMTBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABCqKS8CUYIi9MYgkmxvJ\nQCoF/ImitHmowdOG9iXSq0Dvl5t7zaGIm7XKnpiVa+5Ns/3zRgXfd7CcX7wZZ+Hn\nsSejgZowgZcwNwYDVR0RBDAwLoIJbG9jYWxob3N0ggNjcDGHBMCoAAKHBH8AAAGH\nEAAAAAAAAAAAAAAAAAAAAAEwDgYDVR0PAQH/BAQDAgWgMB0GA1UdJQQWMBQGCCsG\nAQUFBwMBBggrBgEFBQcDAjAMBgNVHRMBAf8EAjAAMB8GA1UdIwQYMBaAFNfEJMOd\n2c2ForIZ7ZhJ08bbJK0MMAoGCCqGSM49BAMCA0gAMEUCIDBGgphUdZe2SNONBFdn\nV219A8wHpDleRA99vGnUvhJ7AiEAvB5ADVYl1Dq4N+N7vb3J+B2DYx7cPqPme3gP\n2uSs+0Q=\n-----END CERTIFICATE-----\n"
+}
