@@ -62,7 +62,18 @@ std::optional<Capture> BackupUpkeep::look_at_changes(const Executor& executor) {
   if (!settings_.is_continuous || !check_worth_saving(round_.survey).empty()) return std::nullopt;
   auto& writer = open(executor);
   if (!writer.can_sign()) return std::nullopt;
-  return Capture(executor.world, writer, round_.client, round_.survey, round_.node.identity.member_id);
+  return etcd::retrying(round_.client, 3s, [&] {
+    return Capture(executor.world, writer, round_.client, round_.survey, round_.node.identity.member_id);
+  });
+}
+
+void BackupUpkeep::save_captured(const Executor& executor, std::optional<Capture> capture) {
+  etcd::retrying(round_.client, 3s, [&] {
+    auto attempt = capture ? std::exchange(capture, std::nullopt) : look_at_changes(executor);
+    if (!attempt) return;
+    attempt->save(executor);
+    changes_.last = attempt->result();
+  });
 }
 
 void BackupUpkeep::save_changes(Executor& executor, bool has_failed) {
@@ -72,25 +83,21 @@ void BackupUpkeep::save_changes(Executor& executor, bool has_failed) {
   if (!capture) return;
   changes_.first = changes_.last = capture->result();
   if (!capture->has_work()) return;
+  const auto saved = capture->result().revision;
   executor.run("save the latest changes in " + settings_.to, [&] {
     try {
       // A small file shows whether the store takes uploads again, before etcd is asked for all that has piled up.
       if (has_failed) writer_->store_trust(executor, true);
-      capture->save(executor);
+      save_captured(executor, std::move(capture));
     } catch (const Error& error) {
-      throw error.followed_by(fmt::format("the last that can be restored is revision {}", capture->result().revision));
+      throw error.followed_by(fmt::format("the last that can be restored is revision {}", saved));
     }
-    changes_.first = changes_.last = capture->result();
+    changes_.first = changes_.last;
   });
 }
 
 void BackupUpkeep::catch_up(const Executor& executor) {
-  executor.housekeeping([&] {
-    auto capture = look_at_changes(executor);
-    if (!capture) return;
-    capture->save(executor);
-    changes_.last = capture->result();
-  });
+  executor.housekeeping([&] { save_captured(executor, std::nullopt); });
 }
 
 BackupUpkeep::Due BackupUpkeep::is_due(const World& world, const SharedView& told) {
@@ -136,7 +143,8 @@ void BackupUpkeep::save_if_due(Executor& executor, const std::function<void()>& 
     // After a failure, a small file shows whether the store takes uploads, before etcd sends its whole database.
     writer.store_trust(executor, !note_.fault.empty());
     auto source = source_of_snapshot(round_);
-    const auto snapshot = writer.save(executor, source, round_.survey, is_extra).snapshot;
+    const auto snapshot =
+        writer.save(executor, source, round_.survey, {is_extra, changes_.first ? changes_.first->auth : 0}).snapshot;
     newest = note_.newest = snapshot.time;
     note_.fault.clear();
     world.events.step(

@@ -50,6 +50,8 @@ class BackupUpkeep {
   Due is_due(const World& world, const SharedView& told);
   /// Nothing unless this node is to save changes.
   std::optional<Capture> look_at_changes(const Executor& executor);
+  /// With no `capture` it looks first. It begins again on another member if the one that is read goes away.
+  void save_captured(const Executor& executor, std::optional<Capture> capture);
 
   BackupRound round_;
   backup::Settings settings_;

@@ -128,14 +128,15 @@ void BackupWriter::save_file(const Executor& executor, const cluster::BackupSign
 }
 
 Backup BackupWriter::save(const Executor& executor, etcd::Client& client, const cluster::Survey& survey,
-                          bool is_extra) {
+                          Occasion occasion) {
   const auto named = [&](std::time_t time) {
-    return backup::Snapshot{time, history(), !store_.settings().recipients.empty(), 0, true, is_extra};
+    return backup::Snapshot{time, history(), !store_.settings().recipients.empty(), 0, true, occasion.is_extra};
   };
   // What changes from here on may be missing from the snapshot, and then brings another.
   const auto release = survey.version_of_all();
-  cluster::BackupEnd end{.series = release ? release->series() : ""};
-  if (survey.quorum.is_yes()) world_.if_possible("", [&] { end.auth = etcd::read_auth_state(client, release, 0); });
+  cluster::BackupEnd end{.auth = occasion.auth, .series = release ? release->series() : ""};
+  if (survey.quorum.is_yes())
+    world_.if_possible("", [&] { end.auth = std::max(end.auth, etcd::read_auth_state(client, release, end.auth)); });
   Backup saved{named(free_second([&](std::time_t time) { return named(time).name(); }))};
   if (saved.snapshot.is_encrypted) backup::require_age(world_.system);
 

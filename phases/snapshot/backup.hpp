@@ -15,6 +15,13 @@ struct Backup {
   etcd::SnapshotFile file = {};
 };
 
+/// What a pass that saves changes knows of the snapshot that it takes.
+struct Occasion {
+  bool is_extra = false;
+  /// The `etcd::read_auth_state` that it has seen. Members may differ in it, which must not make another one due.
+  std::uint64_t auth = 0;
+};
+
 /// Puts what one node has of one cluster into a store.
 class BackupWriter {
  public:
@@ -35,7 +42,7 @@ class BackupWriter {
   /// anyway.
   void store_trust(Executor& executor, bool as_probe = false);
   /// Takes a snapshot from the client's first endpoint, reads it through, and stores it. For use within a step.
-  Backup save(const Executor& executor, etcd::Client& client, const cluster::Survey& survey, bool is_extra = false);
+  Backup save(const Executor& executor, etcd::Client& client, const cluster::Survey& survey, Occasion occasion = {});
   /// Compresses, encrypts and signs the scratch file of which `said` tells. For use within a step.
   void save_file(const Executor& executor, const cluster::BackupSignature& said, const node::Scratch& scratch,
                  const std::string& path);

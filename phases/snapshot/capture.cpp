@@ -60,8 +60,8 @@ Capture::Start Capture::start_after(const std::string& name, Start::Kind kind) c
 }
 
 void Capture::find_starts(const backup::Base& base, const cluster::Survey& survey) {
-  // The revision may have been read before another node has saved a later one.
   auto segments = chain_.list_since(base.snapshot.time);
+  // Only now, or another node may have saved a later revision meanwhile.
   member_.revision = member_.client.get("health").read_at;
   now_ = world_.clock.now();
   std::erase_if(segments, [&](const backup::Segment& each) { return !chain_.store.has_signed(each.name()); });
@@ -91,7 +91,8 @@ std::string Capture::find_unseen_change(const backup::Base& base, const cluster:
   const auto release = survey.version_of_all();
   if (release && !then.series.empty() && release->series() != then.series)
     return "the cluster now runs etcd " + release->series();
-  return etcd::read_auth_state(member_.client, release, then.auth) > then.auth ? "users or roles have changed" : "";
+  result_.auth = etcd::read_auth_state(member_.client, release, then.auth);
+  return result_.auth > then.auth ? "users or roles have changed" : "";
 }
 
 void Capture::drop_start(const std::string& why) {

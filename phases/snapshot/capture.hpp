@@ -16,6 +16,8 @@ struct Captured {
   std::string need = {};
   /// The date of the newest snapshot that it has seen.
   std::time_t base_time = 0;
+  /// `etcd::read_auth_state`, or 0.
+  std::uint64_t auth = 0;
 };
 
 class Capture {

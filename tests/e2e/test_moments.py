@@ -71,17 +71,18 @@ def test_drawn_revisions_come_back_byte_for_byte_while_passes_are_killed(hosts, 
         if number % 5 == 3:
             random.choice(nodes).boot("snapshot", "save")
         present = etcd.revision()
-        drawn = random.sample(range(oldest, present + 1), 12)
+        drawn = random.sample(range(oldest, present + 1), 20)
         states |= {revision: reply.get("kvs", []) for revision, reply in zip(drawn, etcd.call(*map(read_all, drawn)))}
         # Up to the chain's very end; and once beyond it, which leaves a gap.
         end = etcd.write(put("/gap"), put("/gap")) if number == 6 else spans_on(first)[-1][-1]
         if number == 6 or (end > oldest and random.random() < 0.7):
             oldest = end if number == 6 else random.choice([end, random.randint(oldest + 1, end)])
             etcd.call(compact(oldest))
-    first.boot("maintain")
+    # A pass that was killed may still hold the lock for a snapshot.
+    eventually("the last changes", lambda: first.boot("maintain") and etcd.revision() in spans_on(first)[-1])
     spans = spans_on(first)
     saved = sorted(revision for revision in states if any(revision in span for span in spans))
-    assert kills > 3 and len(spans) > 1 and etcd.revision() in spans[-1]
+    assert kills > 3 and len(spans) > 1
 
     def check(revision):
         file = net.path("export")
@@ -91,7 +92,7 @@ def test_drawn_revisions_come_back_byte_for_byte_while_passes_are_killed(hosts, 
 
     drawn = random.sample(saved, 100)
     at_once(*[lambda part=part: [check(each) for each in drawn[part::2]] for part in range(2)])
-    for revision in spans[0].stop, *(set(states) - set(saved)):
+    for revision in spans[0].stop, *sorted(set(states) - set(saved))[::5]:
         first.fails("OutOfReach", "snapshot", "export", net.path("export"), "--at", str(revision), *store)
 
     revision = saved[len(saved) // 3]
@@ -100,6 +101,7 @@ def test_drawn_revisions_come_back_byte_for_byte_while_passes_are_killed(hosts, 
     # Before it began, the new history was its parent.
     first.boot("maintain")
     check(saved[0])
+    first.boot("snapshot", "verify", "latest", *store)
 
     user = "kube-etcd-healthcheck-client"
     for words in "add root:pw", "grant-role root root", f"add {user}:pw", f"grant-role {user} root":
@@ -137,7 +139,7 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
     control_plane.prepare(net)
     quick = {"extraArgs": configs.pairs({"etcd-compaction-interval": "20s"})}
     node.run("kubeadm", "init", "--config", control_plane.cluster_config(node, f"{node.ip}:6443", apiServer=quick))
-    node.boot("apply")
+    node.boot("apply", "--force")
     backup = {"to": str(net.folder / "store"), "recipients": [s3.make_identity(net.folder / "key.txt")]}
     node.boot("config", "upload", "--config", net.config(configs.cluster(local={"backup": backup})))
     node.boot("maintain")

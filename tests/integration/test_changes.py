@@ -199,11 +199,9 @@ def test_a_compaction_at_the_chains_end_loses_nothing_and_one_beyond_it_brings_a
 
 
 def test_our_own_compactions_break_no_chain(saver):
-    saver.found(args={"quota-backend-bytes": "10000000"})
-    # etcd's file grows faster if the writes come in one commit.
-    for _ in range(14):
-        saver.etcd.write(put("/a", os.urandom(500_000)))
-        time.sleep(0.12)
+    saver.found(args={"quota-backend-bytes": "20000000"})
+    saver.etcd.write(*[put("/a", os.urandom(30_000)) for _ in range(280)])
+    time.sleep(0.3)
     assert "compaction" in saver.run_pass().json()["done"]
     before = saver.etcd.write(put("/b"))
     wanted = saver.etcd.keys()

@@ -318,12 +318,18 @@ def test_segments_are_listed_from_their_snapshot_on_and_go_with_it(host, bucket,
     time.sleep(1)
     save(host)
     assert not segments()
-    # More than a page of them, which are older than every snapshot. A pass deletes some, and stays short.
-    bucket.put(f"{folder}/20200101/000000-2-[1000-2100]-0badf00d.zst")
-    host.ask("put", "key", "later")
+
+
+def test_a_pass_deletes_only_so_many_old_segments_and_reads_none_of_them(host, bucket):
+    host.upload_backup(bucket.settings(port=FAULTY))
     host.boot("maintain")
-    assert 700 < len(bucket.names(f"{folder}/20200101")) < 1101
-    assert host.boot("snapshot", "status", "latest", *identity, "-o", "json").json()["revision"] > span["to"]["revision"]
+    (history,) = bucket.names("etcd/changes")
+    # More than a page of them.
+    bucket.put(f"etcd/changes/{history}/20200101/000000-2-[1000-2100]-0badf00d.zst")
+    host.ask("put", "key", "later")
+    assert host.boot("maintain", "-o", "json").json()["done"] == ["changes", "prune"]
+    assert len(bucket.names(f"etcd/changes/{history}/20200101")) == 801
+    assert not re.search("GET [^?]*20200101", (host.folder / "requests").read_text())
 
 
 def test_a_versioned_bucket_is_freed_of_what_is_pruned_and_of_nothing_else(host, bucket):
