@@ -61,7 +61,7 @@ std::optional<Segment> Segment::parse(const std::string& name) {
   const auto parts = parts_of(text::replace_all(name, "/", "-"));
   if (parts.size() != 8 || parts[2].size() != 8 || parts[7].size() != 8) return std::nullopt;
   const Segment segment{text::parse_time(parts[3] + " " + parts[4], "%Y%m%d %H%M%S").value_or(0),
-                        {text::parse_unsigned(parts[1], 16).value_or(0), hex_in(parts[2])},
+                        HistoryName{text::parse_unsigned(parts[1], 16).value_or(0), hex_in(parts[2])},
                         text::parse_unsigned(parts[5]).value_or(0),
                         text::parse_unsigned(parts[6]).value_or(0),
                         hex_in(parts[7]),

@@ -93,6 +93,7 @@ UnpackedSnapshot go_on_from(const World& world, const StoredChain& chain, Unpack
                         : at->revision != 0 ? at->revision
                                             : revision_at_time(chain, start, segments, at->time);
   if (revision <= start.revision) return base;
+  world.events.step(fmt::format("fetching the changes after its revision {}, up to {}", start.revision, revision));
   SegmentFetcher later(world, chain, unpacker, segments, start,
                        etcd::digest_of_last(etcd::Bolt(world.files.unrooted(), base.view.path)));
   later.advance_to(revision);

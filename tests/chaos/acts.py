@@ -8,7 +8,7 @@ from support import configs
 from support.programs import SERIES, Word, etcd_folder, release_in
 from support.units import systemd
 
-from .cluster import Broken, await_that
+from .cluster import await_that
 from .healing import order
 from .round import Round
 
@@ -99,8 +99,11 @@ def undelete(now: Round) -> None:
     words: list[Word] = ["keys", "restore", prefix, "--at", revision, "--identity", cluster.identity, "--force"]
     now.cut_short(now.a, *words)
     order(cluster, now.a, *words)
-    if await_that("a read", lambda: cluster.ask(now.a, "get", "--prefix", prefix)).get("count") != len(written):
-        raise Broken(f"the keys in {prefix} have not come back")
+
+    def count() -> int:
+        return int((cluster.ask(now.a, "get", "--prefix", prefix) or {}).get("count", 0))
+
+    await_that(f"the keys in {prefix} to be back", lambda: count() == len(written))
 
 
 def reset(now: Round) -> None:

@@ -102,7 +102,9 @@ def test_restore_asks_overwrites_nothing_and_outlasts_a_compaction(host, etcd, s
     (file,) = host.path(SAVED).iterdir()
     assert file.stat().st_mode & 0o777 == 0o600
     etcd.write(compact(now))
-    assert f"revision {now}" in keys(host, "restore", "/r/", "--at", str(before), status=2).error("OutOfReach")["message"]
+    assert (
+        f"revision {now}" in keys(host, "restore", "/r/", "--at", str(before), status=2).error("OutOfReach")["message"]
+    )
 
     report = keys(host, *words, "--force").json()
     assert (report["revision"], report["restored"], report["overwritten"]) == (before, 302, 0)

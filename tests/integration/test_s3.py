@@ -312,7 +312,9 @@ def test_segments_are_listed_from_their_snapshot_on_and_go_with_it(host, bucket,
     first = segments()
     folder = first[0].rsplit("/", 2)[0]
     (span,) = host.boot("snapshot", "list", "-o", "json").json()["spans"]
-    assert host.boot("snapshot", "verify", "latest", *identity, "-o", "json").json()["revision"] == span["to"]["revision"]
+    assert (
+        host.boot("snapshot", "verify", "latest", *identity, "-o", "json").json()["revision"] == span["to"]["revision"]
+    )
     assert len(first) == 3 and f"start-after={folder}/2".replace("/", "%2F") in (host.folder / "requests").read_text()
 
     time.sleep(1)

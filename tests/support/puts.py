@@ -1,4 +1,4 @@
-"""usage: puts.py ADDRESS PKI_DIR COUNT FIRST KEYS BYTES PER_SECOND
+"""usage: python3 -m support.puts ADDRESS PKI_DIR COUNT FIRST KEYS BYTES PER_SECOND
 
 Puts COUNT values like Kubernetes' over gRPC, one at a time, going round so many keys from the number FIRST on. A rate
 of 0 is as fast as it can. Prints the seconds of all calls, and of the slowest.
@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 import grpc
-from objects import pod
+
+from .objects import pod
 
 
 def field(number: int, content: bytes) -> bytes:
