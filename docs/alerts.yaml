@@ -67,7 +67,8 @@ groups:
       description: Run `etcdboot snapshot save` there; it names the cause if it fails.
 
   - alert: EtcdbootBackupBehind
-    expr: etcdboot_backup_behind_seconds > 300
+    expr: etcdboot_backup_behind_seconds > 0
+    for: 5m
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.instance }} has not got the latest changes into the backup store for 5 minutes."

@@ -36,6 +36,15 @@ etcd::Client source_of_snapshot(const BackupRound& round) {
 
 }  // namespace
 
+void ChangesSeen::note_in(node::Upkeep& upkeep, bool is_on, std::time_t now) const {
+  if (!is_on || last) upkeep.saved_revision = last ? last->revision : 0;
+  if (!is_on || (last && last->is_present)) {
+    upkeep.behind_since = 0;
+  } else if (upkeep.behind_since == 0) {
+    upkeep.behind_since = now;
+  }
+}
+
 BackupWriter& BackupUpkeep::open(const Executor& executor) {
   if (fault_) throw Error(*fault_);
   if (writer_) return *writer_;

@@ -19,6 +19,11 @@ struct ChangesSeen {
   /// Only this one brings a snapshot, so that the pass does no more than it has planned.
   std::optional<Captured> first = {};
   std::optional<Captured> last = {};
+
+  /// The last revision that a compaction may take without breaking the chain.
+  std::uint64_t saved_up_to() const { return last && last->is_present ? last->revision : UINT64_MAX; }
+  /// For the gauges. `is_on` is whether changes are to be saved.
+  void note_in(node::Upkeep& upkeep, bool is_on, std::time_t now) const;
 };
 
 /// The work of one pass on the backup store. It lists the store at its first use, and keeps `note` and `changes` up to

@@ -301,7 +301,8 @@ class MaintainPass {
   }
 
   void compact() {
-    on_database("compaction", [this](Executor& executor) { database_->compact(executor, shared(), saved_up_to()); });
+    on_database("compaction",
+                [this](Executor& executor) { database_->compact(executor, shared(), changes_.saved_up_to()); });
   }
 
   void defragment() {
@@ -347,22 +348,10 @@ class MaintainPass {
       on_store([](BackupUpkeep& store, Executor& executor) { store.catch_up(executor); });
   }
 
-  /// The last revision that a compaction may take without breaking the chain.
-  std::uint64_t saved_up_to() const {
-    const auto& captured = changes_.last;
-    return captured && captured->is_present ? captured->revision : UINT64_MAX;
-  }
-
   void note_changes() {
     if (!last_survey_ || !last_survey_->quorum.is_yes()) return;  // Then there are none.
     const bool is_on = seen_ ? shared().backup && shared().backup->is_continuous : upkeep_.saved_revision != 0;
-    const auto& captured = changes_.last;
-    if (!is_on || captured) upkeep_.saved_revision = captured ? captured->revision : 0;
-    if (!is_on || (captured && captured->is_present)) {
-      upkeep_.behind_since = 0;
-    } else if (upkeep_.behind_since == 0) {
-      upkeep_.behind_since = now();
-    }
+    changes_.note_in(upkeep_, is_on, now());
   }
 
   void store_trust() {

@@ -76,14 +76,19 @@ void Capture::find_starts(const backup::Base& base, const cluster::Survey& surve
                                                                       : find_unseen_change(base, survey);
 
   const auto tip = backup::furthest(segments, chain_.soundness());
-  if (const auto before = tip && tip->last >= end.revision ? std::nullopt : newest_base(base.snapshot.time)) {
-    const auto earlier = backup::furthest(chain_.list_since(before->snapshot.time), chain_.soundness());
-    const auto start = start_after(earlier ? earlier->name() : before->snapshot.name(), Start::Kind::early);
-    if (start.revision < end.revision) starts_.push_back(start);
-  }
+  // Another node may be pruning what came before.
+  if (!tip || tip->last < end.revision) world_.if_possible("", [&] { find_early_start(base); });
   starts_.push_back(end);
   if (tip && tip->last > end.revision) starts_.push_back(start_after(tip->name(), Start::Kind::loose));
   starts_.push_back({member_.revision - 1});
+}
+
+void Capture::find_early_start(const backup::Base& base) {
+  const auto before = newest_base(base.snapshot.time);
+  if (!before) return;
+  const auto last = backup::furthest(chain_.list_since(before->snapshot.time), chain_.soundness());
+  const auto start = start_after(last ? last->name() : before->snapshot.name(), Start::Kind::early);
+  if (start.revision < base.moment.revision) starts_.push_back(start);
 }
 
 std::string Capture::find_unseen_change(const backup::Base& base, const cluster::Survey& survey) {

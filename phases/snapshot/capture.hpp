@@ -48,6 +48,7 @@ class Capture {
   std::optional<backup::Base> newest_base(std::time_t until) const;
   Start start_after(const std::string& name, Start::Kind kind) const;
   void find_starts(const backup::Base& base, const cluster::Survey& survey);
+  void find_early_start(const backup::Base& base);
   std::string find_unseen_change(const backup::Base& base, const cluster::Survey& survey);
   /// Drops the starts, up to the first that etcd can serve.
   void skip_lost_starts();

@@ -137,13 +137,13 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
     net = hosts(1, kubelets=False, control_plane=True)
     (node,) = net.nodes
     control_plane.prepare(net)
-    quick = {"extraArgs": configs.pairs({"etcd-compaction-interval": "20s"})}
+    quick = {"extraArgs": configs.pairs({"etcd-compaction-interval": "30s"})}
     node.run("kubeadm", "init", "--config", control_plane.cluster_config(node, f"{node.ip}:6443", apiServer=quick))
     node.boot("apply", "--force")
     backup = {"to": str(net.folder / "store"), "recipients": [s3.make_identity(net.folder / "key.txt")]}
     node.boot("config", "upload", "--config", net.config(configs.cluster(local={"backup": backup})))
     node.boot("maintain")
-    # This test's API server compacts 15 times as often as usual.
+    # This test's API server compacts ten times as often as usual.
     Job(node, ["sh", "-c", f"while sleep 4; do {ETCDBOOT} maintain; done"])
     kubectl = f"{KUBECTL} -n shop"
     node.sh(
@@ -162,7 +162,8 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
         (script,) = manual.commands("docs/deleted.md", heading)
         return node.run("bash", "-ec", f"cd {net.folder}\nNAMESPACE=shop {variables}\n{script}", stdin="yes\n")
 
-    eventually("the pods", lambda: [kind for kind, _ in objects().values()].count("Pod") == 2)
+    for made in "Pod", "ConfigMap":
+        eventually(f"two of {made}", lambda: [kind for kind, _ in objects().values()].count(made) == 2)
     wanted = objects()
     for is_compacted in False, True:
         start = header_of(node)["revision"]

@@ -73,7 +73,7 @@ def test_latest_is_not_the_drills_copy(hosts):
 
     # The table keeps each history together, though their times interleave.
     restored, second_trial, _ = save(production), save(spare), save(production)
-    rows = production.boot("snapshot", "list").out.splitlines()[1:]
+    rows = production.boot("snapshot", "list").out.split("\n\n")[0].splitlines()[1:]
     assert [row.split()[-1] for row in rows] == [real, real, trial, second_trial, restored, restored]
 
 

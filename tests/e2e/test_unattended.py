@@ -210,7 +210,7 @@ def test_a_pass_restarts_only_when_it_may_and_when_that_costs_nothing(hosts):
 
 def test_each_member_is_defragmented_and_own_folders_get_one_snapshot_for_all(hosts):
     net = hosts(3, **ONLY_SYSTEMD)
-    nodes = grow(net, 3, unit_cluster(local={"backup": {"to": "/var/lib/backups"}}))
+    nodes = grow(net, 3, unit_cluster(local={"backup": {"to": "/var/lib/backups", "continuous": False}}))
     first = nodes[0]
     at_once(*[lambda node=node: node.boot("maintain") for node in nodes])
     (holder,) = [node for node in nodes if node.has("/var/lib/backups")]
@@ -237,6 +237,15 @@ def test_each_member_is_defragmented_and_own_folders_get_one_snapshot_for_all(ho
     net.rig("halt", holder.name)
     other = next(node for node in nodes if node != holder)
     assert other.value("key") == "kept" and other.changes("maintain") and other.has("/var/lib/backups")
+
+    # Changes are of use only beside a snapshot, so for those each folder gets one.
+    net.rig("boot", holder.name)
+    other.await_healthy()
+    other.boot("config", "upload", "--config", net.config(configs.cluster(local={"backup": {"continuous": True}})))
+    for node in nodes:
+        revision = json.loads(node.etcdctl("put", "key", node.name, "-w", "json"))["header"]["revision"]
+        node.boot("maintain")
+        assert node.boot("snapshot", "status", "latest", "-o", "json").json()["revision"] >= revision
 
 
 def test_a_pod_is_restarted_on_request_and_its_image_verifies_a_snapshot(hosts):

@@ -236,6 +236,24 @@ def test_a_transaction_of_40_mb_is_one_revision(saver, series):
     saver.gives(saver.save(delete("/large/")))
 
 
+def test_a_revision_that_etcd_sends_in_fragments_is_whole(saver, series):
+    saver.found(series)
+    saver.save(*[transaction(*[put(f"/{'long' * 100}/{n}/{m}") for m in range(100)]) for n in range(120)])
+    saver.gives(saver.save(delete("/long")))
+    (change,) = saver.host.boot("keys", "changes", "/long", "--deletes", "-o", "json").json()["changes"]
+    assert change["deletes"] == 12_000
+
+
+def test_a_history_that_is_too_long_for_a_watch_is_read_from_a_snapshot(saver):
+    saver.found(args={"unsafe-no-fsync": "true"})
+    last = saver.etcd.write(*[put(f"/busy/{n % 7}") for n in range(10_001)], delete("/busy/"))
+    (row,) = saver.host.boot("keys", "usage", "/busy", "-o", "json").json()["prefixes"][:1]
+    changes = saver.host.boot("keys", "changes", "--deletes", "-o", "json").json()["changes"]
+    assert (changes[-1]["revision"], changes[-1]["deletes"], row["keys"], row["writes"]) == (last, 7, 0, 1430)
+    metrics = saver.host.run("curl", "-s", "--noproxy", "*", "http://127.0.0.1:2381/metrics").out
+    assert float(re.search(r"^etcd_debugging_mvcc_events_total (.*)", metrics, re.M)[1]) < 100
+
+
 def test_a_full_disk_is_named_with_the_last_revision_that_can_be_reached(saver):
     host = saver.host
     saver.store.mkdir()

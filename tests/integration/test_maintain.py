@@ -133,6 +133,7 @@ def test_each_alert_fires_when_it_should_and_not_before(tmp_path):
         ("NotRunning", {"last_run_timestamp_seconds": 0}, 0.9 * hour, 1.1 * hour),
         ("TaskFailing", {"task_failed": 1}, 600, 1200),
         ("BackupOld", {"backup_timestamp_seconds": 0, "backup_period_seconds": hour}, 2 * hour, 2.5 * hour),
+        ("BackupBehind", {"backup_behind_seconds": 1}, 240, 420),
         ("CertificateEnding", {"certificate_end_timestamp_seconds": 30 * day + hour}, 0.9 * hour, 1.1 * hour),
         ("RolloutFailed", {'config_state{state="failed"}': 1}, 120, 600),
         ("ConfigDrift", {'config_state{state="edited"}': 1}, 1.9 * hour, 2.1 * hour),
