@@ -85,7 +85,7 @@ TEST_CASE("a bolt file that is written reads back the same, and wastes little") 
       writer.write([&](std::string_view more) { disk.contents["/db"] += more; });
       const etcd::Bolt database(disk.files, "/db");
       REQUIRE((entries_in(database, "b") == entries && disk.contents["/db"].size() == writer.size()));
-      CHECK((count < 300 || writer.size() < 2 * bytes * 13 / 10));
+      CHECK((count < 5000 || writer.size() < 2 * bytes * 12 / 10));
       const auto middle = std::next(entries.begin(), static_cast<std::ptrdiff_t>(count / 2));
       const auto tail = count == 0 ? Entries() : entries_in(database, "a", middle->first);
       CHECK((std::includes(tail.begin(), tail.end(), middle, entries.end()) &&
