@@ -107,7 +107,8 @@ def test_an_upgrade_from_3_4_goes_node_by_node(hosts):
         nodes[0].boot(*go_back, status=2).expect(2, "cannot go back to 3.4")
     assert {member["version"] for member in nodes[0].status()["members"]} == {ETCD_RELEASES["3.5"]}
     if int(ETCD_RELEASES["3.5"].split(".")[2]) < 26:
-        nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).expect(2, "3.5.26")
+        # The cluster takes up its members' version some seconds later.
+        eventually("3.5", lambda: "3.5.26" in nodes[0].boot("apply", "--config", tagged("3.6.5-0"), status=2).err)
 
 
 def test_a_member_moves_to_a_new_address(hosts):
