@@ -84,7 +84,7 @@ const std::string& checked_token(const doc::Value& value) {
 struct Stretch {
   std::string prefix;
   std::optional<SegmentDates> dates = {};
-  /// Of names.
+  /// Of its names, with those of the stretches before it.
   std::size_t most_bytes = 16'000'000;
 
   // Five nodes save half a million files in the time for which segments are kept.
@@ -154,8 +154,7 @@ class Bucket : public Store {
       (is_marker ? markers : versions)[name].push_back(checked_token(entry.value["VersionId"]));
       if (!is_marker && entry.value["IsLatest"].truth()) shown.push_back(name);
     };
-    for (const auto& stretch : {Stretch{name_prefix}, Stretch{trust_folder}, Stretch::of(with_segments)})
-      for_each_entry(stretch, paging, note);
+    for_each_entry({Stretch{name_prefix}, Stretch{trust_folder}, Stretch::of(with_segments)}, paging, note);
     for (const auto& name : shown) markers.erase(name);
     // A file would show again if its marker went first.
     for (auto& [name, ids] : markers) ids.insert(ids.begin(), versions[name].begin(), versions[name].end());
@@ -190,21 +189,24 @@ class Bucket : public Store {
     Listing found;
     const Paging paging{
         "ListBucketResult", {{"list-type", "2"}}, {{"continuation-token", "NextContinuationToken"}}, "start-after"};
-    for (const auto& stretch : stretches) {
-      for_each_entry(stretch, paging, [&](const std::string& name, const doc::Entry& entry) {
-        const auto& listed = entry.value["Size"].str();
-        const auto size = text::parse_unsigned(listed).value_or(UINT64_MAX);
-        if (size > largest_object)
-          throw odd_listing("gives " + name + " the size " + text::quote(listed) + ", which no object can have");
-        found[name] = size;
-      });
-    }
+    for_each_entry(stretches, paging, [&](const std::string& name, const doc::Entry& entry) {
+      const auto& listed = entry.value["Size"].str();
+      const auto size = text::parse_unsigned(listed).value_or(UINT64_MAX);
+      if (size > largest_object)
+        throw odd_listing("gives " + name + " the size " + text::quote(listed) + ", which no object can have");
+      found[name] = size;
+    });
     return found;
   }
 
-  void for_each_entry(const Stretch& stretch, const Paging& paging,
-                      const std::function<void(const std::string& name, const doc::Entry&)>& visit) {
+  using OnEntry = std::function<void(const std::string& name, const doc::Entry&)>;
+
+  void for_each_entry(const std::vector<Stretch>& stretches, const Paging& paging, const OnEntry& visit) {
     std::size_t bytes = 0;
+    for (const auto& stretch : stretches) read_pages(stretch, paging, bytes, visit);
+  }
+
+  void read_pages(const Stretch& stretch, const Paging& paging, std::size_t& bytes, const OnEntry& visit) {
     auto query = paging.query;
     query["prefix"] = prefix_ + stretch.prefix;
     if (!stretch.dates) query["delimiter"] = "/";
