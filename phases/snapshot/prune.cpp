@@ -41,7 +41,8 @@ bool Pruner::is_sound(const std::string& name) {
   }
 }
 
-void Pruner::find_old_segments() {
+std::time_t Pruner::start_of_changes() {
+  if (start_of_changes_) return *start_of_changes_;
   const auto now = world_.clock.now();
   auto all = backup::snapshots_in(store_.listing());
   if (const auto expected = backup::Snapshot::parse(expected_)) all.push_back(*expected);
@@ -52,30 +53,31 @@ void Pruner::find_old_segments() {
   // The signatures are read only if the names leave anything to delete.
   const auto by_names = start([](const backup::Snapshot& /*each*/) { return true; });
   const bool has_old = by_names != 0 && !store_.list_segments({history_, 0, by_names}).empty();
-  start_of_changes_ = has_old ? start([&](const backup::Snapshot& each) { return is_sound(each.name()); }) : 0;
+  return start_of_changes_.emplace(has_old ? start([&](const backup::Snapshot& each) { return is_sound(each.name()); })
+                                           : 0);
 }
 
-Strings Pruner::surplus(const backup::Listing& listing) {
+Strings Pruner::surplus(backup::Listing more) {
+  const auto start = start_of_changes();
+  // A copy, since a look at a signature may list the store again.
+  auto listing = store_.listing();
+  listing.merge(more);
   const auto wanted = writer_.wanted_files();
   return surplus_files(listing,
                        {history_, store_.settings(), world_.clock.now(), wanted.empty() ? "" : wanted.front().tag,
-                        [&](const std::string& name) { return is_sound(name); }, start_of_changes_});
+                        [&](const std::string& name) { return is_sound(name); }, start});
 }
 
 bool Pruner::has_work(const std::string& expected) {
   expected_ = expected;
-  find_old_segments();
-  auto listing = store_.listing();
-  if (!expected.empty()) listing.emplace(expected, 0);
-  return !surplus(listing).empty();
+  return !surplus(expected.empty() ? backup::Listing() : backup::Listing{{expected, 0}}).empty();
 }
 
 void Pruner::run() {
   bool is_versioned = false;
   std::optional<Error> failure;
   try {
-    find_old_segments();
-    for_each_despite_refusals(world_, surplus(backup::Listing(store_.listing())), [&](const std::string& name) {
+    for_each_despite_refusals(world_, surplus(), [&](const std::string& name) {
       if (store_.remove(name)) is_versioned = true;
       if (backup::Snapshot::parse(name)) deleted.push_back(name);
       const auto said = "deleted " + store_.settings().place_of(name);
@@ -93,11 +95,11 @@ void Pruner::run() {
 // it. Keys that may not do this are a choice that guards the backups, so that is no failure.
 void Pruner::free_versions() {
   try {
-    const auto hidden = store_.files().hidden({history_, 0, start_of_changes_});
-    auto all = store_.listing();
-    for (const auto& [name, versions] : hidden) all.emplace(name, 0);
+    const auto hidden = store_.files().hidden({history_, 0, start_of_changes()});
+    backup::Listing gone;
+    for (const auto& [name, versions] : hidden) gone.emplace(name, 0);
     Strings names;
-    for (const auto& name : surplus(all)) {
+    for (const auto& name : surplus(std::move(gone))) {
       for (const auto& each : {name, backup::signature_name(name)}) {
         if (hidden.contains(each)) names.push_back(each);
       }

@@ -23,9 +23,10 @@ class Pruner {
 
  private:
   bool is_sound(const std::string& name);
-  /// Lists the segments that no snapshot needs.
-  void find_old_segments();
-  Strings surplus(const backup::Listing& listing);
+  /// The date before which no snapshot needs a segment. The first call lists those segments.
+  std::time_t start_of_changes();
+  /// Of what the store lists, with these files as if it had them too.
+  Strings surplus(backup::Listing more = {});
   void free_versions();
 
   const World& world_;
@@ -33,7 +34,7 @@ class Pruner {
   const BackupWriter& writer_;
   backup::HistoryName history_;
   std::string expected_;
-  std::time_t start_of_changes_ = 0;
+  std::optional<std::time_t> start_of_changes_;
 };
 
 }  // namespace etcdboot::phases

@@ -54,8 +54,8 @@ const backup::Identity& Unpacker::identity(const std::string& subject) {
   if (identity_file_.empty())
     throw Error(Exit::invalid, ProblemId::wrong_identity, subject + " is encrypted",
                 "pass --identity with the file of a recipient's private key");
-  backup::require_age(world_.system);
   if (identity_) return *identity_;
+  backup::require_age(world_.system);
   return identity_.emplace(backup::Identity::read(world_.files, identity_file_).unlocked(world_.system, timeout_));
 }
 
