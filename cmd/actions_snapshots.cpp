@@ -28,6 +28,13 @@ phases::InspectRequest inspect_request(const Call& call, const std::string& type
   return {config_in(call.arguments), controls_in(call.arguments), choice_in(call, typed)};
 }
 
+// Empty unless the snapshot is to go to standard output.
+backup::Sink stream_for(const Call& call, const std::string& place, const phases::Controls& controls) {
+  if (place != "-") return {};
+  if (!controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
+  return [&terminal = call.terminal](std::string_view bytes) { terminal.write_bytes(bytes); };
+}
+
 std::string place_of(const phases::SaveReport& report) {
   return report.file == "-" ? "to standard output" : report.file;
 }
@@ -123,8 +130,7 @@ Output restore_output(const phases::RestoreReport& report) {
 Output run_snapshot_save(const Call& call) {
   const auto& arguments = call.arguments;
   phases::SaveRequest request{config_in(arguments), target_in(arguments), controls_in(arguments), path_in(arguments)};
-  if (request.place == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
-  if (request.place == "-") request.stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
+  request.stream = stream_for(call, request.place, request.controls);
 
   const auto report = phases::save_snapshot(call.world, request);
   if (call.world.ledger.dry_run) return {"Would save " + place_of(report) + "\n", Value::map({{"file", report.file}})};
@@ -197,10 +203,7 @@ Output run_snapshot_export(const Call& call) {
   if (file.empty()) throw Error(Exit::invalid, "the name of the file is empty", "name one");
   const auto request =
       inspect_request(call, call.arguments.has("snapshot") ? call.arguments.last("snapshot") : "latest");
-  backup::Sink stream;
-  if (file == "-" && !request.controls.dry_run) call.terminal.reserve_stdout_for_bytes("a snapshot");
-  if (file == "-") stream = [&](std::string_view bytes) { call.terminal.write_bytes(bytes); };
-  const auto snapshot = phases::export_snapshot(call.world, request, file, stream);
+  const auto snapshot = phases::export_snapshot(call.world, request, file, stream_for(call, file, request.controls));
   auto data = describe_snapshot(call, snapshot);
   data.slot("file") = file;
   data.slot("source") = snapshot.origin;

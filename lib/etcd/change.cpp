@@ -11,6 +11,10 @@ std::uint64_t Change::created() const { return net::number_field(record, 2); }
 std::string_view Change::value() const { return net::text_field(record, 5); }
 std::uint64_t Change::lease() const { return net::number_field(record, 6); }
 
+std::string tombstone_of(std::string_view record) {
+  return net::MessageWriter().text(1, net::text_field(record, 1)).bytes();
+}
+
 Changes only_live(Changes all) {
   std::unordered_map<std::string, std::size_t> last_put;
   std::size_t count = 0;

@@ -27,6 +27,9 @@ struct Change {
   std::uint64_t lease() const;
 };
 
+/// The record of a delete as the database has it, from one that says more.
+std::string tombstone_of(std::string_view record);
+
 using OnChange = std::function<void(const Change&)>;
 /// Visits changes in their order; the same ones each time that it is called.
 using Changes = std::function<void(const OnChange&)>;

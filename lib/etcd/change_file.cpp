@@ -83,7 +83,7 @@ ChangesEnd read_change_file(const std::function<std::string(std::size_t)>& sourc
     }
     const auto revision = net::number_field(content, 3);
     if ((kind != 'p' && kind != 'd') || revision == 0) throw Error("it has a record that is no change");
-    const auto tombstone = kind == 'd' ? net::MessageWriter().text(1, net::text_field(content, 1)).bytes() : "";
+    const auto tombstone = kind == 'd' ? tombstone_of(content) : "";
     last = {revision, revision == last.revision ? last.position + 1 : 0};
     visit({last.revision, last.position, kind == 'd', kind == 'd' ? tombstone : content});
   }

@@ -23,7 +23,7 @@ class WatchReader {
       const auto record = net::text_field(event, 2);
       if (!advance(net::number_field(record, 3))) return false;
       const bool is_delete = net::number_field(event, 1) != 0;
-      const auto tombstone = is_delete ? net::MessageWriter().text(1, net::text_field(record, 1)).bytes() : "";
+      const auto tombstone = is_delete ? tombstone_of(record) : "";
       const Change change{revision_, position_++, is_delete, is_delete ? tombstone : record};
       revision_ == after_ ? first_digest.add(change) : visit_(change);
     }
@@ -54,27 +54,7 @@ class WatchReader {
   std::uint64_t position_ = 0;
 };
 
-}  // namespace
-
-bool has_revision(Client& member, std::uint64_t revision) {
-  try {
-    member.read_page({"health", "", revision, 1, true});
-    return true;
-  } catch (const Failure& failure) {
-    if (failure.cause() != Cause::compacted) throw;
-    return false;
-  }
-}
-
-std::uint64_t oldest_revision(Client& member, std::uint64_t present) {
-  for (std::uint64_t gone = 0; gone + 1 < present;) {
-    const auto middle = gone + (present - gone) / 2;
-    (has_revision(member, middle) ? present : gone) = middle;
-  }
-  return present;
-}
-
-void scan_keys(Client& member, Range range, const OnChange& visit) {
+void scan_range(Client& member, Range range, const OnChange& visit) {
   constexpr std::uint64_t page_bytes = 1U << 20U;
   constexpr std::uint64_t most_keys = 1000;
   for (range.limit = 8;;) {
@@ -96,6 +76,30 @@ void scan_keys(Client& member, Range range, const OnChange& visit) {
     range.from = std::string(net::text_field(page.records.back(), 1)) + '\0';
     range.limit = std::clamp<std::uint64_t>(range.limit * page_bytes / bytes, 1, std::min(range.limit * 2, most_keys));
   }
+}
+
+}  // namespace
+
+bool has_revision(Client& member, std::uint64_t revision) {
+  try {
+    member.read_page({"health", "", revision, 1, true});
+    return true;
+  } catch (const Failure& failure) {
+    if (failure.cause() != Cause::compacted) throw;
+    return false;
+  }
+}
+
+std::uint64_t oldest_revision(Client& member, std::uint64_t present) {
+  for (std::uint64_t gone = 0; gone + 1 < present;) {
+    const auto middle = gone + (present - gone) / 2;
+    (has_revision(member, middle) ? present : gone) = middle;
+  }
+  return present;
+}
+
+void scan_keys(Client& member, const KeyPatterns& keys, std::uint64_t revision, const OnChange& visit) {
+  for (const auto& range : keys.ranges()) scan_range(member, {range.from, range.to, revision}, visit);
 }
 
 // Some releases lose the deletes of the very revision that was compacted, and say nothing. So the watch starts one

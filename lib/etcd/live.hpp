@@ -2,6 +2,7 @@
 
 #include "lib/etcd/change.hpp"
 #include "lib/etcd/client.hpp"
+#include "lib/etcd/key_patterns.hpp"
 
 /// The keys and the history of a running member. Give each call a client with one endpoint, which has been read from.
 namespace etcdboot::etcd {
@@ -11,8 +12,9 @@ bool has_revision(Client& member, std::uint64_t revision);
 /// The oldest revision that the member can still read, up to `present`.
 std::uint64_t oldest_revision(Client& member, std::uint64_t present);
 
-/// Visits the last put of each key in `range` at its revision, in key order. A page has about a megabyte.
-void scan_keys(Client& member, Range range, const OnChange& visit);
+/// Visits the last put of each of these keys at this revision, in key order; with a wildcard, that of other keys too. A
+/// page has about a megabyte.
+void scan_keys(Client& member, const KeyPatterns& keys, std::uint64_t revision, const OnChange& visit);
 
 /// Visits every change after the revision `after`, up to `last`. Throws a Failure with Cause::compacted, maybe after
 /// some visits, unless it is certain that those were all. Returns the `RevisionDigest` of `after`, or "".

@@ -66,7 +66,10 @@ void PastKeys::collect(const etcd::Changes& puts) {
     puts([&](const etcd::Change& put) {
       const std::string key(put.key());
       if (!keys_.match(key)) return;
-      if (size >= checked) scratch_->require_room((checked = size + backup::piece_size) - size);
+      if (size >= checked) {
+        scratch_->require_room(backup::piece_size);
+        checked = size + backup::piece_size;
+      }
       file.append(put.record);
       states_[key] = state_of(put);
       places_[key] = {std::exchange(size, size + put.record.size()), put.record.size()};
@@ -107,12 +110,7 @@ bool PastKeys::read_saved(const std::string& file) {
 
 bool PastKeys::read_member(ReadingMember& member) {
   try {
-    collect([&](const etcd::OnChange& visit) {
-      for (auto range : keys_.ranges()) {
-        range.revision = moment_.revision;
-        etcd::scan_keys(member.client, range, visit);
-      }
-    });
+    collect([&](const etcd::OnChange& visit) { etcd::scan_keys(member.client, keys_, moment_.revision, visit); });
   } catch (const etcd::Failure& failure) {
     if (failure.cause() != etcd::Cause::compacted) throw;
     return false;

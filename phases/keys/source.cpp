@@ -1,6 +1,7 @@
 #include "phases/keys/source.hpp"
 
 #include "lib/etcd/live.hpp"
+#include "phases/steps/node_files.hpp"
 
 namespace etcdboot::phases {
 
@@ -32,14 +33,8 @@ backup::HistoryName KeySource::history() {
 void KeySource::copy_if_far_behind(std::uint64_t after) {
   constexpr std::uint64_t longest_watch = 10'000;
   if (!member_ || database_ || revisions_.last - after <= longest_watch) return;
-  const auto& world = checker_.world;
   const auto& scratch = *(fetched_.scratch = fetcher_.unpacker.make_scratch());
-  scratch.require_room(member_->client.status().database_size);
-  scratch.write(scratch.path("copy"), [&](host::Writer& file) {
-    etcd::stream_snapshot(
-        member_->client, [&](std::string_view bytes) { file.append(bytes); }, checker_.timeout(),
-        [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); });
-  });
+  download_to_scratch(checker_.world, member_->client, scratch, scratch.path("copy"), checker_.timeout());
   if (etcd::revisions_in(database_.emplace(scratch.files(), scratch.path("copy"))).oldest > after)
     throw etcd::Failure(etcd::Cause::compacted, "etcd has compacted the history that was being read");
 }
@@ -54,10 +49,7 @@ void KeySource::for_each_change(std::uint64_t after, const etcd::OnChange& visit
 void KeySource::for_each_row(const etcd::KeyPatterns& keys, const etcd::OnChange& visit) {
   copy_if_far_behind(revisions_.oldest);
   if (database_) return etcd::for_each_row(*database_, 0, revisions_.last, visit);
-  for (auto range : keys.ranges()) {
-    range.revision = revisions_.oldest;
-    if (member_) etcd::scan_keys(member_->client, range, visit);
-  }
+  if (member_) etcd::scan_keys(member_->client, keys, revisions_.oldest, visit);
   for_each_change(revisions_.oldest, visit);
 }
 

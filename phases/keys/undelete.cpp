@@ -11,13 +11,9 @@ namespace {
 KeyStates read_present(ReadingMember& member, const etcd::KeyPatterns& keys, const KeyStates& past) {
   return despite_a_compaction([&] {
     KeyStates present;
-    const auto revision = member.client.get("health").read_at;
-    for (auto range : keys.ranges()) {
-      range.revision = revision;
-      etcd::scan_keys(member.client, range, [&](const etcd::Change& put) {
-        if (past.contains(put.key())) present.emplace(put.key(), state_of(put));
-      });
-    }
+    etcd::scan_keys(member.client, keys, member.client.get("health").read_at, [&](const etcd::Change& put) {
+      if (past.contains(put.key())) present.emplace(put.key(), state_of(put));
+    });
     return present;
   });
 }

@@ -66,10 +66,8 @@ UsageReport report_key_usage(const World& world, const KeysRequest& request, std
 std::string describe_largest_prefixes(const World& world, ReadingMember member, Duration limit) {
   const etcd::KeyPatterns keys({});
   UsageCounter counter(keys, 2, member.revision);
-  auto range = etcd::Range::below("");
-  range.revision = member.revision;
   const Deadline deadline(world.clock, limit);
-  etcd::scan_keys(member.client, range, [&](const etcd::Change& change) {
+  etcd::scan_keys(member.client, keys, member.revision, [&](const etcd::Change& change) {
     if (deadline.has_passed()) throw Error("the keys are too many to count here");
     counter.add(change);
   });

@@ -9,6 +9,7 @@
 #include "lib/pki/chain.hpp"
 #include "lib/pki/crypto.hpp"
 #include "lib/text/encoding.hpp"
+#include "phases/steps/node_files.hpp"
 #include "phases/views/credentials.hpp"
 #include "phases/views/shared.hpp"
 
@@ -142,14 +143,8 @@ Backup BackupWriter::save(const Executor& executor, etcd::Client& client, const 
 
   const node::Scratch scratch(world_.files, world_.system);
   const auto path = scratch.path("snapshot.db");
-  scratch.require_room(client.status().database_size);
-  const auto show = [&](std::uint64_t done, std::uint64_t total) {
+  saved.file = download_to_scratch(world_, client, scratch, path, executor.timeout(), [&] {
     if (end.time == 0) end.time = world_.clock.now() + 1;
-    world_.events.progress(done, total);
-  };
-  scratch.write(path, [&](host::Writer& file) {
-    saved.file = etcd::stream_snapshot(
-        client, [&](std::string_view bytes) { file.append(bytes); }, executor.timeout(), show);
   });
   require_whole_database(scratch, path, client.endpoints().front());
   const etcd::Bolt database(scratch.files(), path);

@@ -76,4 +76,20 @@ etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, c
                              [&](std::uint64_t done, std::uint64_t total) { world.events.progress(done, total); });
 }
 
+etcd::SnapshotFile download_to_scratch(const World& world, etcd::Client& client, const node::Scratch& scratch,
+                                       const std::string& path, Duration timeout,
+                                       const std::function<void()>& on_data) {
+  scratch.require_room(client.status().database_size);
+  const auto show = [&](std::uint64_t done, std::uint64_t total) {
+    if (on_data) on_data();
+    world.events.progress(done, total);
+  };
+  etcd::SnapshotFile saved;
+  scratch.write(path, [&](host::Writer& file) {
+    saved = etcd::stream_snapshot(
+        client, [&](std::string_view bytes) { file.append(bytes); }, timeout, show);
+  });
+  return saved;
+}
+
 }  // namespace etcdboot::phases

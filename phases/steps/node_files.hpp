@@ -2,6 +2,7 @@
 
 #include "lib/etcd/snapshot.hpp"
 #include "lib/etcd/storage.hpp"
+#include "lib/node/scratch.hpp"
 #include "lib/node/state.hpp"
 #include "phases/views/world.hpp"
 
@@ -28,5 +29,9 @@ void save_member_state(const World& world, node::State next, const member::Spec&
 /// Streams a snapshot to `path`, which is a real path, and shows its progress.
 etcd::SnapshotFile download_snapshot(const World& world, etcd::Client& client, const std::string& path,
                                      Duration timeout);
+/// Likewise to a path in a scratch folder, which must have room for it. `on_data` is called as each piece arrives.
+etcd::SnapshotFile download_to_scratch(const World& world, etcd::Client& client, const node::Scratch& scratch,
+                                       const std::string& path, Duration timeout,
+                                       const std::function<void()>& on_data = {});
 
 }  // namespace etcdboot::phases

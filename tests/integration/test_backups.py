@@ -13,14 +13,6 @@ needs_etcd = pytest.mark.needs("root", "etcd", "age")
 RECIPIENT = "age1" + "q" * 52 + "5cu47z"
 
 
-@pytest.fixture
-def host(sandbox, tmp_path):
-    (tmp_path / "scratch").mkdir()
-    sandbox.variables = {"TMPDIR": str(tmp_path / "scratch"), "PATH": f"{etcd_folder()}:{os.environ['PATH']}"}
-    yield sandbox
-    assert not list((tmp_path / "scratch").iterdir())
-
-
 def version_in(host, file):
     return host.boot("snapshot", "status", file, "-o", "json").json()["clusterVersion"]
 

@@ -69,11 +69,8 @@ class Saver:
 
 
 @pytest.fixture
-def saver(sandbox, tmp_path):
-    (tmp_path / "scratch").mkdir()
-    sandbox.variables = {"TMPDIR": str(tmp_path / "scratch")}
-    yield Saver(sandbox, tmp_path)
-    assert not list((tmp_path / "scratch").iterdir())
+def saver(host, tmp_path):
+    return Saver(host, tmp_path)
 
 
 def next_second():

@@ -1,25 +1,16 @@
 """`keys usage`, `keys changes` and `keys restore`, on real etcd."""
-import os
 import time
 from datetime import datetime, timedelta, timezone
 
 import pytest
 from support import s3
 from support.keys import Gateway, coded, compact, delete, grant, put, transaction
-from support.programs import ETCDBOOT, etcd_folder, run
+from support.programs import ETCDBOOT, run
 from support.sandbox import ADDRESS
 
 pytestmark = pytest.mark.needs("root", "etcd", "age")
 SECRET = "hush-hush"
 SAVED = "/var/lib/etcdboot/backups"
-
-
-@pytest.fixture
-def host(sandbox, tmp_path):
-    (tmp_path / "scratch").mkdir()
-    sandbox.variables = {"TMPDIR": str(tmp_path / "scratch"), "PATH": f"{etcd_folder()}:{os.environ['PATH']}"}
-    yield sandbox
-    assert not list((tmp_path / "scratch").iterdir())
 
 
 @pytest.fixture

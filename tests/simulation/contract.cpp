@@ -212,7 +212,7 @@ class Contract {
     };
     expect(!changes_after(before) && told == "past/a-past/c5", "a watch tells the changes of the past");
     told.clear();
-    etcd::scan_keys(client_, {"past/", "past0", before}, tell);
+    etcd::scan_keys(client_, etcd::KeyPatterns({"past/"}), before, tell);
     expect(told == "past/a1past/b2", "a key that is deleted can be read at an earlier revision");
     client_.compact(before + 1, 5s);
     expect(etcd::oldest_revision(client_, before + 2) == before + 1, "the revision of a compaction can still be read");
