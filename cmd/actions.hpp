@@ -26,6 +26,7 @@ Output run_init(const Call& call);
 Output run_join(const Call& call);
 Output run_up(const Call& call);
 Output run_invite(const Call& call);
+Output run_adopt(const Call& call);
 Output run_apply(const Call& call);
 Output run_reset(const Call& call);
 Output run_recover(const Call& call);
@@ -40,6 +41,8 @@ Output run_rollout_wait(const Call& call);
 Output run_rollout_cancel_downgrade(const Call& call);
 Output run_member_list(const Call& call);
 Output run_member_remove(const Call& call);
+Output run_member_stop(const Call& call);
+Output run_member_start(const Call& call);
 
 Output run_config_validate(const Call& call);
 Output run_config_explain(const Call& call);

@@ -198,9 +198,10 @@ Output run_certs_renew(const Call& call) {
 
 Output run_certs_issue(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report =
-      phases::issue_certificate(call.world, {target_in(arguments), controls_in(arguments), arguments.words.at(0),
-                                             arguments.last("dir"), period_in(arguments, "validity")});
+  const auto report = phases::issue_certificate(
+      call.world, {target_in(call), controls_in(arguments), arguments.words.at(0), arguments.last("dir"),
+                   period_in(arguments, "validity"),
+                   arguments.has("no-common-name") ? pki::NameAs::organization : pki::NameAs::common_name});
   auto data = describe_certificate(report.issued);
   data.slot("expires") = text::format_time(report.expires);
   data.slot("dir") = arguments.last("dir");
@@ -208,8 +209,7 @@ Output run_certs_issue(const Call& call) {
 }
 
 Output run_certs_list(const Call& call) {
-  const auto certificates =
-      phases::list_certificates(call.world, target_in(call.arguments), controls_in(call.arguments));
+  const auto certificates = phases::list_certificates(call.world, target_in(call), controls_in(call.arguments));
   auto list = Value::list();
   for (const auto& each : certificates) {
     auto item = describe_certificate(each.issued);
@@ -224,7 +224,7 @@ Output run_certs_list(const Call& call) {
 Output run_certs_revoke(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report =
-      phases::revoke_certificates(call.world, {target_in(arguments), controls_in(arguments), arguments.words});
+      phases::revoke_certificates(call.world, {target_in(call), controls_in(arguments), arguments.words});
   return {"", Value::map({{"serials", report.serials}, {"certificates", describe_certificates(report.certificates)}})};
 }
 
@@ -237,7 +237,7 @@ Output run_rotation_start(const Call& call) {
 }
 
 Output run_rotation_status(const Call& call) {
-  const auto report = phases::rotation_status(call.world, target_in(call.arguments), controls_in(call.arguments));
+  const auto report = phases::rotation_status(call.world, target_in(call), controls_in(call.arguments));
   return {print_rotation(report, RemovedCa::old_ca), describe_rotation(report)};
 }
 

@@ -12,7 +12,7 @@ namespace etcdboot::cmd {
 using doc::Value;
 
 Output run_env(const Call& call) {
-  const auto settings = phases::etcdctl_settings(call.world, target_in(call.arguments));
+  const auto settings = phases::etcdctl_settings(call.world, target_in(call, phases::Fallback::none));
   const std::vector<std::pair<std::string, std::string>> wanted{
       {"ETCDCTL_API", settings.names_api ? "3" : ""},
       {"ETCDCTL_ENDPOINTS", net::comma_list(settings.endpoints)},
@@ -36,8 +36,7 @@ Output run_env(const Call& call) {
 }
 
 Output run_config_print_external(const Call& call) {
-  const auto report =
-      phases::external_settings(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  const auto report = phases::external_settings(call.world, target_in(call), controls_in(call.arguments).timeout());
   const auto& files = report.settings.files;
   auto document = Value::map();
   auto& external = document.slot("etcd").slot("external");

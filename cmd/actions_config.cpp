@@ -82,14 +82,17 @@ std::string print_explanation(const render::Plan& plan) {
   return lines;
 }
 
-phases::ExplainRequest explain_request(const Arguments& arguments) {
-  return {.config = config_in(arguments), .target = target_in(arguments), .as_join = arguments.has("join")};
+phases::ExplainRequest explain_request(const Call& call) {
+  const auto& arguments = call.arguments;
+  return {.config = config_in(arguments),
+          .target = target_in(call, phases::Fallback::none),
+          .as_join = arguments.has("join")};
 }
 
 }  // namespace
 
 Output run_config_validate(const Call& call) {
-  const auto diagnostics = phases::validate_config(call.world, explain_request(call.arguments));
+  const auto diagnostics = phases::validate_config(call.world, explain_request(call));
   if (!call.terminal.prints_json()) call.terminal.report(diagnostics);
   auto report =
       Value::map({{"valid", diagnostics.problems.empty()}, {"problems", Value::list()}, {"notices", Value::list()}});
@@ -111,19 +114,19 @@ Output run_config_validate(const Call& call) {
 }
 
 Output run_config_explain(const Call& call) {
-  const auto plan = phases::explain_config(call.world, explain_request(call.arguments));
+  const auto plan = phases::explain_config(call.world, explain_request(call));
   return {print_explanation(plan), describe_plan(plan)};
 }
 
 Output run_config_view(const Call& call) {
-  const auto stored = phases::view_config(call.world, target_in(call.arguments));
+  const auto stored = phases::view_config(call.world, target_in(call));
   return yaml_document(config::to_value(call.arguments.has("show-secrets") ? stored : member::without_secrets(stored)));
 }
 
 Output run_config_upload(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::upload_config(call.world, {.config = config_in(arguments),
-                                                         .target = target_in(arguments),
+                                                         .target = target_in(call),
                                                          .controls = controls_in(arguments),
                                                          .replaces = arguments.has("replace")});
   const auto stored = config::to_value(member::without_secrets(report.config));

@@ -10,7 +10,7 @@ namespace etcdboot::cmd {
 using doc::Value;
 
 Output run_defrag(const Call& call) {
-  const auto report = phases::defrag(call.world, {.target = target_in(call.arguments),
+  const auto report = phases::defrag(call.world, {.target = any_etcd_in(call),
                                                   .controls = controls_in(call.arguments),
                                                   .compacts = call.arguments.has("compact")});
   std::vector<Strings> rows{{"NAME", "BEFORE", "AFTER", "FREED"}};

@@ -19,7 +19,7 @@ using doc::Value;
 phases::KeysRequest keys_request(const Call& call) {
   const auto& arguments = call.arguments;
   auto choice = choice_in(call, arguments.last("snapshot"));
-  choice.target = target_in(arguments);
+  choice.target = any_etcd_in(call);
   return {config_in(arguments), controls_in(arguments), choice, arguments.words};
 }
 

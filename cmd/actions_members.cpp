@@ -5,11 +5,13 @@
 #include "cmd/print.hpp"
 #include "cmd/requests.hpp"
 #include "cmd/terminal.hpp"
+#include "phases/adopt/adopt.hpp"
 #include "phases/apply/apply.hpp"
 #include "phases/init/init.hpp"
 #include "phases/invite/invite.hpp"
 #include "phases/join/join.hpp"
 #include "phases/member/remove.hpp"
+#include "phases/member/stop.hpp"
 #include "phases/reset/reset.hpp"
 #include "phases/up/up.hpp"
 #include "phases/views/invite.hpp"
@@ -39,10 +41,9 @@ std::string print_up(const phases::UpReport& report) {
 
 Output init_output(const phases::InitReport::Address& member) {
   const std::string invite = "etcdboot invite NAME ADDRESS --file NAME.invite";
-  const std::string join = "etcdboot join --control-plane --invite NAME.invite";
+  const std::string join = "etcdboot join --invite NAME.invite";
   const auto join_with_ca = ShellCommand("etcdboot join")
                                 .with(member.endpoints.empty() ? "ENDPOINT" : member.endpoints.front().host_port())
-                                .with("--control-plane")
                                 .str();
   const auto connect = ShellCommand::eval("etcdboot env").str();
   const auto backups = member.backup_store.empty()
@@ -67,7 +68,7 @@ Output init_output(const phases::InitReport::Address& member) {
 std::string print_invite(const phases::InviteReport& report, const std::string& file) {
   if (file == "-") return "";
   return fmt::format("Copy {} to {}, and run there:\n\n  {}\n", file, report.name,
-                     ShellCommand("etcdboot join --control-plane --invite").with(file).str());
+                     ShellCommand("etcdboot join --invite").with(file).str());
 }
 
 std::optional<Duration> invite_life_in(const Arguments& arguments) {
@@ -99,9 +100,9 @@ std::string print_changes(const phases::ApplyReport& report) {
   return report.changes_certificates ? "Only certificates change.\n" : "No change.\n";
 }
 
-Output apply_output(const phases::ApplyReport& report) {
+Value describe_differences(const std::vector<phases::Difference>& differences) {
   auto changes = Value::list();
-  for (const auto& each : report.differences) {
+  for (const auto& each : differences) {
     auto item = Value::map({{"kind", each.kind},
                             {"name", each.name},
                             {"old", each.before ? Value(*each.before) : Value()},
@@ -110,8 +111,26 @@ Output apply_output(const phases::ApplyReport& report) {
     if (each.origin.line > 0) item.slot("line") = each.origin.line;
     changes.push(std::move(item));
   }
+  return changes;
+}
+
+Output adopt_output(const phases::AdoptReport& report) {
+  std::string lines;
+  for (auto each : report.differences) {
+    each.origin = {};
+    lines += print_difference(each);
+  }
+  return {lines, Value::map({{"name", report.name},
+                             {"id", etcd::to_string(report.identity.member_id)},
+                             {"clusterId", etcd::to_string(report.identity.cluster_id)},
+                             {"unit", report.service},
+                             {"changes", describe_differences(report.differences)},
+                             {"hazards", report.hazards}})};
+}
+
+Output apply_output(const phases::ApplyReport& report) {
   return {print_changes(report), Value::map({{"name", report.name},
-                                             {"changes", changes},
+                                             {"changes", describe_differences(report.differences)},
                                              {"restart", report.restarts},
                                              {"certificatesChange", report.changes_certificates}})};
 }
@@ -130,7 +149,7 @@ Output run_join(const Call& call) {
   const auto& arguments = call.arguments;
   const phases::JoinSources sources{
       .endpoint = arguments.words.empty() ? "" : arguments.words.front(),
-      .endpoints = target_in(arguments).endpoints,
+      .endpoints = endpoints_in(arguments),
       .typed_endpoints = arguments.all("endpoints"),
       .invite = arguments.last("invite"),
       .token = arguments.last("token"),
@@ -166,7 +185,7 @@ Output run_invite(const Call& call) {
   const auto& arguments = call.arguments;
   const auto& words = arguments.words;
   phases::InviteRequest request{config_in(arguments),
-                                target_in(arguments),
+                                target_in(call),
                                 controls_in(arguments),
                                 words.at(0),
                                 {words.begin() + 1, words.end()},
@@ -198,11 +217,44 @@ Output run_apply(const Call& call) {
       call.world, request, [&](const phases::ApplyReport& report) { call.terminal.preview(apply_output(report)); }));
 }
 
+Output run_adopt(const Call& call) {
+  const auto& arguments = call.arguments;
+  const auto show = [&](const phases::AdoptReport& report) { call.terminal.preview(adopt_output(report)); };
+  if (arguments.has("undo")) {
+    for (const std::string flag : {"etcd-arg", "invite", "ca-cert", "ca-key", "cert-dir", "skip-phases"}) {
+      if (arguments.has(flag))
+        throw Error(Exit::invalid, ProblemId::usage, "--undo gives the member back as it was, and takes no --" + flag,
+                    "leave it out");
+    }
+    return adopt_output(phases::give_back(call.world, controls_in(arguments), show));
+  }
+  const auto report = phases::adopt(call.world,
+                                    {.config = config_in(arguments),
+                                     .controls = controls_in(arguments),
+                                     .target = target_in(call, phases::Fallback::none),
+                                     .service = arguments.last("unit"),
+                                     .invite = arguments.last("invite"),
+                                     .ca_certificate = arguments.last("ca-cert"),
+                                     .ca_key = arguments.last("ca-key"),
+                                     .skipped_phases = arguments.list("skip-phases")},
+                                    show);
+  for (const auto& hazard : report.hazards) call.terminal.note(hazard);
+  return adopt_output(report);
+}
+
+Output run_member_stop(const Call& call) {
+  return {"", Value::map({{"name", phases::stop_member(call.world, controls_in(call.arguments))}})};
+}
+
+Output run_member_start(const Call& call) {
+  return {"", Value::map({{"name", phases::start_member(call.world, controls_in(call.arguments))}})};
+}
+
 Output run_reset(const Call& call) {
   const auto& arguments = call.arguments;
   const auto report = phases::reset(
       call.world, {.config = config_in(arguments),
-                   .target = target_in(arguments),
+                   .target = target_in(call, phases::Fallback::none),
                    .controls = controls_in(arguments),
                    .clearing = phases::Clearing{.keeps_ca = arguments.has("keep-ca"), .purges = arguments.has("purge")},
                    .is_local = arguments.has("local")});
@@ -211,7 +263,7 @@ Output run_reset(const Call& call) {
 
 Output run_member_remove(const Call& call) {
   const auto& arguments = call.arguments;
-  const auto report = phases::remove_member(call.world, {.target = target_in(arguments),
+  const auto report = phases::remove_member(call.world, {.target = target_in(call),
                                                          .controls = controls_in(arguments),
                                                          .name_or_id = arguments.words.at(0),
                                                          .revokes = arguments.has("revoke")});

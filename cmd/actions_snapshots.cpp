@@ -129,7 +129,7 @@ Output restore_output(const phases::RestoreReport& report) {
 
 Output run_snapshot_save(const Call& call) {
   const auto& arguments = call.arguments;
-  phases::SaveRequest request{config_in(arguments), target_in(arguments), controls_in(arguments), path_in(arguments)};
+  phases::SaveRequest request{config_in(arguments), any_etcd_in(call), controls_in(arguments), path_in(arguments)};
   request.stream = stream_for(call, request.place, request.controls);
 
   const auto report = phases::save_snapshot(call.world, request);
@@ -146,7 +146,7 @@ Output run_snapshot_save(const Call& call) {
 Output run_snapshot_list(const Call& call) {
   const auto& arguments = call.arguments;
   const auto [store, spans, from_upgrades] = phases::list_snapshots(
-      call.world, config_in(arguments), target_in(arguments), path_in(arguments), controls_in(arguments).timeout());
+      call.world, config_in(arguments), target_in(call), path_in(arguments), controls_in(arguments).timeout());
   const auto now = call.world.clock.now();
   auto snapshots = Value::list();
   for (const auto& each : store.snapshots) {

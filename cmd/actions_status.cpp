@@ -198,7 +198,7 @@ std::string print_members(const etcd::MemberList& list) {
 }  // namespace
 
 Output run_status(const Call& call) {
-  const auto report = phases::status(call.world, target_in(call.arguments), controls_in(call.arguments));
+  const auto report = phases::status(call.world, any_etcd_in(call), controls_in(call.arguments));
   const auto& survey = report.survey;
   for (const auto& warning : sentences_of(report.warnings)) call.terminal.warn(warning);
 
@@ -225,7 +225,7 @@ Output run_status(const Call& call) {
 }
 
 Output run_doctor(const Call& call) {
-  const auto report = phases::doctor(call.world, target_in(call.arguments), controls_in(call.arguments), call.rehearse);
+  const auto report = phases::doctor(call.world, any_etcd_in(call), controls_in(call.arguments), call.rehearse);
   auto faults = report.findings;
   std::erase_if(faults, [](const Finding& each) { return each.severity == Severity::warning; });
   return failing_on(faults, {print_doctor(report.findings) + print_doctor(report.hints) +
@@ -236,7 +236,7 @@ Output run_doctor(const Call& call) {
 }
 
 Output run_member_list(const Call& call) {
-  const auto list = phases::list_members(call.world, target_in(call.arguments), controls_in(call.arguments).timeout());
+  const auto list = phases::list_members(call.world, any_etcd_in(call), controls_in(call.arguments).timeout());
   auto members = Value::list();
   for (const auto& member : list.members) members.push(describe_member(member));
   return {print_members(list), Value::map({{"clusterId", etcd::to_string(list.cluster_id)}, {"members", members}})};

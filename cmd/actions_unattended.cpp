@@ -53,15 +53,14 @@ Output run_timer_disable(const Call& call) {
 }
 
 Output run_rollout_cancel_downgrade(const Call& call) {
-  phases::cancel_enabled_downgrade(call.world, target_in(call.arguments), controls_in(call.arguments));
+  phases::cancel_enabled_downgrade(call.world, target_in(call), controls_in(call.arguments));
   return {};
 }
 
 Output run_rollout_wait(const Call& call) {
   Strings names;
   auto members = Value::list();
-  for (const auto& health :
-       phases::await_rollout(call.world, target_in(call.arguments), controls_in(call.arguments)).members) {
+  for (const auto& health : phases::await_rollout(call.world, target_in(call), controls_in(call.arguments)).members) {
     names.push_back(health.member.name);
     members.push(Value::map({{"id", etcd::to_string(health.member.id)},
                              {"name", health.member.name},

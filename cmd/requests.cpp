@@ -1,6 +1,5 @@
 #include "cmd/requests.hpp"
 
-#include "lib/member/secrets.hpp"
 #include "lib/pki/authorities.hpp"
 #include "phases/snapshot/fetch.hpp"
 
@@ -34,15 +33,19 @@ phases::ConfigSources config_in(const Arguments& arguments) {
           .allow_unknown_flags = controls_in(arguments).ignores(ProblemId::unknown_flag)};
 }
 
-phases::ClusterTarget target_in(const Arguments& arguments) {
-  phases::ClusterTarget target{{}, arguments.has("cert-dir") ? host::absolute(arguments.last("cert-dir")) : ""};
-  for (const auto& typed : arguments.list("endpoints")) {
-    const auto url = net::parse_endpoint(typed, 2379);
-    if (!url)
-      throw Error(Exit::invalid, "--endpoints: " + text::quote(member::shown_word(typed)) + " is not an endpoint",
-                  "write HOST, HOST:PORT or a URL");
-    target.endpoints.push_back(*url);
-  }
+net::Urls endpoints_in(const Arguments& arguments) {
+  return phases::parse_endpoints(arguments.list("endpoints"), "--endpoints");
+}
+
+phases::ClusterTarget target_in(const Call& call, phases::Fallback fallback) {
+  const auto& arguments = call.arguments;
+  auto target = phases::find_target(call.world,
+                                    {endpoints_in(arguments),
+                                     arguments.has("cert-dir") ? host::absolute(arguments.last("cert-dir")) : "",
+                                     {arguments.last("cacert"), arguments.last("cert"), arguments.last("key")}},
+                                    fallback);
+  // The node's own password is not for a cluster that the user names.
+  if (!target.endpoints.empty() && !target.is_other_tools) call.world.login->forget_if_nodes();
   return target;
 }
 

@@ -15,7 +15,12 @@ namespace etcdboot::cmd {
 
 phases::Controls controls_in(const Arguments& arguments);
 phases::ConfigSources config_in(const Arguments& arguments);
-phases::ClusterTarget target_in(const Arguments& arguments);
+net::Urls endpoints_in(const Arguments& arguments);
+phases::ClusterTarget target_in(const Call& call, phases::Fallback fallback = phases::Fallback::variables);
+/// For the commands that work on any etcd.
+inline phases::ClusterTarget any_etcd_in(const Call& call) {
+  return target_in(call, phases::Fallback::variables_and_other_etcd);
+}
 phases::PhaseChoice phases_in(const Arguments& arguments);
 /// The value of `--ca-pin`, or "".
 std::string pin_in(const Arguments& arguments);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -10,6 +11,26 @@
 
 namespace etcdboot::cmd {
 namespace {
+
+class EchoOff {
+  termios before_{};
+
+ public:
+  EchoOff() : is_terminal(::tcgetattr(STDIN_FILENO, &before_) == 0) {
+    if (!is_terminal) return;
+    signals().catch_signals();  // Otherwise Ctrl-C would leave the terminal silent.
+    auto silent = before_;
+    silent.c_lflag = (silent.c_lflag & ~static_cast<tcflag_t>(ECHO)) | ECHONL;
+    ::tcsetattr(STDIN_FILENO, TCSANOW, &silent);
+  }
+  ~EchoOff() {
+    if (is_terminal) ::tcsetattr(STDIN_FILENO, TCSANOW, &before_);
+  }
+  EchoOff(const EchoOff&) = delete;
+  EchoOff& operator=(const EchoOff&) = delete;
+
+  const bool is_terminal;
+};
 
 class RealStreams : public Streams {
  public:
@@ -33,18 +54,32 @@ class RealStreams : public Streams {
   bool is_output_shown() const override { return ::isatty(STDOUT_FILENO) != 0; }
   bool shows_progress() const override { return ::isatty(STDERR_FILENO) != 0; }
 
-  // One byte at a time, so that a signal can end the wait.
   std::string read_answer() override {
-    std::string answer;
-    for (char byte = 0; byte != '\n' && answer.size() < 100; signals().check()) {
-      pollfd input{STDIN_FILENO, POLLIN, 0};
-      if (::poll(&input, 1, 100) <= 0) continue;
-      if (::read(STDIN_FILENO, &byte, 1) != 1) break;
-      answer += byte;
-    }
+    auto answer = read_line(100);
     // A terminal has echoed the line's end.
     if (::isatty(STDIN_FILENO) == 0) write_message("\n");
     return answer;
+  }
+
+  std::string read_secret(const std::string& prompt) override {
+    const EchoOff echo_off;
+    if (echo_off.is_terminal) write_message(prompt);
+    auto secret = read_line(4096);
+    while (secret.ends_with('\n') || secret.ends_with('\r')) secret.pop_back();
+    return secret;
+  }
+
+ private:
+  // One byte at a time, so that a signal can end the wait.
+  static std::string read_line(std::size_t longest) {
+    std::string line;
+    for (char byte = 0; byte != '\n' && line.size() < longest; signals().check()) {
+      pollfd input{STDIN_FILENO, POLLIN, 0};
+      if (::poll(&input, 1, 100) <= 0) continue;
+      if (::read(STDIN_FILENO, &byte, 1) != 1) break;
+      line += byte;
+    }
+    return line;
   }
 };
 

@@ -19,6 +19,8 @@ class Streams {
   virtual bool is_output_shown() const = 0;
   /// One line, or "" at the end of input.
   virtual std::string read_answer() = 0;
+  /// One line without its end, which a terminal does not show.
+  virtual std::string read_secret(const std::string& prompt) = 0;
 };
 
 /// The process's own. Call it before any file is opened: it fills each closed stream, whose number a file would get.

@@ -18,7 +18,7 @@ constexpr const char* render_flags =
     "config etcd-arg patches node-name advertise-address apiserver-advertise-address cert-dir image-repository "
     "kubernetes-version ignore-preflight-errors ";
 constexpr const char* kubeadm_flags = " cri-socket apiserver-bind-port upload-certs";
-constexpr const char* cluster_flags = " endpoints cert-dir timeout";
+constexpr const char* cluster_flags = " endpoints cacert cert key user password cert-dir timeout";
 
 std::string with_render(const char* more) { return std::string(render_flags) + more; }
 std::string with_cluster(const char* more) { return std::string(more) + cluster_flags; }
@@ -68,11 +68,11 @@ Command join_command() {
        "API server's ENDPOINT. "
        "The node starts as a learner, and becomes a voter only once it is caught up and reachable. A failure before "
        "that is undone.",
-       "--control-plane --invite cp2.invite",
+       "--invite cp2.invite",
        with_render(
            "control-plane invite replace token discovery-token tls-bootstrap-token discovery-token-ca-cert-hash "
-           "discovery-token-unsafe-skip-ca-verification certificate-key discovery-file endpoints dry-run skip-phases "
-           "timeout") +
+           "discovery-token-unsafe-skip-ca-verification certificate-key discovery-file endpoints user password dry-run "
+           "skip-phases timeout") +
            kubeadm_flags,
        run_join},
       phases::join_phases());
@@ -114,7 +114,7 @@ Command config_command() {
       {"explain", "Show each final flag, where it came from and what it displaced", "",
        "On a member it explains what apply would render, with any files on top. Elsewhere, and for files that name "
        "another node, it explains the files alone.",
-       "--config cluster.yaml", with_render("join endpoints timeout"), run_config_explain},
+       "--config cluster.yaml", with_render("join") + cluster_flags, run_config_explain},
       std::move(print),
       {"view", "Print the cluster-wide config that is stored in etcd", "", "What looks like a secret is hidden.", "",
        with_cluster("show-secrets"), run_config_view},
@@ -135,11 +135,18 @@ Command group(const char* name, const char* summary, Command (&&children)[count]
 }
 
 Command member_command() {
-  return group("member", "List and remove members",
-               {{"list", "List the members", "", "", "", with_cluster(""), run_member_list},
-                {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
-                 "Leadership moves away first. Without --revoke, the node's certificates stay valid until they expire.",
-                 "cp3", with_cluster("revoke dry-run force ignore-preflight-errors"), run_member_remove}});
+  return group(
+      "member", "List, remove, stop and start members",
+      {{"list", "List the members", "", "", "", with_cluster(""), run_member_list},
+       {"remove", "Remove a member, unless that would break quorum", "NAME|ID",
+        "Leadership moves away first. Without --revoke, the node's certificates stay valid until they expire.", "cp3",
+        with_cluster("revoke dry-run force ignore-preflight-errors"), run_member_remove},
+       {"stop", "Stop this node's member for work on the host, if the others can carry the cluster", "",
+        "It takes the cluster's lock and hands leadership over, so it is safe on all nodes at once: those that "
+        "would break quorum refuse. The member stays stopped, also after a reboot, until `member start` or `apply`.",
+        "", "user password dry-run ignore-preflight-errors timeout", run_member_stop},
+       {"start", "Start this node's member as it was, and wait until it serves", "", "", "",
+        "user password dry-run ignore-preflight-errors timeout", run_member_start}});
 }
 
 Command rotation_command() {
@@ -176,8 +183,8 @@ Command certs_command() {
        {"issue", "Write a certificate for a client", "NAME",
         "It reads and writes all of etcd, and cannot serve as a member. A certificate in that folder is kept if it has "
         "over a third of its life left, unless --force is given.",
-        "patroni --dir patroni --validity 90d", with_cluster("dir validity force dry-run ignore-preflight-errors"),
-        run_certs_issue},
+        "patroni --dir patroni --validity 90d",
+        with_cluster("dir validity no-common-name force dry-run ignore-preflight-errors"), run_certs_issue},
        {"list", "List the certificates that are on record", "", "", "", with_cluster(""), run_certs_list},
        {"revoke", "Have every member refuse a certificate, for good", "NAME|SERIAL|FILE...",
         "A FILE is a certificate or an invite, and need not be on record. It takes effect as each member restarts, by "
@@ -247,7 +254,7 @@ Command timer_command() {
   return group(
       "timer", "Have systemd run maintain",
       {{"enable", "Run maintain again and again, also after a reboot", "",
-        "init, join, up, recover and a restore turn the timer on by themselves, without --apply. An option that "
+        "init, join, up, adopt, recover and a restore turn the timer on by themselves, without --apply. An option that "
         "is not named stays as it is.",
         "--apply", "apply no-apply every metrics-file no-metrics-file timeout dry-run", run_timer_enable},
        {"disable", "Remove that timer, and keep it off", "", "", "", "dry-run", run_timer_disable}});
@@ -293,6 +300,16 @@ Command build_tree() {
            "initial-cluster, and each node needs the CA and its key, or an invite. "
            "It asks nothing, never deletes data, and founds only when every other slot says that it is empty.",
            "--config /etc/etcdboot/cluster.yaml", with_render("invite skip-phases dry-run timeout"), run_up},
+          {"adopt", "Take over an etcd that another tool runs under systemd", "",
+           "It reads the running process, and keeps the member as it is: its id, name, URLs, data, user, priorities, "
+           "CA "
+           "and flags. It saves a snapshot, restarts the member under etcdboot's unit, and goes back if that fails. "
+           "The "
+           "old unit is then kept from starting. Run it on each member in turn.",
+           "--dry-run",
+           "unit undo etcd-arg invite ca-cert ca-key cert-dir cacert cert key user password skip-phases dry-run force "
+           "ignore-preflight-errors timeout",
+           run_adopt},
           {"status", "Show the health of the cluster and of each member", "",
            "The exit status is 1 if a member is not healthy, an alarm is raised, a second copy of the data runs, "
            "or a fault stands, such as a lost CA key or a revoked certificate that still works.",
@@ -310,7 +327,7 @@ Command build_tree() {
           {"env", "Print the shell exports that make etcdctl work", "",
            "Use it as eval \"$(etcdboot env)\". The endpoint is this node's member, unless --endpoints names others. "
            "It asks no member, so it works while the cluster is down.",
-           "--endpoints 192.0.2.2", "endpoints cert-dir", run_env},
+           "--endpoints 192.0.2.2", "endpoints cacert cert key cert-dir", run_env},
           member_command(),
           config_command(),
           certs_command(),
@@ -337,8 +354,7 @@ Command build_tree() {
           {"reset", "Leave the cluster, stop etcd, and set its data and certificates aside", "",
            "Nothing is deleted without --purge, and never the last CA key of a cluster that lives on. The last voter "
            "needs --local.",
-           "--force",
-           "force local keep-ca purge dry-run config cert-dir endpoints timeout ignore-preflight-errors cri-socket",
+           "--force", with_cluster("force local keep-ca purge dry-run config ignore-preflight-errors cri-socket"),
            run_reset},
           completion_command(),
           {"version", "Print the version, and that of the linked OpenSSL", "", "", "", "", run_version},

@@ -1,5 +1,7 @@
 #include "lib/etcd/client.hpp"
 
+#include "lib/net/login.hpp"
+
 namespace etcdboot::etcd {
 namespace {
 
@@ -44,7 +46,9 @@ std::string advice_for(Cause cause) {
   if (cause == Cause::corrupt) return "`etcdboot status` on a member says how to clear the alarm";
   if (cause == Cause::other_cluster)
     return "if this node's cluster is gone, run `etcdboot reset --local`, then join the cluster that answered";
-  if (cause == Cause::denied) return "give the etcd user kube-etcd-healthcheck-client the root role";
+  if (cause == Cause::denied)
+    return "pass --user with a user that has the root role; or, on a member, give that role to the etcd user "
+           "kube-etcd-healthcheck-client";
   return cause == Cause::unreachable ? "check that etcd runs there, and that the address and port are right and open"
                                      : "";
 }
@@ -99,6 +103,45 @@ void Client::on_some_endpoint(Kind kind, const std::function<void(const net::Url
                 opening, os_error);
 }
 
+net::Request Client::request_to(const net::Url& endpoint, const char* method, Duration timeout) const {
+  net::Request request{endpoint.str() + "/etcdserverpb." + method, timeout};
+  if (const auto token = network_.login != nullptr ? network_.login->token() : ""; !token.empty())
+    request.headers.push_back("token: " + token);
+  return request;
+}
+
+bool Client::log_in(const net::Url& endpoint) {
+  auto* login = network_.login;
+  if (login == nullptr || login->name().empty()) return false;
+  const bool had_token = !login->token().empty();
+  try {
+    const auto reply = net::grpc_call(*http_, {endpoint.str() + "/etcdserverpb.Auth/Authenticate", 10s},
+                                      MessageWriter().text(1, login->name()).text(2, login->password()));
+    // The token goes into a header.
+    login->keep(text::is_printable(reply.text(2)) ? reply.text(2) : "");
+    return true;
+  } catch (const net::GrpcError& error) {
+    const auto cause = classify(error.code(), error.what());
+    if (cause == Cause::denied)
+      throw Failure(cause, "etcd at " + endpoint.str() + " does not take this user and password",
+                    "check --user, or ETCDCTL_USER in the shell and in /etc/default/etcdboot");
+    if (cause != Cause::auth_is_off) throw;
+    login->keep("");
+    return had_token;
+  }
+}
+
+// A stream does not tell in a usable way that it was denied. Without a quorum nobody can log in, and a member's
+// certificate may do all the same.
+void Client::log_in_for_stream(const net::Url& endpoint) {
+  try {
+    log_in(endpoint);
+  } catch (const Error& error) {
+    network_.clock.cancellation.check();
+    network_.events.detail(error.what());
+  }
+}
+
 net::Message Client::call(const char* method, const MessageWriter& argument, Kind kind, Duration timeout) {
   if (kind >= Kind::repeatable && !network_.permissions.cluster)
     throw std::logic_error(std::string(method) + " was to be sent by a run that may not change the cluster");
@@ -107,9 +150,17 @@ net::Message Client::call(const char* method, const MessageWriter& argument, Kin
   if (timeout == 0s) timeout = kind == Kind::change ? 10s : 4s;
   net::Message reply("");
   on_some_endpoint(kind, [&](const net::Url& endpoint) {
-    net::Request request{endpoint.str() + "/etcdserverpb." + method, timeout};
-    if (kind != Kind::local_read) request.headers.emplace_back("hasleader: true");
-    reply = net::grpc_call(*http_, request, argument);
+    const auto send = [&] {
+      auto request = request_to(endpoint, method, timeout);
+      if (kind != Kind::local_read) request.headers.emplace_back("hasleader: true");
+      reply = net::grpc_call(*http_, request, argument);
+    };
+    try {
+      send();
+    } catch (const net::GrpcError& error) {
+      if (classify(error.code(), error.what()) != Cause::denied || !log_in(endpoint)) throw;
+      send();
+    }
     if (const auto id = reply.message(1).number(1); cluster_id_ != 0 && id != 0 && id != cluster_id_) {
       throw Failure(Cause::other_cluster, "etcd at " + endpoint.str() + " belongs to another cluster, " + to_string(id),
                     advice_for(Cause::other_cluster));
@@ -301,9 +352,11 @@ void Client::watch(std::uint64_t revision, Duration stall, const std::function<b
   };
   // As for a snapshot, a stream that has begun must not start over.
   on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
+    log_in_for_stream(endpoint);
+    auto request = request_to(endpoint, "Watch/Watch", stall);
+    request.headers.emplace_back("hasleader: true");
     try {
-      net::grpc_stream(*http_, {endpoint.str() + "/etcdserverpb.Watch/Watch", stall, {"hasleader: true"}},
-                       MessageWriter().message(1, create), take, largest_fragment);
+      net::grpc_stream(*http_, request, MessageWriter().message(1, create), take, largest_fragment);
     } catch (const Enough&) {
       return;
     }
@@ -314,7 +367,8 @@ void Client::watch(std::uint64_t revision, Duration stall, const std::function<b
 void Client::snapshot(Duration stall, const std::function<void(std::string_view, std::uint64_t)>& on_data) {
   // Kind::change keeps a stream that has begun from starting over on another member.
   on_some_endpoint(Kind::change, [&](const net::Url& endpoint) {
-    net::grpc_stream(*http_, {endpoint.str() + "/etcdserverpb.Maintenance/Snapshot", stall}, {},
+    log_in_for_stream(endpoint);
+    net::grpc_stream(*http_, request_to(endpoint, "Maintenance/Snapshot", stall), {},
                      [&](const net::Message& piece) { on_data(piece.view(3), piece.number(2)); });
   });
 }

@@ -13,7 +13,8 @@
 namespace etcdboot::etcd {
 
 /// etcd's gRPC API, for one thread. A call goes to the endpoint that answered last, and on to the others while it is
-/// certain that nothing was changed. Every call has a deadline, and throws Failure.
+/// certain that nothing was changed. Every call has a deadline, and throws Failure. A password is sent only once etcd
+/// has denied a call, which also renews a token that has ended.
 class Client {
  public:
   /// With a `cluster_id`, the client stops using an endpoint that answers for another cluster.
@@ -23,7 +24,8 @@ class Client {
 
   /// A client like this one, which may make any change.
   Client unrestricted() const {
-    return {{network_.transport, network_.clock, all_permissions, network_.events}, endpoints_, tls_, cluster_id_};
+    const net::Network network{network_.transport, network_.clock, all_permissions, network_.events, network_.login};
+    return {network, endpoints_, tls_, cluster_id_};
   }
   const net::Network& network() const { return network_; }
   const net::Urls& endpoints() const { return endpoints_; }
@@ -94,6 +96,10 @@ class Client {
   /// A change that is `repeatable` may be sent again when its outcome is unknown.
   enum class Kind { local_read, read, repeatable, change };
   net::Message call(const char* method, const net::MessageWriter& argument, Kind kind, Duration timeout = {});
+  net::Request request_to(const net::Url& endpoint, const char* method, Duration timeout) const;
+  /// False if there is no user, or etcd asks for none.
+  bool log_in(const net::Url& endpoint);
+  void log_in_for_stream(const net::Url& endpoint);
   void on_some_endpoint(Kind kind, const std::function<void(const net::Url&)>& attempt);
 
   net::Network network_;

@@ -37,7 +37,7 @@ Cause classify(std::uint64_t code, const std::string& message) {
     Cause cause;
   };
   // "can only promote a learner member" is also how the message about being in sync begins.
-  static constexpr std::array<Sign, 21> signs{{
+  static constexpr std::array<Sign, 24> signs{{
       {"in sync with leader", Cause::not_in_sync},
       {"can only promote a learner member", Cause::already_voter},
       {"unhealthy cluster", Cause::unhealthy},
@@ -56,6 +56,9 @@ Cause classify(std::uint64_t code, const std::string& message) {
       {"has been compacted", Cause::compacted},
       {"permission denied", Cause::denied},
       {"etcdserver: user name", Cause::denied},
+      {"invalid auth token", Cause::denied},
+      {"auth store is old", Cause::denied},
+      {"authentication failed", Cause::denied},
       {"authentication is not enabled", Cause::auth_is_off},
       {"timed out", Cause::unknown_outcome},
       {"context ", Cause::unknown_outcome},

@@ -67,6 +67,19 @@ bool overlap(const Listener& a, const Listener& b) {
   return a.url.is_wildcard() || b.url.is_wildcard() || net::same_host(a.url.dialable().host, b.url.dialable().host);
 }
 
+// These releases start both servers from one variable, so plain connections usually reach the one for TLS.
+void warn_of_shared_port(const Rules& rules) {
+  const auto& release = rules.context.release;
+  if (!release || *release >= Version{5, 8} || (release->minor == 4 && *release >= Version{4, 25})) return;
+  const auto urls = rules.settings.urls("listen-client-urls");
+  for (const auto& url : urls) {
+    if (url.scheme != "http" || !contains(urls, net::Url{"https", url.host, url.port})) continue;
+    rules.warn({"listen-client-urls"}, fmt::format("etcd {} turns plain gRPC clients away from {} while it serves TLS "
+                                                   "there too; give https another port",
+                                                   release->str(), url.host_port()));
+  }
+}
+
 void check_advertised(const Rules& rules, const std::string& flag, const std::string& listen_flag) {
   const auto listeners = rules.settings.urls(listen_flag);
   for (const auto& url : rules.settings.urls(flag)) {
@@ -148,6 +161,7 @@ void check_urls(const Rules& rules) {
   }
   check_advertised(rules, "advertise-client-urls", "listen-client-urls");
   check_advertised(rules, "initial-advertise-peer-urls", "listen-peer-urls");
+  warn_of_shared_port(rules);
   warn_of_cluster_dns(rules);
 }
 

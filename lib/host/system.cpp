@@ -109,6 +109,9 @@ class RealSystem : public System {
   std::optional<net::Ip> source_towards(const net::Ip& target) override { return host::source_towards(target); }
   std::string bind_fault(const net::Url& listener) override { return host::bind_fault(listener); }
   std::vector<Inbound> inbound_connections(std::uint16_t port) override { return connections_to(port); }
+  std::vector<Process> processes(const std::function<bool(const std::string&)>& is_wanted) override {
+    return find_processes(is_wanted);
+  }
   bool started_after(int process, const std::string& path) override { return host::started_after(process, path); }
   std::optional<Finished> run_program(const Strings& command, const Strings& variables) override {
     return host::run_program(command, variables);

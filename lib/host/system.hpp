@@ -44,6 +44,28 @@ struct Finished {
   std::string output;
 };
 
+/// A process that this one has not started.
+struct Process {
+  int id = 0;
+  /// The path of its binary, and whether that file has been deleted or replaced since.
+  std::string program = {};
+  bool is_program_gone = false;
+  /// Never empty: the first is the name by which it was started.
+  Strings arguments = {};
+  /// Each as NAME=VALUE.
+  Strings variables = {};
+  std::string folder = {};
+  /// What goes before its paths to reach them from here; "" unless it is in a container.
+  std::string root = {};
+  std::string control_group = {};
+  int parent = 0;
+  unsigned user = 0;
+  int nice = 0;
+  /// As `ionice` numbers them. The class is 0 if none is set.
+  unsigned io_class = 0;
+  unsigned io_level = 0;
+};
+
 /// Gives the next bytes for a child's standard input, and none at the end.
 using Input = std::function<std::string()>;
 
@@ -71,6 +93,8 @@ class System {
   virtual std::string bind_fault(const net::Url& listener) = 0;
   /// The established connections to a local port.
   virtual std::vector<Inbound> inbound_connections(std::uint16_t port) = 0;
+  /// The processes on this host's network whose binary has a path that is wanted, as far as this user may see them.
+  virtual std::vector<Process> processes(const std::function<bool(const std::string&)>& is_wanted) = 0;
   /// Whether a process began after a file was last written.
   virtual bool started_after(int process, const std::string& path) = 0;
   /// Runs a program, by its path or from PATH, with `variables` for its whole environment. Nothing if there is no such

@@ -53,7 +53,9 @@ render::Inputs inputs_of(const node::State& state) {
   if (!state.layer) return inputs;
   for (const auto& source : state.layer->sources) {
     const auto documents = config::read_saved(source.yaml, "remembered " + source.name);
-    append(inputs.clusters, documents.clusters);
+    auto& clusters = inputs.clusters;
+    clusters.insert(source.name == node::former_source ? clusters.begin() : clusters.end(), documents.clusters.begin(),
+                    documents.clusters.end());
     append(inputs.nodes, documents.nodes);
   }
   inputs.patches = state.layer->patches;
@@ -126,7 +128,8 @@ void remember(node::State& state, const UserConfig& user) {
   }
 
   auto below = flags::flatten(shared_clusters(state));
-  edit_sources(layer, [&](const std::string& /*name*/, config::Documents& documents) {
+  edit_sources(layer, [&](const std::string& name, config::Documents& documents) {
+    if (name == node::former_source) return;
     for (auto& cluster : documents.clusters) {
       cluster = flags::subtract(cluster, below);
       config::set_backup(cluster.etcd, {});

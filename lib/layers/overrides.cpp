@@ -82,6 +82,7 @@ std::vector<cluster::OwnValue> own_values(const node::State& state, const host::
   std::map<std::string, cluster::OwnValue> from_clusters;
   std::map<std::string, cluster::OwnValue> highest;
   for (const auto& source : state.layer->sources) {
+    if (source.name == node::former_source) continue;
     const auto documents = config::read_saved(source.yaml, source.name);
     for (const auto& [name, value] : values_in(flags::flatten(documents.clusters)))
       from_clusters[name] = {name, value, source.name};

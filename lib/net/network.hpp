@@ -6,6 +6,8 @@
 
 namespace etcdboot::net {
 
+class Login;
+
 /// What it takes to speak to another program.
 struct Network {
   Transport& transport;
@@ -13,6 +15,8 @@ struct Network {
   const Permissions& permissions;
   /// Receives the reminders during long waits.
   Events& events;
+  /// For an etcd that denies a call; or null.
+  Login* login = nullptr;
 };
 
 }  // namespace etcdboot::net

@@ -12,6 +12,7 @@ using doc::Value;
 // The stored words, in the order of each record's `Stage`.
 constexpr std::array join_stages{"adding", "starting", "promoting", "undoing"};
 constexpr std::array change_stages{"restarting", "moving", "undoing"};
+constexpr std::array adopt_stages{"starting", "undoing"};
 constexpr std::array restore_stages{"staging", "clearing", "installing", "starting", "undoing"};
 
 template <class Stage, std::size_t size>
@@ -118,6 +119,12 @@ Value record_json(const ResetRecord& record) {
   return json;
 }
 
+Value record_json(const AdoptRecord& record) {
+  return record_with(
+      stage_name(adopt_stages, record.stage),
+      {{"newManifest", record.our_member}, {"priorities", record.priorities}, {"next", to_json(record.next)}});
+}
+
 Journal journal_from(const Value& json) {
   const auto& command = json["command"].str();
   const auto& old_member = json["oldManifest"].str();
@@ -175,6 +182,14 @@ Journal journal_from(const Value& json) {
                          state_from(json["next"]),
                          cluster::History::from_json(json["history"])};
   }
+  if (command == "adopt" || command == "adopt --undo") {
+    AdoptRecord record{command != "adopt", stage_in<AdoptRecord::Stage>(adopt_stages, json), new_member,
+                       json["priorities"].strings(), state_from(json["next"])};
+    // The service's name becomes part of file names.
+    if (const auto& name = record.next.former.service; !name.ends_with(".service") || text::has(name, "/"))
+      throw damaged_file(journal_file);
+    return record;
+  }
   if (command != "reset" || stage != "clearing") throw damaged_file(journal_file);
   return ResetRecord{
       old_member, stamp, member_id, !json["wasStopped"].truth(), json["hasLeft"].truth(), json["removesCA"].truth()};
@@ -188,6 +203,7 @@ struct CommandName {
   const char* operator()(const RestoreRecord& record) const {
     return record.is_recovery ? "recover" : "snapshot restore";
   }
+  const char* operator()(const AdoptRecord& record) const { return record.gives_back ? "adopt --undo" : "adopt"; }
   const char* operator()(const ResetRecord& /*record*/) const { return "reset"; }
 };
 

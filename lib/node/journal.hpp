@@ -110,7 +110,20 @@ struct ResetRecord {
   bool removes_ca = false;
 };
 
-using Journal = std::variant<InitRecord, SealRecord, JoinRecord, ApplyRecord, RestoreRecord, ResetRecord>;
+/// A member on its way from another tool's service to our unit, or back.
+struct AdoptRecord {
+  enum class Stage { starting, undoing };
+
+  bool gives_back = false;
+  Stage stage = Stage::starting;
+  std::string our_member = {};
+  /// The lines of the drop-in that our unit gets.
+  Strings priorities = {};
+  /// The state of the node with our unit, which also names the service.
+  State next = {};
+};
+
+using Journal = std::variant<InitRecord, SealRecord, JoinRecord, ApplyRecord, RestoreRecord, ResetRecord, AdoptRecord>;
 
 /// The command that began the work, such as "snapshot restore".
 std::string command_of(const Journal& journal);

@@ -22,6 +22,9 @@ Value to_json(const State& state) {
   if (state.failed_attempt != cluster::Attempt()) json.slot("failedAttempt") = state.failed_attempt.to_json();
   if (const auto& kept = state.kept_image; !kept.image.empty())
     json.slot("keptImage") = Value::map({{"image", kept.image}, {"insteadOf", kept.instead_of}});
+  if (!state.former.service.empty())
+    json.slot("former") = Value::map({{"service", state.former.service}, {"manifest", state.former.member}});
+  if (!state.stopped_member.empty()) json.slot("stoppedManifest") = state.stopped_member;
   if (!state.layer) return json;
   auto layer = Value::map({{"allowUnknownFlags", state.layer->allow_unknown_flags},
                            {"sources", Value::list()},
@@ -42,6 +45,8 @@ State state_from(const Value& json) {
   state.lags_stored_config = json["lagsStoredConfig"].truth();
   state.failed_attempt = cluster::Attempt::from_json(json["failedAttempt"]);
   state.kept_image = {json["keptImage"]["image"].str(), json["keptImage"]["insteadOf"].str()};
+  state.former = {json["former"]["service"].str(), json["former"]["manifest"].str()};
+  state.stopped_member = json["stoppedManifest"].str();
   const auto& saved = json["layer"];
   if (!saved.is_map()) return state;
   auto& layer = state.layer.emplace();

@@ -36,6 +36,15 @@ struct OwnLayer {
 /// The name under which a layer keeps what was adopted from a member that etcdboot did not make.
 constexpr const char* adopted_source = "adopted";
 
+/// The name under which a layer keeps all the settings of another tool's member. They lie below the stored config.
+constexpr const char* former_source = "former unit";
+
+/// The service from which `adopt` has taken the member, and the member as it ran there.
+struct Former {
+  std::string service = {};
+  std::string member = {};
+};
+
 /// An image that `kubeadm upgrade` has brought. It stays for as long as the config names the same older one.
 struct KeptImage {
   std::string image = {};
@@ -68,6 +77,9 @@ struct State {
   /// The upload that was last rolled back on this node. A successful apply clears it.
   cluster::Attempt failed_attempt = {};
   KeptImage kept_image = {};
+  Former former = {};
+  /// The manifest or unit that `member stop` has taken away, or "".
+  std::string stopped_member = {};
 };
 
 /// One of etcdboot's own files cannot be parsed.

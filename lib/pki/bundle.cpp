@@ -147,9 +147,12 @@ std::string leaf_fault(Role role, const Bundle& have, const Needs& needs, const 
 // void the whole certificate.
 Subject subject_for(Role role, const Pair& old, const Needs& needs, const Chain& signer) {
   auto sans = sans_to_issue(role, needs);
-  if (const auto before = Certificate::parse(old.certificate)) append(sans, before->sans);
-  return {serves(role) ? needs.node_name : info(role).common_name, "", permitted_among(text::distinct(sans), signer),
-          serves(role)};
+  const auto before = Certificate::first_in(old.certificate);
+  append(sans, before.sans);
+  const auto name = role == Role::peer && contains(needs.peer_names, before.common_name) ? before.common_name
+                    : serves(role)                                                       ? needs.node_name
+                                                                                         : info(role).common_name;
+  return {name, "", permitted_among(text::distinct(sans), signer), serves(role)};
 }
 
 }  // namespace
@@ -266,10 +269,11 @@ std::string renewed_without_key(const std::string& certificate, Role role, const
   return fresh;
 }
 
-Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now) {
+Pair new_client(const std::string& name, NameAs name_as, const Pair& authority, const Needs& needs, std::time_t now) {
   const auto signer = signer_for(Role::healthcheck_client, authority, needs, now);
   Pair pair{"", make_key(needs.algorithm)};
-  pair.certificate = issue({name}, pair.key, signer, now, needs.validity);
+  pair.certificate =
+      issue(name_as == NameAs::common_name ? Subject{name} : Subject{"", name}, pair.key, signer, now, needs.validity);
   if (const auto fault = verify_fault(pair.certificate, authority.certificate); !fault.empty())
     throw Error("a certificate for " + name + " would not be valid under the CA: " + fault, "choose another name");
   return pair;

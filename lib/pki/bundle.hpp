@@ -59,6 +59,8 @@ struct Needs {
   /// The SANs needed besides the node's name and loopback, which each new certificate gets.
   Strings server_sans = {};
   Strings peer_sans = {};
+  /// The common names that the peers allow. A peer certificate that has one keeps it when it is reissued.
+  Strings peer_names = {};
 };
 
 /// The SANs of a new certificate, if the CA's name constraints permit them all.
@@ -85,8 +87,10 @@ std::string renewed(const Bundle& have, Role role, const Needs& needs, std::time
 /// one of its SANs.
 std::string renewed_without_key(const std::string& certificate, Role role, const Pair& authority, const Needs& needs,
                                 std::time_t now);
+/// Where a client's certificate has its name. With etcd's authentication on, the JSON gateway refuses a common name.
+enum class NameAs { common_name, organization };
 /// A new key, and a certificate for it that is valid only for a client. Throws if etcd would reject the certificate.
-Pair new_client(const std::string& name, const Pair& authority, const Needs& needs, std::time_t now);
+Pair new_client(const std::string& name, NameAs name_as, const Pair& authority, const Needs& needs, std::time_t now);
 
 /// What to do about a CA that expires.
 constexpr const char* advice_on_expiring_ca =

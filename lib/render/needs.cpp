@@ -123,6 +123,7 @@ void add_sans(pki::Needs& needs, const Inputs& inputs, const flags::Settings& se
   if (!domain.empty() && !checks_target) peer.push_back(as_san(domain));
   needs.server_sans = text::distinct(server);
   needs.peer_sans = text::distinct(peer);
+  needs.peer_names = text::list_items(settings.get("peer-cert-allowed-cn"));
   check_allowed_names(needs, settings, context, diagnostics);
 }
 

@@ -191,7 +191,7 @@ Plan render(const Inputs& inputs, const host::Facts& facts, Diagnostics& diagnos
   check_user_has_binary(inputs, diagnostics);
   backup::read_settings(inputs.clusters, diagnostics,
                         knows_all_layers(inputs, diagnostics) ? backup::Layers::complete : backup::Layers::partial);
-  check_api_server(inputs, plan.settings, diagnostics);
+  if (is_pod) check_api_server(inputs, plan.settings, diagnostics);
   return plan;
 }
 

@@ -19,6 +19,10 @@ struct Plan {
   /// Set in place of the manifest for a member under systemd.
   std::optional<member::Spec> unit;
 
+  /// A unit that was not rendered, for comparing it with another member.
+  static Plan of(const member::Spec& unit) {
+    return {.image = {unit.image()}, .settings = unit.settings(), .unit = unit};
+  }
   const member::Spec& member() const { return unit ? *unit : manifest; }
 };
 

@@ -55,7 +55,8 @@ void decide_restart(ChangePlan& plan, const DataView& new_data) {
 // Notices about the shared config were shown when this node last took it. `config explain` shows them all.
 void drop_repeated_notices(ChangePlan& plan, const cluster::MemberHealth* own) {
   const auto is_shared = [](const Notice& notice) {
-    return notice.origin.source == layers::stored_source || notice.origin.source == layers::kubeadm_source;
+    const auto& source = notice.origin.source;
+    return source == layers::stored_source || source == layers::kubeadm_source || source.ends_with(node::former_source);
   };
   auto& notices = plan.diagnostics.notices;
   if (first_where(notices, is_shared) == nullptr) return;

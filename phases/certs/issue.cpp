@@ -44,7 +44,8 @@ Findings check_client_folder(const ClientFolder& have, const IssueRequest& reque
   const bool is_ours = have.authority.empty() || pki::same_authority(have.authority, authorities);
   // A kill may have left a key with no certificate, after the CA.
   const bool is_same_client =
-      certificate ? certificate->common_name == request.name && pki::is_signed_by(have.pair.certificate, authorities)
+      certificate ? contains(Strings{"CN=" + request.name, "O=" + request.name}, certificate->subject) &&
+                        pki::is_signed_by(have.pair.certificate, authorities)
                   : have.pair.certificate.empty() && (have.pair.key.empty() || !have.authority.empty());
   if (request.controls.force || (is_ours && is_same_client)) return {};
   return {{ProblemId::folder_taken, request.directory,
@@ -64,7 +65,8 @@ bool is_still_good(const pki::Pair& pair, const IssueRequest& request, const Nod
   const auto& authority = node.certificates[pki::Role::ca];
   const auto certificate = pki::Certificate::parse(pair.certificate);
   if (!certificate || request.controls.force) return false;
-  return pki::key_matches(pair) && !pki::is_revoked(pair.certificate, trust.revoked) &&
+  return certificate->common_name.empty() == (request.name_as == pki::NameAs::organization) && pki::key_matches(pair) &&
+         !pki::is_revoked(pair.certificate, trust.revoked) &&
          pki::pin_of_issuer(pair.certificate, authority.certificate) == pki::pin_of_signer(authority) &&
          !pki::is_due(*certificate, node.now) &&
          (!request.validity || *request.validity / 1s == pki::validity_period_of(*certificate) / 1s);
@@ -119,8 +121,9 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
   auto needs = renewal_needs(node);
   needs.validity = request.validity.value_or(needs.validity);
   if (is_new) {
-    next.pair =
-        as_refusal(world, [&] { return pki::new_client(request.name, authority, certs::for_trial(needs), node.now); });
+    next.pair = as_refusal(world, [&] {
+      return pki::new_client(request.name, request.name_as, authority, certs::for_trial(needs), node.now);
+    });
     pki::Bundle as_node;
     as_node[pki::Role::ca] = authority;
     as_node[pki::Role::healthcheck_client] = next.pair;
@@ -134,7 +137,7 @@ IssueReport issue_certificate(const World& world, const IssueRequest& request) {
     executor.run(is_new ? "issue a certificate for " + request.name + " into " + request.directory
                         : "write the present CAs into " + request.directory,
                  [&] {
-                   if (is_new) next.pair = pki::new_client(request.name, authority, needs, node.now);
+                   if (is_new) next.pair = pki::new_client(request.name, request.name_as, authority, needs, node.now);
                    if (!files.exists(directory)) files.make_folder(directory, 0700);
                    keep_on_record(executor, node, survey.is_confirmed() ? &access.client : nullptr, {issued()});
                    next.save(files, directory);

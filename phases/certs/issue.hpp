@@ -12,6 +12,7 @@ struct IssueRequest {
   std::string directory;
   /// The default is the validity of the members' certificates.
   std::optional<Duration> validity = {};
+  pki::NameAs name_as = pki::NameAs::common_name;
 };
 struct IssueReport {
   cluster::Issued issued;

@@ -80,7 +80,7 @@ ShellCommand member_remove_command(const std::string& name_or_id) {
 
 std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role) {
   const auto endpoint = endpoints.empty() ? "ENDPOINT" : endpoints.front().host_port();
-  auto join = ShellCommand("etcdboot join").with(endpoint).with("--control-plane");
+  auto join = ShellCommand("etcdboot join").with(endpoint);
   if (role == JoinAs::replacement) join = join.with("--replace");
   const auto invite = ShellCommand("etcdboot invite").with(name).with("ADDRESS").with("--file").with("F");
   return fmt::format("join the cluster instead: {}; without the CA here, run {} on a member and join with --invite F",

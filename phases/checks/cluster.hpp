@@ -21,13 +21,16 @@ Findings check_removal(const cluster::Survey& survey, const cluster::MemberHealt
 Findings check_restart(const cluster::Survey& survey, etcd::Id member);
 
 /// For advice that knows no endpoint.
-constexpr const char* replacing_join = "`etcdboot join --control-plane --replace --invite FILE`, with a new invite";
+constexpr const char* replacing_join = "`etcdboot join --replace --invite FILE`, with a new invite";
 ShellCommand member_remove_command(const std::string& name_or_id);
 inline ShellCommand member_remove_command(etcd::Id member) { return member_remove_command(etcd::to_string(member)); }
 enum class JoinAs { new_member, replacement };
 std::string join_advice(const net::Urls& endpoints, const std::string& name, JoinAs role);
 /// `danger` is what the command would do to a member that has lost its data.
 Finding wiped_member(const NodeView& node, const std::string& danger);
+
+constexpr const char* is_stopped_by_hand =
+    "`etcdboot member stop` has stopped this node's member, and it stays so until `etcdboot member start`";
 
 /// The step that goes before a leader's restart or removal.
 constexpr const char* moving_leadership = "move leadership to another member";

@@ -177,9 +177,8 @@ Findings check_same_data(const member::Spec& old, const DataView& before, const 
   return {{ProblemId::data_left_behind, before.directory,
            "this member's data is in " + before.directory + " and its WAL in " + before.wal_dir +
                "; the new data-dir or wal-dir would start it empty, or from a stale copy",
-           fmt::format("keep the old setting; or {}, move the data, and run `etcdboot apply` with the new one; or "
-                       "reset and join again",
-                       old.terms().how_to_stop)}};
+           "keep the old setting; or run `etcdboot member stop`, move the data, and run `etcdboot apply` with the new "
+           "one; or reset and join again"}};
 }
 
 Findings check_clock(const pki::Bundle& certificates, std::time_t now) {

@@ -36,8 +36,16 @@ std::string obstacle_to(const ShellCommand& command, const cluster::Survey& surv
 ShellCommand from_another_host(const ShellCommand& command, const ClusterTarget& target) {
   if (!runs_any(command, {"etcdboot defrag", "etcdboot member remove", "etcdboot rollout", "etcdboot snapshot save"}))
     return {};
-  const auto named = command.with("--endpoints").with(net::comma_list(target.endpoints));
-  return target.cert_dir.empty() ? named : named.with("--cert-dir").with(target.cert_dir);
+  if (target.is_other_tools && runs_any(command, {"etcdboot defrag", "etcdboot snapshot save"})) return command;
+  if (target.is_other_tools) return {};
+  auto named = command.with("--endpoints").with(net::comma_list(target.endpoints));
+  for (const auto& [flag, path] : {std::pair{"--cert-dir", target.cert_dir},
+                                   {"--cacert", target.paths.authority},
+                                   {"--cert", target.paths.certificate},
+                                   {"--key", target.paths.key}}) {
+    if (!path.empty()) named = named.with(flag).with(path);
+  }
+  return named;
 }
 
 }  // namespace

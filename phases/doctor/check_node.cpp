@@ -28,7 +28,7 @@ struct Remedy {
 ShellCommand rejoin_command(const NodeView& node, const cluster::Survey& survey) {
   const auto endpoints = survey.endpoints(node.identity.member_id);
   if (endpoints.empty()) return {};
-  return ShellCommand("etcdboot join").with(endpoints.front().str()).with("--control-plane").with("--replace");
+  return ShellCommand("etcdboot join").with(endpoints.front().str()).with("--replace");
 }
 
 // Whether the cluster has no other voter, as far as this node has ever heard.
@@ -88,6 +88,10 @@ Meaning meaning_of(ExitCause blame) {
 
 Finding describe_down(const NodeView& node, const ProcessView& process) {
   const auto name = node.require_member().name();
+  if (node.is_stopped()) {
+    return {ProblemId::member_down, name, "`etcdboot member stop` has stopped this node's member",
+            "once the work on the host is done, start it", "etcdboot member start"};
+  }
   if (!node.installed) {
     return {ProblemId::member_down, name, "this node's etcd is not set to run: " + node.absence,
             "put the member back from the config", "etcdboot apply"};

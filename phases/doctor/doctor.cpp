@@ -5,6 +5,7 @@
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/checks/host.hpp"
+#include "phases/checks/other_etcd.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/doctor/check_cluster.hpp"
 #include "phases/doctor/check_node.hpp"
@@ -61,10 +62,11 @@ class Doctor {
     if (access_) examine("the members", [this, &client = access_->client] { return members(client); });
     if (access_ && survey_.is_confirmed()) {
       auto& client = access_->client;
-      examine("the stored config", [&] { return upkeep(client); });
+      if (can_check_stored(client, target_)) examine("the stored config", [&] { return upkeep(client); });
       examine("the quotas", [&] { return space(client); });
       examine("the readiness for a failure", [&] { return readiness(client); });
     }
+    if (is_own_ || target_.is_other_tools) examine("other tools", [this] { return other_tools(); });
     examine("the advice", [this] { return advice(); });
     return {findings_, hints_};
   }
@@ -105,6 +107,17 @@ class Doctor {
     if (is_own_) append(findings, diagnose_files(node_, process));
 
     append(findings, world_.api_server.findings());
+    return findings;
+  }
+
+  Findings other_tools() {
+    const auto others = observe_other_etcds(world_);
+    auto findings = describe_other_etcds(others);
+    if (!others.empty()) std::erase_if(findings_, [](const Finding& each) { return each.id == ProblemId::no_member; });
+    if (!target_.is_other_tools || others.empty()) return findings;
+    findings.front().severity = Severity::warning;
+    const auto files = observe_other_files(world_, others.front(), others.front().as_member());
+    append(findings, check_other_certificates(files, node_.now));
     return findings;
   }
 
@@ -224,9 +237,10 @@ class Doctor {
     const bool has_member = own_health() != nullptr && node_.member;
     if (has_member) append(hints_, hint_at_upkeep(node_.require_member(), observe_upkeep(checker_, client)));
     append(hints_, hint_at_members(survey_, has_member ? node_.member : std::nullopt));
+    if (shared_.reports.empty()) return {};
     const auto issued = is_own_ ? observe_issued(world_, node_, client, shared_.trust)
                                 : cluster::read_issued(client, node_.certificates[pki::Role::ca].certificate);
-    if (!shared_.reports.empty()) append(hints_, hint_at_former_members(survey_, shared_, node_, issued));
+    append(hints_, hint_at_former_members(survey_, shared_, node_, issued));
     return {};
   }
 

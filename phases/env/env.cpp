@@ -21,6 +21,11 @@ NodeView observe_client_host(const World& world, const ClusterTarget& target) {
   return node;
 }
 
+ClientFiles given_files(const ClusterTarget& target) {
+  const auto whole = [](const std::string& path) { return path.empty() ? "" : host::absolute(path); };
+  return {whole(target.paths.authority), whole(target.paths.certificate), whole(target.paths.key), true};
+}
+
 ClientFiles files_for(const World& world, const NodeView& node, ClientKind kind) {
   auto files = find_client_files(world, node, kind);
   if (files.is_accepted) return files;
@@ -127,6 +132,7 @@ ClientSettings etcdctl_settings(const World& world, const ClusterTarget& target)
   // `etcdctl --cluster` goes on to the advertised URLs.
   const bool advertises_tls = target.endpoints.empty() && node.member && has_secure(node.member->client_urls());
   if (!has_secure(settings.endpoints) && !advertises_tls) return settings;
+  if (target.tls) return {settings.endpoints, given_files(target), settings.names_api};
   auto& files = settings.files = files_for(world, node, ClientKind::local_tool);
   for (auto* file : {&files.authority, &files.certificate, &files.key}) {
     if (!file->empty()) *file = world.files.real(*file);
@@ -138,7 +144,8 @@ ExternalReport external_settings(const World& world, const ClusterTarget& target
   const auto node = observe_client_host(world, target);
   const auto survey = survey_members(world, node, target, timeout);
   ClientSettings settings{external_endpoints(world, survey), {}};
-  if (has_secure(settings.endpoints)) settings.files = files_for(world, node, ClientKind::api_server);
+  if (has_secure(settings.endpoints))
+    settings.files = target.tls ? given_files(target) : files_for(world, node, ClientKind::api_server);
   return {std::move(settings), survey.is_confirmed()};
 }
 

@@ -53,6 +53,10 @@ class Init {
     if (!executor_.can_check_host(rendered().machine)) return false;
     const auto node =
         executor_.if_readable([&] { return executor_.observer.node(OnDamage::fail, rendered().needs.directory); });
+    if (node.is_stopped()) {
+      world_.events.step(is_stopped_by_hand);
+      return true;
+    }
     executor_.check([&] { return check_not_wiped(node); });
     if (!is_founded(node, rendered().member(), observer_.phases())) return false;
     const auto& member = *node.member;

@@ -17,9 +17,10 @@
 namespace etcdboot::phases {
 namespace {
 
+// A worker has the same token, and must not get a member by it.
 void require_control_plane(const JoinRequest& request, const UserConfig& user) {
   const auto nodes = user.inputs().nodes;
-  if (request.is_control_plane || !request.phases.only.empty() ||
+  if (request.is_control_plane || !request.phases.only.empty() || !joins_by_kubeadm(request.cluster, user) ||
       std::any_of(nodes.begin(), nodes.end(), [](const config::Node& node) { return node.control_plane; }))
     return;
   throw Error(Exit::invalid, "join adds an etcd member, and only a control-plane node has one",

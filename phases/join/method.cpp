@@ -96,6 +96,11 @@ std::string join_method_name(const JoinSources& sources, const UserConfig& user)
   return sources.typed_endpoints.empty() ? srv_method_name(user) : text::join(sources.typed_endpoints, ",");
 }
 
+bool joins_by_kubeadm(const JoinSources& sources, const UserConfig& user) {
+  const auto discovery = merged_discovery(sources, user);
+  return sources.invite.empty() && (discovery.token || discovery.file);
+}
+
 std::string srv_method_name(const UserConfig& user) {
   auto inputs = user.inputs();
   inputs.membership.stage = flags::Stage::join;

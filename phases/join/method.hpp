@@ -49,6 +49,8 @@ JoinMethod read_join_method(const World& world, const JoinSources& sources, std:
 JoinMethod read_offline_join_method(const JoinSources& sources, std::optional<cluster::Invite> invite);
 /// The invite file, discovery file, endpoint or SRV domain, for telling a rerun from a join to another cluster.
 std::string join_method_name(const JoinSources& sources, const UserConfig& user);
+/// Whether the node is to join by kubeadm's token or discovery file.
+bool joins_by_kubeadm(const JoinSources& sources, const UserConfig& user);
 /// The method's name if only the config's `discovery-srv` leads to the cluster; "" if the config has none.
 std::string srv_method_name(const UserConfig& user);
 

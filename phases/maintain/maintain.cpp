@@ -1,5 +1,6 @@
 #include "phases/maintain/maintain.hpp"
 
+#include "phases/checks/other_etcd.hpp"
 #include "phases/maintain/pass.hpp"
 #include "phases/maintain/tasks.hpp"
 #include "phases/maintain/variables.hpp"
@@ -56,6 +57,7 @@ MaintainReport maintain(const World& world, const MaintainRequest& request) {
   auto executor = executor_for_pass(world, request);
   executor.require_live();
   if (has_been_reset(executor)) return {};
+  executor.require(describe_other_etcds(observe_other_etcds(world)));
   take_variables(executor);
   auto result = pass_in_turn(executor, request);
   if (request.stays && result.load.is_heavy) stay(executor, request, result);

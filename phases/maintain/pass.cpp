@@ -250,6 +250,7 @@ class MaintainPass {
                                                           : "what kubeadm has written stays for now: ") +
                          reason);
     };
+    if (node_.is_stopped()) return wait(is_stopped_by_hand);
     if (node_.state.failed_attempt.upload == upload) return wait("it has failed here; see `etcdboot status`");
     if (const auto holder = cluster::lock_holder(client()))
       return wait("the cluster's lock is held for " + holder->work);

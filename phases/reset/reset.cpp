@@ -4,6 +4,7 @@
 #include "lib/pki/store.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/cluster.hpp"
+#include "phases/checks/other_etcd.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/member/remove.hpp"
 #include "phases/reset/last_keys.hpp"
@@ -110,6 +111,7 @@ ResetReport reset(const World& world, const ResetRequest& request) {
   const auto on_damage = request.is_local ? OnDamage::pass_over : OnDamage::fail;
   auto node = executor.observer.node(on_damage);
   const auto member = node.member ? *node.member : presumed_member(world, user).member();
+  executor.require(check_out_of_the_way(observe_other_etcds(world), member));
   if (!node.member) {
     node = executor.observer.node(on_damage, member.certificates_dir());
     node.data = observe_data(world, member);

@@ -13,6 +13,7 @@ namespace etcdboot::phases {
 namespace {
 
 Finding describe_stopped_member(const NodeView& node, const cluster::Survey& survey, const std::string& exit_message) {
+  if (node.is_stopped()) return {ProblemId::member_down, node.member->name(), is_stopped_by_hand};
   const auto* repair = survey.quorum.is_yes()
                            ? replacing_join
                            : "`etcdboot snapshot restore FILE`, unless other members still have theirs";

@@ -42,6 +42,12 @@ Findings check_standing_of_node(const NodeView& node) {
                         "close it, as a pass of `etcdboot maintain` does; if one may have read it, replace it",
                         "etcdboot maintain"});
   }
+  if (const auto& service = node.state.former.service; node.is_former_unguarded) {
+    findings.push_back(
+        {ProblemId::unguarded, service,
+         "nothing keeps " + service + " from starting, and at boot it would race this node's member for the data",
+         "put the guard back", "etcdboot adopt"});
+  }
   return findings;
 }
 

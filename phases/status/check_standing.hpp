@@ -10,7 +10,7 @@ namespace etcdboot::phases {
 /// The ids that the two checks below can find.
 inline constexpr std::array standing_ids{
     ProblemId::still_accepted, ProblemId::no_key_holder, ProblemId::config_overwritten, ProblemId::binary_replaced,
-    ProblemId::open_key,       ProblemId::clock,         ProblemId::downgrade};
+    ProblemId::open_key,       ProblemId::clock,         ProblemId::downgrade,          ProblemId::unguarded};
 
 /// By the members' reports, among which this node's should be fresh; and by a survey with its versions.
 Findings check_standing_of_cluster(const cluster::Survey& survey, const SharedView& shared);

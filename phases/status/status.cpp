@@ -94,7 +94,7 @@ StatusReport status(const World& world, const ClusterTarget& target, const Contr
     });
   }
   for (const auto& [id, metrics] : observe_metrics(access.client, survey)) report.upkeep[id].quota = metrics.quota;
-  if (!survey.is_confirmed()) return report;
+  if (!survey.is_confirmed() || !can_check_stored(access.client, target)) return report;
 
   if (is_own) append(report.warnings, check_kubeadm_config(world, node.state));
   try {

@@ -64,7 +64,7 @@ void hold_roll_call(Executor& executor, const render::Plan& plan, const Founders
         founders.others.size() - missing.size(),
         text::join(faults, "; "),
         "run `etcdboot init` on all founders at the same time. If the cluster has been founded before, start its "
-        "members, and here use `etcdboot join --control-plane --replace --invite FILE`",
+        "members, and here use `etcdboot join --replace --invite FILE`",
         ProblemId::roll_call};
   });
 }

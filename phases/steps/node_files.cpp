@@ -66,6 +66,7 @@ void save_member_state(const World& world, node::State next, const member::Spec&
   if (identity.member_id != 0) next.member_id = identity.member_id;
   if (identity.cluster_id != 0) next.cluster_id = identity.cluster_id;
   next.member = member.text();
+  next.stopped_member.clear();
   next.set_aside = node::load_state_or_none(world.files).set_aside;
   node::save_state(world.files, next);
 }

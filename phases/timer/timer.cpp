@@ -1,5 +1,7 @@
 #include "phases/timer/timer.hpp"
 
+#include "lib/render/render.hpp"
+#include "phases/checks/other_etcd.hpp"
 #include "phases/steps/timer.hpp"
 
 namespace etcdboot::phases {
@@ -19,6 +21,7 @@ Executor timer_executor(const World& world, const Controls& controls, const std:
 
 node::TimerOptions enable_timer(const World& world, const TimerRequest& request) {
   auto executor = timer_executor(world, request.controls, "timer enable");
+  executor.require(check_out_of_the_way(observe_other_etcds(world), render::draft({}, world.facts()).member()));
   auto schedule = present_schedule(executor);
   auto& options = schedule.options;
   options.applies = request.applies.value_or(options.applies);

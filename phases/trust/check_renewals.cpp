@@ -1,5 +1,6 @@
 #include "phases/trust/check_renewals.hpp"
 
+#include "lib/certs/order.hpp"
 #include "lib/certs/renewal.hpp"
 #include "lib/pki/authorities.hpp"
 #include "phases/checks/trust_files.hpp"
@@ -86,6 +87,15 @@ Strings holders_of_key(const std::string& pin, const cluster::Survey& survey, co
     if (report != nullptr && report->trust.has_key(pin)) names.push_back(health.member.label());
   }
   return names;
+}
+
+Strings standing_for_handshake(const cluster::Renewal& request, const cluster::MemberHealth& health) {
+  const auto& urls = health.member.peer_urls;
+  const auto peer = request.certificates.find(pki::Role::peer);
+  const bool has_tls = health.endpoint.is_secure() || std::ranges::any_of(urls, &net::Url::is_secure);
+  if (has_tls || !health.is_healthy() || peer == request.certificates.end()) return {};
+  const auto certificate = pki::Certificate::first_in(peer->second);
+  return certificate.server_auth && certs::covers_hosts(peer->second, urls) ? Strings{certificate.pem} : Strings();
 }
 
 cluster::Renewal answered(cluster::Renewal request, const Strings& shown, const NodeView& signer,

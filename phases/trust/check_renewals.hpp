@@ -18,6 +18,9 @@ Finding describe_failed_renewal(const cluster::Renewal& stored);
 
 /// The members that report the key of this CA, in use or as a spare.
 Strings holders_of_key(const std::string& pin, const cluster::Survey& survey, const SharedView& shared);
+/// A member without TLS shows no certificate. While it serves, the request's peer certificate counts as shown if that
+/// is for the member's own host.
+Strings standing_for_handshake(const cluster::Renewal& request, const cluster::MemberHealth& health);
 /// `request` with the certificates, or with a refusal. `shown` are those that its member shows over fresh connections:
 /// a signature alone could be that of any client, or of a member that was removed.
 cluster::Renewal answered(cluster::Renewal request, const Strings& shown, const NodeView& signer,

@@ -49,6 +49,7 @@ RequestsView observe_requests(const World& world, const TrustRound& round, clust
     if (health == nullptr && round.client.members().find(member) == nullptr) view.strangers.push_back(member);
     if (health == nullptr || !awaits_answer(request, node)) continue;
     view.shown[member] = observe_shown(world, *health, credentials_for(world, node.certificates, node.member));
+    append(view.shown[member], standing_for_handshake(request, *health));
     if (view.shown[member].empty())
       world.events.detail(health->member.label() + " asks for certificates, and does not answer a handshake");
   }

@@ -2,6 +2,7 @@
 
 #include "phases/checks/backups.hpp"
 #include "phases/checks/cluster.hpp"
+#include "phases/checks/other_etcd.hpp"
 #include "phases/checks/saved_inputs.hpp"
 #include "phases/init/init.hpp"
 #include "phases/init/operation.hpp"
@@ -53,6 +54,10 @@ class Up {
         timer_(timer_wish(request.skipped_phases)) {}
 
   UpReport run() {
+    if (executor_.if_readable([&] { return executor_.observer.node().is_stopped(); })) {
+      world_.events.step(is_stopped_by_hand);
+      return {"stopped", is_stopped_by_hand};
+    }
     executor_.check([&] { return check_holds_database(world_, executor_.observer.node()); });
     look_first();
     for (std::optional<Deadline> last_try;;) {
@@ -223,6 +228,8 @@ UpReport up(const World& world, const UpRequest& request) {
   require_one_node(user);
   auto controls = request.controls.with(user);
   controls.force = true;  // Nobody is there to answer.
+  Checker(world, controls)
+      .require(check_out_of_the_way(observe_other_etcds(world), render::draft(user.inputs(), world.facts()).member()));
   as_refusal(world, [&] { await_mounts_of_unfinished_work(Checker(world, controls)); });
   Executor executor(world, controls, {.command = "up", .turn = Intent::Turn::gives_way});
   executor.require_live();

@@ -33,6 +33,14 @@ cluster::Leads leads_of(const World& world, const NodeView& node, const net::Tls
   return leads;
 }
 
+Credentials with_given(Credentials own, const net::Tls& given) {
+  auto& client = own.client;
+  if (!given.authority.empty()) client.authority = given.authority;
+  if (!given.certificate.empty()) client = {client.authority, given.certificate, given.key, true, client.revoked};
+  if (own.peer.certificate.empty()) own.peer = client;
+  return own;
+}
+
 }  // namespace
 
 ClusterAccess access_cluster(const World& world, const NodeView& node, const net::Urls& endpoints) {
@@ -41,8 +49,9 @@ ClusterAccess access_cluster(const World& world, const NodeView& node, const net
     if (node.state.endpoints.empty() || node.member) known = node.require_member().local_endpoints();
     append(known, node.state.endpoints);
   }
-  const auto credentials = credentials_for(world, node.certificates, node.member);
-  if (credentials.client.authority.empty() &&
+  auto credentials = credentials_for(world, node.certificates, node.member);
+  if (node.client) credentials = with_given(credentials, *node.client);
+  if (credentials.client.authority.empty() && !node.client &&
       first_where(known, [](const net::Url& url) { return url.is_secure(); }) != nullptr) {
     throw ca_is_missing(node);
   }

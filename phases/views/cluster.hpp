@@ -2,15 +2,9 @@
 
 #include "lib/cluster/survey.hpp"
 #include "phases/views/credentials.hpp"
+#include "phases/views/target.hpp"
 
 namespace etcdboot::phases {
-
-/// Which cluster a command is for, if not this node's own.
-struct ClusterTarget {
-  net::Urls endpoints = {};
-  /// An absolute path, which is used only on a host without a member.
-  std::string cert_dir = {};
-};
 
 /// The way from this node into its cluster. It has not connected yet.
 struct ClusterAccess {

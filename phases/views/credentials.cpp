@@ -87,7 +87,7 @@ bool is_accepted_client(const pki::Pair& pair, const std::string& authority, con
 
 Error ca_is_missing(const NodeView& node) {
   return {Exit::preflight, "etcd's CA " + pki::certificate_path(node.certificates_dir, Role::ca) + " is not there",
-          "put it back, or name its folder with --cert-dir"};
+          "put it back, or name its folder with --cert-dir; from another host, pass --cacert, --cert and --key"};
 }
 
 void require_ca_key(const NodeView& node, const std::string& what) {

@@ -61,6 +61,10 @@ struct NodeView {
   std::vector<OpenKey> open_keys = {};
   /// While a restart is due: how many revoked certificates the member refuses all the same.
   std::uint64_t refused = 0;
+  /// Whether the service that the member was adopted from could start.
+  bool is_former_unguarded = false;
+  /// What the user has named to show the cluster, in place of `certificates`.
+  std::optional<net::Tls> client = {};
 
   /// Throws a preflight Error if this node has no member.
   const member::Spec& require_member() const;
@@ -69,6 +73,8 @@ struct NodeView {
   const Record* unfinished() const {
     return journal ? std::get_if<Record>(&*journal) : nullptr;
   }
+  /// Whether `member stop` has stopped the member.
+  bool is_stopped() const { return !installed && !journal && !state.stopped_member.empty(); }
   /// Whether the state says that the node has been a member, and the data is gone.
   bool is_wiped() const { return state.member_id != 0 && !data.wal.may_hold_history(); }
   /// Whether the member's definition differs from the one that etcdboot installed.

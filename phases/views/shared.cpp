@@ -57,6 +57,10 @@ const cluster::Report* SharedView::report_of(etcd::Id member) const {
   return report ? &*report : nullptr;
 }
 
+bool can_check_stored(const etcd::Client& client, const ClusterTarget& target) {
+  return !client.tls().authority.empty() && !target.is_other_tools;
+}
+
 SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates) {
   SharedView shared{.stored_trust = client.get(cluster::trust_key)};
   auto verdict = cluster::verify_trust(shared.stored_trust.value, certificates);

@@ -8,6 +8,7 @@
 #include "lib/layers/overrides.hpp"
 #include "lib/node/upkeep.hpp"
 #include "phases/views/node.hpp"
+#include "phases/views/target.hpp"
 
 namespace etcdboot::phases {
 
@@ -30,6 +31,8 @@ struct SharedView {
 
 /// The digest of a stored config. Backup settings shape no member, so they do not change the digest.
 std::string config_digest(const std::string& yaml);
+/// Whether what etcdboot has stored in the cluster can be checked, which takes the CA, and concerns this host.
+bool can_check_stored(const etcd::Client& client, const ClusterTarget& target);
 /// The record of trust and the reports, as a host with these certificates judges them. Needs a quorum.
 SharedView observe_shared_trust(etcd::Client& client, etcd::Id cluster_id, const pki::Bundle& certificates);
 /// `shared` with the stored config. Throws if that is not signed.

@@ -38,8 +38,10 @@ struct World {
   Ledger& ledger;
   /// Builds the operation that a journal records. Each feature has its own operation, and `cmd` knows them all.
   std::unique_ptr<Operation> (*resume)(Executor&, const node::Journal&);
+  /// The user of etcd's own authentication, or null.
+  net::Login* login = nullptr;
 
-  net::Network network() const { return {transport, clock, permissions, events}; }
+  net::Network network() const { return {transport, clock, permissions, events, login}; }
   const supervisor::Format& format() const { return supervisor.format(); }
   /// A member from one of our own files.
   member::Spec saved_member(const std::string& text) const { return supervisor.parse(text, node::state_dir); }

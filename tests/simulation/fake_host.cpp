@@ -210,6 +210,9 @@ class FakeSystem : public host::System {
     return connections;
   }
 
+  std::vector<host::Process> processes(const std::function<bool(const std::string&)>& /*is_wanted*/) override {
+    return {};
+  }
   bool started_after(int process, const std::string& path) override {
     const auto etcd = world_.raft.find(process);
     const auto file = node_.disk.find(path);

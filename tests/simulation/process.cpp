@@ -21,6 +21,7 @@ class FakeStreams : public cmd::Streams {
   }
   bool is_output_shown() const override { return false; }
   bool shows_progress() const override { return false; }
+  std::string read_secret(const std::string& /*prompt*/) override { return ""; }
   std::string read_answer() override {
     process_.has_asked = true;
     return "";

@@ -29,7 +29,7 @@ def invite(inviter: Host, host: Host, *more: Word) -> Path:
 
 
 def join_words(inviter: Host, host: Host) -> list[Word]:
-    return ["join", "--control-plane", "--invite", invite(inviter, host)]
+    return ["join", "--invite", invite(inviter, host)]
 
 
 def join(inviter: Host, host: Host, *more: Word, status: int | None = 0) -> Result:

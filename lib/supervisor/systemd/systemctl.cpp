@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "lib/diag/error.hpp"
 #include "lib/etcd/log.hpp"
 
@@ -12,12 +10,17 @@ namespace {
 
 constexpr auto time_to_answer = 10s;
 
-UnitStatus read_status(const std::string& output) {
-  std::map<std::string, std::string> said;
+Properties read_properties(const std::string& output) {
+  Properties said;
   for (const auto& line : text::split(output, '\n')) {
     const auto pair = text::cut(line, "=");
-    said[pair.before] = pair.after;
+    said[pair.before] = text::trim(said[pair.before] + " " + pair.after);
   }
+  return said;
+}
+
+UnitStatus read_status(const std::string& output) {
+  auto said = read_properties(output);
   const auto number = [&](const char* name) { return static_cast<int>(text::parse_unsigned(said[name]).value_or(0)); };
   // The codes are those of waitid: 1 for an exit, and higher ones for a signal.
   const int signalled = number("ExecMainCode") > 1 ? 128 : 0;
@@ -62,6 +65,16 @@ UnitStatus Systemctl::status(const std::string& unit) {
       250ms);
   if (!status) give_up();
   return *status;
+}
+
+Properties Systemctl::properties(const std::string& unit, const Strings& names) {
+  std::optional<std::string> output;
+  const auto answers = [&] {
+    return (output = run({"systemctl", "show", "--property=" + text::join(names, ","), "--", unit})).has_value();
+  };
+  poll_until(clock, events, "systemd to answer", time_to_answer, answers, 250ms);
+  if (!output) give_up();
+  return read_properties(*output);
 }
 
 bool Systemctl::try_tell(const Strings& words) {

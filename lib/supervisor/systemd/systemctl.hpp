@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -29,6 +30,9 @@ struct UnitStatus {
   int restarts = 0;
 };
 
+/// By name. The values of a name that systemd repeats are joined by spaces.
+using Properties = std::map<std::string, std::string>;
+
 /// This host's systemd and its journal, through `systemctl` and `journalctl`.
 class Systemctl {
  public:
@@ -42,9 +46,10 @@ class Systemctl {
   bool is_booted() const;
   /// Nothing if systemd does not answer; `fault` then says why.
   std::optional<UnitStatus> try_status(const std::string& unit);
-  /// Both wait some seconds for a systemd that does not answer, as while it is upgraded, and then throw.
+  /// These three wait some seconds for a systemd that does not answer, as while it is upgraded, and then throw.
   UnitStatus status(const std::string& unit);
   void tell(const Strings& words);
+  Properties properties(const std::string& unit, const Strings& names);
   /// Asks once. False if that fails.
   bool try_tell(const Strings& words);
 

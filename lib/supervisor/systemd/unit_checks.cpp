@@ -1,18 +1,17 @@
 #include "lib/supervisor/systemd/unit_checks.hpp"
 
 #include "lib/etcd/program.hpp"
+#include "lib/supervisor/foreign/guard.hpp"
 #include "lib/supervisor/systemd/unit_user.hpp"
 #include "lib/text/path.hpp"
 
 namespace etcdboot::supervisor {
 namespace {
 
-constexpr const char* packaged_unit = "etcd.service";
-
 // Nothing if systemd does not answer.
 std::optional<UnitStatus> ask_about_packaged_etcd(Systemctl& host, Patience patience) {
   std::optional<UnitStatus> packaged;
-  const auto answers = [&] { return (packaged = host.try_status(packaged_unit)).has_value(); };
+  const auto answers = [&] { return (packaged = host.try_status(usual_service)).has_value(); };
   const auto limit = patience == Patience::wait ? 10s : 0s;
   if (host.is_booted()) poll_until(host.clock, host.events, "systemd to answer", limit, answers, 250ms);
   return packaged;
@@ -33,17 +32,17 @@ Findings check_answer(Systemctl& host, const std::optional<UnitStatus>& answer) 
 
 // The packaged etcd's ports are known only while it holds them. Otherwise it is taken to have etcd's usual ones.
 Findings check_packaged_etcd(Systemctl& host, const UnitStatus& packaged, const unit::Unit& unit) {
-  if (packaged.is_at_rest && !packaged.is_enabled) return {};
+  if (packaged.is_at_rest && (!packaged.is_enabled || is_guarded(host.files, usual_service))) return {};
   const bool is_ours_running = host.try_status(path::base_name(unit::file)).value_or(UnitStatus()).is_running;
   for (const auto& flag : flags::listen_flags()) {
     for (const auto& url : unit.settings().urls(flag)) {
       const bool is_held = packaged.process != 0 && !is_ours_running && !host.system.bind_fault(url).empty();
       if (!is_held && (packaged.process != 0 || (url.port != 2379 && url.port != 2380))) continue;
-      return {{ProblemId::service_etcd, is_ours_running ? Severity::warning : Severity::check, packaged_unit,
-               is_held ? "the distribution's own etcd.service runs, and " + url.host_port() + " is taken"
-                       : "the distribution's own etcd.service is set to start, and may take " + url.host_port(),
-               "if nothing needs it, run `systemctl disable --now etcd.service`; or choose other ports",
-               "systemctl disable --now etcd.service"}};
+      return {{ProblemId::service_etcd, is_ours_running ? Severity::warning : Severity::check, usual_service,
+               is_held ? "another tool's etcd.service runs, and " + url.host_port() + " is taken"
+                       : "another tool's etcd.service is set to start, and may take " + url.host_port(),
+               "if it holds no data that you need, run `systemctl disable --now etcd.service`; or choose other ports",
+               is_ours_running ? "systemctl disable --now etcd.service" : ShellCommand()}};
     }
   }
   return {};

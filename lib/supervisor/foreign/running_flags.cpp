@@ -1,0 +1,153 @@
+#include "lib/supervisor/foreign/running_flags.hpp"
+
+#include "lib/flags/table.hpp"
+#include "lib/manifest/invocation.hpp"
+#include "lib/member/spec.hpp"
+#include "lib/text/path.hpp"
+
+namespace etcdboot::supervisor {
+namespace {
+
+using manifest::FlagValues;
+
+bool is_before(const flags::Release& release, const flags::Version& version) { return release && *release < version; }
+
+FlagValues flags_on_command_line(const host::Process& process) {
+  Strings words{"etcd"};
+  words.insert(words.end(), process.arguments.begin() + 1, process.arguments.end());
+  return manifest::flag_values(manifest::read_invocation(doc::Value::map({{"command", words}}), {}).layer);
+}
+
+std::string from_folder_of(const host::Process& process, const std::string& place) {
+  return path::clean(place.starts_with('/') ? place : path::join(process.folder, place));
+}
+
+bool tunes_go(const std::string& name) {
+  return name.starts_with("GRPC_") || name.starts_with("OTEL_") ||
+         contains(Strings{"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "GODEBUG", "GOTRACEBACK", "SSL_CERT_FILE", "SSL_CERT_DIR",
+                          "TZ", "ETCD_UNSUPPORTED_ARCH", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "ALL_PROXY"},
+                  text::upper(name));
+}
+
+// A config file has these only in its sections, under other names, or not at all.
+bool is_no_key(const std::string& flag, const flags::Release& release) {
+  if (flag == "experimental-peer-skip-client-san-verification") return is_before(release, {6, 0});
+  for (const auto* start : {"peer-", "client-c", "client-k", "raft-", "socket-reuse-", "proxy-"}) {
+    if (flag.starts_with(start)) return true;
+  }
+  return contains(Strings{"cert-file", "key-file", "trusted-ca-file", "ca-file", "auto-tls", "config-file", "version",
+                          "experimental-snapshot-catchup-entries"},
+                  flag);
+}
+
+class ConfigReader {
+ public:
+  ConfigReader(const flags::Release& release, RunningFlags& read) : release_(release), read_(read) {}
+
+  void read(const doc::Value& config) {
+    for (const auto& entry : config.entries()) {
+      const auto key = text::lower(entry.key);
+      if (key == "client-transport-security" || key == "peer-transport-security") {
+        for (const auto& each : entry.value.entries()) read_security(key, each);
+      } else if (key == "socket-options" && !is_before(release_, {5, 10})) {
+        for (const auto& each : entry.value.entries()) set("socket-" + each.key, each.value, key + "." + each.key);
+      } else if (key == "experimental-snapshot-catch-up-entries") {
+        set("experimental-snapshot-catchup-entries", entry.value, key);
+      } else {
+        set(is_no_key(key, release_) ? "" : key, entry.value, key);
+      }
+    }
+    keep_other_defaults();
+  }
+
+ private:
+  void read_security(const std::string& section, const doc::Entry& entry) {
+    const std::string side = section.starts_with("peer") ? "peer-" : "";
+    const auto key = text::lower(entry.key);
+    const auto shown = section + "." + key;
+    if (!key.starts_with("allowed-")) {
+      const bool is_read = key != "client-crl-file" && key != "crl-file" && key != "ca-file";
+      return set(is_read && (key.ends_with("-file") || contains(Strings{"client-cert-auth", "auto-tls"}, key) ||
+                             (key == "skip-client-san-verification" && !side.empty()))
+                     ? side + key
+                     : "",
+                 entry.value, shown);
+    }
+    const auto flag = is_before(release_, {5, 14}) ? "" : (side.empty() ? "client-" : side) + "cert-" + key;
+    if (flag != "client-cert-allowed-cn" || entry.value.strings().empty()) return set(flag, entry.value, shown);
+    read_.losses.push_back("its config file has " + shown + ", for which etcd has no flag");
+  }
+
+  void set(const std::string& flag, const doc::Value& value, const std::string& key) {
+    auto typed = value.is_list() ? text::join(value.strings(), ",") : value.str();
+    if (typed.empty()) return;
+    const auto* spec = flags::find_spec(flag);
+    if (spec == nullptr || !spec->exists_in(release_) || (release_ && spec->state(*release_) == "ignored"))
+      return read_.idle.push_back("etcd does not read " + text::quote(key) + " in its config file");
+    if (spec->type == "bool") typed = value.truth() ? "true" : "false";
+    if (spec->type == "duration" && text::parse_unsigned(typed)) typed += "ns";
+    read_.flags[flag] = typed;
+  }
+
+  // Under a config file, two defaults differ from those of the flags.
+  void keep_other_defaults() {
+    auto& values = read_.flags;
+    if (is_before(release_, {5, 0})) values.try_emplace("enable-grpc-gateway", "false");
+    const auto retention = values.find("auto-compaction-retention");
+    if (!is_before(release_, {6, 0}) || values.contains("auto-compaction-mode") || retention == values.end() ||
+        text::parse_unsigned(retention->second).value_or(0) == 0)
+      return;
+    read_.idle.emplace_back("in a config file, a bare auto-compaction-retention does nothing without its mode");
+    values.erase(retention);
+  }
+
+  const flags::Release& release_;
+  RunningFlags& read_;
+};
+
+void add_etcds_defaults(const host::Process& process, FlagValues& values) {
+  std::erase_if(values, [](const auto& each) { return each.second.empty(); });
+  // These two say that etcd is an ordinary member, and may not stand in a unit of ours.
+  if (values["proxy"] == "off" || values["proxy"].empty()) values.erase("proxy");
+  if (!text::parse_go_bool(values["force-new-cluster"]).value_or(false)) values.erase("force-new-cluster");
+  values.try_emplace("name", "default");
+  values.try_emplace("data-dir", values["name"] + ".etcd");
+  for (const auto* flag : {"listen-client-urls", "advertise-client-urls"})
+    values.try_emplace(flag, "http://localhost:2379");
+  for (const auto* flag : {"listen-peer-urls", "initial-advertise-peer-urls"})
+    values.try_emplace(flag, "http://localhost:2380");
+  for (auto& [flag, value] : values) {
+    if (flag == "data-dir" || flag == "wal-dir" || contains(member::file_flags(), flag))
+      value = process.root + from_folder_of(process, value);
+  }
+}
+
+}  // namespace
+
+std::string config_file_of(const host::Process& process) {
+  auto file = flags_on_command_line(process)["config-file"];
+  for (const auto& each : process.variables) {
+    if (file.empty() && each.starts_with("ETCD_CONFIG_FILE=")) file = text::cut(each, "=").after;
+  }
+  return file.empty() ? "" : process.root + from_folder_of(process, file);
+}
+
+RunningFlags read_running_flags(const host::Process& process, const doc::Value& config, const flags::Release& release) {
+  RunningFlags read;
+  const bool has_file = !config_file_of(process).empty();
+  has_file ? ConfigReader(release, read).read(config) : void(read.flags = flags_on_command_line(process));
+  for (const auto& each : process.variables) {
+    const auto [name, value, is_whole] = text::cut(each, "=");
+    if (tunes_go(name)) read.variables[name] = value;
+    if (has_file || value.empty() || !name.starts_with("ETCD_") || tunes_go(name)) continue;
+    if (const auto flag = flags::flag_of(name); !flag.empty() && flags::exists(flag, release)) {
+      read.flags.try_emplace(flag, value);
+    } else {
+      read.idle.push_back("etcd does not read the variable " + text::quote(name));
+    }
+  }
+  add_etcds_defaults(process, read.flags);
+  return read;
+}
+
+}  // namespace etcdboot::supervisor
