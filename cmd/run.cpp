@@ -39,8 +39,9 @@ Exit run_command(const Strings& words, const Platform& platform, Terminal& termi
 // Whatever has stopped the command, the user must not take a host with another tool's etcd for an empty one.
 Error with_what_runs_here(const Error& error, const Parsed& parsed, const phases::World& world) {
   const bool lacks_certificates = parsed.path.starts_with("etcdboot certs") && error.status() == Exit::failed;
-  const bool is_about_host = (error.status() == Exit::preflight || lacks_certificates) && !parsed.arguments.has("endpoints") &&
-                             parsed.command->name != "adopt" && error.id() != ProblemId::not_confirmed;
+  const bool is_about_host = (error.status() == Exit::preflight || lacks_certificates) &&
+                             !parsed.arguments.has("endpoints") && parsed.command->name != "adopt" &&
+                             error.id() != ProblemId::not_confirmed;
   return is_about_host ? phases::beside_other_etcds(error, phases::observe_other_etcds(world)) : error;
 }
 

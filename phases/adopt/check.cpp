@@ -164,8 +164,8 @@ Findings check_way_back(const NodeView& node, const member::Spec& former, const 
 Strings hazards_of(const member::Spec& former, const std::string& service) {
   const auto folder = path::parent(former.host_path_of("cert-file"));
   const auto& binary = former.program();
-  Strings hazards{service +
-                  " cannot start any more, also if it is written anew or enabled; its files stay, and what "
+  Strings hazards{"from the adoption on, " + service +
+                  " cannot start, also if it is written anew or enabled; its files stay, and what "
                   "is changed in them no longer reaches etcd"};
   if (folder == "/etc/ssl/etcd/ssl") {
     hazards.push_back("kubespray would still replace " + binary +

@@ -25,7 +25,8 @@ class AdoptOperation : public RecordedOperation<node::AdoptRecord> {
   Progress progress() override {
     const auto installed = world_.supervisor.installed();
     if (installed && installed != record_.our_member) return Progress::superseded;
-    const bool has_switched = installed.has_value() != record_.gives_back;
+    // While the old service still runs, going on would restart a member that serves, with no lock.
+    const bool has_switched = record_.gives_back ? !installed : installed && !handover_.inspect().is_active;
     return record_.stage == Stage::starting && has_switched ? Progress::committed : Progress::undoable;
   }
 

@@ -23,6 +23,16 @@ bool has_old_address(const NodeView& node) {
   });
 }
 
+// Whether only the stored config asks for another minor, and the member has never run that. Such a step takes the
+// cluster.
+bool lags_stored_release(const NodeView& node, const render::Inputs& inputs) {
+  if (!node.state.lags_stored_config) return false;
+  const auto wanted = render::draft(inputs, node.facts).image;
+  const auto running = render::release_of(node.require_member().image());
+  return wanted.release && running && wanted.release->minor != running->minor &&
+         wanted.reference == render::draft(saved_inputs(node, {}, nullptr).inputs, node.facts).image.reference;
+}
+
 std::optional<VersionStep> version_step(const ChangePlan& plan) {
   const auto& image = plan.rendered.image;
   if (plan.old().image() == image.reference || !image.release) return std::nullopt;
@@ -152,13 +162,15 @@ ChangePlan render_change(ChangeView view, const UserConfig& user) {
   const auto* own = plan.view.survey.find_told(plan.view.listed_id);
   auto saved = saved_inputs(node, with_move_off_loopback(user, plan.old(), diagnostics), own,
                             plan.view.follows_host ? LostAddress::detect_anew : LostAddress::refuse, plan.view.trust);
+  const bool keeps_release = plan.view.is_alone && lags_stored_release(node, saved.inputs);
+  if (keeps_release) render::pin_image(saved.inputs, plan.old().image());
   plan.rendered = render_after(saved.inputs, node.facts, diagnostics);
   if (const auto& kept = saved.next.kept_image; !kept.image.empty() && kept.image != node.state.kept_image.image) {
     diagnostics.note({}, "keeping kubeadm's " + kept.image + ", which is newer than the config's " + kept.instead_of +
                              ", until the config names another image");
   }
   plan.next = std::move(saved.next);
-  plan.next.lags_stored_config = false;
+  plan.next.lags_stored_config = keeps_release;
   if (!plan.view.is_alone) plan.next.failed_attempt = {};
   const bool is_config_new = node.state.lags_stored_config ||
                              with_backup_of(node.state.stored_config, "") != with_backup_of(plan.view.saved_config, "");

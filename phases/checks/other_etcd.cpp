@@ -53,7 +53,11 @@ Error beside_other_etcds(const Error& error, const std::vector<OtherEtcd>& other
   std::erase_if(problems, [](const Problem& each) {
     return each.id == ProblemId::no_member || each.id == ProblemId::other_etcd;
   });
-  for (const auto& finding : describe_other_etcds(others)) problems.push_back(finding.as_problem());
+  const bool is_the_cause = std::ranges::any_of(problems, [](const Problem& each) {
+    return each.id == ProblemId::port || each.id == ProblemId::dir_available || each.id == ProblemId::data_below;
+  });
+  for (const auto& finding : describe_other_etcds(others))
+    problems.insert(is_the_cause ? problems.begin() : problems.end(), finding.as_problem());
   return {error.status(), problems};
 }
 

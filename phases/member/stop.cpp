@@ -21,7 +21,14 @@ void take_definition_away(Executor& executor, const NodeView& node, const member
   node::save_state(world.files, state);
   world.events.step("stopping etcd");
   const HoldCancellation hold(world.cancellation);
-  world.supervisor.member().stop(member, supervisor::Service::Stop::for_good, executor.timeout());
+  try {
+    world.supervisor.member().stop(member, supervisor::Service::Stop::for_good, executor.timeout());
+  } catch (const Error& error) {
+    // Else the member could stop at any later time, when another node has the lock and counts on it.
+    world.supervisor.member().start(member);
+    node::save_state(world.files, node.state);
+    throw error.followed_by(member.name() + " is set to start, as before", "");
+  }
   world.events.step("stopped " + member.name() + "; `etcdboot member start` starts it again");
 }
 

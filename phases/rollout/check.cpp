@@ -31,7 +31,7 @@ Finding describe_config_state(const std::string& name, const cluster::Report* re
   const auto state = config_state(report, shared);
   if (state == ConfigState::unknown) {
     return {ProblemId::config_unknown, name, name + " has no report with a valid signature",
-            "run `etcdboot maintain` there, or `etcdboot timer enable`"};
+            "run `etcdboot maintain` there, or `etcdboot timer enable`; or `etcdboot adopt`, if another tool runs it"};
   }
   if (state == ConfigState::edited) {
     return {ProblemId::config_edited, name,

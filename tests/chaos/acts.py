@@ -3,12 +3,15 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from support import configs
+from support.hosts import STATE, at_once
+from support.layouts import GUARD, OLD_UNIT
 from support.programs import SERIES, Word, etcd_folder, release_in
-from support.units import systemd
+from support.units import UNIT, systemd
 
-from .cluster import await_that
+from .cluster import Broken, await_that
 from .healing import order
 from .round import Round
 
@@ -106,6 +109,31 @@ def undelete(now: Round) -> None:
     await_that(f"the keys in {prefix} to be back", lambda: count() == len(written))
 
 
+def stop_all(now: Round) -> None:
+    """As a patching tool would. The operator starts the member again, by doctor's advice."""
+    stops = [partial(now.cluster.boot, node, "member", "stop") for node in (now.b, now.c)]
+    at_once(partial(now.cut_short, now.a, "member", "stop"), *stops)
+    if sum(not node.has(UNIT) for node in now.cluster.nodes) > 1:
+        raise Broken("`member stop` has stopped two members of three")
+    now.may_lose_disk = False
+
+
+def adopt(now: Round) -> None:
+    """The member is first given to a unit such as another tool writes. A rerun must finish the adoption."""
+    cluster, node = now.cluster, now.a
+    command = [line for line in node.read(UNIT).replace("\\\n", " ").splitlines() if line.startswith(("ExecStart", "User"))]
+    order(cluster, node, "member", "stop")
+    node.write(OLD_UNIT, "\n".join(["[Service]", *command, "Restart=always\n[Install]\nWantedBy=multi-user.target\n"]))
+    node.sh(f"rm -f {GUARD} {STATE}; systemctl daemon-reload; systemctl enable --now etcd 2>&1")
+    await_that(f"{node.name} to serve under the other unit", lambda: cluster.served_by(node))
+    now.cut_short(node, "adopt")
+    if now.choose("the power stays on", "the power is cut") == "the power is cut":
+        cluster.halt(node)
+        cluster.start(node)
+        await_that(f"{node.name} to serve after the cut", lambda: cluster.served_by(node))
+    order(cluster, node, "adopt")
+
+
 def reset(now: Round) -> None:
     now.cut_short(now.b if now.a == now.cluster.signer() else now.a, "reset", "--force", "--keep-ca")
     now.may_lose_disk = False
@@ -174,4 +202,4 @@ def moved_volume(now: Round) -> None:
 
 
 ACTS = [apply, change_user, upload, fatal_upload, renew, revoke, rotate, defrag, save, reset, remove]
-ACTS += [undelete, other_minor, wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]
+ACTS += [stop_all, adopt, undelete, other_minor, wrong_clock, new_keys, empty_machine, wipe, old_volume, moved_volume]

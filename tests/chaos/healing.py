@@ -12,7 +12,7 @@ from .cluster import Broken, Cluster, await_that
 from .round import Round
 
 # Those that ask before they act.
-ASKING = ("apply", "member", "defrag", "reset")
+ASKING = ("apply", "member remove", "defrag", "reset")
 
 
 def order(cluster: Cluster, node: Host, *words: Word, unless: Callable[[], bool] = lambda: False) -> None:

@@ -99,6 +99,9 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   auto& run = runs_[process.id];
   const auto& node = process.node;
   if (text == node.disk.content(member_manifest)) return;
+  if (node.is_stopped_by_hand() && contains(Strings{"maintain", "up", "init"}, process.command.verb) &&
+      !run.had_old_work)
+    fail(process, "a member that was stopped by hand stays so", "it has put the manifest back");
   const bool is_repair = std::exchange(run.has_touched_manifest, true) || run.has_old_work;
   run.has_changed_member = true;
   run.has_removed_manifest = run.has_removed_manifest || text.empty();
@@ -119,6 +122,8 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
     check_release_fits(process, *etcd, *pod);
   if (!etcd || !etcd->state.is_voter(etcd->member_id) || !world_.raft.is_in_quorum(*etcd)) return;
   if (has_ended(*etcd)) return check_rival_stays(process, *etcd);
+  // The manifest of a stop that was cut short comes back, and the kubelet may be about to end the pod all the same.
+  if (!node.pod() && text == etcd->pod->text) return world_.disturb();
   if (!is_repair && !process.command.is_local() && is_calm(process)) check_restart(process, *etcd);
   if (!is_repair && process.command.verb == "maintain" && is_calm(process))
     check_timed_restart(process, *etcd, pod.get());
@@ -244,17 +249,17 @@ void Invariants::check_outcome(const Process& process) {
   if (run.had_api_server && node.kubelet.lacks_api_server() && (run.has_node_to_itself || command.verb != "maintain"))
     fail(process, "a held API server comes back", "it has left the API server without a manifest");
   if (run.has_removed_manifest && !pod && is_voters(run.wal) && !abandoned_.contains(run.wal->member_id) &&
-      !hosts_[node.index].has_old_volume)
+      !hosts_[node.index].has_old_volume && !(command.verb == "member stop" && node.is_stopped_by_hand()))
     fail(process, "a stopped member is set to start", "it has left a voter without a manifest");
   if (command.verb == "reset" && command.is_local() && command.form == Command::Form::confirmed && is_undisturbed &&
       is_host_well(node) && !process.has_succeeded())
     fail(process, "reset --local always works", "it has failed on a sound host");
-  if (!process.has_succeeded()) return;
+  if (!process.has_succeeded() || node.is_stopped_by_hand()) return;
   const bool makes_member =
       command.refounds() || (command.verb == "init" && !text::has(process.messages, "the member is not sealed")) ||
       (command.verb == "up" && text::has(process.output, R"("action": "found")")) ||
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
-  if (command.verb == "up" && is_undisturbed && !node.kubelet.etcd())
+  if (contains(Strings{"up", "member start"}, command.verb) && is_undisturbed && !node.kubelet.etcd())
     fail(process, "success means that the member runs", "it has succeeded, and its member is down");
   if (makes_member && run.is_alone && !(pod && pod->is_sealed()))
     fail(process, "members are sealed", "it has succeeded, and left no sealed manifest");

@@ -62,6 +62,12 @@ void Invariants::check_timed_stall(const Process& process, const Etcd& etcd, con
     if (cluster_.voters() < 3) fail(process, "a timer causes no outage", "it defragments one of two voters");
   }
   if (method != "Maintenance/MoveLeader" || etcd.node->is_fragmented) return;
+  // A leader goes first if another node cannot restart because of it.
+  const auto is_blamed_on = [&](const Node& other) {
+    const auto upkeep = other.disk.content("/var/lib/etcdboot/upkeep.json");
+    return text::has(upkeep, "refused") && text::has(upkeep, etcd.pod->peer_urls.front().str());
+  };
+  if (std::ranges::any_of(world_.nodes, is_blamed_on)) return;
   const auto config = cluster::unverified_config(etcd.state.get(cluster::config_key).value);
   const auto wanted = text::cut(text::cut(config, "max-snapshots").after, "\"").after;
   for (const auto& other : world_.raft.running()) {

@@ -346,8 +346,8 @@ class Repair {
     const bool has_quorum = world_.raft.serving_leader() != nullptr;
     const bool is_majority_lost = !has_quorum && (sound_voters() < cluster_.majority() ||
                                                   moved_voters() == sound_voters() || is_majority_apart());
-    if (verb == "status" || verb == "defrag" || line == "rollout cancel-downgrade")
-      return Command{verb == "rollout" ? line : verb};
+    if (verb == "status" || verb == "defrag" || line == "rollout cancel-downgrade" || line == "member start")
+      return Command{verb == "rollout" || verb == "member" ? line : verb};
     if (verb == "maintain") {
       for (auto* each : person_.serving_nodes()) {
         if (each != node) world_.run(*each, {verb});

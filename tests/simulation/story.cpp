@@ -39,6 +39,7 @@ class Story {
     if (kind < 26) return run_timers();
     if (kind < 33) return change_minor();
     if (kind < 36) return undelete(node);
+    if (kind < 41) return work_on_hosts(node);
     if (random_.percent(45)) faults_.strike(node);
     if (random_.percent(12)) faults_.strike(node);
     if (random_.percent(50)) world_.scheduler.run_for(random_.between(0s, 8s));
@@ -50,6 +51,7 @@ class Story {
     auto& node = any_node();
     if (random_.percent(15)) return run_timers();
     if (random_.percent(5)) return undelete(node);
+    if (random_.percent(6)) return work_on_hosts(node);
     // These hosts have no systemd, so the timer's units go into a copy.
     if (random_.percent(10)) {
       for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
@@ -415,6 +417,26 @@ class Story {
     command = {"snapshot export", {"/root/exported.db"}};
     if (random_.percent(50)) append(command.arguments, {"--at", std::to_string(before)});
     if (has_store && node.is_on) act(node, command);
+  }
+
+  // A patching tool stops one member, or asks all at once. What has stopped meets its timer or `up`, and is started.
+  void work_on_hosts(Node& first) {
+    Command stop{"member stop"};
+    if (random_.percent(30)) append(stop.arguments, {"--ignore-preflight-errors", "Outage"});
+    if (!world_.rehearses && random_.percent(20)) faults_.strike(first);
+    const bool asks_all = !world_.rehearses && random_.percent(60);
+    for (auto& node : world_.nodes) {
+      if (node.pod() && (asks_all || &node == &first)) launch(node, stop, world_.rehearses ? 0 : 20);
+      world_.scheduler.run_for(random_.between(0ms, 20ms));
+    }
+    world_.await_commands();
+    for (auto& node : world_.nodes) {
+      if (!node.is_on || world_.verdict || !node.is_stopped_by_hand()) continue;
+      ++world_.counts["a member is stopped for work on its host"];
+      if (const auto meanwhile = random_.percent(50) ? maintain(node) : up(node)) world_.run(node, *meanwhile);
+      if (world_.rehearses || random_.percent(90)) launch(node, {"member start"}, world_.rehearses ? 0 : 20);
+    }
+    finish_step();
   }
 
   // The other minor is uploaded, and the nodes apply it one after the other, or some of them do.

@@ -67,6 +67,9 @@ struct Node {
   std::optional<Wal> wal() const { return wal_in(data_dir() + "/member"); }
   std::optional<Wal> wal_in(const std::string& member_dir) const;
   bool has_journal() const { return disk.has(journal_file); }
+  bool is_stopped_by_hand() const {
+    return !pod() && !has_journal() && text::has(disk.content("/var/lib/etcdboot/node.json"), "stoppedManifest");
+  }
   /// All of its certificates and keys, as one text.
   std::string certificates() const;
 };

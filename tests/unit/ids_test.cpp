@@ -65,7 +65,7 @@ TEST_CASE("in a sequence of commands, each runs only if the one before has succe
 TEST_CASE("the advice to join quotes the member's name and the endpoint") {
   const auto advice =
       phases::join_advice(net::parse_urls("https://[fd00::1]:2379"), "n|1", phases::JoinAs::replacement);
-  CHECK_HAS(advice, "`etcdboot join '[fd00::1]:2379' --control-plane --replace`");
+  CHECK_HAS(advice, "`etcdboot join '[fd00::1]:2379' --replace`");
   CHECK_HAS(advice, "`etcdboot invite 'n|1' ADDRESS --file F`");
 }
 

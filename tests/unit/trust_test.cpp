@@ -104,6 +104,19 @@ TEST_CASE("only the member that shows a certificate gets it renewed, and with th
   }
 }
 
+TEST_CASE("a member without TLS is known by a peer certificate for its own host") {
+  const TwoNodes nodes;
+  const auto request = phases::renewal_of(nodes.keyless, {pki::Role::peer});
+  const auto counts_for = [&](const std::string& peer_url, const std::string& fault = "") {
+    const cluster::MemberHealth health{{2, "cp2", net::parse_urls(peer_url)}, {}, {"http", "192.0.2.2", 2379}, fault};
+    return !phases::standing_for_handshake(request, health).empty();
+  };
+  CHECK(counts_for("http://cp2:2380"));
+  CHECK(!counts_for("http://cp3:2380"));
+  CHECK(!counts_for("https://cp2:2380"));
+  CHECK(!counts_for("http://cp2:2380", "it is down"));
+}
+
 TEST_CASE("a node takes no answer but its own certificate with later dates") {
   const TwoNodes nodes;
   const auto& own = nodes.keyless[pki::Role::peer];
