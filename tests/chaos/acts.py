@@ -121,7 +121,9 @@ def stop_all(now: Round) -> None:
 def adopt(now: Round) -> None:
     """The member is first given to a unit such as another tool writes. A rerun must finish the adoption."""
     cluster, node = now.cluster, now.a
-    command = [line for line in node.read(UNIT).replace("\\\n", " ").splitlines() if line.startswith(("ExecStart", "User"))]
+    command = [
+        line for line in node.read(UNIT).replace("\\\n", " ").splitlines() if line.startswith(("ExecStart", "User"))
+    ]
     order(cluster, node, "member", "stop")
     node.write(OLD_UNIT, "\n".join(["[Service]", *command, "Restart=always\n[Install]\nWantedBy=multi-user.target\n"]))
     node.sh(f"rm -f {GUARD} {STATE}; systemctl daemon-reload; systemctl enable --now etcd 2>&1")

@@ -85,7 +85,9 @@ def test_three_members_are_adopted_under_a_writer_and_the_cluster_is_then_ours(h
         renewals = [node.start("certs", "renew") for node in (second, third)]
         first.boot("certs", "renew")
         # Over plain HTTP only the first has the CA's key.
-        eventually("the renewals", lambda: first.boot("maintain") and all(r.process.poll() is not None for r in renewals))
+        eventually(
+            "the renewals", lambda: first.boot("maintain") and all(r.process.poll() is not None for r in renewals)
+        )
         for renewal, node, serial in zip(renewals, (second, third), serials[1:]):
             assert renewal.finish() and serial_of_peer(node) != serial
 
@@ -110,7 +112,9 @@ def test_a_cluster_moves_from_http_to_tls_as_the_manual_says(hosts):
     first = net.nodes[0]
     urls = [url for member in first.members().values() for url in member["peerURLs"] + member["clientURLs"]]
     assert len(urls) == 6 and all(url.startswith("https://") for url in urls) and first.status()["healthy"]
-    assert "etcdserver" not in net.hub.sh(f"curl -sk http://{first.ip}:2379/version https://{first.ip}:2379/version", None)
+    assert "etcdserver" not in net.hub.sh(
+        f"curl -sk http://{first.ip}:2379/version https://{first.ip}:2379/version", None
+    )
 
 
 def test_members_without_the_ca_key_are_adopted_at_once_and_keep_what_they_do_not_share(hosts):

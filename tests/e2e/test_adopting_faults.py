@@ -106,7 +106,7 @@ def test_what_cannot_be_adopted_is_refused_by_its_cause_with_the_old_unit_untouc
     assert "Talos" in refusal("NotAdoptable")
     node.write("/var/lib/rancher/k3s/server/db/etcd/config", "data-dir: /var/lib/etcd\n")
     node.sh(f"install {ETCD} /var/lib/k3s")
-    run(f"/bin/bash -c \"exec -a 'k3s server' /var/lib/k3s --data-dir /var/lib/etcd\"")
+    run("/bin/bash -c \"exec -a 'k3s server' /var/lib/k3s --data-dir /var/lib/etcd\"")
     assert "k3s" in refusal("NotAdoptable")
     run(plain, "Slice=docker.slice")
     assert "Docker" in refusal("NotAdoptable")

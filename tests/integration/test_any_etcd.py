@@ -56,10 +56,19 @@ def ask_everything(sandbox, public, before, flags):
     saved = public / "saved.db"
     saved.unlink(missing_ok=True)
     printed = {}
-    for words in ["status"], ["doctor"], ["snapshot", "save", saved], ["defrag", "-f"], ["keys", "usage"], ["keys", "changes"]:
+    for words in (
+        ["status"],
+        ["doctor"],
+        ["snapshot", "save", saved],
+        ["defrag", "-f"],
+        ["keys", "usage"],
+        ["keys", "changes"],
+    ):
         result = sandbox.run(*before, public / "etcdboot", *words, *flags, "-v")
         printed[" ".join(map(str, words[:2]))] = result.out + result.err
-    assert "is healthy" in printed["status"] and "/shop/" in printed["keys usage"] and "warning" not in printed["status"]
+    assert (
+        "is healthy" in printed["status"] and "/shop/" in printed["keys usage"] and "warning" not in printed["status"]
+    )
     assert "/shop/key" in printed["keys changes"] and saved.stat().st_size > 0
     return "".join(printed.values())
 

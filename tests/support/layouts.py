@@ -211,9 +211,16 @@ class ConfigFile(Layout):
 
     def install(self, node: Host) -> None:
         flags = self.flags(node) | {"listen-client-urls": f"http://{node.ip}:2379"}
-        typed = {"grpc-keepalive-timeout": 30 * 10**9, "log-outputs": ["stderr"], "max-snapshots": 3, "pre-vote": True}
+        typed = {
+            "grpc-keepalive-timeout": 30 * 10**9,
+            "log-outputs": ["stderr"],
+            "max-snapshots": 3,
+            "pre-vote": True,
+        }
         numbers = {name: int(value) for name, value in flags.items() if value.isdigit()}
-        node.write(self.file, yaml.safe_dump(flags | numbers | typed | {"client-transport-security": {"auto-tls": False}}))
+        node.write(
+            self.file, yaml.safe_dump(flags | numbers | typed | {"client-transport-security": {"auto-tls": False}})
+        )
         # With a config file, etcd reads neither the flag nor the variable.
         start = f"ExecStart={self.binary} --config-file {self.file} --max-wals 9"
         self.write_unit(node, "Environment=ETCD_MAX_TXN_OPS=9", start, "Restart=always")

@@ -175,6 +175,20 @@ TEST_CASE("a request for certificates of format 1 opens, for its own member alon
   CHECK(!cluster::Renewal::parse(stored, 0xd92129f9c59bea9a, 1).is_proven);
 }
 
+TEST_CASE("an adoption's journal and a stopped, adopted member's state of format 1 open whole") {
+  const TemporaryRoot root;
+  root.files.write("/var/lib/etcdboot/journal.json", format_1("adopt-journal.json"));
+  root.files.write("/var/lib/etcdboot/node.json", format_1("stopped-node.json"));
+  const auto state = node::load_state(root.files);
+  const auto journal = node::load_journal(root.files).value_or(node::Journal());
+  CHECK(node::command_of(journal) == "adopt");
+  CHECK((state.former.service == "etcd.service" && !state.stopped_member.empty()));
+  node::save_state(root.files, state);
+  node::save_journal(root.files, journal);
+  CHECK(root.files.read("/var/lib/etcdboot/journal.json") == format_1("adopt-journal.json"));
+  CHECK(root.files.read("/var/lib/etcdboot/node.json") == format_1("stopped-node.json"));
+}
+
 TEST_CASE("each kind of journal opens as it was saved") {
   const TemporaryRoot root;
   const auto urls = net::parse_urls("https://192.0.2.1:2380");
