@@ -144,6 +144,9 @@ void check_words(const Parsed& parsed) {
     for (const auto& child : command.children) names.push_back(child.name);
     const auto& stray = words[wanted.size()];
     const auto meant = &command == &command_tree() ? command_meant_by(stray) : "";
+    // It may be the password, or a piece of it.
+    if (parsed.arguments.has("user") || parsed.arguments.has("password"))
+      throw usage_error(parsed, "`" + parsed.path + "` has a word too many; write a login as --user NAME:PASSWORD");
     throw usage_error(parsed,
                       "`" + parsed.path + "` has no " + (names.empty() ? "place for " : "command ") +
                           text::quote(member::shown_word(stray)),

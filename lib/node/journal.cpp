@@ -12,7 +12,6 @@ using doc::Value;
 // The stored words, in the order of each record's `Stage`.
 constexpr std::array join_stages{"adding", "starting", "promoting", "undoing"};
 constexpr std::array change_stages{"restarting", "moving", "undoing"};
-constexpr std::array adopt_stages{"starting", "undoing"};
 constexpr std::array restore_stages{"staging", "clearing", "installing", "starting", "undoing"};
 
 template <class Stage, std::size_t size>
@@ -121,7 +120,7 @@ Value record_json(const ResetRecord& record) {
 
 Value record_json(const AdoptRecord& record) {
   return record_with(
-      stage_name(adopt_stages, record.stage),
+      "starting",
       {{"newManifest", record.our_member}, {"priorities", record.priorities}, {"next", to_json(record.next)}});
 }
 
@@ -182,9 +181,8 @@ Journal journal_from(const Value& json) {
                          state_from(json["next"]),
                          cluster::History::from_json(json["history"])};
   }
-  if (command == "adopt" || command == "adopt --undo") {
-    AdoptRecord record{command != "adopt", stage_in<AdoptRecord::Stage>(adopt_stages, json), new_member,
-                       json["priorities"].strings(), state_from(json["next"])};
+  if ((command == "adopt" || command == "adopt --undo") && stage == "starting") {
+    AdoptRecord record{command != "adopt", new_member, json["priorities"].strings(), state_from(json["next"])};
     // The service's name becomes part of file names.
     if (const auto& name = record.next.former.service; !name.ends_with(".service") || text::has(name, "/"))
       throw damaged_file(journal_file);

@@ -112,10 +112,7 @@ struct ResetRecord {
 
 /// A member on its way from another tool's service to our unit, or back.
 struct AdoptRecord {
-  enum class Stage { starting, undoing };
-
   bool gives_back = false;
-  Stage stage = Stage::starting;
   std::string our_member = {};
   /// The lines of the drop-in that our unit gets.
   Strings priorities = {};

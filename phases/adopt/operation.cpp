@@ -12,8 +12,6 @@ namespace {
 
 // The way forward of `adopt` is the way back of `adopt --undo`.
 class AdoptOperation : public RecordedOperation<node::AdoptRecord> {
-  using Stage = node::AdoptRecord::Stage;
-
  public:
   AdoptOperation(Executor& executor, node::AdoptRecord record)
       : RecordedOperation(executor, std::move(record)),
@@ -25,9 +23,10 @@ class AdoptOperation : public RecordedOperation<node::AdoptRecord> {
   Progress progress() override {
     const auto installed = world_.supervisor.installed();
     if (installed && installed != record_.our_member) return Progress::superseded;
-    // While the old service still runs, going on would restart a member that serves, with no lock.
-    const bool has_switched = record_.gives_back ? !installed : installed && !handover_.inspect().is_active;
-    return record_.stage == Stage::starting && has_switched ? Progress::committed : Progress::undoable;
+    // A later command has no lock, and must stop no member that serves. So the unit that has the member now keeps it,
+    // also in the middle of a rollback.
+    const bool is_ours = installed && !handover_.inspect().is_active;
+    return is_ours != record_.gives_back ? Progress::committed : Progress::undoable;
   }
 
   bool is_undone_on_failure() override { return !has_worked_; }
@@ -46,8 +45,6 @@ class AdoptOperation : public RecordedOperation<node::AdoptRecord> {
 
   std::string undo() override {
     const auto side = record_.gives_back ? Side::ours : Side::theirs;
-    // The disk may be full, which must not keep the member down.
-    world_.events.warn_on_failure([&] { executor_.enter(record_, Stage::undoing); });
     auto starting = start_under(side);
     settle_on(side);
     try {

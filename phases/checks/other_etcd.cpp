@@ -30,7 +30,7 @@ Findings describe_other_etcds(const std::vector<OtherEtcd>& others) {
     const auto name = other.label();
     const std::string fix = !other.keeper.empty()
                                 ? "change it through " + other.keeper + ", as `etcdboot adopt` cannot take it over"
-                            : other.runs() ? "`etcdboot adopt` takes it over, and `etcdboot adopt --dry-run` shows how"
+                            : other.runs() ? "`etcdboot adopt` takes it over"
                                            : "once it runs, `etcdboot adopt` takes it over, as root";
     findings.push_back(
         {ProblemId::other_etcd, name,

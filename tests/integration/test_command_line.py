@@ -55,7 +55,7 @@ def test_a_warning_gives_the_line_that_lets_kubeadms_api_server_in(etcdboot):
 @pytest.mark.parametrize(
     "words, status, phrase",
     [
-        (["join", "192.0.2.1"], 3, "--control-plane"),
+        (["join", "192.0.2.1", "--token", "abcdef.0123456789abcdef"], 3, "--control-plane"),
         (["join", "--control-plane"], 3, "--invite"),
         (["join", "--control-plane", "abcdef.0123456789abcdef", "abcdef.0123456789abcdef"], 3, "abcdef.(hidden)"),
         (["init", "--skip-phases=sael"], 3, "not a phase"),
@@ -106,7 +106,7 @@ def test_the_schema_agrees_with_etcdboot_on_every_file_in_testdata(etcdboot):
         ("re", ["recover", "reset"]),
         ("snapshot re", ["restore"]),
         ("init --config x phase certs etcd-p", ["etcd-peer"]),
-        ("reset --p", ["--purge"]),
+        ("reset --pu", ["--purge"]),
     ],
 )
 def test_each_shell_completes(line, offered):

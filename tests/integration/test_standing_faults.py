@@ -82,8 +82,10 @@ def test_the_stored_config_is_shown_without_its_secrets(sandbox, tmp_path):
 @pytest.mark.parametrize(
     "words",
     [
-        "status --user root:made-up",
+        "status --usr root:made-up",
+        "status --passwd=made-up",
         "status --password=made-up",
+        "status --user root made-up",
         "status --endpoints https://root:made-up@host/path",
         "apply initial-cluster-token=made-up",
         "apply DB_PASSWORD=made-up",

@@ -14,7 +14,7 @@ template <class Action>
 void change_file(Process& process, const FileChange& change, Action action) {
   auto& world = process.world;
   if (change.path == journal_file) process.reach(Trap::From::journal);
-  if (change.path == member_manifest) process.reach(Trap::From::manifest);
+  if (change.path == member_manifest || text::has(change.path, our_service)) process.reach(Trap::From::manifest);
   process.enter_step();
   const bool takes_space = change.kind == Change::write || change.kind == Change::make;
   if (takes_space && process.node.is_disk_full)
@@ -23,6 +23,7 @@ void change_file(Process& process, const FileChange& change, Action action) {
   world.invariants.before_change(process, change);
   action();
   world.mark_change();
+  if (process.node.systemd.is_there()) world.invariants.check_one_unit(process.node);
   const auto touches = [&](const char* folder) {
     return change.path.starts_with(folder) || change.target.starts_with(folder);
   };
@@ -78,8 +79,11 @@ class FakeDisk : public host::Disk {
     const auto file = look_at(path);
     return !file ? Kind::none : file->is_folder() ? Kind::folder : Kind::file;
   }
-  // It is asked only of folders, and nothing here links to one.
-  bool is_link(const std::string& /*path*/) override { return false; }
+  bool is_link(const std::string& path) override {
+    const auto folder = disk_.find(path::parent(path));
+    const auto name = path::base_name(path);
+    return folder && folder->names.contains(name) && folder->names.at(name)->kind == Inode::Kind::link;
+  }
   std::string without_links(const std::string& path) override { return path; }
   std::uint64_t size(const std::string& path) override {
     const auto file = look_at(path);
@@ -89,8 +93,12 @@ class FakeDisk : public host::Disk {
   std::optional<host::Access> access(const std::string& path) override {
     return look_at(path) ? std::optional(host::Access()) : std::nullopt;
   }
-  void set_access(const std::string& path, const host::Access& /*access*/) override { refuse_owner(path); }
-  void chown_tree(const std::string& path, unsigned /*user*/, unsigned /*group*/) override { refuse_owner(path); }
+  void set_access(const std::string& path, const host::Access& access) override {
+    if (access.user != 0) refuse_owner(path);
+  }
+  void chown_tree(const std::string& path, unsigned user, unsigned /*group*/) override {
+    if (user != 0) refuse_owner(path);
+  }
   std::optional<std::string> read(const std::string& path, std::size_t limit) override {
     const auto file = look_at_file(path);
     return file ? std::optional(file->content.substr(0, limit)) : std::nullopt;
@@ -201,7 +209,7 @@ class FakeSystem : public host::System {
   std::vector<host::Inbound> inbound_connections(std::uint16_t port) override {
     process_.enter_call();
     std::vector<host::Inbound> connections;
-    const auto own = node_.kubelet.etcd();
+    const auto own = node_.etcd();
     if (!own || own->pod->peer_listeners.front().port != port) return connections;
     for (const auto& other : world_.raft.running()) {
       if (const auto* stream = other->stream_to(*own))
@@ -211,7 +219,7 @@ class FakeSystem : public host::System {
   }
 
   std::vector<host::Process> processes(const std::function<bool(const std::string&)>& /*is_wanted*/) override {
-    return {};
+    return node_.systemd.processes();
   }
   bool started_after(int process, const std::string& path) override {
     const auto etcd = world_.raft.find(process);
@@ -222,6 +230,11 @@ class FakeSystem : public host::System {
   // Each host has etcdutl 3.5, so a member of 3.6 is restored from its image.
   std::optional<host::Finished> run_program(const Strings& command, const Strings& /*variables*/) override {
     process_.enter_call();
+    if (node_.systemd.is_there() && command.front() == etcd_binary) return host::Finished{0, "etcd Version: 3.5.16\n"};
+    if (node_.systemd.is_there() && command.front() == "systemctl") {
+      if (command.at(1) != "show") process_.enter_step();
+      return host::Finished{0, node_.systemd.control(process_, command)};
+    }
     if (command.front() != "etcdutl") return std::nullopt;
     if (command.at(1) == "version") return host::Finished{0, "etcdutl version: 3.5.16\nAPI version: 3.5\n"};
     const auto* folder = first_where(command, [](const std::string& word) { return word.starts_with("--data-dir="); });

@@ -94,7 +94,7 @@ class FakeClient : public net::HttpClient {
     }
     if (url.port == 6443) {
       if (!node_.kubelet.runs_api_server()) refuse();
-      return {net::Response{node_.kubelet.etcd() ? 200 : 500, "", {}}};
+      return {net::Response{node_.etcd() ? 200 : 500, "", {}}};
     }
     if (is_change(target.method, target.argument)) {
       if (target.method.starts_with("Cluster/")) process_.reach(Trap::From::membership);

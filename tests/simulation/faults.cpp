@@ -105,7 +105,7 @@ void Faults::stop_kubelet(Node& node) {
 }
 
 void Faults::crash_etcd(Node& node) {
-  const auto etcd = node.kubelet.etcd();
+  const auto etcd = node.etcd();
   if (!etcd) return;
   record(node, "etcd crashes");
   world_.raft.exit(*etcd, 137, "killed");
@@ -188,7 +188,7 @@ void Faults::break_dns(Node& node) {
 }
 
 void Faults::raise_alarm(Node& node) {
-  const auto etcd = node.kubelet.etcd();
+  const auto etcd = node.etcd();
   if (!etcd || !world_.raft.is_in_quorum(*etcd)) return;
   const auto type = random_.percent(70) ? no_space_alarm : corrupt_alarm;
   record(node, type == no_space_alarm ? "NOSPACE alarm" : "CORRUPT alarm");
@@ -287,7 +287,7 @@ void Faults::break_quorum(Node& survivor) {
   auto spared = random_.below(cluster.voters() - std::min(cluster.voters(), cluster.majority()) + 1);
   record(survivor, "majority lost");
   for (auto& node : world_.nodes) {
-    if (&node == &survivor || !node.kubelet.etcd()) continue;
+    if (&node == &survivor || !node.etcd()) continue;
     if (spared > 1) {
       --spared;
     } else {

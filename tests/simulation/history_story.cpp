@@ -27,7 +27,7 @@ class HistoryStory {
   }
 
   bool runs_old_history(const Node& node) const {
-    const auto etcd = node.kubelet.etcd();
+    const auto etcd = node.etcd();
     return etcd && world_.invariants.has_ended(*etcd);
   }
 
@@ -132,7 +132,7 @@ class HistoryStory {
   }
 
   void write_through(const Node& node) {
-    if (const auto etcd = node.kubelet.etcd()) world_.write_through(*etcd);
+    if (const auto etcd = node.etcd()) world_.write_through(*etcd);
   }
 
   void expect_faults(Node& successor, Node& old) {

@@ -54,6 +54,9 @@ class Invariants {
   void after_call(const Process& process, const Etcd& etcd, const std::string& method, const net::Message& argument,
                   const Answer& answer);
   void before_pull(const Process& process);
+  /// `stopped` is the etcd that the call stops, or null.
+  void before_systemctl(const Process& process, const EtcdPointer& stopped);
+  void check_one_unit(const Node& node);
   void on_end(const Process& process);
   /// For one command, run twice in a world at rest.
   void compare_runs(const Process& dry, const Process& real);
@@ -135,6 +138,7 @@ class Invariants {
   void check_keeps_keys(const Process& process, std::string_view text, const char* place);
   void check_release_fits(const Process& process, const Etcd& etcd, const Pod& next);
   void check_restart(const Process& process, const Etcd& etcd);
+  void check_rest_has_quorum(const Process& process, const Etcd& etcd);
   void check_lock(const Process& process, const Etcd& etcd, const std::string& action);
   void check_promote(const Process& process, const Etcd& etcd, Id learner);
   void check_is_dead(const Process& process, Id member);

@@ -30,7 +30,7 @@ void Invariants::on_start(const Process& process) {
   const auto& command = process.command;
   auto& run = runs_[process.id];
   const auto pod = node.pod();
-  const auto etcd = node.kubelet.etcd();
+  const auto etcd = node.etcd();
   run.has_old_work = run.had_old_work = node.has_journal();
   run.had_alarm = !cluster_.alarms.empty();
   run.had_api_server = node.disk.has(api_server_manifest);
@@ -87,12 +87,31 @@ void Invariants::check_restart(const Process& process, const Etcd& etcd) {
   check_lock(process, etcd, "stops a serving member");
   if (!text::has(process.messages, "restarting " + etcd.pod->name) && !text::has(process.messages, "stopping etcd"))
     fail(process, "a restart is announced", "it stops a voter without a word");
+  check_rest_has_quorum(process, etcd);
+}
+
+void Invariants::check_rest_has_quorum(const Process& process, const Etcd& etcd) {
   const auto rest = std::ranges::count_if(world_.raft.running(), [&](const EtcdPointer& other) {
     return other.get() != &etcd && cluster_.is_voter(other->member_id) && world_.raft.is_in_quorum(*other);
   });
   if (cluster_.voters() > 2 && static_cast<std::size_t>(rest) < cluster_.majority())
     fail(process, "no command breaks quorum",
          fmt::format("it stops a voter, which leaves {} of {}", rest, cluster_.voters()));
+}
+
+void Invariants::before_systemctl(const Process& process, const EtcdPointer& stopped) {
+  check_may_change(process, "calls systemctl");
+  if (!stopped) return;
+  runs_[process.id].has_changed_member = true;
+  if (!stopped->is_ready || !world_.raft.is_in_quorum(*stopped) || !is_calm(process)) return;
+  ++world_.counts["a serving member changes its unit"];
+  check_lock(process, *stopped, "stops a serving member");
+  check_rest_has_quorum(process, *stopped);
+}
+
+void Invariants::check_one_unit(const Node& node) {
+  if (const auto units = node.systemd.set_to_start(); units.size() != 1)
+    world_.fail("exactly one unit is set to start", node.name + " would start [" + text::join(units, ", ") + "]");
 }
 
 void Invariants::before_manifest_changes(const Process& process, const std::string& text) {
@@ -105,7 +124,7 @@ void Invariants::before_manifest_changes(const Process& process, const std::stri
   const bool is_repair = std::exchange(run.has_touched_manifest, true) || run.has_old_work;
   run.has_changed_member = true;
   run.has_removed_manifest = run.has_removed_manifest || text.empty();
-  const auto etcd = node.kubelet.etcd();
+  const auto etcd = node.etcd();
   const auto pod = Pod::parse(text);
   // The rollback of an apply that was cut short goes back to the manifest as it was.
   const bool is_for_learner =
@@ -259,7 +278,7 @@ void Invariants::check_outcome(const Process& process) {
       command.refounds() || (command.verb == "init" && !text::has(process.messages, "the member is not sealed")) ||
       (command.verb == "up" && text::has(process.output, R"("action": "found")")) ||
       (command.verb == "join" && run.has_changed_member && !text::has(process.messages, "nothing to do"));
-  if (contains(Strings{"up", "member start"}, command.verb) && is_undisturbed && !node.kubelet.etcd())
+  if (contains(Strings{"up", "member start"}, command.verb) && is_undisturbed && !node.etcd())
     fail(process, "success means that the member runs", "it has succeeded, and its member is down");
   if (makes_member && run.is_alone && !(pod && pod->is_sealed()))
     fail(process, "members are sealed", "it has succeeded, and left no sealed manifest");
@@ -267,7 +286,7 @@ void Invariants::check_outcome(const Process& process) {
     fail(process, "no alarm outlives its cause", "it has succeeded, and an alarm of the old cluster is raised");
   if (command.verb == "reset" && !command.is_local() && is_voters(run.wal))
     fail(process, "reset leaves the cluster", "it has succeeded, and the member is still listed");
-  if (command.verb == "apply" && is_undisturbed && !node.kubelet.etcd() && !command.is_local() &&
+  if (command.verb == "apply" && is_undisturbed && !node.etcd() && !command.is_local() &&
       !text::has(process.messages, "warning"))
     fail(process, "success means that the member runs", "it has succeeded without a word, and its member is down");
 }

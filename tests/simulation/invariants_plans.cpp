@@ -35,6 +35,7 @@ bool Invariants::was_quiet_for(const Process& process) const {
            std::ranges::all_of(node.blocked, is_open);
   };
   const auto serves = [&](const Member& member) {
+    if (process.node.is_stopped_by_hand() && member.name == process.node.name) return true;
     return std::ranges::any_of(world_.raft.running(), [&](const EtcdPointer& etcd) {
       return etcd->member_id == member.id && etcd->is_ready && world_.raft.is_in_quorum(*etcd);
     });

@@ -15,6 +15,9 @@ constexpr const char* usage = R"(Usage:
   simulate --seeds FROM COUNT   run these seeds; print each failure, and counts of what was exercised
   simulate --trust FROM COUNT   likewise for the seeds from there that revoke and rotate, which are each 20th
   simulate --resets FROM COUNT  likewise for a story in which a node is reset during a pass of maintain
+  simulate --adoptions FROM COUNT
+                                likewise for another tool's cluster, whose members are adopted and given back
+  simulate --adoptions N        replay one of those seeds with its full trace
   simulate --dry-runs FROM COUNT
                                 likewise for a quiet cluster, in which each command is compared with its dry run
   simulate --dry-runs N         replay one of those seeds with its full trace
@@ -95,6 +98,8 @@ int run(const Strings& words) {
   if (is("--trust", 2))
     return run_seeds((number(1) + trust_period - 1) / trust_period * trust_period, number(2), trust_period) ? 0 : 1;
   if (is("--resets", 2)) return run_seeds(number(1), number(2), 1, run_reset_in_pass) ? 0 : 1;
+  if (is("--adoptions", 2)) return run_seeds(number(1), number(2), 1, run_adoptions) ? 0 : 1;
+  if (is("--adoptions", 1)) return show_seed(number(1), run_adoptions) ? 0 : 1;
   if (is("--dry-runs", 2)) return run_seeds(number(1), number(2), 1, run_rehearsals) ? 0 : 1;
   if (is("--dry-runs", 1)) return show_seed(number(1), run_rehearsals) ? 0 : 1;
   if (is("--repeat", 2)) return repeat_seeds(number(1), number(2)) ? 0 : 1;

@@ -44,7 +44,7 @@ Operator::Operator(World& world, Founding founding) : world_(world), founding_(s
 std::vector<Node*> Operator::serving_nodes() {
   std::vector<Node*> found;
   for (auto& node : world_.nodes) {
-    const auto etcd = node.kubelet.etcd();
+    const auto etcd = node.etcd();
     if (etcd && etcd->is_ready && etcd->state.is_voter(etcd->member_id) && world_.raft.is_in_quorum(*etcd) &&
         !world_.invariants.has_ended(*etcd))
       found.push_back(&node);

@@ -8,6 +8,7 @@
 #include "lib/doc/yaml.hpp"
 #include "lib/flags/table.hpp"
 #include "lib/manifest/manifest.hpp"
+#include "lib/unit/unit.hpp"
 #include "tests/simulation/etcd_state.hpp"
 
 namespace etcdboot::sim {
@@ -26,7 +27,7 @@ Strings command_on_host(const doc::Value& spec) {
   return words;
 }
 
-void read_etcd_flags(const manifest::Manifest& manifest, Pod& pod) {
+void read_etcd_flags(const member::Spec& manifest, Pod& pod) {
   const auto& settings = manifest.settings();
   const auto tls_files = [&](const std::string& side) {
     return TlsFiles{manifest.host_path_of(side + "cert-file"), manifest.host_path_of(side + "key-file"),
@@ -83,6 +84,20 @@ std::shared_ptr<const Pod> Pod::parse(const std::string& text) {
   if (const auto found = known.find(text); found != known.end()) return found->second;
   if (known.size() > 5000) known.clear();
   return known[text] = read_pod(text);
+}
+
+std::shared_ptr<const Pod> Pod::of_unit(const std::string& text) {
+  static std::unordered_map<std::string, std::shared_ptr<Pod>> known;
+  auto& pod = known[text];
+  if (pod) return pod;
+  const auto unit = unit::Unit::parse(text, "unit");
+  pod = std::make_shared<Pod>();
+  pod->text = text;
+  pod->version = {5, 16};
+  pod->command = {unit.program()};
+  for (const auto& [name, value] : unit.parts().flags) pod->command.push_back(fmt::format("--{}={}", name, value));
+  read_etcd_flags(unit, *pod);
+  return pod;
 }
 
 }  // namespace etcdboot::sim

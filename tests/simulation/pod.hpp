@@ -22,7 +22,7 @@ struct TlsFiles {
   std::string revocations;
 };
 
-/// What the fake kubelet and etcd need of a manifest. Paths are the host's.
+/// What the fake kubelet and etcd need of a manifest, or of a unit. Paths are the host's.
 struct Pod {
   std::string text;
   std::string uid;
@@ -59,6 +59,7 @@ struct Pod {
 
   /// Null if `text` is no pod.
   static std::shared_ptr<const Pod> parse(const std::string& text);
+  static std::shared_ptr<const Pod> of_unit(const std::string& text);
   /// Whether it exits on an empty disk, as it can neither found a cluster nor find one.
   bool is_sealed() const { return joins && (uses_srv ? has_srv_name : peers.size() <= 1); }
   std::string database() const { return data_dir + "/member/snap/db"; }

@@ -34,9 +34,9 @@ class FakeStreams : public cmd::Streams {
 }  // namespace
 
 bool Command::may_ask() const {
-  return refounds() || verb == "apply" || verb == "reset" || verb == "defrag" || verb == "member remove" ||
-         verb == "keys restore" || verb == "certs revoke" || verb == "certs rotate-ca finish" ||
-         verb == "certs rotate-ca abort";
+  return refounds() || verb == "apply" || verb == "adopt" || verb == "reset" || verb == "defrag" ||
+         verb == "member remove" || verb == "keys restore" || verb == "certs revoke" ||
+         verb == "certs rotate-ca finish" || verb == "certs rotate-ca abort";
 }
 
 bool Command::may_change() const { return !only_looks() && (form == Form::confirmed || form == Form::unconfirmed); }

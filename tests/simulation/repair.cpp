@@ -114,7 +114,7 @@ class Repair {
     if (node.has_journal() || !world_.raft.serving_leader()) return false;
     const auto history = node.wal().value_or(Wal()).committed_state().history;
     // A removed member exits once it hears of that. One that reaches nobody, or cannot start, never does.
-    const auto etcd = node.kubelet.etcd();
+    const auto etcd = node.etcd();
     const bool is_unaware = etcd && cluster_.removed.contains(etcd->member_id) && world_.now() - etcd->started_at > 30s;
     const auto is_own = [&](const Member& member) { return member.name == pod->name; };
     if (pod && is_damaged(node) && std::ranges::none_of(cluster_.members, is_own)) return true;
@@ -143,7 +143,7 @@ class Repair {
   // Voters that are listed by address cannot find each other once they move without a quorum, or all that one knows do.
   bool have_lost_each_other() const {
     const auto is_adrift = [&](const Node& node) {
-      const auto etcd = node.kubelet.etcd();
+      const auto etcd = node.etcd();
       return is_moved_voter(node) && etcd && etcd->streams.empty();
     };
     return (!world_.raft.serving_leader() && moved_voters() > 1) || std::ranges::any_of(world_.nodes, is_adrift);
@@ -151,7 +151,7 @@ class Repair {
 
   // Whether this node's etcd lists the other under an address where that no longer listens.
   bool has_lost_track(const Node& node, const Node& other) const {
-    const auto etcd = node.kubelet.etcd();
+    const auto etcd = node.etcd();
     const auto others = other.kubelet.etcd();
     if (!etcd || !others) return false;
     return std::ranges::any_of(etcd->known_members(), [&](const Member& member) {
@@ -187,7 +187,7 @@ class Repair {
   }
 
   std::string trouble_on(const Node& node) const {
-    const auto etcd = node.kubelet.etcd();
+    const auto etcd = node.etcd();
     if (node.has_journal()) return "has unfinished work";
     if (node.kubelet.lacks_api_server()) return "has no API server";
     if (!node.pod()) return has_sound_data(node) ? "has a voter's data and no manifest" : "";

@@ -53,7 +53,25 @@ void start_from(const Beginning& beginning, std::size_t members, World& world, O
   for (std::size_t i = 0; i < members; ++i) world.nodes[i].disk = beginning.disks[i].copy();
 }
 
+Outcome adoptions(std::uint64_t seed, bool is_verbose, Counts& counts, bool rehearses) {
+  Random random(seed);
+  const auto members = random.pick<std::size_t>({1, 2, 3, 3, 3, 5});
+  const auto& beginning = beginning_of({}, members);
+  World world(random.next(), members, counts);
+  world.is_verbose = is_verbose;
+  world.first_date += 24h / 1s;
+  world.rehearses = rehearses;
+  Faults faults(world);
+  for (auto& node : world.nodes) node.disk = beginning.disks[node.index].copy();
+  tell_adoption_story(world, faults);
+  return {world.verdict, world.trace};
+}
+
 }  // namespace
+
+Outcome run_adoptions(std::uint64_t seed, bool is_verbose, Counts& counts) {
+  return adoptions(seed, is_verbose, counts, false);
+}
 
 Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
   using Method = Founding::Method;
@@ -99,6 +117,7 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts) {
 }
 
 Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts) {
+  if (seed % 20 == 3) return adoptions(seed, is_verbose, counts, true);
   Random random(seed);
   const auto members = random.pick<std::size_t>({0, 1, 2, 3, 3, 3});
   World world(random.next(), members + 1, counts);

@@ -20,6 +20,8 @@ Outcome run_seed(std::uint64_t seed, bool is_verbose, Counts& counts);
 
 /// A story that random seeds seldom give: a pass of `maintain` stalls, and its node is reset meanwhile.
 Outcome run_reset_in_pass(std::uint64_t seed, bool is_verbose, Counts& counts);
+/// Another tool's cluster under systemd, whose members are adopted and given back among faults.
+Outcome run_adoptions(std::uint64_t seed, bool is_verbose, Counts& counts);
 /// A cluster without faults, in which each command runs first as a dry run and then for real.
 Outcome run_rehearsals(std::uint64_t seed, bool is_verbose, Counts& counts);
 
@@ -31,6 +33,9 @@ void tell_story(World& world, Operator& person, Faults& faults, Start start, std
 constexpr std::uint64_t trust_period = 20;
 /// For a cluster that runs: revocations and rotations among faults, and then their end.
 void tell_trust_story(World& world, Operator& person, Faults& faults);
+
+/// For nodes that are off, and whose disks have a member's certificates.
+void tell_adoption_story(World& world, Faults& faults);
 
 /// With the faults ended, follows what etcdboot advises until the cluster is healthy, or fails the world.
 void repair(World& world, Operator& person);

@@ -33,7 +33,7 @@ class Story {
     if (cut_short_ && random_.percent(85)) return follow_up();
     auto& node = any_node();
     const auto kind = random_.below(100);
-    if (kind < 7 && node.kubelet.etcd()) return lose_quorum(node);
+    if (kind < 7 && node.etcd()) return lose_quorum(node);
     if (kind < (person_.founding().founders > 1 ? 15 : 8)) return wipe_founders();
     if (kind >= (person_.founding().founders > 1 ? 65 : 88)) return boot_all();
     if (kind < 26) return run_timers();
@@ -56,10 +56,10 @@ class Story {
     if (random_.percent(10)) {
       for (const auto* verb : {"timer enable", "timer disable"}) act(node, Command{verb, {"--rootfs", copy_root}});
     }
-    if (random_.percent(5) && node.kubelet.etcd()) return act(node, cancel_downgrade(node));
+    if (random_.percent(5) && node.etcd()) return act(node, cancel_downgrade(node));
     if (random_.percent(5)) return change_minor();
     if (random_.percent(8)) return act(node, Command{"certs issue", {"client", "--dir", "/root/client"}});
-    if (random_.percent(8) && node.kubelet.etcd()) return lose_quorum(node);
+    if (random_.percent(8) && node.etcd()) return lose_quorum(node);
     act(node, choose(node));
   }
 

@@ -35,7 +35,8 @@ Node::Node(World& world, std::size_t index)
       name(fmt::format("n{}", index + 1)),
       own_addresses{fmt::format("10.0.0.{}", index + 1), fmt::format("10.0.1.{}", index + 1)},
       addresses{own_addresses.front()},
-      kubelet(world, *this) {
+      kubelet(world, *this),
+      systemd(world, *this) {
   install_system(disk);
 }
 
@@ -192,6 +193,7 @@ void World::power_off(Node& node) {
   while (const auto process = command_on(node)) process->kill();
   node.is_on = false;
   node.kubelet.power_off();
+  node.systemd.power_off();
   node.disk.cut_power(random);
   disturb();
   raft.reconnect();
@@ -202,6 +204,7 @@ void World::power_on(Node& node) {
   node.kubelet.is_up = true;
   node.kubelet.runtime = Kubelet::Runtime::up;
   node.kubelet.notice();
+  node.systemd.boot();
   disturb();
 }
 

@@ -10,6 +10,7 @@
 #include "tests/simulation/invariants.hpp"
 #include "tests/simulation/kubelet.hpp"
 #include "tests/simulation/process.hpp"
+#include "tests/simulation/systemd.hpp"
 
 namespace etcdboot::sim {
 
@@ -58,7 +59,11 @@ struct Node {
   bool is_fragmented = false;
   FileSystem disk;
   Kubelet kubelet;
+  Systemd systemd;
   std::vector<Listener> listeners;
+
+  /// The member's process, or null.
+  EtcdPointer etcd() const { return systemd.is_there() ? systemd.etcd() : kubelet.etcd(); }
 
   /// Null without a manifest.
   std::shared_ptr<const Pod> pod() const { return Pod::parse(disk.content(member_manifest)); }

@@ -78,7 +78,7 @@ class Layout:
 
     @staticmethod
     def tls_flags(authority: str, server: tuple[str, str], peer: tuple[str, str]) -> dict[str, str]:
-        flags = {}
+        flags: dict[str, str] = {}
         for side, (certificate, key) in ("", server), ("peer-", peer):
             flags |= {f"{side}cert-file": certificate, f"{side}key-file": key}
             flags |= {f"{side}trusted-ca-file": authority, f"{side}client-cert-auth": "true"} if authority else {}
