@@ -43,8 +43,8 @@ AdoptReport give_back(const World& world, const Controls& controls, const ShowAd
                 "this node's member was not adopted from a service of this host", "`etcdboot reset` ends it");
   const auto former = world.saved_member(node.state.former.member);
   executor.require(check_former(world, node, former));
-  const AdoptReport report{member.name(), node.identity, service,
-                           settings_that_differ(world.format(), member, render::Plan::of(former))};
+  AdoptReport report{member.name(), node.identity, service,
+                     settings_that_differ(world.format(), member, render::Plan::of(former))};
   show(report);
 
   // A member that is down costs the cluster nothing more, and its old service may be what brings it back.

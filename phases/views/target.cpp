@@ -19,7 +19,7 @@ net::Tls read_client_files(const World& world, const ClientPaths& paths) {
                 "pass both --cert and --key, or set both ETCDCTL_CERT and ETCDCTL_KEY");
   }
   const auto certificates_in = [&](const std::string& file) {
-    const auto pem = file.empty() ? "" : pki::certificates_only(read_pem(world, file));
+    auto pem = file.empty() ? "" : pki::certificates_only(read_pem(world, file));
     if (pem.empty() && !file.empty())
       throw refusal(file, "this holds no certificate in PEM format", "check which file goes with which flag");
     return pem;

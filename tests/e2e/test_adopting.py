@@ -22,6 +22,7 @@ from support.layouts import (
     install_package,
 )
 from support.programs import etcd_folder
+from support.shares import chosen_shares
 from support.units import ONLY_SYSTEMD, UNIT, power_cycle, service_property
 
 
@@ -46,7 +47,12 @@ def serial_of_peer(node):
     return shown(node.read(f"{PKI}/peer.crt"), "-serial")
 
 
-@pytest.mark.parametrize("tool", [Kubespray, Etcdadm, Debian, ConfigFile], ids=lambda tool: tool.__name__)
+TOOLS = [Kubespray, Etcdadm, Debian, ConfigFile]
+
+
+@pytest.mark.parametrize(
+    "tool", [TOOLS[i] for i in sorted({share % 4 for share in chosen_shares()})], ids=lambda tool: tool.__name__
+)
 def test_three_members_are_adopted_under_a_writer_and_the_cluster_is_then_ours(hosts, tool):
     net = hosts(4, **ONLY_SYSTEMD)
     layout = tool(net)
