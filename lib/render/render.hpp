@@ -21,7 +21,11 @@ struct Plan {
 
   /// A unit that was not rendered, for comparing it with another member.
   static Plan of(const member::Spec& unit) {
-    return {.image = {unit.image()}, .settings = unit.settings(), .unit = unit};
+    Plan plan;
+    plan.image.reference = unit.image();
+    plan.settings = unit.settings();
+    plan.unit = unit;
+    return plan;
   }
   const member::Spec& member() const { return unit ? *unit : manifest; }
 };

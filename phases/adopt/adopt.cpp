@@ -167,11 +167,8 @@ class Adoption {
   }
 
   AdoptReport report_of(const AdoptPlan& plan) const {
-    return {former_.name(),
-            {plan.view.survey.cluster_id, plan.view.member_id},
-            other_.service,
-            plan.differences,
-            hazards_of(former_, other_.service)};
+    return {former_.name(), etcd::Identity{plan.view.survey.cluster_id, plan.view.member_id}, other_.service,
+            plan.differences, hazards_of(former_, other_.service)};
   }
 
   void perform(AdoptAction action, const Locked<AdoptPlan>& locked) {

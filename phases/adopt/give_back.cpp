@@ -33,7 +33,7 @@ AdoptReport give_back(const World& world, const Controls& controls, const ShowAd
   if (const auto others = observe_other_etcds(world); !others.empty()) {
     if (!executor.has_finished_rerun())
       world.events.step(others.front().label() + " has the member; nothing to give back");
-    return {others.front().as_member().name(), {}, others.front().service};
+    return {others.front().as_member().name(), etcd::Identity(), others.front().service};
   }
   const auto node = executor.observer.node();
   const auto& member = node.require_member();
