@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.hosts import FRUGAL_GO, Net
 from support.programs import KUBERNETES, ROOT, SERIES, TESTED_SERIES, etcd_folder, run
-from support.shares import chosen_shares
+from support.shares import SHARES, chosen_shares
 
 # Those of tests/rig/build-released, oldest first.
 RELEASES = ["39b1b35", "5e97b7c"]
@@ -19,10 +19,10 @@ def require(holds, what):
 
 
 def is_left_to_another_share(item):
-    """An end-to-end test always runs on the usual etcd and the last release, and on the others in each fourth share."""
+    """An end-to-end test always runs on the usual etcd and the last release, and on the others in one share."""
     params = item.callspec.params if hasattr(item, "callspec") else {}
     is_usual = params.get("series", SERIES) == SERIES and params.get("sampled_release", RELEASES[-1]) == RELEASES[-1]
-    is_due = any((share + zlib.crc32(item.originalname.encode())) % 4 == 0 for share in chosen_shares())
+    is_due = any((share + zlib.crc32(item.originalname.encode())) % SHARES == 0 for share in chosen_shares())
     return item.path.parent.name == "e2e" and not is_usual and not is_due
 
 

@@ -180,7 +180,9 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
         assert "shop2" not in node.sh(f"{KUBECTL} get namespaces")
         # The controllers are at work on them again, and have collected none.
         node.sh(f"{kubectl} scale deployment web --replicas 3")
-        eventually("a third pod", lambda: len(objects()) > len(wanted))
-        assert wanted.items() <= objects().items()
+        eventually("a third pod", lambda: len(objects()) == len(wanted) + 1)
+        # A controller that sees its ReplicaSet before the Pods makes more of them, and then deletes any that are over.
+        assert said.count("/registry/pods/shop/") == 2
+        assert {uid: each for uid, each in wanted.items() if each[0] != "Pod"}.items() <= objects().items()
         node.sh(f"{kubectl} scale deployment web --replicas 2")
         wanted = eventually("two pods", lambda: len(objects()) == len(wanted) and objects())

@@ -124,7 +124,7 @@ def test_apply_rolls_back_changes_the_user_and_adopts(hosts):
         assert node.sh(f"ps -o user= {node.etcd_process()}").strip() == "root"
 
         move = ["apply", "--force", "--etcd-arg", "data-dir=/home/etcd"]
-        assert "systemctl stop" in node.fails("DataLeftBehind", *move)["fix"]
+        assert "etcdboot member stop" in node.fails("DataLeftBehind", *move)["fix"]
         node.sh(f"systemctl disable --now {SERVICE}; mount -t tmpfs tmpfs /home; mv /var/lib/etcd /home/")
         node.boot(*move)
         assert service_property(node, "UnitFileState") == "enabled"
