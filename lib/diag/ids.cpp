@@ -1,5 +1,7 @@
 #include "lib/diag/ids.hpp"
 
+#include <algorithm>
+
 namespace etcdboot {
 namespace {
 
@@ -13,8 +15,6 @@ constexpr ProblemInfo rows[] = {
    .section = ProblemInfo::Section::page_section,                                         \
    .help = (help_text),                                                                   \
    __VA_ARGS__},
-#include <algorithm>
-
 #include "lib/diag/ids.def"
 #undef ETCDBOOT_ID
 };

@@ -5,6 +5,7 @@
 #include "phases/checks/cluster.hpp"
 #include "phases/checks/other_etcd.hpp"
 #include "phases/checks/room.hpp"
+#include "phases/views/host.hpp"
 
 namespace etcdboot::phases {
 namespace {
