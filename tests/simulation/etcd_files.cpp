@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <utility>
 
 #include "lib/diag/error.hpp"
 #include "lib/etcd/crc.hpp"
