@@ -2,6 +2,7 @@
 
 #include "lib/cluster/trust.hpp"
 #include "lib/render/image.hpp"
+#include "lib/supervisor/foreign/guard.hpp"
 #include "lib/text/path.hpp"
 #include "phases/checks/versions.hpp"
 
@@ -51,7 +52,8 @@ ChosenEtcd choose_other_etcd(const std::vector<OtherEtcd>& others, const std::st
   const auto wanted = service.empty() || service.ends_with(".service") ? service : service + ".service";
   const auto* found =
       first_where(others, [&](const OtherEtcd& each) { return wanted.empty() || each.service == wanted; });
-  ChosenEtcd chosen{found != nullptr ? *found : OtherEtcd{.service = wanted.empty() ? "etcd.service" : wanted}};
+  ChosenEtcd chosen{found != nullptr ? *found
+                                     : OtherEtcd{.service = wanted.empty() ? supervisor::usual_service : wanted}};
   if (others.size() < 2) return chosen;
   Strings labels;
   for (const auto& each : others) labels.push_back(each.label());

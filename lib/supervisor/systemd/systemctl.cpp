@@ -47,7 +47,8 @@ std::optional<std::string> Systemctl::run(const Strings& command) {
   return std::nullopt;
 }
 
-void Systemctl::give_up() const {
+void Systemctl::insist(const std::function<bool()>& has_answered) {
+  if (poll_until(clock, events, "systemd to answer", time_to_answer, has_answered, 250ms)) return;
   throw Error(Exit::failed, ProblemId::service_systemd, fault, "see `systemctl status`, then run the command again");
 }
 
@@ -60,21 +61,16 @@ std::optional<UnitStatus> Systemctl::try_status(const std::string& unit) {
 
 UnitStatus Systemctl::status(const std::string& unit) {
   std::optional<UnitStatus> status;
-  poll_until(
-      clock, events, "systemd to answer", time_to_answer, [&] { return (status = try_status(unit)).has_value(); },
-      250ms);
-  if (!status) give_up();
-  return *status;
+  insist([&] { return (status = try_status(unit)).has_value(); });
+  return status.value_or(UnitStatus());
 }
 
 Properties Systemctl::properties(const std::string& unit, const Strings& names) {
   std::optional<std::string> output;
-  const auto answers = [&] {
+  insist([&] {
     return (output = run({"systemctl", "show", "--property=" + text::join(names, ","), "--", unit})).has_value();
-  };
-  poll_until(clock, events, "systemd to answer", time_to_answer, answers, 250ms);
-  if (!output) give_up();
-  return read_properties(*output);
+  });
+  return read_properties(output.value_or(""));
 }
 
 bool Systemctl::try_tell(const Strings& words) {
@@ -84,8 +80,7 @@ bool Systemctl::try_tell(const Strings& words) {
 }
 
 void Systemctl::tell(const Strings& words) {
-  const auto is_done = [&] { return try_tell(words); };
-  if (!poll_until(clock, events, "systemd to answer", time_to_answer, is_done, 250ms)) give_up();
+  insist([&] { return try_tell(words); });
 }
 
 std::string Systemctl::journal(const std::string& match) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -71,7 +72,7 @@ class Systemctl {
  private:
   std::optional<std::string> run(const Strings& command);
   std::string journal(const std::string& match);
-  [[noreturn]] void give_up() const;
+  void insist(const std::function<bool()>& has_answered);
 };
 
 }  // namespace etcdboot::supervisor
