@@ -4,6 +4,8 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <sstream>
@@ -32,7 +34,7 @@ namespace {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::string source) : source_(std::move(source)) {}
+  TreeBuilder(std::string source, Merges merges) : source_(std::move(source)), merges_(merges) {}
 
   std::vector<Value> take_documents() { return std::move(documents_); }
   /// Where the last scalar that was read begins. All before that is valid.
@@ -114,24 +116,26 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void resolve_merges(Value& map) const {
-    std::vector<Value> sources;
     std::set<std::string> keys;
-    for (auto& entry : map.entries()) {
-      if (entry.key != "<<") {
-        keys.insert(entry.key);
-      } else if (entry.value.is_list()) {
-        for (auto& item : entry.value.items()) sources.push_back(std::move(item));
-      } else {
-        sources.push_back(std::move(entry.value));
-      }
+    if (merges_ == Merges::own_key_wins) {
+      for (const auto& entry : map.entries()) keys.insert(entry.key);
     }
-    map.erase("<<");
-    for (auto& source : sources) {
+    std::vector<Entry> merged;
+    const auto take = [&](Value& source) {
       if (!source.is_map()) refuse_file({source_, source.line()}, "<< can merge maps only", "point it at a map");
       for (auto& entry : source.entries()) {
-        if (keys.insert(entry.key).second) map.entries().push_back(std::move(entry));
+        if (keys.insert(entry.key).second) merged.push_back(std::move(entry));
       }
+    };
+    for (auto place = map.entries().size(); place-- > 0;) {
+      auto& entry = map.entries()[place];
+      keys.insert(entry.key);
+      if (entry.key != "<<") continue;
+      if (!entry.value.is_list()) take(entry.value);
+      for (auto& item : entry.value.items()) take(item);
     }
+    map.erase("<<");
+    std::ranges::move(merged, std::back_inserter(map.entries()));
   }
 
   void finish(Pending done) {
@@ -159,6 +163,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   std::string source_;
+  Merges merges_;
   std::vector<Value> documents_;
   std::vector<Pending> open_;
   std::map<YAML::anchor_t, Value> anchors_;
@@ -247,7 +252,7 @@ int first_suspect(const std::string& text, const Strings& lines, const YAML::Mar
 
 }  // namespace
 
-std::vector<Value> read_yaml(std::string_view bytes, const std::string& source) {
+std::vector<Value> read_yaml(std::string_view bytes, const std::string& source, Merges merges) {
   if (bytes.size() > max_file_size) {
     refuse_file({source}, fmt::format("the file is larger than the limit of {} MB", max_file_size >> 20U),
                 "name a config file");
@@ -257,7 +262,7 @@ std::vector<Value> read_yaml(std::string_view bytes, const std::string& source) 
   // yaml-cpp accepts an unclosed quote that runs to a final line break. A comment after it makes that an error.
   text += text.ends_with('\n') ? "#\n#" : "\n#\n#";
   std::istringstream stream(text);
-  TreeBuilder builder(source);
+  TreeBuilder builder(source, merges);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

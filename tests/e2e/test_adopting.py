@@ -235,10 +235,35 @@ def draw_unit(draws, layout, node):
     layout.write_unit(node, "WorkingDirectory=/var/lib/drawn", *(line.replace("%", "%%") for line in lines))
 
 
+# Numbers as only YAML has them, and keys that are set twice.
+HAND_WRITTEN = """quota-backend-bytes: 3e9
+max-request-bytes: 2_000_000.0
+max-wals: +010
+experimental-corrupt-check-time: 3.6e+12
+snapshot-count: 500
+snapshot-count:
+election-timeout: 700
+Election-Timeout: 900
+auto-compaction-mode: periodic
+auto-compaction-retention: "8"
+auto-compaction-retention: ""
+max-snapshots: 4
+<<: {max-snapshots: 2, heartbeat-interval: 50}
+heartbeat-interval: 70
+"""
+
+
 def test_etcds_effective_settings_are_the_same_after_an_adoption_of_drawn_flags(hosts):
     net = hosts(1, **ONLY_SYSTEMD)
     (node,) = net.nodes
     layout = ConfigFile(net, 1)
+    node.write(layout.file, yaml.safe_dump(layout.flags(node)) + HAND_WRITTEN)
+    node.sh("systemctl restart etcd")
+    before = effective_settings(node)
+    layout.adopt(node, "--skip-phases=timer")
+    assert effective_settings(node) == before and before["quota-backend-bytes"] == 3 * 10**9
+    node.boot("adopt", "--undo", "--force")
+
     for seed in range(int(os.environ.get("ADOPT_DRAWS", 8))):
         node.sh("systemctl stop etcd; rm -rf /var/lib/drawn; mkdir -p /var/lib/drawn/{wal,far}")
         draw_unit(random.Random(seed), layout, node)

@@ -60,7 +60,8 @@ void read_config_file(const host::Files& files, OtherEtcd& other) {
   other.config_file = config_file_of(other.process);
   try {
     if (other.config_file.empty()) return;
-    const auto documents = doc::read_yaml(files.read_input(other.config_file, doc::max_file_size), other.config_file);
+    const auto documents = doc::read_yaml(files.read_input(other.config_file, doc::max_file_size), other.config_file,
+                                          doc::Merges::later_key_wins);
     if (!documents.empty()) other.config = documents.front();
   } catch (const Error& error) {
     other.config_fault = error.what();

@@ -1,9 +1,14 @@
 #include "lib/supervisor/foreign/running_flags.hpp"
 
+#include <fmt/core.h>
+
+#include <map>
+
 #include "lib/flags/table.hpp"
 #include "lib/manifest/invocation.hpp"
 #include "lib/member/spec.hpp"
 #include "lib/text/path.hpp"
+#include "lib/text/units.hpp"
 
 namespace etcdboot::supervisor {
 namespace {
@@ -40,30 +45,45 @@ bool is_no_key(const std::string& flag, const flags::Release& release) {
                   flag);
 }
 
+// etcd keeps the last of a repeated key, and then reads the keys in byte order, whatever their letter case.
+std::map<std::string, doc::Value> in_etcds_order(const doc::Value& map) {
+  std::map<std::string, doc::Value> values;
+  for (const auto& entry : map.entries()) values[entry.key] = entry.value;
+  return values;
+}
+
+// YAML has more ways to write a number than a flag has, such as 8e9.
+std::string as_digits(const std::string& number) {
+  const auto bare = text::replace_all(number, "_", "");
+  if (const auto whole = text::parse_go_signed(bare)) return std::to_string(*whole);
+  const auto real = text::parse_real(bare);
+  return real ? fmt::format("{:.0f}", *real) : number;
+}
+
 class ConfigReader {
  public:
   ConfigReader(const flags::Release& release, RunningFlags& read) : release_(release), read_(read) {}
 
   void read(const doc::Value& config) {
-    for (const auto& entry : config.entries()) {
-      const auto key = text::lower(entry.key);
+    for (const auto& [typed_key, value] : in_etcds_order(config)) {
+      const auto key = text::lower(typed_key);
       if (key == "client-transport-security" || key == "peer-transport-security") {
-        for (const auto& each : entry.value.entries()) read_security(key, each);
+        for (const auto& each : in_etcds_order(value)) read_security(key, text::lower(each.first), each.second);
       } else if (key == "socket-options" && !is_before(release_, {5, 10})) {
-        for (const auto& each : entry.value.entries()) set("socket-" + each.key, each.value, key + "." + each.key);
+        for (const auto& each : in_etcds_order(value))
+          set("socket-" + text::lower(each.first), each.second, key + "." + each.first);
       } else if (key == "experimental-snapshot-catch-up-entries") {
-        set("experimental-snapshot-catchup-entries", entry.value, key);
+        set("experimental-snapshot-catchup-entries", value, key);
       } else {
-        set(is_no_key(key, release_) ? "" : key, entry.value, key);
+        set(is_no_key(key, release_) ? "" : key, value, key);
       }
     }
     keep_other_defaults();
   }
 
  private:
-  void read_security(const std::string& section, const doc::Entry& entry) {
+  void read_security(const std::string& section, const std::string& key, const doc::Value& value) {
     const std::string side = section.starts_with("peer") ? "peer-" : "";
-    const auto key = text::lower(entry.key);
     const auto shown = section + "." + key;
     if (!key.starts_with("allowed-")) {
       const bool is_read = key != "client-crl-file" && key != "crl-file" && key != "ca-file";
@@ -71,21 +91,26 @@ class ConfigReader {
                              (key == "skip-client-san-verification" && !side.empty()))
                      ? side + key
                      : "",
-                 entry.value, shown);
+                 value, shown);
     }
     const auto flag = is_before(release_, {5, 14}) ? "" : (side.empty() ? "client-" : side) + "cert-" + key;
-    if (flag != "client-cert-allowed-cn" || entry.value.strings().empty()) return set(flag, entry.value, shown);
+    if (flag != "client-cert-allowed-cn" || value.strings().empty()) return set(flag, value, shown);
     read_.losses.push_back("its config file has " + shown + ", for which etcd has no flag");
   }
 
   void set(const std::string& flag, const doc::Value& value, const std::string& key) {
     auto typed = value.is_list() ? text::join(value.strings(), ",") : value.str();
-    if (typed.empty()) return;
+    if (typed.empty()) {
+      if (!value.is_null()) read_.flags.erase(flag);
+      return;
+    }
     const auto* spec = flags::find_spec(flag);
     if (spec == nullptr || !spec->exists_in(release_) || (release_ && spec->state(*release_) == "ignored"))
       return read_.idle.push_back("etcd does not read " + text::quote(key) + " in its config file");
     if (spec->type == "bool") typed = value.truth() ? "true" : "false";
-    if (spec->type == "duration" && text::parse_unsigned(typed)) typed += "ns";
+    if (value.kind() == doc::Value::Kind::number &&
+        contains(Strings{"int", "uint", "duration"}, std::string(spec->type)))
+      typed = as_digits(typed) + (spec->type == "duration" ? "ns" : "");
     read_.flags[flag] = typed;
   }
 
