@@ -9,7 +9,7 @@ target_link_libraries(simulate PRIVATE etcdboot_cmd)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # See yaml_cache.cpp.
-set(read_yaml _ZN8etcdboot3doc9read_yamlESt17basic_string_viewIcSt11char_traitsIcEERKNSt7__cxx1112basic_stringIcS3_SaIcEEE)
+set(read_yaml _ZN8etcdboot3doc9read_yamlESt17basic_string_viewIcSt11char_traitsIcEERKNSt7__cxx1112basic_stringIcS3_SaIcEEENS0_6MergesE)
 target_compile_definitions(simulate PRIVATE READ_YAML_SYMBOL="${read_yaml}")
 target_link_options(simulate PRIVATE LINKER:--wrap=${read_yaml})
 
