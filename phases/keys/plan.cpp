@@ -8,6 +8,7 @@ namespace etcdboot::phases {
 namespace {
 
 constexpr std::string_view own_keys = "/etcdboot/";
+constexpr std::string_view kubernetes_keys = "/registry/";
 constexpr std::size_t most_lines = 20;
 
 // Each key by itself if they are few; else by their folders, as deep as few lines allow.
@@ -68,6 +69,11 @@ KeysPlan plan_key_restore(const KeyStates& past, const KeyStates& present, const
          "`etcdboot keys changes --deletes` shows which revision has deleted what; pass one before that"});
   }
   if (plan.puts.empty()) return plan;
+  if (std::ranges::any_of(plan.puts, [](const KeysPlan::Put& put) { return put.key.starts_with(kubernetes_keys); })) {
+    plan.lines.emplace_back(
+        "kube-controller-manager should be stopped on every node until the keys are back: it remembers deleted owners, "
+        "and may delete what they own again");
+  }
   const auto work = fmt::format("back {}{} from revision {}", count_keys(counts.restored),
                                 counts.overwritten == 0 ? "" : " and overwrite " + std::to_string(counts.overwritten),
                                 moment.revision);

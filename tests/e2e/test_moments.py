@@ -158,9 +158,23 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
         listed = node.sh(f"{kubectl} get deployments,replicasets,pods,configmaps,secrets,services -o json")
         return {each["metadata"]["uid"]: (each["kind"], each.get("data")) for each in json.loads(listed)["items"]}
 
-    def follow(heading, variables):
+    def follow(heading, variables=""):
         (script,) = manual.commands("docs/deleted.md", heading)
         return node.run("bash", "-ec", f"cd {net.folder}\nNAMESPACE=shop {variables}\n{script}", stdin="yes\n")
+
+    def counts_as_owner(kind, uid):
+        """Whether the garbage collector keeps an object for this owner's sake, once its other owner has gone."""
+        name = node.sh(f"{kubectl} get {kind} -o jsonpath={{.items[0].metadata.name}}")
+        other = node.sh(f"{kubectl} create serviceaccount other -o jsonpath={{.metadata.uid}}")
+        owners = [
+            {"apiVersion": "apps/v1", "kind": kind, "name": name, "uid": uid},
+            {"apiVersion": "v1", "kind": "ServiceAccount", "name": "other", "uid": other},
+        ]
+        owned = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "owned", "ownerReferences": owners}}
+        node.run("sh", "-c", f"{kubectl} create -f -", stdin=json.dumps(owned))
+        node.sh(f"{kubectl} delete serviceaccount other")
+        eventually("the collector", lambda: other not in node.sh(f"{kubectl} get secrets -o json"))
+        return bool(node.sh(f"{kubectl} delete secret owned --ignore-not-found"))
 
     for made in "Pod", "ConfigMap":
         eventually(f"two of {made}", lambda: [kind for kind, _ in objects().values()].count(made) == 2)
@@ -171,9 +185,11 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
         end = header_of(node)["revision"]
         if is_compacted:
             eventually("a compaction", lambda: not node.etcdctl("get", "a", f"--rev={end}", "-w", "json", status=None))
-        rows = [line.split() for line in follow("Find where the deletion began", "").out.splitlines()[1:]]
+        rows = [line.split() for line in follow("Find where the deletion began").out.splitlines()[1:]]
         began = min(int(row[0]) for row in rows if int(row[0]) > start)
+        follow("Stop the controllers")
         said = follow("Put the namespace back", f"BEGAN={began}").err
+        follow("Start the controllers")
         assert not is_compacted or backup["to"] in said
 
         assert node.sh(f"{KUBECTL} get namespace shop -o jsonpath={{.status.phase}}") == "Active"
@@ -181,8 +197,8 @@ def test_a_deleted_namespace_comes_back_by_the_manual(hosts):
         # The controllers are at work on them again, and have collected none.
         node.sh(f"{kubectl} scale deployment web --replicas 3")
         eventually("a third pod", lambda: len(objects()) == len(wanted) + 1)
-        # A controller that sees its ReplicaSet before the Pods makes more of them, and then deletes any that are over.
-        assert said.count("/registry/pods/shop/") == 2
-        assert {uid: each for uid, each in wanted.items() if each[0] != "Pod"}.items() <= objects().items()
+        assert wanted.items() <= objects().items()
+        for uid, (kind, _) in wanted.items():
+            assert kind not in ("Deployment", "ReplicaSet") or counts_as_owner(kind, uid)
         node.sh(f"{kubectl} scale deployment web --replicas 2")
         wanted = eventually("two pods", lambda: len(objects()) == len(wanted) and objects())

@@ -197,6 +197,17 @@ TEST_CASE("keys go back in the order of their making, and never over a lease") {
   CHECK(phases::plan_key_restore(past, present, {0, 10}, false).question == "Put back 2 keys from revision 10?");
 }
 
+TEST_CASE("the controllers are named only if an object of Kubernetes goes back") {
+  const phases::KeyStates object{{"/registry/pods/shop/web", {5, 5, "x"}}};
+  const auto names_them = [](const phases::KeyStates& past, const phases::KeyStates& present) {
+    const auto said = text::join(phases::plan_key_restore(past, present, {0, 10}, false).lines, "\n");
+    return said.find("kube-controller-manager") != std::string::npos;
+  };
+  CHECK(names_them(object, {}));
+  CHECK(!names_them(object, object));
+  CHECK(!names_them({{"/service/leader", {5, 5, "x"}}}, {}));
+}
+
 TEST_CASE("a date is read as people type it") {
   for (const auto* typed : {"2026-01-31T12:00:00Z", "2026-01-31t12:00:00.75z", "2026-01-31 12:00 UTC",
                             "2026-01-31T13:30:00+01:30", "2026-01-31 07:00 -0500"})
