@@ -297,6 +297,10 @@ postgresql:
 """
 
 
+def await_primary(node):
+    eventually("Patroni to lead", lambda: node.sh(f"curl -sf {node.ip}:8008/primary", status=None))
+
+
 def run_patroni(node, dcs):
     """Debian's program and unit. Returns once it holds the leader's key."""
     binaries = node.sh("ls -d /usr/lib/postgresql/*/bin | tail -n 1").strip()
@@ -305,7 +309,7 @@ def run_patroni(node, dcs):
         """chown -R postgres /etc/patroni; install -d -o postgres /var/lib/pg
         cp /lib/systemd/system/patroni.service /run/units/; systemctl daemon-reload; systemctl restart patroni"""
     )
-    eventually("Patroni to lead", lambda: node.sh(f"curl -sf {node.ip}:8008/primary", status=None))
+    await_primary(node)
 
 
 @pytest.mark.needs("patroni")
@@ -317,18 +321,26 @@ def test_patroni_keeps_its_leader_through_an_adoption_and_a_move_to_tls_and_work
 
     def leadership():
         (key,) = yaml.safe_load(layout.etcdctl(second, "get", "/service/pg/leader", "-w", "json"))["kvs"]
-        return key["create_revision"], key["lease"], first.read("/var/lib/pg/data/postmaster.pid").split()[0]
+        return key["create_revision"], key["lease"]
+
+    def postmaster():
+        return first.read("/var/lib/pg/data/postmaster.pid").split()[0]
 
     before = leadership()
     for node in net.nodes:
         layout.adopt(node)
-    assert leadership() == before and first.sh(f"curl -sf {first.ip}:8008/primary")
-    assert "demot" not in first.sh("journalctl -o cat -u patroni").lower()
+    # It was not paused, so any etcd that stops may have made it restart PostgreSQL.
+    await_primary(first)
+    assert leadership() == before and "DCS is not accessible" not in first.sh("journalctl -o cat -u patroni")
 
+    pause, resume = manual.commands("docs/adopt.md", "Pause Patroni")
+    first.sh(pause)
+    process = postmaster()
     *steps, both, alone = manual.commands("docs/tls.md", "Move")
     for script in *steps, both.replace("https://{node.ip}:2379", "https://{node.ip}:2479"):
         roll_out(layout, script)
-    assert leadership() == before
+    first.sh(resume)
+    assert leadership() == before and postmaster() == process
 
     roll_out(layout, alone)
     first.sh(f"PATH=$PATH:{etcd_folder()}; " + manual.commands("docs/authentication.md", "Patroni")[0])
