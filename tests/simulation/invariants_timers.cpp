@@ -62,10 +62,13 @@ void Invariants::check_timed_stall(const Process& process, const Etcd& etcd, con
     if (cluster_.voters() < 3) fail(process, "a timer causes no outage", "it defragments one of two voters");
   }
   if (method != "Maintenance/MoveLeader" || etcd.node->is_fragmented) return;
-  // A leader goes first if another node cannot restart because of it.
+  // A leader goes first if another node cannot restart because of it. That node names it as the cluster lists it,
+  // which under SRV discovery is not as its pod does.
+  const auto* own = etcd.state.find(etcd.member_id);
+  const auto listed = (own != nullptr ? own->peer_urls : etcd.pod->peer_urls).front().str();
   const auto is_blamed_on = [&](const Node& other) {
     const auto upkeep = other.disk.content("/var/lib/etcdboot/upkeep.json");
-    return text::has(upkeep, "refused") && text::has(upkeep, etcd.pod->peer_urls.front().str());
+    return text::has(upkeep, "refused") && text::has(upkeep, listed);
   };
   if (std::ranges::any_of(world_.nodes, is_blamed_on)) return;
   const auto config = cluster::unverified_config(etcd.state.get(cluster::config_key).value);
