@@ -25,6 +25,7 @@ Value to_json(const State& state) {
   if (!state.former.service.empty())
     json.slot("former") = Value::map({{"service", state.former.service}, {"manifest", state.former.member}});
   if (!state.stopped_member.empty()) json.slot("stoppedManifest") = state.stopped_member;
+  if (!state.begun.forks.empty()) json.slot("begunHistory") = state.begun.to_json();
   if (!state.layer) return json;
   auto layer = Value::map({{"allowUnknownFlags", state.layer->allow_unknown_flags},
                            {"sources", Value::list()},
@@ -47,6 +48,7 @@ State state_from(const Value& json) {
   state.kept_image = {json["keptImage"]["image"].str(), json["keptImage"]["insteadOf"].str()};
   state.former = {json["former"]["service"].str(), json["former"]["manifest"].str()};
   state.stopped_member = json["stoppedManifest"].str();
+  state.begun = cluster::History::from_json(json["begunHistory"]);
   const auto& saved = json["layer"];
   if (!saved.is_map()) return state;
   auto& layer = state.layer.emplace();

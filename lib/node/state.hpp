@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/cluster/history.hpp"
 #include "lib/cluster/reports.hpp"
 #include "lib/etcd/types.hpp"
 #include "lib/host/files.hpp"
@@ -80,6 +81,8 @@ struct State {
   Former former = {};
   /// The manifest or unit that `member stop` has taken away, or "".
   std::string stopped_member = {};
+  /// The history that a restore or recovery has begun here. etcd has no record of it if the member did not start then.
+  cluster::History begun = {};
 };
 
 /// One of etcdboot's own files cannot be parsed.

@@ -153,6 +153,7 @@ class RestoreOperation : public RecordedOperation<node::RestoreRecord> {
     auto state = record_.next;
     // Members may have joined since a run that was cut short, and a later command notes them.
     state.endpoints = state.peer_urls = {};
+    state.begun = new_history(identity.cluster_id);
     // The new data may be from before the last upload that a timer has seen.
     node::clear_upkeep(world_.files);
     node::clear_restart_due(world_.files);
@@ -185,14 +186,19 @@ class RestoreOperation : public RecordedOperation<node::RestoreRecord> {
         "--replace --config FILE`");
   }
 
-  void store_history(etcd::Client& client, etcd::Id cluster_id) const {
-    const auto stored = client.get(cluster::history_key);
-    if (record_.history.forks.empty() || !came_with_data(stored)) return;
+  cluster::History new_history(etcd::Id cluster_id) const {
     auto history = record_.history;
+    if (history.forks.empty()) return {};
     history.name.cluster_id = cluster_id;
     history.forks.front().time = world_.clock.now();
     for (auto& each : history.replaced) each.time = each.time == 0 ? history.forks.front().time : each.time;
-    client.put_if(cluster::history_key, stored.revision, doc::to_json(history.to_json()));
+    return history;
+  }
+
+  void store_history(etcd::Client& client, etcd::Id cluster_id) const {
+    const auto stored = client.get(cluster::history_key);
+    if (record_.history.forks.empty() || !came_with_data(stored)) return;
+    client.put_if(cluster::history_key, stored.revision, doc::to_json(new_history(cluster_id).to_json()));
   }
 
   // The snapshot may be from before a revocation or a rotation.

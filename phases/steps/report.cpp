@@ -1,5 +1,6 @@
 #include "phases/steps/report.hpp"
 
+#include "lib/doc/json.hpp"
 #include "phases/views/credentials.hpp"
 #include "phases/views/issued.hpp"
 
@@ -33,7 +34,8 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
     const auto stored = client.get(cluster::config_key);
     const auto record = client.get(cluster::history_key);
     const auto upload = cluster::verify_upload(stored, client.tls().authority, client.tls().revoked);
-    node::LastSeen seen{.history = cluster::History::of(node.identity.cluster_id, stored.value, record.value),
+    const auto recorded = cluster::History::of(node.identity.cluster_id, stored.value, record.value);
+    node::LastSeen seen{.history = node.with_parents(recorded),
                         .time = world.clock.now(),
                         .backup = with_backup_of("", upload.yaml),
                         .upload_order = upload.order};
@@ -42,6 +44,8 @@ void note_last_seen(const World& world, etcd::Client& client, const NodeView& no
     for (const auto& member : client.last_known_members().members)
       append(member.id == node.identity.member_id ? seen.peer_urls : seen.others, member.peer_urls);
     node::save_last_seen(world.files, seen, slack);
+    if (recorded.forks.empty() && !seen.history.forks.empty())
+      client.put_if(cluster::history_key, record.revision, doc::to_json(seen.history.to_json()));
   });
 }
 

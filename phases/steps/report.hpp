@@ -10,7 +10,7 @@ void send_report(const World& world, etcd::Client& client, const NodeView& node,
 /// Sends the report that the node's files give, through its own member, and notes what it has seen of the cluster.
 void send_report(const World& world);
 /// Notes on the node what a quorum says of its cluster, for when the cluster is gone. A note that is right and at most
-/// `slack` old stays.
+/// `slack` old stays. A cluster that lacks the record of its history gets it from the node on which it began.
 void note_last_seen(const World& world, etcd::Client& client, const NodeView& node, Duration slack = 10min);
 /// Sends the node's report as housekeeping, at the end of a command that may have changed the node. A failure is only
 /// shown with `-v`.

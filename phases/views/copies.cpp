@@ -83,6 +83,7 @@ CopiesView observe_copies(const World& world, const NodeView& node, const Cluste
                    .members = survey.list().members}};
   auto client = access.client.at(asked != nullptr ? net::Urls{asked->endpoint} : net::Urls());
   if (asked != nullptr) ask_about_copy(client, view.own);
+  view.own.history = node.with_parents(view.own.history);
 
   net::Urls agreeing;
   auto expected = srv_targets(world, node);

@@ -93,7 +93,14 @@ struct NodeView {
   }
   /// The history that the node has, or had until a reset, by its own files. The cluster id is 0 if they do not tell.
   cluster::History history() const {
-    return last_seen.history.name.cluster_id != 0 ? last_seen.history : cluster::History{{identity.cluster_id}};
+    return with_parents(last_seen.history.name.cluster_id != 0 ? last_seen.history
+                                                               : cluster::History{{identity.cluster_id}});
+  }
+  /// If `seen` began on this node and has no record, it gets the parents that the node has noted.
+  cluster::History with_parents(const cluster::History& seen) const {
+    const auto& begun = state.begun;
+    if (!seen.forks.empty() || begun.name.cluster_id != seen.name.cluster_id) return seen;
+    return {seen.name, begun.forks, begun.replaced};
   }
 };
 

@@ -1,4 +1,6 @@
 """Where two copies of the data meet, none wins by accident."""
+import json
+
 import pytest
 from support.advice import findings, is_sound, mend, worst
 from support.clusters import await_peer_port, contents_of, grow, header_of, make_leader, save_snapshot
@@ -104,6 +106,35 @@ def test_recover_and_restore_look_for_their_tool_before_they_stop_etcd(hosts):
     for words in ["recover"], ["snapshot", "restore", snapshot]:
         result = survivor.run("env", "PATH=/var/lib/bin", ETCDBOOT, *words, "--force", "-o", "json", status=2)
         assert "on PATH" in result.error("RestoreTool")["fix"] and survivor.fingerprint() == before
+
+
+def test_a_restore_whose_member_crashes_still_knows_its_parent_and_tells_the_cluster(hosts):
+    net = hosts(2, **ONLY_SYSTEMD)
+    etcd = etcd_folder() / "etcd"
+    # It writes to its log, serves on a port that nobody asks, and dies.
+    crash = f'timeout 3 {etcd} "$@" --listen-client-urls=http://127.0.0.1:12379; exit 2'
+    for node in net.nodes:
+        node.sh(
+            f"""cat > /var/lib/etcd.sh <<'END'
+#!/bin/sh
+if [ -e /var/lib/crash ] && [ "$1" != --version ]; then {crash}; fi
+exec {etcd} "$@"
+END
+            chmod 755 /var/lib/etcd.sh"""
+        )
+    first, second = grow(net, 2, unit_cluster(local=systemd(binary="/var/lib/etcd.sh")))
+    snapshot, old = save_snapshot(first), header_of(first)["cluster_id"]
+    net.rig("halt", second.name)
+    first.sh("touch /var/lib/crash")
+    first.boot("snapshot", "restore", snapshot, "--force", status=1).expect(1, "the new data stays")
+
+    first.sh("rm /var/lib/crash")
+    first.boot("apply", "--local", "--restart", "--force")
+    (fork,) = json.loads(first.value("/etcdboot/history"))["forks"]
+    assert int(fork["parent"]["clusterId"], 16) == old
+    net.rig("boot", second.name)
+    await_peer_port(second)
+    assert is_named_by_every_look(first, "OldMember")
 
 
 @pytest.mark.parametrize("way", ["recover", "restore"])

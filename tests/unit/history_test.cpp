@@ -6,6 +6,7 @@
 #include "phases/checks/histories.hpp"
 #include "phases/checks/latest.hpp"
 #include "phases/restore/plan_config.hpp"
+#include "phases/views/node.hpp"
 #include "tests/unit/support.hpp"
 
 namespace etcdboot::test {
@@ -139,6 +140,20 @@ TEST_CASE("the latest on a node is its own history's, unless a child has taken o
   CHECK(latest_of({{founded(7, "b"), 9}}, member) == "WhichHistory");
   CHECK(latest_of({{own, 2}}, {.own = forked(own, 2, 5), .is_member = true}) == "1 at 2");
   CHECK(latest_of({{own, 6}}, {.own = forked(own, 2, 5), .is_member = true}) == "WhichHistory");
+}
+
+TEST_CASE("a node knows the parent of a history that it has begun and never seen running") {
+  const TemporaryRoot root;
+  const auto parent = founded(1);
+  phases::NodeView node;
+  node.state.begun = forked(parent, 2, 5);
+  node::save_state(root.files, node.state);
+  node.state = node::load_state(root.files);
+  node.identity.cluster_id = 2;
+  CHECK(latest_of({{parent, 2}}, {.own = node.history(), .is_member = true}) == "1 at 2");
+  // It has since joined another cluster.
+  node.identity.cluster_id = 3;
+  CHECK(node.history().forks.empty());
 }
 
 TEST_CASE("the latest elsewhere is the end of the one line that the CA has signed") {
