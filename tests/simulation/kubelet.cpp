@@ -9,7 +9,11 @@ namespace {
 
 constexpr const char* kubelet_conf = "/etc/kubernetes/kubelet.conf";
 
-std::string log_line(const std::string& message) { return "2026-01-01T00:00:00.000000000Z stderr F " + message + "\n"; }
+// Only the times tell which of a node's logs is the newest.
+std::string log_line(const World& world, const std::string& message) {
+  const auto second = text::cut(text::format_time(world.date()), "Z").before;
+  return fmt::format("{}.{:09}Z stderr F {}\n", second, world.now() % 1s / 1ns, message);
+}
 
 net::MessageWriter label(const std::string& key, const std::string& value) {
   return net::MessageWriter().text(1, "io.kubernetes.pod." + key).text(2, value);
@@ -136,7 +140,7 @@ void Kubelet::start_container(Worker& worker) {
   }
   worker.containers.push_back({fmt::format("container{}", number), log});
   images_.insert(pod->image);
-  node_.disk.write(log, log_line(R"({"level":"info","msg":"starting"})"));
+  node_.disk.write(log, log_line(world_, R"({"level":"info","msg":"starting"})"));
   if (&worker == &workers_.back()) return;
   if (!pod->data_dir.empty()) {
     node_.disk.make_folders(pod->data_dir);
@@ -155,7 +159,7 @@ void Kubelet::on_exit(Worker& worker, int status, const std::string& last_line) 
   auto& container = worker.containers.back();
   container.has_exited = true;
   container.status = status;
-  if (const auto log = node_.disk.find(container.log_path)) log->content += log_line(last_line);
+  if (const auto log = node_.disk.find(container.log_path)) log->content += log_line(world_, last_line);
   if (worker.back_off < 20s) world_.note(node_, fmt::format("{} exits with {}: {}", worker.name, status, last_line));
   if (container.process != 0) world_.disturb();
   world_.mark_change();
