@@ -40,7 +40,7 @@ void Invariants::check_defragment(const Process& process, const Etcd& etcd) {
     fail(process, "leadership moves first", "it defragments the leader");
 }
 
-// A member in a quorum of two or more can ask another for the time.
+// A member in a quorum of two or more can ask another for the time, unless all have left their listed addresses.
 void Invariants::check_dates(const Process& process) {
   if (process.clock_jump == 0s) return;
   ++world_.counts["command runs under a wrong clock"];
@@ -49,8 +49,12 @@ void Invariants::check_dates(const Process& process) {
   const auto age = world_.date() - pki::Certificate::first_in(pem).not_before;
   const bool is_misdated = !text::has(run.certificates, pem) && (age < 0 || age > 12h / 1s);
   const auto is_open = [](Ports blocked) { return blocked == no_port; };
-  if (is_misdated && run.was_well && !run.had_expired && cluster_.voters() >= 2 && !process.command.has("--invite") &&
-      world_.disturbed_at < process.started_at && !world_.is_dns_down &&
+  const auto can_be_asked = [&](const Member& member) {
+    const auto* node = world_.reach(process.node, member.peer_urls.front());
+    return !member.is_learner && node != nullptr && node != &process.node;
+  };
+  if (is_misdated && run.was_well && !run.had_expired && std::ranges::any_of(cluster_.members, can_be_asked) &&
+      !process.command.has("--invite") && world_.disturbed_at < process.started_at && !world_.is_dns_down &&
       std::ranges::all_of(process.node.blocked, is_open))
     fail(process, "a wrong clock dates no certificate", "it has renewed the peer certificate");
 }
