@@ -11,6 +11,7 @@
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
 #include "phases/steps/report.hpp"
+#include "phases/steps/restart_lock.hpp"
 #include "phases/steps/waits.hpp"
 
 namespace etcdboot::phases {
@@ -151,6 +152,7 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
       if (data.process() <= 0 || is_same() || world_.supervisor.status(next_).runs_installed) return std::nullopt;
       return Pending{"the old etcd to stop", 0, 0, "", "check that its supervisor runs"};
     });
+    const auto lock = data.process() == 0 ? lock_for_restart(executor_, next_) : nullptr;
     if (data.process() != 0) return service_.start(next_);
     world_.events.step("restarting " + next_.name());
     service_.restart(old_, next_, Restart::quickly, executor_.timeout());
@@ -264,14 +266,18 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
   member::Spec start_earlier(const std::optional<std::string>& installed) {
     const auto timeout = std::max<Duration>(executor_.timeout(), 1min);
     std::string fault;
+    std::unique_ptr<cluster::Lock> lock;
     for (const auto& target : rollback_targets(installed)) {
       if (!fault.empty()) world_.events.warn(fault);
       // Even after a failure here, the member must be set to start.
       world_.events.warn_on_failure([&] {
-        const bool runs =
-            world_.supervisor.installed() == target.text() && observe_data(world_, target).is_open.is_yes();
-        if (!runs) world_.events.step("restarting " + target.name() + " as it was");
-        if (!runs) service_.restart(next_, target, Restart::quickly, timeout);
+        const auto runs = [&] {
+          return world_.supervisor.installed() == target.text() && observe_data(world_, target).is_open.is_yes();
+        };
+        if (fresh_ == nullptr && !lock && !runs()) lock = lock_for_restart(executor_, target);
+        if (runs()) return;
+        world_.events.step("restarting " + target.name() + " as it was");
+        service_.restart(next_, target, Restart::quickly, timeout);
       });
       service_.start(target);
       try {

@@ -6,6 +6,7 @@
 #include "lib/cluster/trust.hpp"
 #include "lib/layers/node_layer.hpp"
 #include "phases/steps/announce.hpp"
+#include "phases/steps/restart_lock.hpp"
 #include "phases/steps/waits.hpp"
 #include "phases/views/shared.hpp"
 
@@ -78,12 +79,16 @@ void start_founder(Executor& executor, const render::Plan& plan, const Founders&
   auto& service = world.supervisor.member();
   const auto installed = world.supervisor.installed_member();
   const auto is_empty = [&] { return !observe_data(world, member).wal.may_hold_history(); };
+  const auto runs = [&] {
+    return installed && installed->text() == member.text() && observe_data(world, member).is_open.is_yes();
+  };
   world.supervisor.fetch_program(member, supervisor::OnMissing::go_on, executor.timeout());
   if (!founders.others.empty() && is_empty()) {
     service.stop(installed.value_or(member), supervisor::Service::Stop::for_good, executor.timeout());
     if (is_empty()) hold_roll_call(executor, plan, founders);
-  } else if (installed && (installed->text() != member.text() || !observe_data(world, member).is_open.is_yes())) {
-    service.restart(*installed, member, supervisor::Service::Restart::quickly, executor.timeout());
+  } else if (installed && !runs()) {
+    const auto lock = is_empty() ? nullptr : lock_for_restart(executor, member);
+    if (!runs()) service.restart(*installed, member, supervisor::Service::Restart::quickly, executor.timeout());
   }
   service.start(member);
 }

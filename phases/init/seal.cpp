@@ -6,6 +6,7 @@
 #include "phases/init/operation.hpp"
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
+#include "phases/steps/restart_lock.hpp"
 #include "phases/steps/waits.hpp"
 
 namespace etcdboot::phases {
@@ -13,11 +14,9 @@ namespace {
 
 class SealOperation : public RecordedOperation<node::SealRecord> {
  public:
-  /// `voters` is 0 if their number is not known.
+  /// `voters` is 0 for a seal that is resumed.
   SealOperation(Executor& executor, node::SealRecord record, int voters)
-      : RecordedOperation(executor, std::move(record)),
-        sealed_(world_.saved_member(record_.sealed)),
-        is_only_voter_(voters == 1) {}
+      : RecordedOperation(executor, std::move(record)), sealed_(world_.saved_member(record_.sealed)), voters_(voters) {}
 
   Progress progress() override {
     const auto installed = world_.supervisor.installed().value_or(record_.sealed);
@@ -40,11 +39,13 @@ class SealOperation : public RecordedOperation<node::SealRecord> {
   void restart() {
     auto& service = world_.supervisor.member();
     const bool is_installed = world_.supervisor.installed() == record_.sealed;
-    const bool runs = observe_data(world_, sealed_).is_open.is_yes();
+    const auto is_open = [&] { return observe_data(world_, sealed_).is_open.is_yes(); };
+    const auto lock = voters_ == 0 && !is_open() ? lock_for_restart(executor_, sealed_) : nullptr;
+    const bool runs = is_open();
     if (runs && sealed_.terms().can_amend)
       return world_.supervisor.install(sealed_, supervisor::TakesEffect::at_next_start);
     if (runs && is_installed) return service.start(sealed_);
-    if (is_only_voter_) world_.api_server.hold_for_outage();
+    if (voters_ == 1) world_.api_server.hold_for_outage();
     world_.events.step("restarting " + sealed_.name() + ", to seal it");
     service.restart(sealed_, sealed_, supervisor::Service::Restart::quickly, executor_.timeout());
   }
@@ -57,7 +58,7 @@ class SealOperation : public RecordedOperation<node::SealRecord> {
   }
 
   member::Spec sealed_;
-  bool is_only_voter_;
+  int voters_;
 };
 
 struct SealChecks : Decision {

@@ -6,6 +6,7 @@
 #include "phases/checks/founders.hpp"
 #include "phases/steps/leadership.hpp"
 #include "phases/steps/node_files.hpp"
+#include "phases/steps/restart_lock.hpp"
 #include "phases/steps/waits.hpp"
 #include "phases/views/cluster.hpp"
 
@@ -151,6 +152,8 @@ class JoinOperation : public RecordedOperation<node::JoinRecord> {
     if (may_have_run && installed != member_.text()) member_ = sealed_;
     if (!installed && !member_.is_sealed() && !world_.supervisor.restart_traits(member_).can_restart_learner)
       catch_up_in_helper();
+    const bool needs_lock = record_.stage == Stage::promoting && !lock_ && data.process() == 0;
+    const auto lock = needs_lock ? lock_for_restart(executor_, member_) : nullptr;
     if (installed && data.process() == 0)
       service.restart(member_, member_, supervisor::Service::Restart::quickly, executor_.timeout());
     service.start(member_);

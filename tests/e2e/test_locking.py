@@ -2,7 +2,7 @@
 import time
 
 from support.clusters import Writer, grow, join_words, lock_held
-from support.hosts import MANIFEST, at_once, eventually
+from support.hosts import MANIFEST, Job, at_once, eventually
 
 
 def test_each_command_gives_up_on_a_lock_that_stays_held(hosts):
@@ -23,6 +23,20 @@ def test_each_command_gives_up_on_a_lock_that_stays_held(hosts):
     assert (first.fingerprint(), second.etcd_process()) == before
     assert first.voters() == ["node1", "node2"] and not third.has(MANIFEST)
     assert first.changes("defrag", "--force")
+
+
+def test_unfinished_work_waits_for_the_lock_before_it_restarts_a_member_that_is_down(hosts):
+    first, _, third = grow(hosts(3), 3)
+    # etcd exits on this flag.
+    forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
+    third.cut_short(f"wrote {MANIFEST}", "apply", "--force", *forked)
+    eventually("the old etcd to stop", lambda: not third.etcd_process())
+    with lock_held(first):
+        start = Job(third, ["etcdboot", "member", "start"])
+        start.await_saying("waiting for the cluster's lock")
+        assert "fork-only" in third.flags()
+    start.finish()
+    assert "fork-only" not in third.flags() and first.status()["healthy"]
 
 
 def test_apply_decides_once_it_has_the_lock(hosts):
