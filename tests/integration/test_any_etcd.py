@@ -1,4 +1,5 @@
 """etcdctl's flags and variables, against an etcd that etcdboot has not set up."""
+import contextlib
 import os
 import pty
 import shutil
@@ -129,10 +130,14 @@ def test_a_user_logs_in_and_the_password_is_never_shown(sandbox, public, series)
         assert eventually("the prompt", lambda: os.read(keyboard, 100)) == b"Password: "
         os.write(keyboard, f"{PASSWORD}\n".encode())
         assert process.wait() == 0
-    screen = os.read(keyboard, 10000).decode()
+    os.close(terminal)
+    screen = ""
+    # A read gives only what the kernel has passed on so far, and fails once there is no more.
+    with contextlib.suppress(OSError):
+        while more := os.read(keyboard, 10000):
+            screen += more.decode()
+    os.close(keyboard)
     assert "/shop/" in screen and PASSWORD not in screen
-    for each in keyboard, terminal:
-        os.close(each)
 
 
 def test_an_issued_folder_is_a_credential_and_the_variables_of_env_change_nothing_on_their_member(sandbox, public):
