@@ -3,7 +3,7 @@ import json
 
 import pytest
 import yaml
-from support import control_plane
+from support import configs, control_plane
 from support.clusters import lose_quorum, save_snapshot
 from support.control_plane import KUBECTL
 from support.hosts import MANIFEST, eventually
@@ -38,7 +38,7 @@ def test_the_api_server_is_held_back_and_always_comes_back(node):
 
     node.boot("apply", status=2).expect(2, "etcd is down for about 5 s, and this node's API server", "--force")
     restarts("init", "phase", "seal")
-    restarts("apply", "--force", "--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag", status=1)
+    restarts("apply", "--force", *configs.FORKED, status=1)
 
     node.cut_short(f"removed {MANIFEST}", "apply", "--force", "--etcd-arg", "max-snapshots=7")
     assert not node.has(API_SERVER)

@@ -71,8 +71,7 @@ def test_a_failed_apply_is_rolled_back(hosts):
         missing = second.net.config(configs.joiner(local={"imageTag": f"{SERIES}.99-0"}))
         second.boot("apply", "--config", missing, status=1).expect(1, ".99-0 is missing", "runs as before")
         assert second.read(MANIFEST) == before and second.sh("ls -A /etc/kubernetes/manifests") == "etcd.yaml\n"
-        forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
-        second.boot("apply", *forked, status=1).expect(1, "not defined: -fork-only", "rolled back")
+        second.boot("apply", *configs.FORKED, status=1).expect(1, "not defined: -fork-only", "rolled back")
         assert second.read(MANIFEST) == before
         second.await_healthy()
         job = second.start("apply", "--etcd-arg", "max-wals=9")
@@ -100,8 +99,7 @@ def test_an_upgrade_from_3_4_goes_node_by_node(hosts):
         go_back = ["apply", "--config", tagged(image_tag("3.4"))]
         assert nodes[0].boot(*go_back, "--dry-run").would("restart node1")
         # On the last member, the old binary may no longer take the data.
-        forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
-        nodes[2].boot("apply", *forked, status=1).expect(1, "the new image stays", "snapshot-")
+        nodes[2].boot("apply", *configs.FORKED, status=1).expect(1, "the new image stays", "snapshot-")
         nodes[2].await_healthy()
         nodes[2].boot("apply").expect(0, "no restart")
         nodes[0].boot(*go_back, status=2).expect(2, "cannot go back to 3.4")

@@ -128,8 +128,7 @@ def test_a_failed_join_is_undone_and_the_retry_works(hosts, series):
         second.firewall()
         second.boot(*words, "--image-repository", "missing.etcd.test", status=1).expect(1, "cannot be pulled")
         assert_undone(first, second, ["node1"])
-        forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
-        second.boot(*words, *forked, status=1).expect(1, "flag provided but not defined: -fork-only")
+        second.boot(*words, *configs.FORKED, status=1).expect(1, "flag provided but not defined: -fork-only")
         assert_undone(first, second, ["node1"])
         second.boot(*words)
         assert first.voters() == ["node1", "node2"]

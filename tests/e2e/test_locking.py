@@ -1,6 +1,7 @@
 """The cluster's lock: who takes it, how long they wait, and what they decide once they have it."""
 import time
 
+from support import configs
 from support.clusters import Writer, grow, join_words, lock_held
 from support.hosts import MANIFEST, Job, at_once, eventually
 
@@ -27,9 +28,7 @@ def test_each_command_gives_up_on_a_lock_that_stays_held(hosts):
 
 def test_unfinished_work_waits_for_the_lock_before_it_restarts_a_member_that_is_down(hosts):
     first, _, third = grow(hosts(3), 3)
-    # etcd exits on this flag.
-    forked = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
-    third.cut_short(f"wrote {MANIFEST}", "apply", "--force", *forked)
+    third.cut_short(f"wrote {MANIFEST}", "apply", "--force", *configs.FORKED)
     eventually("the old etcd to stop", lambda: not third.etcd_process())
     with lock_held(first):
         start = Job(third, ["etcdboot", "member", "start"])

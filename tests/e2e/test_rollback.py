@@ -6,8 +6,6 @@ from support.clusters import Writer, cluster_document, grow
 from support.hosts import JOURNAL, MANIFEST, PKI, STATE, Job, eventually
 from support.programs import ETCD_RELEASES, image_tag
 
-# etcd exits on this flag.
-FORKED = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
 # While it starts, containerd answers with errors. Several restarts make it likely that apply meets one.
 RESTART_CONTAINERD = f"""echo watching >&2
     while [ -e {MANIFEST} ]; do sleep .005; done
@@ -57,7 +55,7 @@ def test_a_rollback_never_goes_back_to_the_old_data_dir(hosts):
 
     node.stop_etcd()
     node.sh("mv /var/lib/copied /var/lib/moved")
-    failure = node.boot("apply", "--force", "--etcd-arg", "data-dir=/var/lib/moved", *FORKED, status=1)
+    failure = node.boot("apply", "--force", "--etcd-arg", "data-dir=/var/lib/moved", *configs.FORKED, status=1)
     failure.expect(1, "not defined: -fork-only")
     assert node.flags()["data-dir"] == "/var/lib/moved" and node.value("acknowledged") == "yes"
     assert "has moved to /var/lib/moved" in node.read("/var/lib/copied/member")
@@ -66,7 +64,7 @@ def test_a_rollback_never_goes_back_to_the_old_data_dir(hosts):
 def test_a_rollback_keeps_certificates_that_were_renewed_since(hosts):
     (node,) = grow(hosts(1), 1)
     old = node.read(f"{PKI}/peer.crt")
-    node.cut_short(f"wrote {MANIFEST}", "apply", "--force", *FORKED)
+    node.cut_short(f"wrote {MANIFEST}", "apply", "--force", *configs.FORKED)
     # Hidden from `certs renew`, the journal outlives a renewal, as it does one by kubeadm.
     node.sh(f"mv {JOURNAL} /var/lib/hidden.json; etcdboot certs renew all; mv /var/lib/hidden.json {JOURNAL}")
     renewed = node.read(f"{PKI}/peer.crt")
@@ -82,7 +80,7 @@ def test_a_failed_upgrade_falls_back_to_flags_that_the_new_minor_has(hosts):
     net.load_images("3.5")
     upgrade = net.config(configs.joiner({"log-package-levels": ""}, {"imageTag": image_tag("3.5")}))
     with Writer(node):
-        node.boot("apply", "--force", "--config", upgrade, *FORKED, status=1).expect(1, "the new image stays")
+        node.boot("apply", "--force", "--config", upgrade, *configs.FORKED, status=1).expect(1, "the new image stays")
     assert [member["version"] for member in node.status()["members"]] == [ETCD_RELEASES["3.5"]]
     assert node.flags()["max-wals"] == "7" and not {"log-package-levels", "fork-only"} & node.flags().keys()
     assert json.loads(node.read(STATE))["manifest"] == node.read(MANIFEST)

@@ -5,6 +5,8 @@ from typing import Any
 import yaml
 
 API = "kubeadm.k8s.io/v1beta4"
+# Words for a command, with a flag on which etcd exits.
+FORKED = ["--etcd-arg", "fork-only=1", "--ignore-preflight-errors=UnknownFlag"]
 Document = dict[str, Any]
 
 
