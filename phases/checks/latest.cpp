@@ -170,6 +170,11 @@ std::vector<StoredHistory> by_history(const std::vector<backup::Snapshot>& snaps
   return histories;
 }
 
+LatestRequest request_of(const NodeView& node, std::time_t now) {
+  return {
+      .own = node.history(), .seen_at = node.last_seen.time, .is_member = node.identity.cluster_id != 0, .now = now};
+}
+
 bool may_have_taken_over(const StoredHistory& other, const cluster::History& own, std::time_t newest) {
   return other.snapshots.front().time >= newest && cluster::compare({{other.name}}, {own}) == Relation::unknown;
 }

@@ -39,6 +39,8 @@ struct LatestRequest {
   /// The snapshots that have been opened so far, by name.
   std::map<std::string, OpenedSnapshot> opened = {};
 };
+/// For a user who has named no history.
+LatestRequest request_of(const NodeView& node, std::time_t now);
 
 struct Latest {
   backup::Snapshot snapshot;

@@ -17,7 +17,6 @@ bool has_alarm(const cluster::Survey& survey) {
 
 // What must be repaired before the command can work, or "".
 std::string obstacle_to(const ShellCommand& command, const cluster::Survey& survey, const Obstacles& obstacles) {
-  if (command.runs("etcdboot snapshot restore latest") && !obstacles.of_store.empty()) return obstacles.of_store;
   // A dry run of these reads a whole database, or downloads it.
   if (runs_any(command, {"etcdboot recover", "etcdboot snapshot restore"}))
     return obstacles.of_host.empty() ? "" : obstacles.of_host.front().message;

@@ -17,8 +17,6 @@ struct Obstacles {
   Findings of_host = {};
   /// Whether the member is down, and has not been changed outside etcdboot.
   bool can_start_as_it_is = false;
-  /// Why the backup store gives no snapshot, or "".
-  std::string of_store = {};
 };
 
 /// `findings`, each with its command only if that can work now. For a cluster that is named by its endpoints, the

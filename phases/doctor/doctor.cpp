@@ -5,6 +5,7 @@
 #include "phases/checks/backups.hpp"
 #include "phases/checks/histories.hpp"
 #include "phases/checks/host.hpp"
+#include "phases/checks/latest.hpp"
 #include "phases/checks/other_etcd.hpp"
 #include "phases/checks/room.hpp"
 #include "phases/doctor/check_cluster.hpp"
@@ -244,15 +245,19 @@ class Doctor {
     return {};
   }
 
-  void look_for_a_snapshot() {
+  // Why `latest` may be refused, or "". Doctor downloads nothing, so the snapshots' names must settle the choice.
+  std::string doubt_of_latest() const {
     const auto store = observe_store(world_, backup_settings_in(node_.backup_config()), 5s);
-    if (store.snapshots.empty()) obstacles_.of_store = store.fault ? store.fault->what : "the store holds no snapshot";
+    if (store.fault) return "cannot do that yet: " + store.fault->what;
+    try {
+      const auto latest = choose_latest(store, request_of(node_, world_.clock.now()));
+      return latest.must_be_opened ? "opens a snapshot to choose one, and may then need --history" : "";
+    } catch (const Error& error) {
+      return std::string("cannot do that yet: ") + error.what() + "; " + error.problems().front().fix;
+    }
   }
 
   Findings advice() {
-    if (first_where(findings_, [](const Finding& each) { return each.command.runs("etcdboot snapshot restore"); }) !=
-        nullptr)
-      look_for_a_snapshot();
     const bool is_as_rendered = is_own_ && !node_.is_changed_outside();
     const bool is_too_old = exit_cause_ == etcd::ExitCause::version;
     obstacles_.can_start_as_it_is = is_as_rendered && node_.data.is_open.is_no() && !is_too_old;
@@ -260,6 +265,8 @@ class Doctor {
       const bool is_about_exit = each.id == ProblemId::member_down || each.id == ProblemId::crash_loop;
       // An apply would only start the same release again.
       if (is_about_exit && is_too_old && is_as_rendered && !is_behind()) each.command = {};
+      const auto doubt = each.command.runs("etcdboot snapshot restore latest") ? doubt_of_latest() : "";
+      if (!doubt.empty()) each.fix += "; " + std::exchange(each.command, {}).in_backticks() + " " + doubt;
     }
     findings_ = with_working_commands(worst_first(findings_), survey_, obstacles_, target_);
     return {};

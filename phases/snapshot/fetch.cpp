@@ -107,11 +107,8 @@ FetchedSnapshot SnapshotFetcher::fetch_latest(std::unique_ptr<TrustedStore> sour
                               "to pass over it, choose one from `etcdboot snapshot list` with --history");
     }
   };
-  LatestRequest request{.own = node.history(),
-                        .seen_at = node.last_seen.time,
-                        .is_member = node.identity.cluster_id != 0,
-                        .wanted = choice_.history,
-                        .now = world_.clock.now()};
+  auto request = request_of(node, world_.clock.now());
+  request.wanted = choice_.history;
   const auto eligible = only_eligible(all, provenance, request);
   auto latest = choose_latest(eligible, request);
   for (; latest.must_be_opened; latest = choose_latest(eligible, request))

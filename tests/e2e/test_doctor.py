@@ -6,7 +6,7 @@ import signal
 import pytest
 from support.advice import findings, is_sound, mend, worst
 from support.authorities import CA, make
-from support.clusters import cluster_document, found, grow, join_words, lose_quorum, share_ca
+from support.clusters import cluster_document, found, grow, join_words, lose_quorum, save_snapshot, share_ca
 from support.hosts import MANIFEST, PKI, Job, at_once, eventually
 from support.programs import SERIES
 from support.units import ONLY_SYSTEMD, SERVICE, UNIT, unit_cluster
@@ -234,6 +234,37 @@ def test_a_member_on_loopback_and_founders_that_are_wiped(hosts):
         mend(node, "Superseded")
         node.boot("up", "--config", config)
     assert is_sound(*net.nodes) and first.value("key") == "kept"
+
+
+def test_the_latest_snapshot_is_advised_only_if_it_can_be_restored(hosts):
+    (node,) = hosts(1, **ONLY_SYSTEMD).nodes
+    found(node, unit_cluster(local={"backup": {"to": "/var/lib/backups"}}))
+    wipe = f"systemctl stop {SERVICE}; rm -r /var/lib/etcd/member"
+    earlier = save_snapshot(node)
+    node.etcdctl("put", "key", "undone")
+    node.boot("snapshot", "save")
+    node.boot("snapshot", "restore", earlier, "--force")
+    node.sh(wipe)
+    finding = worst(node, "WipedMember")
+    assert "command" not in finding and "opens a snapshot" in finding["fix"]
+    node.fails("WhichHistory", "snapshot", "restore", "latest", "--force")
+
+    # The store is left with only a history that the node has given up.
+    node.sh("rm -r /var/lib/backups/*")
+    node.boot("snapshot", "restore", earlier, "--force")
+    node.boot("snapshot", "save")
+    node.boot("snapshot", "restore", earlier, "--force")
+    node.sh(wipe)
+    finding = worst(node, "WipedMember")
+    assert "command" not in finding and "none is of this node's history" in finding["fix"]
+    node.fails("WhichHistory", "snapshot", "restore", "latest", "--force")
+
+    node.boot("snapshot", "restore", earlier, "--force")
+    node.etcdctl("put", "key", "kept")
+    node.boot("snapshot", "save")
+    node.sh(wipe)
+    mend(node, "WipedMember")
+    assert node.value("key") == "kept"
 
 
 def test_a_members_name_stays_one_word_in_advice(hosts):
