@@ -241,23 +241,24 @@ def test_the_latest_snapshot_is_advised_only_if_it_can_be_restored(hosts):
     found(node, unit_cluster(local={"backup": {"to": "/var/lib/backups"}}))
     wipe = f"systemctl stop {SERVICE}; rm -r /var/lib/etcd/member"
     earlier = save_snapshot(node)
+
+    def advice_after_going_back():
+        node.boot("snapshot", "restore", earlier, "--force")
+        node.sh(wipe)
+        finding = worst(node, "WipedMember")
+        assert "command" not in finding
+        node.fails("WhichHistory", "snapshot", "restore", "latest", "--force")
+        return finding["fix"]
+
     node.etcdctl("put", "key", "undone")
     node.boot("snapshot", "save")
-    node.boot("snapshot", "restore", earlier, "--force")
-    node.sh(wipe)
-    finding = worst(node, "WipedMember")
-    assert "command" not in finding and "opens a snapshot" in finding["fix"]
-    node.fails("WhichHistory", "snapshot", "restore", "latest", "--force")
+    assert "opens a snapshot" in advice_after_going_back()
 
     # The store is left with only a history that the node has given up.
     node.sh("rm -r /var/lib/backups/*")
     node.boot("snapshot", "restore", earlier, "--force")
     node.boot("snapshot", "save")
-    node.boot("snapshot", "restore", earlier, "--force")
-    node.sh(wipe)
-    finding = worst(node, "WipedMember")
-    assert "command" not in finding and "none is of this node's history" in finding["fix"]
-    node.fails("WhichHistory", "snapshot", "restore", "latest", "--force")
+    assert "none is of this node's history" in advice_after_going_back()
 
     node.boot("snapshot", "restore", earlier, "--force")
     node.etcdctl("put", "key", "kept")
