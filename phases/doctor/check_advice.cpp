@@ -17,6 +17,7 @@ bool has_alarm(const cluster::Survey& survey) {
 
 // What must be repaired before the command can work, or "".
 std::string obstacle_to(const ShellCommand& command, const cluster::Survey& survey, const Obstacles& obstacles) {
+  if (command.runs(restore_latest) && !obstacles.of_store.empty()) return obstacles.of_store;
   // A dry run of these reads a whole database, or downloads it.
   if (runs_any(command, {"etcdboot recover", "etcdboot snapshot restore"}))
     return obstacles.of_host.empty() ? "" : obstacles.of_host.front().message;
@@ -61,6 +62,10 @@ Findings with_working_commands(Findings findings, const cluster::Survey& survey,
     if (!target.endpoints.empty() && !each.command.empty()) {
       const auto command = std::exchange(each.command, from_another_host(each.command, target));
       if (each.command.empty()) each.fix += "; on a member, run " + command.in_backticks();
+    }
+    if (each.command.runs(restore_latest) && obstacles.must_open_a_snapshot) {
+      each.fix += "; " + each.command.in_backticks() + " opens a snapshot to choose one, and may then need --history";
+      each.command = {};
     }
     // An apply first finishes or undoes what was cut short, which a dry run cannot.
     if (each.command.empty() || each.id == ProblemId::unfinished || obstacle(each.command).empty()) continue;

@@ -7,6 +7,8 @@
 /// A check names the command that repairs what it has found, and does not know what else is wrong.
 namespace etcdboot::phases {
 
+constexpr const char* restore_latest = "etcdboot snapshot restore latest";
+
 /// Why etcdboot would fail with these arguments, as a dry run shows it.
 using Rehearse = std::function<std::vector<Problem>(const Strings& arguments)>;
 
@@ -17,6 +19,10 @@ struct Obstacles {
   Findings of_host = {};
   /// Whether the member is down, and has not been changed outside etcdboot.
   bool can_start_as_it_is = false;
+  /// Why the backup store has no snapshot that `latest` can mean, or "".
+  std::string of_store = {};
+  /// Whether the snapshots' names leave open which one that is.
+  bool must_open_a_snapshot = false;
 };
 
 /// `findings`, each with its command only if that can work now. For a cluster that is named by its endpoints, the

@@ -245,19 +245,23 @@ class Doctor {
     return {};
   }
 
-  // Why `latest` may be refused, or "". Doctor downloads nothing, so the snapshots' names must settle the choice.
-  std::string doubt_of_latest() const {
+  // Doctor downloads nothing, so it goes by the snapshots' names.
+  void look_for_the_latest_snapshot() {
     const auto store = observe_store(world_, backup_settings_in(node_.backup_config()), 5s);
-    if (store.fault) return "cannot do that yet: " + store.fault->what;
+    if (store.fault) {
+      obstacles_.of_store = store.fault->what;
+      return;
+    }
     try {
-      const auto latest = choose_latest(store, request_of(node_, world_.clock.now()));
-      return latest.must_be_opened ? "opens a snapshot to choose one, and may then need --history" : "";
+      obstacles_.must_open_a_snapshot = choose_latest(store, request_of(node_, world_.clock.now())).must_be_opened;
     } catch (const Error& error) {
-      return std::string("cannot do that yet: ") + error.what() + "; " + error.problems().front().fix;
+      obstacles_.of_store = std::string(error.what()) + "; " + error.problems().front().fix;
     }
   }
 
   Findings advice() {
+    if (std::ranges::any_of(findings_, [](const Finding& each) { return each.command.runs(restore_latest); }))
+      look_for_the_latest_snapshot();
     const bool is_as_rendered = is_own_ && !node_.is_changed_outside();
     const bool is_too_old = exit_cause_ == etcd::ExitCause::version;
     obstacles_.can_start_as_it_is = is_as_rendered && node_.data.is_open.is_no() && !is_too_old;
@@ -265,8 +269,6 @@ class Doctor {
       const bool is_about_exit = each.id == ProblemId::member_down || each.id == ProblemId::crash_loop;
       // An apply would only start the same release again.
       if (is_about_exit && is_too_old && is_as_rendered && !is_behind()) each.command = {};
-      const auto doubt = each.command.runs("etcdboot snapshot restore latest") ? doubt_of_latest() : "";
-      if (!doubt.empty()) each.fix += "; " + std::exchange(each.command, {}).in_backticks() + " " + doubt;
     }
     findings_ = with_working_commands(worst_first(findings_), survey_, obstacles_, target_);
     return {};

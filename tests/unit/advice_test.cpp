@@ -67,6 +67,14 @@ TEST_CASE("a command is printed only if its dry run is not refused") {
   CHECK(command_left(down, survey, {refusing({}), {}, true}) == "etcdboot apply --local");
 }
 
+TEST_CASE("a restore of the latest snapshot is printed only if the store's names settle which that is") {
+  const Finding wiped{ProblemId::wiped_member, "cp1", "", "", phases::restore_latest};
+  const auto survey = survey_of("down");
+  CHECK(command_left(wiped, survey) == phases::restore_latest);
+  CHECK(command_left(wiped, survey, {.of_store = "the store holds no snapshot"}).empty());
+  CHECK(command_left(wiped, survey, {.must_open_a_snapshot = true}).empty());
+}
+
 TEST_CASE("from another host, a command names the cluster as the user has") {
   const phases::ClusterTarget target{net::parse_urls("https://192.0.2.1:2379"), "/my pki"};
   CHECK(command_left({ProblemId::alarm, "", "", "", "etcdboot defrag"}, survey_of("3.5.16"), {refusing({})}, target) ==
