@@ -2,6 +2,7 @@
 import hashlib
 import re
 
+from support import configs
 from support.clusters import (
     Writer,
     cluster_document,
@@ -120,8 +121,7 @@ def test_a_failed_save_or_restore_leaves_all_as_it_was(hosts, tmp_path):
             "restore",
             "/var/lib/small/backup.db",
             "--force",
-            "--etcd-arg=fork-only=1",
-            "--ignore-preflight-errors=UnknownFlag",
+            *configs.FORKED,
             status=1,
         ).expect(1, "not defined: -fork-only", "as they were")
         node.await_healthy()
