@@ -151,6 +151,7 @@ std::string database_bytes(const State& state, std::size_t applied) {
   std::sort(keys.begin(), keys.end());
   Bucket members;
   for (const auto& member : state.members) members.emplace_back(fmt::format("{:x}", member.id), member.as_added);
+  std::sort(members.begin(), members.end());
   const auto encoded = MessageWriter().text(1, state.encode());
   auto root = leaf_page(
       2,
