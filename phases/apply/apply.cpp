@@ -71,6 +71,7 @@ class Apply {
     view.survey = request_.is_local ? access_.survey() : executor_.observer.survey(executor_.timeout());
     view.node = node_with_member();
     executor_.require(check_holds_database(world_, view.node));
+    view.is_local = request_.is_local;
     view.follows_host = request_.follows_host;
     view.must_restart = request_.must_restart;
     view.is_timed = request_.timed_upload.has_value();

@@ -221,6 +221,9 @@ class ApplyOperation : public RecordedOperation<node::ApplyRecord> {
 
   // A stale peer URL looks healthy until another member stops, since a member also dials out.
   void await_peer_url() {
+    // The member serves, so there is a quorum to give the lock, though there may have been none before.
+    const bool lacks_lock = fresh_ == nullptr || (!fresh_->lock && !fresh_->plan.view.is_local);
+    const auto lock = lacks_lock ? lock_for_restart(executor_, next_) : nullptr;
     auto reach = access(next_);
     auto& client = reach.client;
     cluster::update_peer_urls(client, record_.member_id, record_.new_peer_urls, executor_.timeout());

@@ -23,6 +23,8 @@ struct ChangeView {
   etcd::Id listed_id = 0;
   /// Whether apply works without the lock, and from the saved config.
   bool is_alone = false;
+  /// Whether the user has asked for that.
+  bool is_local = false;
   /// How long the cluster would be down, if it cannot do without this member.
   std::string outage = {};
   /// For `up`: an address that the host has lost is detected anew, and the member list is left alone.

@@ -4,8 +4,9 @@
 
 namespace etcdboot::phases {
 
-/// The cluster's lock, for resumed work that is about to restart a voter which seems to be down. The kubelet finishes
-/// starting a pod before it ends it, so the member may serve for a moment, and no other node may count on that.
+/// The cluster's lock, for a restart that is resumed, or began without it. Even a voter that seems to be down needs it:
+/// the kubelet finishes starting a pod before it ends it, so the member may serve for a moment, and no other node may
+/// count on that.
 ///
 /// Null if it cannot be had, which must not keep the member down. Look at the member again after the wait. The caller
 /// must not hold the lock already.

@@ -1,4 +1,5 @@
 """The cluster's lock: who takes it, how long they wait, and what they decide once they have it."""
+import signal
 import time
 
 from support import configs
@@ -36,6 +37,25 @@ def test_unfinished_work_waits_for_the_lock_before_it_restarts_a_member_that_is_
         assert "fork-only" in third.flags()
     start.finish()
     assert "fork-only" not in third.flags() and first.status()["healthy"]
+
+
+def test_a_move_that_begins_without_quorum_waits_for_the_lock_once_there_is_one(hosts):
+    first, second = grow(hosts(2), 2)
+    move = ["apply", "--force", "--advertise-address", "10.77.0.101"]
+    with lock_held(second):
+        first.sh("ip addr flush dev eth0; ip addr add 10.77.0.101/24 dev eth0; echo 10.77.0.101 >/run/testnet/ip")
+        first.ip = "10.77.0.101"
+        # It first waits this long for the lock's holder to bring the quorum back.
+        job = first.start(*move, "--timeout", "30s")
+        job.await_saying("with no lock")
+        job.await_saying("waiting for the cluster's lock")
+        job.signal(signal.SIGKILL)
+        job.finish(None)
+        rerun = first.start(*move)
+        rerun.await_saying("waiting for the cluster's lock")
+        assert second.members()["node1"]["peerURLs"] == ["https://10.77.0.1:2380"]
+    rerun.finish()
+    assert second.members()["node1"]["peerURLs"] == ["https://10.77.0.101:2380"]
 
 
 def test_apply_decides_once_it_has_the_lock(hosts):
