@@ -300,6 +300,14 @@ net::Urls Survey::peer_urls(etcd::Id except) const {
   return urls;
 }
 
+net::Urls Survey::peers_to_reach(etcd::Id from) const {
+  net::Urls urls;
+  for (const auto& other : members) {
+    if (other.member.id != from && (other.is_healthy() || other.votes())) append(urls, other.member.peer_urls);
+  }
+  return urls;
+}
+
 flags::Release Survey::version() const {
   flags::Release oldest;
   for (const auto& health : members) {

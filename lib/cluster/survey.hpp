@@ -95,6 +95,8 @@ struct Survey {
   /// Where the healthy voters answer.
   net::Urls endpoints(etcd::Id except = 0) const;
   net::Urls peer_urls(etcd::Id except = 0) const;
+  /// The peer URLs that must accept a fresh connection from this member before it restarts.
+  net::Urls peers_to_reach(etcd::Id from) const;
   /// The oldest version that a member reports.
   flags::Release version() const;
   /// Likewise, but nothing unless every member reports one.

@@ -173,7 +173,8 @@ class Apply {
     // Old connections hide an expired certificate, which shows only when a member has to connect anew.
     const auto tls = credentials_for(world_, plan.certificates.bundle, plan.rendered.member()).peer;
     if (!tls.certificate.empty() && plan.restarts)
-      append(plan.findings, check_peers(observe_peers(world_, plan.peers_to_reach(), tls), plan.rendered.member()));
+      append(plan.findings, check_peers(observe_peers(world_, plan.view.survey.peers_to_reach(plan.member_id()), tls),
+                                        plan.rendered.member()));
     return plan;
   }
 

@@ -129,14 +129,6 @@ bool ChangePlan::is_carried_by_others() const {
   return view.own() != nullptr && view.own()->votes() && view.survey.voters() > 2 && view.node.installed;
 }
 
-net::Urls ChangePlan::peers_to_reach() const {
-  net::Urls urls;
-  for (const auto& other : view.survey.members) {
-    if (other.member.id != member_id() && (other.is_healthy() || other.votes())) append(urls, other.member.peer_urls);
-  }
-  return urls;
-}
-
 ChangePlan render_change(ChangeView view, const UserConfig& user) {
   ChangePlan plan;
   plan.view = std::move(view);

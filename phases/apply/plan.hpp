@@ -81,8 +81,6 @@ struct ChangePlan : Plan<ApplyAction> {
   /// Whether the peer URL is updated before the restart, while there is quorum. It is not if the old address is gone.
   bool updates_first() const;
   bool is_carried_by_others() const;
-  /// The peer URLs of the other members that must accept a fresh connection from this member.
-  net::Urls peers_to_reach() const;
 };
 
 /// Renders the member anew. The plan is sound only if its diagnostics have no problem.

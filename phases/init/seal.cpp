@@ -98,7 +98,7 @@ void seal_founder(Executor& executor, const member::Spec& installed) {
         auto survey =
             await_all_voters(executor, client, [](const cluster::MemberHealth& each) { return each.is_healthy(); });
         append(findings,
-               check_peers(observe_peers(world, survey.peer_urls(id), credentials_of(world, installed).peer)));
+               check_peers(observe_peers(world, survey.peers_to_reach(id), credentials_of(world, installed).peer)));
         return SealChecks{Decision{findings}, std::move(survey)};
       });
   const auto& survey = locked.plan.survey;

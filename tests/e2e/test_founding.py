@@ -221,6 +221,10 @@ def test_status_warns_of_an_unsealed_member_with_peers(hosts):
     assert not first.status()["warnings"]
     second.boot("join", "--control-plane", "--invite", invite(first, second))
     first.boot("status").expect(0, "not sealed")
+    # A learner that is gone has no part in the restart. etcd adds none for 5 s after a member has connected.
+    add = ["member", "add", "stale", "--learner", "--peer-urls=https://10.77.0.254:2390"]
+    learner = eventually("the learner", lambda: first.etcdctl(*add, status=None)).split()[1]
     with Writer(first):
         first.boot("init", "phase", "seal")
+    first.boot("member", "remove", learner)
     assert not first.status()["warnings"]
