@@ -125,6 +125,16 @@ void start_member(Executor& executor, UpObserver& observer, const UpView& view, 
   }
 }
 
+// Such a member is likely to end the wait, and what follows then has checks of its own.
+void warn_if_it_exits(const World& world, const UpView& view) {
+  if (view.volume || view.has_moved || !view.node.installed || !view.node.data.is_open.is_no()) return;
+  const auto status = world.supervisor.status(view.member);
+  if (status.is_stopped || status.restarts == 0) return;
+  world.events.warn(
+      "this node's etcd is down, and has exited before; if it does again, `up` tries an apply, which may be refused. "
+      "`etcdboot doctor` names the cause");
+}
+
 // If the member does not come up, it gets one more try with the config as it is now.
 void await_or_repair(Executor& executor, UpObserver& observer, const UpView& view, const member::Spec& member) {
   const auto& world = executor.world;
@@ -151,6 +161,7 @@ std::optional<doc::Value> resume_member(Executor& executor, UpObserver& observer
   if (!serves(view)) {
     const auto member = view.volume ? take_up_volume(executor, observer, view, *view.volume) : view.member;
     if (view.volume) definition = executor.preview(member);
+    warn_if_it_exits(executor.world, view);
     start_member(executor, observer, view, member);
     executor.run_unchanging({"wait until " + member.name() + " serves"}, [&] {
       await_or_repair(executor, observer, view, member);

@@ -265,6 +265,17 @@ def test_a_lone_member_follows_its_host_to_a_new_address(hosts, supervisor):
         assert group.ids_by_slot(node) == {node.ip: founder["id"]} and node.value("greeting") == "hello"
 
 
+def test_a_dry_run_warns_of_a_member_that_keeps_exiting(hosts, supervisor):
+    group = Group(hosts, 1, supervisor, args={"max-wals": "6"})
+    (node,) = group.nodes
+    group.up(node)
+    node.stop_etcd() if group.has_kubelets else node.sh("systemctl stop etcdboot-etcd")
+    assert "has exited" not in group.up(node, "--dry-run").err
+    node.sh(f"head -c 128k /dev/zero | tr '\\0' '\\377' | dd of={DATA}/member/snap/db bs=4k seek=2 conv=notrunc")
+    node.start_etcd() if group.has_kubelets else node.sh("systemctl start --no-block etcdboot-etcd")
+    eventually("the warning", lambda: "has exited before" in group.up(node, "--dry-run").err)
+
+
 def test_the_manuals_cloud_config_runs_a_cluster_with_nobody_logged_in(hosts):
     group = Group(hosts, 3, "systemd")
     first, _, third = group.nodes
