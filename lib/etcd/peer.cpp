@@ -18,6 +18,12 @@ Announcement read_announcement(const std::string& header) {
   return {static_cast<Announcement::Kind>(word - announcement_words.begin()), parse_id(parts.after)};
 }
 
+std::optional<Duration> clock_ahead_in(net::Response& response, std::time_t asked, std::time_t answered) {
+  const auto date = text::parse_time(response.headers["date"], "%a, %d %b %Y %H:%M:%S GMT");
+  if (!date) return std::nullopt;
+  return from_seconds(*date - std::clamp(*date, asked, std::max(asked, answered)));
+}
+
 }  // namespace
 
 net::Response Announcement::to_reply() const {
@@ -35,8 +41,7 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
     request.wants_certificate = true;
     const auto asked = network.clock.now();
     auto response = network.transport.client(tls)->send(request);
-    if (const auto date = text::parse_time(response.headers["date"], "%a, %d %b %Y %H:%M:%S GMT"))
-      answer.clock_ahead = from_seconds(*date - std::clamp(*date, asked, std::max(asked, network.clock.now())));
+    answer.clock_ahead = clock_ahead_in(response, asked, network.clock.now()).value_or(0s);
     answer.certificate = std::move(response.certificate);
     answer.announcement = read_announcement(response.headers[announcement_header]);
     const auto json = doc::parse_json(response.body).value_or(doc::Value());
@@ -66,6 +71,33 @@ std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& 
   for (auto& answer : answers) tasks.emplace_back([&] { answer = ask_peer(network, answer.url, tls, limit); });
   network.clock.run_together(tasks);
   return answers;
+}
+
+std::vector<ClockReading> read_clocks(const net::Network& network, const std::vector<PeerAnswer>& answers,
+                                      const net::Urls& client_urls, const net::Tls& client_tls) {
+  std::vector<ClockReading> clocks;
+  for (const auto& each : answers) {
+    if (each.fault.empty()) clocks.push_back({each.url.host, each.clock_ahead});
+  }
+  if (!clocks.empty()) return clocks;
+  std::vector<std::optional<Duration>> ahead(client_urls.size());
+  std::vector<Clock::Task> tasks;
+  for (std::size_t i = 0; i < client_urls.size(); ++i) {
+    tasks.emplace_back([&, i] {
+      try {
+        const auto asked = network.clock.now();
+        auto response = network.transport.client(client_tls)->send({client_urls[i].str() + "/version", 2s});
+        ahead[i] = clock_ahead_in(response, asked, network.clock.now());
+      } catch (const net::TransportError&) {
+        ahead[i] = std::nullopt;
+      }
+    });
+  }
+  network.clock.run_together(tasks);
+  for (std::size_t i = 0; i < client_urls.size(); ++i) {
+    if (const auto span = ahead[i]) clocks.push_back({client_urls[i].host, *span});
+  }
+  return clocks;
 }
 
 net::Urls client_urls_in(const std::vector<PeerAnswer>& answers) {

@@ -46,6 +46,17 @@ PeerAnswer ask_peer(const net::Network& network, const net::Url& url, const net:
 /// Asks all the URLs in parallel.
 std::vector<PeerAnswer> ask_peers(const net::Network& network, const net::Urls& urls, const net::Tls& tls,
                                   Duration limit = 3s);
+
+struct ClockReading {
+  std::string host;
+  /// As `PeerAnswer::clock_ahead`.
+  Duration ahead;
+};
+/// The clocks of the peers that have answered. If none has, those of the client ports: a peer port also refuses a host
+/// whose address has changed, and a client port does not.
+std::vector<ClockReading> read_clocks(const net::Network& network, const std::vector<PeerAnswer>& answers,
+                                      const net::Urls& client_urls, const net::Tls& client_tls);
+
 /// The client URLs of the voters that the answers list. The voters that have answered come first.
 net::Urls client_urls_in(const std::vector<PeerAnswer>& answers);
 /// Yes if the member at `url` completes a linearizable read, and otherwise unknown: never no. etcd 3.4 has no such

@@ -4,17 +4,16 @@
 
 namespace etcdboot::phases {
 
-Findings check_clock_agrees(const std::vector<etcd::PeerAnswer>& others) {
+Findings check_clock_agrees(const std::vector<etcd::ClockReading>& others) {
   std::size_t agreeing = 1;
   Strings apart;
   for (const auto& each : others) {
-    if (!each.fault.empty()) continue;
-    const auto span = std::chrono::abs(each.clock_ahead);
+    const auto span = std::chrono::abs(each.ahead);
     if (span < pki::backdated) {
       ++agreeing;
     } else {
-      apart.push_back(text::format_duration(span) + (each.clock_ahead > 0s ? " behind" : " ahead of") + " that of " +
-                      each.url.host);
+      apart.push_back(text::format_duration(span) + (each.ahead > 0s ? " behind" : " ahead of") + " that of " +
+                      each.host);
     }
   }
   if (apart.size() < agreeing) return {};

@@ -68,9 +68,11 @@ void DatabaseUpkeep::compact(Executor& executor, const SharedView& shared, std::
   load_ = {health.endpoint, quota, in_use, survey_.alarms.size(),
            !survey_.alarms.empty() || difference(in_use, note_.in_use) >= step_of(quota)};
   note_.compacted = std::max(note_.compacted, metrics.compacted);
-  const auto& tls = executor.observer.cluster().leads.peer_tls;
+  const auto& peer_tls = executor.observer.cluster().leads.peer_tls;
+  const auto peers = etcd::ask_peers(world.network(), survey_.only_healthy().peer_urls(id), peer_tls);
+  const auto client_tls = credentials_for(world, node_.certificates, node_.member).client;
   trusts_clock_ =
-      check_clock_agrees(etcd::ask_peers(world.network(), survey_.only_healthy().peer_urls(id), tls)).empty();
+      check_clock_agrees(etcd::read_clocks(world.network(), peers, survey_.endpoints(id), client_tls)).empty();
   const auto alarms = std::ranges::count(survey_.alarms, etcd::Alarm::no_space, &etcd::Alarm::type);
   // Under a CORRUPT alarm the history is evidence.
   if (static_cast<std::size_t>(alarms) != survey_.alarms.size()) return;

@@ -2,7 +2,7 @@
 
 #include "phases/engine/checker.hpp"
 
-/// Both ask peer ports, which answer without a quorum. A member that is silent stops nothing.
+/// Neither needs a quorum. A member that is silent stops nothing.
 namespace etcdboot::phases {
 
 /// Checks this host's clock against the other members', before it dates anything.

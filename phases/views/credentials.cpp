@@ -109,6 +109,15 @@ Credentials credentials_for(const World& world, const pki::Bundle& certificates,
   return {std::move(client), custom.peer_tls(certificates, {"peer-", "peer-client-"})};
 }
 
+net::Tls client_tls_as_issued(const World& world, const pki::Bundle& certificates,
+                              const std::optional<member::Spec>& member) {
+  const CustomFiles custom(world.files, member);
+  const auto issued = [](const std::string& pem) { return pki::Certificate::first_in(pem).not_before; };
+  return client_tls(custom, certificates, member,
+                    std::max(issued(certificates[Role::healthcheck_client].certificate),
+                             issued(custom.peer_tls(certificates, {"peer-"}).certificate)));
+}
+
 Credentials credentials_of(const World& world, const member::Spec& member) {
   return credentials_for(world, pki::load(world.files, member.certificates_dir()), member);
 }

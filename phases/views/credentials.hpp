@@ -24,6 +24,9 @@ struct Credentials {
 /// Credentials from `certificates`, and from any other files that the member's flags name.
 Credentials credentials_for(const World& world, const pki::Bundle& certificates,
                             const std::optional<member::Spec>& member);
+/// For the client port, when this host's clock is in doubt: the pair that was good when the node got its certificates.
+net::Tls client_tls_as_issued(const World& world, const pki::Bundle& certificates,
+                              const std::optional<member::Spec>& member);
 /// Credentials from the certificates that are on disk now.
 Credentials credentials_of(const World& world, const member::Spec& member);
 /// The pair that the member shows to those who dial its peer port.

@@ -65,6 +65,19 @@ def test_a_wrong_clock_dates_no_certificate_and_the_next_pass_repairs_one(hosts)
     assert Credential.of(first, "peer").is_taken_by(second, 2380, first) and first.status()["healthy"]
 
 
+@pytest.mark.needs("faketime")
+def test_a_wrong_clock_shows_also_on_a_host_that_has_lost_its_address(hosts):
+    first, _ = grow(hosts(2, **ONLY_SYSTEMD), 2, unit_cluster())
+    first.sh("ip addr flush dev eth0; ip addr add 10.77.0.100/24 dev eth0")
+    before = first.read(f"{PKI}/peer.crt")
+    for offset in "+270d", "+400d", "-10m":
+        renewal = first.run("faketime", "-f", offset, ETCDBOOT, "certs", "renew", "-o", "json", status=2)
+        renewal.error("ClockDisagrees")
+    assert first.read(f"{PKI}/peer.crt") == before
+    first.boot("certs", "renew")
+    assert first.read(f"{PKI}/peer.crt") != before
+
+
 def test_a_replaced_binary_shows_and_gets_its_snapshot_and_two_of_those_stay(hosts):
     (node,) = hosts(1, **ONLY_SYSTEMD).nodes
     binary = "/var/lib/bin/etcd"

@@ -370,7 +370,9 @@ Answer answer_http(World& world, const Etcd& etcd, const std::string& path, bool
   }
   if (path == "/version") {
     const auto storage = etcd.pod->version.minor >= 6 ? fmt::format(R"(,"storage":"3.{}.0")", etcd.state.storage) : "";
-    return {{200, fmt::format(R"({{"etcdcluster":"3.{}.0"{}}})", etcd.state.minor, storage), {}}};
+    return {{200,
+             fmt::format(R"({{"etcdcluster":"3.{}.0"{}}})", etcd.state.minor, storage),
+             {{"date", headers.at("date")}}}};
   }
   if (is_peer_port && path == "/members") {
     Strings members;

@@ -19,9 +19,9 @@ TEST_CASE("a file of variables is read as systemd or a shell would") {
 
 TEST_CASE("a clock counts as wrong unless most members agree with it") {
   const auto is_trusted = [](const std::vector<Duration>& others) {
-    std::vector<etcd::PeerAnswer> answers;
-    for (const auto ahead : others) answers.push_back({.url = peer_urls_of(2).front(), .clock_ahead = ahead});
-    return phases::check_clock_agrees(answers).empty();
+    std::vector<etcd::ClockReading> clocks;
+    for (const auto ahead : others) clocks.push_back({"other", ahead});
+    return phases::check_clock_agrees(clocks).empty();
   };
   CHECK((is_trusted({}) && is_trusted({4min}) && is_trusted({0s, 9h})));
   CHECK_FALSE((is_trusted({5min}) || is_trusted({-5min, -5min}) || is_trusted({0s, 9h, 9h})));
