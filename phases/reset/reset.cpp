@@ -63,6 +63,22 @@ void leave_cluster(Executor& executor, const ResetRequest& request, const NodeVi
   take_member_out(executor, own->member);
 }
 
+// The member serves on for a moment after it is told to stop, and no other node may count on it then. Null where the
+// stop ends the quorum in any case, or the lock cannot be had: --local is the last resort.
+std::unique_ptr<cluster::Lock> lock_for_local_stop(Executor& executor, const NodeView& node) {
+  std::unique_ptr<cluster::Lock> lock;
+  if (!node.member || !node.data.is_open.is_yes()) return lock;
+  executor.world.if_possible("the reset does without the cluster's lock: ", [&] {
+    auto access = access_cluster(executor.world, node);
+    const auto survey = access.survey();
+    const auto* own = survey.find(node.identity.member_id);
+    if (own != nullptr && own->is_voter() &&
+        survey.voting(own->member.id) >= cluster::Survey::majority(survey.voters()))
+      lock = executor.lock(access.client, "the reset of " + node.member->name(), Executor::UnderAlarm::refuse);
+  });
+  return lock;
+}
+
 // On a full disk the keys can be copied only once the data is gone, so until then they stay where they are.
 Cleared clear_but_keep(Executor& executor, const std::vector<pki::Pair>& keys, Clearing clearing,
                        const std::function<Cleared(const Clearing&)>& clear) {
@@ -132,6 +148,7 @@ ResetReport reset(const World& world, const ResetRequest& request) {
   if (node.data.is_open.is_yes()) executor.require_live();
   Cleared cleared;
   executor.run(plan, [&](OnlyStep /*step*/) {
+    const auto lock = request.is_local ? lock_for_local_stop(executor, node) : nullptr;
     // Another holder may have left at the same time.
     if (plan.leaves && last_keys.empty())
       last_keys = observe_last_keys(executor, executor.observer.node(on_damage), doomed);

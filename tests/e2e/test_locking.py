@@ -39,6 +39,17 @@ def test_unfinished_work_waits_for_the_lock_before_it_restarts_a_member_that_is_
     assert "fork-only" not in third.flags() and first.status()["healthy"]
 
 
+def test_a_local_reset_of_a_voter_waits_for_the_lock_but_does_not_need_it(hosts):
+    first, second, third = grow(hosts(3), 3)
+    with lock_held(first):
+        reset = third.start("reset", "--local", "--force", "--timeout", "10s")
+        reset.await_saying("waiting for the cluster's lock")
+        assert third.has(MANIFEST)
+        reset.finish()
+    assert not third.has(MANIFEST) and not third.etcd_process()
+    assert sorted(second.members()) == ["node1", "node2", "node3"]
+
+
 def test_a_move_that_begins_without_quorum_waits_for_the_lock_once_there_is_one(hosts):
     first, second = grow(hosts(2), 2)
     move = ["apply", "--force", "--advertise-address", "10.77.0.101"]
